@@ -1,0 +1,1 @@
+"""Formulas, constants and comparators: pure functions on arrays."""

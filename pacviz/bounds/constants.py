@@ -1,0 +1,139 @@
+"""From probes to the constants C_P, C_S and L.
+
+A probe is stored on grids of its own scale, so any cap and threshold is a look-up. Every look-up errs
+towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) is concave in τ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pacviz.bounds.formulas import Statistics, sobolev_gap
+from pacviz.model import Floats
+from pacviz.records import ProbeCurves, Probes
+
+CAP_FRACTIONS = 2.0 ** -np.array([18, 14, 11, 8, 6, 4, 3, 2, 1.5, 1, 0.5, 0])  # of a probe's largest loss
+CLIP_FRACTIONS = 2.0 ** (np.arange(-63, 1) / 2)  # of its largest squared gradient
+LAMBDAS = np.logspace(-1, 5, 16)  # times 1/(largest − smallest loss)
+THRESHOLD_STEPS = 10.0 ** (np.arange(-18, 37) / 6)  # times a loss's mean squared gradient
+SHORTLIST = 10
+_TINY = 1e-290
+
+
+def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Floats) -> Floats:
+    """E f(min(v, limit)) for each limit, given sorted v and f on v and on the limits, along the last axis."""
+    below = np.searchsorted(ordered, limits)
+    sums = np.cumulative_sum(values, axis=-1, include_initial=True)[..., below]
+    result: Floats = (sums + (len(ordered) - below) * at_limits) / len(ordered)
+    return result
+
+
+def _summarise(losses: Floats, gradients: Floats) -> tuple[Floats, ...]:
+    losses, gradients = np.sort(losses), np.sort(gradients)
+    peak, floor, steepest = max(losses[-1], _TINY), losses[0], max(gradients[-1], _TINY)
+    span = max(peak - floor, _TINY)
+    # In units of the span above the smallest loss, exp(−λℓ) neither overflows nor vanishes everywhere.
+    unit, caps = (losses - floor) / span, np.maximum(peak * CAP_FRACTIONS - floor, 0) / span
+    mean = _capped_means(unit, unit, caps, caps)
+    variance = np.maximum(_capped_means(unit, unit**2, caps, caps**2) - mean**2, 0)
+    rates = LAMBDAS[:, None]
+    cgf = rates * mean + np.log1p(_capped_means(unit, np.expm1(-rates * unit), caps, np.expm1(-rates * caps)))
+    shape = (2 * cgf / rates**2 / np.where(variance > 0, variance, np.inf)).T
+    limits = steepest * CLIP_FRACTIONS
+    clipped = _capped_means(gradients, gradients, limits, limits) / steepest
+    capped_mean = np.minimum(floor + span * mean, peak * CAP_FRACTIONS)
+    return peak, variance * span**2, shape.max(1).clip(1), steepest, clipped, span, capped_mean, shape
+
+
+def summarise_probes(losses: list[Floats], gradients: list[Floats], radius: float, curves: bool) -> Probes:
+    """Each list has one (probe, point) array per loss."""
+    with np.errstate(all="ignore"):
+        rows = [[_summarise(*pair) for pair in zip(*both, strict=True)] for both in zip(losses, gradients, strict=True)]
+    peak, variance, excess, steepest, clipped, span, mean, shape = (
+        np.array([[probe[k] for probe in row] for row in rows]) for k in range(8)
+    )
+    return Probes(
+        radius=np.full(peak.shape, radius),
+        peak=peak,
+        variance=variance,
+        excess=excess.astype(np.float32),
+        steepest=steepest,
+        clipped=clipped.astype(np.float32),
+        curves=ProbeCurves(span=span, mean=mean, shape=shape.astype(np.float32)) if curves else None,
+    )
+
+
+def join_probes(parts: list[Probes]) -> Probes:
+    def joined(items: list[Probes] | list[ProbeCurves], names: set[str]) -> dict[str, Floats]:
+        return {name: np.concatenate([getattr(item, name) for item in items], axis=1) for name in names}
+
+    curves = ProbeCurves(**joined([part.curves for part in parts if part.curves], set(ProbeCurves.model_fields)))
+    return Probes(**joined(parts, set(Probes.model_fields) - {"curves"}), curves=curves)
+
+
+def at_caps(probes: Probes, table: Floats, caps: Floats) -> Floats:
+    """A (loss, probe, cap, …) table at the first stored cap that is not below each loss's own."""
+    with np.errstate(over="ignore"):
+        index = np.searchsorted(CAP_FRACTIONS[:-1], caps[:, None] / probes.peak)
+    losses, each = np.indices(index.shape, sparse=True)
+    result: Floats = table[losses, each, index]
+    return result
+
+
+def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
+    """E min(|∇ℓ|², τ) as (loss, probe, τ), from (loss, τ) thresholds. Linear between stored points."""
+    steepest = probes.steepest[..., None]
+    fraction = np.minimum(thresholds[:, None, :], steepest) / steepest
+    above = np.searchsorted(CLIP_FRACTIONS[:-1], fraction)
+    knots = np.concatenate([[0], CLIP_FRACTIONS])
+    values = np.concatenate([np.zeros_like(steepest), probes.clipped], axis=-1)
+    low, high = np.take_along_axis(values, above, -1), np.take_along_axis(values, above + 1, -1)
+    along = (fraction - knots[above]) / (knots[above + 1] - knots[above])
+    result: Floats = np.maximum(steepest * (low + along * (high - low)), _TINY)
+    return result
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """The two ratios' numerators, (loss, probe): Var ℓ, and the largest 2Λ(λ)/λ² with its limit at λ = 0."""
+
+    variance: Floats
+    cumulant: Floats
+
+    @classmethod
+    def of(cls, probes: Probes, caps: Floats) -> "Ratios":
+        variance = at_caps(probes, probes.variance, caps)
+        return cls(variance, variance * at_caps(probes, probes.excess, caps))
+
+    def constants(self, clipped: Floats) -> tuple[Floats, Floats]:
+        """C_P and C_S as (loss, τ): each ratio's maximum over the probes."""
+        with np.errstate(over="ignore"):
+            return (self.variance[..., None] / clipped).max(1), (self.cumulant[..., None] / clipped).max(1)
+
+
+def gap_by_threshold(delta: float, m: Floats, gradient: Floats, thresholds: Floats, c_sobolev: Floats) -> Floats:
+    """Each loss's own gap U_i(δ) at KL = 0, as (loss, τ)."""
+    zero = np.zeros(1)
+    alone = Statistics(
+        delta=np.array([delta]),
+        kl=zero,
+        m=m[:, None, None],
+        risk=zero,
+        grad_posterior=gradient[:, None, None],
+        grad_prior=zero,
+        c_sobolev=c_sobolev[..., None],
+        c_poincare=zero,
+        threshold=thresholds[..., None],
+        is_data=zero,
+    )
+    with np.errstate(all="ignore"):
+        size = sobolev_gap(alone).size[..., 0]
+    return np.where(np.isnan(size), np.inf, size)
+
+
+def papers_choice(thresholds: Floats, c_poincare: Floats) -> Floats:
+    """For each loss, the index of the smallest C_P among the ten smallest τ·C_P(τ)."""
+    shortlist = np.argsort(thresholds * c_poincare, axis=1, kind="stable")[:, :SHORTLIST]
+    best = np.take_along_axis(c_poincare, shortlist, 1).argmin(1)
+    result: Floats = shortlist[np.arange(len(best)), best]
+    return result

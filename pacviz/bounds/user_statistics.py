@@ -1,0 +1,49 @@
+"""Bounds from a user's own numbers, with no network."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from pacviz.bounds.formulas import GAPS, Statistics, can_pool, evaluate
+from pacviz.errors import InputError
+from pacviz.model import Model
+from pacviz.settings import Delta
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+
+
+class _Loss(Model):
+    name: str
+    m: int = Field(ge=2, le=10**15)
+    risk: Amount
+    grad_posterior: Amount
+    grad_prior: Amount
+    c_sobolev: Amount
+    c_poincare: Amount
+    threshold: Amount
+
+
+class _File(Model):
+    delta: Delta
+    kl: Amount
+    losses: list[_Loss] = Field(min_length=1)
+
+
+def read_statistics(content: dict[str, Any]) -> Statistics:
+    """`content` is a statistics object, or an object that holds one under "statistics"."""
+    file = _File.checked(content.get("statistics", content))
+    names = [loss.name for loss in file.losses]
+    if len(set(names)) < len(names):
+        raise InputError(f"Two losses are both named {max(names, key=names.count)!r}. Give each its own name.")
+    columns = {
+        column: np.array([getattr(loss, column) for loss in file.losses], dtype=float)
+        for column in _Loss.model_fields.keys() - {"name"}
+    }
+    is_data = np.array([name == "d" for name in names], dtype=float)
+    return Statistics(delta=np.array([file.delta]), kl=np.array([file.kl]), is_data=is_data, **columns)
+
+
+def all_bounds(s: Statistics) -> dict[str, float]:
+    """Every bound that applies."""
+    return {name: float(evaluate(name, s)[0]) for name in GAPS if name != "pooled_sobolev" or can_pool(s)}

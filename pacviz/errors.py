@@ -1,0 +1,57 @@
+"""The errors that reach a user, each with a message that names the cause."""
+
+import difflib
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """A setting or a file that pacviz cannot use."""
+
+
+class NotFiniteError(InputError):
+    """A residual that is NaN or infinite somewhere, so that no bound can be given."""
+
+    def __init__(self, equations: Iterable[str]) -> None:
+        super().__init__(
+            f"The residual of equation {', '.join(equations)} is not a finite number at some points, so there is no "
+            "bound. A root, logarithm or fractional power may have met a negative value, or a divisor zero: "
+            "abs(u)^1.5 is safe where u^1.5 is not. If it happens only at a large σ, lower σ."
+        )
+
+
+def shorten(value: object, limit: int = 60) -> str:
+    """A user's value, quoted and cut to fit in a message."""
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def suggestion(name: str, allowed: Iterable[str]) -> str:
+    """A ' Did you mean …?' sentence, or nothing when no allowed name is close."""
+    by_lower = {option.lower(): option for option in allowed}
+    close = difflib.get_close_matches(name.lower()[:80], by_lower, n=1)
+    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""
+
+
+def unknown(kind: str, name: object, allowed: Iterable[str]) -> InputError:
+    options = list(allowed)
+    return InputError(
+        f"Unknown {kind} {shorten(name)}.{suggestion(str(name), options)} Allowed: {', '.join(options)}."
+    )
+
+
+def from_validation(error: ValidationError) -> InputError:
+    """Pydantic's report as one sentence per field."""
+    sentences = []
+    for item in error.errors():
+        place = ".".join(str(part) for part in item["loc"])
+        if item["type"] == "value_error":
+            sentences.append(str(item["ctx"]["error"]))
+        elif item["type"] == "missing":
+            sentences.append(f"{place} is missing.")
+        elif item["type"] == "extra_forbidden":
+            sentences.append(f"{shorten(place)} is not a known field.")
+        else:
+            sentences.append(f"{place or 'The content'} is {shorten(item['input'])}: {item['msg'].lower()}.")
+    return InputError(" ".join(sentences[:5]))

@@ -1,0 +1,1 @@
+"""Networks, losses, training and measuring. The only importer of torch."""

@@ -1,0 +1,54 @@
+"""Choosing the device, drawing noise on it, and fitting work into its memory."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from pacviz.errors import InputError, unknown
+from pacviz.model import Floats
+from pacviz.problems.sampling import stream_seed
+
+T = TypeVar("T")
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name):
+        raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise InputError(f"Device {name!r} was asked for, but PyTorch sees {count} CUDA GPUs. Use 'cpu' or 'auto'.")
+    return device
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    return tensor.detach().to("cpu", copy=True).numpy()
+
+
+class Noise:
+    """A seeded stream of standard normals that never leaves the device."""
+
+    def __init__(self, device: torch.device, *labels: object) -> None:
+        self.device = device
+        self.generator = torch.Generator(device if device.type == "cuda" else "cpu")
+        self.generator.manual_seed(stream_seed("noise", *labels))
+
+    def normal(self, *shape: int, dtype: torch.dtype) -> Tensor:
+        # Drawn in float32, which is five times faster on a CPU.
+        return torch.randn(shape, generator=self.generator, device=self.device, dtype=torch.float32).to(dtype)
+
+
+def with_smaller_chunks(work: Callable[[int], T], chunk: int) -> T:
+    """Call `work(chunk)`, halving the chunk for as long as the device runs out of memory."""
+    while True:
+        try:
+            return work(chunk)
+        except torch.OutOfMemoryError:
+            if chunk == 1:
+                raise
+        chunk //= 2
+        torch.cuda.empty_cache()

@@ -1,0 +1,93 @@
+"""Taylor-mode derivatives through an activation.
+
+A jet stacks a quantity and its (x, t) derivatives on axis 1 of a tensor, in the order of `JetPlan.orders`.
+With s = φ'(z), the jet of a = φ(z) follows from ∂a = s·∂z by Leibniz's rule, and so does its adjoint.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from math import comb
+
+import torch
+from torch import Tensor
+
+from pacviz.problems.expressions import Order
+
+Products = list[tuple[int, int, int]]  # Σ coefficient · left[i] · right[j]
+
+
+def _splits(order: Order) -> Iterator[tuple[int, Order, Order]]:
+    """Leibniz's rule: each way to share `order` between two factors, with its binomial coefficient."""
+    for i in range(order[0] + 1):
+        for j in range(order[1] + 1):
+            yield comb(order[0], i) * comb(order[1], j), (i, j), (order[0] - i, order[1] - j)
+
+
+class JetPlan:
+    """The derivatives that must be carried to reach the wanted ones, and the products that give each."""
+
+    def __init__(self, wanted: Iterable[Order]) -> None:
+        self.orders = sorted({low for order in wanted for _, low, _ in _splits(order)}, key=lambda o: (sum(o), o))
+        index = self.index = {order: k for k, order in enumerate(self.orders)}
+        self.chain: list[Products] = [[] for _ in self.orders]
+        self.square: list[Products] = [[] for _ in self.orders]
+        self.adjoint: list[Products] = [[] for _ in self.orders]
+        for k, order in enumerate(self.orders):
+            for count, first, second in _splits(order):
+                i, j = index[first], index[second]
+                self.adjoint[i].append((count, k, j))
+                if i <= j:
+                    self.square[k].append((count if i == j else 2 * count, i, j))
+            if k:
+                dx, dt = (1, 0) if order[0] else (0, 1)
+                self.chain[k] = [
+                    (count, index[first], index[second[0] + dx, second[1] + dt])
+                    for count, first, second in _splits((order[0] - dx, order[1] - dt))
+                ]
+        self.slopes_used = {i for products in self.chain for _, i, _ in products}
+
+
+@cache
+def plan_for(wanted: frozenset[Order]) -> JetPlan:
+    return JetPlan(wanted)
+
+
+def _accumulate(
+    out: Tensor, products: Products, left: tuple[Tensor, ...], right: tuple[Tensor, ...], sign: int = 1
+) -> None:
+    (count, i, j), *rest = products
+    torch.mul(left[i], right[j], out=out)
+    if sign * count != 1:
+        out.mul_(sign * count)
+    for count, i, j in rest:
+        out.addcmul_(left[i], right[j], value=sign * count)
+
+
+def activate(plan: JetPlan, activation: str, jet: Tensor, for_adjoint: bool) -> tuple[Tensor, Tensor]:
+    """The jets of φ(z) and φ'(z). The second is complete only when `for_adjoint`."""
+    values, slopes = torch.empty_like(jet), torch.empty_like(jet)
+    z, a, s = jet.unbind(1), values.unbind(1), slopes.unbind(1)
+    sine = activation == "sine"
+    (torch.sin if sine else torch.tanh)(z[0], out=a[0])
+    for k in range(len(z)):
+        if k:
+            _accumulate(a[k], plan.chain[k], s, z)
+        if not (for_adjoint or k in plan.slopes_used):
+            continue
+        if sine and k:
+            _accumulate(s[k], plan.chain[k], a, z, sign=-1)
+        elif sine:
+            torch.cos(z[0], out=s[0])
+        elif k:
+            _accumulate(s[k], plan.square[k], a, a, sign=-1)
+        else:
+            torch.addcmul(jet.new_ones(()), a[0], a[0], value=-1, out=s[0])
+    return values, slopes
+
+
+def pull_back(plan: JetPlan, slopes: Tensor, adjoint: Tensor) -> Tensor:
+    """Turn ∂/∂(jet of φ(z)) into ∂/∂(jet of z), in place: row k needs only the rows from k on."""
+    rows, s = adjoint.unbind(1), slopes.unbind(1)
+    for row, products in zip(rows, plan.adjoint, strict=True):
+        _accumulate(row, products, rows, s)
+    return adjoint

@@ -1,0 +1,89 @@
+"""One equation as a loss on a network: its residual, input gradient and per-point weight gradients."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pacviz.pinn.jets import JetPlan, plan_for
+from pacviz.pinn.network import Network, PointNoise, Tape
+from pacviz.problems.expressions import Term, evaluate
+from pacviz.problems.problem import Equation
+
+
+class Loss:
+    """ℓ = residual² / scale. Points are float64 rows (x, t) or (x, t, label); weights are (draws, size)."""
+
+    def __init__(self, equation: Equation, network: Network) -> None:
+        self.equation, self.network, self.name = equation, network, equation.name
+        self.unit = 1 / math.sqrt(network.scaling.losses[equation.name])
+        self.sites = list(dict.fromkeys(term.site for term in equation.terms))
+        slope_terms = [term for slope in equation.slopes.values() for term in slope.leaves("term")]
+        self._terms = {False: equation.terms, True: list(dict.fromkeys(equation.terms + slope_terms))}
+
+    def plan(self, with_gradient: bool) -> JetPlan:
+        return plan_for(frozenset(term.order for term in self._terms[with_gradient]))
+
+    def _slot(self, plan: JetPlan, term: Term) -> int:
+        return plan.index[term.order] * len(self.sites) + self.sites.index(term.site)
+
+    def _values(
+        self, weights: Tensor, points: Tensor, with_gradient: bool, tape: Tape | None, noise: PointNoise | None
+    ) -> dict[Any, Tensor]:
+        network, plan = self.network, self.plan(with_gradient)
+        jet = network.input_jet(plan, list(self.sites), points)
+        if weights.requires_grad:
+            output = network.differentiable(weights, plan, jet)
+        else:
+            output = network.forward(weights, plan, jet, tape, noise)
+        rows = (output.flatten(1, 2).double() * network.scaling.amplitude).unbind(1)
+        values: dict[Any, Tensor] = dict(zip(("x", "t", "label"), points.unbind(1), strict=False))
+        for term in self._terms[with_gradient]:
+            row = rows[self._slot(plan, term)]
+            values[term] = row if any(term.order) else row + network.scaling.offset
+        return values
+
+    def residual(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> Tensor:
+        """The scaled residual, (draws, points)."""
+        values = self._values(weights, points, False, None, noise)
+        residual: Tensor = evaluate(self.equation.residual, values) * self.unit
+        return residual
+
+    def with_gradient(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> tuple[Tensor, Tensor]:
+        """ℓ and |∇ℓ|² = 4ℓ·|∇residual|², each (draws, points)."""
+        values = self._values(weights, points, True, None, noise)
+        loss = (evaluate(self.equation.residual, values) * self.unit) ** 2
+        steepness = sum(
+            (evaluate(slope, values) * (self.unit * self.network.scaling.lengths[axis])) ** 2
+            for axis, slope in self.equation.slopes.items()
+        )
+        return loss, 4 * loss * steepness
+
+    def _linearise(self, weights: Tensor, points: Tensor) -> tuple[Tensor, Iterator[tuple[Tensor, Tensor, Tensor]]]:
+        """The residual, and for each layer H, G and b such that a point's weight gradient is (HᵀG, b)."""
+        tape, plan = Tape(), self.plan(False)
+        values = self._values(weights, points, False, tape, None)
+        seed = weights.new_zeros(1, len(plan.orders) * len(self.sites), len(points))
+        for term, partial in self.equation.partials.items():
+            seed[:, self._slot(plan, term)] = evaluate(partial, values) * (self.unit * self.network.scaling.amplitude)
+        layers = (
+            (inputs[0].flatten(0, 1).transpose(0, 1), adjoint[0].flatten(0, 1).transpose(0, 1), adjoint[0, 0].sum(0))
+            for inputs, adjoint in self.network.backward(weights, plan, tape, seed.unflatten(1, (-1, len(self.sites))))
+        )
+        return evaluate(self.equation.residual, values)[0] * self.unit, layers
+
+    def jacobian(self, weights: Tensor, points: Tensor, out: Tensor) -> Tensor:
+        """Fill `out`, (points, size), with ∂residual/∂weights, and return the residual."""
+        residual, layers = self._linearise(weights, points)
+        for (of_matrix, of_bias), (inputs, adjoint, bias) in zip(self.network.layers(out)[::-1], layers, strict=True):
+            of_matrix.copy_(inputs.mT @ adjoint)
+            of_bias.copy_(bias)
+        return residual
+
+    def kernel_trace(self, weights: Tensor, points: Tensor) -> Tensor:
+        """Σ over points of |∂residual/∂weights|², without forming the Jacobian: |HᵀG|² = ⟨HHᵀ, GGᵀ⟩."""
+        _, layers = self._linearise(weights, points)
+        traces = [((h @ h.mT) * (g @ g.mT)).sum() + bias.square().sum() for h, g, bias in layers]
+        return torch.stack(traces).sum()

@@ -1,0 +1,152 @@
+"""A multilayer perceptron over a flat weight vector, carrying input derivatives forward.
+
+Hidden tensors have the axes (weight draw, derivative, site, point, unit). A periodic condition has two sites.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pacviz.model import Floats
+from pacviz.pinn.device import Noise
+from pacviz.pinn.jets import JetPlan, activate, pull_back
+from pacviz.presets import Architecture
+from pacviz.problems.problem import Problem
+from pacviz.records import Scaling
+
+
+@dataclass(frozen=True)
+class PointNoise:
+    """Gives every point its own draw of all the weights, from N(weights, σ²I)."""
+
+    sigma: float
+    noise: Noise
+
+    def through(self, inputs: Tensor, outputs: int) -> Tensor:
+        """What a layer's weight noise adds to its output, without drawing the weights.
+
+        For one point let H hold the layer's input jets as columns, above a bias row. The noise is σ·E·H for a
+        standard normal E. With H = QR, E·Q is again standard normal and much smaller, so σ·E'·R has the same law.
+        """
+        _, derivatives, sites, points, units = inputs.shape
+        columns = inputs.new_zeros(points, derivatives * sites, units + 1)
+        columns[:, :, :-1] = inputs.reshape(-1, points, units).transpose(0, 1)
+        columns[:, :sites, -1] = 1
+        if derivatives * sites == 1:
+            lower = torch.linalg.vector_norm(columns, dim=-1, keepdim=True)
+        elif outputs == 1:
+            lower = columns  # E is a single row, and drawing it costs less than factoring H
+        else:
+            lower = torch.linalg.qr(columns.mT, mode="r").R.mT
+        added = (self.sigma * lower) @ self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype)
+        return added.transpose(0, 1).unflatten(0, (derivatives, sites))
+
+
+@dataclass
+class Tape:
+    """What a forward pass keeps for the backward one."""
+
+    inputs: list[Tensor] = field(default_factory=list)
+    slopes: list[Tensor] = field(default_factory=list)
+
+
+class Network:
+    def __init__(self, architecture: Architecture, problem: Problem, scaling: Scaling, device: torch.device) -> None:
+        self.architecture, self.scaling, self.device = architecture, scaling, device
+        self.dtype: torch.dtype = getattr(torch, architecture.dtype)
+        # The mean and standard deviation of a uniform point, so standardising uses no data.
+        self.centre = [(low + high) / 2 for low, high in problem.box]
+        self.spread = [(high - low) / math.sqrt(12) for low, high in problem.box]
+
+    def tensor(self, array: Floats, dtype: torch.dtype | None = None) -> Tensor:
+        return torch.tensor(array, dtype=dtype or self.dtype, device=self.device)
+
+    def layers(self, weights: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Views of (draws, size) weights as each layer's matrix and bias."""
+        shapes = self.architecture.shapes
+        blocks = weights.split([(inputs + 1) * outputs for inputs, outputs in shapes], dim=1)
+        stacked = [block.unflatten(1, (-1, outputs)) for block, (_, outputs) in zip(blocks, shapes, strict=True)]
+        return [(block[:, :-1], block[:, -1]) for block in stacked]
+
+    def input_jet(self, plan: JetPlan, sites: list[tuple[float | None, ...]], points: Tensor) -> Tensor:
+        jet = torch.zeros(1, len(plan.orders), len(sites), len(points), 2, dtype=self.dtype, device=self.device)
+        for axis, unit in enumerate([(1, 0), (0, 1)]):
+            for k, site in enumerate(sites):
+                at = site[axis]
+                jet[0, 0, k, :, axis] = ((points[:, axis] if at is None else at) - self.centre[axis]) / self.spread[axis]
+            if unit in plan.index:
+                jet[0, plan.index[unit], :, :, axis] = 1 / self.spread[axis]
+        return jet
+
+    def forward(
+        self, weights: Tensor, plan: JetPlan, jet: Tensor, tape: Tape | None = None, noise: PointNoise | None = None
+    ) -> Tensor:
+        """The raw output's jet, with the axes (draw, derivative, site, point)."""
+        layers = self.layers(weights)
+        jet = jet.expand(len(weights), *jet.shape[1:])
+        for depth, (matrix, bias) in enumerate(layers, start=1):
+            output = torch.bmm(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
+            output[:, 0] += bias[:, None, None]
+            if noise:
+                output += noise.through(jet, matrix.shape[-1])
+            if tape is not None:
+                tape.inputs.append(jet)
+            if depth < len(layers):
+                jet, slopes = activate(plan, str(self.architecture.activation), output, tape is not None)
+                if tape is not None:
+                    tape.slopes.append(slopes)
+        return output[..., 0]
+
+    def backward(self, weights: Tensor, plan: JetPlan, tape: Tape, adjoint: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's input and the adjoint of its output, last layer first. Points never mix."""
+        adjoint = adjoint[..., None]
+        for depth, (matrix, _) in reversed(list(enumerate(self.layers(weights)))):
+            yield tape.inputs[depth], adjoint
+            if depth:
+                before = torch.bmm(adjoint.flatten(1, 3), matrix.mT).unflatten(1, adjoint.shape[1:4])
+                adjoint = pull_back(plan, tape.slopes[depth - 1], before)
+
+    def differentiable(self, weights: Tensor, plan: JetPlan, jet: Tensor) -> Tensor:
+        """`forward`, visible to autograd as one operation."""
+        output: Tensor = _Forward.apply(weights, self, plan, jet)
+        return output
+
+
+class _Forward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, network: Network, plan: JetPlan, jet: Tensor) -> Tensor:
+        ctx.network, ctx.plan, ctx.tape = network, plan, Tape()
+        ctx.save_for_backward(weights)
+        return network.forward(weights, plan, jet, ctx.tape)
+
+    @staticmethod
+    def backward(ctx: Any, *adjoints: Tensor) -> tuple[Tensor | None, ...]:
+        (weights,) = ctx.saved_tensors
+        blocks: list[Tensor] = []
+        for inputs, adjoint in ctx.network.backward(weights, ctx.plan, ctx.tape, adjoints[0]):
+            of_matrix = torch.bmm(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
+            blocks[:0] = [of_matrix.flatten(1), adjoint[:, 0].sum((1, 2))]
+        return torch.cat(blocks, dim=1), None, None, None
+
+
+def uniform_start(architecture: Architecture, rng: np.random.Generator) -> Floats:
+    """The paper's start: every weight and bias uniform in ±1/√fan_in."""
+    return np.concatenate(
+        [rng.uniform(-1, 1, (inputs + 1) * outputs) / math.sqrt(inputs) for inputs, outputs in architecture.shapes]
+    )
+
+
+def frequency_start(architecture: Architecture, frequency: float, rng: np.random.Generator) -> Floats:
+    """First-layer units of N(0, frequency²) slope, each centred in the box; then Glorot, with a small output."""
+    slopes = rng.normal(0, frequency, (2, architecture.width))
+    centres = rng.uniform(-math.sqrt(3), math.sqrt(3), slopes.shape)
+    blocks = [slopes.ravel(), -(slopes * centres).sum(0)]
+    for inputs, outputs in architecture.shapes[1:]:
+        limit = math.sqrt(6 / (inputs + outputs)) * (0.1 if outputs == 1 else 1)
+        blocks += [rng.uniform(-limit, limit, inputs * outputs), np.zeros(outputs)]
+    return np.concatenate(blocks)

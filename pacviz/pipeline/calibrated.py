@@ -1,0 +1,89 @@
+"""What the calibration split says at one σ and cap: caps, and the constants for every threshold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pacviz.bounds import constants
+from pacviz.bounds.histogram import Histogram
+from pacviz.errors import NotFiniteError
+from pacviz.model import Floats
+from pacviz.pipeline.run import Point, Run
+from pacviz.problems.problem import DATA
+from pacviz.settings import PAPER_CAP
+
+_FLOOR = 1e-100  # keeps a loss that is exactly zero from having a zero cap or threshold
+
+
+class Neighbourhood:
+    """The prior's surroundings at one σ. Arrays have one row per calibrated loss."""
+
+    def __init__(self, run: Run, sigma: float) -> None:
+        calibration = run.calibration(sigma)
+        if calibration.broken:
+            raise NotFiniteError(calibration.broken)
+        self.probes = constants.join_probes([run.probes(each) for each in run.probe_sigmas(sigma)])
+        finite = np.isfinite(self.probes.variance).all((1, 2)) & np.isfinite(self.probes.steepest).all(1)
+        if not finite.all():
+            raise NotFiniteError(name for name, good in zip(run.calibrated, finite, strict=True) if not good)
+        summaries = [calibration.losses[name] for name in run.calibrated]
+        self.histograms = [Histogram.unpack(summary.once) for summary in summaries]
+        self.peaks = np.maximum([summary.peak for summary in summaries], _FLOOR)
+        self.gradients = np.maximum([summary.gradient for summary in summaries], _FLOOR)
+        self.thresholds = self.gradients[:, None] * constants.THRESHOLD_STEPS
+        self.clipped = constants.clipped_gradient(self.probes, self.thresholds)
+
+
+class Calibrated:
+    """A `Neighbourhood` under one cap."""
+
+    def __init__(self, near: Neighbourhood, cap: float | str) -> None:
+        self.near = near
+        self.caps = np.full_like(near.peaks, PAPER_CAP) if cap == "paper" else float(cap) * near.peaks
+        self.ratios = constants.Ratios.of(near.probes, self.caps)
+        self.c_poincare, self.c_sobolev = self.ratios.constants(near.clipped)
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        return np.array([h.mean_square(cap) for h, cap in zip(self.near.histograms, self.caps, strict=True)])
+
+
+def calibrated(run: Run, point: Point) -> Calibrated:
+    def near() -> Neighbourhood:
+        return run.remember(("neighbourhood", point.sigma), lambda: Neighbourhood(run, point.sigma))
+
+    return run.remember(("calibrated", point.sigma, point.cap), lambda: Calibrated(near(), point.cap))
+
+
+@dataclass(frozen=True)
+class Constants:
+    """One row per loss of the run. `rows` says which calibrated loss each takes its constants from."""
+
+    source: Calibrated
+    rows: Floats
+    gaps: Floats  # each loss's own gap on calibration data, by the thresholds of `source.near`
+    automatic: Floats  # the rule's thresholds
+    threshold: Floats
+    c_poincare: Floats
+    c_sobolev: Floats
+
+
+def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
+    source = calibrated(run, point)
+    near, everyone = source.near, np.arange(len(m))
+    lender = run.problem.initial_value if point.borrowed else DATA
+    rows = np.array([run.calibrated.index(str(lender) if name == DATA else name) for name in run.losses])
+    grid = near.thresholds[rows]
+    gaps = constants.gap_by_threshold(point.delta / len(m), m, near.gradients[rows], grid, source.c_sobolev[rows])
+    best = constants.papers_choice(grid, source.c_poincare[rows]) if point.threshold_rule == "paper" else gaps.argmin(1)
+    if point.borrowed:
+        best[-1] = best[rows[-1]]  # `d` takes the lender's threshold too
+    automatic, by_hand = grid[everyone, best], dict(point.thresholds)
+    if point.threshold_factor == 1 and not by_hand:
+        return Constants(source, rows, gaps, automatic, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best])
+    threshold = point.threshold_factor * np.array([by_hand.get(n, a) for n, a in zip(run.losses, automatic, strict=True)])
+    # Every calibrated loss at every loss's threshold, since a lender serves two.
+    clipped = constants.clipped_gradient(near.probes, np.tile(threshold, (len(near.peaks), 1)))
+    c_poincare, c_sobolev = source.ratios.constants(clipped)
+    return Constants(source, rows, gaps, automatic, threshold, c_poincare[rows, everyone], c_sobolev[rows, everyone])

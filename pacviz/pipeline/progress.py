@@ -1,0 +1,12 @@
+"""What a stage tells whoever is waiting for it."""
+
+from pacviz.model import Model
+from pacviz.records import Curve
+
+
+class Progress(Model):
+    stage: str
+    done: int = 0
+    total: int = 1
+    curve: Curve | None = None  # while a network trains
+    preview: list[list[float]] | None = None  # its u on a small (t, x) grid

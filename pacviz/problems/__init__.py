@@ -1,0 +1,1 @@
+"""Problems: their files, expressions, sampling and observations."""

@@ -1,0 +1,201 @@
+"""Expression graphs: evaluated on NumPy arrays or torch tensors, and differentiated exactly."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from array_api_compat import array_namespace
+
+AXES = ("x", "t")
+Order = tuple[int, int]  # how many times u is differentiated in x and in t
+Site = tuple[float | None, float | None]  # each coordinate is fixed, or None where it is sampled
+
+
+class Term(NamedTuple):
+    """u, or one of its derivatives, at a site."""
+
+    order: Order
+    site: Site = (None, None)
+
+    @property
+    def name(self) -> str:
+        letters = "x" * self.order[0] + "t" * self.order[1]
+        return f"u_{letters}" if letters else "u"
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A number, a name, a term, or an operator or function applied to `args`."""
+
+    op: str
+    args: tuple[Node, ...] = ()
+    value: Any = None
+
+    @cached_property
+    def postorder(self) -> list[Node]:
+        """Each node once, children first. A loop, since third derivatives nest too deep to recurse."""
+        seen: dict[Node, None] = {}
+        stack = [self]
+        while stack:
+            waiting = [child for child in stack[-1].args if child not in seen]
+            if waiting:
+                stack.extend(waiting)
+            else:
+                seen[stack.pop()] = None
+        return list(seen)
+
+    def fold(self, visit: Callable[[Node, list[Any]], Any]) -> Any:
+        results: dict[Node, Any] = {}
+        for node in self.postorder:
+            results[node] = visit(node, [results[child] for child in node.args])
+        return results[self]
+
+    def leaves(self, op: str) -> list[Any]:
+        return list(dict.fromkeys(node.value for node in self.postorder if node.op == op))
+
+    def __add__(self, other: Node) -> Node:
+        return apply("+", self, other)
+
+    def __sub__(self, other: Node) -> Node:
+        return apply("-", self, other)
+
+    def __mul__(self, other: Node) -> Node:
+        return apply("*", self, other)
+
+    def __truediv__(self, other: Node) -> Node:
+        return apply("/", self, other)
+
+
+def number(value: float) -> Node:
+    return Node("number", value=float(value))
+
+
+ZERO, ONE, TWO = number(0), number(1), number(2)
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+    "neg": operator.neg,
+}
+
+# Each function with its derivative, given the argument a and the function's own value f.
+FUNCTIONS: dict[str, Callable[[Node, Node], Node]] = {
+    "sin": lambda a, f: apply("cos", a),
+    "cos": lambda a, f: apply("neg", apply("sin", a)),
+    "tan": lambda a, f: ONE + f * f,
+    "exp": lambda a, f: f,
+    "log": lambda a, f: ONE / a,
+    "sqrt": lambda a, f: ONE / (TWO * f),
+    "sinh": lambda a, f: apply("cosh", a),
+    "cosh": lambda a, f: apply("sinh", a),
+    "tanh": lambda a, f: ONE - f * f,
+    "atan": lambda a, f: ONE / (ONE + a * a),
+    "abs": lambda a, f: apply("sign", a),
+    "sign": lambda a, f: ZERO,
+}
+
+
+def _compute(op: str, values: list[Any]) -> Any:
+    if op in OPERATORS:
+        return OPERATORS[op](*values)
+    return getattr(array_namespace(values[0]), op)(values[0])
+
+
+def apply(op: str, *args: Node) -> Node:
+    """A new node, with constants folded and zeros and ones dropped."""
+    values = [arg.value if arg.op == "number" else None for arg in args]
+    if None not in values:
+        with np.errstate(all="ignore"):
+            return number(_compute(op, [np.float64(value) for value in values]))
+    match op, values:
+        case ("+" | "-", [_, 0]) | ("*" | "/" | "^", [_, 1]):
+            return args[0]
+        case ("+", [0, _]) | ("*", [1, _]):
+            return args[1]
+        case ("*" | "/", [0, _]) | ("*", [_, 0]):
+            return ZERO
+        case ("^", [_, 0]):
+            return ONE
+    return Node(op, args)
+
+
+def substitute(root: Node, replace: Callable[[Node], Node]) -> Node:
+    """The expression with `replace` applied to each leaf."""
+    result: Node = root.fold(lambda node, args: apply(node.op, *args) if args else replace(node))
+    return result
+
+
+def bind(root: Node, values: Mapping[str, float]) -> Node:
+    return substitute(
+        root, lambda leaf: number(values[leaf.value]) if leaf.op == "name" and leaf.value in values else leaf
+    )
+
+
+def evaluate(root: Node, values: Mapping[Any, Any]) -> Any:
+    """`values` maps each name and term to an array. A constant expression gives a float."""
+
+    def visit(node: Node, args: list[Any]) -> Any:
+        if args:
+            return _compute(node.op, args)
+        return node.value if node.op == "number" else values[node.value]
+
+    with np.errstate(all="ignore"):
+        return root.fold(visit)
+
+
+def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
+    def visit(node: Node, slopes: list[Node]) -> Node:
+        if not slopes:
+            return of_leaf(node)
+        a, b = node.args[0], node.args[-1]
+        da, db = slopes[0], slopes[-1]
+        match node.op:
+            case "+" | "-" | "neg":
+                return apply(node.op, *slopes)
+            case "*":
+                return da * b + a * db
+            case "/":
+                return (da - node * db) / b
+            case "^":
+                return b * apply("^", a, b - ONE) * da + node * apply("log", a) * db
+        return FUNCTIONS[node.op](a, node) * da
+
+    result: Node = root.fold(visit)
+    return result
+
+
+def total_derivative(root: Node, axis: int) -> Node:
+    """d/dx or d/dt of the whole expression. Terms fixed along that axis, and labels, are constants."""
+
+    def of_leaf(leaf: Node) -> Node:
+        if leaf.op == "term" and leaf.value.site[axis] is None:
+            in_x, in_t = leaf.value.order
+            return Node("term", value=Term((in_x + (axis == 0), in_t + (axis == 1)), leaf.value.site))
+        return ONE if leaf.op == "name" and leaf.value == AXES[axis] else ZERO
+
+    return _differentiate(root, of_leaf)
+
+
+def partial_derivative(root: Node, term: Term) -> Node:
+    return _differentiate(root, lambda leaf: ONE if leaf.op == "term" and leaf.value == term else ZERO)
+
+
+def canonical(root: Node) -> str:
+    """A spelling that ignores spaces and brackets, for cache keys. 14 digits hide platforms' rounding."""
+
+    def visit(node: Node, args: list[str]) -> str:
+        if node.op == "term":
+            return f"{node.value.name}@{['' if at is None else f'{at:.14g}' for at in node.value.site]}"
+        if args:
+            return f"{node.op}({','.join(args)})"
+        return f"{node.value:.14g}" if node.op == "number" else str(node.value)
+
+    return str(root.fold(visit))

@@ -1,0 +1,95 @@
+"""A problem: a box in (x, t), and one loss per equation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from pacviz.model import Model
+from pacviz.presets import Activation
+from pacviz.problems.expressions import AXES, Node, Term, canonical, partial_derivative, total_derivative
+
+DATA = "d"
+Interval = tuple[float, float]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    name: str
+    residual: Node  # left − right, with the parameters' values in it
+    sides: tuple[Node, Node]  # as typed
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return self.residual.leaves("term")
+
+    @cached_property
+    def axes(self) -> tuple[int, ...]:
+        """The coordinates that are sampled."""
+        names = self.residual.leaves("name")
+        return tuple(
+            axis for axis in (0, 1) if AXES[axis] in names or any(term.site[axis] is None for term in self.terms)
+        )
+
+    @cached_property
+    def slopes(self) -> dict[int, Node]:
+        """The residual's derivative along each sampled coordinate."""
+        return {axis: total_derivative(self.residual, axis) for axis in self.axes}
+
+    @cached_property
+    def partials(self) -> dict[Term, Node]:
+        return {term: partial_derivative(self.residual, term) for term in self.terms}
+
+    @property
+    def role(self) -> str:
+        if self.name == DATA:
+            return "observations"
+        if self.axes == (0, 1):
+            return "PDE"
+        if self.axes == (1,):
+            return "boundary"
+        return "initial speed" if any(term.order[1] for term in self.terms) else "initial value"
+
+
+_FIELD, _LABEL = Node("term", value=Term((0, 0))), Node("name", value="label")
+DATA_EQUATION = Equation(DATA, _FIELD - _LABEL, (_FIELD, _LABEL))
+
+
+class Hints(Model):
+    """The optional [training] table. Whatever it leaves out is chosen automatically."""
+
+    activation: Activation | None = None
+    frequencies: list[Positive] = Field(default=[], max_length=8)  # one racing start each
+    depth: int | None = Field(default=None, ge=1, le=6)
+    weights: dict[str, Positive] = {}
+    steps: dict[str, Annotated[int, Field(ge=1, le=1_000_000)]] = {}  # by preset
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    title: str
+    source: str
+    box: tuple[Interval, Interval]
+    parameters: Mapping[str, float]
+    equations: tuple[Equation, ...]
+    solution: Node | None
+    dimensionless: bool  # `scales = 1`: nothing is rescaled
+    scales: Mapping[str, float]
+    hints: Hints
+
+    @cached_property
+    def physics(self) -> dict[str, Any]:
+        """All that a prior may know: no title, and above all no solution."""
+        return {
+            "box": [f"{end:.14g}" for interval in self.box for end in interval],
+            "equations": [[equation.name, canonical(equation.residual)] for equation in self.equations],
+            "scales": 1 if self.dimensionless else dict(self.scales),
+        }
+
+    @property
+    def initial_value(self) -> str | None:
+        """The loss that lends `d` its constants when they are borrowed."""
+        return next((equation.name for equation in self.equations if equation.role == "initial value"), None)
