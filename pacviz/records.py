@@ -128,6 +128,7 @@ class Spread(Model):
 class Observations(Model):
     name: str
     rows: StoredArray  # (x, t, u)
+    warnings: list[str] = []
 
     @cached_property
     def digest(self) -> str:
@@ -137,7 +138,10 @@ class Observations(Model):
 class Attempt(Model):
     """One use of a fresh posterior split."""
 
+    problem: str  # a key of the equations and labels
+    rows: str | None  # the observations whose reserve it spent
     salt: str
+    delta: float
 
 
 class Reference(Model):
@@ -149,3 +153,12 @@ class Reference(Model):
 class Baseline(Model):
     steps: int
     test_risks: dict[str, float]
+
+
+class Outcome(Model):
+    """All that a table needs of a posterior, so that its weights need not be kept."""
+
+    at_posterior: dict[str, StoredArray]  # the fields of `formulas.Statistics`
+    at_prior: dict[str, StoredArray]
+    test_risks: dict[str, float]  # uncapped
+    test_risk: float  # capped

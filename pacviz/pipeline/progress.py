@@ -10,3 +10,4 @@ class Progress(Model):
     total: int = 1
     curve: Curve | None = None  # while a network trains
     preview: list[list[float]] | None = None  # its u on a small (t, x) grid
+    usable: bool = False  # the current settings can already be shown

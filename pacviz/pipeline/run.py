@@ -30,7 +30,7 @@ T = TypeVar("T")
 # Raise a stage's number when its results change. Its entries, and all that follow from them, get new keys.
 VERSIONS = {
     "prior": 1, "baseline": 1, "sigma": 1, "calibration": 1, "probes": 1, "posterior": 1,
-    "measurement": 1, "recheck": 1, "maps": 1, "spread": 1, "reference": 1,
+    "measurement": 1, "recheck": 1, "maps": 1, "spread": 1, "reference": 1, "outcome": 1,
 }  # fmt: skip
 DEFAULT_POSTERIORS = (2, 300, 30_000)
 PLOTTED_RADIUS = 10
@@ -80,6 +80,7 @@ class Run:
         self.losses = self.physics + [DATA] * bool(self.splits.labels)
         self.calibrated = self.physics + [DATA] * bool(self.splits.labels.get("calibration"))
         self.stages: Stages | None = None
+        self.keys_used: set[str] = set()
         self._memory: dict[Hashable, Any] = {}
 
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
@@ -92,6 +93,7 @@ class Run:
     def _stage(self, stage: str, kind: type[R], arguments: tuple[Any, ...], inputs: Callable[[], Any]) -> Entry[R]:
         def load() -> Entry[R]:
             key = make_key(stage, VERSIONS[stage], inputs())
+            self.keys_used.add(key)
             if entry := self.store.get(key, kind):
                 return entry
             if not self.stages:
@@ -193,10 +195,6 @@ class Run:
         return self._prior.record
 
     @property
-    def prior_digest(self) -> str:
-        return self._prior.digest
-
-    @property
     def default_sigma(self) -> float:
         def inputs() -> Any:
             return [self._network_inputs(), self.recipe.lowest_rung]
@@ -231,16 +229,19 @@ class Run:
     def probes(self, sigma: float) -> records.Probes:
         return self._probes(sigma).record
 
-    def _posterior(self, weights: Weights) -> Entry[records.Posterior]:
-        def inputs() -> Any:
-            # The constants are never stored, so the key holds what they are computed from.
-            point = weights.trained_at
-            assert point
-            parents = [self._calibration(point.sigma), *map(self._probes, self.probe_sigmas(point.sigma))]
-            own = [weights.objective, vars(point), weights.salt, self.recipe.schedule]
-            return [self._labelled_inputs(), [parent.digest for parent in parents], own]
+    def _posterior_inputs(self, weights: Weights) -> list[Any]:
+        """The constants are never stored, so the key holds what they are computed from."""
+        point = weights.trained_at
+        assert point
+        parents = [self._calibration(point.sigma), *map(self._probes, self.probe_sigmas(point.sigma))]
+        own = [weights.objective, vars(point), weights.salt, self.recipe.schedule]
+        return [self._labelled_inputs(), [parent.digest for parent in parents], own]
 
-        return self._stage("posterior", records.Posterior, (weights,), inputs)
+    def _posterior(self, weights: Weights) -> Entry[records.Posterior]:
+        return self._stage("posterior", records.Posterior, (weights,), lambda: self._posterior_inputs(weights))
+
+    def outcome(self, weights: Weights) -> records.Outcome:
+        return self._stage("outcome", records.Outcome, (weights,), lambda: self._posterior_inputs(weights)).record
 
     def posterior(self, weights: Weights) -> records.Posterior:
         return self._posterior(weights).record

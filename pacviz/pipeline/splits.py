@@ -23,13 +23,12 @@ def row_counts(rows: int, sizes: Sizes) -> dict[str, int]:
     """How observations are shared out. The reserve stays unseen until settings are certified."""
     if rows < FEWEST_ROWS:
         raise InputError(f"There are {rows} observations. At least {FEWEST_ROWS} are needed, to train and to test.")
-    fifth = rows // 5 if rows >= ROWS_TO_CALIBRATE else 0
-    counts = {
-        "reserve": min(fifth, sizes.posterior),
-        "calibration": min(fifth, sizes.calibration_labels),
-        "test": min(fifth or rows // 4, sizes.test),
-    }
-    return {**counts, "posterior": min(rows - sum(counts.values()), sizes.posterior)}
+    if rows < ROWS_TO_CALIBRATE:
+        test = min(rows // 4, sizes.test)
+        return {"reserve": 0, "calibration": 0, "posterior": min(rows - test, sizes.posterior), "test": test}
+    third, calibration = min(rows // 3, sizes.posterior), min(rows // 6, sizes.calibration_labels)
+    test = min(rows - 2 * third - calibration, sizes.test)
+    return {"reserve": third, "calibration": calibration, "posterior": third, "test": test}
 
 
 class Splits:

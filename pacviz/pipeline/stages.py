@@ -176,6 +176,16 @@ class Stages:
             lambda done: self.report(Progress(stage="Training the posterior", done=done, total=schedule.steps)),
         )
 
+    def outcome(self, weights: Weights) -> records.Outcome:
+        assert weights.trained_at
+        trained = Evaluation(self.run, weights.trained_at, weights)
+        return records.Outcome(
+            at_posterior=vars(trained.statistics),
+            at_prior=vars(trained.at_prior.statistics),
+            test_risks={name: test.mean() for name, test in zip(self.run.losses, trained.sample.test, strict=True)},
+            test_risk=trained.test_risks("sobolev").sum(),
+        )
+
     def measurement(self, weights: Weights, sigma: float, prefixes: tuple[int, ...]) -> records.Measurement:
         centre, names = self._centre(weights, sigma), self.run.losses
         physics, data, test, broken = {}, {}, {}, []

@@ -1,0 +1,48 @@
+"""Numbers as people read them. A bound is always rounded upward."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+
+VACUOUS = "vacuous"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_POWERS = {
+    "page": lambda digits, power: (f"{digits} × " if digits != "1" else "") + f"10{power.translate(_SUPERSCRIPTS)}",
+    "plain": lambda digits, power: f"{digits}e{power}",
+    "latex": lambda digits, power: (rf"{digits} \times " if digits != "1" else "") + f"10^{{{power}}}",
+}
+
+
+def number(value: float, digits: int = 3, *, style: str = "page", up: bool = False) -> str:
+    if not math.isfinite(value):
+        return rf"\text{{{VACUOUS}}}" if style == "latex" else VACUOUS
+    context = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_HALF_EVEN)
+    rounded = context.normalize(Decimal(repr(float(value))))
+    if rounded == 0 or -2 <= rounded.adjusted() <= 4:
+        return f"{rounded:,f}".replace(",", "{,}" if style == "latex" else "," if style == "page" else "")
+    mantissa, power = f"{rounded:e}".split("e")
+    return _POWERS[style](mantissa, str(int(power)))
+
+
+def bound(value: float, style: str = "page") -> str:
+    return number(value, style=style, up=True)
+
+
+def ratio(value: float) -> str:
+    return f"{bound(value)}×" if math.isfinite(value) else VACUOUS
+
+
+def percent(share: float) -> str:
+    if 0 < share < 1e-4:
+        return "<0.01%"
+    return f"{100 * share:.0f}%" if share >= 0.0995 else f"{100 * share:.2g}%"
+
+
+def confidence(delta: float) -> str:
+    """1 − δ as an exact percentage, so that 99.9999% is never shown as 100%."""
+    if delta < 1e-9:
+        return f"1 − {number(delta)}"
+    return f"{(100 * (1 - Decimal(repr(delta)))).normalize():f}%"
+
+
+def divide(top: float, bottom: float) -> float:
+    return top / bottom if bottom else math.inf
