@@ -66,7 +66,7 @@ def regenerate(only: list[str]) -> None:
 
 
 def _publish(store: Store, keys: set[str]) -> None:
-    contents = {store.path(key).name: store.path(key).read_bytes() for key in keys}
+    contents = {store.path(key).name: content for key, content in store.contents(keys).items()}
     size = sum(map(len, contents.values()))
     if size > SIZE_LIMIT:
         sys.exit(f"The bundle would take {size / 1e6:.1f} MB, and the limit is {SIZE_LIMIT / 1e6:.0f} MB.")

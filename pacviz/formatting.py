@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
 
 VACUOUS = "vacuous"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -46,3 +47,14 @@ def confidence(delta: float) -> str:
 
 def divide(top: float, bottom: float) -> float:
     return top / bottom if bottom else math.inf
+
+
+def json_safe(value: Any) -> Any:
+    """JSON has no infinity, so a number too large for a float becomes "vacuous"."""
+    if isinstance(value, dict):
+        return {key: json_safe(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [json_safe(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else VACUOUS
+    return value

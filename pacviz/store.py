@@ -117,6 +117,11 @@ class Store:
                 )
             self.unsaved[key] = content
 
+    def contents(self, keys: set[str]) -> dict[str, bytes]:
+        """The files of those keys that are in the cache."""
+        on_disk = {key: self.path(key).read_bytes() for key in keys if self.path(key).exists()}
+        return on_disk | {key: self.unsaved[key] for key in keys if key in self.unsaved}
+
     def discard(self, key: str) -> None:
         self.unsaved.pop(key, None)
         with contextlib.suppress(OSError):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor as Tensor
 
 from pacviz.errors import InputError, unknown
 from pacviz.model import Floats

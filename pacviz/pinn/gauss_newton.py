@@ -46,7 +46,7 @@ class DampedSolver:
 class LevenbergMarquardt:
     round_length = 10
     relax = 0.25
-    ratio = 1.0
+    ratio = 0.3
 
     def __init__(
         self,

@@ -141,9 +141,9 @@ def uniform_start(architecture: Architecture, rng: np.random.Generator) -> Float
     )
 
 
-def frequency_start(architecture: Architecture, frequency: float, rng: np.random.Generator) -> Floats:
-    """First-layer units of N(0, frequency²) slope, each centred in the box; then Glorot, with a small output."""
-    slopes = rng.normal(0, frequency, (2, architecture.width))
+def frequency_start(architecture: Architecture, frequencies: tuple[float, float], rng: np.random.Generator) -> Floats:
+    """First-layer units with N(0, frequency²) slopes in x and t, centred in the box; then Glorot, and a small output."""
+    slopes = np.array(frequencies)[:, None] * rng.standard_normal((2, architecture.width))
     centres = rng.uniform(-math.sqrt(3), math.sqrt(3), slopes.shape)
     blocks = [slopes.ravel(), -(slopes * centres).sum(0)]
     for inputs, outputs in architecture.shapes[1:]:

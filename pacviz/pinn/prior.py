@@ -16,11 +16,9 @@ from pacviz.pinn.training import Training
 from pacviz.presets import Activation, Adam, Recipe
 from pacviz.problems.problem import DATA_EQUATION, Problem
 from pacviz.problems.sampling import stream
-from pacviz.problems.scales import choose_scaling, constant_residual, natural_scaling
+from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
 from pacviz.records import Checkpoint, Prior, Status
 
-# Tanh stalls on fast waves and sine is slow on shocks, so an unknown problem races several starts.
-STARTS: tuple[tuple[Activation, float], ...] = (("tanh", 1), ("sine", 1), ("sine", 2), ("sine", 4))
 HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
 CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
 WATCHED_BY_ADAM = 1_000
@@ -45,13 +43,21 @@ class PriorTraining:
             for e in self.problem.equations
         )
 
-    def _starts(self) -> list[tuple[Activation, float]]:
+    def _starts(self) -> list[tuple[Activation, tuple[float, float]]]:
         hints = self.problem.hints
         if isinstance(self.recipe.optimiser, Adam):
-            return [("tanh", 0)]
+            return [("tanh", (0, 0))]
         if hints.frequencies:
             return [(hints.activation or "sine", frequency) for frequency in hints.frequencies]
-        return [start for start in STARTS if hints.activation in (None, start[0])]
+        # Tanh stalls on fast waves and sine is slow on shocks, so an unknown problem races both.
+        in_x, in_t = natural_frequencies(self.problem)
+        starts: list[tuple[Activation, tuple[float, float]]] = [
+            ("tanh", (1, 1)),
+            ("sine", (1, 1)),
+            ("sine", (in_x, in_t)),
+            ("sine", (2 * in_x, 2 * in_t)),
+        ]
+        return [start for start in starts if hints.activation in (None, start[0])]
 
     def _begin(self, index: int) -> Training:
         activation, frequency = self._starts()[index]

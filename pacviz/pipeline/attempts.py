@@ -39,6 +39,10 @@ def why_not_fresh(run: Run, settings: Settings) -> str | None:
     return None
 
 
+def was_attempted(run: Run, settings: Settings) -> bool:
+    return run.store.get(make_key("attempt", _attempt(run, settings)), Attempt) is not None
+
+
 def record_attempt(run: Run, settings: Settings) -> None:
     attempt = _attempt(run, settings)
     run.store.put(make_key("attempt", attempt), attempt)

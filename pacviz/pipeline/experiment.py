@@ -1,5 +1,7 @@
 """From what a user chose to the problem and the recipe that it means."""
 
+from pathlib import Path
+
 from pacviz.errors import InputError, unknown
 from pacviz.presets import PAPER_SCHEDULE, PRESETS, Recipe
 from pacviz.problems.problem import Problem
@@ -54,3 +56,10 @@ def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
         schedule=PAPER_SCHEDULE if experiment.schedule == "paper" else recipe.schedule,
         sizes=experiment.sizes,
     )
+
+
+def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
+    """The fields of an `Experiment` that name a benchmark or hold a file."""
+    if name_or_path in BENCHMARKS:
+        return {"problem": str(name_or_path), "source": None}
+    return {"problem": Path(name_or_path).stem, "source": problem_source(name_or_path)}

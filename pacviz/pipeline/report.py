@@ -1,10 +1,9 @@
 """A certificate as JSON, and settings read back from it. The report holds the settings that reproduce it."""
 
-import math
 from typing import Any
 
 from pacviz.errors import unknown
-from pacviz.formatting import VACUOUS
+from pacviz.formatting import json_safe
 from pacviz.pipeline.attempts import attempts
 from pacviz.pipeline.caveats import caveats, run_warnings, solution_conditions
 from pacviz.pipeline.certificate import Certificate
@@ -16,15 +15,6 @@ _RESULTS = (
     "format", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error", "error_over_variation",
     "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
 )  # fmt: skip
-
-
-def json_safe(value: Any) -> Any:
-    """JSON has no infinity, so a number too large for a float becomes "vacuous"."""
-    if isinstance(value, dict):
-        return {key: json_safe(item) for key, item in value.items()}
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else VACUOUS
-    return value
 
 
 def settings_json(certificate: Certificate) -> dict[str, Any]:

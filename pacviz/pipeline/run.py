@@ -86,7 +86,7 @@ class Run:
     def remember(self, name: Hashable, compute: Callable[[], T]) -> T:
         """For results that are finite in number, such as one per rung and cap."""
         if name not in self._memory:
-            self._memory[name] = compute()
+            self._memory.setdefault(name, compute())  # of two racing threads, both get the first result
         result: T = self._memory[name]
         return result
 

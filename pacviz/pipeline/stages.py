@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+
 
 from pacviz import records
 from pacviz.bounds.constants import summarise_probes
 from pacviz.model import Floats
 from pacviz.pinn import measure
-from pacviz.pinn.device import Noise, choose_device
+from pacviz.pinn.device import Noise, Tensor, choose_device
 from pacviz.pinn.losses import Loss
 from pacviz.pinn.network import Network
 from pacviz.pinn.posterior import Objective, PosteriorTraining

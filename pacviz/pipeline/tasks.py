@@ -55,8 +55,6 @@ def exploration(run: Run, settings: Settings) -> Iterator[Callable[[], object]]:
 
     yield partial(run.maps, current)
     yield partial(run.spread, current, point.sigma)
-    if settings.fresh:
-        return
     yield from (partial(run.probes, sigma) for sigma in run.plotted_sigmas)
     defaults = [run.default_weights(m) for m in (*DEFAULT_POSTERIORS, run.most_labels) if m <= run.most_labels]
     everyone = list(dict.fromkeys([current, *defaults]))
@@ -69,6 +67,8 @@ def exploration(run: Run, settings: Settings) -> Iterator[Callable[[], object]]:
 def explore(run: Run, settings: Settings, device: str, listener: Listener) -> None:
     """Fill the cache, so that no slider move has to wait."""
     certify(run, settings, device, listener)
+    if settings.fresh:
+        return
     allow_computing(run, device, lambda _: None)
     steps = list(exploration(run, settings))
     for done, step in enumerate(steps):

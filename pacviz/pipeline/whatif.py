@@ -30,7 +30,7 @@ def steps_of(run: Run, knob: Knob) -> list[float]:
     return list({"delta": DELTA_STEPS, "sigma": run.recipe.ladder, "m_d": run.m_d_steps, "threshold_factor": FACTOR_STEPS}[knob])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _evaluation(run: Run, point: Point, weights: Weights) -> Evaluation:
     return Evaluation(run, point, weights)
 

@@ -62,7 +62,7 @@ class Hints(Model):
     """The optional [training] table. Whatever it leaves out is chosen automatically."""
 
     activation: Activation | None = None
-    frequencies: list[Positive] = Field(default=[], max_length=8)  # one racing start each
+    frequencies: list[tuple[Positive, Positive]] = Field(default=[], max_length=8)  # in x and t, for each racing start
     depth: int | None = Field(default=None, ge=1, le=6)
     weights: dict[str, Positive] = {}
     steps: dict[str, Annotated[int, Field(ge=1, le=1_000_000)]] = {}  # by preset

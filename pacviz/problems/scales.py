@@ -1,5 +1,6 @@
 """Units for a problem, read off its equations. The solution and the observations are never used."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from pacviz.model import Floats
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Equation, Problem
-from pacviz.problems.sampling import sample, stream
+from pacviz.problems.sampling import stream
 from pacviz.records import Scaling
 
 _POINTS = 512
+MAX_FREQUENCY = 15.0
 
 
 def _rms(values: Floats | float) -> float:
@@ -25,8 +27,9 @@ def _spreads(problem: Problem) -> Floats:
 
 def _trial_field(problem: Problem, equation: Equation, level: Floats | float, amplitude: float) -> dict[Any, Floats]:
     """Random values of u and its derivatives, as for a field that varies by `amplitude` across the box."""
-    x, t = sample(problem, _POINTS, "scales").T
-    rng, values = stream("scales"), dict[Any, Floats](x=x, t=t)
+    rng, evenly = stream("scales"), (np.arange(_POINTS) + 0.5) / _POINTS
+    x, t = (low + (high - low) * rng.permutation(evenly) for low, high in problem.box)
+    values = dict[Any, Floats](x=x, t=t)
     for term in equation.terms:
         size = amplitude / np.prod(_spreads(problem) ** term.order)
         values[term] = size * rng.uniform(-1, 1, _POINTS) + (0 if any(term.order) else level)
@@ -78,11 +81,11 @@ def natural_scaling(problem: Problem) -> Scaling:
         if amplitude <= 1e-12 * abs(level):
             amplitude = abs(level) or 1.0
     amplitude = _rounded(amplitude)
-    level = round(level / amplitude, 1) * amplitude
+    level = round(level, 1 - math.floor(math.log10(amplitude))) + 0.0  # never −0
     sizes = {e.name: amplitude * (_sensitivity(problem, e, level, amplitude) or 1) for e in problem.equations}
     width, duration = np.ptp(problem.box, axis=1)
     return Scaling(
-        offset=float(f"{level:.14g}"),
+        offset=level,
         amplitude=amplitude,
         lengths=(width, duration),
         losses={name: _rounded(size * size) for name, size in {**sizes, DATA: amplitude}.items()},
@@ -95,3 +98,30 @@ def choose_scaling(problem: Problem) -> Scaling:
     if problem.dimensionless:
         return Scaling(losses=dict.fromkeys(natural.losses, 1.0))
     return natural.replace(losses={**natural.losses, **problem.scales})
+
+
+def natural_frequencies(problem: Problem) -> tuple[float, float]:
+    """How fast u should vary along x and t, in radians per standard deviation of the coordinate.
+
+    The given functions set a frequency along each axis. The PDE then carries the one in x over to t, where its
+    highest time derivative must balance its other terms.
+    """
+    scaling, spreads, found = natural_scaling(problem), _spreads(problem), [1.0, 1.0]
+    for equation in problem.equations:
+        values = _trial_field(problem, equation, scaling.offset, 0)
+        size = _rms(evaluate(equation.residual, values))
+        for axis, slope in equation.slopes.items():
+            flat = dict.fromkeys(slope.leaves("term"), np.zeros(_POINTS)) | values
+            if size > 1e-3 * scaling.losses[equation.name] ** 0.5:
+                found[axis] = max(found[axis], _rms(evaluate(slope, flat)) / size * spreads[axis])
+    for equation in (equation for equation in problem.equations if equation.role == "PDE"):
+        values = _trial_field(problem, equation, scaling.offset, scaling.amplitude)
+        sizes = {
+            term.order: _rms(evaluate(partial, values)) * found[0] ** term.order[0] / np.prod(spreads**term.order)
+            for term, partial in equation.partials.items()
+        }
+        in_time = max(order[1] for order in sizes)
+        if in_time and (leading := sum(size for order, size in sizes.items() if order[1] == in_time)):
+            found[1] = max(found[1], (sum(s for order, s in sizes.items() if not order[1]) / leading) ** (1 / in_time))
+    in_x, in_t = (_rounded(min(frequency, MAX_FREQUENCY)) for frequency in found)
+    return in_x, in_t

@@ -1,0 +1,3 @@
+from pacviz.cli import main
+
+main()

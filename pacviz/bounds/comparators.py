@@ -1,0 +1,238 @@
+"""Bounds from comparators: the largest true risk p ≥ q with Δ(q, p) within a budget.
+
+After Hellström and Guedj, "Comparing Comparators in Generalization Bounds" (2024). q is the empirical risk.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from scipy.special import gammaln, logsumexp, xlog1py, xlogy
+
+from pacviz.bounds.formulas import EPSILON, Array
+from pacviz.errors import InputError
+from pacviz.model import Model
+from pacviz.settings import Delta, number, one_of, whole_number
+
+Comparator = Callable[[Array, Array], Array]
+FORMS = ("high_probability", "fixed_t", "average", "envelope")
+MAX_GENERIC_N = 100_000
+
+
+def _log_ratio(weight: Array, change: Array) -> Array:
+    """weight · ln(1 + change/weight), which is 0 at weight 0 and keeps its digits for a small change."""
+    return xlog1py(weight, change / np.where(weight > 0, weight, 1))
+
+
+def binary_kl(q: Array, p: Array, _: Array = None) -> Array:
+    return -_log_ratio(q, p - q) - _log_ratio(1 - q, q - p)
+
+
+def _laplace(q: Array, p: Array, b: Array) -> Array:
+    d = np.abs(q - p) / b
+    excess = d * (d / (1 + np.hypot(1, d)))  # w − 1, without the cancellation
+    return excess - np.log1p(excess / 2)
+
+
+def _gamma(q: Array, p: Array, k: Array) -> Array:
+    return k * (np.log1p(np.divide(p - q, q)) - (p - q) / p)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Losses whose cumulant generating function lies under that of this family's member with the same mean."""
+
+    cramer: Callable[[Array, Array, Array], Array]  # Δ(q, p), given the parameter
+    cgf: Callable[[Array, Array, Array], Array]  # ln E exp(a(p − ℓ)) for a > 0, given p and the parameter
+    fixed_t: Callable[[Array, Array, Array, Array], Array]  # the bound at t = −a, given q, c, a and the parameter
+    parameter: str | None = None
+    top: float = np.finfo(float).max
+
+
+BERNOULLI = Family(
+    binary_kl,
+    lambda a, p, _: a * p + np.log1p(p * np.expm1(-a)),
+    lambda q, c, a, _: np.minimum(1, np.expm1(-a * q - c) / np.expm1(-a)),
+    top=1.0,
+)
+FAMILIES = {
+    "bernoulli": BERNOULLI,
+    "gaussian": Family(
+        lambda q, p, s: ((q - p) / s) ** 2 / 2,
+        lambda a, p, s: (a * s) ** 2 / 2 + 0 * p,
+        lambda q, c, a, s: q + a * s * s / 2 + c / a,
+        "standard deviation",
+    ),
+    "poisson": Family(
+        lambda q, p, _: p - q - _log_ratio(q, p - q),
+        lambda a, p, _: p * (a + np.expm1(-a)),
+        lambda q, c, a, _: (a * q + c) / -np.expm1(-a),
+    ),
+    "gamma": Family(
+        _gamma,
+        lambda a, p, k: a * p - k * np.log1p(a * p / k),
+        lambda q, c, a, k: k / a * np.expm1((a * q + c) / k),
+        "shape",
+    ),
+    "laplace": Family(
+        _laplace,
+        lambda a, p, b: -np.log1p(-np.minimum((a * b) ** 2, 1)) + 0 * p,
+        lambda q, c, a, b: q + (c - np.log1p(-((a * b) ** 2))) / a,
+        "scale",
+    ),
+}
+ON_UNIT_INTERVAL = ("mcallester", "catoni", "kl", "kl_exact_upsilon", "bernoulli")
+NAMES = (*ON_UNIT_INTERVAL, "gaussian", "poisson", "gamma", "laplace")
+
+
+def largest_within(comparator: Comparator, q: Array, budget: Array, top: float) -> Array:
+    """The first float above every p in [q, top] with Δ(q, p) ≤ budget, or top.
+
+    Non-negative floats are ordered like their bit patterns, so 63 halvings of those reach the last digit.
+    """
+    q, budget = np.broadcast_arrays(np.abs(np.asarray(q, dtype=float)), budget)
+    low, high = np.array(q).view(np.int64), np.full(q.shape, top).view(np.int64)
+    with np.errstate(all="ignore"):
+        for _ in range(63):
+            middle = low + (high - low) // 2
+            beyond = comparator(q, np.asarray(middle).view(float)) > budget
+            low, high = np.where(beyond, low, middle), np.where(beyond & (middle > low), middle, high)
+    return np.where(high.view(float) == np.finfo(float).max, np.inf, high.view(float))
+
+
+def exact_upsilon(n: int) -> float:
+    """Υ for kl: Σ_k C(n,k)(k/n)^k(1 − k/n)^(n−k) = Σ_j n!/((n−j)! n^j), whose terms vanish beyond j ≈ 10√n."""
+    return 1 + float(np.cumprod(1 - np.arange(min(n, 10 * math.isqrt(n) + 100)) / n).sum())
+
+
+def family_of(name: str) -> Family:
+    return BERNOULLI if name in ON_UNIT_INTERVAL else FAMILIES[name]
+
+
+def comparator_of(name: str, parameter: float | None) -> Comparator:
+    if name == "mcallester":
+        return lambda q, p: 2 * (q - p) ** 2
+    if name == "catoni":
+        return lambda q, p: parameter * q - np.log1p(p * np.expm1(parameter or 0))
+    return lambda q, p: family_of(name).cramer(q, p, parameter)
+
+
+def budget_of(name: str, form: str, kl: Array, n: Array, delta: float) -> Array:
+    confidence = -math.log(delta)
+    if form == "average":
+        return kl / n
+    if form != "high_probability" or name == "catoni":
+        return (kl + confidence) / n
+    if name == "kl_exact_upsilon":
+        return (kl + confidence + np.log(np.vectorize(exact_upsilon)(np.asarray(n).astype(np.int64)))) / n
+    if name in ("mcallester", "kl"):
+        return (kl + confidence + np.log(2 * np.sqrt(n))) / n
+    return (kl + confidence - math.log(EPSILON)) / ((1 - EPSILON) * n)  # Υ is infinite, so Chernoff's bound serves
+
+
+def bound(
+    name: str, q: Array, kl: Array, n: Array, delta: float, parameter: float | None, form: str = FORMS[0], t: float = -1
+) -> Array:
+    """`comparator_bound` on arrays, without its checks."""
+    budget, family = budget_of(name, form, kl, n, delta), family_of(name)
+    with np.errstate(all="ignore"):
+        if name == "catoni":
+            value = family.fixed_t(q, budget, -(parameter or 0), None)
+        elif name == "mcallester":  # Hoeffding's lemma makes this the Gaussian comparator with s = ½
+            value = FAMILIES["gaussian"].fixed_t(q, budget, -t, 0.5) if form == "fixed_t" else q + np.sqrt(budget / 2)
+        elif form == "fixed_t":
+            value = family.fixed_t(q, budget, -t, parameter)
+        else:
+            value = largest_within(comparator_of(name, parameter), q, budget, family.top)
+            return np.where(budget == 0, q, value)
+    return np.minimum(value * (1 + 2**-50), 1 if name != "mcallester" and name in ON_UNIT_INTERVAL else np.inf)
+
+
+_AtLeastZero = "a finite number, at least 0"
+
+
+class _Inputs(Model):
+    empirical: Annotated[float, number("empirical", _AtLeastZero, lambda value: value >= 0)]
+    kl: Annotated[float, number("kl", _AtLeastZero, lambda value: value >= 0)]
+    n: Annotated[int, whole_number("n", 1, 10**12)]
+    delta: Delta
+    name: Annotated[str, one_of("comparator", NAMES)] = "kl"
+    form: Annotated[str, one_of("form", FORMS)] = FORMS[0]
+    parameter: Annotated[float, number("parameter", "a finite number", lambda value: True)] | None = None
+    t: Annotated[float, number("t", "below 0", lambda value: value < 0)] | None = None
+
+
+def why_not(name: str, q: float, parameter: float | None, form: str = FORMS[0], t: float | None = None) -> str | None:
+    """What puts these inputs outside a comparator's assumptions, if anything does."""
+    meaning = family_of(name).parameter
+    if name in ON_UNIT_INTERVAL and q > 1:
+        return f"{name} needs a loss in [0, 1], and the empirical risk is {q:g}."
+    if name == "catoni" and (parameter is None or parameter >= 0):
+        return f"catoni's parameter is γ, which must be below 0 and fixed beforehand, not {parameter}."
+    if meaning and (parameter is None or parameter <= 0):
+        return f"{name}'s parameter is its {meaning}, which must be above 0, not {parameter}."
+    if form == "fixed_t" and name != "catoni" and t is None:
+        return "The fixed_t form needs t, a number below 0 that is fixed beforehand."
+    if form == "fixed_t" and name == "laplace" and t and parameter and -t * parameter >= 1:
+        return f"laplace needs |t| below 1/scale = {1 / parameter:g}, and t is {t:g}."
+    return None
+
+
+def comparator_bound(
+    name: str,
+    *,
+    empirical: float,
+    kl: float,
+    n: int,
+    delta: float,
+    parameter: float | None = None,
+    form: str = "high_probability",
+    t: float | None = None,
+) -> float:
+    """An upper bound on the true risk that holds with probability 1 − δ, rounded upward.
+
+    `name` is mcallester, catoni, kl, kl_exact_upsilon or bernoulli for a loss in [0, 1], or else gaussian, poisson,
+    gamma or laplace. `parameter` is Catoni's γ < 0, the standard deviation, the shape or the scale. gamma holds only
+    for a posterior on one hypothesis. `form` may also be "fixed_t" (give t < 0), "average" (a bound in expectation,
+    for no single run) or "envelope" (what no bound can beat; it is not a bound).
+    """
+    given = _Inputs.checked(locals())
+    if reason := why_not(name, given.empirical, given.parameter, form, given.t):
+        raise InputError(reason)
+    return float(bound(name, given.empirical, given.kl, given.n, given.delta, given.parameter, form, given.t or -1))
+
+
+def log_upsilon(comparator: Comparator, n: int) -> float:
+    """ln sup_r E exp(nΔ(k/n, r)) for k ~ Binomial(n, r), on a grid of r that is refined around its best point."""
+    k = np.arange(n + 1.0)
+    log_choose = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+    def at(logit: float) -> float:
+        r = 1 / (1 + math.exp(-logit))
+        terms = log_choose + xlogy(k, r) + xlog1py(n - k, -r) + n * np.asarray(comparator(k / n, np.full(n + 1, r)))
+        return float(logsumexp(terms))
+
+    logits, best = np.sinh(np.linspace(-3.7, 3.7, 201)), -math.inf
+    for _ in range(8):
+        with np.errstate(all="ignore"):
+            values = np.array([at(logit) for logit in logits])
+        if np.isnan(values).any():
+            raise InputError("The comparator gave NaN. It must be defined for q in [0, 1] and p in (0, 1).")
+        peak = int(values.argmax())
+        best = max(best, values[peak])
+        logits = np.linspace(logits[max(peak - 1, 0)], logits[min(peak + 1, len(logits) - 1)], 11)
+    return best
+
+
+def generic_bound(comparator: Callable[[Any, Any], Any], *, empirical: float, kl: float, n: int, delta: float) -> float:
+    """The bound from any jointly convex comparator Δ(q, p) on NumPy arrays, for a loss in [0, 1].
+
+    Its Υ is found by a numerical search over the Bernoulli mean, at a cost in proportion to n.
+    """
+    given = _Inputs.checked({"empirical": empirical, "kl": kl, "n": n, "delta": delta})
+    if given.empirical > 1 or given.n > MAX_GENERIC_N:
+        raise InputError(f"The generic bound needs empirical ≤ 1 and n ≤ {MAX_GENERIC_N:,}, not {empirical} and {n}.")
+    budget = (given.kl + log_upsilon(comparator, given.n) - math.log(given.delta)) / given.n
+    return float(largest_within(comparator, given.empirical, budget, 1.0))

@@ -1,0 +1,58 @@
+"""A toy problem small enough to compute exactly, and the Gibbs posterior on it."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from pacviz.bounds import comparators
+from pacviz.model import Floats
+
+HYPOTHESES = 100
+REDRAWS = 1_000
+PRIOR = np.full(HYPOTHESES, 1 / HYPOTHESES)
+# Each classifier errs on each example independently, at a rate that is lowest for the 35th.
+TRUE_RISKS = 0.3 + 0.3 * (np.linspace(0, 1, HYPOTHESES) - 0.35) ** 2
+
+
+@dataclass(frozen=True)
+class Gibbs:
+    posterior: Floats
+    empirical: Floats
+    kl: Floats
+    objective: Floats  # L̂ + KL/λ, summed from its parts
+    free_energy: Floats  # −ln E_prior exp(−λL̂)/λ, which Donsker and Varadhan say is the same number
+
+
+def gibbs(prior: Floats, risks: Floats, rate: Floats | float) -> Gibbs:
+    """The posterior ∝ prior · exp(−λ·risk), with hypotheses on the last axis."""
+    logits = np.log(prior) - np.asarray(rate)[..., None] * risks
+    top = logits.max(-1, keepdims=True)
+    log_partition = top + np.log(np.exp(logits - top).sum(-1, keepdims=True))
+    posterior = np.exp(logits - log_partition)
+    empirical, kl = (posterior * risks).sum(-1), (posterior * (logits - log_partition - np.log(prior))).sum(-1)
+    return Gibbs(posterior, empirical, kl, empirical + kl / rate, -log_partition[..., 0] / rate)
+
+
+@lru_cache(maxsize=16)
+def empirical_risks(n: int) -> Floats:
+    """(redraw, hypothesis): each classifier's error rate on n fresh examples."""
+    return np.random.default_rng(n).binomial(n, TRUE_RISKS, (REDRAWS, HYPOTHESES)) / n
+
+
+@dataclass(frozen=True)
+class Redraws:
+    true_risks: Floats
+    bounds: Floats
+
+    @property
+    def failed(self) -> Floats:
+        return self.true_risks > self.bounds
+
+
+def redraws(n: int, rate: float, delta: float, with_kl: bool) -> Redraws:
+    """Refit the posterior on every sample, and bound it by Catoni's bound with γ fixed from n and δ alone."""
+    fitted = gibbs(PRIOR, empirical_risks(n), rate)
+    gamma = -math.sqrt(8 * math.log(1 / delta) / n)
+    return Redraws(fitted.posterior @ TRUE_RISKS, comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, gamma))

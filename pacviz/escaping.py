@@ -1,0 +1,41 @@
+"""Users' text stays text, in each format that it is written to."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_LATEX = {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+}  # fmt: skip
+
+
+def markdown(text: str) -> str:
+    """For Streamlit, whose Markdown also has emoji codes, colours, formulas, arrows and bare links."""
+    # Some of those are found after escapes are resolved, so an invisible word joiner breaks them up.
+    broken_up = re.sub(r"(:(?=\S)|@|(?i:www)|-(?=[->])|<(?=[-=])|>(?==)|~(?==))", "\\1\u2060", " ".join(text.split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken_up)
+
+
+def plotly(text: str) -> str:
+    """Plotly honours a few HTML tags, links among them."""
+    return html.escape(text, quote=False)
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+
+
+def _csv_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    columns, buffer = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+    table = [columns, *([row.get(name) for name in columns] for row in rows)]
+    csv.writer(buffer, lineterminator="\n").writerows(map(_csv_cell, row) for row in table)
+    return buffer.getvalue()

@@ -1,0 +1,98 @@
+// Draws one figure, in the app and in the handout. Plotly.react redraws in place: no flash, and zoom survives.
+
+const CONFIG = { displayModeBar: false, responsive: true, doubleClick: "autosize", showTips: false };
+
+function backgroundOf(element) {
+  for (let node = element; node; node = node.parentElement) {
+    const colour = getComputedStyle(node).backgroundColor;
+    if (colour !== "rgba(0, 0, 0, 0)") return colour;
+  }
+  return "white";
+}
+
+function themed(host, figure) {
+  const style = getComputedStyle(host);
+  const scale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+  const { data, layout } = JSON.parse(JSON.stringify(figure).replaceAll('"currentColor"', `"${style.color}"`));
+  const grid = { gridcolor: "rgba(138,143,152,0.2)", linecolor: "rgba(138,143,152,0.6)" };
+  const narrow = host.clientWidth < 420;
+  return {
+    data,
+    layout: {
+      ...layout,
+      template: { layout: { xaxis: grid, yaxis: grid } },
+      font: { color: style.color, family: style.fontFamily, size: (narrow ? 12.5 : 14.5) * scale },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      hoverlabel: { bgcolor: backgroundOf(host), font: { color: style.color }, namelength: -1 },
+      // On a touch screen a drag must scroll the page.
+      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    },
+  };
+}
+
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  const text = value.replace(/<[^>]*>/g, "");
+  return `"${(/^[=+\-@\t\r]/.test(text) ? "'" : "") + text.replaceAll('"', '""')}"`;
+}
+
+function csvOf(plot) {
+  const axisName = (axis, fallback) => plot.layout[axis].title?.text || fallback;
+  const rows = [];
+  for (const trace of plot._fullData) {
+    const at = (axis, i) => trace[axis]?.[i] ?? trace[`${axis}0`] + i * trace[`d${axis}`];
+    if (trace.z) {
+      trace.z.forEach((row, j) => row.forEach((z, i) => rows.push([trace.name, at("x", i), at("y", j), z])));
+    } else {
+      Array.from(trace.x ?? []).forEach((x, i) => {
+        const y = trace.meta?.rows?.[i] ?? trace.y[i];
+        if (x !== null && y !== null) rows.push([trace.name, x, y]);
+      });
+    }
+  }
+  const header = ["series", axisName("xaxis", "x"), axisName("yaxis", "y")];
+  if (rows.some((row) => row.length > 3)) header.push("value");
+  return [header, ...rows].map((row) => header.map((_, k) => csvCell(row[k])).join(",")).join("\n") + "\n";
+}
+
+async function save(host, plot, format) {
+  const title = plot.layout.meta.title;
+  let url;
+  if (format === "csv") {
+    url = URL.createObjectURL(new Blob(["\ufeff", csvOf(plot)], { type: "text/csv" }));
+  } else {
+    const layout = {
+      ...plot.layout,
+      paper_bgcolor: backgroundOf(host),
+      title: { text: title.replaceAll("<", "&lt;"), x: 0.01, y: 0.98, yanchor: "top" },
+      margin: { ...plot.layout.margin, t: 90 },
+    };
+    const size = { width: 900, height: 540, scale: format === "png" ? 2 : 1 };
+    url = await Plotly.toImage({ data: plot.data, layout }, { format, ...size });
+  }
+  const name = title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
+  Object.assign(document.createElement("a"), { href: url, download: `${name}.${format}` }).click();
+}
+
+function build(host) {
+  host.innerHTML = `<div class="chart-head"><b></b><span></span></div><div class="chart-plot"></div><p class="chart-reading"></p>`;
+  for (const format of ["svg", "png", "csv"]) {
+    const button = Object.assign(document.createElement("button"), { textContent: format.toUpperCase() });
+    button.title = format === "csv" ? "Download this chart's numbers" : "Download this chart";
+    button.onclick = () => save(host, host.querySelector(".chart-plot"), format);
+    host.querySelector(".chart-head span").append(button);
+  }
+}
+
+function drawChart(host, figure, reading) {
+  if (!host.firstChild) build(host);
+  host.querySelector("b").textContent = figure.layout.meta.title;
+  host.querySelector(".chart-reading").textContent = reading;
+  const plot = host.querySelector(".chart-plot");
+  plot.style.height = `${figure.layout.height}px`;
+  plot.setAttribute("role", "img");
+  plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
+  const { data, layout } = themed(host, figure);
+  return Plotly.react(plot, data, layout, CONFIG);
+}

@@ -1,0 +1,94 @@
+"""Colours and the small vocabulary that every figure is written in."""
+
+import base64
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from pacviz.model import Floats
+from pacviz.problems.problem import DATA, Problem
+
+Figure = dict[str, Any]
+Spec = dict[str, Any]
+
+INK = "currentColor"  # chart.js swaps in the page's text colour
+GREY = "#8a8f98"
+FAINT = "rgba(138,143,152,0.35)"
+# Mostly Okabe and Ito's palette, at lightnesses that show on both white and near-black.
+GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
+    "#009E73", "#45AEE5", "#2B72D0", "#D55E00", "#DD9900", "#9467D6", "#CC79A7", "#8F9230",
+)  # fmt: skip
+BOUND_COLOURS = {
+    "capped": GREEN, "sharp_sobolev": SKY, "sobolev": BLUE, "poincare": RED, "poincare_weighted": AMBER,
+    "union_sobolev": VIOLET, "union_poincare": PINK, "pooled_sobolev": OLIVE,
+}  # fmt: skip
+_PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
+DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b78"], [1, "#b2182b"]]
+
+
+def loss_colour(losses: list[str], name: str) -> str:
+    return GREEN if name == DATA else _PHYSICS_COLOURS[losses.index(name) % len(_PHYSICS_COLOURS)]
+
+
+def loss_label(problem: Problem, name: str) -> str:
+    """An equation's name holds only letters, digits, '_' and '-', so it is safe in a chart."""
+    return f"{name} ({next((e.role for e in problem.equations if e.name == name), 'observations')})"
+
+
+def values(items: Iterable[float] | Floats) -> list[float | None]:
+    """JSON has no NaN or infinity; a gap in the line stands for them."""
+    listed = items.tolist() if isinstance(items, np.ndarray) else [float(item) for item in items]
+    return [item if math.isfinite(item) else None for item in listed]
+
+
+def packed(array: Floats) -> Spec:
+    """Plotly's typed-array form, for data too large to spell out."""
+    content = base64.b64encode(np.ascontiguousarray(array, dtype="<f4").tobytes()).decode()
+    return {"dtype": "f4", "bdata": content, "shape": ",".join(map(str, array.shape))}
+
+
+def line(name: str, x: Any, y: Any, colour: str, *, dash: str = "solid", width: float = 2.5, **extra: Any) -> Spec:
+    style = {"color": colour, "dash": dash, "width": width}
+    return {"type": "scatter", "mode": "lines", "name": name, "x": values(x), "y": values(y), "line": style, **extra}
+
+
+def dots(name: str, x: Any, y: Any, colour: str, *, size: float = 11, symbol: str = "circle", **extra: Any) -> Spec:
+    marker = {"color": colour, "size": size, "symbol": symbol}
+    return {"type": "scatter", "mode": "markers", "name": name, "x": values(x), "y": values(y), "marker": marker, **extra}
+
+
+def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
+    """Many thin curves, one per row, as a single trace."""
+    x, y = (np.column_stack([rows, np.full(len(rows), np.nan)]).ravel() for rows in np.broadcast_arrays(x, y))
+    return line(name, x, y, colour, width=1, opacity=0.55, hoverinfo="skip")
+
+
+def axis(title: str, *, log: bool = False, **extra: Any) -> Spec:
+    scale = {"type": "log", "exponentformat": "power", "hoverformat": ".3~g"} if log else {"exponentformat": "power"}
+    return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **scale, **extra}
+
+
+def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: str = "dot", side: str = "end") -> Spec:
+    """A line across the plot where axis `along` ("x" or "y") has the value `at`."""
+    across = "y" if along == "x" else "x"
+    anchors = {"xanchor": "right", "yanchor": "top"} if along == "x" else {"yanchor": "bottom"}
+    return {
+        "type": "line",
+        f"{along}ref": along, f"{along}0": float(at), f"{along}1": float(at),
+        f"{across}ref": f"{across} domain", f"{across}0": 0, f"{across}1": 1,
+        "line": {"color": colour, "dash": dash, "width": 1.5},
+        "label": {"text": label, "textposition": side, "textangle": 0, "font": {"color": INK}, **anchors},
+    }  # fmt: skip
+
+
+def figure(title: str, traces: list[Spec], x: Spec, y: Spec, *, height: int = 340, **layout: Any) -> Figure:
+    """The title is drawn by the page, so that it wraps, and goes into exported pictures."""
+    defaults = {
+        "height": height,
+        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+        "meta": {"title": title},
+    }
+    return {"data": traces, "layout": {**defaults, "xaxis": x, "yaxis": y, **layout}}

@@ -1,0 +1,139 @@
+"""Training in a worker process. The registry is a module, so every visitor and every reload sees the same jobs."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Literal
+
+from pacviz.errors import InputError
+from pacviz.model import Model
+from pacviz.pipeline.progress import Progress
+from pacviz.settings import Experiment, Settings
+from pacviz.store import Store, make_key
+
+State = Literal["waiting", "running", "finished", "cancelled", "failed"]
+
+
+class Task(Model):
+    experiment: Experiment
+    settings: Settings
+
+    @property
+    def key(self) -> str:
+        """Sliders do not change what `explore` computes in the end, so they do not make another job."""
+        return make_key("job", self.experiment, self.settings if self.settings.fresh else self.settings.optimised)
+
+
+def in_classroom() -> bool:
+    return os.environ.get("PACVIZ_CLASSROOM") == "1"
+
+
+def refuse_in_classroom() -> None:
+    if in_classroom():
+        raise InputError("Training, uploads and equation entry are switched off in the classroom.")
+
+
+class Job:
+    def __init__(self, task: Task, store: Store) -> None:
+        self.task, self.store = task, store
+        self.state: State = "waiting"
+        self.progress = Progress(stage="Starting")
+        self.training: Progress | None = None  # the last report that had losses and a picture
+        self.error = ""
+        self.process: subprocess.Popen[str] | None = None
+        self._guard = threading.Lock()
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("waiting", "running")
+
+    def cancel(self) -> None:
+        """Finished stages stay in the cache, and a prior resumes from its checkpoint."""
+        with self._guard:
+            if self.active:
+                self.state = "cancelled"
+                if self.process:
+                    self.process.kill()
+
+    def _launch(self) -> subprocess.Popen[str] | None:
+        # The app may run from a checkout that is not installed, so the worker is told where the package is.
+        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+        with self._guard:
+            if self.active:
+                self.state = "running"
+                self.process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "pacviz.worker"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    encoding="utf-8",
+                    errors="replace",
+                    env={**os.environ, "PYTHONPATH": path, "PACVIZ_CACHE": str(self.store.directory)},
+                )
+        return self.process
+
+    def _follow(self, process: subprocess.Popen[str]) -> bool:
+        """Relay the worker's messages until it exits. True if it finished."""
+        assert process.stdin and process.stdout
+        unsaved = {key: base64.b64encode(content).decode() for key, content in self.store.unsaved.copy().items()}
+        print(json.dumps({"task": self.task.model_dump(), "unsaved": unsaved}), file=process.stdin, flush=True)
+        finished, chatter = False, deque[str](maxlen=1)
+        for line in process.stdout:
+            try:
+                message = json.loads(line)
+                entries = message["unsaved"]
+            except (ValueError, KeyError, TypeError):
+                chatter.append(line.strip()[:300])
+                continue
+            for key, text in entries.items():
+                self.store.write(key, base64.b64decode(text))
+            if "progress" in message:
+                self.progress = Progress.model_validate(message["progress"])
+                self.training = self.progress if self.progress.curve else self.training
+            self.error, finished = message.get("error", ""), message.get("finished", False)
+        if not (finished or self.error):
+            self.error = f"The worker stopped with exit code {process.wait()}. Finished stages are kept. {''.join(chatter)}"
+        return finished
+
+    def run(self) -> None:
+        finished = False
+        with _ONE_AT_A_TIME:
+            try:
+                if process := self._launch():
+                    with process:
+                        finished = self._follow(process)
+            except OSError as error:
+                self.error = f"The worker could not be run: {error.strerror}."
+            finally:
+                with self._guard:
+                    if self.active:
+                        self.state = "finished" if finished else "failed"
+
+
+_ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
+_REGISTRY_GUARD = threading.Lock()
+_JOBS: dict[str, Job] = {}
+
+
+def find(task: Task) -> Job | None:
+    return _JOBS.get(task.key)
+
+
+def active_jobs() -> list[Job]:
+    return [job for job in list(_JOBS.values()) if job.active]
+
+
+def submit(task: Task, store: Store) -> Job:
+    """Start the task, or join whoever has started it already."""
+    refuse_in_classroom()
+    with _REGISTRY_GUARD:
+        job = find(task)
+        if not (job and job.active):
+            job = _JOBS[task.key] = Job(task, store)
+            threading.Thread(target=job.run, daemon=True).start()
+        return job

@@ -1,0 +1,125 @@
+"""Drawing controls, and setting them from a link or a lesson."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pacviz import escaping
+from pacviz.errors import InputError, shorten
+from pacviz.pipeline.run import Run
+from pacviz.problems.reader import BENCHMARKS
+from pacviz.settings import Experiment, Settings, Tuning
+from pacviz.ui import runs
+from pacviz.ui.catalogue import ON_PAGES, PRESENTER, PRESET, SHARED, Control
+
+FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
+_FOLLOW_THE_RUN = ("sigma", "cap")  # their defaults differ by orders of magnitude between runs
+BY_HAND = "L_"
+
+
+def draw(key: str, control: Control, run: Run | None, *, disabled: bool = False, bare: bool = False) -> Any:
+    """Draw a control that the link follows, and return its value."""
+    options, default = control.options_for(run), control.default_label(run)
+    if st.session_state.get(key, default) not in options:
+        st.session_state[key] = default
+    labels = list(options)
+    common: dict[str, Any] = {"key": key, "help": control.help or None, "bind": "query-params", "disabled": disabled}
+    common["label_visibility"] = "collapsed" if bare else "visible"
+    if control.kind == "switch":
+        chosen = st.toggle(control.label, **common)
+    elif control.kind == "slider" and len(labels) > 1:
+        chosen = st.select_slider(control.label, labels, default, **common)
+    elif control.kind == "buttons":
+        chosen = st.segmented_control(control.label, labels, default=default, required=True, **common)
+    else:
+        chosen = st.selectbox(control.label, labels, labels.index(default), **common)
+    return options.get(chosen, options[default])
+
+
+def page_control(key: str, run: Run | None = None, *, bare: bool = False) -> Any:
+    return draw(key, ON_PAGES[key], run, bare=bare)
+
+
+def _problem_control() -> Control:
+    options = {name.title(): name for name in BENCHMARKS} | {label: label.rpartition("#")[2] for label in runs.saved_runs()}
+    return Control("menu", "Problem", "A benchmark, or a run that was trained here.", options, "wave")
+
+
+def _chosen() -> tuple[Run, Tuning | None]:
+    label = st.session_state.get("problem", "Wave")
+    if task := runs.saved_runs().get(label):
+        return runs.run_of(task.experiment), task.settings.optimised
+    problem = label.lower() if label.lower() in BENCHMARKS else "wave"
+    return runs.run_of(Experiment(problem=problem, preset=PRESET.options_for(None).get(st.session_state.get("preset", ""), "fast"))), None
+
+
+def _identity(run: Run) -> tuple[str, Any]:
+    return run.experiment.model_dump_json(), SHARED["sigma"].default_label(run)
+
+
+def _set(key: str, control: Control, run: Run | None, text: str) -> list[str]:
+    found = control.match(run, text.rpartition("#")[2] if key == "problem" else text)
+    if not found:
+        return [f"{key} = {shorten(text, 30)} was dropped"]
+    st.session_state[key] = found[0]
+    return [f"{key} = {shorten(text, 30)} was moved to {found[0]}"] * found[1]
+
+
+def apply(values: Mapping[str, object], *, reset: bool) -> list[str]:
+    """Set controls from text, and say what could not be used. With `reset`, the other shared ones get defaults."""
+    left, remarks = {key: str(value) for key, value in values.items()}, []
+    for key, control in {"problem": _problem_control(), "preset": PRESET, "presenter": PRESENTER}.items():
+        if key in left:
+            remarks += _set(key, control, None, left.pop(key))
+    try:
+        run = _chosen()[0]
+    except InputError as error:
+        remarks.append(f"the run was dropped ({error})")
+        st.session_state["problem"] = "Wave"
+        run = _chosen()[0]
+    st.session_state["run_identity"] = _identity(run)
+    if reset:
+        st.session_state.update({key: control.default_label(run) for key, control in SHARED.items()})
+    for key, text in left.items():
+        if found := SHARED.get(key) or ON_PAGES.get(key):
+            remarks += _set(key, found, run, text)
+        elif key.startswith(BY_HAND) and key.removeprefix(BY_HAND) in run.losses:
+            st.session_state[key] = text
+        else:
+            remarks.append(f"{shorten(key, 30)} is not a control, and was dropped")
+    return remarks
+
+
+def _thresholds_by_hand(run: Run) -> dict[str, float]:
+    thresholds: dict[str, float] = {}
+    for loss in run.losses:
+        typed = st.text_input(f"L of {escaping.markdown(loss)}", key=BY_HAND + loss, placeholder="automatic", bind="query-params")
+        try:
+            thresholds |= Tuning.checked({"thresholds": {loss: typed}}).thresholds if typed.strip() else {}
+        except InputError as error:
+            st.error(escaping.markdown(f"{error} The automatic one is used."))
+    return thresholds
+
+
+def shared_controls(places: Mapping[str, DeltaGenerator], elsewhere: DeltaGenerator) -> runs.View:
+    """Each is drawn on every page, even if hidden, since a control that is not drawn loses its value."""
+    with places.get("problem", elsewhere):
+        draw("problem", _problem_control(), None)
+    with places.get("preset", elsewhere) if st.session_state["problem"].lower() in BENCHMARKS else places["hidden"]:
+        draw("preset", PRESET, None, bare=True)
+    run, optimised = _chosen()
+    identity = _identity(run)
+    if st.session_state.setdefault("run_identity", identity) != identity:
+        st.session_state.update({key: SHARED[key].default_label(run) for key in _FOLLOW_THE_RUN}, run_identity=identity)
+    st.session_state["run_name"] = identity[0]
+    values = {}
+    for key, control in SHARED.items():
+        with places.get(key, elsewhere):
+            values[key] = draw(key, control, run)
+            if values[key] == "hand":
+                values |= {key: "gap", "thresholds": _thresholds_by_hand(run)}
+    if st.session_state["sigma"] == identity[1]:
+        values["sigma"] = None  # which is still right once training has found the default
+    return runs.View(run, Settings.checked({**values, "optimised": optimised}))

@@ -1,0 +1,109 @@
+"""What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import streamlit as st
+from streamlit.components.v1 import declare_component
+from streamlit.delta_generator import DeltaGenerator
+
+from pacviz.figures.style import Figure
+from pacviz.figures.tables import Table, as_html, html_text
+from pacviz.takeaways import CHART_SCRIPT, Chart, emphasised, plotly_folder
+
+# st.plotly_chart remounts on new data, which flashes and loses the zoom.
+_MOUNT = """
+export default function ({ data, parentElement }) {
+  window.pacvizPlotly ??= new Promise((onload) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: "PLOTLY_URL", onload }));
+  });
+  const host = parentElement.querySelector(".chart") ?? parentElement.appendChild(document.createElement("div"));
+  host.className = "chart";
+  host.style.minHeight = `${data.figure.layout.height}px`;
+  const draw = () => host.isConnected && drawChart(host, data.figure, data.reading);
+  window.pacvizPlotly.then(() => {
+    draw();
+    let look = "";
+    // The sidebar, the theme and the presenter view all change a chart without a rerun.
+    host.watch = () => {
+      const style = getComputedStyle(host), now = [host.clientWidth, style.color, style.fontSize].join();
+      if (look && now !== look) draw();
+      look = now;
+    };
+    host.watch();
+    host.timer ??= setInterval(() => (host.isConnected ? host.watch() : clearInterval(host.timer)), 250);
+  });
+}
+"""
+
+
+@st.cache_resource(show_spinner=False)
+def _chart_component(runtime_id: int) -> Any:
+    """Registered once per server, since each has its own registry."""
+    # A first-generation component is the public way to serve a folder: here, the plotly package's own script.
+    served = declare_component("plotly", path=plotly_folder())
+    script = CHART_SCRIPT + _MOUNT.replace("PLOTLY_URL", f"component/{served.name}/plotly.min.js")
+    return st.components.v2.component("pacviz_chart", js=script, isolate_styles=False)
+
+
+def shown() -> list[Chart | str]:
+    """The page so far, for its handout."""
+    items: list[Chart | str] = st.session_state.setdefault("shown", [])
+    return items
+
+
+def html(markup: str) -> None:
+    shown().append(markup)
+    st.html(markup)
+
+
+def chart(figure: Figure, reading: str, key: str, zoom_group: str = "") -> None:
+    """The zoom is kept until the run or `zoom_group` changes."""
+    figure = {**figure, "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"}}
+    shown().append(Chart(figure, reading))
+    mount = _chart_component(runtime_id=id(st.runtime.get_instance()))
+    mount(key=f"chart-{key}", data={"figure": figure, "reading": reading})
+
+
+def answer(sentence: str) -> None:
+    """One of our own sentences, with ** for emphasis."""
+    html(f'<p class="answer">{emphasised(sentence)}</p>')
+
+
+def text(words: str) -> None:
+    html(f'<p class="text">{html_text(words)}</p>')
+
+
+def note(words: str) -> None:
+    html(f'<p class="note">{html_text(words)}</p>')
+
+
+def warning(words: str) -> None:
+    html(f'<p class="warning" role="alert">{html_text(words)}</p>')
+
+
+def error(message: str) -> None:
+    """A parser's message has an excerpt and a pointer on its later lines."""
+    first, _, excerpt = message.partition("\n")
+    warning(first)
+    if excerpt:
+        st.code(excerpt, language=None)
+
+
+def table(content: Table) -> None:
+    html(as_html(content))
+
+
+def facts(items: Iterable[tuple[str, str, str]]) -> None:
+    """A name, a value and a line of explanation each."""
+    cards = "".join(
+        f'<div><span>{html_text(name)}</span><b class="{"long" * (len(value) > 16)}">{html_text(value)}</b><span>{html_text(meaning)}</span></div>'
+        for name, value, meaning in items
+    )
+    html(f'<div class="facts">{cards}</div>')
+
+
+def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:
+    """A fold whose content costs nothing until it is opened."""
+    fold = st.expander(label, start_open, key=f"details-{key}", on_change="rerun")
+    return fold if fold.open else None

@@ -1,0 +1,164 @@
+"""What surrounds every page: the menu, the shared controls, the lesson, the pin and the take-aways."""
+
+import contextlib
+import re
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pacviz import lessons, takeaways
+from pacviz.errors import InputError, shorten
+from pacviz.figures.tables import html_text
+from pacviz.lessons import Lesson
+from pacviz.pipeline.certificate import Certificate
+from pacviz.pipeline.run import MissingError
+from pacviz.ui import controls, elements, panels, teaching, training
+from pacviz.ui.catalogue import ON_PAGES, PRESENTER
+from pacviz.ui.menu import PAGES, navigate
+from pacviz.ui.runs import View
+from pacviz.ui.server import stay_offline
+
+_STYLE = re.sub(r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE)
+_PRESENTING = "@media (min-width: 900px) { html { font-size: 20px } } .st-key-tools, h1.page-title { display: none }"
+_NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
+
+stay_offline()
+
+
+def open_page() -> None:
+    """Every page starts with this. On a fresh server a deep link runs its page without app.py."""
+    if "view" not in st.session_state.get("shell", {}):
+        navigate()
+        st.rerun()
+
+
+def current_view() -> View:
+    st.session_state["shell"]["uses_run"] = True
+    view: View = st.session_state["shell"]["view"]
+    return view
+
+
+def shown_certificate() -> Certificate:
+    """The certified result if these settings have one, which the take-aways then use too."""
+    view = current_view()
+    st.session_state["shell"]["certified"] = certified = panels.certified(view)
+    return certified or view.certificate
+
+
+def pinned() -> Certificate | None:
+    certificate: Certificate | None = st.session_state.get("pinned")
+    return certificate
+
+
+def page_sidebar() -> DeltaGenerator:
+    place: DeltaGenerator = st.session_state["shell"]["sidebar"]
+    return place
+
+
+def _read_link() -> None:
+    """On a visitor's first run only; afterwards the controls write the link."""
+    link = st.query_params.to_dict()
+    name = link.pop("lesson", teaching.NONE)
+    remarks = controls.apply(link, reset=False)
+    if name in lessons.lesson_files():
+        st.session_state["lesson"] = name
+        if link.keys() <= {"presenter"}:  # otherwise the link already says where the lesson had got to
+            st.session_state["lesson_to_start"] = name
+    elif name != teaching.NONE:
+        remarks.append(f"the lesson {shorten(name, 30)} was dropped")
+    st.session_state["remarks"] = remarks
+
+
+def _current_lesson() -> Lesson | None:
+    name = st.session_state.get("lesson")
+    try:
+        return teaching.load(name) if name in lessons.lesson_files() else None
+    except InputError as error:
+        st.session_state["remarks"] = [str(error)]
+        return None
+
+
+def _toggle_pin(view: View) -> None:
+    if not st.session_state.pop("pinned", None):
+        with contextlib.suppress(MissingError, InputError):
+            st.session_state["pinned"] = view.certificate
+
+
+def _sidebar(lesson: Lesson | None, presenting: bool) -> tuple[View, DeltaGenerator, DeltaGenerator]:
+    wanted = lesson.controls if lesson else []
+    first = wanted if presenting and lesson else [*controls.FIRST_SHOWN, *wanted]
+    with st.sidebar:
+        for_page, shared, hidden = st.container(), st.container(key="shared"), st.container(key="hidden")
+        places = dict.fromkeys(first, shared.container()) | {"hidden": hidden}
+        view = controls.shared_controls(places, hidden if presenting else shared.expander("More settings"))
+        hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
+        with st.container(horizontal=True, gap="small"):
+            pin_help = "Keep these bounds on the charts while you move on."
+            st.button("Unpin" if "pinned" in st.session_state else "Pin", key="pin", help=pin_help, on_click=_toggle_pin, args=(view,))
+            st.button("Reset", key="reset", on_click=controls.apply, args=({},), kwargs={"reset": True})
+            tools = st.container(key="tools", width="content")
+        controls.draw("presenter", PRESENTER, None)
+    return view, for_page, tools
+
+
+def _take_aways(title: str, view: View | None) -> None:
+    menu = st.popover("Save", key="save", on_change="rerun")
+    if not menu.open:
+        return
+    try:
+        certificate = view and (st.session_state["shell"].get("certified") or view.certificate)
+    except (MissingError, InputError):
+        certificate = None
+    page = list(elements.shown())
+    with menu:
+        st.download_button("This view as a handout", lambda: takeaways.handout(title, page, certificate), "pacviz-handout.html", "text/html", on_click="ignore", width="stretch")
+        if certificate:
+            st.download_button("The bounds as LaTeX", lambda: takeaways.latex_table(certificate), "pacviz-bounds.tex", "text/plain", on_click="ignore", width="stretch")
+            panels.report_download(certificate, "Settings and results as JSON")
+        st.caption("Each chart has its own SVG, PNG and CSV buttons.")
+
+
+def run_app() -> None:
+    st.set_page_config(page_icon="📐", layout="wide")
+    state = st.session_state
+    state["shown"] = []
+    key, pages = navigate()
+    if "shell" not in state:
+        state["shell"] = {}
+        _read_link()
+    state.update(state.pop("switch_to", {}))
+    lesson = _current_lesson()
+    if lesson and "lesson_to_start" in state:
+        if lesson.page != key and lesson.page in pages:
+            st.switch_page(pages[lesson.page])
+        state["remarks"] = state.get("remarks", []) + teaching.begin(lesson)
+    state.pop("lesson_to_start", None)
+
+    presenting = bool(state.get("presenter"))
+    st.html(f"<style>{_STYLE}</style>")
+    view, for_page, tools = _sidebar(lesson, presenting)
+    shell = state["shell"] = {"view": view, "sidebar": for_page}
+    # One container for all that may or may not precede the page, so that its charts keep their place.
+    with st.container():
+        if remarks := state.pop("remarks", None):
+            elements.warning(f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest.")
+        heading = st.container()
+    try:
+        with heading:
+            if lesson:
+                teaching.card(state["lesson"], lesson, view)
+            else:
+                st.html(f'<h1 class="page-title">{html_text(PAGES[key].title)}</h1>')
+        pages[key].run()
+    except MissingError:
+        training.needs_training(current_view())
+    except InputError as error:
+        elements.error(str(error))
+    with tools:
+        _take_aways(PAGES[key].title, view if "uses_run" in shell else None)
+
+    style = _PRESENTING * presenting + _NO_RUN * ("uses_run" not in shell)
+    if presenting and lesson:
+        style += "".join(f".st-key-{name} {{ display: none }}" for name in ON_PAGES if name not in lesson.controls)
+    st.html(f"<style>{style or 'html {}'}</style>")

@@ -1,0 +1,45 @@
+"""The lesson in progress: its card above the page, and the controls that it sets."""
+
+import streamlit as st
+
+from pacviz import lessons
+from pacviz.errors import InputError, unknown
+from pacviz.figures.tables import html_text
+from pacviz.lessons import Lesson
+from pacviz.ui import controls, elements, runs
+from pacviz.ui.catalogue import ON_PAGES, SHARED
+from pacviz.ui.menu import PAGES
+
+NONE = "none"
+
+
+def load(name: str) -> Lesson:
+    path = lessons.lesson_files()[name]
+    lesson, known = lessons.read_lesson(path), ["problem", "preset", *SHARED, *ON_PAGES]
+    faults = [unknown("page", lesson.page, PAGES)] * (lesson.page not in PAGES)
+    for fault in faults + [unknown("control", key, known) for key in lesson.controls if key not in known]:
+        raise InputError(f"Lesson {path.name}: {fault}")
+    return lesson
+
+
+def go_to(name: str) -> None:
+    st.session_state.update(lesson=name, lesson_to_start=name, revealed=False)
+
+
+def begin(lesson: Lesson) -> list[str]:
+    st.session_state.pop("pinned", None)
+    page_defaults = {key: ON_PAGES[key].default for key in ("all_bounds", "along")} if lesson.page == "bounds" else {}
+    return controls.apply({"problem": "wave", "preset": "fast", **page_defaults, **lesson.set}, reset=True)
+
+
+def card(name: str, lesson: Lesson, view: runs.View) -> None:
+    names = list(lessons.lesson_files())
+    index = names.index(name)
+    with st.container(key="lesson-card"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+            st.html(f"<b>{index + 1}/{len(names)}. {html_text(lesson.title)}</b>")
+            revealed = st.toggle("Reveal", key="revealed")
+            st.button("Back", on_click=go_to, args=(names[index - 1],), disabled=not index, type="tertiary")
+            st.button("Next", on_click=go_to, args=(names[(index + 1) % len(names)],), disabled=index + 1 == len(names), type="tertiary")
+            st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
+        elements.text(lessons.answer(lesson, view.certificate) if revealed else f"Predict: {lesson.question}")

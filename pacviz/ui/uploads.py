@@ -1,0 +1,89 @@
+"""Uploading observations: preview what was read, and ask about whatever is ambiguous."""
+
+from typing import Any
+
+import streamlit as st
+
+from pacviz import jobs
+from pacviz.errors import InputError
+from pacviz.figures import solution
+from pacviz.figures.tables import Table
+from pacviz.pipeline.splits import row_counts
+from pacviz.presets import Sizes
+from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
+from pacviz.problems.observations.choices import MAX_ROWS
+from pacviz.problems.problem import Problem
+from pacviz.ui import elements
+
+_ORIENTATIONS = {"xt": "Each row is one position", "tx": "Each row is one time"}
+
+
+def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError:
+    """The last outcome is kept, since a large file takes seconds to read."""
+    request = (file.file_id, choices, problem.box)
+    if st.session_state.get("reading", (None,))[0] != request:
+        try:
+            outcome: Reading | InputError = read_content(file.name, file.getvalue(), choices, problem)
+        except InputError as error:
+            outcome = error
+        st.session_state["reading"] = (request, outcome)
+    kept: Reading | InputError = st.session_state["reading"][1]
+    return kept
+
+
+def _ask(questions: dict[str, list[str]], tag: str) -> Choices:
+    mapping, orientation, drop = {}, None, False
+    with st.container(horizontal=True):
+        for role, question, label in (("sheet", "sheet", "Sheet"), ("u", "quantity", "Which quantity is u")):
+            if question in questions and (name := st.selectbox(label, questions[question], None, key=f"{question}-{tag}")):
+                mapping[role] = name
+        names = questions.get("columns", [])
+        for role in "xtu" if names else "":
+            labels = [f"{place}. {name}" for place, name in enumerate(names, start=1)]
+            if label_ := st.selectbox(f"Column of {role}", labels, None, key=f"{role}-{tag}", placeholder="by its name"):
+                mapping[role] = label_.partition(".")[0]
+    if "orientation" in questions:
+        orientation = st.radio("Orientation", list(_ORIENTATIONS), None, _ORIENTATIONS.__getitem__, key=f"orientation-{tag}", horizontal=True)
+    if "rows" in questions:
+        drop = st.checkbox("Leave out the rows that cannot be used", key=f"drop-{tag}")
+    return Choices(columns=mapping, orientation=orientation, drop_bad_rows=drop)
+
+
+def _preview(reading: Reading, problem: Problem) -> None:
+    counts = row_counts(len(reading.rows), Sizes())
+    shares = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: {shares}.")
+    for warning in reading.warnings:
+        elements.warning(warning)
+    table, chart = st.columns(2, gap="medium")
+    with table:
+        headings = [f"{role}, from {reading.columns[role][:30]}" for role in "xtu"]
+        elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
+        elements.note("Units must be the problem's own: none are converted. Noise in the measurements sets a floor under the data risk.")
+    with chart:
+        elements.chart(solution.observations_map(problem, reading.rows), "Colour is u, and the frame is the domain.", "upload")
+
+
+def observations(problem: Problem) -> tuple[Reading | None, bool]:
+    """The rows, and whether training may go ahead: it may with no file, but not with one that is unsettled."""
+    jobs.refuse_in_classroom()
+    file = st.file_uploader(f"Measurements of u, if you have any (up to {MAX_ROWS:,})", list(SUFFIXES))
+    if not file:
+        st.session_state.pop("reading", None)
+        return None, True
+    questions: dict[str, list[str]] = st.session_state.setdefault(f"questions-{file.file_id}", {})
+    outcome = _read(file, _ask(questions, file.file_id), problem)
+    raised = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
+    if isinstance(outcome, Reading) and outcome.names:
+        raised = {"columns": outcome.names}  # they can be mapped even when nothing is ambiguous
+    if any(questions.get(question) != names for question, names in raised.items()):
+        questions |= raised
+        st.rerun()
+    try:
+        if isinstance(outcome, InputError):
+            raise outcome
+        _preview(outcome, problem)
+    except InputError as error:
+        elements.error(str(error))
+        return None, False
+    return outcome, True

@@ -1,0 +1,73 @@
+import streamlit as st
+
+from pacviz import formatting as fmt
+from pacviz import ui
+from pacviz.figures import comparators as figures
+from pacviz.pipeline.bridge import bridge
+
+ui.open_page()
+shown = ui.page_control("view", bare=True)
+
+
+def on_the_network() -> None:
+    view = ui.current_view()
+    with ui.page_sidebar():
+        loss, width = ui.page_control("loss", view.run), ui.page_control("width")
+    found = bridge(view.certificate, loss, width)
+    fitting = sum(not candidate.objection for candidate in found.candidates)
+    ui.answer(f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on the probes.")
+    left, right = st.columns([1.4, 1], gap="medium")
+    with left:
+        ui.chart(figures.cumulants(found), "A family applies if it lies above every probe, each compared at its own mean. Dots mark the t that its bound uses.", "bridge", loss)
+    with right:
+        ui.table(figures.bridge_table(found))
+    ui.note(
+        "Spreads are fitted on the calibration probes. The kl and Poisson families take the loss in units of its cap. "
+        "Monte Carlo error is outside δ, and the smallest of these is not itself a bound at δ."
+    )
+
+
+def read_scene() -> figures.Scene:
+    with ui.page_sidebar():
+        q, kl, n, delta, form = (ui.page_control(key) for key in ("q", "kl", "n", "chance", "form"))
+        with st.expander("Assumptions and parameters"):
+            t, deviation, shape, unbounded, one = (ui.page_control(key) for key in ("t", "deviation", "shape", "unbounded", "one_hypothesis"))
+    return figures.Scene(q, kl, n, delta, form, t, deviation, shape, bounded=q <= 1 and not unbounded, spread=not one)
+
+
+def meeting(scene: figures.Scene) -> None:
+    sentence = st.container()
+    left, right = st.columns([1, 1.1], gap="medium")
+    with left:
+        chart = st.container()
+        name = ui.page_control("comparator", bare=True)
+    with right:
+        ui.table(figures.table(scene))
+    with sentence:
+        if objection := scene.objection(name):
+            ui.answer(f"The {figures.LOOKS[name][0]} comparator gives no bound here. {objection}")
+            return
+        claim = "on average over samples" if scene.form == "average" else f"with probability {fmt.confidence(scene.delta)}"
+        ui.answer(f"An empirical risk of {scene.q:g} means a true risk of at most **{fmt.bound(float(scene.bound(name)))}**, {claim}.")
+    with chart:
+        ui.chart(figures.meeting(scene, name), "The bound is the largest p whose Δ(q, p) the budget can pay for.", "meeting", name)
+
+
+if shown == "bridge":
+    on_the_network()
+else:
+    scene = read_scene()
+    if shown == "meeting":
+        meeting(scene)
+    elif shown == "compare":
+        ui.answer("Every bound closes in on q as n grows, and widens with KL.")
+        chart = st.container()
+        along = ui.page_control("against", bare=True)
+        with chart:
+            ui.chart(figures.against(scene, along), "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.", "against", along)
+    else:
+        ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
+        reading = "For a loss in [0, 1], with probability 1 − δ and every parameter fixed beforehand. Picking by this map after seeing q would spend δ again."
+        ui.chart(figures.tightest(scene), reading, "tightest")
+    if scene.form == "average" and shown != "map":
+        ui.warning("The average case has no δ. It holds in expectation over samples, and certifies no single run.")

@@ -1,0 +1,37 @@
+from pacviz import ui
+from pacviz.figures.tables import Table
+from pacviz.settings import BOUNDS
+
+TERMS = [
+    ("PINN", "A physics-informed neural network: one trained to satisfy a differential equation and its conditions."),
+    ("Residual", "An equation's left side minus its right side, with the network in place of u."),
+    ("Loss ℓ", "A residual squared, at one point. The loss d is (network − observation)². There are N losses."),
+    ("Risk R", "A loss averaged over its whole region. The bounds are on the sum of the risks."),
+    ("Empirical risk R̂", "The same average over the m points of the posterior split. M is the sum of the m."),
+    ("Test risk", "The same average over points kept aside. It shows how tight a bound is, and never enters one."),
+    ("Gap", "What a bound adds to the empirical risk."),
+    ("Prior π", "A Gaussian over weights, centred on a network that was trained on the physics alone."),
+    ("Posterior ρ", "The same Gaussian, moved to lower the bound. U(π) and U(ρ) are the bound at each."),
+    ("σ", "The standard deviation of every weight under both. A draw of n weights lies about σ√n from the centre."),
+    ("KL", "The Kullback-Leibler divergence of the posterior from the prior: the price of learning from the sample."),
+    ("δ", "The share of samples on which a bound may fail. The chance is over samples, not over networks."),
+    ("m_d", "The number of observations of u that the posterior and the bound use."),
+    ("Cap B", "A loss above B counts as B. Every bound is on this capped risk."),
+    ("Gradient g", "The mean of ‖∇ℓ‖², taken along x and t. g⁰ is its value under the prior."),
+    ("Threshold L", "The value at which ‖∇ℓ‖² is clipped. τ is a candidate for it."),
+    ("Probe", "The prior's centre moved a distance r in a random direction. Those within R give the constants."),
+    ("C_P", "The Poincaré constant: the variance of a loss is at most this times its clipped gradient."),
+    ("C_S", "The Sobolev constant: the same for 2Λ(λ)/λ², which controls the loss's whole lower tail."),
+    ("Λ(λ)", "The cumulant generating function, ln E exp(λ(Eℓ − ℓ))."),
+    ("λ", "A rate that trades fit against KL. Its unit is one over the loss's."),
+    ("Borrowed constants", "The data loss takes the initial condition's constants, for want of labels to calibrate on."),
+    ("Comparator Δ", "A measure of how far the true risk p lies from the empirical risk q. Υ is its worst-case moment."),
+    ("Vacuous", "Too large to say anything. A bound above the risk of u = 0 is no use either."),
+    ("Exploratory", "Computed with settings that were chosen after seeing results, so not a guarantee."),
+    ("Certified", "The Capped bound, on a sample drawn after the settings were frozen."),
+    ("Conditional", "True if the estimated constants are large enough, and up to Monte Carlo error."),
+]
+
+ui.open_page()
+ui.table(Table(["Term", "Meaning"], [list(term) for term in TERMS], words={1}))
+ui.table(Table(["Bound", "In the paper", "In a line"], [[b.label, b.in_paper or "not in it", b.about] for b in BOUNDS.values()], words={1, 2}))

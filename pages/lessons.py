@@ -1,0 +1,23 @@
+from urllib.parse import quote
+
+import streamlit as st
+
+from pacviz import InputError, lessons, ui
+from pacviz.ui import teaching
+
+ui.open_page()
+ui.answer("Each lesson sets the page, asks for a prediction, and answers from the live numbers.")
+ui.note("New to PAC-Bayes? Start with Basics, under Background. Each lesson's link can be handed to a class.")
+base = (st.context.url or "").rpartition("/")[0]
+for number, (name, path) in enumerate(lessons.lesson_files().items(), start=1):
+    try:
+        lesson = teaching.load(name)
+    except InputError as error:
+        ui.error(str(error))
+        continue
+    words, start, file = st.columns([7, 1, 1], vertical_alignment="center")
+    with words:
+        ui.facts([("", f"{number}. {lesson.title}", f"{base}/?lesson={quote(name)}")])
+    start.button("Start", key=f"start-{number}", on_click=teaching.go_to, args=(name,), type="primary", width="stretch")
+    file.download_button("File", path.read_bytes, path.name, key=f"file-{number}", on_click="ignore", width="stretch")
+ui.note("To teach your own, edit copies of these files in a folder, and start with: pacviz app --lessons FOLDER")

@@ -1,0 +1,79 @@
+import contextlib
+
+import streamlit as st
+
+from pacviz import InputError, escaping, jobs, ui
+from pacviz import formatting as fmt
+from pacviz.figures import wording
+from pacviz.pipeline.importing import import_observations
+from pacviz.pipeline.run import MissingError
+from pacviz.problems import typeset
+from pacviz.problems.checks import problem_warnings
+from pacviz.problems.problem import Problem
+from pacviz.problems.reader import BENCHMARKS, MAX_FILE_LENGTH, problem_source, read_problem
+from pacviz.problems.scales import choose_scaling
+from pacviz.settings import Experiment, Settings
+from pacviz.ui import runs, training, uploads
+from pacviz.ui.server import app_folder
+
+EXAMPLES = {
+    "Heat in a rod": app_folder() / "examples" / "heat.toml",
+    "Viscous Burgers": app_folder() / "examples" / "burgers.toml",
+    "Korteweg-de Vries": app_folder() / "examples" / "kdv.toml",
+}
+STARTS = {**EXAMPLES, **{f"Benchmark: {name}": name for name in BENCHMARKS}}
+
+
+def load_example() -> None:
+    st.session_state["source"] = problem_source(STARTS[st.session_state["example"]])
+
+
+def show(problem: Problem) -> None:
+    scales = choose_scaling(problem).losses
+    ui.facts([("", problem.title, "")])
+    lines = [
+        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{gray}} {typeset.region(problem, equation)}"
+        + rf"\quad \text{{loss}} \div {fmt.number(scales[equation.name], style='latex')}" * (scales[equation.name] != 1)
+        for equation in problem.equations
+    ]
+    st.latex(r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}")
+    for warning in problem_warnings(problem):
+        ui.warning(warning)
+
+
+ui.open_page()
+jobs.refuse_in_classroom()
+view = ui.current_view()
+if view.run.experiment.source or view.run.experiment.observations:
+    if (job := jobs.find(view.task)) and job.state != "finished":
+        training.job_panel(job, charts=not job.progress.usable)
+    with contextlib.suppress(MissingError, InputError):
+        ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
+
+if "source" not in st.session_state:
+    st.session_state["source"] = view.run.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
+editor, typesetting = st.columns(2, gap="medium")
+with editor:
+    st.selectbox("Example", list(STARTS), None, key="example", on_change=load_example, placeholder="Start from an example", label_visibility="collapsed")
+    source = st.text_area("Problem file", key="source", height=380, max_chars=MAX_FILE_LENGTH, label_visibility="collapsed", persist_state="session")
+with typesetting:
+    try:
+        problem = read_problem(source)
+        show(problem)
+    except InputError as error:
+        problem = None
+        ui.error(str(error))
+
+if problem:
+    actions = st.container(horizontal=True, vertical_alignment="center")
+    reading, ready = uploads.observations(problem)
+    with actions:
+        train = st.button("Train and bound", type="primary", disabled=not ready)
+        st.download_button("Download the TOML", source, "problem.toml", on_click="ignore")
+        covers = "With no solution and no data, the bound will cover the physics losses alone. " * (not reading and not problem.solution)
+        st.caption(f"{covers}It takes a minute or so.", width="stretch")
+    if train and ready:
+        benchmark = next((name for name in BENCHMARKS if problem_source(name) == source), None)
+        key = import_observations(runs.store(), reading) if reading else None
+        experiment = Experiment(problem=benchmark or "problem", source=None if benchmark else source, observations=key)
+        training.start(experiment, Settings())

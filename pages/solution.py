@@ -1,0 +1,43 @@
+import streamlit as st
+
+from pacviz import formatting as fmt
+from pacviz import ui
+from pacviz.figures import solution
+from pacviz.pipeline.caveats import run_warnings, solution_conditions
+
+ui.open_page()
+view = ui.current_view()
+certificate, fields = view.certificate, view.fields
+point, error, bound = certificate.point, certificate.relative_l2_error, certificate.solution_bound
+
+if bound and bound.measured is not None:
+    ui.answer(f"The typical error in u is **{fmt.number(bound.measured, 2)}**. Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**.")
+elif error is not None:
+    against = "the exact solution" if view.run.problem.solution else "the test observations"
+    ui.answer(f"The network is within **{fmt.number(error, 2)}** of {against}, in relative L2 error.")
+else:
+    ui.answer("With no exact solution and no observations, only the residual shows how good the solution is.")
+
+cells = st.columns(3) + st.columns(3)
+with ui.page_sidebar():
+    row = round(ui.page_control("time") * (len(fields.times) - 1))
+seen = f"Dots: the first {min(point.m_d, solution.MOST_DOTS)} observations." if point.m_d else "The network's u."
+charts = {
+    "exact": (fields.exact_map(), "The true u over space and time."),
+    "predicted": (fields.predicted_map(point.m_d, row), seen),
+    "slice": (fields.time_slice(row), "Along the dashed line on the map."),
+    "error": (fields.error_map(), "Predicted − exact. White is right."),
+    "residual": (fields.residual_map(), "Where the equation is not met."),
+    "spread": (fields.spread_map(point.sigma), "How far weight noise moves u."),
+}
+for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figure), strict=False):
+    figure, reading = charts[key]
+    with cell:
+        ui.chart(figure or {}, reading, key)
+
+for warning in run_warnings(view.run):
+    ui.warning(warning)
+if bound:
+    ui.text(f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability {fmt.confidence(point.delta)}, on these conditions:")
+    ui.note(" ".join(solution_conditions(certificate, bound)))
+ui.note("The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ.")
