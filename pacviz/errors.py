@@ -36,9 +36,7 @@ def suggestion(name: str, allowed: Iterable[str]) -> str:
 
 def unknown(kind: str, name: object, allowed: Iterable[str]) -> InputError:
     options = list(allowed)
-    return InputError(
-        f"Unknown {kind} {shorten(name)}.{suggestion(str(name), options)} Allowed: {', '.join(options)}."
-    )
+    return InputError(f"Unknown {kind} {shorten(name)}.{suggestion(str(name), options)} Allowed: {', '.join(options)}.")
 
 
 def from_validation(error: ValidationError) -> InputError:

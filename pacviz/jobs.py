@@ -97,7 +97,9 @@ class Job:
                 self.training = self.progress if self.progress.curve else self.training
             self.error, finished = message.get("error", ""), message.get("finished", False)
         if not (finished or self.error):
-            self.error = f"The worker stopped with exit code {process.wait()}. Finished stages are kept. {''.join(chatter)}"
+            self.error = (
+                f"The worker stopped with exit code {process.wait()}. Finished stages are kept. {''.join(chatter)}"
+            )
         return finished
 
     def run(self) -> None:

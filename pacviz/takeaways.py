@@ -50,11 +50,22 @@ def latex_table(certificate: Certificate) -> str:
 
     def row(name: str) -> str:
         result = certificate.results[name]
-        numbers = [fmt.bound(result.value, "latex"), fmt.bound(result.value_at_prior, "latex"), fmt.number(result.test_risk, style="latex"), fmt.bound(result.tightness, "latex")]
+        numbers = [
+            fmt.bound(result.value, "latex"),
+            fmt.bound(result.value_at_prior, "latex"),
+            fmt.number(result.test_risk, style="latex"),
+            fmt.bound(result.tightness, "latex"),
+        ]
         label = BOUNDS[name].label.replace("é", r"\'e")
-        return "    " + " & ".join([label, *(f"${number}$" for number in numbers)]).replace(r"\text{", r"\mathrm{") + r" \\"
+        return (
+            "    "
+            + " & ".join([label, *(f"${number}$" for number in numbers)]).replace(r"\text{", r"\mathrm{")
+            + r" \\"
+        )
 
-    ours, papers = ([row(name) for name in certificate.results if bool(BOUNDS[name].in_paper) == flag] for flag in (False, True))
+    ours, papers = (
+        [row(name) for name in certificate.results if bool(BOUNDS[name].in_paper) == flag] for flag in (False, True)
+    )
     labels = f", $m_d = {fmt.number(point.m_d, 7, style='latex')}$" if point.m_d else ", physics losses only"
     caption = (
         f"{escaping.latex(certificate.run.problem.title)}: bounds on the capped risk ({experiment.preset} network, seed {experiment.seed}, "
@@ -73,13 +84,20 @@ def _what_if_charts(certificate: Certificate) -> list[Chart]:
     for knob in get_args(Knob):
         with contextlib.suppress(MissingError):  # a run that is still being measured
             if steps_of(certificate.run, knob):
-                charts.append(Chart(bounds.what_if(what_if(certificate, knob, shown)), "Point at a curve to read every bound there. Drag to zoom."))
+                charts.append(
+                    Chart(
+                        bounds.what_if(what_if(certificate, knob, shown)),
+                        "Point at a curve to read every bound there. Drag to zoom.",
+                    )
+                )
     return charts
 
 
 def _about(certificate: Certificate) -> str:
     items = [caveat.text for caveat in caveats(certificate, certificate.headline.name)] + run_warnings(certificate.run)
-    settings = tables.Table(["Setting", "Value"], [list(pair) for pair in wording.settings_of(certificate).items()], words={1})
+    settings = tables.Table(
+        ["Setting", "Value"], [list(pair) for pair in wording.settings_of(certificate).items()], words={1}
+    )
     return (
         f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} {wording.STANDINGS[certificate.headline.standing]}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"

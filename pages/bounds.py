@@ -17,25 +17,48 @@ with curves:
     chart = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         knob = ui.page_control("along", run, bare=True)
-        names = list(dict.fromkeys([headline, *(run.bounds_on_offer if ui.page_control("all_bounds") else ["capped", "sobolev", "poincare"])]))
+        names = list(
+            dict.fromkeys(
+                [
+                    headline,
+                    *(run.bounds_on_offer if ui.page_control("all_bounds") else ["capped", "sobolev", "poincare"]),
+                ]
+            )
+        )
     other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
     if pinned and (knob != "m_d" or pinned.point.m_d):
         other = what_if(pinned, knob, [name for name in names if name in pinned.results])
         other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned, certificate)}"
     elif knob == "m_d" and "d" in run.calibrated and run.problem.initial_value:
         other_name = "calibrated" if certificate.point.borrowed else "borrowed"
-        other, reading = what_if(certificate, knob, names, not certificate.point.borrowed), f"Dots mark the current setting. Dashed: with {other_name} constants."
+        other, reading = (
+            what_if(certificate, knob, names, not certificate.point.borrowed),
+            f"Dots mark the current setting. Dashed: with {other_name} constants.",
+        )
     with chart:
-        figure = bounds.what_if(what_if(certificate, knob, names), other, other_name, (bounds.constant_name(certificate), run.reference.risk))
+        figure = bounds.what_if(
+            what_if(certificate, knob, names),
+            other,
+            other_name,
+            (bounds.constant_name(certificate), run.reference.risk),
+        )
         ui.chart(figure, reading, "what-if", knob)
 
 st.latex(formula.formula(certificate))
-ui.note("R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page has C and L. The Glossary has the rest.")
+ui.note(
+    "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page has C and L. The Glossary has the rest."
+)
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):
     left, right = fold.columns(2, gap="medium")
     with left:
-        ui.chart(bounds.gap_shares(certificate), "Parts under one square root are shown as shares of its square.", "gap")
+        ui.chart(
+            bounds.gap_shares(certificate), "Parts under one square root are shown as shares of its square.", "gap"
+        )
     with right:
-        ui.chart(bounds.prior_and_posterior(certificate.headline), "Training can lower the risk, but moving from the prior costs KL.", "trained")
+        ui.chart(
+            bounds.prior_and_posterior(certificate.headline),
+            "Training can lower the risk, but moving from the prior costs KL.",
+            "trained",
+        )
 ui.caveats(certificate)

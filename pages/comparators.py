@@ -15,10 +15,17 @@ def on_the_network() -> None:
         loss, width = ui.page_control("loss", view.run), ui.page_control("width")
     found = bridge(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
-    ui.answer(f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on the probes.")
+    ui.answer(
+        f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on the probes."
+    )
     left, right = st.columns([1.4, 1], gap="medium")
     with left:
-        ui.chart(figures.cumulants(found), "A family applies if it lies above every probe, each compared at its own mean. Dots mark the t that its bound uses.", "bridge", loss)
+        ui.chart(
+            figures.cumulants(found),
+            "A family applies if it lies above every probe, each compared at its own mean. Dots mark the t that its bound uses.",
+            "bridge",
+            loss,
+        )
     with right:
         ui.table(figures.bridge_table(found))
     ui.note(
@@ -31,7 +38,9 @@ def read_scene() -> figures.Scene:
     with ui.page_sidebar():
         q, kl, n, delta, form = (ui.page_control(key) for key in ("q", "kl", "n", "chance", "form"))
         with st.expander("Assumptions and parameters"):
-            t, deviation, shape, unbounded, one = (ui.page_control(key) for key in ("t", "deviation", "shape", "unbounded", "one_hypothesis"))
+            t, deviation, shape, unbounded, one = (
+                ui.page_control(key) for key in ("t", "deviation", "shape", "unbounded", "one_hypothesis")
+            )
     return figures.Scene(q, kl, n, delta, form, t, deviation, shape, bounded=q <= 1 and not unbounded, spread=not one)
 
 
@@ -47,10 +56,19 @@ def meeting(scene: figures.Scene) -> None:
         if objection := scene.objection(name):
             ui.answer(f"The {figures.LOOKS[name][0]} comparator gives no bound here. {objection}")
             return
-        claim = "on average over samples" if scene.form == "average" else f"with probability {fmt.confidence(scene.delta)}"
-        ui.answer(f"An empirical risk of {scene.q:g} means a true risk of at most **{fmt.bound(float(scene.bound(name)))}**, {claim}.")
+        claim = (
+            "on average over samples" if scene.form == "average" else f"with probability {fmt.confidence(scene.delta)}"
+        )
+        ui.answer(
+            f"An empirical risk of {scene.q:g} means a true risk of at most **{fmt.bound(float(scene.bound(name)))}**, {claim}."
+        )
     with chart:
-        ui.chart(figures.meeting(scene, name), "The bound is the largest p whose Δ(q, p) the budget can pay for.", "meeting", name)
+        ui.chart(
+            figures.meeting(scene, name),
+            "The bound is the largest p whose Δ(q, p) the budget can pay for.",
+            "meeting",
+            name,
+        )
 
 
 if shown == "bridge":
@@ -60,11 +78,16 @@ else:
     if shown == "meeting":
         meeting(scene)
     elif shown == "compare":
-        ui.answer("Every bound closes in on q as n grows, and widens with KL.")
+        ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
         chart = st.container()
         along = ui.page_control("against", bare=True)
         with chart:
-            ui.chart(figures.against(scene, along), "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.", "against", along)
+            ui.chart(
+                figures.against(scene, along),
+                "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.",
+                "against",
+                along,
+            )
     else:
         ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
         reading = "For a loss in [0, 1], with probability 1 − δ and every parameter fixed beforehand. Picking by this map after seeing q would spend δ again."

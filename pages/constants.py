@@ -11,15 +11,34 @@ with chooser:
     loss = ui.page_control("loss", view.run, bare=True)
 shown = probes.LossConstants(view.certificate, loss)
 with sentence:
-    ui.answer(f"On every probe near the prior, the variance of {loss} is at most **{fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)}** times its clipped gradient.")
+    ui.answer(
+        f"On every probe near the prior, the variance of {loss} is at most **{fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)}** times its clipped gradient."
+    )
 
-cells = st.columns(2, gap="medium") + st.columns(2, gap="medium")
+cells = st.columns(2, gap="medium") + st.columns([1, 1.55], gap="medium")
 with cells[0]:
-    ui.chart(shown.poincare(), "A probe is the prior moved in a random direction. The constant is the highest filled dot.", "poincare", loss)
+    ui.chart(
+        shown.poincare(),
+        "A probe is the prior moved in a random direction. The constant is the highest filled dot.",
+        "poincare",
+        loss,
+    )
 with cells[1]:
-    ui.chart(shown.sobolev(), "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any.", "sobolev", loss)
+    ui.chart(
+        shown.sobolev(),
+        "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any.",
+        "sobolev",
+        loss,
+    )
 with cells[2]:
-    ui.chart(shown.gap(), "A low threshold inflates the constant, and a high one costs directly. L sits between.", "gap", loss)
+    ui.chart(
+        shown.gap(),
+        "A low threshold inflates the constant, and a high one costs directly. L sits between.",
+        "gap",
+        loss,
+    )
 with cells[3]:
     ui.table(tables.constants_table(view.certificate))
-    ui.note("These are maxima over a few random directions, not suprema. Over 100% on the recheck means that a constant is too small.")
+    ui.note(
+        "These are maxima over a few random directions, not suprema. Over 100% on the recheck means that a constant is too small."
+    )

@@ -14,7 +14,11 @@ ui.answer(
 )
 left, right = st.columns(2, gap="medium")
 with left:
-    ui.chart(probes.gradients(certificate), "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further.", "gradients")
+    ui.chart(
+        probes.gradients(certificate),
+        "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further.",
+        "gradients",
+    )
 with right:
     reading = f"Triangles mark the caps. A larger loss counts as its cap, which leaves out {fmt.percent(certificate.headline.risk_above_caps)} of the test risk."
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")

@@ -12,13 +12,17 @@ ui.answer(wording.verdict(certificate))
 ui.standing(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:
-    reading = "Each bar runs from the risk on unseen test points to its bound: shorter is tighter. A bound past the dashed line says nothing."
-    ui.chart(bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview")
+    reading = "Bars run from the test risk to the bound: shorter is tighter. Past the dashed line a bound says nothing."
+    ui.chart(
+        bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview"
+    )
 with facts:
     ui.facts(
         [
             ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}"),
-            ("Relative L2 error", "unknown", "no solution or data to compare") if error is None else ("Relative L2 error", fmt.number(error, 2), "of the network's solution"),
+            ("Relative L2 error", "unknown", "no solution or data to compare")
+            if error is None
+            else ("Relative L2 error", fmt.number(error, 2), "of the network's solution"),
             ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered"),
             ("Reduce first", *wording.largest_part(certificate)),
         ]

@@ -6,7 +6,10 @@ from pacviz.figures import paper
 from pacviz.ui.runs import run_of
 
 ui.open_page()
-results = [f"**{fmt.bound(ours) if ours else paper.NOT_RUN}** on {name} (published {fmt.number(theirs)})" for name, (theirs, ours) in paper.main_results(run_of).items()]
+results = [
+    f"**{fmt.bound(ours) if ours else paper.NOT_RUN}** on {name} (published {fmt.number(theirs)})"
+    for name, (theirs, ours) in paper.main_results(run_of).items()
+]
 ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {results[1]} and {results[2]}.")
 number = ui.page_control("table", bare=True)
 ui.text(f"{paper.TITLES[number]}. Published figures are means over five seeds, and ours are seed 0.")
@@ -14,4 +17,6 @@ ui.table(paper.table(run_of, number))
 st.subheader("Why they differ", anchor=False)
 for difference in paper.differences(run_of):
     ui.text(difference)
-ui.note("Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed Machine Learning, arXiv:2605.26341.")
+ui.note(
+    "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed Machine Learning, arXiv:2605.26341."
+)

@@ -54,8 +54,23 @@ if "source" not in st.session_state:
     st.session_state["source"] = view.run.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
 editor, typesetting = st.columns(2, gap="medium")
 with editor:
-    st.selectbox("Example", list(STARTS), None, key="example", on_change=load_example, placeholder="Start from an example", label_visibility="collapsed")
-    source = st.text_area("Problem file", key="source", height=380, max_chars=MAX_FILE_LENGTH, label_visibility="collapsed", persist_state="session")
+    st.selectbox(
+        "Example",
+        list(STARTS),
+        None,
+        key="example",
+        on_change=load_example,
+        placeholder="Start from an example",
+        label_visibility="collapsed",
+    )
+    source = st.text_area(
+        "Problem file",
+        key="source",
+        height=380,
+        max_chars=MAX_FILE_LENGTH,
+        label_visibility="collapsed",
+        persist_state="session",
+    )
 with typesetting:
     try:
         problem = read_problem(source)
@@ -70,7 +85,9 @@ if problem:
     with actions:
         train = st.button("Train and bound", type="primary", disabled=not ready)
         st.download_button("Download the TOML", source, "problem.toml", on_click="ignore")
-        covers = "With no solution and no data, the bound will cover the physics losses alone. " * (not reading and not problem.solution)
+        covers = "With no solution and no data, the bound will cover the physics losses alone. " * (
+            not reading and not problem.solution
+        )
         st.caption(f"{covers}It takes a minute or so.", width="stretch")
     if train and ready:
         benchmark = next((name for name in BENCHMARKS if problem_source(name) == source), None)

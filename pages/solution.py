@@ -11,7 +11,9 @@ certificate, fields = view.certificate, view.fields
 point, error, bound = certificate.point, certificate.relative_l2_error, certificate.solution_bound
 
 if bound and bound.measured is not None:
-    ui.answer(f"The typical error in u is **{fmt.number(bound.measured, 2)}**. Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**.")
+    ui.answer(
+        f"The typical error in u is **{fmt.number(bound.measured, 2)}**. Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
+    )
 elif error is not None:
     against = "the exact solution" if view.run.problem.solution else "the test observations"
     ui.answer(f"The network is within **{fmt.number(error, 2)}** of {against}, in relative L2 error.")
@@ -38,6 +40,8 @@ for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figur
 for warning in run_warnings(view.run):
     ui.warning(warning)
 if bound:
-    ui.text(f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability {fmt.confidence(point.delta)}, on these conditions:")
+    ui.text(
+        f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability {fmt.confidence(point.delta)}, on these conditions:"
+    )
     ui.note(" ".join(solution_conditions(certificate, bound)))
 ui.note("The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ.")

@@ -19,22 +19,43 @@ recipe = recipe_of(plain, usual)
 new_prior, new_posterior = st.columns([2.2, 1])
 with new_prior, st.form("prior"):
     with st.container(horizontal=True):
-        seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help="It draws the points, the starting weights and the noise.")
+        seed = st.number_input(
+            "Seed",
+            0,
+            2**32 - 1,
+            experiment.seed,
+            width=100,
+            help="It draws the points, the starting weights and the noise.",
+        )
         # A file's parameters may depend on one another, so they are edited on the Your problem page.
-        parameters = {name: st.number_input(escaping.markdown(name), value=value, step=1.0, format="%g", width=100) for name, value in run.problem.parameters.items() if experiment.source is None}
+        parameters = {
+            name: st.number_input(escaping.markdown(name), value=value, step=1.0, format="%g", width=100)
+            for name, value in run.problem.parameters.items()
+            if experiment.source is None
+        }
         width = st.number_input("Units per layer", 4, 512, run.recipe.network.width, width=110)
         depth = st.number_input("Layers", 1, 6, run.recipe.network.depth, width=90)
         steps = st.number_input("Steps", 1, 1_000_000, run.recipe.optimiser.steps, width=100)
     with st.container(horizontal=True, vertical_alignment="center"):
         train = st.form_submit_button("Train a new prior", type="primary")
-        st.caption("About a minute." if experiment.preset == "fast" else "Up to half an hour on a laptop. It resumes if interrupted.")
+        st.caption(
+            "About a minute."
+            if experiment.preset == "fast"
+            else "Up to half an hour on a laptop. It resumes if interrupted."
+        )
 with new_posterior, st.container(border=True):
-    ui.text(f"Keep the prior, and fit the posterior to the {BOUNDS[view.settings.bound].label} bound at the current settings.")
+    ui.text(
+        f"Keep the prior, and fit the posterior to the {BOUNDS[view.settings.bound].label} bound at the current settings."
+    )
     optimise = st.button("Optimise the posterior")
 
 if train:
     # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
-    sizes = {"width": (width, recipe.network.width), "depth": (depth, recipe.network.depth), "steps": (steps, recipe.optimiser.steps)}
+    sizes = {
+        "width": (width, recipe.network.width),
+        "depth": (depth, recipe.network.depth),
+        "steps": (steps, recipe.optimiser.steps),
+    }
     chosen = plain.replace(
         seed=seed,
         parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
@@ -55,11 +76,17 @@ else:
     result, prior = view.certificate.headline, run.prior
     if job:
         training.job_panel(job)
-    ui.answer(f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(result.value)}** at the posterior, and **{fmt.bound(result.value_at_prior)}** at the prior.")
+    ui.answer(
+        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(result.value)}** at the posterior, and **{fmt.bound(result.value_at_prior)}** at the prior."
+    )
     losses, picture = st.columns(2)
     with losses:
         ui.chart(probes.training_curves(prior.curve), f"The prior saw physics alone. Status: {prior.status}.", "losses")
     with picture:
-        ui.chart(solution.heatmap("The solution", run.problem, view.fields.predicted, height=260), "The network's u over space and time.", "preview")
+        ui.chart(
+            solution.heatmap("The solution", run.problem, view.fields.predicted, height=260),
+            "The network's u over space and time.",
+            "preview",
+        )
     for warning in run_warnings(run):
         ui.warning(warning)

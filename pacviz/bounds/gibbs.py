@@ -55,4 +55,7 @@ def redraws(n: int, rate: float, delta: float, with_kl: bool) -> Redraws:
     """Refit the posterior on every sample, and bound it by Catoni's bound with γ fixed from n and δ alone."""
     fitted = gibbs(PRIOR, empirical_risks(n), rate)
     gamma = -math.sqrt(8 * math.log(1 / delta) / n)
-    return Redraws(fitted.posterior @ TRUE_RISKS, comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, gamma))
+    return Redraws(
+        fitted.posterior @ TRUE_RISKS,
+        comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, gamma),
+    )

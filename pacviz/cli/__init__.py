@@ -27,7 +27,9 @@ DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, a
 def app(
     classroom: Annotated[bool, typer.Option("--classroom", help="Serve the local network, read-only.")] = False,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
-    lessons: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="A folder of your own lessons.")] = None,
+    lessons: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="A folder of your own lessons.")
+    ] = None,
 ) -> None:
     """Open the explorer."""
     from pacviz.ui.server import serve
@@ -78,7 +80,9 @@ def certify(
 
 
 @cli.command()
-def bounds(file: Annotated[Path, typer.Argument(help="JSON with delta, kl and losses.")], as_json: AsJson = False) -> None:
+def bounds(
+    file: Annotated[Path, typer.Argument(help="JSON with delta, kl and losses.")], as_json: AsJson = False
+) -> None:
     """Compute bounds from your own statistics."""
     from pacviz.bounds.user_statistics import all_bounds, read_statistics
     from pacviz.files import read_json

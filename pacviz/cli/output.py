@@ -86,9 +86,17 @@ def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
 def print_report(report: dict[str, Any]) -> None:
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
-    ours, papers = ([_bound_row(n, b) for n, b in bounds.items() if bool(BOUNDS[n].in_paper) == flag] for flag in (0, 1))
+    ours, papers = (
+        [_bound_row(n, b) for n, b in bounds.items() if bool(BOUNDS[n].in_paper) == flag] for flag in (0, 1)
+    )
     losses = (
-        [name, _plain(loss["scale"]), _plain(loss["test_risk"]), _plain(loss["test_risk_in_own_units"]), _plain(headline["caps"][name])]
+        [
+            name,
+            _plain(loss["scale"]),
+            _plain(loss["test_risk"]),
+            _plain(loss["test_risk_in_own_units"]),
+            _plain(headline["caps"][name]),
+        ]
         for name, loss in report["losses"].items()
     )
     _say(
@@ -103,14 +111,20 @@ def print_report(report: dict[str, Any]) -> None:
         _say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
     if solution := report["solution_error"]:
         _say(f"Root-mean-square error, bounded without labels: {_plain(solution['bound'], up=True)}")
-    _say(f"\nWhat {report['bound']} rests on (--json lists this for every bound):", *(f"- {c}" for c in headline["caveats"]))
+    _say(
+        f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
+        *(f"- {c}" for c in headline["caveats"]),
+    )
     if report["bound"] == "capped":
         _say("The other bounds are conditional on estimated constants.")
     _say(*(f"Warning: {warning}" for warning in report["warnings"]))
 
 
 def print_reading(summary: dict[str, Any]) -> None:
-    rows = ([name, summary["columns"][name], *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))] for name in "xtu")
+    rows = (
+        [name, summary["columns"][name], *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))]
+        for name in "xtu"
+    )
     _say(
         f"{summary['rows']:,} observations, read as {summary['layout']}.",
         _table(["", "From", "Min", "Max", "Mean"], rows),
@@ -125,7 +139,13 @@ def print_sweep(result: dict[str, Any]) -> None:
         return _plain(row[f"{name}_mean"]) + ("" if row[f"{name}_sd"] is None else f" ± {_plain(row[f'{name}_sd'], 2)}")
 
     rows = (
-        [*(str(row[name]) for name in varying), row["bound"], str(row["runs"]), spread(row, "value"), spread(row, "test_risk")]
+        [
+            *(str(row[name]) for name in varying),
+            row["bound"],
+            str(row["runs"]),
+            spread(row, "value"),
+            spread(row, "test_risk"),
+        ]
         for row in result["summary"]
     )
     _say(

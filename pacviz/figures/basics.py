@@ -3,7 +3,22 @@
 import numpy as np
 
 from pacviz.bounds import gibbs
-from pacviz.figures.style import AMBER, BLUE, FAINT, GREEN, GREY, INK, RED, Figure, axis, dots, figure, line, rule, values
+from pacviz.figures.style import (
+    AMBER,
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    RED,
+    Figure,
+    axis,
+    dots,
+    figure,
+    line,
+    rule,
+    values,
+)
 from pacviz.model import Floats
 
 
@@ -12,11 +27,19 @@ def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:
     traces = [
         dots("empirical risk", index, risks, GREY, size=5, yaxis="y2"),
         line("true risk", index, gibbs.TRUE_RISKS, INK, width=1.5, yaxis="y2"),
-        {"type": "bar", "name": "posterior", "x": values(index), "y": values(fitted.posterior), "marker": {"color": BLUE}},
+        {
+            "type": "bar",
+            "name": "posterior",
+            "x": values(index),
+            "y": values(fitted.posterior),
+            "marker": {"color": BLUE},
+        },
         line("prior", index, gibbs.PRIOR, AMBER, dash="dash", width=2),
     ]
     y = axis("weight", domain=[0, 0.5], tickformat=".0%", autorangeoptions={"include": [0, 0.04]})
-    return figure("The Gibbs posterior", traces, axis("classifier"), y, height=350, yaxis2=axis("risk", domain=[0.56, 1]))
+    return figure(
+        "The Gibbs posterior", traces, axis("classifier"), y, height=350, yaxis2=axis("risk", domain=[0.56, 1])
+    )
 
 
 def trade_off(risks: Floats, rate: float) -> Figure:
@@ -30,7 +53,9 @@ def trade_off(risks: Floats, rate: float) -> Figure:
         dots("now", [rate] * 3, [now.empirical, now.kl / rate, now.objective], INK, size=7, showlegend=False),
     ]
     shapes = [rule("x", rate, colour=FAINT, dash="solid")]
-    return figure("Fit against divergence", traces, axis("λ", log=True, dtick=1), axis("risk"), height=350, shapes=shapes)
+    return figure(
+        "Fit against divergence", traces, axis("λ", log=True, dtick=1), axis("risk"), height=350, shapes=shapes
+    )
 
 
 def coverage(redraws: gibbs.Redraws) -> Figure:
@@ -41,4 +66,10 @@ def coverage(redraws: gibbs.Redraws) -> Figure:
         dots(f"failed: {failed.sum():,}", bounds[failed], risks[failed], RED, size=7, symbol="x"),
         line("true risk = bound", ends, ends, INK, dash="dash", width=1.5),
     ]
-    return figure("A thousand samples, and a bound from each", traces, axis("bound"), axis("true risk of the posterior"), height=350)
+    return figure(
+        "A thousand samples, and a bound from each",
+        traces,
+        axis("bound"),
+        axis("true risk of the posterior"),
+        height=350,
+    )

@@ -22,7 +22,10 @@ _SAME_AXIS = 30  # a constant network this many times above the bounds, or fewer
 
 
 def part_names(bound: str) -> tuple[str, str, str]:
-    return ("empirical risk", *(("variance term", "cap term") if bound == "capped" else ("gradient term", "threshold term")))
+    return (
+        "empirical risk",
+        *(("variance term", "cap term") if bound == "capped" else ("gradient term", "threshold term")),
+    )
 
 
 def constant_name(certificate: Certificate) -> str:
@@ -40,7 +43,17 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     rows = {name: index + bool(BOUNDS[name].in_paper) for index, name in enumerate(results)}
     labels = [BOUNDS[name].label for name in results]
     traces = [
-        dots("test risk", [r.test_risk for r in results.values()], rows.values(), INK, symbol="diamond", size=9, meta={"rows": labels}, hovertemplate="%{x:.3g}", zorder=2)
+        dots(
+            "test risk",
+            [r.test_risk for r in results.values()],
+            rows.values(),
+            INK,
+            symbol="diamond",
+            size=9,
+            meta={"rows": labels},
+            hovertemplate="%{x:.3g}",
+            zorder=2,
+        )
     ]
     shown = [result.test_risk for result in results.values()]
     shapes, notes = [], [_heading("Sharper bounds", -0.9), _heading("The paper's, with estimated constants", 2.1)]
@@ -49,40 +62,117 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         end = result.value if finite else result.test_risk
         text = f" {fmt.bound(result.value)}"
         shown.append(end)
-        shapes.append({"type": "line", "layer": "below", "x0": result.test_risk, "x1": end, "y0": row, "y1": row, "line": {"color": colour, "width": 5}})
+        shapes.append(
+            {
+                "type": "line",
+                "layer": "below",
+                "x0": result.test_risk,
+                "x1": end,
+                "y0": row,
+                "y1": row,
+                "line": {"color": colour, "width": 5},
+            }
+        )
         traces.append(
-            dots("bound", [end], [row], colour, size=15 if finite else 0, mode="markers+text", showlegend=False, cliponaxis=False, textposition="middle right", text=[f"<b>{text}</b>" if name == headline else text], meta={"rows": [BOUNDS[name].label]}, hovertemplate=f"{fmt.ratio(result.tightness)} its test risk<br>{BOUNDS[name].about}<extra></extra>")
+            dots(
+                "bound",
+                [end],
+                [row],
+                colour,
+                size=15 if finite else 0,
+                mode="markers+text",
+                showlegend=False,
+                cliponaxis=False,
+                textposition="middle right",
+                text=[f"<b>{text}</b>" if name == headline else text],
+                meta={"rows": [BOUNDS[name].label]},
+                hovertemplate=f"{fmt.ratio(result.tightness)} its test risk<br>{BOUNDS[name].about}<extra></extra>",
+            )
         )
     if pinned:
-        before = {name: result.value for name, result in pinned.results.items() if name in rows and math.isfinite(result.value)}
+        before = {
+            name: result.value
+            for name, result in pinned.results.items()
+            if name in rows and math.isfinite(result.value)
+        }
         shown += before.values()
         meta = {"rows": [BOUNDS[name].label for name in before]}
-        traces.append(dots("pinned", before.values(), [rows[name] + 0.3 for name in before], GREY, symbol="triangle-up", size=12, meta=meta, hovertemplate="%{x:.3g}"))
+        traces.append(
+            dots(
+                "pinned",
+                before.values(),
+                [rows[name] + 0.3 for name in before],
+                GREY,
+                symbol="triangle-up",
+                size=12,
+                meta=meta,
+                hovertemplate="%{x:.3g}",
+            )
+        )
 
     low, high = max(min(shown), 1e-300), min(max(shown), 1e250) or 1e-300
     broken = reference > _SAME_AXIS * high
     high = high if broken else max(high, reference)
     mark = f"{constant_name(certificate)}<br>{fmt.number(reference, 2)} "
-    shapes.append(rule("x", reference, mark, colour=INK, dash="dash", side="start") | ({"xref": "x2"} if broken else {}))
+    shapes.append(
+        rule("x", reference, mark, colour=INK, dash="dash", side="start") | ({"xref": "x2"} if broken else {})
+    )
     room = high * max(high / low, 1.2) ** (0.33 if broken else 0.25)  # for the labels
     x = axis("risk", log=True, autorangeoptions={"include": [low, room]}, domain=[0, 0.86 if broken else 1], nticks=6)
-    ticks = [f"<b>{label}</b> " if name == headline else f"{label} " for name, label in zip(results, labels, strict=True)]
-    y = axis("", tickvals=list(rows.values()), ticktext=ticks, range=[len(rows) + 0.7, -1.4], showgrid=False, fixedrange=True)
+    ticks = [
+        f"<b>{label}</b> " if name == headline else f"{label} " for name, label in zip(results, labels, strict=True)
+    ]
+    y = axis(
+        "", tickvals=list(rows.values()), ticktext=ticks, range=[len(rows) + 0.7, -1.4], showgrid=False, fixedrange=True
+    )
     extra = {}
     if broken:
         extra["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
-        traces.append(dots(constant_name(certificate), [reference], [0], INK, size=0, xaxis="x2", showlegend=False, opacity=0, meta={"rows": [""]}))
-        notes.append({"text": "⫽", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False})
+        traces.append(
+            dots(
+                constant_name(certificate),
+                [reference],
+                [0],
+                INK,
+                size=0,
+                xaxis="x2",
+                showlegend=False,
+                opacity=0,
+                meta={"rows": [""]},
+            )
+        )
+        notes.append(
+            {"text": "⫽", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False}
+        )
     legend = {"orientation": "h", "x": 0.86, "xanchor": "right", "y": 1.02, "yanchor": "top"}
-    return figure("Every bound, beside the risk that it bounds", traces, x, y, height=350, shapes=shapes, annotations=notes, legend=legend, showlegend=True, **extra)
+    return figure(
+        "Every bound, beside the risk that it bounds",
+        traces,
+        x,
+        y,
+        height=350,
+        shapes=shapes,
+        annotations=notes,
+        legend=legend,
+        showlegend=True,
+        **extra,
+    )
 
 
 def _bars(name: str, rows: list[str], amounts: list[float], colour: str, hover: str) -> Spec:
-    return {"type": "bar", "orientation": "h", "name": name, "y": rows, "x": values(amounts), "marker": {"color": colour}, "hovertemplate": hover}
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": name,
+        "y": rows,
+        "x": values(amounts),
+        "marker": {"color": colour},
+        "hovertemplate": hover,
+    }
 
 
 def _stacked(title: str, traces: list[Spec], x: Spec, height: int) -> Figure:
-    legend = {"orientation": "h", "x": 0, "xref": "container", "y": 1.01, "yanchor": "bottom", "traceorder": "normal"}
+    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.01, "yanchor": "bottom", "traceorder": "normal"}
     y = axis("", autorange="reversed", type="category", ticksuffix=" ", fixedrange=True)
     return figure(title, traces, x, y, height=height, barmode="stack", legend=legend)
 
@@ -90,7 +180,9 @@ def _stacked(title: str, traces: list[Spec], x: Spec, height: int) -> Figure:
 def decomposition(certificate: Certificate) -> Figure:
     result, run = certificate.headline, certificate.run
     rows, parts = [loss_label(run.problem, name) for name in run.losses], result.parts
-    amounts = zip(part_names(result.name), (parts.risk, parts.gradient, parts.threshold), (GREY, BLUE, AMBER), strict=True)
+    amounts = zip(
+        part_names(result.name), (parts.risk, parts.gradient, parts.threshold), (GREY, BLUE, AMBER), strict=True
+    )
     with np.errstate(all="ignore"):
         traces = [_bars(name, rows, part / result.value, colour, "%{x:.2%}") for name, part, colour in amounts]
     return _stacked("By loss and by part", traces, axis("share of the bound", tickformat=".0%"), 330)
@@ -102,35 +194,77 @@ def gap_shares(certificate: Certificate) -> Figure:
     rows, parts = [loss_label(run.problem, name) for name in run.losses], result.parts
     amounts = zip(part_names(result.name)[1:], (parts.gradient, parts.threshold), (BLUE, AMBER), strict=True)
     with np.errstate(all="ignore"):
-        traces = [_bars(name, rows, part / (parts.gradient + parts.threshold).sum(), colour, "%{x:.2%}") for name, part, colour in amounts]
+        traces = [
+            _bars(name, rows, part / (parts.gradient + parts.threshold).sum(), colour, "%{x:.2%}")
+            for name, part, colour in amounts
+        ]
     return _stacked("The gap alone", traces, axis("share of the gap", tickformat=".0%"), 260)
 
 
 def prior_and_posterior(result: Result) -> Figure:
     both = [Result(result.name, result.evaluation.at_prior, result.standing), result]
-    rows = [f"{name}<br>{fmt.bound(each.value)}" for name, each in zip(("prior, U(π)", "posterior, U(ρ)"), both, strict=True)]
+    rows = [
+        f"{name}<br>{fmt.bound(each.value)}"
+        for name, each in zip(("prior, U(π)", "posterior, U(ρ)"), both, strict=True)
+    ]
     traces = [
         _bars("empirical risk", rows, [each.empirical_risk for each in both], GREY, "%{x:.3g}"),
-        _bars("confidence", rows, [each.value - each.price_of_kl - each.empirical_risk for each in both], BOUND_COLOURS[result.name], "%{x:.3g}"),
-        _bars("KL", rows, [each.price_of_kl for each in both], AMBER if result.name == "union_poincare" else PINK, "%{x:.3g}"),
+        _bars(
+            "confidence",
+            rows,
+            [each.value - each.price_of_kl - each.empirical_risk for each in both],
+            BOUND_COLOURS[result.name],
+            "%{x:.3g}",
+        ),
+        _bars(
+            "KL",
+            rows,
+            [each.price_of_kl for each in both],
+            AMBER if result.name == "union_poincare" else PINK,
+            "%{x:.3g}",
+        ),
     ]
     return _stacked("Before and after training the posterior", traces, axis("risk", nticks=5), 260)
 
 
-def what_if(curves: WhatIf, other: WhatIf | None = None, other_name: str = "", reference: tuple[str, float] | None = None) -> Figure:
+def what_if(
+    curves: WhatIf, other: WhatIf | None = None, other_name: str = "", reference: tuple[str, float] | None = None
+) -> Figure:
     """`other` is drawn dashed: the pinned settings, or the other source of constants."""
     traces = []
     for name, curve in curves.bounds.items():
         colour, label = BOUND_COLOURS[name], BOUNDS[name].label
         traces.append(line(label, curves.steps, curve, colour, legendgroup=name))
         if other and name in other.bounds:
-            traces.append(line(f"{label}, {other_name}", other.steps, other.bounds[name], colour, dash="dash", width=1.5, legendgroup=name, showlegend=False))
+            traces.append(
+                line(
+                    f"{label}, {other_name}",
+                    other.steps,
+                    other.bounds[name],
+                    colour,
+                    dash="dash",
+                    width=1.5,
+                    legendgroup=name,
+                    showlegend=False,
+                )
+            )
         if curves.current in curves.steps:
             now = curve[curves.steps.index(curves.current)]
-            traces.append(dots(f"{label}, now", [curves.current], [now], colour, legendgroup=name, showlegend=False, hoverinfo="skip"))
+            traces.append(
+                dots(
+                    f"{label}, now",
+                    [curves.current],
+                    [now],
+                    colour,
+                    legendgroup=name,
+                    showlegend=False,
+                    hoverinfo="skip",
+                )
+            )
     traces.append(line("test risk", curves.steps, curves.test_risk, INK, dash="dot", width=2))
+    x, y = axis(KNOB_TITLES[curves.knob], log=True, dtick=1), axis("bound", log=True, nticks=6)
     shapes = [rule("x", curves.current, colour=FAINT, dash="solid")]
     if reference and max(curve.max() for curve in curves.bounds.values()) * _SAME_AXIS > reference[1]:
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
-    x, y = axis(KNOB_TITLES[curves.knob], log=True, dtick=1), axis("bound", log=True, nticks=7)
+        y["autorangeoptions"] = {"include": [3 * reference[1]]}
     return figure("What if it were different?", traces, x, y, height=290, shapes=shapes, hovermode="x unified")

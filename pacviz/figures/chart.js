@@ -14,14 +14,14 @@ function themed(host, figure) {
   const style = getComputedStyle(host);
   const scale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
   const { data, layout } = JSON.parse(JSON.stringify(figure).replaceAll('"currentColor"', `"${style.color}"`));
-  const grid = { gridcolor: "rgba(138,143,152,0.2)", linecolor: "rgba(138,143,152,0.6)" };
-  const narrow = host.clientWidth < 420;
+  const size = (host.clientWidth < 400 ? 13 : 14.5) * scale;
+  const axes = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
   return {
     data,
     layout: {
       ...layout,
-      template: { layout: { xaxis: grid, yaxis: grid } },
-      font: { color: style.color, family: style.fontFamily, size: (narrow ? 12.5 : 14.5) * scale },
+      template: { layout: { xaxis: axes, yaxis: axes } },
+      font: { color: style.color, family: style.fontFamily, size },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       hoverlabel: { bgcolor: backgroundOf(host), font: { color: style.color }, namelength: -1 },

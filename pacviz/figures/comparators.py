@@ -39,7 +39,12 @@ class Scene:
 
     def parameter(self, name: str) -> float | None:
         """Laplace's scale gives it the Gaussian's variance."""
-        return {"catoni": self.t, "gaussian": self.deviation, "laplace": self.deviation / 2**0.5, "gamma": self.shape}.get(name)
+        return {
+            "catoni": self.t,
+            "gaussian": self.deviation,
+            "laplace": self.deviation / 2**0.5,
+            "gamma": self.shape,
+        }.get(name)
 
     def objection(self, name: str) -> str | None:
         if name in comparators.ON_UNIT_INTERVAL and not self.bounded:
@@ -51,7 +56,9 @@ class Scene:
         return comparators.why_not(name, self.q, self.parameter(name), self.form, self.t)
 
     def bound(self, name: str, form: str | None = None) -> Array:
-        return comparators.bound(name, self.q, self.kl, self.n, self.delta, self.parameter(name), form or self.form, self.t)
+        return comparators.bound(
+            name, self.q, self.kl, self.n, self.delta, self.parameter(name), form or self.form, self.t
+        )
 
     @cached_property
     def valid(self) -> list[str]:
@@ -67,7 +74,9 @@ def _assumption(scene: Scene, name: str) -> str:
 
 def table(scene: Scene) -> Table:
     rows = [
-        [label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)] if name in scene.valid else [label, "–", str(scene.objection(name))]
+        [label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)]
+        if name in scene.valid
+        else [label, "–", str(scene.objection(name))]
         for name, (label, _) in LOOKS.items()
     ]
     muted = {index for index, name in enumerate(LOOKS) if name not in scene.valid}
@@ -86,20 +95,68 @@ def meeting(scene: Scene, name: str) -> Figure:
             curve = -scene.t * (p - scene.q) - family.cgf(-scene.t, p, 0.5 if name == "mcallester" else parameter)
         else:
             curve = comparators.comparator_of(name, parameter)(scene.q, p)
-    traces = [line(label, p, curve, colour, width=3.5), dots("bound", [value], [budget], colour, size=15, mode="markers+text", text=[f"bound {fmt.bound(value)}  "], textposition="top left")]
-    shapes = [rule("y", budget, "budget", colour=INK, dash="dash", side="start"), rule("x", min(value, end), colour=FAINT, dash="solid")]
-    return figure("The curve meets its budget", traces, axis("true risk p"), axis("Δ(q, p)"), height=310, shapes=shapes, showlegend=False)
+    traces = [
+        line(label, p, curve, colour, width=3.5),
+        dots(
+            "bound",
+            [value],
+            [budget],
+            colour,
+            size=15,
+            mode="markers+text",
+            text=[f"bound {fmt.bound(value)}  "],
+            textposition="top left",
+        ),
+    ]
+    shapes = [
+        rule("y", budget, "budget", colour=INK, dash="dash", side="start"),
+        rule("x", min(value, end), colour=FAINT, dash="solid"),
+    ]
+    return figure(
+        "The curve meets its budget",
+        traces,
+        axis("true risk p"),
+        axis("Δ(q, p)"),
+        height=310,
+        shapes=shapes,
+        showlegend=False,
+    )
 
 
 def against(scene: Scene, along: str) -> Figure:
-    steps = {"n": np.unique(np.geomspace(10, 1e7, 37).round()), "kl": np.geomspace(0.1, 1000, 37), "q": np.linspace(0.001, 1 if scene.bounded else 3, 41)}[along]
+    steps = {
+        "n": np.unique(np.geomspace(10, 1e7, 37).round()),
+        "kl": np.geomspace(0.1, 1000, 37),
+        "q": np.linspace(0.001, 1 if scene.bounded else 3, 41),
+    }[along]
     swept = replace(scene, **{along: steps})
     traces = [line(LOOKS[name][0], steps, swept.bound(name) - swept.q, LOOKS[name][1]) for name in scene.valid]
     if "kl" in scene.valid and scene.form != "average":
-        traces.append(line("lower envelope on [0, 1]: not a bound", steps, swept.bound("kl", "envelope") - swept.q, INK, dash="dot", width=2))
+        traces.append(
+            line(
+                "lower envelope on [0, 1]<br>(not a bound)",
+                steps,
+                swept.bound("kl", "envelope") - swept.q,
+                INK,
+                dash="dot",
+                width=2,
+            )
+        )
     shapes = [rule("x", now, colour=FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
-    x, y = axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})), axis("bound − q", log=True, nticks=7)
-    return figure("How far each bound lies above q", traces, x, y, height=340, shapes=shapes, hovermode="x unified")
+    x, y = (
+        axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})),
+        axis("bound − q", log=True, nticks=6),
+    )
+    return figure(
+        "How far each bound lies above q",
+        traces,
+        x,
+        y,
+        height=390,
+        shapes=shapes,
+        hovermode="x unified",
+        legend={"x": 1.01},
+    )
 
 
 def tightest(scene: Scene) -> Figure:
@@ -111,11 +168,34 @@ def tightest(scene: Scene) -> Figure:
     winner = np.where(bounds.min(0) >= 1, len(names), bounds.argmin(0))
     looks = [*(LOOKS[name] for name in names), ("none is below 1", GREY)]
     scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
-    bar = {"tickvals": list(range(len(looks))), "ticktext": [label for label, _ in looks], "thickness": 14, "outlinewidth": 0}
+    bar = {
+        "tickvals": list(range(len(looks))),
+        "ticktext": [label for label, _ in looks],
+        "thickness": 14,
+        "outlinewidth": 0,
+    }
     name = "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks))
-    cells = {"type": "heatmap", "name": name, "x": values(q), "y": values(kl), "z": winner.tolist(), "zmin": -0.5, "zmax": len(looks) - 0.5, "colorscale": scale, "colorbar": bar, "hoverinfo": "x+y"}
+    cells = {
+        "type": "heatmap",
+        "name": name,
+        "x": values(q),
+        "y": values(kl),
+        "z": winner.tolist(),
+        "zmin": -0.5,
+        "zmax": len(looks) - 0.5,
+        "colorscale": scale,
+        "colorbar": bar,
+        "hoverinfo": "x+y",
+    }
     here = dots("now", [min(scene.q, 0.9)], [max(scene.kl, 0.1)], "white", symbol="x", size=12)
-    return figure(f"The tightest comparator at n = {scene.n:,}", [cells, here], axis(AXES["q"]), axis("KL", log=True, dtick=1), height=380, showlegend=False)
+    return figure(
+        f"The tightest comparator at n = {scene.n:,}",
+        [cells, here],
+        axis(AXES["q"]),
+        axis("KL", log=True, dtick=1),
+        height=380,
+        showlegend=False,
+    )
 
 
 def cumulants(bridge: Bridge) -> Figure:
@@ -123,7 +203,11 @@ def cumulants(bridge: Bridge) -> Figure:
     traces = [strands("probes", bridge.rates, largest, GREY)]
     for candidate in bridge.candidates:
         label, colour = LOOKS[candidate.name]
-        traces.append(line(label.split(",")[0], bridge.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"))
+        traces.append(
+            line(
+                label.split(",")[0], bridge.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"
+            )
+        )
         if not candidate.objection:
             height = np.exp(np.interp(np.log(candidate.used), np.log(bridge.rates), np.log(candidate.cgf)))
             traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
@@ -136,6 +220,9 @@ def bridge_table(bridge: Bridge) -> Table:
         [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
         for c in bridge.candidates
     ]
-    rows += [["Sobolev", fmt.bound(bridge.sobolev), "conditional"], ["Test risk", fmt.number(bridge.test_risk), "measured"]]
+    rows += [
+        ["Sobolev", fmt.bound(bridge.sobolev), "conditional"],
+        ["Test risk", fmt.number(bridge.test_risk), "measured"],
+    ]
     muted = {index for index, candidate in enumerate(bridge.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

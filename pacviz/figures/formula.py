@@ -18,11 +18,16 @@ def _capped(result: Result) -> tuple[str, str, str]:
     inflated, groups = evaluation.inflated_risks, evaluation.plan.groups
     symbols = r"\frac{\sum_{\text{points}} -\ln(1 + \ln(1 - y)) + \mathrm{KL} + \ln(1/\delta)}{\lambda}"
     numbers = " + ".join(
-        rf"\frac{{{_n(inflated[list(g.members)] * g.rate)} + {_n(evaluation.kl)} + {_n(g.confidence)}}}{{{_n(g.rate)}}}" for g in groups
+        rf"\frac{{{_n(inflated[list(g.members)] * g.rate)} + {_n(evaluation.kl)} + {_n(g.confidence)}}}{{{_n(g.rate)}}}"
+        for g in groups
     )
     where = r"y = \lambda \min(\ell, B_i)/m_i"
     if len(groups) > 1:
-        return rf"\sum_{{\text{{physics, data}}}} {symbols}", numbers, where + r"\text{, and each group has its own } \lambda \text{ and share of } \delta"
+        return (
+            rf"\sum_{{\text{{physics, data}}}} {symbols}",
+            numbers,
+            where + r"\text{, and each group has its own } \lambda \text{ and share of } \delta",
+        )
     return symbols, numbers, where
 
 
@@ -30,15 +35,25 @@ def _sobolev(s: formulas.Statistics, sharp: bool) -> tuple[str, str, str]:
     """With equal sizes, N times Eq. 7 has the same form as the sharp bound, with another K."""
     k = formulas.sharp_complexity(s) if sharp else formulas.complexity(s, s.kl)
     symbols = r"\sqrt{2K \sum_i \frac{C_{S,i}\, g_i}{m_i} + K^{3/2} \sqrt{2 \sum_i \frac{C_{S,i}^2 L_i^2}{m_i^3}}}"
-    gradient, threshold = s.c_sobolev * s.grad_posterior / s.m, np.hypot.reduce(s.c_sobolev * s.threshold * np.sqrt(2 / s.m**3))
+    gradient, threshold = (
+        s.c_sobolev * s.grad_posterior / s.m,
+        np.hypot.reduce(s.c_sobolev * s.threshold * np.sqrt(2 / s.m**3)),
+    )
     numbers = rf"\sqrt{{2 \cdot {_n(k)} \cdot {_n(gradient)} + {_n(k)}^{{3/2}} \cdot {_n(threshold)}}}"
-    definition = r"\frac{\mathrm{KL} + \ln(20/\delta)}{0.9}" if sharp else r"\frac{M}{M - 1}\left(\mathrm{KL} + \ln\frac{2M}{\delta}\right)"
+    definition = (
+        r"\frac{\mathrm{KL} + \ln(20/\delta)}{0.9}"
+        if sharp
+        else r"\frac{M}{M - 1}\left(\mathrm{KL} + \ln\frac{2M}{\delta}\right)"
+    )
     return f"{_RISK} + {symbols}", f"{_n(s.risk)} + {numbers}", rf"K = {definition},\quad \mathrm{{KL}} = {_n(s.kl)}"
 
 
 def _poincare(s: formulas.Statistics) -> tuple[str, str, str]:
     symbols = r"\sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta} \left(2 \sum_i \frac{C_{P,i}\, g^0_i}{m_i} + \sqrt{K_0} \sqrt{2 \sum_i \frac{C_{P,i}^2 L_i^2}{m_i^3}}\right)}"
-    gradient, threshold = s.c_poincare * s.grad_prior / s.m, np.hypot.reduce(s.c_poincare * s.threshold * np.sqrt(2 / s.m**3))
+    gradient, threshold = (
+        s.c_poincare * s.grad_prior / s.m,
+        np.hypot.reduce(s.c_poincare * s.threshold * np.sqrt(2 / s.m**3)),
+    )
     inside = rf"2 \cdot {_n(gradient)} + \sqrt{{{_n(formulas.complexity(s, 0))}}} \cdot {_n(threshold)}"
     numbers = rf"\sqrt{{\frac{{e^{{2 \cdot {_n(s.kl)}}}}}{{{_n(s.delta)}}} \left({inside}\right)}}"
     return f"{_RISK} + {symbols}", f"{_n(s.risk)} + {numbers}", r"K_0 = \frac{M}{M - 1} \ln\frac{2M}{\delta}"
@@ -46,8 +61,14 @@ def _poincare(s: formulas.Statistics) -> tuple[str, str, str]:
 
 def _one_loss(name: str) -> tuple[str, str]:
     if "sobolev" in name:
-        return "U", r"U_i(d) = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad K_i = \frac{\mathrm{KL} + \ln(2m_i/d)}{m_i - 1}"
-    return "V", r"V_i(d) = \sqrt{\frac{e^{2\,\mathrm{KL}}}{d} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i \sqrt{\frac{2\ln(2m_i/d)}{m_i - 1}}\right)}"
+        return (
+            "U",
+            r"U_i(d) = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad K_i = \frac{\mathrm{KL} + \ln(2m_i/d)}{m_i - 1}",
+        )
+    return (
+        "V",
+        r"V_i(d) = \sqrt{\frac{e^{2\,\mathrm{KL}}}{d} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i \sqrt{\frac{2\ln(2m_i/d)}{m_i - 1}}\right)}",
+    )
 
 
 def _summed(result: Result) -> tuple[str, str, str]:

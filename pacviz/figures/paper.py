@@ -47,7 +47,9 @@ def _bounds(runs: Runs, number: int) -> Table:
             ]
         )
     pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
-    return Table(["", "Bound", "U(ρ), published", "U(ρ), ours", *["Ours, as printed"] * (number != 3), *pairs], rows, words={1})
+    return Table(
+        ["", "Bound", "U(ρ), published", "U(ρ), ours", *["Ours, as printed"] * (number != 3), *pairs], rows, words={1}
+    )
 
 
 def _constants(runs: Runs) -> Table:
@@ -58,7 +60,9 @@ def _constants(runs: Runs) -> Table:
         for rule in ("paper", "gap"):
             try:
                 chosen = Certificate(run, Settings(threshold_rule=rule)).evaluation.constants
-                cells.append(" / ".join(fmt.number(getattr(chosen, c)[run.losses.index(row["loss"])], 2) for c in columns))
+                cells.append(
+                    " / ".join(fmt.number(getattr(chosen, c)[run.losses.index(row["loss"])], 2) for c in columns)
+                )
             except MissingError:
                 cells.append(NOT_RUN)
         rows.append([f"{row['problem']}, {row['loss']}", *cells])
@@ -75,7 +79,9 @@ def _baseline(runs: Runs) -> Table:
         for preset in ("paper", "fast"):
             run = runs(Experiment(problem=row["problem"], preset=preset))
             found = paper.outcome(run, "sobolev", paper.FULL_M_D)
-            cells.append(f"{risk(found and found.test_risks, row['loss'])} / {risk(paper.baseline_risks(run), row['loss'])}")
+            cells.append(
+                f"{risk(found and found.test_risks, row['loss'])} / {risk(paper.baseline_risks(run), row['loss'])}"
+            )
         rows.append([f"{row['problem']}, {row['loss']}", *cells])
     return Table(["Posterior / baseline", "Published", "Ours, full size", "Ours, fast"], rows)
 
@@ -87,8 +93,13 @@ def table(runs: Runs, number: int) -> Table:
 def main_results(runs: Runs) -> dict[str, tuple[float, float | None]]:
     """The published `sobolev` bound at 30,000 observations and ours, by problem."""
     rows = {r["problem"]: r for r in paper.published("bounds") if (r["table"], r["bound"]) == ("3", "sobolev")}
-    cells = {name: paper.cell(runs(Experiment(problem=name, preset="paper")), "sobolev", paper.FULL_M_D) for name in BENCHMARKS}
-    return {name: (float(rows[name]["bound_at_posterior"]), cell.value if cell else None) for name, cell in cells.items()}
+    cells = {
+        name: paper.cell(runs(Experiment(problem=name, preset="paper")), "sobolev", paper.FULL_M_D)
+        for name in BENCHMARKS
+    }
+    return {
+        name: (float(rows[name]["bound_at_posterior"]), cell.value if cell else None) for name, cell in cells.items()
+    }
 
 
 def schedule_check(runs: Runs) -> str:

@@ -14,7 +14,9 @@ _RADIUS = "distance r from the prior's weights"
 
 
 def all_probes(run: Run) -> Probes:
-    return run.remember("plotted probes", lambda: constants.join_probes([run.probes(s) for s in run.plotted_sigmas[1:]]))
+    return run.remember(
+        "plotted probes", lambda: constants.join_probes([run.probes(s) for s in run.plotted_sigmas[1:]])
+    )
 
 
 def draw_radius(certificate: Certificate) -> float:
@@ -31,9 +33,14 @@ def gradients(certificate: Certificate) -> Figure:
     run, probes = certificate.run, all_probes(certificate.run)
     shape = (len(run.calibrated), -1, run.recipe.sizes.directions)
     radii, steepest = probes.radius.reshape(shape)[0, :, 0], probes.steepest.reshape(shape).max(-1)
-    traces = [line(loss_label(run.problem, name), radii, steepest[i], loss_colour(run.losses, name)) for i, name in enumerate(run.calibrated)]
+    traces = [
+        line(loss_label(run.problem, name), radii, steepest[i], loss_colour(run.losses, name))
+        for i, name in enumerate(run.calibrated)
+    ]
     x, y = axis(_RADIUS, log=True), axis("largest ‖∇ℓ‖²", log=True)
-    return figure("Input gradients grow away from the prior", traces, x, y, height=420, shapes=_radius_marks(certificate))
+    return figure(
+        "Input gradients grow away from the prior", traces, x, y, height=420, shapes=_radius_marks(certificate)
+    )
 
 
 def loss_histograms(certificate: Certificate) -> Figure:
@@ -45,7 +52,11 @@ def loss_histograms(certificate: Certificate) -> Figure:
         shares = np.bincount(octaves - octaves[0], histogram.shares)[1:]
         colour, centres = loss_colour(run.losses, name), 2.0 ** (octaves[0] + 0.5 + np.arange(len(shares)))
         traces.append(line(loss_label(run.problem, name), centres, shares, colour, legendgroup=name))
-        traces.append(dots(f"cap of {name}", [cap], [0], colour, symbol="triangle-up", size=15, legendgroup=name, showlegend=False))
+        traces.append(
+            dots(
+                f"cap of {name}", [cap], [0], colour, symbol="triangle-up", size=15, legendgroup=name, showlegend=False
+            )
+        )
     x, y = axis("loss ℓ at one point", log=True), axis("share of points per octave", tickformat=".0%")
     return figure("Losses under the prior, and their caps", traces, x, y, height=420)
 
@@ -67,29 +78,45 @@ class LossConstants:
 
     def poincare(self) -> Figure:
         probes = all_probes(self.certificate.run)
-        radii, ratios, outer = probes.radius[self.row], self._poincare_ratios(probes), self.chosen.source.near.probes.radius.max()
+        radii, ratios, outer = (
+            probes.radius[self.row],
+            self._poincare_ratios(probes),
+            self.chosen.source.near.probes.radius.max(),
+        )
         constant, inside = self.chosen.c_poincare[self.index], radii <= outer
         beyond = ~inside & (radii < 1100 * outer) & (ratios > constant / 1e4)
         traces = [
             dots("within R", radii[inside], ratios[inside], self.colour, size=7),
             dots("beyond R", radii[beyond], ratios[beyond], self.colour, size=7, symbol="circle-open"),
         ]
-        shapes = [rule("y", constant, "C<sub>P</sub>", colour=INK, dash="solid", side="start"), _radius_marks(self.certificate)[1]]
+        shapes = [
+            rule("y", constant, "C<sub>P</sub>", colour=INK, dash="solid", side="start"),
+            _radius_marks(self.certificate)[1],
+        ]
         y = axis("Var ℓ / clipped gradient", log=True, nticks=6, autorangeoptions={"include": [constant * 1.5]})
-        return figure("The Poincaré ratio of each probe", traces, axis(_RADIUS, log=True, nticks=6), y, height=290, shapes=shapes)
+        return figure(
+            "The Poincaré ratio of each probe", traces, axis(_RADIUS, log=True, nticks=6), y, height=290, shapes=shapes
+        )
 
     def sobolev(self) -> Figure:
         source = self.chosen.source
         probes = source.near.probes
         assert probes.curves
-        ratios = self._poincare_ratios(probes)[:, None] * constants.at_caps(probes, probes.curves.shape, source.caps)[self.row]
+        ratios = (
+            self._poincare_ratios(probes)[:, None]
+            * constants.at_caps(probes, probes.curves.shape, source.caps)[self.row]
+        )
         largest = np.argsort(ratios.max(1))[-30:]
         with np.errstate(over="ignore"):
-            trace = strands("probes", constants.LAMBDAS / probes.curves.span[self.row, largest, None], ratios[largest], self.colour)
+            trace = strands(
+                "probes", constants.LAMBDAS / probes.curves.span[self.row, largest, None], ratios[largest], self.colour
+            )
         constant = self.chosen.c_sobolev[self.index]
         shapes = [rule("y", constant, "C<sub>S</sub>", colour=INK, dash="solid")]
         y = axis("2Λ(λ) / (λ² · clipped gradient)", autorangeoptions={"include": [0, constant * 1.2]})
-        return figure("The Sobolev ratio against λ", [trace], axis("λ", log=True, nticks=6), y, height=290, shapes=shapes)
+        return figure(
+            "The Sobolev ratio against λ", [trace], axis("λ", log=True, nticks=6), y, height=290, shapes=shapes
+        )
 
     def gap(self) -> Figure:
         thresholds, gaps = self.chosen.source.near.thresholds[self.row], self.chosen.gaps[self.index]

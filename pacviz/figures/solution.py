@@ -11,10 +11,20 @@ from pacviz.pipeline.run import Run, Weights
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
 
-MOST_DOTS = 300
+MOST_DOTS = 200
 
 
-def heatmap(title: str, problem: Problem, field: Floats, limits: tuple[float, float] | None = None, *, signed: bool = False, overlay: list[Spec] | None = None, height: int = 215, **layout: object) -> Figure:
+def heatmap(
+    title: str,
+    problem: Problem,
+    field: Floats,
+    limits: tuple[float, float] | None = None,
+    *,
+    signed: bool = False,
+    overlay: list[Spec] | None = None,
+    height: int = 215,
+    **layout: object,
+) -> Figure:
     """`field` is (t, x) on a regular grid. A signed field is centred on zero."""
     (left, right), (start, end) = problem.box
     largest = float(np.nanmax(np.abs(field))) or 1.0
@@ -33,7 +43,15 @@ def heatmap(title: str, problem: Problem, field: Floats, limits: tuple[float, fl
 
 
 def colour_bar() -> Spec:
-    return {"thickness": 10, "outlinewidth": 0, "exponentformat": "power", "minexponent": 2, "nticks": 5, "xpad": 2, "ypad": 0}
+    return {
+        "thickness": 10,
+        "outlinewidth": 0,
+        "exponentformat": "power",
+        "minexponent": 2,
+        "nticks": 5,
+        "xpad": 2,
+        "ypad": 0,
+    }
 
 
 @dataclass(frozen=True)
@@ -72,8 +90,8 @@ class Fields:
 
     def predicted_map(self, m_d: int, row: int) -> Figure:
         x, t, _ = self.observations[:m_d].T
-        seen = dots("observations", x, t, "white", size=8 if m_d < 50 else 4, hoverinfo="skip")
-        seen["marker"]["line"] = {"color": "black", "width": 0.7}
+        seen = dots("observations", x, t, "white", size=8 if m_d < 50 else 3.5, hoverinfo="skip")
+        seen["marker"]["line"] = {"color": "black", "width": 0.5}
         slice_mark = rule("y", self.times[row], colour="white", dash="dash")
         return heatmap("Predicted", self.run.problem, self.predicted, self.limits, overlay=[seen], shapes=[slice_mark])
 
@@ -86,7 +104,9 @@ class Fields:
 
     def spread_map(self, sigma: float) -> Figure:
         spread = self.run.spread(self.weights, sigma)
-        return heatmap("Posterior spread", self.run.problem, spread.largest * spread.relative.astype(float), (0, spread.largest))
+        return heatmap(
+            "Posterior spread", self.run.problem, spread.largest * spread.relative.astype(float), (0, spread.largest)
+        )
 
     def time_slice(self, row: int) -> Figure:
         x = np.linspace(*self.run.problem.box[0], self.predicted.shape[1])
@@ -100,7 +120,14 @@ class Fields:
 def observations_map(problem: Problem, rows: Floats, most: int = 3_000) -> Figure:
     """Uploaded rows inside the problem's box. Beyond `most`, a seeded random sample."""
     shown = rows[np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)]
-    trace = dots("observations", shown[:, 0], shown[:, 1], INK, size=6, hovertemplate="x = %{x}, t = %{y}<br>u = %{marker.color}<extra></extra>")
+    trace = dots(
+        "observations",
+        shown[:, 0],
+        shown[:, 1],
+        INK,
+        size=6,
+        hovertemplate="x = %{x}, t = %{y}<br>u = %{marker.color}<extra></extra>",
+    )
     trace["marker"] |= {"color": shown[:, 2].tolist(), "colorscale": "Viridis", "colorbar": colour_bar()}
     (left, right), (start, end) = problem.box
     box = {"type": "rect", "x0": left, "x1": right, "y0": start, "y1": end, "line": {"color": INK, "width": 1}}

@@ -56,7 +56,15 @@ def line(name: str, x: Any, y: Any, colour: str, *, dash: str = "solid", width: 
 
 def dots(name: str, x: Any, y: Any, colour: str, *, size: float = 11, symbol: str = "circle", **extra: Any) -> Spec:
     marker = {"color": colour, "size": size, "symbol": symbol}
-    return {"type": "scatter", "mode": "markers", "name": name, "x": values(x), "y": values(y), "marker": marker, **extra}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x": values(x),
+        "y": values(y),
+        "marker": marker,
+        **extra,
+    }
 
 
 def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
@@ -66,14 +74,21 @@ def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
 
 
 def axis(title: str, *, log: bool = False, **extra: Any) -> Spec:
-    scale = {"type": "log", "exponentformat": "power", "hoverformat": ".3~g"} if log else {"exponentformat": "power"}
+    scale = (
+        {"type": "log", "exponentformat": "power", "minorloglabels": "complete", "hoverformat": ".3~g"}
+        if log
+        else {"exponentformat": "power"}
+    )
     return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **scale, **extra}
 
 
 def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: str = "dot", side: str = "end") -> Spec:
     """A line across the plot where axis `along` ("x" or "y") has the value `at`."""
     across = "y" if along == "x" else "x"
-    anchors = {"xanchor": "right", "yanchor": "top"} if along == "x" else {"yanchor": "bottom"}
+    if along == "x":
+        anchors = {"xanchor": "right", "yanchor": "top" if side == "end" else "bottom"}
+    else:
+        anchors = {"xanchor": "right" if side == "end" else "left", "yanchor": "bottom"}
     return {
         "type": "line",
         f"{along}ref": along, f"{along}0": float(at), f"{along}1": float(at),

@@ -80,8 +80,13 @@ def constants_table(certificate: Certificate) -> Table:
     rows = [
         [
             loss_label(run.problem, name) + (", borrowed" if chosen.rows[i] != i else ""),
-            *(fmt.number(column[i], 2) for column in (evaluation.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev)),
-            fmt.percent(worst) + " ⚠" * (worst > 1) if (worst := float(max(r[i] for r in rechecked))) < 100 else "far above ⚠",
+            *(
+                fmt.number(column[i], 2)
+                for column in (evaluation.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev)
+            ),
+            fmt.percent(worst) + " ⚠" * (worst > 1)
+            if (worst := float(max(r[i] for r in rechecked))) < 100
+            else "far above ⚠",
         ]
         for i, name in enumerate(run.losses)
     ]

@@ -31,8 +31,12 @@ def verdict(certificate: Certificate) -> str:
     label, what = BOUNDS[result.name].label, "total risk" if certificate.point.m_d else "physics risk"
     if not math.isfinite(result.value):
         return f"The {label} bound is **vacuous** here: it is too large to compute."
-    sentence = f"With probability **{fmt.confidence(delta)}**, the network's {what} is at most **{fmt.bound(result.value)}**"
-    useless = f", which is no better than {constant_name(certificate)}" * (result.value >= certificate.run.reference.risk)
+    sentence = (
+        f"With probability **{fmt.confidence(delta)}**, the network's {what} is at most **{fmt.bound(result.value)}**"
+    )
+    useless = f", which is no better than {constant_name(certificate)}" * (
+        result.value >= certificate.run.reference.risk
+    )
     return f"{sentence}{useless}."
 
 
@@ -58,7 +62,9 @@ def split_of_bound(certificate: Certificate) -> str:
 
 
 def _where(point: Point) -> str:
-    return f"σ = {fmt.number(point.sigma, 2)}, δ = {fmt.number(point.delta)}" + f", m_d = {point.m_d:,}" * bool(point.m_d)
+    return f"σ = {fmt.number(point.sigma, 2)}, δ = {fmt.number(point.delta)}" + f", m_d = {point.m_d:,}" * bool(
+        point.m_d
+    )
 
 
 def provenance(certificate: Certificate) -> str:
@@ -89,9 +95,12 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         "σ": fmt.number(point.sigma, 2),
         "m_d": f"{point.m_d:,}",
         "cap": "100" if point.cap == "paper" else f"{point.cap:g} × the largest",
-        "thresholds": f"{point.threshold_factor:g} × " + (by_hand or {"gap": "automatic", "paper": "the paper's rule"}[point.threshold_rule]),
+        "thresholds": f"{point.threshold_factor:g} × "
+        + (by_hand or {"gap": "automatic", "paper": "the paper's rule"}[point.threshold_rule]),
         "constants": "borrowed" if point.borrowed else "calibrated",
-        "posterior": f"optimised for {BOUNDS[chosen.bound].label}" if (chosen := certificate.settings.optimised) else "default",
+        "posterior": f"optimised for {BOUNDS[chosen.bound].label}"
+        if (chosen := certificate.settings.optimised)
+        else "default",
     }
 
 

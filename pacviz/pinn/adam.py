@@ -42,7 +42,10 @@ class KernelAdam:
             for points in self.points
         ]
         traces = torch.stack(
-            [loss.kernel_trace(self.state["position"], batch[0]) for loss, batch in zip(self.losses, batches, strict=True)]
+            [
+                loss.kernel_trace(self.state["position"], batch[0])
+                for loss, batch in zip(self.losses, batches, strict=True)
+            ]
         )
         importance = traces.sum() / traces
         rate = traces.new_full((), self.settings.rate * paper_decay(first))
@@ -52,6 +55,8 @@ class KernelAdam:
     def step(self, batches: list[Tensor], importance: Tensor, rate: Tensor) -> None:
         """No branch on a value and no wait for the host, so a GPU can capture it as a graph."""
         weights = self.state["position"].detach().requires_grad_()
-        risks = [loss.residual(weights, batch).square().mean() for loss, batch in zip(self.losses, batches, strict=True)]
+        risks = [
+            loss.residual(weights, batch).square().mean() for loss, batch in zip(self.losses, batches, strict=True)
+        ]
         (gradient,) = torch.autograd.grad((importance * torch.stack(risks)).sum(), weights)
         adam_update(self.state, gradient, rate)

@@ -10,6 +10,7 @@ from pacviz.pinn.losses import Loss
 from pacviz.presets import GaussNewton
 from pacviz.problems.sampling import stream
 
+_EASED_BELOW = 0.01  # of the conditions' weighted risk
 _PROBE_STEP = 0.1  # the share of a step over which its curvature is differenced
 
 
@@ -45,8 +46,6 @@ class DampedSolver:
 
 class LevenbergMarquardt:
     round_length = 10
-    relax = 0.25
-    ratio = 0.3
 
     def __init__(
         self,
@@ -71,13 +70,13 @@ class LevenbergMarquardt:
         self.state = {"position": start[None].clone(), "damping": start.new_ones(1), "easing": start.new_ones(1)}
 
     def _row_weights(self, risks: Tensor) -> Tensor:
-        """Eases the PDE's weight while it is met better than the conditions are.
+        """Eases the PDE's weight while it is met far better than the conditions are.
 
         A stiff PDE term finds the right family of solutions, but then allows only tiny steps along it.
         """
         easing, weighted = self.state["easing"], self.importance * risks
-        balance = easing * (weighted * self.is_pde).sum() / (weighted * ~self.is_pde).sum() / self.ratio
-        easing.mul_(balance.nan_to_num(1.0).clamp(1e-2, 1e2) ** self.relax).clamp_(1e-3, 1)
+        balance = easing * (weighted * self.is_pde).sum() / (weighted * ~self.is_pde).sum() / _EASED_BELOW
+        easing.mul_(balance.nan_to_num(1.0).clamp(1e-2, 1e2) ** 0.25).clamp_(1e-3, 1)
         return (self.importance * torch.where(self.is_pde, easing, 1) * self.per_row).sqrt()[self.loss_of_row]
 
     def advance(self, first: int, count: int) -> None:
@@ -96,7 +95,11 @@ class LevenbergMarquardt:
 
     def step(self, batches: list[Tensor], row_weights: Tensor) -> None:
         """Accepts or rejects with `where`, so the device never waits for the host."""
-        weights, damping, pairs = self.state["position"], self.state["damping"], list(zip(self.losses, batches, strict=True))
+        weights, damping, pairs = (
+            self.state["position"],
+            self.state["damping"],
+            list(zip(self.losses, batches, strict=True)),
+        )
 
         def residual_at(position: Tensor) -> Tensor:
             return torch.cat([loss.residual(position, batch)[0] for loss, batch in pairs]) * row_weights

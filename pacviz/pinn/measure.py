@@ -27,7 +27,10 @@ def _chunk(loss: Loss, with_gradient: bool, draws: int) -> int:
 
 
 def _in_chunks(
-    evaluate: Callable[[Tensor, PointNoise | None], Tensor], points: Tensor, chunk: int, noise: Callable[[], PointNoise | None]
+    evaluate: Callable[[Tensor, PointNoise | None], Tensor],
+    points: Tensor,
+    chunk: int,
+    noise: Callable[[], PointNoise | None],
 ) -> Floats:
     def work(size: int) -> Floats:
         source = noise()

@@ -78,7 +78,9 @@ class Network:
         for axis, unit in enumerate([(1, 0), (0, 1)]):
             for k, site in enumerate(sites):
                 at = site[axis]
-                jet[0, 0, k, :, axis] = ((points[:, axis] if at is None else at) - self.centre[axis]) / self.spread[axis]
+                jet[0, 0, k, :, axis] = ((points[:, axis] if at is None else at) - self.centre[axis]) / self.spread[
+                    axis
+                ]
             if unit in plan.index:
                 jet[0, plan.index[unit], :, :, axis] = 1 / self.spread[axis]
         return jet

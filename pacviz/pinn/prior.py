@@ -35,7 +35,9 @@ class PriorTraining:
     def __post_init__(self) -> None:
         self.scaling, natural = choose_scaling(self.problem), natural_scaling(self.problem)
         self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
-        self.importance = {name: self.problem.hints.weights.get(name, self.natural_weights[name]) for name in self.points}
+        self.importance = {
+            name: self.problem.hints.weights.get(name, self.natural_weights[name]) for name in self.points
+        }
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         return sum(
@@ -102,7 +104,8 @@ class PriorTraining:
         for share, survivors in (*HEATS, (1, 0)):
             if len(alive) > survivors:
                 for index in alive:
-                    runs[index].run(int(share * settings.steps), good_enough, after_round)
+                    if min(run.score for run in runs.values()) > good_enough:
+                        runs[index].run(int(share * settings.steps), good_enough, after_round)
                 alive = sorted(alive, key=lambda index: runs[index].score)[: survivors or 1]
         winner = runs[alive[0]]
         return Prior(

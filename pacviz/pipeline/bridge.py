@@ -44,14 +44,21 @@ def bridge(certificate: Certificate, loss: str, width: float = 1.0) -> Bridge:
     shapes = constants.at_caps(probes, probes.curves.shape, source.caps)[row]
     variances, cumulants = source.ratios.variance[row] / cap**2, source.ratios.cumulant[row] / cap**2 + 1e-200
     deviation = width * float(np.sqrt(cumulants.max()))
-    parameters = {"gaussian": deviation, "laplace": deviation / 2**0.5, "gamma": max((means**2 / cumulants).min(), 1e-9) / width**2}
+    parameters = {
+        "gaussian": deviation,
+        "laplace": deviation / 2**0.5,
+        "gamma": max((means**2 / cumulants).min(), 1e-9) / width**2,
+    }
 
     q, trial, found = min(s.risk[index] / cap, 1), np.geomspace(1e-6, 1e12, 721), {}
     for name in COMPARATORS:
         family, parameter = comparators.family_of(name), parameters.get(name)
         p = float(comparators.bound(name, q, evaluation.kl, s.m[index], delta, parameter))
         with np.errstate(all="ignore"):
-            found[name] = p, trial[np.nan_to_num(trial * (p - q) - family.cgf(trial, p, parameter), nan=-np.inf).argmax()]
+            found[name] = (
+                p,
+                trial[np.nan_to_num(trial * (p - q) - family.cgf(trial, p, parameter), nan=-np.inf).argmax()],
+            )
     used = [rate for name, (_, rate) in found.items() if name != "gamma"]
     rates = np.geomspace(min(used) / 10, max(*used, 1 / deviation) * 10, 40)
     stored = zip(probes.curves.span[row] / cap, shapes, strict=True)

@@ -81,8 +81,12 @@ def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
         best[-1] = best[rows[-1]]  # `d` takes the lender's threshold too
     automatic, by_hand = grid[everyone, best], dict(point.thresholds)
     if point.threshold_factor == 1 and not by_hand:
-        return Constants(source, rows, gaps, automatic, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best])
-    threshold = point.threshold_factor * np.array([by_hand.get(n, a) for n, a in zip(run.losses, automatic, strict=True)])
+        return Constants(
+            source, rows, gaps, automatic, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best]
+        )
+    threshold = point.threshold_factor * np.array(
+        [by_hand.get(n, a) for n, a in zip(run.losses, automatic, strict=True)]
+    )
     # Every calibrated loss at every loss's threshold, since a lender serves two.
     clipped = constants.clipped_gradient(near.probes, np.tile(threshold, (len(near.peaks), 1)))
     c_poincare, c_sobolev = source.ratios.constants(clipped)

@@ -104,7 +104,9 @@ def _constants(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     run, point = certificate.run, certificate.point
     if not point.m_d:
-        text = "With no exact solution and no observations, the bound covers the physics losses alone, not the error in u."
+        text = (
+            "With no exact solution and no observations, the bound covers the physics losses alone, not the error in u."
+        )
         yield Caveat("physics only", text)
     elif not point.borrowed:
         what = "cap and λ" if result.name == "capped" else "constants"

@@ -68,7 +68,9 @@ class Result:
 
     @cached_property
     def points_above_caps(self) -> float:
-        return float(np.mean([h.share_above(cap) for h, cap in zip(self.evaluation.sample.test, self.caps, strict=True)]))
+        return float(
+            np.mean([h.share_above(cap) for h, cap in zip(self.evaluation.sample.test, self.caps, strict=True)])
+        )
 
     @cached_property
     def price_of_kl(self) -> float:
@@ -166,7 +168,9 @@ class Certificate:
         """Each loss's uncapped risks, as bounded and in the problem's own units."""
         sample, scales = self.evaluation.sample, self.run.prior.scaling.losses
         uncapped = np.full(len(sample.test), np.inf)
-        rows = zip(self.run.losses, capped_means(sample.averaged, uncapped), capped_means(sample.test, uncapped), strict=True)
+        rows = zip(
+            self.run.losses, capped_means(sample.averaged, uncapped), capped_means(sample.test, uncapped), strict=True
+        )
         return {
             name: {
                 "scale": scales[name],

@@ -32,7 +32,9 @@ def settings_json(certificate: Certificate) -> dict[str, Any]:
 def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
     """From a report, a settings file or keyword arguments. Results in a report are ignored."""
     if values.get("format", REPORT_FORMAT) != REPORT_FORMAT:
-        raise InputError(f"These settings have format {values['format']!r}, and this pacviz reads format {REPORT_FORMAT}.")
+        raise InputError(
+            f"These settings have format {values['format']!r}, and this pacviz reads format {REPORT_FORMAT}."
+        )
     known = [*Experiment.model_fields, *Settings.model_fields]
     for name in values.keys() - {*known, *_RESULTS}:
         raise unknown("setting", name, known)

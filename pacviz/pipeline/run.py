@@ -269,7 +269,9 @@ class Run:
 
     def maps(self, weights: Weights) -> records.Maps:
         sigma = weights.trained_at.sigma if weights.trained_at else 0.0
-        return self._stage("maps", records.Maps, (weights, sigma), lambda: [self._labelled_inputs(weights), sigma]).record
+        return self._stage(
+            "maps", records.Maps, (weights, sigma), lambda: [self._labelled_inputs(weights), sigma]
+        ).record
 
     def spread(self, weights: Weights, sigma: float) -> records.Spread:
         return self._stage(

@@ -89,12 +89,16 @@ class Stages:
         recipe, points = self.run.recipe, self.splits.points
         both = {name: np.concatenate([points(name, "prior"), points(name, "posterior")]) for name in self.run.physics}
         recipe = recipe.replace(optimiser=recipe.optimiser.replace(steps=recipe.baseline_steps))
-        trained = self._train("Training the baseline", checkpoint_key, recipe, {**both, DATA: points(DATA, "posterior")})
+        trained = self._train(
+            "Training the baseline", checkpoint_key, recipe, {**both, DATA: points(DATA, "posterior")}
+        )
         network = Network(trained.network, self.problem, trained.scaling, self.device)
         centre, risks = network.tensor(trained.weights)[None], {}
         for name in self.run.losses:
             loss = Loss(self.equations[name], network)
-            risks[name] = measure.under_noise(loss, centre, sigma, points(name, "test"), (self.seed, "test"), False)[0].mean()
+            risks[name] = measure.under_noise(loss, centre, sigma, points(name, "test"), (self.seed, "test"), False)[
+                0
+            ].mean()
         return records.Baseline(steps=trained.curve.steps[-1], test_risks=risks)
 
     def sigma(self) -> records.DefaultSigma:
@@ -106,7 +110,10 @@ class Stages:
         low, high = 0, len(ladder) - 1
         while low < high:
             middle, labels = (low + high + 1) // 2, (self.seed, "calibration")
-            noisy = sum(measure.under_noise(loss, centre, ladder[middle], points, labels, False)[0].mean() for loss, points in pairs)
+            noisy = sum(
+                measure.under_noise(loss, centre, ladder[middle], points, labels, False)[0].mean()
+                for loss, points in pairs
+            )
             low, high = (middle, high) if noisy <= 2 * noiseless else (low, middle - 1)
         return records.DefaultSigma(sigma=ladder[low])
 
@@ -194,8 +201,12 @@ class Stages:
             self.report(Progress(stage=title, done=done, total=len(names)))
             loss, points = self._loss(name), self.splits.points(name, "posterior", weights.salt)
             order = measure.draw_order(len(points), scarce=name == DATA)
-            values = measure.under_noise(loss, centre, sigma, points[order], (self.seed, "posterior", weights.salt), True)
-            tested = measure.under_noise(loss, centre, sigma, self.splits.points(name, "test"), (self.seed, "test"), False)
+            values = measure.under_noise(
+                loss, centre, sigma, points[order], (self.seed, "posterior", weights.salt), True
+            )
+            tested = measure.under_noise(
+                loss, centre, sigma, self.splits.points(name, "test"), (self.seed, "test"), False
+            )
             if not (np.isfinite(values).all() and np.isfinite(tested).all()):
                 broken.append(name)
                 continue

@@ -72,6 +72,8 @@ def explore(run: Run, settings: Settings, device: str, listener: Listener) -> No
     allow_computing(run, device, lambda _: None)
     steps = list(exploration(run, settings))
     for done, step in enumerate(steps):
-        listener(Progress(stage="Measuring over the whole range of σ and m_d", done=done, total=len(steps), usable=done > 1))
+        listener(
+            Progress(stage="Measuring over the whole range of σ and m_d", done=done, total=len(steps), usable=done > 1)
+        )
         with contextlib.suppress(NotFiniteError):
             step()

@@ -27,7 +27,9 @@ class WhatIf:
 
 
 def steps_of(run: Run, knob: Knob) -> list[float]:
-    return list({"delta": DELTA_STEPS, "sigma": run.recipe.ladder, "m_d": run.m_d_steps, "threshold_factor": FACTOR_STEPS}[knob])
+    return list(
+        {"delta": DELTA_STEPS, "sigma": run.recipe.ladder, "m_d": run.m_d_steps, "threshold_factor": FACTOR_STEPS}[knob]
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -41,14 +43,18 @@ def _along(run: Run, start: Point, knob: Knob, optimised: Weights | None) -> dic
         point = replace(start, **{knob: step})  # type: ignore[arg-type]
         usable = optimised and optimised.trained_at and optimised.trained_at.m_d <= point.m_d
         try:
-            evaluations[step] = _evaluation(run, point, optimised if optimised and usable else run.default_weights(point.m_d))
+            evaluations[step] = _evaluation(
+                run, point, optimised if optimised and usable else run.default_weights(point.m_d)
+            )
         except NotFiniteError:
             continue
     return evaluations
 
 
 @lru_cache(maxsize=2048)
-def _curve(run: Run, start: Point, knob: Knob, optimised: Weights | None, bound: str) -> tuple[list[float], Floats, Floats]:
+def _curve(
+    run: Run, start: Point, knob: Knob, optimised: Weights | None, bound: str
+) -> tuple[list[float], Floats, Floats]:
     evaluations = _along(run, start, knob, optimised)
     shown = [evaluation.shown_for(bound) for evaluation in evaluations.values()]
     if bound == "capped":

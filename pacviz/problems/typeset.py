@@ -6,7 +6,9 @@ from pacviz.formatting import number
 from pacviz.problems.expressions import AXES, Node
 from pacviz.problems.problem import Equation, Problem
 
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split()
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split()
+)
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
@@ -64,5 +66,6 @@ def latex(equation: Equation) -> str:
 
 def region(problem: Problem, equation: Equation) -> str:
     return r",\ ".join(
-        rf"{AXES[axis]} \in [{_number(problem.box[axis][0])}, {_number(problem.box[axis][1])}]" for axis in equation.axes
+        rf"{AXES[axis]} \in [{_number(problem.box[axis][0])}, {_number(problem.box[axis][1])}]"
+        for axis in equation.axes
     )

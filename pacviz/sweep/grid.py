@@ -16,7 +16,11 @@ from pacviz.settings import Experiment, Settings
 from pacviz.store import make_key
 
 MAX_RUNS = 100_000
-_KEYS = [*(Experiment.model_fields.keys() - {"source", "observations"}), *(Settings.model_fields.keys() - {"optimised"}), "optimise"]
+_KEYS = [
+    *(Experiment.model_fields.keys() - {"source", "observations"}),
+    *(Settings.model_fields.keys() - {"optimised"}),
+    "optimise",
+]
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,9 @@ def _cell(choices: dict[str, Any], folder: Path) -> Cell:
     values = choices | problem_settings(problem if problem in BENCHMARKS or "." not in problem else folder / problem)
     bound = values.pop("optimise", None)
     experiment, settings = read_settings(values)
-    return Cell(choices, experiment, settings.replace(optimised=settings.tuning.replace(bound=bound)) if bound else settings)
+    return Cell(
+        choices, experiment, settings.replace(optimised=settings.tuning.replace(bound=bound)) if bound else settings
+    )
 
 
 def read_grid(path: Path) -> list[Cell]:

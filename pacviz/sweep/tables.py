@@ -10,12 +10,22 @@ from pacviz.formatting import VACUOUS, divide
 from pacviz.sweep.grid import Cell
 
 Row = dict[str, Any]
-_OF_BOUND = ("value", "value_at_prior", "standard_error", "empirical_risk", "test_risk", "share_of_risk_above_caps", "kl")
+_OF_BOUND = (
+    "value",
+    "value_at_prior",
+    "standard_error",
+    "empirical_risk",
+    "test_risk",
+    "share_of_risk_above_caps",
+    "kl",
+)
 _SUMMARISED = ("value", "value_at_prior", "test_risk", "ratio", "kl", "relative_l2_error")
 
 
 def choice_columns(cells: list[Cell]) -> list[str]:
-    return [name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name not in ("seed", "bound")]
+    return [
+        name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name not in ("seed", "bound")
+    ]
 
 
 def _written(cell: Cell, columns: list[str]) -> Row:

@@ -53,7 +53,16 @@ class Control:
 
 
 def _numbers(steps: Iterable[float]) -> Options:
-    return {str(step) if isinstance(step, int) else fmt.number(step, 2, style="plain") if step < 1e-3 else f"{step:.2g}" if step < 10 else f"{step:g}": step for step in steps}
+    return {
+        str(step)
+        if isinstance(step, int)
+        else fmt.number(step, 2, style="plain")
+        if step < 1e-3
+        else f"{step:.2g}"
+        if step < 10
+        else f"{step:g}": step
+        for step in steps
+    }
 
 
 def _default_sigma(run: Run) -> float:

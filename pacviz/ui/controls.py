@@ -43,7 +43,9 @@ def page_control(key: str, run: Run | None = None, *, bare: bool = False) -> Any
 
 
 def _problem_control() -> Control:
-    options = {name.title(): name for name in BENCHMARKS} | {label: label.rpartition("#")[2] for label in runs.saved_runs()}
+    options = {name.title(): name for name in BENCHMARKS} | {
+        label: label.rpartition("#")[2] for label in runs.saved_runs()
+    }
     return Control("menu", "Problem", "A benchmark, or a run that was trained here.", options, "wave")
 
 
@@ -52,7 +54,9 @@ def _chosen() -> tuple[Run, Tuning | None]:
     if task := runs.saved_runs().get(label):
         return runs.run_of(task.experiment), task.settings.optimised
     problem = label.lower() if label.lower() in BENCHMARKS else "wave"
-    return runs.run_of(Experiment(problem=problem, preset=PRESET.options_for(None).get(st.session_state.get("preset", ""), "fast"))), None
+    return runs.run_of(
+        Experiment(problem=problem, preset=PRESET.options_for(None).get(st.session_state.get("preset", ""), "fast"))
+    ), None
 
 
 def _identity(run: Run) -> tuple[str, Any]:
@@ -95,7 +99,9 @@ def apply(values: Mapping[str, object], *, reset: bool) -> list[str]:
 def _thresholds_by_hand(run: Run) -> dict[str, float]:
     thresholds: dict[str, float] = {}
     for loss in run.losses:
-        typed = st.text_input(f"L of {escaping.markdown(loss)}", key=BY_HAND + loss, placeholder="automatic", bind="query-params")
+        typed = st.text_input(
+            f"L of {escaping.markdown(loss)}", key=BY_HAND + loss, placeholder="automatic", bind="query-params"
+        )
         try:
             thresholds |= Tuning.checked({"thresholds": {loss: typed}}).thresholds if typed.strip() else {}
         except InputError as error:

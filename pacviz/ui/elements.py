@@ -59,7 +59,10 @@ def html(markup: str) -> None:
 
 def chart(figure: Figure, reading: str, key: str, zoom_group: str = "") -> None:
     """The zoom is kept until the run or `zoom_group` changes."""
-    figure = {**figure, "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"}}
+    figure = {
+        **figure,
+        "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"},
+    }
     shown().append(Chart(figure, reading))
     mount = _chart_component(runtime_id=id(st.runtime.get_instance()))
     mount(key=f"chart-{key}", data={"figure": figure, "reading": reading})

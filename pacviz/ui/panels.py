@@ -18,7 +18,9 @@ from pacviz.ui import elements, runs, training
 
 def standing(certificate: Certificate) -> None:
     result = certificate.headline
-    conditional = " It is conditional on estimated constants." * (result.name != "capped" and result.standing != "conditional")
+    conditional = " It is conditional on estimated constants." * (
+        result.name != "capped" and result.standing != "conditional"
+    )
     elements.html(
         f'<p class="text"><span class="standing {result.standing}">{BOUNDS[result.name].label} bound: {result.standing}</span>'
         f"{wording.STANDINGS[result.standing]}{conditional}</p>"
@@ -38,7 +40,14 @@ def certified(view: runs.View) -> Certificate | None:
 
 
 def report_download(certificate: Certificate, label: str) -> None:
-    st.download_button(label, lambda: json.dumps(report(certificate), indent=2), "pacviz-result.json", "application/json", on_click="ignore", width="stretch")
+    st.download_button(
+        label,
+        lambda: json.dumps(report(certificate), indent=2),
+        "pacviz-result.json",
+        "application/json",
+        on_click="ignore",
+        width="stretch",
+    )
 
 
 def certification(view: runs.View, shown: Certificate) -> None:
@@ -54,9 +63,16 @@ def certification(view: runs.View, shown: Certificate) -> None:
         with button:
             report_download(shown, "Download the certificate")
         return
-    reason = "Certifying trains a posterior, which is switched off in the classroom." if jobs.in_classroom() else attempts.why_not_fresh(view.run, view.settings)
+    reason = (
+        "Certifying trains a posterior, which is switched off in the classroom."
+        if jobs.in_classroom()
+        else attempts.why_not_fresh(view.run, view.settings)
+    )
     with words:
-        elements.note(reason or "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. Every attempt is counted.")
+        elements.note(
+            reason
+            or "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. Every attempt is counted."
+        )
     if button.button("Certify these settings", type="primary", disabled=bool(reason), width="stretch") and not reason:
         jobs.submit(view.frozen.task, runs.store())
         st.rerun()

@@ -19,7 +19,9 @@ from pacviz.ui.menu import PAGES, navigate
 from pacviz.ui.runs import View
 from pacviz.ui.server import stay_offline
 
-_STYLE = re.sub(r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE)
+_STYLE = re.sub(
+    r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE
+)
 _PRESENTING = "@media (min-width: 900px) { html { font-size: 20px } } .st-key-tools, h1.page-title { display: none }"
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
 
@@ -95,7 +97,13 @@ def _sidebar(lesson: Lesson | None, presenting: bool) -> tuple[View, DeltaGenera
         hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
         with st.container(horizontal=True, gap="small"):
             pin_help = "Keep these bounds on the charts while you move on."
-            st.button("Unpin" if "pinned" in st.session_state else "Pin", key="pin", help=pin_help, on_click=_toggle_pin, args=(view,))
+            st.button(
+                "Unpin" if "pinned" in st.session_state else "Pin",
+                key="pin",
+                help=pin_help,
+                on_click=_toggle_pin,
+                args=(view,),
+            )
             st.button("Reset", key="reset", on_click=controls.apply, args=({},), kwargs={"reset": True})
             tools = st.container(key="tools", width="content")
         controls.draw("presenter", PRESENTER, None)
@@ -112,9 +120,23 @@ def _take_aways(title: str, view: View | None) -> None:
         certificate = None
     page = list(elements.shown())
     with menu:
-        st.download_button("This view as a handout", lambda: takeaways.handout(title, page, certificate), "pacviz-handout.html", "text/html", on_click="ignore", width="stretch")
+        st.download_button(
+            "This view as a handout",
+            lambda: takeaways.handout(title, page, certificate),
+            "pacviz-handout.html",
+            "text/html",
+            on_click="ignore",
+            width="stretch",
+        )
         if certificate:
-            st.download_button("The bounds as LaTeX", lambda: takeaways.latex_table(certificate), "pacviz-bounds.tex", "text/plain", on_click="ignore", width="stretch")
+            st.download_button(
+                "The bounds as LaTeX",
+                lambda: takeaways.latex_table(certificate),
+                "pacviz-bounds.tex",
+                "text/plain",
+                on_click="ignore",
+                width="stretch",
+            )
             panels.report_download(certificate, "Settings and results as JSON")
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
 
@@ -142,7 +164,9 @@ def run_app() -> None:
     # One container for all that may or may not precede the page, so that its charts keep their place.
     with st.container():
         if remarks := state.pop("remarks", None):
-            elements.warning(f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest.")
+            elements.warning(
+                f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest."
+            )
         heading = st.container()
     try:
         with heading:

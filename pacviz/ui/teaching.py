@@ -40,6 +40,12 @@ def card(name: str, lesson: Lesson, view: runs.View) -> None:
             st.html(f"<b>{index + 1}/{len(names)}. {html_text(lesson.title)}</b>")
             revealed = st.toggle("Reveal", key="revealed")
             st.button("Back", on_click=go_to, args=(names[index - 1],), disabled=not index, type="tertiary")
-            st.button("Next", on_click=go_to, args=(names[(index + 1) % len(names)],), disabled=index + 1 == len(names), type="tertiary")
+            st.button(
+                "Next",
+                on_click=go_to,
+                args=(names[(index + 1) % len(names)],),
+                disabled=index + 1 == len(names),
+                type="tertiary",
+            )
             st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
         elements.text(lessons.answer(lesson, view.certificate) if revealed else f"Predict: {lesson.question}")

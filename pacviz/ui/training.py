@@ -27,9 +27,15 @@ def _charts(job: jobs.Job) -> None:
     if job.training and job.training.curve:
         losses, picture = st.columns(2)
         with losses:
-            elements.chart(probes.training_curves(job.training.curve), "Lower is better. Rival starts take turns at first.", "losses")
+            elements.chart(
+                probes.training_curves(job.training.curve),
+                "Lower is better. Rival starts take turns at first.",
+                "losses",
+            )
         with picture:
-            figure = solution.heatmap("The solution so far", problem_of(job.task.experiment), np.array(job.training.preview), height=260)
+            figure = solution.heatmap(
+                "The solution so far", problem_of(job.task.experiment), np.array(job.training.preview), height=260
+            )
             elements.chart(figure, "The network's u over space and time.", "preview")
 
 
@@ -39,7 +45,10 @@ def _watch(job: jobs.Job, was_usable: bool, charts: bool) -> None:
     progress = job.progress
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     label = "Waiting for another job to finish" if job.state == "waiting" else progress.stage
-    bar.progress(min(progress.done / progress.total, 1.0), label + ". The pages already work at the current settings." * progress.usable)
+    bar.progress(
+        min(progress.done / progress.total, 1.0),
+        label + ". The pages already work at the current settings." * progress.usable,
+    )
     if button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch"):
         job.cancel()
         st.rerun()

@@ -35,15 +35,26 @@ def _ask(questions: dict[str, list[str]], tag: str) -> Choices:
     mapping, orientation, drop = {}, None, False
     with st.container(horizontal=True):
         for role, question, label in (("sheet", "sheet", "Sheet"), ("u", "quantity", "Which quantity is u")):
-            if question in questions and (name := st.selectbox(label, questions[question], None, key=f"{question}-{tag}")):
+            if question in questions and (
+                name := st.selectbox(label, questions[question], None, key=f"{question}-{tag}")
+            ):
                 mapping[role] = name
         names = questions.get("columns", [])
         for role in "xtu" if names else "":
             labels = [f"{place}. {name}" for place, name in enumerate(names, start=1)]
-            if label_ := st.selectbox(f"Column of {role}", labels, None, key=f"{role}-{tag}", placeholder="by its name"):
+            if label_ := st.selectbox(
+                f"Column of {role}", labels, None, key=f"{role}-{tag}", placeholder="by its name"
+            ):
                 mapping[role] = label_.partition(".")[0]
     if "orientation" in questions:
-        orientation = st.radio("Orientation", list(_ORIENTATIONS), None, _ORIENTATIONS.__getitem__, key=f"orientation-{tag}", horizontal=True)
+        orientation = st.radio(
+            "Orientation",
+            list(_ORIENTATIONS),
+            None,
+            _ORIENTATIONS.__getitem__,
+            key=f"orientation-{tag}",
+            horizontal=True,
+        )
     if "rows" in questions:
         drop = st.checkbox("Leave out the rows that cannot be used", key=f"drop-{tag}")
     return Choices(columns=mapping, orientation=orientation, drop_bad_rows=drop)
@@ -52,16 +63,22 @@ def _ask(questions: dict[str, list[str]], tag: str) -> Choices:
 def _preview(reading: Reading, problem: Problem) -> None:
     counts = row_counts(len(reading.rows), Sizes())
     shares = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: {shares}.")
+    elements.text(
+        f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: {shares}."
+    )
     for warning in reading.warnings:
         elements.warning(warning)
     table, chart = st.columns(2, gap="medium")
     with table:
         headings = [f"{role}, from {reading.columns[role][:30]}" for role in "xtu"]
         elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
-        elements.note("Units must be the problem's own: none are converted. Noise in the measurements sets a floor under the data risk.")
+        elements.note(
+            "Units must be the problem's own: none are converted. Noise in the measurements sets a floor under the data risk."
+        )
     with chart:
-        elements.chart(solution.observations_map(problem, reading.rows), "Colour is u, and the frame is the domain.", "upload")
+        elements.chart(
+            solution.observations_map(problem, reading.rows), "Colour is u, and the frame is the domain.", "upload"
+        )
 
 
 def observations(problem: Problem) -> tuple[Reading | None, bool]:

@@ -34,7 +34,13 @@ class Reading:
             role: {"min": column.min(), "max": column.max(), "mean": column.mean()}
             for role, column in zip("xtu", self.rows.T, strict=True)
         }
-        return {"rows": len(self.rows), **ranges, "layout": self.layout, "columns": self.columns, "warnings": self.warnings}
+        return {
+            "rows": len(self.rows),
+            **ranges,
+            "layout": self.layout,
+            "columns": self.columns,
+            "warnings": self.warnings,
+        }
 
 
 def _raw(name: str, content: bytes, choices: Choices) -> Raw:
@@ -51,7 +57,9 @@ def _raw(name: str, content: bytes, choices: Choices) -> Raw:
     except InputError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
-        raise InputError(f"This is not a readable {suffix} file ({str(error)[:100] or type(error).__name__}).") from None
+        raise InputError(
+            f"This is not a readable {suffix} file ({str(error)[:100] or type(error).__name__})."
+        ) from None
     return grids.read_arrays(found, choices) if isinstance(found, dict) else tables.read_table(found, choices)
 
 
@@ -61,7 +69,11 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
     for axis, column, (low, high) in zip("xt", raw.rows.T, problem.box if problem else (), strict=False):
         outside = ~missing & (np.abs(column - (low + high) / 2) > (0.5 + _SLACK) * (high - low))
-        span = f" The file's {axis} runs from {column[~missing].min():.12g} to {column[~missing].max():.12g}." if outside.any() else ""
+        span = (
+            f" The file's {axis} runs from {column[~missing].min():.12g} to {column[~missing].max():.12g}."
+            if outside.any()
+            else ""
+        )
         causes.append((outside, f"{axis} outside the domain [{low:.12g}, {high:.12g}]", span))
     sentences = []
     for bad, cause, detail in causes:
@@ -91,7 +103,9 @@ def read_content(name: str, content: bytes, choices: Choices, problem: Problem |
     if bad.all():
         raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "columns", raw.names)
     if bad.any() and not choices.drop_bad_rows:
-        raise ChoiceError(f"{' '.join(sentences)} Correct them, or leave them out with --drop-bad-rows.", "rows", raw.names)
+        raise ChoiceError(
+            f"{' '.join(sentences)} Correct them, or leave them out with --drop-bad-rows.", "rows", raw.names
+        )
     rows = np.ascontiguousarray(raw.rows[~bad])
     warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)

@@ -15,7 +15,7 @@ from pacviz.model import Floats
 from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, refuse_beyond_limit
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"
-_NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r'\s*(?:#(?![,;\t]|N/A|DIV|VALUE|NUM|REF)|%|//)+\s*')
+_NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|DIV|VALUE|NUM|REF)|%|//)+\s*")
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _PREAMBLE_ALLOWANCE = 1_000
 
@@ -35,12 +35,19 @@ def is_number(cell: str) -> bool:
 
 def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        if not re.search("[(\\[\"@]", line):
+        if not re.search('[(\\["@]', line):
             return line.split()
         # A unit in brackets, and COMSOL's "@ t=…", belong to the name before them.
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]])?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?', line)]
+        return [
+            cell.strip('"')
+            for cell in re.findall(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]])?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?', line)
+        ]
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else line.split(delimiter)
+        cells = (
+            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            if '"' in line
+            else line.split(delimiter)
+        )
     except csv.Error:
         cells = [line]
     return [cell.strip() for cell in cells]
@@ -72,7 +79,9 @@ def from_text(content: bytes) -> Sheet:
             sheet.rows.append(cells)
             sheet.lines.append(number)
             if (values := values + len(cells)) > 10 * MAX_ROWS:
-                raise InputError(f"The file has more than {10 * MAX_ROWS:,} cells. Keep only x, t and u, or fewer rows.")
+                raise InputError(
+                    f"The file has more than {10 * MAX_ROWS:,} cells. Keep only x, t and u, or fewer rows."
+                )
     return sheet
 
 
@@ -80,7 +89,9 @@ def refuse_swollen(content: bytes) -> None:
     """Both .xlsx and .npz are zip files, which state their unpacked size."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if (size := sum(item.file_size for item in archive.infolist())) > 2 * MAX_BYTES:
-            raise InputError(f"The file unpacks to {size / 1e6:,.0f} MB, and the limit is {2 * MAX_BYTES / 1e6:,.0f} MB.")
+            raise InputError(
+                f"The file unpacks to {size / 1e6:,.0f} MB, and the limit is {2 * MAX_BYTES / 1e6:,.0f} MB."
+            )
 
 
 def from_workbook(content: bytes, wanted: str | None) -> Sheet:
@@ -97,11 +108,21 @@ def from_workbook(content: bytes, wanted: str | None) -> Sheet:
             if any(cells := ["" if value is None else str(value).strip() for value in row]):
                 sheet.rows.append(cells)
                 sheet.lines.append(number)
-    with_data = [name for name, sheet in sheets.items() if sum(sum(map(is_number, row)) > 1 for row in sheet.rows[:200]) > 1]
+    with_data = [
+        name for name, sheet in sheets.items() if sum(sum(map(is_number, row)) > 1 for row in sheet.rows[:200]) > 1
+    ]
     if len(with_data) != 1:
-        cause = "Several sheets hold numbers" if with_data else "No sheet holds numbers" if wanted is None else f"No sheet called {shorten(wanted)} holds numbers"
+        cause = (
+            "Several sheets hold numbers"
+            if with_data
+            else "No sheet holds numbers"
+            if wanted is None
+            else f"No sheet called {shorten(wanted)} holds numbers"
+        )
         names = with_data or list(sheets)
-        raise ChoiceError(f"{cause}. Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME.", "sheet", names)
+        raise ChoiceError(
+            f"{cause}. Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME.", "sheet", names
+        )
     return sheets[with_data[0]]
 
 
@@ -119,7 +140,9 @@ def _decimal_mark(cells: Iterable[str]) -> str:
         elif marks == [","]:
             doubtful = cell
     if len(evidence) == 2:
-        raise InputError(f"The file mixes decimal points ({evidence['.']}) and decimal commas ({evidence[',']}). Use one kind.")
+        raise InputError(
+            f"The file mixes decimal points ({evidence['.']}) and decimal commas ({evidence[',']}). Use one kind."
+        )
     if doubtful and not evidence:
         raise InputError(
             f"The comma in {doubtful} may mark decimals or thousands, and no other cell settles it. "
@@ -138,5 +161,9 @@ def to_numbers(cells: list[str]) -> Floats:
     cells = [re.sub(r"(?<=[0-9]) (?=[0-9]{3}\b)", "'", cell) if " " in cell else cell for cell in cells]
     mark = _decimal_mark(cells)
     plain = str.maketrans({**dict.fromkeys(".,'’\u00a0\u202f"), mark: ".", "−": "-", "d": "e", "D": "e"})
-    grouped = re.compile(rf"[-+−]?(?:[0-9]{{1,3}}(?:[^0-9{mark}eEdD][0-9]{{3}})+|[0-9]*)(?:[{mark}][0-9]*)?(?:[eEdD].*)?")
-    return np.array([float(cell.translate(plain)) if is_number(cell) and grouped.fullmatch(cell) else np.nan for cell in cells])
+    grouped = re.compile(
+        rf"[-+−]?(?:[0-9]{{1,3}}(?:[^0-9{mark}eEdD][0-9]{{3}})+|[0-9]*)(?:[{mark}][0-9]*)?(?:[eEdD].*)?"
+    )
+    return np.array(
+        [float(cell.translate(plain)) if is_number(cell) and grouped.fullmatch(cell) else np.nan for cell in cells]
+    )

@@ -14,7 +14,18 @@ MAX_BYTES = 200_000_000
 ROLES = {
     "x": ("x", "xx", "xs", "pos", "position", "distance", "location", "depth", "space"),
     "t": ("t", "tt", "ts", "time", "times", "timestamp", "seconds"),
-    "u": ("u", "uu", "usol", "value", "temperature", "temp", "concentration", "displacement", "measurement", "solution"),
+    "u": (
+        "u",
+        "uu",
+        "usol",
+        "value",
+        "temperature",
+        "temp",
+        "concentration",
+        "displacement",
+        "measurement",
+        "solution",
+    ),
 }
 Question = Literal["columns", "quantity", "orientation", "sheet", "rows"]
 
@@ -29,7 +40,9 @@ class ChoiceError(InputError):
 
 def refuse_beyond_limit(count: int, what: str = "observations") -> None:
     if count > MAX_ROWS:
-        raise InputError(f"The file has {count:,} {what}, and the limit is {MAX_ROWS:,}. A random sample of them will do.")
+        raise InputError(
+            f"The file has {count:,} {what}, and the limit is {MAX_ROWS:,}. A random sample of them will do."
+        )
 
 
 def orientation_needed(reason: str) -> ChoiceError:
@@ -97,7 +110,9 @@ def _find(names: Sequence[str], wanted: str) -> int:
 
 
 def _listing(names: Sequence[str]) -> str:
-    shown = ", ".join(f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names[:12], start=1))
+    shown = ", ".join(
+        f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names[:12], start=1)
+    )
     return f"The file has: {shown}{', …' * (len(names) > 12)}."
 
 
@@ -114,7 +129,11 @@ def assign(names: Sequence[str], usable: Sequence[bool], mapping: dict[str, str]
         if len(found) > 1:
             found = [index for index in found if names[index].lower() == role] or found
         if role == "u" and not found:
-            found = [i for i in free if usable[i] and not re.fullmatch(r"|index|idx|id|row|no\.?|n|#|unnamed.*", names[i].lower())]
+            found = [
+                i
+                for i in free
+                if usable[i] and not re.fullmatch(r"|index|idx|id|row|no\.?|n|#|unnamed.*", names[i].lower())
+            ]
         if len(found) != 1:
             cause = f"More than one column could be {role}." if found else f"No column is named as {role}."
             advice = "Say which is which, by name or number, as in --columns x=1,t=2,u=3."

@@ -9,7 +9,14 @@ import numpy as np
 from pacviz.errors import InputError, shorten
 from pacviz.model import Floats
 from pacviz.problems.observations.cells import refuse_swollen
-from pacviz.problems.observations.choices import ChoiceError, Choices, Raw, assign, orientation_needed, refuse_beyond_limit
+from pacviz.problems.observations.choices import (
+    ChoiceError,
+    Choices,
+    Raw,
+    assign,
+    orientation_needed,
+    refuse_beyond_limit,
+)
 
 _PARTS = {"real": np.real, "imag": np.imag, "abs": np.abs}
 
@@ -19,7 +26,9 @@ def from_mat(content: bytes) -> dict[str, Floats]:
 
     if content.startswith(b"MATLAB 7.3"):
         raise InputError("This .mat file is in MATLAB's v7.3 format. Save it again with save(…, '-v7').")
-    numeric = {name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if re.match("double|single|u?int", kind)}
+    numeric = {
+        name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if re.match("double|single|u?int", kind)
+    }
     refuse_beyond_limit(max(map(math.prod, numeric.values()), default=0), "values in one array")
     loaded = loadmat(io.BytesIO(content), variable_names=list(numeric))
     return {name: loaded[name] for name in numeric}
@@ -39,7 +48,9 @@ def from_npz(content: bytes) -> dict[str, Floats]:
             if array.dtype.kind in "iufc":
                 arrays[name] = array
     if pickled and len(arrays) < 3:
-        raise InputError(f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers.")
+        raise InputError(
+            f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers."
+        )
     return arrays
 
 
@@ -59,14 +70,20 @@ def read_arrays(arrays: dict[str, Floats], choices: Choices) -> Raw:
     mapping, part = choices.mapping(names), None
     if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get("u", "")):
         part, mapping["u"] = match.groups()
-    chosen = {role: names[index] for role, index in assign(names, [a.size > 1 for a in arrays.values()], mapping).items()}
+    chosen = {
+        role: names[index] for role, index in assign(names, [a.size > 1 for a in arrays.values()], mapping).items()
+    }
     x, t, u = (_real(chosen[role], arrays[chosen[role]], part if role == "u" else None) for role in "xtu")
     layout = f"a grid of {' × '.join(f'{size:,}' for size in u.shape)} values"
     if x.shape == t.shape == u.shape:
         layout = layout if u.ndim > 1 else "three lists"
     else:
         shapes = {"xt": (x.size, t.size), "tx": (t.size, x.size)}
-        fits = [name for name, shape in shapes.items() if max(x.ndim, t.ndim) <= 1 and tuple(n for n in shape if n != 1) == u.shape]
+        fits = [
+            name
+            for name, shape in shapes.items()
+            if max(x.ndim, t.ndim) <= 1 and tuple(n for n in shape if n != 1) == u.shape
+        ]
         if not fits or (choices.orientation and choices.orientation not in fits):
             wanted = f" in the orientation {choices.orientation}" if fits else ""
             raise InputError(f"u has the shape {u.shape}, which does not fit x {x.shape} and t {t.shape}{wanted}.")
@@ -74,4 +91,6 @@ def read_arrays(arrays: dict[str, Floats], choices: Choices) -> Raw:
             raise orientation_needed(f"The grid is square ({x.size} × {t.size}), so its shape cannot tell x from t.")
         u = u if (choices.orientation or fits[0]) == "xt" else u.T
         x, t = np.meshgrid(x, t, indexing="ij")
-    return Raw(np.column_stack([x.ravel(), t.ravel(), u.ravel()]), layout, chosen, np.arange(1, u.size + 1), "value", names)
+    return Raw(
+        np.column_stack([x.ravel(), t.ravel(), u.ravel()]), layout, chosen, np.arange(1, u.size + 1), "value", names
+    )

@@ -13,7 +13,10 @@ from pacviz.problems.observations.choices import (
 )  # fmt: skip
 
 # "0.1", "0.1 s", "t=0.1", "u(t = 0.1)" and COMSOL's "u (1) @ t=0.1"
-_AXIS_LABEL = re.compile(rf"(?:(?P<quantity>.*?)\b(?P<axis>t|time|x)\s*=\s*(?P<at>{NUMBER}).*|(?P<bare>{NUMBER})\s*[a-zµ]{{0,3}})", re.IGNORECASE)
+_AXIS_LABEL = re.compile(
+    rf"(?:(?P<quantity>.*?)\b(?P<axis>t|time|x)\s*=\s*(?P<at>{NUMBER}).*|(?P<bare>{NUMBER})\s*[a-zµ]{{0,3}})",
+    re.IGNORECASE,
+)
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "inf", "-inf"}
 
 
@@ -41,7 +44,11 @@ def _is_text(row: list[str]) -> bool:
 def _is_wide_header(row: list[str], below: list[str]) -> bool:
     """A name or a blank above the first column of numbers, and numbers above the rest."""
     first = next((index for index, cell in enumerate(row) if is_number(cell)), 0)
-    return 0 < first < min(_filled(row) - 1, len(below)) and is_number(below[first - 1]) and all(map(is_number, row[first : _filled(row)]))
+    return (
+        0 < first < min(_filled(row) - 1, len(below))
+        and is_number(below[first - 1])
+        and all(map(is_number, row[first : _filled(row)]))
+    )
 
 
 def _body(sheet: Sheet, numeric_header: bool) -> _Body:
@@ -57,12 +64,16 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
 
     def likeness(line: int) -> tuple[int, bool, int]:
         row = above[line]
-        named = len({role_of(cell) for cell in row} - {None}) + sum(bool(re.search(r"\b(t|x|time)\s*=", cell)) for cell in row)
+        named = len({role_of(cell) for cell in row} - {None}) + sum(
+            bool(re.search(r"\b(t|x|time)\s*=", cell)) for cell in row
+        )
         return min(named, 3), _filled(row) == width, line
 
     line = max(fitting, key=likeness, default=0)
     named = line and likeness(line)[0] > 1
-    if not named and (numeric_header or _is_wide_header(sheet.rows[start], sheet.rows[min(start + 1, len(sheet.rows) - 1)])):
+    if not named and (
+        numeric_header or _is_wide_header(sheet.rows[start], sheet.rows[min(start + 1, len(sheet.rows) - 1)])
+    ):
         line, header = sheet.lines[start], sheet.rows[start]
     elif line and (named or likeness(line)[1]):
         header = above[line]
@@ -78,7 +89,9 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
             body.rows.append(row)
             body.lines.append(number)
     if skipped:
-        body.warnings.append(f"Lines that hold only text were passed over: {', '.join(map(str, skipped[:8]))}{', …' * (len(skipped) > 8)}.")
+        body.warnings.append(
+            f"Lines that hold only text were passed over: {', '.join(map(str, skipped[:8]))}{', …' * (len(skipped) > 8)}."
+        )
     if not body.rows:
         raise InputError("There are no rows of numbers below the header.")
     return body
@@ -86,7 +99,9 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
 
 def _example(cells: list[str], numbers: np.ndarray) -> str:
     """Says what is wrong with the first cell that is neither a number nor missing."""
-    odd = next((cells[index] for index in np.flatnonzero(np.isnan(numbers)) if cells[index].lower() not in _MISSING), "")
+    odd = next(
+        (cells[index] for index in np.flatnonzero(np.isnan(numbers)) if cells[index].lower() not in _MISSING), ""
+    )
     if re.fullmatch(r"\(?[-+0-9.eE ]*[0-9.][ij]\)?", odd):
         return f" {shorten(odd)} is complex: save its real part, or its modulus, as a column of its own."
     if re.match(r"[0-9]{1,4}[-/.:][0-9]{1,2}[-/.:][0-9]", odd):
@@ -95,16 +110,31 @@ def _example(cells: list[str], numbers: np.ndarray) -> str:
 
 
 def _long(body: _Body, choices: Choices) -> Raw:
-    usable = [any(is_number(row[index]) for row in body.rows[:50] if index < len(row)) for index in range(len(body.header))]
+    usable = [
+        any(is_number(row[index]) for row in body.rows[:50] if index < len(row)) for index in range(len(body.header))
+    ]
     if sum(usable) < 3 and len(body.header) < 3:
         raise InputError(f"The table has {len(body.header)} columns, and needs three: x, t and u.")
     chosen = assign(body.header, usable, choices.mapping(body.header))
     cells = [cell for role in "xtu" for cell in body.column(chosen[role])]
     numbers = to_numbers(cells)
     columns = {role: body.header[chosen[role]] or f"column {chosen[role] + 1}" for role in "xtu"}
-    if others := [name for index, name in enumerate(body.header) if index not in chosen.values() and stem(name).lower() in ("y", "z")]:
+    if others := [
+        name
+        for index, name in enumerate(body.header)
+        if index not in chosen.values() and stem(name).lower() in ("y", "z")
+    ]:
         body.warnings.append(f"The column {shorten(others[0])} looks like a further coordinate, and is not used.")
-    return Raw(numbers.reshape(3, -1).T, "a long table", columns, np.array(body.lines), "line", body.header, body.warnings, _example(cells, numbers))
+    return Raw(
+        numbers.reshape(3, -1).T,
+        "a long table",
+        columns,
+        np.array(body.lines),
+        "line",
+        body.header,
+        body.warnings,
+        _example(cells, numbers),
+    )
 
 
 def _wide(body: _Body, labels: dict[int, re.Match[str]], choices: Choices) -> Raw:
@@ -112,11 +142,21 @@ def _wide(body: _Body, labels: dict[int, re.Match[str]], choices: Choices) -> Ra
     quantities = {index: stem(label["quantity"] or "") for index, label in labels.items()}
     if len(kinds := list(dict.fromkeys(quantities.values()))) > 1:
         if mapping.get("u") not in kinds:
-            raise ChoiceError(f"The table holds several quantities: {', '.join(map(shorten, kinds))}. Choose one with --columns u=NAME.", "quantity", kinds)
+            raise ChoiceError(
+                f"The table holds several quantities: {', '.join(map(shorten, kinds))}. Choose one with --columns u=NAME.",
+                "quantity",
+                kinds,
+            )
         labels = {index: label for index, label in labels.items() if quantities[index] == mapping["u"]}
-    named = [index for index in leading if role_of(body.header[index]) in ("x", "t") or body.header[index] in mapping.values()]
+    named = [
+        index
+        for index in leading
+        if role_of(body.header[index]) in ("x", "t") or body.header[index] in mapping.values()
+    ]
     if any(stem(body.header[index]).lower() in ("y", "z") for index in leading) and len(leading) > 1 and not mapping:
-        raise InputError("The table has two space coordinates, and a problem has only x. Export along one line, or name x with --columns x=NAME.")
+        raise InputError(
+            "The table has two space coordinates, and a problem has only x. Export along one line, or name x with --columns x=NAME."
+        )
     side = (named or leading or [0])[-1 if not named else 0]
     labels.pop(side, None)
     across = next((label["axis"].lower()[0] for label in labels.values() if label["axis"]), None)
@@ -125,14 +165,22 @@ def _wide(body: _Body, labels: dict[int, re.Match[str]], choices: Choices) -> Ra
     if not orientation:
         raise orientation_needed("The table does not say whether its columns are times or positions.")
     refuse_beyond_limit(len(labels) * len(body.rows))
-    cells = [label["at"] or label["bare"] for label in labels.values()] + [cell for index in (side, *labels) for cell in body.column(index)]
+    cells = [label["at"] or label["bare"] for label in labels.values()] + [
+        cell for index in (side, *labels) for cell in body.column(index)
+    ]
     numbers = to_numbers(cells)
     top, (down, *values) = numbers[: len(labels)], numbers[len(labels) :].reshape(len(labels) + 1, -1)
     axes = dict(zip(orientation, (np.repeat(down, len(top)), np.tile(top, len(down))), strict=True))
-    columns = {orientation[0]: body.header[side] or f"column {side + 1}", orientation[1]: "the header", "u": f"{len(top)} columns"}
+    columns = {
+        orientation[0]: body.header[side] or f"column {side + 1}",
+        orientation[1]: "the header",
+        "u": f"{len(top)} columns",
+    }
     rows = np.column_stack([axes["x"], axes["t"], np.transpose(values).ravel()])
     layout = f"a wide table of {len(down):,} × {len(top):,} values"
-    return Raw(rows, layout, columns, np.repeat(body.lines, len(top)), "line", [], body.warnings, _example(cells, numbers))
+    return Raw(
+        rows, layout, columns, np.repeat(body.lines, len(top)), "line", [], body.warnings, _example(cells, numbers)
+    )
 
 
 def read_table(sheet: Sheet, choices: Choices) -> Raw:
