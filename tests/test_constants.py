@@ -32,7 +32,7 @@ def test_uncapped_constants_match_a_direct_computation(seed, threshold):
     probes, losses, gradients = probes_and_samples(seed)
     found, expected = looked_up(probes, 1e9, threshold), direct(losses, gradients, 1e9, threshold)
     assert found[0] == pytest.approx(expected[0], rel=0.01)
-    assert found[1] == pytest.approx(expected[1], rel=0.05)
+    assert found[1] == pytest.approx(expected[1], rel=0.1)  # its maximum is over 16 values of λ
 
 
 @given(st.integers(0, 1000), st.floats(0.05, 10), st.floats(1e-12, 100))

@@ -21,13 +21,14 @@ FORMS = ("high_probability", "fixed_t", "average", "envelope")
 MAX_GENERIC_N = 100_000
 
 
-def _log_ratio(weight: Array, change: Array) -> Array:
-    """weight · ln(1 + change/weight), which is 0 at weight 0 and keeps its digits for a small change."""
-    return xlog1py(weight, change / np.where(weight > 0, weight, 1))
+def _log_ratio(old: Array, new: Array, change: Array) -> Array:
+    """old · ln(new/old), which is 0 at old = 0 and keeps its digits whether the change is small or large."""
+    divisor = np.where(old > 0, old, 1)
+    return np.where(new > old / 2, xlog1py(old, change / divisor), xlogy(old, new / divisor))
 
 
 def binary_kl(q: Array, p: Array, _: Array = None) -> Array:
-    return -_log_ratio(q, p - q) - _log_ratio(1 - q, q - p)
+    return -_log_ratio(q, p, p - q) - _log_ratio(1 - q, 1 - p, q - p)
 
 
 def _laplace(q: Array, p: Array, b: Array) -> Array:
@@ -66,7 +67,7 @@ FAMILIES = {
         "standard deviation",
     ),
     "poisson": Family(
-        lambda q, p, _: p - q - _log_ratio(q, p - q),
+        lambda q, p, _: p - q - _log_ratio(q, p, p - q),
         lambda a, p, _: p * (a + np.expm1(-a)),
         lambda q, c, a, _: (a * q + c) / -np.expm1(-a),
     ),

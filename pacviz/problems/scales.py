@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pacviz.errors import InputError
 from pacviz.model import Floats
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Equation, Problem
@@ -18,7 +19,7 @@ MAX_FREQUENCY = 15.0
 def _rms(values: Floats | float) -> float:
     """Ignores points where a trial field leaves the equation's domain, as in √u for u < 0."""
     finite = np.atleast_1d(values)[np.isfinite(np.atleast_1d(values))]
-    return float(np.hypot.reduce(np.abs(finite)) / np.sqrt(finite.size)) if finite.size else 0.0
+    return float(np.hypot.reduce(np.abs(finite) / np.sqrt(finite.size))) if finite.size else 0.0
 
 
 def _spreads(problem: Problem) -> Floats:
@@ -62,6 +63,8 @@ def _prescribed_level(problem: Problem, equation: Equation) -> float:
 
 
 def _rounded(value: float) -> float:
+    if not 1e-140 < value < 1e140:
+        raise InputError(f"The equations involve sizes of about {value:.0e}, too extreme to square. Change the units.")
     return float(f"{value:.2g}")
 
 

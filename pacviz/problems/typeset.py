@@ -47,7 +47,7 @@ def _visit(node: Node, args: list[tuple[str, int]]) -> tuple[str, int]:
         case "neg":
             return f"-{wrapped(0, _PRODUCT)}", _SUM
         case "*":
-            left, right = wrapped(0, _SUM if node.args[0].op == "neg" else _PRODUCT), wrapped(1, _PRODUCT)
+            left, right = wrapped(0, _SUM if node.args[0].op in ("neg", "*") else _PRODUCT), wrapped(1, _PRODUCT)
             return left + (r" \cdot " if right[0].isdigit() else r"\,") + right, _SUM if left[0] == "-" else _PRODUCT
         case "/":
             return rf"\frac{{{args[0][0]}}}{{{args[1][0]}}}", _POWER

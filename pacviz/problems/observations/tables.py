@@ -139,7 +139,7 @@ def _long(body: _Body, choices: Choices) -> Raw:
 
 def _wide(body: _Body, labels: dict[int, re.Match[str]], choices: Choices) -> Raw:
     leading, mapping = [index for index in range(len(body.header)) if index not in labels], choices.mapping()
-    quantities = {index: stem(label["quantity"] or "") for index, label in labels.items()}
+    quantities = {index: stem(label["quantity"] or "u") for index, label in labels.items()}
     if len(kinds := list(dict.fromkeys(quantities.values()))) > 1:
         if mapping.get("u") not in kinds:
             raise ChoiceError(

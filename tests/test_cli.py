@@ -1,0 +1,123 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import pacviz
+from pacviz import cli
+from pacviz.settings import BOUNDS
+from tests.conftest import ROOT, TINY, reference
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pacviz", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            cli.main()
+        captured = capsys.readouterr()
+        return exit_.value.code, captured.out, captured.err
+
+    return command
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+@pytest.fixture
+def statistics(tmp_path):
+    path = tmp_path / "statistics.json"
+    path.write_text(json.dumps(reference("pinn_bounds")[0]["statistics"]))
+    return path
+
+
+def test_certify_prints_the_contracts_fields(run):
+    code, out, _ = run("certify", "wave", "--json", "--delta", 0.01, "--m-d", 300, "--sigma", 1e-6)
+    report = strict_json(out)
+    assert code == 0
+    assert [report[name] for name in ("problem", "preset", "seed", "delta", "sigma", "m_d")] == ["wave", "fast", 0, 0.01, 1e-6, 300]
+    assert list(report["bounds"]) == list(BOUNDS)
+    for bound in report["bounds"].values():
+        assert {"value", "value_at_prior", "empirical_risk", "test_risk", "kl", "caveats"} <= bound.keys()
+        assert bound["value"] > bound["test_risk"] > bound["standard_error"] > 0
+    assert report == pacviz.certify("wave", delta=0.01, m_d=300, sigma=1e-6)
+
+
+def test_a_report_is_also_a_settings_file(run, tmp_path):
+    first = pacviz.certify("reaction", settings={"cap": 1, "thresholds": {"p": 1e-12}, "constants": "borrowed"})
+    (tmp_path / "report.json").write_text(json.dumps(first), encoding="utf-16")
+    assert strict_json(run("certify", "--settings", tmp_path / "report.json", "--json")[1]) == first
+    assert first["losses"]["p"]["threshold"] == 1e-12
+
+
+def test_the_table_lists_every_bound(run):
+    code, out, _ = run("certify", "convection")
+    assert code == 0
+    assert all(name in out for name in [*BOUNDS, "With probability 95%", "caps"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["wave", "--delta", "1"], "delta (δ) must be strictly between 0 and 1, not 1.0"),
+        (["wave", "--delta", "nan"], "not nan"),
+        (["wave", "--sigma", "0"], "sigma (σ) must be above 0"),
+        (["wave", "--m-d", "1"], "m_d must be a whole number, at least 2"),
+        (["wave", "--m-d", "30001"], "from 2 to 30,000"),
+        (["wave", "--seed", "-1"], "seed must be"),
+        (["wave", "--preset", "slow"], "Allowed: fast, paper"),
+        (["wave", "--optimise", "sobolov"], "Did you mean 'sobolev'"),
+        (["wave", "--device", "cuda:99"], "CUDA GPUs"),
+        (["wave", "--device", "tpu"], "Unknown device"),
+        (["wav"], "Did you mean 'wave'"),
+        (["missing.toml"], "Cannot read missing.toml"),
+        ([], "Name a problem"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(run, arguments, message):
+    code, out, err = run("certify", *arguments)
+    assert (code, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"detla": 0.1}, "Did you mean 'delta'"), ({"thresholds": {"q": 1}}, "Unknown loss"), ({"parameters": {"beta": 2.5}}, "whole number"), ({"format": 2}, "format 2")],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(pacviz.InputError, match=message):
+        pacviz.certify("wave", settings=settings)
+
+
+def test_bounds_come_from_a_users_numbers(run, statistics):
+    found = strict_json(run("bounds", statistics, "--json")[1])["bounds"]
+    assert {name: bound["value"] for name, bound in found.items()} == pytest.approx(reference("pinn_bounds")[0]["expected"])
+    statistics.write_text(statistics.read_text().replace("3.125", "1e4"))
+    assert strict_json(run("bounds", statistics, "--json")[1])["bounds"]["poincare"] == {"value": "vacuous"}
+    statistics.write_text(statistics.read_text().replace("0.405", "NaN"))
+    code, _, err = run("bounds", statistics)
+    assert code == 2 and "losses.1.risk" in err
+
+
+@pytest.mark.parametrize("command", ["bounds", "certify"])
+def test_stored_results_need_no_torch(command, statistics):
+    script = "import atexit, sys; from pacviz.cli import main; atexit.register(lambda: print('torch' in sys.modules)); main()"
+    arguments = [command, statistics if command == "bounds" else "wave"]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, cwd=ROOT, check=True)
+    assert done.stdout.endswith("False\n")
+
+
+@pytest.mark.trains
+def test_an_own_problem_with_own_observations(run, tmp_path):
+    problem, settings, data = tmp_path / "rod.toml", tmp_path / "settings.json", ROOT / "examples" / "heat.csv"
+    problem.write_text((ROOT / "examples" / "heat.toml").read_text().replace("Heat in a rod", "[red]Rod[/red] \\u001b[2J"))
+    settings.write_text(TINY.model_dump_json(include={"width", "depth", "steps", "sizes"}))
+    summary = strict_json(run("observations", data, "--json")[1])
+    assert summary["rows"] == 3000 and 990 < summary["u"]["min"] < summary["u"]["mean"] < summary["u"]["max"] < 1060
+    code, out, err = run("certify", problem, "--observations", data, "--settings", settings, "--sigma", 1e-8)
+    assert code == 0 and "Training the prior" in err
+    assert out.startswith("[red]Rod[/red]  [2J")
+    loss = pacviz.certify(problem, observations=data, settings=settings, sigma=1e-8)["losses"]["d"]
+    assert loss["test_risk_in_own_units"] == pytest.approx(loss["test_risk"] * 35**2, rel=0.05)

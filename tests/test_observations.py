@@ -1,0 +1,195 @@
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pacviz.errors import InputError
+from pacviz.problems.observations import ChoiceError, Choices, cells, choices, read_content, read_file
+from pacviz.problems.reader import problem_source, read_problem
+
+X, T = np.array([0.25, 0.5]), np.array([0.0, 0.125, 1.0])
+U = np.array([[1.5, -2.25, 3.0], [4.0, 5e-7, 1234.5]])
+ROWS = [[x, t, U[i, j]] for i, x in enumerate(X) for j, t in enumerate(T)]
+
+
+def table(header="x,t,u", row="{x},{t},{u}"):
+    return "\n".join([header, *(row.format(x=x, t=t, u=u, k=k) for k, (x, t, u) in enumerate(ROWS))]) + "\n"
+
+
+def read(content, name="data.csv", problem=None, **chosen):
+    return read_content(name, content.encode() if isinstance(content, str) else content, Choices(**chosen), problem)
+
+
+def rows_of(reading):
+    return sorted(reading.rows.tolist())
+
+
+def saved(save, **arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays) if save == "npz" else scipy.io.savemat(buffer, arrays)
+    return buffer.getvalue()
+
+
+def workbook(**sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+WIDE = "0.25,1.5,-2.25,3\n0.5,4,5e-7,1234.5\n"
+SAME = {
+    "clean": table(),
+    "any order and case": table("U,X,T", "{u},{x},{t}"),
+    "tabs": table().replace(",", "\t"),
+    "spaces": table("  x (m)   t (s)   u (K)", "  {x}   {t}  {u}"),
+    "semicolons and decimal commas": table().replace(",", ";").replace(".", ","),
+    "spaces and decimal commas": table().replace(",", " ").replace(".", ","),
+    "quoted decimal commas": table('"x","t","u"', '"{x}"|"{t}"|"{u}"').replace(".", ",").replace("|", ","),
+    "thousands": table().replace("1234.5", '"1,234.5"'),
+    "byte-order mark": table().encode("utf-8-sig"),
+    "utf-16": table().encode("utf-16"),
+    "windows-1252": table("x,t,u (°C)").encode("cp1252"),
+    "crlf": table().replace("\n", "\r\n"),
+    "title": "Run 7, rod 2, 2024\n\n# a comment, 1, 2, 3\n" + table(),
+    "header in a comment": "# " + table(),
+    "blank rows": table().replace("\n", "\n,,\n\n"),
+    "index column": table(",x,t,u", "{k},{x},{t},{u}"),
+    "row names from R": table("x t u", '"{k}" {x} {t} {u}'),
+    "text column": table("x,t,sensor,u", "{x},{t},probe {k},{u}"),
+    "units": table("Position [m],Time (s),Temperature / K"),
+    "a row of units": table("x,t,u\nm,s,K"),
+    "capital T as temperature": table("x,t,T"),
+    "u by elimination": table("index,x,t,pressure", "{k},{x},{t},{u}"),
+    "trailing delimiter": table().replace("\n", ",\n"),
+    "unicode minus and Fortran": table().replace("-2.25", "−2.25").replace("5e-07", "5D-07"),
+    "wide": "x,0,0.125,1\n" + WIDE,
+    "wide with labels": ",t=0,t = 0.125 s,u(t=1)\n" + WIDE,
+    "wide with decimal commas": ("x,0,0.125,1\n" + WIDE).replace(",", ";").replace(".", ","),
+    "wide by position": "time,0.25,0.5\n0,1.5,4\n0.125,-2.25,5e-7\n1,3,1234.5\n",
+    "comsol": "% Model: a.mph\n% Nodes: 2\n% X   u (1) @ t=0   u (1) @ t=0.125 u (1) @ t=1\n" + WIDE.replace(",", "   "),
+    "comsol csv": "% Model,a.mph\n% Nodes,2\n% X,u (1) @ t=0,u (1) @ t=0.125,u (1) @ t=1\n" + WIDE,
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
+    assert rows_of(read(content)) == ROWS
+
+
+@pytest.mark.parametrize("kind", ["npz", "mat"])
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"x": X, "t": T, "u": U},
+        {"x": X[:, None], "tt": T, "uu": U.T},
+        {"X": X, "t": T, "usol": U + 0j, "nu": 0.1},
+        dict(zip("xt", np.meshgrid(X, T), strict=True)) | {"u": U.T},
+        dict(zip("xtu", np.array(ROWS).T, strict=True)),
+    ],
+)
+def test_grids_read_in_either_orientation(kind, arrays):
+    assert rows_of(read(saved(kind, **arrays), f"a.{kind}")) == ROWS
+
+
+def test_a_workbook_reads_and_asks_which_sheet():
+    sheet = [["A title"], [], [None, "x", "t", "u"], *([None, *row] for row in ROWS)]
+    assert rows_of(read(workbook(notes=[["hello"]], data=sheet), "a.xlsx")) == ROWS
+    with pytest.raises(ChoiceError, match="Several sheets"):
+        read(workbook(one=sheet[:-1], two=sheet), "a.xlsx")
+    assert rows_of(read(workbook(one=sheet[:-1], two=sheet), "a.xlsx", columns="sheet=two")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "answer"),
+    [
+        ("a.csv", table("", "{t},{x},{u}"), "No column is named as x", {"columns": "x=2,t=1,u=3"}),
+        ("a.csv", table("", "{t},{x},{u}"), "No column is named as x", {"columns": "t,x,u"}),
+        ("a.csv", table("x,t,a,b", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=b"}),
+        ("a.csv", table("x,t,u,u", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=4"}),
+        ("a.csv", ",0,0.125,1\n" + WIDE, "times or positions", {"orientation": "xt"}),
+        ("a.csv", table() + "0.5,0.5,\n", r"1 of 7 .* missing .*line 8", {"drop_bad_rows": True}),
+        ("a.csv", table("x,t,u\n0.5,oops,n/a"), r"line 2.*'oops'", {"drop_bad_rows": True}),
+        ("a.csv", table() + "0,5,0.5,1\n", "line 8", {"drop_bad_rows": True}),
+        ("a.csv", table() + "0.5,0.5,1+2j\n", "complex", {"drop_bad_rows": True}),
+        ("a.csv", table() + "0.5,1.5,0\n", r"t outside the domain \[0, 1\] \(line 8\)", {"drop_bad_rows": True}),
+        ("a.npz", saved("npz", x=X, t=T, u=U + 1j), "complex", {"columns": "u=real(u)"}),
+    ],
+)
+def test_what_is_ambiguous_is_asked_and_never_guessed(name, content, message, answer):
+    wave = read_problem(problem_source("wave"))
+    with pytest.raises(ChoiceError, match=message):
+        read(content, name, wave)
+    reading = read(content, name, wave, **answer)
+    assert rows_of(reading) == ROWS
+    assert bool(reading.warnings) == ("drop_bad_rows" in answer)
+
+
+def test_a_square_grid_needs_its_orientation():
+    content = saved("npz", x=X, t=T[:2], u=U[:, :2])
+    with pytest.raises(ChoiceError, match="square"):
+        read(content, "a.npz")
+    assert [read(content, "a.npz", orientation=each).rows[1, 2] for each in ("xt", "tx")] == [-2.25, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "No rows of numbers"),
+        ("a.csv", "x,u\n1,2\n3,4\n", "needs three"),
+        ("a.csv", "x;t;u\n1;2;1,234\n2;3;5,678\n", "decimals or thousands"),
+        ("a.csv", "x;t;u\n1;2;1,5\n2;3;5.5\n", "mixes"),
+        ("a.csv", "x,t,u\n1,2024-01-02,3\n", "date"),
+        ("a.npz", saved("npz", x=X, t=T, u=np.array([{}])), "never unpickled"),
+        ("a.npz", b"\x80\x04N.", "not a readable"),
+        ("a.mat", b"nonsense", "not a readable"),
+        ("a.xlsx", b"nonsense", "not a readable"),
+        ("a.mat", saved("mat", x=X, t=T, u=np.ones((4, 4))), "does not fit"),
+    ],
+)
+def test_an_unusable_file_names_its_fault(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
+
+
+def test_time_stamps_keep_their_digits():
+    assert read("x,t,u\n0,1700000000.001,1\n0,1700000000.002,2\n").rows[:, 1].tolist() == [1700000000.001, 1700000000.002]
+
+
+def test_sensor_series_are_warned_of():
+    series = "x,t,u\n" + "".join(f"{x},{t},1\n" for x in (0, 1, 2) for t in range(40))
+    assert "only 3 positions" in read(series).warnings[0]
+
+
+def test_a_file_over_the_limit_is_refused_before_it_is_parsed(monkeypatch):
+    monkeypatch.setattr(cells, "_delimiter", lambda lines: pytest.fail("it was parsed"))
+    with pytest.raises(InputError, match="limit is 2,000,000"):
+        read("1,2,3\n" * (choices.MAX_ROWS + 2000))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*'xtu,,;\t \n\n\n"#%=', "1", "2.5", "0,5", "t=1", "1e999", "nan", "x,t,u\n", "1,2,3\n"]), max_size=25))
+def test_any_text_is_either_read_or_refused(pieces):
+    try:
+        rows = read("".join(pieces), drop_bad_rows=True).rows
+    except InputError:
+        return
+    assert rows.shape[1] == 3 and np.isfinite(rows).all()
+
+
+@pytest.mark.parametrize(("name", "shape"), [("burgers1d.dat", (101, 11)), ("burgers_shock.mat", (256, 100))])
+def test_published_files_load_as_they_are(name, shape):
+    if "PACVIZ_TEST_DATA" not in os.environ:
+        pytest.skip("PACVIZ_TEST_DATA does not name a folder with the published Burgers files")
+    x, t, u = read_file(Path(os.environ["PACVIZ_TEST_DATA"]) / name, Choices()).rows.T
+    assert (len(set(x)), len(set(t)), len(u)) == (*shape, shape[0] * shape[1])
+    assert u[t == 0] == pytest.approx(-np.sin(np.pi * x[t == 0]), abs=1e-3)
