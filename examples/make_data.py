@@ -38,7 +38,9 @@ def kdv(x: np.ndarray, t: np.ndarray) -> np.ndarray:
     return (slow * np.exp(linear * t[:, None] + 1j * k * x[:, None]) * np.where(k > 0, 2, 1)).real.sum(1) / size
 
 
-def write(name: str, header: str, box: list[list[float]], solution: Callable[..., np.ndarray], noise: float = 0) -> None:
+def write(
+    name: str, header: str, box: list[list[float]], solution: Callable[..., np.ndarray], noise: float = 0
+) -> None:
     rng = np.random.default_rng(0)
     x, t = rng.uniform(*np.transpose(box), (ROWS, 2)).T.round(7)
     u = solution(x, t) + noise * rng.standard_normal(ROWS)

@@ -1,11 +1,11 @@
 """Regenerates the runs that ship inside the package: `python -m pacviz.bundle`.
 
-Work goes through the ordinary cache, so it resumes, and parts can run side by side. Only a full run replaces the bundle.
+Work goes through the ordinary cache, so it resumes. Parts named as arguments can run side by side;
+only a run with no arguments replaces the bundle.
 """
 
 import sys
 from collections.abc import Callable, Iterator
-
 
 from pacviz.files import write_whole
 from pacviz.pipeline import paper, tasks
@@ -51,7 +51,7 @@ def parts() -> Iterator[tuple[str, Experiment, Callable[[Run], None]]]:
 
 
 def regenerate(only: list[str]) -> None:
-    store, keys = Store(bundled=None), set[str]()
+    store, keys = Store(use_bundled=False), set[str]()
     for name, experiment, work in parts():
         if only and name not in only:
             continue

@@ -36,6 +36,6 @@ def _csv_cell(value: Any) -> Any:
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     columns, buffer = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
-    table = [columns, *([row.get(name) for name in columns] for row in rows)]
+    table: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     csv.writer(buffer, lineterminator="\n").writerows(map(_csv_cell, row) for row in table)
     return buffer.getvalue()

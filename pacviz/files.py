@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 import uuid
 from pathlib import Path
 from typing import Any
@@ -57,6 +56,6 @@ def write_whole(path: Path, content: bytes) -> None:
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         temporary.write_bytes(content)
-        os.replace(temporary, path)
+        temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

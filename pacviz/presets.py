@@ -1,5 +1,6 @@
 """Recipes: everything about a run that takes training to change."""
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -19,7 +20,7 @@ class Architecture(Model):
     @property
     def shapes(self) -> list[tuple[int, int]]:
         sizes = [2, *[self.width] * self.depth, 1]
-        return list(zip(sizes, sizes[1:], strict=False))
+        return list(pairwise(sizes))
 
     @property
     def size(self) -> int:

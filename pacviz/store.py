@@ -73,8 +73,8 @@ def decode(content: bytes, kind: type[R]) -> Entry[R]:
 class Store:
     """Reads the bundled runs, then the cache. What the disk refuses is kept in `unsaved`, and so not lost."""
 
-    def __init__(self, directory: Path | None = None, bundled: Path | None = BUNDLED) -> None:
-        self.directory, self.bundled = directory or cache_directory(), bundled
+    def __init__(self, directory: Path | None = None, use_bundled: bool = True) -> None:
+        self.directory, self.bundled = directory or cache_directory(), BUNDLED if use_bundled else None
         self.unsaved: dict[str, bytes] = {}
 
     def path(self, key: str) -> Path:

@@ -21,7 +21,8 @@ CHART_SCRIPT, CHART_STYLE = (
     (Path(bounds.__file__).parent / name).read_text(encoding="utf-8") for name in ("chart.js", "chart.css")
 )
 _PAGE_STYLE = """
-body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white }
+body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 .chart, .figures { margin: 1.5rem 0; break-inside: avoid }
 .answer { font-size: 1.3rem }
 """
@@ -68,15 +69,32 @@ def latex_table(certificate: Certificate) -> str:
     )
     labels = f", $m_d = {fmt.number(point.m_d, 7, style='latex')}$" if point.m_d else ", physics losses only"
     caption = (
-        f"{escaping.latex(certificate.run.problem.title)}: bounds on the capped risk ({experiment.preset} network, seed {experiment.seed}, "
-        rf"$\delta = {fmt.number(point.delta, style='latex')}$, $\sigma = {fmt.number(point.sigma, style='latex')}${labels}). "
-        f"The Capped bound is {certificate.results['capped'].standing}; the others are also conditional on estimated constants."
+        f"{escaping.latex(certificate.run.problem.title)}: "
+        f"bounds on the capped risk ({experiment.preset} network, seed {experiment.seed}, "
+        rf"$\delta = {fmt.number(point.delta, style='latex')}$, $\sigma = "
+        rf"{fmt.number(point.sigma, style='latex')}${labels}). "
+        f"The Capped bound is {certificate.results['capped'].standing}; "
+        "the others are also conditional on estimated constants."
     )
-    return "\n".join([
-        r"% Needs \usepackage{booktabs}", r"\begin{table}", r"  \centering", rf"  \caption{{{caption}}}",
-        r"  \begin{tabular}{lrrrr}", r"    \toprule", r"    Bound & Value & At the prior & Test risk & Ratio \\",
-        r"    \midrule", *ours, r"    \midrule", *papers, r"    \bottomrule", r"  \end{tabular}", r"\end{table}", "",
-    ])  # fmt: skip
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs}",
+            r"\begin{table}",
+            r"  \centering",
+            rf"  \caption{{{caption}}}",
+            r"  \begin{tabular}{lrrrr}",
+            r"    \toprule",
+            r"    Bound & Value & At the prior & Test risk & Ratio \\",
+            r"    \midrule",
+            *ours,
+            r"    \midrule",
+            *papers,
+            r"    \bottomrule",
+            r"  \end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    )
 
 
 def _what_if_charts(certificate: Certificate) -> list[Chart]:
@@ -99,9 +117,11 @@ def _about(certificate: Certificate) -> str:
         ["Setting", "Value"], [list(pair) for pair in wording.settings_of(certificate).items()], words={1}
     )
     return (
-        f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} {wording.STANDINGS[certificate.headline.standing]}</p>"
+        f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
+        f"{wording.STANDINGS[certificate.headline.standing]}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
-        f"<h2>What the {BOUNDS[certificate.headline.name].label} bound rests on</h2><ul>{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
+        f"<h2>What the {BOUNDS[certificate.headline.name].label} bound rests on</h2><ul>"
+        f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
         f"<h2>Settings</h2>{tables.as_html(settings)}<p>{tables.html_text(wording.provenance(certificate))}</p>"
     )
 
@@ -117,6 +137,7 @@ def handout(title: str, shown: list[Chart | str], certificate: Certificate | Non
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>{html.escape(title)}</title><style>{CHART_STYLE}{_PAGE_STYLE}</style>"
-        f"<h1>{html.escape(title)}</h1>{body}<script>{plotly}</script><script>{CHART_SCRIPT}\nconst charts = {charts};\n"
+        f"<h1>{html.escape(title)}</h1>{body}<script>{plotly}</script><script>{CHART_SCRIPT}\nconst charts = "
+        f"{charts};\n"
         'document.querySelectorAll(".chart").forEach((host, k) => drawChart(host, ...charts[k]));</script></html>'
     )

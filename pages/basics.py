@@ -16,7 +16,8 @@ if topic == "gibbs":
     risks = gibbs.empirical_risks(n)[0]
     fitted = gibbs.gibbs(gibbs.PRIOR, risks, rate)
     ui.answer(
-        f"At λ = {rate} the posterior has an empirical risk of **{fitted.empirical:.3f}**, and pays **KL = {fitted.kl:.2f}** for it."
+        f"At λ = {rate} the posterior has an empirical risk of **{fitted.empirical:.3f}**, and pays **KL = "
+        f"{fitted.kl:.2f}** for it."
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -32,22 +33,27 @@ if topic == "gibbs":
             "trade-off",
         )
     ui.text(
-        f"Risk + KL/λ = {fitted.objective:.12f}, and −ln E exp(−λ·risk)/λ = {fitted.free_energy:.12f}. No other posterior gives a smaller sum."
+        f"Risk + KL/λ = {fitted.objective:.12f}, and −ln E exp(−λ·risk)/λ = {fitted.free_energy:.12f}. "
+        "No other posterior gives a smaller sum."
     )
 else:
     redraws = gibbs.redraws(n, rate, delta, with_kl=not drop_kl)
     failures, name = int(redraws.failed.sum()), "Without its KL term the formula" if drop_kl else "The bound"
     ui.answer(
-        f"{name} fails on **{failures:,} of {gibbs.REDRAWS:,}** samples. δ = {fmt.number(delta)} allows about **{delta * gibbs.REDRAWS:.0f}**."
+        f"{name} fails on **{failures:,} of {gibbs.REDRAWS:,}** samples. "
+        f"δ = {fmt.number(delta)} allows about **{delta * gibbs.REDRAWS:.0f}**."
     )
     ui.chart(
         basics.coverage(redraws),
-        "Each dot is a new sample, with the posterior fitted again. Above the dashed line, the true risk has passed its bound.",
+        "Each dot is a new sample, with the posterior fitted again. "
+        "Above the dashed line, the true risk has passed its bound.",
         "coverage",
     )
     ui.text(
-        "The bound is Catoni's. KL is the price of letting the sample choose the posterior: drop it, and luck passes for skill."
+        "The bound is Catoni's. KL is the price of letting the sample choose the posterior: "
+        "drop it, and luck passes for skill."
     )
 ui.note(
-    f"The toy has {gibbs.HYPOTHESES} classifiers with known error rates. Each errs on each example independently, and the prior weighs them equally."
+    f"The toy has {gibbs.HYPOTHESES} classifiers with known error rates. "
+    "Each errs on each example independently, and the prior weighs them equally."
 )

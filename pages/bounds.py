@@ -46,7 +46,8 @@ with curves:
 
 st.latex(formula.formula(certificate))
 ui.note(
-    "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page has C and L. The Glossary has the rest."
+    "R is a true risk and R̂ an empirical one; "
+    "m counts points, g is the mean squared gradient, and the Constants page has C and L. The Glossary has the rest."
 )
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):

@@ -16,13 +16,15 @@ def on_the_network() -> None:
     found = bridge(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
     ui.answer(
-        f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on the probes."
+        f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on "
+        "the probes."
     )
     left, right = st.columns([1.4, 1], gap="medium")
     with left:
         ui.chart(
             figures.cumulants(found),
-            "A family applies if it lies above every probe, each compared at its own mean. Dots mark the t that its bound uses.",
+            "A family applies if it lies above every probe, each compared at its own mean. "
+            "Dots mark the t that its bound uses.",
             "bridge",
             loss,
         )
@@ -60,7 +62,8 @@ def meeting(scene: figures.Scene) -> None:
             "on average over samples" if scene.form == "average" else f"with probability {fmt.confidence(scene.delta)}"
         )
         ui.answer(
-            f"An empirical risk of {scene.q:g} means a true risk of at most **{fmt.bound(float(scene.bound(name)))}**, {claim}."
+            f"An empirical risk of {scene.q:g} means a true risk of at most "
+            f"**{fmt.bound(float(scene.bound(name)))}**, {claim}."
         )
     with chart:
         ui.chart(
@@ -90,7 +93,10 @@ else:
             )
     else:
         ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
-        reading = "For a loss in [0, 1], with probability 1 − δ and every parameter fixed beforehand. Picking by this map after seeing q would spend δ again."
+        reading = (
+            "For a loss in [0, 1], with probability 1 − δ and every parameter fixed beforehand. "
+            "Picking by this map after seeing q would spend δ again."
+        )
         ui.chart(figures.tightest(scene), reading, "tightest")
     if scene.form == "average" and shown != "map":
         ui.warning("The average case has no δ. It holds in expectation over samples, and certifies no single run.")

@@ -12,10 +12,11 @@ with chooser:
 shown = probes.LossConstants(view.certificate, loss)
 with sentence:
     ui.answer(
-        f"On every probe near the prior, the variance of {loss} is at most **{fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)}** times its clipped gradient."
+        f"On every probe near the prior, the variance of {loss} is at most "
+        f"**{fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)}** times its clipped gradient."
     )
 
-cells = st.columns(2, gap="medium") + st.columns([1, 1.55], gap="medium")
+cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.55], gap="medium")]
 with cells[0]:
     ui.chart(
         shown.poincare(),
@@ -40,5 +41,6 @@ with cells[2]:
 with cells[3]:
     ui.table(tables.constants_table(view.certificate))
     ui.note(
-        "These are maxima over a few random directions, not suprema. Over 100% on the recheck means that a constant is too small."
+        "These are maxima over a few random directions, not suprema. "
+        "Over 100% on the recheck means that a constant is too small."
     )

@@ -20,9 +20,13 @@ with left:
         "gradients",
     )
 with right:
-    reading = f"Triangles mark the caps. A larger loss counts as its cap, which leaves out {fmt.percent(certificate.headline.risk_above_caps)} of the test risk."
+    reading = (
+        "Triangles mark the caps. A larger loss counts as its cap, which leaves out "
+        f"{fmt.percent(certificate.headline.risk_above_caps)} of the test risk."
+    )
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")
 ui.note(
-    "∇ℓ is the gradient of one point's loss with respect to its position (x, t), not the weights. A loss that changes slowly from "
+    "∇ℓ is the gradient of one point's loss with respect to its position (x, t), not the weights. "
+    "A loss that changes slowly from "
     "point to point is one that a sample estimates well."
 )

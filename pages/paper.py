@@ -18,5 +18,6 @@ st.subheader("Why they differ", anchor=False)
 for difference in paper.differences(run_of):
     ui.text(difference)
 ui.note(
-    "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed Machine Learning, arXiv:2605.26341."
+    "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed "
+    "Machine Learning, arXiv:2605.26341."
 )

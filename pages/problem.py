@@ -1,4 +1,5 @@
 import contextlib
+from pathlib import Path
 
 import streamlit as st
 
@@ -21,7 +22,7 @@ EXAMPLES = {
     "Viscous Burgers": app_folder() / "examples" / "burgers.toml",
     "Korteweg-de Vries": app_folder() / "examples" / "kdv.toml",
 }
-STARTS = {**EXAMPLES, **{f"Benchmark: {name}": name for name in BENCHMARKS}}
+STARTS: dict[str, str | Path] = {**EXAMPLES, **{f"Benchmark: {name}": name for name in BENCHMARKS}}
 
 
 def load_example() -> None:
@@ -32,8 +33,10 @@ def show(problem: Problem) -> None:
     scales = choose_scaling(problem).losses
     ui.facts([("", problem.title, "")])
     lines = [
-        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{gray}} {typeset.region(problem, equation)}"
-        + rf"\quad \text{{loss}} \div {fmt.number(scales[equation.name], style='latex')}" * (scales[equation.name] != 1)
+        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{gray}} "
+        rf"{typeset.region(problem, equation)}"
+        + rf"\quad \text{{loss}} \div {fmt.number(scales[equation.name], style='latex')}"
+        * (scales[equation.name] != 1)
         for equation in problem.equations
     ]
     st.latex(r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}")
@@ -71,6 +74,7 @@ with editor:
         label_visibility="collapsed",
         persist_state="session",
     )
+problem: Problem | None
 with typesetting:
     try:
         problem = read_problem(source)

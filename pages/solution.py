@@ -12,7 +12,8 @@ point, error, bound = certificate.point, certificate.relative_l2_error, certific
 
 if bound and bound.measured is not None:
     ui.answer(
-        f"The typical error in u is **{fmt.number(bound.measured, 2)}**. Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
+        f"The typical error in u is **{fmt.number(bound.measured, 2)}**. "
+        f"Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
     )
 elif error is not None:
     against = "the exact solution" if view.run.problem.solution else "the test observations"
@@ -41,7 +42,8 @@ for warning in run_warnings(view.run):
     ui.warning(warning)
 if bound:
     ui.text(
-        f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability {fmt.confidence(point.delta)}, on these conditions:"
+        f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability "
+        f"{fmt.confidence(point.delta)}, on these conditions:"
     )
     ui.note(" ".join(solution_conditions(certificate, bound)))
 ui.note("The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ.")

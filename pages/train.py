@@ -45,7 +45,8 @@ with new_prior, st.form("prior"):
         )
 with new_posterior, st.container(border=True):
     ui.text(
-        f"Keep the prior, and fit the posterior to the {BOUNDS[view.settings.bound].label} bound at the current settings."
+        f"Keep the prior, and fit the posterior to the {BOUNDS[view.settings.bound].label} bound at the current "
+        "settings."
     )
     optimise = st.button("Optimise the posterior")
 
@@ -77,7 +78,8 @@ else:
     if job:
         training.job_panel(job)
     ui.answer(
-        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(result.value)}** at the posterior, and **{fmt.bound(result.value_at_prior)}** at the prior."
+        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(result.value)}** at the posterior, and "
+        f"**{fmt.bound(result.value_at_prior)}** at the prior."
     )
     losses, picture = st.columns(2)
     with losses:

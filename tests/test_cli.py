@@ -37,7 +37,14 @@ def test_certify_prints_the_contracts_fields(run):
     code, out, _ = run("certify", "wave", "--json", "--delta", 0.01, "--m-d", 300, "--sigma", 1e-6)
     report = strict_json(out)
     assert code == 0
-    assert [report[name] for name in ("problem", "preset", "seed", "delta", "sigma", "m_d")] == ["wave", "fast", 0, 0.01, 1e-6, 300]
+    assert [report[name] for name in ("problem", "preset", "seed", "delta", "sigma", "m_d")] == [
+        "wave",
+        "fast",
+        0,
+        0.01,
+        1e-6,
+        300,
+    ]
     assert list(report["bounds"]) == list(BOUNDS)
     for bound in report["bounds"].values():
         assert {"value", "value_at_prior", "empirical_risk", "test_risk", "kl", "caveats"} <= bound.keys()
@@ -84,7 +91,12 @@ def test_bad_input_exits_2_with_its_cause(run, arguments, message):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"detla": 0.1}, "Did you mean 'delta'"), ({"thresholds": {"q": 1}}, "Unknown loss"), ({"parameters": {"beta": 2.5}}, "whole number"), ({"format": 2}, "format 2")],
+    [
+        ({"detla": 0.1}, "Did you mean 'delta'"),
+        ({"thresholds": {"q": 1}}, "Unknown loss"),
+        ({"parameters": {"beta": 2.5}}, "whole number"),
+        ({"format": 2}, "format 2"),
+    ],
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(pacviz.InputError, match=message):
@@ -93,7 +105,9 @@ def test_bad_settings_are_named(settings, message):
 
 def test_bounds_come_from_a_users_numbers(run, statistics):
     found = strict_json(run("bounds", statistics, "--json")[1])["bounds"]
-    assert {name: bound["value"] for name, bound in found.items()} == pytest.approx(reference("pinn_bounds")[0]["expected"])
+    assert {name: bound["value"] for name, bound in found.items()} == pytest.approx(
+        reference("pinn_bounds")[0]["expected"]
+    )
     statistics.write_text(statistics.read_text().replace("3.125", "1e4"))
     assert strict_json(run("bounds", statistics, "--json")[1])["bounds"]["poincare"] == {"value": "vacuous"}
     statistics.write_text(statistics.read_text().replace("0.405", "NaN"))
@@ -103,16 +117,23 @@ def test_bounds_come_from_a_users_numbers(run, statistics):
 
 @pytest.mark.parametrize("command", ["bounds", "certify"])
 def test_stored_results_need_no_torch(command, statistics):
-    script = "import atexit, sys; from pacviz.cli import main; atexit.register(lambda: print('torch' in sys.modules)); main()"
+    script = (
+        "import atexit, sys; from pacviz.cli import main; atexit.register(lambda: "
+        "print('torch' in sys.modules)); main()"
+    )
     arguments = [command, statistics if command == "bounds" else "wave"]
-    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, cwd=ROOT, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, cwd=ROOT, check=True
+    )
     assert done.stdout.endswith("False\n")
 
 
 @pytest.mark.trains
 def test_an_own_problem_with_own_observations(run, tmp_path):
     problem, settings, data = tmp_path / "rod.toml", tmp_path / "settings.json", ROOT / "examples" / "heat.csv"
-    problem.write_text((ROOT / "examples" / "heat.toml").read_text().replace("Heat in a rod", "[red]Rod[/red] \\u001b[2J"))
+    problem.write_text(
+        (ROOT / "examples" / "heat.toml").read_text().replace("Heat in a rod", "[red]Rod[/red] \\u001b[2J")
+    )
     settings.write_text(TINY.model_dump_json(include={"width", "depth", "steps", "sizes"}))
     summary = strict_json(run("observations", data, "--json")[1])
     assert summary["rows"] == 3000 and 990 < summary["u"]["min"] < summary["u"]["mean"] < summary["u"]["max"] < 1060

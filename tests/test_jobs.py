@@ -61,7 +61,9 @@ def test_the_worker_dies_with_the_app():
         "while not job.training: time.sleep(0.05)\n"
         "print(job.process.pid, flush=True); time.sleep(100)"
     )
-    with subprocess.Popen([sys.executable, "-c", script, ENDLESS.model_dump_json()], stdout=subprocess.PIPE, cwd=ROOT) as app:
+    with subprocess.Popen(
+        [sys.executable, "-c", script, ENDLESS.model_dump_json()], stdout=subprocess.PIPE, cwd=ROOT
+    ) as app:
         worker = psutil.Process(int(app.stdout.readline()))
         app.kill()
 

@@ -76,7 +76,8 @@ SAME = {
     "wide with labels": ",t=0,t = 0.125 s,u(t=1)\n" + WIDE,
     "wide with decimal commas": ("x,0,0.125,1\n" + WIDE).replace(",", ";").replace(".", ","),
     "wide by position": "time,0.25,0.5\n0,1.5,4\n0.125,-2.25,5e-7\n1,3,1234.5\n",
-    "comsol": "% Model: a.mph\n% Nodes: 2\n% X   u (1) @ t=0   u (1) @ t=0.125 u (1) @ t=1\n" + WIDE.replace(",", "   "),
+    "comsol": "% Model: a.mph\n% Nodes: 2\n% X   u (1) @ t=0   u (1) @ t=0.125 u (1) @ t=1\n"
+    + WIDE.replace(",", "   "),
     "comsol csv": "% Model,a.mph\n% Nodes,2\n% X,u (1) @ t=0,u (1) @ t=0.125,u (1) @ t=1\n" + WIDE,
 }
 
@@ -117,6 +118,7 @@ def test_a_workbook_reads_and_asks_which_sheet():
         ("a.csv", table("x,t,a,b", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=b"}),
         ("a.csv", table("x,t,u,u", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=4"}),
         ("a.csv", ",0,0.125,1\n" + WIDE, "times or positions", {"orientation": "xt"}),
+        ("a.csv", "x,0,0.125,1,end\n" + WIDE.replace("\n", ",9\n"), "2 of 8.*'end'", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,0.5,\n", r"1 of 7 .* missing .*line 8", {"drop_bad_rows": True}),
         ("a.csv", table("x,t,u\n0.5,oops,n/a"), r"line 2.*'oops'", {"drop_bad_rows": True}),
         ("a.csv", table() + "0,5,0.5,1\n", "line 8", {"drop_bad_rows": True}),
@@ -162,7 +164,10 @@ def test_an_unusable_file_names_its_fault(name, content, message):
 
 
 def test_time_stamps_keep_their_digits():
-    assert read("x,t,u\n0,1700000000.001,1\n0,1700000000.002,2\n").rows[:, 1].tolist() == [1700000000.001, 1700000000.002]
+    assert read("x,t,u\n0,1700000000.001,1\n0,1700000000.002,2\n").rows[:, 1].tolist() == [
+        1700000000.001,
+        1700000000.002,
+    ]
 
 
 def test_sensor_series_are_warned_of():
@@ -177,7 +182,12 @@ def test_a_file_over_the_limit_is_refused_before_it_is_parsed(monkeypatch):
 
 
 @settings(max_examples=400)
-@given(st.lists(st.sampled_from([*'xtu,,;\t \n\n\n"#%=', "1", "2.5", "0,5", "t=1", "1e999", "nan", "x,t,u\n", "1,2,3\n"]), max_size=25))
+@given(
+    st.lists(
+        st.sampled_from([*'xtu,,;\t \n\n\n"#%=', "1", "2.5", "0,5", "t=1", "1e999", "nan", "x,t,u\n", "1,2,3\n"]),
+        max_size=25,
+    )
+)
 def test_any_text_is_either_read_or_refused(pieces):
     try:
         rows = read("".join(pieces), drop_bad_rows=True).rows

@@ -1,5 +1,4 @@
 import csv
-
 import os
 import signal
 import statistics
@@ -55,7 +54,9 @@ def check(grid, result):
     values = [float(row["value"]) for row in table(grid, "results.csv") if row["delta"] == "0.05"]
     summary = table(grid, "summary.csv")[0]
     assert len(values) == int(summary["runs"]) == 2
-    assert (float(summary["value_mean"]), float(summary["value_sd"])) == pytest.approx((statistics.mean(values), statistics.stdev(values)))
+    assert (float(summary["value_mean"]), float(summary["value_sd"])) == pytest.approx(
+        (statistics.mean(values), statistics.stdev(values))
+    )
 
 
 @pytest.mark.trains
@@ -76,9 +77,17 @@ def test_a_sweep_shares_priors_survives_a_failure_and_resumes(grid, monkeypatch)
 
 def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(grid, tmp_path, monkeypatch):
     workers_cache, killed = tmp_path / "workers", []
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+        "local_directory": tmp_path,
+    }
     environment = {"PACVIZ_CACHE": str(workers_cache), "PYTHONPATH": str(ROOT)}
-    with LocalCluster(n_workers=2, threads_per_worker=1, env=environment, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, env=environment, **options) as cluster,
+        Client(cluster) as client,
+    ):
         monkeypatch.setenv("PACVIZ_CACHE", str(tmp_path / "cache"))  # starting a worker also sets it here
 
         def kill_a_busy_worker():
@@ -105,7 +114,12 @@ def test_the_examples_expand_to_the_papers_protocol():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("seeds = [1]", "Did you mean 'seed'"), ("seed = 1", "needs a problem"), ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"), ("problem = []", "empty list")],
+    [
+        ("seeds = [1]", "Did you mean 'seed'"),
+        ("seed = 1", "needs a problem"),
+        ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"),
+        ("problem = []", "empty list"),
+    ],
 )
 def test_a_faulty_file_is_refused_before_anything_runs(grid, text, message):
     grid.write_text(text)

@@ -5,6 +5,7 @@ towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) i
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +25,10 @@ def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Fl
     """E f(min(v, limit)) for each limit, given sorted v and f on v and on the limits, along the last axis."""
     below = np.searchsorted(ordered, limits)
     sums = np.cumulative_sum(values, axis=-1, include_initial=True)[..., below]
-    result: Floats = (sums + (len(ordered) - below) * at_limits) / len(ordered)
-    return result
+    return (sums + (len(ordered) - below) * at_limits) / len(ordered)
 
 
-def _summarise(losses: Floats, gradients: Floats) -> tuple[Floats, ...]:
+def _summarise(losses: Floats, gradients: Floats) -> tuple[Any, ...]:
     losses, gradients = np.sort(losses), np.sort(gradients)
     peak, floor, steepest = max(losses[-1], _TINY), losses[0], max(gradients[-1], _TINY)
     span = max(peak - floor, _TINY)
@@ -75,9 +75,7 @@ def at_caps(probes: Probes, table: Floats, caps: Floats) -> Floats:
     """A (loss, probe, cap, …) table at the first stored cap that is not below each loss's own."""
     with np.errstate(over="ignore"):
         index = np.searchsorted(CAP_FRACTIONS[:-1], caps[:, None] / probes.peak)
-    losses, each = np.indices(index.shape, sparse=True)
-    result: Floats = table[losses, each, index]
-    return result
+    return table[(*np.indices(index.shape, sparse=True), index)]
 
 
 def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
@@ -89,8 +87,7 @@ def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
     values = np.concatenate([np.zeros_like(steepest), probes.clipped], axis=-1)
     low, high = np.take_along_axis(values, above, -1), np.take_along_axis(values, above + 1, -1)
     along = (fraction - knots[above]) / (knots[above + 1] - knots[above])
-    result: Floats = np.maximum(steepest * (low + along * (high - low)), _TINY)
-    return result
+    return np.maximum(steepest * (low + along * (high - low)), _TINY)
 
 
 @dataclass(frozen=True)
@@ -135,5 +132,4 @@ def papers_choice(thresholds: Floats, c_poincare: Floats) -> Floats:
     """For each loss, the index of the smallest C_P among the ten smallest τ·C_P(τ)."""
     shortlist = np.argsort(thresholds * c_poincare, axis=1, kind="stable")[:, :SHORTLIST]
     best = np.take_along_axis(c_poincare, shortlist, 1).argmin(1)
-    result: Floats = shortlist[np.arange(len(best)), best]
-    return result
+    return shortlist[np.arange(len(best)), best]

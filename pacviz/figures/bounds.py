@@ -1,12 +1,28 @@
 """The bounds side by side, taken apart, and over the range of a control."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from pacviz import formatting as fmt
 from pacviz.figures.style import (
-    AMBER, BLUE, BOUND_COLOURS, FAINT, GREY, INK, PINK, Figure, Spec, axis, dots, figure, line, loss_label, rule, values,
+    AMBER,
+    BLUE,
+    BOUND_COLOURS,
+    FAINT,
+    GREY,
+    INK,
+    PINK,
+    Figure,
+    Spec,
+    axis,
+    dots,
+    figure,
+    line,
+    loss_label,
+    rule,
+    values,
 )  # fmt: skip
 from pacviz.pipeline.certificate import Certificate, Result
 from pacviz.pipeline.whatif import WhatIf
@@ -159,7 +175,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     )
 
 
-def _bars(name: str, rows: list[str], amounts: list[float], colour: str, hover: str) -> Spec:
+def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hover: str) -> Spec:
     return {
         "type": "bar",
         "orientation": "h",

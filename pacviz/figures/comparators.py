@@ -9,7 +9,25 @@ from pacviz import formatting as fmt
 from pacviz.bounds import comparators
 from pacviz.bounds.formulas import Array
 from pacviz.figures.style import (
-    AMBER, BLUE, FAINT, GREEN, GREY, INK, OLIVE, PINK, RED, SKY, VIOLET, Figure, axis, dots, figure, line, rule, strands, values,
+    AMBER,
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    OLIVE,
+    PINK,
+    RED,
+    SKY,
+    VIOLET,
+    Figure,
+    axis,
+    dots,
+    figure,
+    line,
+    rule,
+    strands,
+    values,
 )  # fmt: skip
 from pacviz.figures.tables import Table
 from pacviz.pipeline.bridge import Bridge
@@ -124,7 +142,7 @@ def meeting(scene: Scene, name: str) -> Figure:
 
 
 def against(scene: Scene, along: str) -> Figure:
-    steps = {
+    steps: Array = {
         "n": np.unique(np.geomspace(10, 1e7, 37).round()),
         "kl": np.geomspace(0.1, 1000, 37),
         "q": np.linspace(0.001, 1 if scene.bounded else 3, 41),

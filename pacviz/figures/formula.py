@@ -9,7 +9,7 @@ from pacviz.pipeline.certificate import Certificate, Result
 _RISK = r"\sum_i \hat R_i"
 
 
-def _n(value: object) -> str:
+def _n(value: formulas.Array) -> str:
     return fmt.number(float(np.sum(value)), style="latex")
 
 
@@ -49,7 +49,10 @@ def _sobolev(s: formulas.Statistics, sharp: bool) -> tuple[str, str, str]:
 
 
 def _poincare(s: formulas.Statistics) -> tuple[str, str, str]:
-    symbols = r"\sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta} \left(2 \sum_i \frac{C_{P,i}\, g^0_i}{m_i} + \sqrt{K_0} \sqrt{2 \sum_i \frac{C_{P,i}^2 L_i^2}{m_i^3}}\right)}"
+    symbols = (
+        r"\sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta} \left(2 \sum_i \frac{C_{P,i}\, g^0_i}{m_i} + \sqrt{K_0} \sqrt{2 "
+        r"\sum_i \frac{C_{P,i}^2 L_i^2}{m_i^3}}\right)}"
+    )
     gradient, threshold = (
         s.c_poincare * s.grad_prior / s.m,
         np.hypot.reduce(s.c_poincare * s.threshold * np.sqrt(2 / s.m**3)),
@@ -63,11 +66,13 @@ def _one_loss(name: str) -> tuple[str, str]:
     if "sobolev" in name:
         return (
             "U",
-            r"U_i(d) = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad K_i = \frac{\mathrm{KL} + \ln(2m_i/d)}{m_i - 1}",
+            r"U_i(d) = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad K_i = \frac{\mathrm{KL} + "
+            r"\ln(2m_i/d)}{m_i - 1}",
         )
     return (
         "V",
-        r"V_i(d) = \sqrt{\frac{e^{2\,\mathrm{KL}}}{d} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i \sqrt{\frac{2\ln(2m_i/d)}{m_i - 1}}\right)}",
+        r"V_i(d) = \sqrt{\frac{e^{2\,\mathrm{KL}}}{d} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
+        r"\sqrt{\frac{2\ln(2m_i/d)}{m_i - 1}}\right)}",
     )
 
 
@@ -87,8 +92,14 @@ def _programme(result: Result) -> tuple[str, str, str]:
     formula, joint = (formulas.sobolev_gap, "S") if letter == "U" else (formulas.poincare_gap, "W")
     each, weights = formulas.union_gap(formula, s), s.m / s.m.sum()
     limits, budget = s.risk + each.gradient + each.threshold, (weights * s.risk).sum() + formula(s, weights).size
-    symbols = rf"\max \Big\{{\sum_i R_i : R_i \le \hat R_i + {letter}_i(\tfrac{{\delta}}{{2N}}),\ \sum_i \tfrac{{m_i}}{{M}} R_i \le \sum_i \tfrac{{m_i}}{{M}} \hat R_i + {joint}(\tfrac{{\delta}}{{2}})\Big\}}"
-    numbers = rf"\max \Big\{{\sum_i R_i : R \le ({', '.join(map(_n, limits))}),\ \sum_i \tfrac{{m_i}}{{M}} R_i \le {_n(budget)}\Big\}}"
+    symbols = (
+        rf"\max \Big\{{\sum_i R_i : R_i \le \hat R_i + {letter}_i(\tfrac{{\delta}}{{2N}}),\ \sum_i "
+        rf"\tfrac{{m_i}}{{M}} R_i \le \sum_i \tfrac{{m_i}}{{M}} \hat R_i + {joint}(\tfrac{{\delta}}{{2}})\Big\}}"
+    )
+    numbers = (
+        rf"\max \Big\{{\sum_i R_i : R \le ({', '.join(map(_n, limits))}),\ \sum_i \tfrac{{m_i}}{{M}} R_i \le "
+        rf"{_n(budget)}\Big\}}"
+    )
     return symbols, numbers, definition
 
 
@@ -105,4 +116,7 @@ def formula(certificate: Certificate) -> str:
         else:
             symbols, numbers, where = _sobolev(s, name == "sharp_sobolev") if "sobolev" in name else _poincare(s)
     value = fmt.bound(result.value, "latex")
-    return rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \qquad \text{{where }} {where} \end{{aligned}}"
+    return (
+        rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \qquad "
+        rf"\text{{where }} {where} \end{{aligned}}"
+    )

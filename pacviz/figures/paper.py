@@ -80,7 +80,8 @@ def _baseline(runs: Runs) -> Table:
             run = runs(Experiment(problem=row["problem"], preset=preset))
             found = paper.outcome(run, "sobolev", paper.FULL_M_D)
             cells.append(
-                f"{risk(found and found.test_risks, row['loss'])} / {risk(paper.baseline_risks(run), row['loss'])}"
+                f"{risk(found.test_risks if found else None, row['loss'])} / "
+                f"{risk(paper.baseline_risks(run), row['loss'])}"
             )
         rows.append([f"{row['problem']}, {row['loss']}", *cells])
     return Table(["Posterior / baseline", "Published", "Ours, full size", "Ours, fast"], rows)
@@ -110,7 +111,8 @@ def schedule_check(runs: Runs) -> str:
     if not (short and full):
         return "The comparison with the paper's 10,000 steps was not run."
     return (
-        f"On reaction our 200 steps reach {fmt.bound(short.value)} and the paper's 10,000 reach {fmt.bound(full.value)}, "
+        f"On reaction our 200 steps reach {fmt.bound(short.value)} and the paper's 10,000 reach "
+        f"{fmt.bound(full.value)}, "
         f"a difference of {fmt.percent(abs(short.value / full.value - 1))}."
     )
 
@@ -121,7 +123,8 @@ def differences(runs: Runs) -> list[str]:
         "network's risk. Compare bound over test risk to compare the inequalities. The paper does not say how often it "
         "refreshes its loss weights; we do so every 100 steps.",
         "Thresholds. The paper searches from 1 to 10,000 after scaling the losses. We scale the grid to each loss, and "
-        "take the threshold with the smallest gap. The paper's rule depends on its grid, so Table 2 does not match even "
+        "take the threshold with the smallest gap. "
+        "The paper's rule depends on its grid, so Table 2 does not match even "
         "under that rule. We also keep C_S at least C_P, as its definition implies.",
         "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
         "spends 2δ. Ours halves both. The column 'as printed' uses the paper's split, and is not a bound at δ.",
@@ -129,7 +132,8 @@ def differences(runs: Runs) -> list[str]:
         "observations. Our thresholds for them are far lower, which is why these bounds swell much less.",
         f"Posteriors. Each bound trains its own, on a shorter schedule. {schedule_check(runs)}",
         "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
-        "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes those tables.",
+        "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes "
+        "those tables.",
         "Table 6. The paper's baseline takes 60,000 steps. Our full-size one takes 20,000, as many as the paper's own "
         "method gets on reaction. Both use the prior and posterior splits, labels included.",
     ]

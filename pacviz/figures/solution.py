@@ -30,11 +30,20 @@ def heatmap(
     largest = float(np.nanmax(np.abs(field))) or 1.0
     low, high = (-largest, largest) if signed else limits or (float(np.nanmin(field)), float(np.nanmax(field)))
     trace = {
-        "type": "heatmap", "name": title, "z": packed(field), "zmin": low, "zmax": high, "zsmooth": "best",
-        "x0": left, "dx": (right - left) / (field.shape[1] - 1), "y0": start, "dy": (end - start) / (field.shape[0] - 1),
-        "colorscale": DIVERGING if signed else "Viridis", "colorbar": colour_bar(),
+        "type": "heatmap",
+        "name": title,
+        "z": packed(field),
+        "zmin": low,
+        "zmax": high,
+        "zsmooth": "best",
+        "x0": left,
+        "dx": (right - left) / (field.shape[1] - 1),
+        "y0": start,
+        "dy": (end - start) / (field.shape[0] - 1),
+        "colorscale": DIVERGING if signed else "Viridis",
+        "colorbar": colour_bar(),
         "hovertemplate": "x = %{x:.3g}, t = %{y:.3g}<br>%{z:.4g}<extra></extra>",
-    }  # fmt: skip
+    }
     x, y = (
         axis(name, showgrid=False, autorangeoptions={"minallowed": ends[0], "maxallowed": ends[1]}, nticks=4)
         for name, ends in zip("xt", problem.box, strict=True)
@@ -69,7 +78,7 @@ class Fields:
     @cached_property
     def exact(self) -> Floats | None:
         problem, (rows, columns) = self.run.problem, self.predicted.shape
-        return problem.solution and exact_values(problem, grid(problem, columns, rows)).reshape(rows, columns)
+        return exact_values(problem, grid(problem, columns, rows)).reshape(rows, columns) if problem.solution else None
 
     @cached_property
     def limits(self) -> tuple[float, float]:

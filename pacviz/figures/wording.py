@@ -77,7 +77,10 @@ def provenance(certificate: Certificate) -> str:
     if "poincare" not in weights.objective:
         text += " Poincaré bounds are shown at the prior."
     if certificate.calibration_labels:
-        return f"{text} Labels spent: {certificate.labels_spent:,}, of which {certificate.calibration_labels:,} on calibration."
+        return (
+            f"{text} Labels spent: {certificate.labels_spent:,}, of which {certificate.calibration_labels:,} on "
+            "calibration."
+        )
     return text + f" Labels spent: {certificate.labels_spent:,}." * bool(point.m_d)
 
 
@@ -110,4 +113,7 @@ def changes(pinned: Certificate, now: Certificate) -> str:
     if not changed:
         return "Pinned. Now move a control, and the pinned bounds stay on the chart."
     then = pinned.results.get(now.headline.name, pinned.headline)
-    return f"Since the pin: {'; '.join(changed)}. The bound went from {fmt.bound(then.value)} to {fmt.bound(now.headline.value)}."
+    return (
+        f"Since the pin: {'; '.join(changed)}. "
+        f"The bound went from {fmt.bound(then.value)} to {fmt.bound(now.headline.value)}."
+    )

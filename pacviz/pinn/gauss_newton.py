@@ -35,8 +35,7 @@ class DampedSolver:
 
     def _solve(self, vector: Tensor) -> Tensor:
         half = torch.linalg.solve_triangular(self.factor, vector[:, None], upper=False)
-        solution: Tensor = torch.linalg.solve_triangular(self.factor.T, half, upper=True)[:, 0]
-        return solution
+        return torch.linalg.solve_triangular(self.factor.T, half, upper=True)[:, 0]
 
     def step(self, residual: Tensor) -> Tensor:
         if self.by_points:

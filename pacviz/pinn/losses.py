@@ -48,8 +48,7 @@ class Loss:
     def residual(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> Tensor:
         """The scaled residual, (draws, points)."""
         values = self._values(weights, points, False, None, noise)
-        residual: Tensor = evaluate(self.equation.residual, values) * self.unit
-        return residual
+        return evaluate(self.equation.residual, values) * self.unit
 
     def with_gradient(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> tuple[Tensor, Tensor]:
         """ℓ and |∇ℓ|² = 4ℓ·|∇residual|², each (draws, points)."""

@@ -115,8 +115,7 @@ class Network:
 
     def differentiable(self, weights: Tensor, plan: JetPlan, jet: Tensor) -> Tensor:
         """`forward`, visible to autograd as one operation."""
-        output: Tensor = _Forward.apply(weights, self, plan, jet)
-        return output
+        return _Forward.apply(weights, self, plan, jet)
 
 
 class _Forward(torch.autograd.Function):
@@ -144,7 +143,7 @@ def uniform_start(architecture: Architecture, rng: np.random.Generator) -> Float
 
 
 def frequency_start(architecture: Architecture, frequencies: tuple[float, float], rng: np.random.Generator) -> Floats:
-    """First-layer units with N(0, frequency²) slopes in x and t, centred in the box; then Glorot, and a small output."""
+    """First-layer units with N(0, frequency²) slopes in x and t, centred in the box; then Glorot, output ÷ 10."""
     slopes = np.array(frequencies)[:, None] * rng.standard_normal((2, architecture.width))
     centres = rng.uniform(-math.sqrt(3), math.sqrt(3), slopes.shape)
     blocks = [slopes.ravel(), -(slopes * centres).sum(0)]

@@ -49,11 +49,9 @@ class PosteriorTraining:
         if name == "capped":
             rows = zip(values, plan.caps.tolist(), (plan.rates / plan.m).tolist(), strict=True)
             inflated = sum(capped.summand(scale * value.clamp(max=cap)).mean() / scale for value, cap, scale in rows)
-            result: Tensor = inflated + plan.price(kl[0])
-            return result
+            return inflated + plan.price(kl[0])
         risks = [value.clamp(max=cap).mean() for value, cap in zip(values, self.objective.caps.tolist(), strict=True)]
-        result = formulas.objective(name, replace(statistics, risk=torch.stack(risks)))
-        return result
+        return formulas.objective(name, replace(statistics, risk=torch.stack(risks)))
 
     def step(self, batches: list[Tensor], rate: Tensor, paired: bool) -> None:
         offset = self.state["position"].detach().requires_grad_()

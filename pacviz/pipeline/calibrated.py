@@ -26,7 +26,7 @@ class Neighbourhood:
         self.probes = constants.join_probes([run.probes(each) for each in run.probe_sigmas(sigma)])
         finite = np.isfinite(self.probes.variance).all((1, 2)) & np.isfinite(self.probes.steepest).all(1)
         if not finite.all():
-            raise NotFiniteError(name for name, good in zip(run.calibrated, finite, strict=True) if not good)
+            raise NotFiniteError(run.calibrated[row] for row in np.flatnonzero(~finite))
         summaries = [calibration.losses[name] for name in run.calibrated]
         self.histograms = [Histogram.unpack(summary.once) for summary in summaries]
         self.peaks = np.maximum([summary.peak for summary in summaries], _FLOOR)

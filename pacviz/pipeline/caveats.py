@@ -67,7 +67,8 @@ def _caps(certificate: Certificate, result: Result) -> Caveat:
     caps = ", ".join(f"{name} {number(cap, 2)}" for name, cap in zip(certificate.run.losses, result.caps, strict=True))
     return Caveat(
         f"{percent(result.risk_above_caps)} above the caps",
-        f"The bound is on the capped risk (caps: {caps}). Above the caps lie {percent(result.points_above_caps)} of the "
+        f"The bound is on the capped risk (caps: {caps}). "
+        f"Above the caps lie {percent(result.points_above_caps)} of the "
         f"test points and {percent(result.risk_above_caps)} of the test risk, which is "
         f"{number(result.uncapped_test_risk)} uncapped.",
         result.risk_above_caps > RISK_ABOVE_CAPS_WARNING,
@@ -84,7 +85,8 @@ def _constants(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     )
     yield Caveat(
         "estimated constants",
-        f"Each {symbol} is a maximum over {run.recipe.sizes.directions} random directions near the prior, not a supremum.",
+        f"Each {symbol} is a maximum over {run.recipe.sizes.directions} random directions near the prior, not a "
+        "supremum.",
     )
     if worst > 1:
         text = f"Checked again {place}, the ratio for {loss} is {ratio(worst)} its {symbol}: the constant is too small."

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from pacviz.errors import unknown
+from pacviz.errors import InputError, unknown
 from pacviz.formatting import json_safe
 from pacviz.pipeline.attempts import attempts
 from pacviz.pipeline.caveats import caveats, run_warnings, solution_conditions
 from pacviz.pipeline.certificate import Certificate
-from pacviz.errors import InputError
 from pacviz.settings import Experiment, Settings
 
 REPORT_FORMAT = 1
@@ -94,5 +93,4 @@ def report(certificate: Certificate) -> dict[str, Any]:
         "losses": losses,
         "bounds": {name: _bound_json(certificate, name) for name in certificate.results},
     }
-    content: dict[str, Any] = json_safe({**settings_json(certificate), **results})
-    return content
+    return json_safe({**settings_json(certificate), **results})

@@ -87,8 +87,7 @@ class Run:
         """For results that are finite in number, such as one per rung and cap."""
         if name not in self._memory:
             self._memory.setdefault(name, compute())  # of two racing threads, both get the first result
-        result: T = self._memory[name]
-        return result
+        return self._memory[name]
 
     def _stage(self, stage: str, kind: type[R], arguments: tuple[Any, ...], inputs: Callable[[], Any]) -> Entry[R]:
         def load() -> Entry[R]:
@@ -233,7 +232,7 @@ class Run:
         """The constants are never stored, so the key holds what they are computed from."""
         point = weights.trained_at
         assert point
-        parents = [self._calibration(point.sigma), *map(self._probes, self.probe_sigmas(point.sigma))]
+        parents: list[Entry[Any]] = [self._calibration(point.sigma), *map(self._probes, self.probe_sigmas(point.sigma))]
         own = [weights.objective, vars(point), weights.salt, self.recipe.schedule]
         return [self._labelled_inputs(), [parent.digest for parent in parents], own]
 

@@ -67,5 +67,4 @@ class Splits:
         starts = dict(zip(self.labels, np.cumsum([0, *self.labels.values()]), strict=False))
         part = "reserve" if salt else split
         shuffled = stream("rows", self.rows_digest).permutation(len(rows))
-        chosen: Floats = rows[shuffled[starts[part] : starts[part] + self.labels[part]]]
-        return chosen
+        return rows[shuffled[starts[part] : starts[part] + self.labels[part]]]

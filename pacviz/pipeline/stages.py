@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-
 from pacviz import records
 from pacviz.bounds.constants import summarise_probes
 from pacviz.model import Floats
@@ -249,7 +248,7 @@ class Stages:
 
         return records.Maps(
             predicted=stored((predicted - scaling.offset) / scaling.amplitude),
-            error=self.problem.solution and stored(predicted - exact_values(self.problem, points)),
+            error=stored(predicted - exact_values(self.problem, points)) if self.problem.solution else None,
             residual=stored(measure.residuals(pde, centre, points) / pde.unit),
         )
 

@@ -64,7 +64,8 @@ def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
         mismatch = abs(residual_of(edge, profile, np.array([[problem.box[0][0], time]]))[0])
         if mismatch > 100 * _TOLERANCE * sizes[edge.name]:
             warnings.append(
-                f"Equations {initial.name} and {edge.name} disagree by {mismatch:.2g} where they meet, at t = {time:g}. "
+                f"Equations {initial.name} and {edge.name} disagree by {mismatch:.2g} where they meet, at t = "
+                f"{time:g}. "
                 "No smooth network can satisfy both there, so expect large residuals near that corner."
             )
     return warnings

@@ -129,8 +129,7 @@ def apply(op: str, *args: Node) -> Node:
 
 def substitute(root: Node, replace: Callable[[Node], Node]) -> Node:
     """The expression with `replace` applied to each leaf."""
-    result: Node = root.fold(lambda node, args: apply(node.op, *args) if args else replace(node))
-    return result
+    return root.fold(lambda node, args: apply(node.op, *args) if args else replace(node))
 
 
 def bind(root: Node, values: Mapping[str, float]) -> Node:
@@ -168,8 +167,7 @@ def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
                 return b * apply("^", a, b - ONE) * da + node * apply("log", a) * db
         return FUNCTIONS[node.op](a, node) * da
 
-    result: Node = root.fold(visit)
-    return result
+    return root.fold(visit)
 
 
 def total_derivative(root: Node, axis: int) -> Node:

@@ -151,7 +151,7 @@ class _Parser:
             return Node(name, (self.bracketed(),))
         if "u" in self.variables and (name == "u" or name.startswith("u_")):
             return self.term(token)
-        self.fail(token, self.why_unknown(name))
+        return self.fail(token, self.why_unknown(name))
 
     def why_unknown(self, name: str) -> str:
         called = self.ahead.text == "("

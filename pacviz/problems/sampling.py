@@ -22,8 +22,7 @@ def stream(*labels: object) -> np.random.Generator:
 def sample(problem: Problem, count: int, *labels: object) -> Floats:
     """Rows (x, t), uniform in the box. A condition ignores the coordinate that it fixes."""
     low, high = np.array(problem.box).T
-    points: Floats = low + (high - low) * stream("points", *labels).random((count, 2))
-    return points
+    return low + (high - low) * stream("points", *labels).random((count, 2))
 
 
 def grid(problem: Problem, columns: int, rows: int) -> Floats:

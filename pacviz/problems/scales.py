@@ -30,7 +30,7 @@ def _trial_field(problem: Problem, equation: Equation, level: Floats | float, am
     """Random values of u and its derivatives, as for a field that varies by `amplitude` across the box."""
     rng, evenly = stream("scales"), (np.arange(_POINTS) + 0.5) / _POINTS
     x, t = (low + (high - low) * rng.permutation(evenly) for low, high in problem.box)
-    values = dict[Any, Floats](x=x, t=t)
+    values: dict[Any, Floats] = {"x": x, "t": t}
     for term in equation.terms:
         size = amplitude / np.prod(_spreads(problem) ** term.order)
         values[term] = size * rng.uniform(-1, 1, _POINTS) + (0 if any(term.order) else level)

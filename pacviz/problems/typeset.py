@@ -6,15 +6,15 @@ from pacviz.formatting import number
 from pacviz.problems.expressions import AXES, Node
 from pacviz.problems.problem import Equation, Problem
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split()
+_GREEK = re.compile(
+    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|chi|psi|omega"
 )
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
 def symbol(name: str) -> str:
     """A parameter's name holds only letters, digits and '_', none of which can start a command."""
-    if name in _GREEK:
+    if _GREEK.fullmatch(name):
         return rf"\{name} "
     if match := re.fullmatch(r"([^\W\d_]+)_?(\d+)|([^\W_]+)_([^\W_]+)", name):
         head, tail = filter(None, match.groups())

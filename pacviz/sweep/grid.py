@@ -71,7 +71,7 @@ def read_grid(path: Path) -> list[Cell]:
             raise InputError('The sweep file needs a problem, such as problem = ["wave", "reaction"].')
         if len(cells) + math.prod(map(len, axes.values())) > MAX_RUNS:
             raise InputError(f"The sweep has more than {MAX_RUNS:,} runs. Split it.")
-        for values in itertools.product(*axes.values()):
-            cell = _cell(dict(zip(axes, values, strict=True)), path.parent)
+        for combination in itertools.product(*axes.values()):
+            cell = _cell(dict(zip(axes, combination, strict=True)), path.parent)
             cells.setdefault(cell.key, cell)
     return list(cells.values())

@@ -52,17 +52,14 @@ class Control:
         return (label, True) if min(steps.values()) < number < max(steps.values()) else None
 
 
+def _label(step: float) -> str:
+    if isinstance(step, int):
+        return str(step)
+    return fmt.number(step, 2, style="plain") if step < 1e-3 else f"{step:g}"
+
+
 def _numbers(steps: Iterable[float]) -> Options:
-    return {
-        str(step)
-        if isinstance(step, int)
-        else fmt.number(step, 2, style="plain")
-        if step < 1e-3
-        else f"{step:.2g}"
-        if step < 10
-        else f"{step:g}": step
-        for step in steps
-    }
+    return {_label(step): step for step in steps}
 
 
 def _default_sigma(run: Run) -> float:
@@ -75,76 +72,207 @@ def _default_sigma(run: Run) -> float:
 _ON_OFF: Options = {False: False, True: True}  # type: ignore[dict-item]
 
 SHARED = {
-    "delta": Control("slider", "Chance of failure δ", "The bound holds for all but this share of samples.", _numbers(DELTA_STEPS), 0.05),
+    "delta": Control(
+        "slider",
+        "Chance of failure δ",
+        "The bound holds for all but this share of samples.",
+        _numbers(DELTA_STEPS),
+        0.05,
+    ),
     "sigma": Control(
-        "slider", "Weight noise σ",
-        "The bound is on a network whose weights are each perturbed by this much. It is the width of both the prior and the posterior.",
-        lambda run: {fmt.number(sigma, 2, style="plain"): sigma for sigma in run.recipe.ladder}, _default_sigma,
+        "slider",
+        "Weight noise σ",
+        "The bound is on a network whose weights are each perturbed by this much. "
+        "It is the width of both the prior and the posterior.",
+        lambda run: {fmt.number(sigma, 2, style="plain"): sigma for sigma in run.recipe.ladder},
+        _default_sigma,
     ),
     "m_d": Control(
-        "slider", "Observations $m_d$", "How many measured values of u the posterior and the bound use.",
-        lambda run: _numbers(run.m_d_steps) or {"none": None}, lambda run: run.most_labels or None,
+        "slider",
+        "Observations $m_d$",
+        "How many measured values of u the posterior and the bound use.",
+        lambda run: _numbers(run.m_d_steps) or {"none": None},
+        lambda run: run.most_labels or None,
     ),
     "threshold_factor": Control(
-        "slider", "Gradient thresholds ×",
+        "slider",
+        "Gradient thresholds ×",
         "Multiplies every threshold L at which a squared input gradient is clipped. The Capped bound has none.",
-        _numbers(FACTOR_STEPS), 1.0,
+        _numbers(FACTOR_STEPS),
+        1.0,
     ),
     "bound": Control(
-        "menu", "Headline bound", "The one bound that the sentences are about. Picking the smallest afterwards is exploration.",
-        lambda run: {BOUNDS[name].label: name for name in run.bounds_on_offer}, "capped",
+        "menu",
+        "Headline bound",
+        "The one bound that the sentences are about. Picking the smallest afterwards is exploration.",
+        lambda run: {BOUNDS[name].label: name for name in run.bounds_on_offer},
+        "capped",
     ),
     "cap": Control(
-        "slider", "Loss cap B",
-        "A larger loss counts as B. This multiplies each loss's largest calibration value; 'paper' is the paper's absolute 100. "
+        "slider",
+        "Loss cap B",
+        "A larger loss counts as B. This multiplies each loss's largest calibration value; "
+        "'paper' is the paper's absolute 100. "
         "A lower cap gives a smaller number and a weaker claim.",
-        {**_numbers(CAP_STEPS), "paper": "paper"}, lambda run: run.recipe.cap,
+        {**_numbers(CAP_STEPS), "paper": "paper"},
+        lambda run: run.recipe.cap,
     ),
     "constants": Control(
-        "buttons", "Constants of the data loss",
-        "Calibrated constants spend further labels. Borrowed ones come from the initial condition, as in the paper's scarce-data tables.",
-        lambda run: {"Calibrated": "calibrated", "Borrowed": "borrowed"} if "d" in run.calibrated or not run.most_labels else {"Borrowed": "borrowed"},
+        "buttons",
+        "Constants of the data loss",
+        "Calibrated constants spend further labels. "
+        "Borrowed ones come from the initial condition, as in the paper's scarce-data tables.",
+        lambda run: (
+            {"Calibrated": "calibrated", "Borrowed": "borrowed"}
+            if "d" in run.calibrated or not run.most_labels
+            else {"Borrowed": "borrowed"}
+        ),
         lambda run: "calibrated" if "d" in run.calibrated or not run.most_labels else "borrowed",
     ),
     "threshold_rule": Control(
-        "menu", "Each loss's threshold L", "Automatic takes the threshold that minimises the loss's own gap on calibration points.",
-        {"Automatic": "gap", "The paper's rule": "paper", "By hand": "hand"}, "gap",
+        "menu",
+        "Each loss's threshold L",
+        "Automatic takes the threshold that minimises the loss's own gap on calibration points.",
+        {"Automatic": "gap", "The paper's rule": "paper", "By hand": "hand"},
+        "gap",
     ),
-}  # fmt: skip
+}
 PRESET = Control(
-    "buttons", "Network", "Fast is small and trained by Gauss-Newton. Paper is the paper's 3 × 256 network, trained by Adam.",
-    {name.title(): name for name in PRESETS}, "fast",
-)  # fmt: skip
+    "buttons",
+    "Network",
+    "Fast is small and trained by Gauss-Newton. Paper is the paper's 3 × 256 network, trained by Adam.",
+    {name.title(): name for name in PRESETS},
+    "fast",
+)
 PRESENTER = Control("switch", "Presenter view", "Large type, and only the lesson's controls.", _ON_OFF, False)
 
 ON_PAGES = {
     "along": Control(
-        "buttons", "What to vary", "",
-        lambda run: {"δ": "delta", "σ": "sigma", **({"observations": "m_d"} if run.most_labels else {}), "thresholds": "threshold_factor"}, "delta",
+        "buttons",
+        "What to vary",
+        "",
+        lambda run: {
+            "δ": "delta",
+            "σ": "sigma",
+            **({"observations": "m_d"} if run.most_labels else {}),
+            "thresholds": "threshold_factor",
+        },
+        "delta",
     ),
     "all_bounds": Control("switch", "All bounds", "", _ON_OFF, False),
-    "loss": Control("buttons", "Loss", "Each equation gives one loss, and d is the observations'.", lambda run: {name: name for name in run.losses}, lambda run: run.physics[0]),
-    "time": Control("slider", "Time of the slice", "As a share of the whole time span.", {f"{k / 24:.0%}": k / 24 for k in range(25)}, 0.5),
+    "loss": Control(
+        "buttons",
+        "Loss",
+        "Each equation gives one loss, and d is the observations'.",
+        lambda run: {name: name for name in run.losses},
+        lambda run: run.physics[0],
+    ),
+    "time": Control(
+        "slider",
+        "Time of the slice",
+        "As a share of the whole time span.",
+        {f"{k / 24:.0%}": k / 24 for k in range(25)},
+        0.5,
+    ),
     "table": Control("buttons", "Table", "", {f"Table {k}": k for k in range(1, 7)}, 3),
     "topic": Control("buttons", "Topic", "", {"The Gibbs posterior": "gibbs", "What 1 − δ means": "coverage"}, "gibbs"),
-    "examples": Control("slider", "Sample size n", "How many examples each classifier is tried on.", _numbers((20, 50, 100, 200, 500, 1000)), 100),
-    "lambda": Control("slider", "Inverse temperature λ", "Near 0 the posterior is the prior. A large λ trusts the sample.", _numbers((1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)), 100),
-    "chance": Control("slider", "Chance of failure δ", "The bound holds for all but this share of samples.", _numbers(DELTA_STEPS[3:]), 0.05),
-    "drop_kl": Control("switch", "Drop the KL term", "Pretend that the posterior did not look at the sample.", _ON_OFF, False),
-    "view": Control("buttons", "View", "", {"How a bound arises": "meeting", "Compare": "compare", "Tightest where": "map", "On the network": "bridge"}, "meeting"),
-    "comparator": Control("menu", "Comparator", "The function Δ(q, p) that measures how far the true risk p is from the empirical risk q.", {label: name for name, (label, _) in LOOKS.items()}, "kl"),
-    "against": Control("buttons", "Against", "", {"n": "n", "KL": "kl", "empirical risk": "q"}, "n"),
-    "q": Control("slider", "Empirical risk q", "The mean loss on the sample. Above 1, the loss cannot lie in [0, 1].", _numbers((0.0, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0, 1.5, 3.0)), 0.1),
-    "kl": Control("slider", "KL", "How far the posterior has moved from the prior.", _numbers((0, 0.1, 0.3, 1, 2, 5, 10, 30, 100, 300, 1000)), 5),
-    "n": Control("slider", "Sample size n", "The number of independent examples.", _numbers((10, 30, 100, 300, 1000, 3000, 10**4, 10**5, 10**6, 10**7)), 100),
-    "form": Control(
-        "menu", "Form", "The average case holds in expectation over samples: it has no δ, and certifies no single run.",
-        dict(zip(("With probability 1 − δ", "At a fixed t", "Average case"), FORMS, strict=False)), FORMS[0],
+    "examples": Control(
+        "slider",
+        "Sample size n",
+        "How many examples each classifier is tried on.",
+        _numbers((20, 50, 100, 200, 500, 1000)),
+        100,
     ),
-    "t": Control("slider", "Fixed t, and Catoni's γ", "It must be chosen before the sample is seen.", {f"{-a:g}": -a for a in (10, 5, 3, 2, 1, 0.5, 0.3, 0.1, 0.03, 0.01)}, -1),
-    "deviation": Control("slider", "Standard deviation s", "Of the Gaussian and Laplace families.", _numbers((0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0)), 0.5),
+    "lambda": Control(
+        "slider",
+        "Inverse temperature λ",
+        "Near 0 the posterior is the prior. A large λ trusts the sample.",
+        _numbers((1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)),
+        100,
+    ),
+    "chance": Control(
+        "slider",
+        "Chance of failure δ",
+        "The bound holds for all but this share of samples.",
+        _numbers(DELTA_STEPS[3:]),
+        0.05,
+    ),
+    "drop_kl": Control(
+        "switch", "Drop the KL term", "Pretend that the posterior did not look at the sample.", _ON_OFF, False
+    ),
+    "view": Control(
+        "buttons",
+        "View",
+        "",
+        {"How a bound arises": "meeting", "Compare": "compare", "Tightest where": "map", "On the network": "bridge"},
+        "meeting",
+    ),
+    "comparator": Control(
+        "menu",
+        "Comparator",
+        "The function Δ(q, p) that measures how far the true risk p is from the empirical risk q.",
+        {label: name for name, (label, _) in LOOKS.items()},
+        "kl",
+    ),
+    "against": Control("buttons", "Against", "", {"n": "n", "KL": "kl", "empirical risk": "q"}, "n"),
+    "q": Control(
+        "slider",
+        "Empirical risk q",
+        "The mean loss on the sample. Above 1, the loss cannot lie in [0, 1].",
+        _numbers((0.0, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0, 1.5, 3.0)),
+        0.1,
+    ),
+    "kl": Control(
+        "slider",
+        "KL",
+        "How far the posterior has moved from the prior.",
+        _numbers((0, 0.1, 0.3, 1, 2, 5, 10, 30, 100, 300, 1000)),
+        5,
+    ),
+    "n": Control(
+        "slider",
+        "Sample size n",
+        "The number of independent examples.",
+        _numbers((10, 30, 100, 300, 1000, 3000, 10**4, 10**5, 10**6, 10**7)),
+        100,
+    ),
+    "form": Control(
+        "menu",
+        "Form",
+        "The average case holds in expectation over samples: it has no δ, and certifies no single run.",
+        dict(zip(("With probability 1 − δ", "At a fixed t", "Average case"), FORMS, strict=False)),
+        FORMS[0],
+    ),
+    "t": Control(
+        "slider",
+        "Fixed t, and Catoni's γ",
+        "It must be chosen before the sample is seen.",
+        {f"{-a:g}": -a for a in (10, 5, 3, 2, 1, 0.5, 0.3, 0.1, 0.03, 0.01)},
+        -1,
+    ),
+    "deviation": Control(
+        "slider",
+        "Standard deviation s",
+        "Of the Gaussian and Laplace families.",
+        _numbers((0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0)),
+        0.5,
+    ),
     "shape": Control("slider", "Shape k", "Of the gamma family.", _numbers((0.5, 1.0, 2.0, 5.0, 10.0)), 1.0),
-    "unbounded": Control("switch", "The loss can pass 1", "Then the comparators for [0, 1] do not apply.", _ON_OFF, False),
-    "one_hypothesis": Control("switch", "One hypothesis", "The posterior sits on a single hypothesis, as the gamma bound needs.", _ON_OFF, False),
-    "width": Control("slider", "Family width ×", "Multiplies the spread that was fitted to the probes.", _numbers((0.25, 0.5, 0.8, 1.0, 1.5, 2.0, 4.0)), 1.0),
-}  # fmt: skip
+    "unbounded": Control(
+        "switch", "The loss can pass 1", "Then the comparators for [0, 1] do not apply.", _ON_OFF, False
+    ),
+    "one_hypothesis": Control(
+        "switch",
+        "One hypothesis",
+        "The posterior sits on a single hypothesis, as the gamma bound needs.",
+        _ON_OFF,
+        False,
+    ),
+    "width": Control(
+        "slider",
+        "Family width ×",
+        "Multiplies the spread that was fitted to the probes.",
+        _numbers((0.25, 0.5, 0.8, 1.0, 1.5, 2.0, 4.0)),
+        1.0,
+    ),
+}

@@ -27,6 +27,7 @@ def draw(key: str, control: Control, run: Run | None, *, disabled: bool = False,
     labels = list(options)
     common: dict[str, Any] = {"key": key, "help": control.help or None, "bind": "query-params", "disabled": disabled}
     common["label_visibility"] = "collapsed" if bare else "visible"
+    chosen: Any
     if control.kind == "switch":
         chosen = st.toggle(control.label, **common)
     elif control.kind == "slider" and len(labels) > 1:
@@ -94,6 +95,10 @@ def apply(values: Mapping[str, object], *, reset: bool) -> list[str]:
         else:
             remarks.append(f"{shorten(key, 30)} is not a control, and was dropped")
     return remarks
+
+
+def reset() -> None:
+    apply({}, reset=True)
 
 
 def _thresholds_by_hand(run: Run) -> dict[str, float]:

@@ -48,8 +48,7 @@ def _chart_component(runtime_id: int) -> Any:
 
 def shown() -> list[Chart | str]:
     """The page so far, for its handout."""
-    items: list[Chart | str] = st.session_state.setdefault("shown", [])
-    return items
+    return st.session_state.setdefault("shown", [])
 
 
 def html(markup: str) -> None:
@@ -100,7 +99,8 @@ def table(content: Table) -> None:
 def facts(items: Iterable[tuple[str, str, str]]) -> None:
     """A name, a value and a line of explanation each."""
     cards = "".join(
-        f'<div><span>{html_text(name)}</span><b class="{"long" * (len(value) > 16)}">{html_text(value)}</b><span>{html_text(meaning)}</span></div>'
+        f'<div><span>{html_text(name)}</span><b class="{"long" * (len(value) > 16)}">{html_text(value)}</b><span>'
+        f"{html_text(meaning)}</span></div>"
         for name, value, meaning in items
     )
     html(f'<div class="facts">{cards}</div>')

@@ -22,7 +22,8 @@ def standing(certificate: Certificate) -> None:
         result.name != "capped" and result.standing != "conditional"
     )
     elements.html(
-        f'<p class="text"><span class="standing {result.standing}">{BOUNDS[result.name].label} bound: {result.standing}</span>'
+        f'<p class="text"><span class="standing {result.standing}">{BOUNDS[result.name].label} bound: '
+        f"{result.standing}</span>"
         f"{wording.STANDINGS[result.standing]}{conditional}</p>"
     )
 
@@ -71,7 +72,8 @@ def certification(view: runs.View, shown: Certificate) -> None:
     with words:
         elements.note(
             reason
-            or "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. Every attempt is counted."
+            or "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. "
+            "Every attempt is counted."
         )
     if button.button("Certify these settings", type="primary", disabled=bool(reason), width="stretch") and not reason:
         jobs.submit(view.frozen.task, runs.store())

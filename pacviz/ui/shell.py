@@ -37,8 +37,7 @@ def open_page() -> None:
 
 def current_view() -> View:
     st.session_state["shell"]["uses_run"] = True
-    view: View = st.session_state["shell"]["view"]
-    return view
+    return st.session_state["shell"]["view"]
 
 
 def shown_certificate() -> Certificate:
@@ -49,13 +48,11 @@ def shown_certificate() -> Certificate:
 
 
 def pinned() -> Certificate | None:
-    certificate: Certificate | None = st.session_state.get("pinned")
-    return certificate
+    return st.session_state.get("pinned")
 
 
 def page_sidebar() -> DeltaGenerator:
-    place: DeltaGenerator = st.session_state["shell"]["sidebar"]
-    return place
+    return st.session_state["shell"]["sidebar"]
 
 
 def _read_link() -> None:
@@ -104,7 +101,7 @@ def _sidebar(lesson: Lesson | None, presenting: bool) -> tuple[View, DeltaGenera
                 on_click=_toggle_pin,
                 args=(view,),
             )
-            st.button("Reset", key="reset", on_click=controls.apply, args=({},), kwargs={"reset": True})
+            st.button("Reset", key="reset", on_click=controls.reset)
             tools = st.container(key="tools", width="content")
         controls.draw("presenter", PRESENTER, None)
     return view, for_page, tools
@@ -115,7 +112,7 @@ def _take_aways(title: str, view: View | None) -> None:
     if not menu.open:
         return
     try:
-        certificate = view and (st.session_state["shell"].get("certified") or view.certificate)
+        certificate = (st.session_state["shell"].get("certified") or view.certificate) if view else None
     except (MissingError, InputError):
         certificate = None
     page = list(elements.shown())

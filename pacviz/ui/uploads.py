@@ -27,8 +27,7 @@ def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError
         except InputError as error:
             outcome = error
         st.session_state["reading"] = (request, outcome)
-    kept: Reading | InputError = st.session_state["reading"][1]
-    return kept
+    return st.session_state["reading"][1]
 
 
 def _ask(questions: dict[str, list[str]], tag: str) -> Choices:
@@ -64,7 +63,8 @@ def _preview(reading: Reading, problem: Problem) -> None:
     counts = row_counts(len(reading.rows), Sizes())
     shares = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     elements.text(
-        f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: {shares}."
+        f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: "
+        f"{shares}."
     )
     for warning in reading.warnings:
         elements.warning(warning)
@@ -73,7 +73,8 @@ def _preview(reading: Reading, problem: Problem) -> None:
         headings = [f"{role}, from {reading.columns[role][:30]}" for role in "xtu"]
         elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
         elements.note(
-            "Units must be the problem's own: none are converted. Noise in the measurements sets a floor under the data risk."
+            "Units must be the problem's own: none are converted. "
+            "Noise in the measurements sets a floor under the data risk."
         )
     with chart:
         elements.chart(
@@ -90,7 +91,7 @@ def observations(problem: Problem) -> tuple[Reading | None, bool]:
         return None, True
     questions: dict[str, list[str]] = st.session_state.setdefault(f"questions-{file.file_id}", {})
     outcome = _read(file, _ask(questions, file.file_id), problem)
-    raised = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
+    raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
     if isinstance(outcome, Reading) and outcome.names:
         raised = {"columns": outcome.names}  # they can be mapped even when nothing is ambiguous
     if any(questions.get(question) != names for question, names in raised.items()):

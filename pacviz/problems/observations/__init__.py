@@ -65,7 +65,7 @@ def _raw(name: str, content: bytes, choices: Choices) -> Raw:
 
 def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
-    missing = ~np.isfinite(raw.rows).all(1)
+    missing: Any = ~np.isfinite(raw.rows).all(1)
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
     for axis, column, (low, high) in zip("xt", raw.rows.T, problem.box if problem else (), strict=False):
         outside = ~missing & (np.abs(column - (low + high) / 2) > (0.5 + _SLACK) * (high - low))
@@ -87,7 +87,8 @@ def _dependence(rows: Floats) -> list[str]:
     positions, times = (len(np.unique(column)) for column in rows.T[:2])
     if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and times > positions:
         return [
-            f"The rows come from only {positions} positions, like sensors' time series. Bounds treat rows as independent "
+            f"The rows come from only {positions} positions, like sensors' time series. "
+            "Bounds treat rows as independent "
             "draws, which these are not, and say nothing of u between the sensors."
         ]
     if len(np.unique(rows[:, 0] + 1j * rows[:, 1])) <= len(rows) / 2:

@@ -47,7 +47,8 @@ def refuse_beyond_limit(count: int, what: str = "observations") -> None:
 
 def orientation_needed(reason: str) -> ChoiceError:
     return ChoiceError(
-        f"{reason} Choose the orientation: xt if each row is one position, or tx if each row is one time (--orientation).",
+        f"{reason} Choose the orientation: "
+        "xt if each row is one position, or tx if each row is one time (--orientation).",
         "orientation",
     )
 

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from pacviz.problems.observations.choices import (
     refuse_beyond_limit,
 )
 
-_PARTS = {"real": np.real, "imag": np.imag, "abs": np.abs}
+_PARTS: dict[str, Callable[[Floats], Floats]] = {"real": np.real, "imag": np.imag, "abs": np.abs}
 
 
 def from_mat(content: bytes) -> dict[str, Floats]:
@@ -57,7 +58,8 @@ def from_npz(content: bytes) -> dict[str, Floats]:
 def _real(name: str, array: Floats, part: str | None) -> Floats:
     if np.iscomplexobj(array) and not part and np.any(array.imag):
         raise ChoiceError(
-            f"{shorten(name)} has {np.count_nonzero(array.imag):,} complex values, with imaginary parts up to {np.abs(array.imag).max():.2g}. "
+            f"{shorten(name)} has {np.count_nonzero(array.imag):,} complex values, with imaginary parts up to "
+            f"{np.abs(array.imag).max():.2g}. "
             f"Choose a part with --columns u=real({name}), u=imag({name}) or u=abs({name}).",
             "quantity",
             [f"{each}({name})" for each in _PARTS],

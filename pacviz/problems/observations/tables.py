@@ -9,7 +9,14 @@ import numpy as np
 from pacviz.errors import InputError, shorten
 from pacviz.problems.observations.cells import NUMBER, Sheet, is_number, to_numbers
 from pacviz.problems.observations.choices import (
-    ChoiceError, Choices, Raw, assign, orientation_needed, refuse_beyond_limit, role_of, stem,
+    ChoiceError,
+    Choices,
+    Raw,
+    assign,
+    orientation_needed,
+    refuse_beyond_limit,
+    role_of,
+    stem,
 )  # fmt: skip
 
 # "0.1", "0.1 s", "t=0.1", "u(t = 0.1)" and COMSOL's "u (1) @ t=0.1"
@@ -17,6 +24,7 @@ _AXIS_LABEL = re.compile(
     rf"(?:(?P<quantity>.*?)\b(?P<axis>t|time|x)\s*=\s*(?P<at>{NUMBER}).*|(?P<bare>{NUMBER})\s*[a-zµ]{{0,3}})",
     re.IGNORECASE,
 )
+Labels = dict[int, re.Match[str]]  # by column
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "inf", "-inf"}
 
 
@@ -31,6 +39,9 @@ class _Body:
         """A row that is longer than the header has slipped, so none of it is trusted."""
         width = len(self.header)
         return [row[index] if index < len(row) and not any(row[width:]) else "" for row in self.rows]
+
+    def holds_numbers(self, index: int) -> bool:
+        return any(is_number(row[index]) for row in self.rows[:200] if index < len(row))
 
 
 def _filled(row: list[str]) -> int:
@@ -47,7 +58,7 @@ def _is_wide_header(row: list[str], below: list[str]) -> bool:
     return (
         0 < first < min(_filled(row) - 1, len(below))
         and is_number(below[first - 1])
-        and all(map(is_number, row[first : _filled(row)]))
+        and (bool(role_of(row[first - 1])) or all(map(is_number, row[first : _filled(row)])))
     )
 
 
@@ -90,7 +101,8 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
             body.lines.append(number)
     if skipped:
         body.warnings.append(
-            f"Lines that hold only text were passed over: {', '.join(map(str, skipped[:8]))}{', …' * (len(skipped) > 8)}."
+            "Lines that hold only text were passed over: "
+            f"{', '.join(map(str, skipped[:8]))}{', …' * (len(skipped) > 8)}."
         )
     if not body.rows:
         raise InputError("There are no rows of numbers below the header.")
@@ -110,10 +122,8 @@ def _example(cells: list[str], numbers: np.ndarray) -> str:
 
 
 def _long(body: _Body, choices: Choices) -> Raw:
-    usable = [
-        any(is_number(row[index]) for row in body.rows[:50] if index < len(row)) for index in range(len(body.header))
-    ]
-    if sum(usable) < 3 and len(body.header) < 3:
+    usable = [body.holds_numbers(index) for index in range(len(body.header))]
+    if len(body.header) < 3:
         raise InputError(f"The table has {len(body.header)} columns, and needs three: x, t and u.")
     chosen = assign(body.header, usable, choices.mapping(body.header))
     cells = [cell for role in "xtu" for cell in body.column(chosen[role])]
@@ -137,55 +147,68 @@ def _long(body: _Body, choices: Choices) -> Raw:
     )
 
 
-def _wide(body: _Body, labels: dict[int, re.Match[str]], choices: Choices) -> Raw:
-    leading, mapping = [index for index in range(len(body.header)) if index not in labels], choices.mapping()
+def _one_quantity(labels: Labels, wanted: str | None) -> Labels:
     quantities = {index: stem(label["quantity"] or "u") for index, label in labels.items()}
-    if len(kinds := list(dict.fromkeys(quantities.values()))) > 1:
-        if mapping.get("u") not in kinds:
-            raise ChoiceError(
-                f"The table holds several quantities: {', '.join(map(shorten, kinds))}. Choose one with --columns u=NAME.",
-                "quantity",
-                kinds,
-            )
-        labels = {index: label for index, label in labels.items() if quantities[index] == mapping["u"]}
-    named = [
-        index
-        for index in leading
-        if role_of(body.header[index]) in ("x", "t") or body.header[index] in mapping.values()
-    ]
-    if any(stem(body.header[index]).lower() in ("y", "z") for index in leading) and len(leading) > 1 and not mapping:
-        raise InputError(
-            "The table has two space coordinates, and a problem has only x. Export along one line, or name x with --columns x=NAME."
+    kinds = list(dict.fromkeys(quantities.values()))
+    if len(kinds) > 1 and wanted not in kinds:
+        listed = ", ".join(map(shorten, kinds))
+        raise ChoiceError(
+            f"The table holds several quantities: {listed}. Choose one with --columns u=NAME.", "quantity", kinds
         )
-    side = (named or leading or [0])[-1 if not named else 0]
-    labels.pop(side, None)
-    across = next((label["axis"].lower()[0] for label in labels.values() if label["axis"]), None)
-    stated = {"t": "xt", "x": "tx"}.get(across or "") or {"x": "xt", "t": "tx"}.get(role_of(body.header[side]) or "")
-    orientation = choices.orientation or stated
-    if not orientation:
-        raise orientation_needed("The table does not say whether its columns are times or positions.")
-    refuse_beyond_limit(len(labels) * len(body.rows))
-    cells = [label["at"] or label["bare"] for label in labels.values()] + [
-        cell for index in (side, *labels) for cell in body.column(index)
-    ]
-    numbers = to_numbers(cells)
-    top, (down, *values) = numbers[: len(labels)], numbers[len(labels) :].reshape(len(labels) + 1, -1)
-    axes = dict(zip(orientation, (np.repeat(down, len(top)), np.tile(top, len(down))), strict=True))
-    columns = {
-        orientation[0]: body.header[side] or f"column {side + 1}",
-        orientation[1]: "the header",
-        "u": f"{len(top)} columns",
+    return {index: label for index, label in labels.items() if len(kinds) == 1 or quantities[index] == wanted}
+
+
+def _side_column(header: list[str], labels: Labels, mapping: dict[str, str]) -> int:
+    """The column that holds each row's own coordinate."""
+    leading = range(min(labels))
+    if chosen := [index for index in leading if header[index] in mapping.values()]:
+        return chosen[0]
+    if len(leading) > 1 and any(stem(header[index]).lower() in ("y", "z") for index in leading):
+        raise InputError(
+            "The table has two space coordinates, and a problem has only x. Export along one line, or name x with "
+            "--columns x=NAME."
+        )
+    return next((index for index in leading if role_of(header[index]) in ("x", "t")), max(leading, default=0))
+
+
+def _wide(body: _Body, labels: Labels, choices: Choices) -> Raw:
+    header, mapping = body.header, choices.mapping()
+    side = _side_column(header, labels, mapping)
+    # Numbers under a heading that cannot be read are faulty observations, not something to pass over.
+    headings = {
+        index: header[index]
+        for index in range(side + 1, len(header))
+        if index not in labels and stem(header[index]).lower() not in ("y", "z") and body.holds_numbers(index)
     }
-    rows = np.column_stack([axes["x"], axes["t"], np.transpose(values).ravel()])
-    layout = f"a wide table of {len(down):,} × {len(top):,} values"
+    labels = _one_quantity(labels, mapping.get("u"))
+    headings |= {index: label["at"] or label["bare"] for index, label in labels.items() if index != side}
+    across = next((label["axis"].lower()[0] for label in labels.values() if label["axis"]), "")
+    stated = {"t": "xt", "x": "tx"}.get(across) or {"x": "xt", "t": "tx"}.get(role_of(header[side]) or "")
+    if not (orientation := choices.orientation or stated):
+        raise orientation_needed("The table does not say whether its columns are times or positions.")
+    refuse_beyond_limit(len(headings) * len(body.rows))
+    cells = [*headings.values(), *(cell for index in (side, *headings) for cell in body.column(index))]
+    numbers = to_numbers(cells)
+    top, (down, *values) = numbers[: len(headings)], numbers[len(headings) :].reshape(len(headings) + 1, -1)
+    axes = dict(zip(orientation, (np.repeat(down, len(top)), np.tile(top, len(down))), strict=True))
     return Raw(
-        rows, layout, columns, np.repeat(body.lines, len(top)), "line", [], body.warnings, _example(cells, numbers)
+        rows=np.column_stack([axes["x"], axes["t"], np.transpose(values).ravel()]),
+        layout=f"a wide table of {len(down):,} × {len(top):,} values",
+        columns={
+            orientation[0]: header[side] or f"column {side + 1}",
+            orientation[1]: "the header",
+            "u": f"{len(top)} columns",
+        },
+        places=np.repeat(body.lines, len(top)),
+        warnings=body.warnings,
+        example=_example(cells, numbers),
     )
 
 
 def read_table(sheet: Sheet, choices: Choices) -> Raw:
-    all_named = {"x", "t", "u"} <= choices.mapping().keys()
-    body = _body(sheet, numeric_header=bool(choices.orientation) and not all_named)
+    all_chosen = choices.mapping().keys() >= set("xtu")
+    body = _body(sheet, numeric_header=bool(choices.orientation) and not all_chosen)
     labels = {index: label for index, name in enumerate(body.header) if (label := _AXIS_LABEL.fullmatch(name[:200]))}
-    is_wide = len(labels) > 1 or any(label["axis"] for label in labels.values())
-    return _wide(body, labels, choices) if is_wide and not all_named else _long(body, choices)
+    all_named = {role_of(name) for index, name in enumerate(body.header) if index not in labels} >= set("xtu")
+    is_wide = len(labels) > 1 or any(label["axis"] and index for index, label in labels.items())
+    return _wide(body, labels, choices) if is_wide and not (all_chosen or all_named) else _long(body, choices)
