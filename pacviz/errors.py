@@ -15,9 +15,10 @@ class NotFiniteError(InputError):
 
     def __init__(self, equations: Iterable[str]) -> None:
         super().__init__(
-            f"The residual of equation {', '.join(equations)} is not a finite number at some points, so there is no "
-            "bound. A root, logarithm or fractional power may have met a negative value, or a divisor zero: "
-            "abs(u)^1.5 is safe where u^1.5 is not. If it happens only at a large σ, lower σ."
+            f"The residual of equation {', '.join(equations)} is not a finite number at some points, or its gradient "
+            "is not, so there is no bound. A root, logarithm or fractional power may have met a negative value "
+            "(abs(u)^1.5 is safe where u^1.5 is not), or exp or cosh overflowed (write a steep step with tanh). "
+            "If it happens only at a large σ, lower σ."
         )
 
 

@@ -63,7 +63,7 @@ def one_of(kind: str, allowed: Iterable[str]) -> BeforeValidator:
 
 
 _cap = number("cap", 'a multiple from 1e-6 to 1e6, or "paper"', lambda value: 1e-6 <= value <= 1e6)
-Delta = Annotated[float, number("delta (δ)", "strictly between 0 and 1", lambda value: 0 < value < 1)]
+Delta = Annotated[float, number("delta (δ)", "strictly between 0 and 1", lambda value: 1e-300 < value < 1)]
 Sigma = Annotated[float, number("sigma (σ)", "above 0: from 1e-12 to 1", lambda value: 1e-12 <= value <= 1)]
 Count = Annotated[int, number("m_d", "a whole number, at least 2", lambda value: value >= 2, whole=True)]
 Cap = Annotated[float | str, BeforeValidator(lambda value: value if value == "paper" else _cap.func(value))]

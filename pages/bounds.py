@@ -29,7 +29,7 @@ with curves:
     if pinned and (knob != "m_d" or pinned.point.m_d):
         other = what_if(pinned, knob, [name for name in names if name in pinned.results])
         other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned, certificate)}"
-    elif knob == "m_d" and "d" in run.calibrated and run.problem.initial_value:
+    elif knob == "m_d" and "d" in run.calibrated:
         other_name = "calibrated" if certificate.point.borrowed else "borrowed"
         other, reading = (
             what_if(certificate, knob, names, not certificate.point.borrowed),

@@ -9,13 +9,14 @@ from pacviz.pinn.gauss_newton import LevenbergMarquardt
 from pacviz.pipeline import attempts, stages, tasks
 from pacviz.pipeline.caveats import caveats, run_warnings
 from pacviz.pipeline.certificate import Certificate
+from pacviz.pipeline.importing import import_observations
 from pacviz.pipeline.report import read_settings, report
 from pacviz.pipeline.run import Run
 from pacviz.pipeline.splits import Splits
+from pacviz.problems.observations import Reading
 from pacviz.problems.reader import problem_source
-from pacviz.records import Observations
 from pacviz.settings import BOUNDS, Settings, Tuning
-from pacviz.store import Store, make_key
+from pacviz.store import Store
 from tests.conftest import TINY, computing
 
 pytestmark = pytest.mark.trains
@@ -29,9 +30,7 @@ def certify(experiment=TINY, settings=BASE, store=None):
 
 
 def with_observations(rows, store, experiment=TINY):
-    record = Observations(name="rows", rows=rows)
-    store.put(key := make_key("observations", record.digest), record)
-    return experiment.replace(observations=key)
+    return experiment.replace(observations=import_observations(store, Reading("rows", rows, "", {}, [], [])))
 
 
 def random_rows(count):
@@ -226,8 +225,29 @@ def test_reserved_rows_certify_once():
     experiment = with_observations(random_rows(1200), store)
     assert certify(experiment, BASE.replace(fresh=True), store)["standing"] == "certified"
     assert attempts.why_not_fresh(Run(experiment, store), BASE) is None
-    with pytest.raises(InputError, match="spent on other settings"):
-        certify(experiment.replace(seed=1), BASE.replace(fresh=True), store)
+    assert with_observations(random_rows(1200)[::-1], store) == experiment
+    for change in [{"seed": 1}, {"schedule": "paper"}, {"sizes": TINY.sizes.replace(calibration_labels=100)}]:
+        with pytest.raises(InputError, match="spent on other settings"):
+            certify(experiment.replace(**change), BASE.replace(fresh=True), store)
+
+
+def test_no_choice_of_sizes_shows_a_reserved_row():
+    store = Store()
+    experiment = with_observations(random_rows(1500), store)
+    larger = Run(experiment.replace(sizes=TINY.sizes.replace(posterior=500)), store).splits
+    seen = [Run(experiment, store).splits.points("d", split)[:, 0] for split in ("calibration", "posterior", "test")]
+    assert not set(np.concatenate(seen)) & set(larger.points("d", "posterior", "fresh")[:, 0])
+
+
+def test_stored_observations_must_lie_in_the_problems_box():
+    with pytest.raises(InputError, match="x outside this problem's domain"):
+        Run(with_observations(random_rows(50) * [6, 1, 1], Store(), TINY.replace(problem="wave")), Store())
+
+
+def test_few_observations_need_no_initial_condition():
+    source = "\n".join(line for line in REACTION.split("# Optional")[0].splitlines() if not line.startswith("ic"))
+    result = certify(with_observations(random_rows(50), Store(), TINY.replace(source=source)))
+    assert "borrows the constants and cap of b" in " ".join(result["bounds"]["sobolev"]["caveats"])
 
 
 def test_a_small_upload_borrows_constants_and_limits_m_d():

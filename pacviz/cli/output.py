@@ -107,6 +107,11 @@ def print_report(report: dict[str, Any]) -> None:
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], [*ours, None, *papers]),
         _table(["Loss", "Scale", "Test risk", "In own units", "Cap"], losses),
     )
+    trained = report["posterior"]
+    _say(
+        f"The posterior was trained on {trained['objective']} at σ = {_plain(trained['sigma'])}, "
+        f"δ = {_plain(trained['delta'])}, m_d = {trained['m_d']:,}. Labels spent in all: {report['labels_spent']:,}."
+    )
     if report["relative_l2_error"] is not None:
         _say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
     if solution := report["solution_error"]:

@@ -1,9 +1,10 @@
 """The paper's Tables 1 to 6, with our figures beside the published ones."""
 
+import textwrap
 from collections.abc import Callable
 
 from pacviz import formatting as fmt
-from pacviz.figures.tables import Table
+from pacviz.figures.tables import Table, as_markdown
 from pacviz.pipeline import paper
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import MissingError, Run
@@ -12,6 +13,7 @@ from pacviz.settings import BOUNDS, Experiment, Settings
 
 Runs = Callable[[Experiment], Run]
 NOT_RUN = "not run"
+GENERATED_FROM_HERE = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
 TITLES = {
     1: "Wave, as the observations become scarce",
     2: "The estimated constants",
@@ -129,7 +131,8 @@ def differences(runs: Runs) -> list[str]:
         "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
         "spends 2δ. Ours halves both. The column 'as printed' uses the paper's split, and is not a bound at δ.",
         "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
-        "observations. Our thresholds for them are far lower, which is why these bounds swell much less.",
+        "observations. The result then depends on how well two unrelated losses happen to match. Our thresholds are "
+        "lower than the paper's, which matters most at 2 observations, where the threshold term rules.",
         f"Posteriors. Each bound trains its own, on a shorter schedule. {schedule_check(runs)}",
         "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
         "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes "
@@ -137,3 +140,12 @@ def differences(runs: Runs) -> list[str]:
         "Table 6. The paper's baseline takes 60,000 steps. Our full-size one takes 20,000, as many as the paper's own "
         "method gets on reaction. Both use the prior and posterior splits, labels included.",
     ]
+
+
+def as_document(runs: Runs) -> str:
+    """The Paper page as Markdown, for docs/paper.md."""
+    tables = [f"## Table {number}. {title}\n\n{as_markdown(table(runs, number))}" for number, title in TITLES.items()]
+    items = "".join(
+        textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n" for text in differences(runs)
+    )
+    return "\n".join([GENERATED_FROM_HERE, f"## Why they differ\n\n{items}", *tables])

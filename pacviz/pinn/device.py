@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name):
+    if not re.fullmatch(r"auto|cpu|cuda(:[1-9]?[0-9])?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"

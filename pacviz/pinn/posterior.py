@@ -25,6 +25,7 @@ class Objective:
     statistics: formulas.Statistics  # at the prior; each step replaces the risk, the gradient and KL
     caps: Floats
     plan: capped.Plan
+    unit: float = 1.0  # the objective's rough size, which is divided out because Adam's ε is absolute
 
 
 class PosteriorTraining:
@@ -34,8 +35,6 @@ class PosteriorTraining:
         self.statistics = objective.statistics.map(lambda array: self.network.tensor(array, torch.float64))
         self.state = adam_state(torch.zeros_like(prior))
         self.skipped = prior.new_zeros(())
-        # Adam's ε is absolute, so the objective is brought to about 1.
-        self.unit = float(objective.statistics.risk.sum()) or 1.0
 
     def surrogate(self, weights: Tensor, kl: Tensor, batches: list[Tensor]) -> Tensor:
         """The bound, with batch means in place of the sample's but the sample's full size."""
@@ -58,7 +57,7 @@ class PosteriorTraining:
         noise = self.noise.normal(*offset.shape, dtype=offset.dtype)
         weights = self.prior + self.sigma * (offset + (torch.cat([noise, -noise]) if paired else noise))
         value = self.surrogate(weights, offset.double().square().sum(1) / 2, batches)
-        (gradient,) = torch.autograd.grad(value / self.unit, offset)
+        (gradient,) = torch.autograd.grad(value / self.objective.unit, offset)
         finite = gradient.isfinite().all()
         self.skipped += ~finite
         adam_update(self.state, torch.where(finite, gradient, 0), rate * finite)

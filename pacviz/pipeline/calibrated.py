@@ -72,8 +72,8 @@ class Constants:
 def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
     source = calibrated(run, point)
     near, everyone = source.near, np.arange(len(m))
-    lender = run.problem.initial_value if point.borrowed else DATA
-    rows = np.array([run.calibrated.index(str(lender) if name == DATA else name) for name in run.losses])
+    lender = run.problem.lender if point.borrowed else DATA
+    rows = np.array([run.calibrated.index(lender if name == DATA else name) for name in run.losses])
     grid = near.thresholds[rows]
     gaps = constants.gap_by_threshold(point.delta / len(m), m, near.gradients[rows], grid, source.c_sobolev[rows])
     best = constants.papers_choice(grid, source.c_poincare[rows]) if point.threshold_rule == "paper" else gaps.argmin(1)

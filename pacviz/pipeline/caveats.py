@@ -121,7 +121,7 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         text = "With no calibration labels, the data loss's cap is one of 81 fixed values, and its δ is divided by 81."
         yield Caveat("cap from a menu", text)
     else:
-        text = f"The data loss borrows the constants and cap of {run.problem.initial_value}. That is a heuristic."
+        text = f"The data loss borrows the constants and cap of {run.problem.lender}. That is a heuristic."
         yield Caveat("borrowed constants", text, True)
     if run.splits.observations:
         yield Caveat(
@@ -137,6 +137,15 @@ def caveats(certificate: Certificate, bound: str) -> list[Caveat]:
     if bound != "capped":
         items += _constants(certificate, result)
     items += _labels(certificate, result)
+    if result.value < result.test_risk:
+        text = (
+            "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
+        )
+        items.append(Caveat("below the test risk", text, True))
+    optimised = certificate.settings.optimised
+    if optimised and not certificate.settings.fresh and certificate.run.point(optimised).m_d > certificate.point.m_d:
+        text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
+        items.append(Caveat("default posterior", text, True))
     if skipped := certificate.run.posterior(certificate.weights).skipped_steps:
         text = f"The posterior's training diverged on {skipped} steps. They were skipped, and the last good state kept."
         items.append(Caveat("skipped steps", text, True))

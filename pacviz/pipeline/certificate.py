@@ -68,9 +68,7 @@ class Result:
 
     @cached_property
     def points_above_caps(self) -> float:
-        return float(
-            np.mean([h.share_above(cap) for h, cap in zip(self.evaluation.sample.test, self.caps, strict=True)])
-        )
+        return float(self.evaluation.points_above(self.caps).mean())
 
     @cached_property
     def price_of_kl(self) -> float:
@@ -161,7 +159,7 @@ class Certificate:
             benchmark=benchmark,
             stability=stability,
             risks=risks,
-            points_above_caps=max(tests[i].share_above(evaluation.caps[i]) for i in range(len(run.physics))),
+            points_above_caps=evaluation.points_above(evaluation.caps)[: len(run.physics)].max(),
         )
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:

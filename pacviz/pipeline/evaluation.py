@@ -118,6 +118,12 @@ class Evaluation:
     def test_risks(self, bound: str) -> Floats:
         return capped_means(self.sample.test, self.caps_of(bound))
 
+    def points_above(self, caps: Floats) -> Floats:
+        """Each loss's share of test points. The histogram is approximate near a cap, but the peak is exact."""
+        summaries = [self.sample.measurement.test[name] for name in self.run.losses]
+        rows = zip(self.sample.test, summaries, caps, strict=True)
+        return np.array([max(test.share_above(cap), (summary.peak > cap) / summary.m) for test, summary, cap in rows])
+
     def value(self, bound: str, *, free_kl: bool = False) -> float:
         """`free_kl` drops the KL term to show what it costs; the result is then not a bound."""
         kl = 0.0 if free_kl else self.kl

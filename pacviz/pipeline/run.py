@@ -118,11 +118,8 @@ class Run:
             raise InputError(f"m_d must be from 2 to {self.most_labels:,} for this run, not {tuning.m_d:,}.")
         for name in tuning.thresholds.keys() - set(self.losses):
             raise unknown("loss in thresholds:", name, self.losses)
-        if self._borrows(tuning) and not self.problem.initial_value:
-            raise InputError(
-                "The data loss would borrow the constants of an initial condition u(x, 0) = …, but the problem has "
-                "none. Add one, or use calibrated constants, which need at least 1,000 observations."
-            )
+        if tuning.m_d and not self.most_labels:
+            raise InputError("m_d counts observations, and this problem has none and no exact solution.")
         if tuning.bound not in self.bounds_on_offer:
             raise InputError(f"{tuning.bound} needs observations or an exact solution, and this problem has neither.")
 
@@ -155,7 +152,7 @@ class Run:
 
         def choose() -> Weights:
             # With scarce data it borrows constants, so that no calibration label reaches it either.
-            scarce = seen < min(SCARCE, self.most_labels) and self.problem.initial_value
+            scarce = seen < min(SCARCE, self.most_labels)
             tuning = Tuning(m_d=seen or None, constants="borrowed" if scarce else "calibrated")
             return self.trained_for("sobolev", self.point(tuning))
 
@@ -164,7 +161,7 @@ class Run:
     def weights(self, settings: Settings, point: Point) -> Weights:
         if settings.fresh:
             bound = settings.optimised.bound if settings.optimised else "sobolev"
-            salt = make_key("fresh", self._prior.digest, self.splits.label_source, vars(point), settings.bound, bound)
+            salt = make_key("fresh", self._labelled_inputs(), self.recipe.schedule, vars(point), settings.bound, bound)
             return self.trained_for(bound, point, salt)
         if settings.optimised and (trained_at := self.point(settings.optimised)).m_d <= point.m_d:
             return self.trained_for(settings.optimised.bound, trained_at)

@@ -8,7 +8,7 @@ import numpy as np
 from pacviz.errors import InputError
 from pacviz.model import Floats
 from pacviz.presets import Sizes
-from pacviz.problems.expressions import canonical
+from pacviz.problems.expressions import AXES, canonical
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import sample, stream, with_exact_labels
 from pacviz.records import Observations
@@ -19,21 +19,35 @@ ROWS_TO_CALIBRATE = 1_000
 FEWEST_ROWS = 4
 
 
-def row_counts(rows: int, sizes: Sizes) -> dict[str, int]:
+def _regions(rows: int) -> dict[str, int]:
     """How observations are shared out. The reserve stays unseen until settings are certified."""
     if rows < FEWEST_ROWS:
         raise InputError(f"There are {rows} observations. At least {FEWEST_ROWS} are needed, to train and to test.")
     if rows < ROWS_TO_CALIBRATE:
-        test = min(rows // 4, sizes.test)
-        return {"reserve": 0, "calibration": 0, "posterior": min(rows - test, sizes.posterior), "test": test}
-    third, calibration = min(rows // 3, sizes.posterior), min(rows // 6, sizes.calibration_labels)
-    test = min(rows - 2 * third - calibration, sizes.test)
-    return {"reserve": third, "calibration": calibration, "posterior": third, "test": test}
+        return {"posterior": rows - rows // 4, "calibration": 0, "test": rows // 4, "reserve": 0}
+    third = rows // 3
+    return {"posterior": third, "calibration": rows // 6, "test": rows - 2 * third - rows // 6, "reserve": third}
+
+
+def row_counts(rows: int, sizes: Sizes) -> dict[str, int]:
+    """Each split is the start of its region, so no choice of sizes moves a row from one split to another."""
+    limits = {"calibration": sizes.calibration_labels, "test": sizes.test}
+    return {name: min(count, limits.get(name, sizes.posterior)) for name, count in _regions(rows).items()}
+
+
+def _check_inside(problem: Problem, rows: Floats) -> None:
+    for axis, name in enumerate(AXES):
+        if count := problem.outside(axis, rows[:, axis]).sum():
+            raise InputError(
+                f"{count:,} observations have {name} outside this problem's domain. Give the data file again."
+            )
 
 
 class Splits:
     def __init__(self, problem: Problem, sizes: Sizes, seed: int, observations: Entry[Observations] | None) -> None:
         self.problem, self.sizes, self.seed, self.observations = problem, sizes, seed, observations
+        if observations:
+            _check_inside(problem, observations.record.rows)
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -64,7 +78,8 @@ class Splits:
             return with_exact_labels(self.problem, sample(self.problem, self.labels[split], *labels))
         # The shuffle ignores the seed: otherwise another seed would show the reserved rows.
         rows = self.observations.record.rows
-        starts = dict(zip(self.labels, np.cumsum([0, *self.labels.values()]), strict=False))
+        regions = _regions(len(rows))
+        starts = dict(zip(regions, np.cumsum([0, *regions.values()]), strict=False))
         part = "reserve" if salt else split
         shuffled = stream("rows", self.rows_digest).permutation(len(rows))
         return rows[shuffled[starts[part] : starts[part] + self.labels[part]]]

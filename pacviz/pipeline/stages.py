@@ -168,7 +168,8 @@ class Stages:
         point, schedule = weights.trained_at, self.run.recipe.schedule
         assert point and weights.objective
         at_prior = Evaluation(self.run, point, weights.prior)
-        objective = Objective(weights.objective, at_prior.statistics, at_prior.caps, at_prior.plan)
+        unit = sum(histogram.mean() for histogram in at_prior.constants.source.near.histograms) or 1.0
+        objective = Objective(weights.objective, at_prior.statistics, at_prior.caps, at_prior.plan, unit)
         losses = [self._loss(name) for name in self.run.losses]
         points = [
             self.splits.points(name, "posterior", weights.salt)[: point.m_d if name == DATA else None]
@@ -195,14 +196,14 @@ class Stages:
     def measurement(self, weights: Weights, sigma: float, prefixes: tuple[int, ...]) -> records.Measurement:
         centre, names = self._centre(weights, sigma), self.run.losses
         physics, data, test, broken = {}, {}, {}, []
+        # Some objectives read the prior's measurement, so a certified posterior must not share its draws.
+        draws = weights.salt and f"{weights.salt} {weights.objective}"
         for done, name in enumerate(names):
             title = f"Measuring the {'posterior' if weights.objective else 'prior'}"
             self.report(Progress(stage=title, done=done, total=len(names)))
             loss, points = self._loss(name), self.splits.points(name, "posterior", weights.salt)
             order = measure.draw_order(len(points), scarce=name == DATA)
-            values = measure.under_noise(
-                loss, centre, sigma, points[order], (self.seed, "posterior", weights.salt), True
-            )
+            values = measure.under_noise(loss, centre, sigma, points[order], (self.seed, "posterior", draws), True)
             tested = measure.under_noise(
                 loss, centre, sigma, self.splits.points(name, "test"), (self.seed, "test"), False
             )

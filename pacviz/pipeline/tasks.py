@@ -53,6 +53,7 @@ def exploration(run: Run, settings: Settings) -> Iterator[Callable[[], object]]:
         if weights.objective:
             run.spread(weights, sigma)
 
+    yield lambda: run.reference
     yield partial(run.maps, current)
     yield partial(run.spread, current, point.sigma)
     yield from (partial(run.probes, sigma) for sigma in run.plotted_sigmas)
@@ -73,7 +74,7 @@ def explore(run: Run, settings: Settings, device: str, listener: Listener) -> No
     steps = list(exploration(run, settings))
     for done, step in enumerate(steps):
         listener(
-            Progress(stage="Measuring over the whole range of σ and m_d", done=done, total=len(steps), usable=done > 1)
+            Progress(stage="Measuring over the whole range of σ and m_d", done=done, total=len(steps), usable=done > 2)
         )
         with contextlib.suppress(NotFiniteError):
             step()

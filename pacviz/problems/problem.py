@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from pacviz.model import Model
+from pacviz.model import Floats, Model
 from pacviz.presets import Activation
 from pacviz.problems.expressions import AXES, Node, Term, canonical, partial_derivative, total_derivative
 
@@ -89,7 +89,12 @@ class Problem:
             "scales": 1 if self.dimensionless else dict(self.scales),
         }
 
+    def outside(self, axis: int, values: Floats) -> Floats:
+        """With a little slack, so that 6.2832 still counts as 2π."""
+        low, high = self.box[axis]
+        return abs(values - (low + high) / 2) > 0.5001 * (high - low)
+
     @property
-    def initial_value(self) -> str | None:
-        """The loss that lends `d` its constants when they are borrowed."""
-        return next((equation.name for equation in self.equations if equation.role == "initial value"), None)
+    def lender(self) -> str:
+        """The loss that lends `d` its constants when they are borrowed: the initial value, or the nearest thing."""
+        return min(self.equations, key=lambda e: (e.role != "initial value", e.role == "PDE")).name

@@ -10,6 +10,7 @@ from typing import Any
 
 from pacviz.errors import InputError, shorten, unknown
 from pacviz.files import read_text
+from pacviz.presets import PRESETS
 from pacviz.problems.expressions import AXES, FUNCTIONS, bind
 from pacviz.problems.parser import ALIASES, CONSTANTS, NAME, parse_equation, parse_expression
 from pacviz.problems.problem import DATA, Equation, Hints, Interval, Problem
@@ -62,6 +63,8 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     for name in hints.weights:
         if name not in names:
             raise unknown("equation under [training] weights:", name, names)
+    for name in hints.steps.keys() - PRESETS.keys():
+        raise unknown("preset under [training] steps:", name, PRESETS)
     solution = None
     if "solution" in document:
         typed = parse_expression(_text(document["solution"], "solution"), "solution", parameters, AXES)

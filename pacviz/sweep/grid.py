@@ -18,7 +18,7 @@ from pacviz.store import make_key
 MAX_RUNS = 100_000
 _KEYS = [
     *(Experiment.model_fields.keys() - {"source", "observations"}),
-    *(Settings.model_fields.keys() - {"optimised"}),
+    *(Settings.model_fields.keys() - {"optimised", "bound"}),
     "optimise",
 ]
 

@@ -46,7 +46,7 @@ def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[Result
         store = Store(Path(folder))
         store.unsaved = dict(known)
         result = run_cell(cell, store, device, lambda _: None, keys := set[str]())
-        return result, store.contents(keys - known.keys())
+        return result, store.contents({*keys, *store.keys("attempt")} - known.keys())
 
 
 def _known_for(cell: Cell, store: Store) -> dict[str, bytes]:
@@ -54,7 +54,7 @@ def _known_for(cell: Cell, store: Store) -> dict[str, bytes]:
     run = Run(cell.experiment, store)
     with contextlib.suppress(MissingError, InputError):
         report(Certificate(run, cell.settings))
-    return store.contents(run.keys_used)
+    return store.contents({*run.keys_used, *store.keys("attempt")})
 
 
 def on_cluster(cells: list[Cell], store: Store, device: str, address: str) -> Iterator[tuple[Cell, Result]]:

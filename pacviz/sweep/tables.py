@@ -23,9 +23,7 @@ _SUMMARISED = ("value", "value_at_prior", "test_risk", "ratio", "kl", "relative_
 
 
 def choice_columns(cells: list[Cell]) -> list[str]:
-    return [
-        name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name not in ("seed", "bound")
-    ]
+    return [name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name != "seed"]
 
 
 def _written(cell: Cell, columns: list[str]) -> Row:

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pacviz.errors import InputError
+from pacviz.errors import InputError, shorten
 from pacviz.files import read_bytes
 from pacviz.model import Floats
 from pacviz.problems.observations import cells, grids, tables
-from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, refuse_beyond_limit
+from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, refuse_beyond_limit, role_of
 from pacviz.problems.problem import Problem
 
 __all__ = ["ChoiceError", "Choices", "Reading", "read_content", "read_file"]
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
-_SLACK = 1e-4  # of the box's size, so that 6.2832 still counts as 2π
 _FEW_SENSORS = 30
 
 
@@ -67,8 +66,10 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
     missing: Any = ~np.isfinite(raw.rows).all(1)
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
-    for axis, column, (low, high) in zip("xt", raw.rows.T, problem.box if problem else (), strict=False):
-        outside = ~missing & (np.abs(column - (low + high) / 2) > (0.5 + _SLACK) * (high - low))
+    for index, axis in enumerate("xt" if problem else ""):
+        assert problem
+        column, (low, high) = raw.rows[:, index], problem.box[index]
+        outside = ~missing & problem.outside(index, column)
         span = (
             f" The file's {axis} runs from {column[~missing].min():.12g} to {column[~missing].max():.12g}."
             if outside.any()
@@ -108,6 +109,8 @@ def read_content(name: str, content: bytes, choices: Choices, problem: Problem |
             f"{' '.join(sentences)} Correct them, or leave them out with --drop-bad-rows.", "rows", raw.names
         )
     rows = np.ascontiguousarray(raw.rows[~bad])
+    if raw.names and role_of(raw.columns["u"]) != "u" and "u" not in choices.mapping(raw.names):
+        raw.warnings.append(f"u was taken from {shorten(raw.columns['u'])}, the only other column of numbers.")
     warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)
 

@@ -15,7 +15,7 @@ from pacviz.model import Floats
 from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, refuse_beyond_limit
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"
-_NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|DIV|VALUE|NUM|REF)|%|//)+\s*")
+_NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//)+\s*")
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _PREAMBLE_ALLOWANCE = 1_000
 
@@ -27,6 +27,7 @@ class Sheet:
     rows: list[list[str]]
     lines: list[int]
     comments: dict[int, list[str]]
+    by_spaces: bool = False  # then a missing cell leaves no gap, and shifts the rest
 
 
 def is_number(cell: str) -> bool:
@@ -35,12 +36,14 @@ def is_number(cell: str) -> bool:
 
 def _split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        if not re.search('[(\\["@]', line):
+        if not re.search('[(\\["@/]', line):
             return line.split()
         # A unit in brackets, and COMSOL's "@ t=…", belong to the name before them.
         return [
             cell.strip('"')
-            for cell in re.findall(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]])?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?', line)
+            for cell in re.findall(
+                r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?', line
+            )
         ]
     try:
         cells = (
@@ -72,6 +75,7 @@ def from_text(content: bytes) -> Sheet:
         refuse_beyond_limit(count, "lines")
     lines, sheet, values = text.split("\n"), Sheet([], [], {}), 0
     delimiter = _delimiter(lines)
+    sheet.by_spaces = delimiter == " "
     for number, line in enumerate(lines, start=1):
         if comment := _COMMENT.match(line):
             sheet.comments[number] = _split(line[comment.end() :], delimiter)

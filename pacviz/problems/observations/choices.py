@@ -27,6 +27,10 @@ ROLES = {
         "solution",
     ),
 }
+_UNIT = re.compile(
+    r"""["':\s]*([(\[{/\\,].*|in \S+)?|[_ ]([kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)""", re.IGNORECASE
+)
+_NEVER_U = re.compile(r"|index|idx|id|row|no\.?|n|#|unnamed.*|[yz]\b.*|u_?[xt]+\b.*", re.IGNORECASE)
 Question = Literal["columns", "quantity", "orientation", "sheet", "rows"]
 
 
@@ -95,9 +99,11 @@ def stem(name: str) -> str:
 
 
 def role_of(name: str) -> str | None:
-    if re.match(r"u_?[xt]+\b", name.strip().lower()):  # a derivative is not u with a unit
+    """Only a unit may follow a known name: temp_K is a temperature, while temp_error and u_x are not."""
+    head = stem(name)
+    if not _UNIT.fullmatch(name.partition(head)[2] if head else ""):
         return None
-    return next((role for role, known in ROLES.items() if stem(name).lower() in known), None)
+    return next((role for role, known in ROLES.items() if head.lower() in known), None)
 
 
 def _find(names: Sequence[str], wanted: str) -> int:
@@ -130,11 +136,7 @@ def assign(names: Sequence[str], usable: Sequence[bool], mapping: dict[str, str]
         if len(found) > 1:
             found = [index for index in found if names[index].lower() == role] or found
         if role == "u" and not found:
-            found = [
-                i
-                for i in free
-                if usable[i] and not re.fullmatch(r"|index|idx|id|row|no\.?|n|#|unnamed.*", names[i].lower())
-            ]
+            found = [i for i in free if usable[i] and not _NEVER_U.fullmatch(names[i])]
         if len(found) != 1:
             cause = f"More than one column could be {role}." if found else f"No column is named as {role}."
             advice = "Say which is which, by name or number, as in --columns x=1,t=2,u=3."

@@ -21,7 +21,7 @@ from pacviz.problems.observations.choices import (
 
 # "0.1", "0.1 s", "t=0.1", "u(t = 0.1)" and COMSOL's "u (1) @ t=0.1"
 _AXIS_LABEL = re.compile(
-    rf"(?:(?P<quantity>.*?)\b(?P<axis>t|time|x)\s*=\s*(?P<at>{NUMBER}).*|(?P<bare>{NUMBER})\s*[a-zµ]{{0,3}})",
+    rf"(?:(?P<quantity>.*?)\b(?P<axis>t|time|x)\s*=\s*(?P<at>{NUMBER})|(?P<bare>{NUMBER})(?=\s*[a-zµ]{{0,3}}$))(?P<rest>.*)",
     re.IGNORECASE,
 )
 Labels = dict[int, re.Match[str]]  # by column
@@ -68,7 +68,12 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
         raise InputError("No rows of numbers were found. Each row needs at least x, t and u.")
     widths = Counter(map(_filled, sample))
     width = max(widths, key=lambda each: (widths[each], each))
-    start = next(index for index, row in enumerate(sheet.rows) if sum(map(is_number, row)) > 1 and 2 * len(row) > width)
+    # A line that names x, t and u is the header even if numbers, such as a count of rows, stand above it.
+    after = next((index for index, row in enumerate(sheet.rows[:100]) if set(map(role_of, row)) >= set("xtu")), 0)
+    numeric = (
+        i for i, row in enumerate(sheet.rows) if i >= after and sum(map(is_number, row)) > 1 and 2 * len(row) > width
+    )
+    start = next(numeric, 0)
     above = {line: row for line, row in sheet.comments.items() if line < sheet.lines[start]}
     above |= dict(zip(sheet.lines[:start], sheet.rows[:start], strict=True))
     fitting = [line for line in above if _filled(above[line]) >= max(2, width - 1)]
@@ -97,7 +102,7 @@ def _body(sheet: Sheet, numeric_header: bool) -> _Body:
         if number > line and _is_text(row):
             skipped.append(number)
         elif number > line:
-            body.rows.append(row)
+            body.rows.append([] if sheet.by_spaces and len(row) < len(header) else row)
             body.lines.append(number)
     if skipped:
         body.warnings.append(
@@ -158,6 +163,15 @@ def _one_quantity(labels: Labels, wanted: str | None) -> Labels:
     return {index: label for index, label in labels.items() if len(kinds) == 1 or quantities[index] == wanted}
 
 
+def _refuse_mixed_units(labels: Labels) -> None:
+    """A heading's number is taken as it stands, so nothing after it may change its meaning."""
+    units = {re.split(r"[,;)\]]", label["rest"])[0].strip(" ([").lower(): label[0] for label in labels.values()}
+    units.pop("", None)
+    if len(units) > 1 or any(re.match(r"[-+*/^:0-9]|pi|π", unit) for unit in units):
+        shown = " and ".join(map(shorten, list(units.values())[:2]))
+        raise InputError(f"The headings must be plain numbers in one unit, unlike {shown}.")
+
+
 def _side_column(header: list[str], labels: Labels, mapping: dict[str, str]) -> int:
     """The column that holds each row's own coordinate."""
     leading = range(min(labels))
@@ -181,6 +195,7 @@ def _wide(body: _Body, labels: Labels, choices: Choices) -> Raw:
         if index not in labels and stem(header[index]).lower() not in ("y", "z") and body.holds_numbers(index)
     }
     labels = _one_quantity(labels, mapping.get("u"))
+    _refuse_mixed_units(labels)
     headings |= {index: label["at"] or label["bare"] for index, label in labels.items() if index != side}
     across = next((label["axis"].lower()[0] for label in labels.values() if label["axis"]), "")
     stated = {"t": "xt", "x": "tx"}.get(across) or {"x": "xt", "t": "tx"}.get(role_of(header[side]) or "")

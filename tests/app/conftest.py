@@ -1,0 +1,31 @@
+import html
+import re
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+
+def visit(page="overview", **link):
+    app = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=60)
+    app.session_state["open"], app.session_state["link"] = page, link
+    return ran(app)
+
+
+def ran(app_or_widget):
+    app = app_or_widget.run()
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def words(app):
+    """The page's own text."""
+    markup = " ".join(item for item in app.session_state["shown"] if isinstance(item, str))
+    return " ".join(html.unescape(re.sub(r"</?(b|sub)\b[^>]*>", "", markup).replace("<", " <")).split())
+
+
+def charts(app):
+    return [item.figure for item in app.session_state["shown"] if not isinstance(item, str)]
+
+
+def button(app, label):
+    return next(each for each in app.button if each.label == label)

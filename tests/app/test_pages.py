@@ -1,0 +1,194 @@
+import json
+import subprocess
+import sys
+
+import plotly.graph_objects as go
+import pytest
+
+import pacviz
+from pacviz import formatting as fmt
+from pacviz import jobs, lessons
+from pacviz.settings import BOUNDS
+from pacviz.ui.menu import PAGES
+from tests.app.conftest import button, charts, ran, visit, words
+from tests.conftest import ROOT
+
+EXPECTED = {
+    "overview": ("With probability 95%", 1),
+    "lessons": ("Why Poincaré pays", 0),
+    "solution": ("with no labels", 6),
+    "gradients": ("squared gradient", 2),
+    "constants": ("Rechecked", 3),
+    "bounds": ("plus a gap", 4),
+    "basics": ("KL =", 2),
+    "comparators": ("at most 0.294", 1),
+    "paper": ("published 0.676", 0),
+    "glossary": ("Kullback-Leibler", 0),
+    "train": ("at the prior", 2),
+    "problem": ("Heat in a rod", 0),
+}
+
+
+def check_charts(app, count=None):
+    assert count is None or len(charts(app)) == count
+    for figure in charts(app):
+        text = json.dumps(figure, allow_nan=False).replace("currentColor", "black")
+        go.Figure(json.loads(text))  # figures are plain dicts, so Plotly's schema checks them here
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_opens_on_a_result(page):
+    app, (text, count) = visit(page), EXPECTED[page]
+    assert text in words(app)
+    assert "not run" not in words(app)
+    check_charts(app, count)
+
+
+@pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        {
+            "problem": "convection",
+            "preset": "paper",
+            "sigma": "1e-2",
+            "m_d": "2",
+            "constants": "borrowed",
+            "along": "m_d",
+        },
+        {
+            "problem": "reaction",
+            "sigma": "1e-2",
+            "cap": "0.03",
+            "threshold_factor": "1000",
+            "bound": "poincare",
+            "along": "sigma",
+        },
+    ],
+    ids=["paper", "fast"],
+)
+def test_extreme_settings_need_no_training(page, link):
+    app = visit(page, **link)
+    assert charts(app) and "training" not in words(app).replace("after training", "")
+    assert "nan" not in words(app).lower().split()
+    check_charts(app)
+
+
+@pytest.mark.parametrize("m_d", [300, 30_000])
+@pytest.mark.parametrize("bound", BOUNDS)
+def test_the_bounds_page_agrees_with_the_command(bound, m_d):
+    app = visit("bounds", bound=bound, m_d=str(m_d), delta="0.01")
+    value = pacviz.certify("wave", m_d=m_d, delta=0.01)["bounds"][bound]["value"]
+    assert f"bound of {fmt.bound(value)}" in words(app)
+    assert fmt.bound(value, "latex") in app.latex[0].value
+    now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
+    assert now["y"] == pytest.approx([value], rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("page", "link", "text"),
+    [
+        ("basics", {"topic": "coverage"}, "fails on 0 of 1,000"),
+        ("basics", {"topic": "coverage", "drop_kl": "true"}, "Without its KL term"),
+        ("comparators", {"q": "1.5"}, "needs a loss in [0, 1]"),
+        ("comparators", {"comparator": "gamma"}, "one hypothesis only"),
+        ("comparators", {"comparator": "laplace", "form": "fixed_t", "t": "-1", "q": "0"}, "at most"),
+        (
+            "comparators",
+            {"view": "compare", "form": "average", "against": "q", "one_hypothesis": "true"},
+            "no single run",
+        ),
+        ("comparators", {"view": "map", "n": "10"}, "Catoni"),
+        ("comparators", {"view": "bridge"}, "4 of 5"),
+        ("comparators", {"view": "bridge", "width": "0.25"}, "probes rise above it"),
+        *(("paper", {"table": f"Table {number}"}, "published") for number in (1, 2, 4, 5)),
+        ("paper", {"table": "Table 6"}, "not run"),
+    ],
+)
+def test_other_views(page, link, text):
+    app = visit(page, **link)
+    assert text in words(app)
+    check_charts(app)
+
+
+def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
+    app = visit()
+    first = words(app)
+    assert "fixed in advance" in first
+    ran(app.select_slider(key="sigma").set_value("1e-5"))
+    assert "exploratory" in words(app) and "no longer optimal" in words(app)
+    assert jobs.active_jobs() == []
+    assert words(ran(button(app, "Reset").click())) == first
+
+
+def test_a_pin_says_what_changed():
+    app = ran(button(visit(), "Pin").click())
+    ran(app.select_slider(key="m_d").set_value("300"))
+    assert "m_d 30,000 → 300" in app.session_state["shown"][2].reading
+    assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
+
+
+def test_thresholds_by_hand():
+    app = visit("constants", threshold_rule="hand", L_p="1e-3", L_ic="-1")
+    assert app.session_state["shell"]["view"].certificate.evaluation.constants.threshold[0] == 1e-3
+    assert "threshold must be" in app.error[0].value
+
+
+def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
+    app = visit(delta="7", sigma="nan", m_d="260", problem="![x](y)", colour="red", lesson="gone")
+    text = words(app)
+    assert all(
+        f"{name} was dropped" in text for name in ["delta = '7'", "sigma = 'nan'", "problem = '![x](y)'", "'gone'"]
+    )
+    assert "'colour' is not a control" in text and "was moved to 300" in text and "With probability 95%" in text
+
+
+@pytest.mark.parametrize("name", lessons.lesson_files())
+def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
+    lesson, app = lessons.read_lesson(lessons.lesson_files()[name]), visit(lesson=name)
+    assert lesson.question in words(app) and "dropped" not in words(app)
+    assert app.session_state["problem"].lower() == lesson.set["problem"]
+    assert len(charts(app)) == EXPECTED[lesson.page][1]
+    ran(app.toggle(key="revealed").set_value(True))
+    assert lesson.answer.split("{")[0].split("\n")[0] in words(app) and "{" not in words(app)
+
+
+def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
+    text = lessons.lesson_files()["promise"].read_text(encoding="utf-8")
+    (tmp_path / "mine.toml").write_text(text.replace("What the bound promises", "<i>Mine</i>"), encoding="utf-8")
+    (tmp_path / "slip.toml").write_text(text.replace("capped.value", "capped.valeu"), encoding="utf-8")
+    monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
+    text = words(visit("lessons"))
+    assert "<i>Mine</i>" in text and "Lesson slip.toml: Unknown quantity 'valeu'" in text
+
+
+def test_a_slip_in_an_equation_is_pointed_at():
+    app = visit("problem")
+    ran(app.text_area(key="source").set_value(app.text_area(key="source").value.replace("alpha*u_xx", "alfa*u_xx")))
+    assert "Did you mean 'alpha'" in words(app)
+    assert "Train and bound" not in [each.label for each in app.button]
+
+
+def test_an_upload_is_previewed_and_its_ambiguity_asked_about():
+    app = visit("problem")
+    rows = "".join(f"{k},0.0{k % 4},{1000 + k}\n" for k in range(20))
+    ran(app.file_uploader[0].set_value(("<b>.csv", f"a,b,c\n{rows}".encode(), "text/csv")))
+    assert "No column is named as x" in words(app) and button(app, "Train and bound").disabled
+    for role, column in [("x", "2. b"), ("t", "1. a")]:
+        ran(next(box for box in app.selectbox if box.label == f"Column of {role}").set_value(column))
+    assert "<b>.csv: 20 observations" in words(app) and not button(app, "Train and bound").disabled
+    check_charts(app, 1)
+
+
+def test_a_classroom_has_no_route_to_training(monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    app = visit()
+    assert button(app, "Certify these settings").disabled
+    app.session_state["open"], app.session_state["link"] = "train", {}
+    assert "train" in app.run().exception[0].message
+
+
+def test_the_web_process_never_imports_torch():
+    script = f"import sys, tests.app.conftest as app; [*map(app.visit, {list(PAGES)})]; print('torch' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True)
+    assert done.stdout == "False\n"

@@ -1,0 +1,75 @@
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import ROOT
+
+expect.set_options(timeout=60_000)
+
+
+@contextlib.contextmanager
+def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port")):
+    """A new server, started in `folder`, with a cache of its own."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    environment = {
+        "PACVIZ_CACHE": str(folder / "cache"),
+        "PYTHONPATH": str(package),
+        "STREAMLIT_SERVER_HEADLESS": "true",
+    }
+    cwd = ROOT if command[0] == "streamlit" else folder
+    with subprocess.Popen([sys.executable, "-m", *command, str(port)], cwd=cwd, env=os.environ | environment) as server:
+        try:
+            url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            for _ in range(300):
+                with contextlib.suppress(OSError), direct.open(f"{url}/_stcore/health", timeout=5):
+                    break
+                time.sleep(0.2)
+            server.url = url
+            yield server
+        finally:
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        (pytest.fail if os.environ.get("PACVIZ_REQUIRE_BROWSER") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page whose outside requests are blocked. Any such request, or any script error, fails the test."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
+
+    def block(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    context.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    yield page
+    context.close()
+    assert faults == []
+
+
+def drawn(page, count):
+    expect(page.locator(".chart .cartesianlayer")).to_have_count(count)
+
+
+def nudge(page, key, direction="ArrowLeft"):
+    page.locator(f".st-key-{key}").get_by_role("slider").press(direction)
