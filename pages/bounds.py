@@ -10,39 +10,31 @@ certificate, run = view.certificate, view.run
 headline = certificate.headline.name
 
 ui.answer(wording.split_of_bound(certificate))
-curves, parts = st.columns([1.25, 1], gap="medium")
+curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
 with parts:
     ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts")
+with st.container(horizontal=True, vertical_alignment="center"):
+    knob = ui.page_control("along", run, bare=True)
+    with st.container(width=160):
+        count = ui.page_control("curves", bare=True)
+    relative = ui.page_control("relative")
+
+names = list(dict.fromkeys([headline, "sobolev", "poincare", *run.bounds_on_offer]))[:count]
+other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
+if pinned and (knob != "m_d" or pinned.point.m_d):
+    other, other_name = (
+        what_if(pinned, knob, [name for name in names if name in pinned.results] or ["capped"]),
+        "pinned",
+    )
+    reading = f"Dashed is pinned. {wording.changes(pinned, certificate)}"
+elif knob == "m_d" and "d" in run.calibrated:
+    other_name = "calibrated" if certificate.point.borrowed else "borrowed"
+    other = what_if(certificate, knob, names, not certificate.point.borrowed)
+    reading = f"Dots mark the current setting. Dashed: with {other_name} constants."
 with curves:
-    chart = st.container()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        knob = ui.page_control("along", run, bare=True)
-        names = list(
-            dict.fromkeys(
-                [
-                    headline,
-                    *(run.bounds_on_offer if ui.page_control("all_bounds") else ["capped", "sobolev", "poincare"]),
-                ]
-            )
-        )
-    other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
-    if pinned and (knob != "m_d" or pinned.point.m_d):
-        other = what_if(pinned, knob, [name for name in names if name in pinned.results])
-        other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned, certificate)}"
-    elif knob == "m_d" and "d" in run.calibrated:
-        other_name = "calibrated" if certificate.point.borrowed else "borrowed"
-        other, reading = (
-            what_if(certificate, knob, names, not certificate.point.borrowed),
-            f"Dots mark the current setting. Dashed: with {other_name} constants.",
-        )
-    with chart:
-        figure = bounds.what_if(
-            what_if(certificate, knob, names),
-            other,
-            other_name,
-            (bounds.constant_name(certificate), run.reference.risk),
-        )
-        ui.chart(figure, reading, "what-if", knob)
+    reference = (bounds.constant_name(certificate), run.reference.risk)
+    figure = bounds.what_if(what_if(certificate, knob, names), other, other_name, reference, relative)
+    ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
 st.latex(formula.formula(certificate))
 ui.note(

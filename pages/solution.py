@@ -31,7 +31,7 @@ charts = {
     "slice": (fields.time_slice(row), "Along the dashed line on the map."),
     "error": (fields.error_map(), "Predicted − exact. White is right."),
     "residual": (fields.residual_map(), "Where the equation is not met."),
-    "spread": (fields.spread_map(point.sigma), "How far weight noise moves u."),
+    "spread": (fields.spread_map(point.sigma), "How far noise moves u, over 48 draws."),
 }
 for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figure), strict=False):
     figure, reading = charts[key]

@@ -158,7 +158,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
             )
         )
         notes.append(
-            {"text": "⫽", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False}
+            {"text": "//", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False}
         )
     legend = {"orientation": "h", "x": 0.86, "xanchor": "right", "y": 1.02, "yanchor": "top"}
     return figure(
@@ -201,7 +201,7 @@ def decomposition(certificate: Certificate) -> Figure:
     )
     with np.errstate(all="ignore"):
         traces = [_bars(name, rows, part / result.value, colour, "%{x:.2%}") for name, part, colour in amounts]
-    return _stacked("By loss and by part", traces, axis("share of the bound", tickformat=".0%"), 330)
+    return _stacked("By loss and by part", traces, axis("share of the bound", tickformat=".0%"), 320)
 
 
 def gap_shares(certificate: Certificate) -> Figure:
@@ -244,9 +244,15 @@ def prior_and_posterior(result: Result) -> Figure:
 
 
 def what_if(
-    curves: WhatIf, other: WhatIf | None = None, other_name: str = "", reference: tuple[str, float] | None = None
+    curves: WhatIf,
+    other: WhatIf | None = None,
+    other_name: str = "",
+    reference: tuple[str, float] | None = None,
+    relative: bool = False,
 ) -> Figure:
     """`other` is drawn dashed: the pinned settings, or the other source of constants."""
+    if relative:
+        curves, other, reference = curves.relative(), other.relative() if other else None, None
     traces = []
     for name, curve in curves.bounds.items():
         colour, label = BOUND_COLOURS[name], BOUNDS[name].label
@@ -277,10 +283,13 @@ def what_if(
                     hoverinfo="skip",
                 )
             )
-    traces.append(line("test risk", curves.steps, curves.test_risk, INK, dash="dot", width=2))
-    x, y = axis(KNOB_TITLES[curves.knob], log=True, dtick=1), axis("bound", log=True, nticks=6)
+    traces.append(line("test risk", curves.steps, next(iter(curves.test_risks.values())), INK, dash="dot", width=2))
+    x, y = (
+        axis(KNOB_TITLES[curves.knob], log=True, dtick=1),
+        axis("bound ÷ test risk" if relative else "bound", log=True, nticks=6),
+    )
     shapes = [rule("x", curves.current, colour=FAINT, dash="solid")]
     if reference and max(curve.max() for curve in curves.bounds.values()) * _SAME_AXIS > reference[1]:
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
         y["autorangeoptions"] = {"include": [3 * reference[1]]}
-    return figure("What if it were different?", traces, x, y, height=290, shapes=shapes, hovermode="x unified")
+    return figure("What if it were different?", traces, x, y, height=320, shapes=shapes, hovermode="x unified")

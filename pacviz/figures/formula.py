@@ -96,10 +96,9 @@ def _programme(result: Result) -> tuple[str, str, str]:
         rf"\max \Big\{{\sum_i R_i : R_i \le \hat R_i + {letter}_i(\tfrac{{\delta}}{{2N}}),\ \sum_i "
         rf"\tfrac{{m_i}}{{M}} R_i \le \sum_i \tfrac{{m_i}}{{M}} \hat R_i + {joint}(\tfrac{{\delta}}{{2}})\Big\}}"
     )
-    numbers = (
-        rf"\max \Big\{{\sum_i R_i : R \le ({', '.join(map(_n, limits))}),\ \sum_i \tfrac{{m_i}}{{M}} R_i \le "
-        rf"{_n(budget)}\Big\}}"
-    )
+    listed = ", ".join(fmt.number(limit, 2, style="latex") for limit in limits)
+    numbers = rf"\max \Big\{{\sum_i R_i : R \le {{\scriptstyle ({listed})}}, \\ & \qquad\qquad "
+    numbers += rf"\sum_i \tfrac{{m_i}}{{M}} R_i \le {_n(budget)}\Big\}}"
     return symbols, numbers, definition
 
 

@@ -39,7 +39,7 @@ def _bounds(runs: Runs, number: int) -> Table:
         rows.append(
             [
                 f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"],
-                str(BOUNDS[row["bound"]].in_paper),
+                BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
                 _published(row["bound_at_posterior"]) + spread,
                 fmt.bound(ours.value) if ours else NOT_RUN,
                 *([] if number == 3 else [fmt.bound(ours.as_printed) if ours and ours.as_printed else "–"]),

@@ -23,7 +23,12 @@ class WhatIf:
     steps: list[float]
     current: float
     bounds: dict[str, Floats]
-    test_risk: Floats
+    test_risks: dict[str, Floats]
+
+    def relative(self) -> "WhatIf":
+        """Each bound over its own test risk."""
+        ratios = {name: curve / self.test_risks[name] for name, curve in self.bounds.items()}
+        return replace(self, bounds=ratios, test_risks={name: np.ones(len(self.steps)) for name in ratios})
 
 
 def steps_of(run: Run, knob: Knob) -> list[float]:
@@ -65,11 +70,14 @@ def _curve(
 
 
 def what_if(certificate: Certificate, knob: Knob, bounds: list[str], borrowed: bool | None = None) -> WhatIf:
-    """The test risk is that of the first bound. A curve always uses the usual split, never a fresh one."""
+    """A curve always uses the usual split, never a fresh one."""
     run, point, optimised = certificate.run, certificate.point, certificate.settings.optimised
     weights = run.trained_for(optimised.bound, run.point(optimised)) if optimised else None
     # The knob's own value is blanked, so that moving it finds the same curve in the cache.
     start = replace(point, **{knob: 0}, borrowed=point.borrowed if borrowed is None else borrowed)  # type: ignore[arg-type]
     curves = {bound: _curve(run, start, knob, weights, bound) for bound in bounds}
-    steps, _, test_risk = curves[bounds[0]]
-    return WhatIf(knob, steps, getattr(point, knob), {bound: curve[1] for bound, curve in curves.items()}, test_risk)
+    values, test_risks = (
+        {name: curve[1] for name, curve in curves.items()},
+        {name: curve[2] for name, curve in curves.items()},
+    )
+    return WhatIf(knob, curves[bounds[0]][0], getattr(point, knob), values, test_risks)

@@ -3,9 +3,27 @@
 from pacviz.ui.controls import page_control
 from pacviz.ui.elements import answer, chart, details, error, facts, note, table, text, warning
 from pacviz.ui.panels import caveats, certification, standing
-from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, run_app, shown_certificate
+from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_certificate
 
 __all__ = [
-    "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "note", "open_page",
-    "page_control", "page_sidebar", "pinned", "run_app", "shown_certificate", "standing", "table", "text", "warning",
-]  # fmt: skip
+    "answer",
+    "caveats",
+    "certification",
+    "chart",
+    "current_view",
+    "details",
+    "error",
+    "facts",
+    "note",
+    "open_page",
+    "page_control",
+    "page_sidebar",
+    "pinned",
+    "presenting",
+    "run_app",
+    "shown_certificate",
+    "standing",
+    "table",
+    "text",
+    "warning",
+]

@@ -159,7 +159,8 @@ ON_PAGES = {
         },
         "delta",
     ),
-    "all_bounds": Control("switch", "All bounds", "", _ON_OFF, False),
+    "curves": Control("menu", "Which bounds", "", {"Headline": 1, "Three bounds": 3, "All bounds": 8}, 3),
+    "relative": Control("switch", "÷ test risk", "", _ON_OFF, False),
     "loss": Control(
         "buttons",
         "Loss",

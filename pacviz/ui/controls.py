@@ -1,10 +1,12 @@
 """Drawing controls, and setting them from a link or a lesson."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.errors import StreamlitAPIException
 
 from pacviz import escaping
 from pacviz.errors import InputError, shorten
@@ -64,11 +66,18 @@ def _identity(run: Run) -> tuple[str, Any]:
     return run.experiment.model_dump_json(), SHARED["sigma"].default_label(run)
 
 
+def write_to_link(key: str, label: object) -> None:
+    """A control that is yet to be drawn keeps only an exact label in the link. One that is drawn writes its own."""
+    with contextlib.suppress(StreamlitAPIException):
+        st.query_params[key] = str(label).lower() if isinstance(label, bool) else str(label)
+
+
 def _set(key: str, control: Control, run: Run | None, text: str) -> list[str]:
     found = control.match(run, text.rpartition("#")[2] if key == "problem" else text)
     if not found:
         return [f"{key} = {shorten(text, 30)} was dropped"]
     st.session_state[key] = found[0]
+    write_to_link(key, found[0])
     return [f"{key} = {shorten(text, 30)} was moved to {found[0]}"] * found[1]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.navigation.page import StreamlitPage
 
 from pacviz import lessons, takeaways
 from pacviz.errors import InputError, shorten
@@ -22,7 +23,11 @@ from pacviz.ui.server import stay_offline
 _STYLE = re.sub(
     r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE
 )
-_PRESENTING = "@media (min-width: 900px) { html { font-size: 20px } } .st-key-tools, h1.page-title { display: none }"
+_PRESENTING = (
+    "@media (min-width: 900px) { html { font-size: 20px } p.answer { font-size: "
+    "1.25rem } } .st-key-tools, h1.page-title { display: none }"
+)
+_UNREVEALED = ".chart-plot { filter: blur(10px); pointer-events: none }"  # a curve would give the answer away
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
 
 stay_offline()
@@ -84,13 +89,13 @@ def _toggle_pin(view: View) -> None:
             st.session_state["pinned"] = view.certificate
 
 
-def _sidebar(lesson: Lesson | None, presenting: bool) -> tuple[View, DeltaGenerator, DeltaGenerator]:
+def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerator]:
     wanted = lesson.controls if lesson else []
-    first = wanted if presenting and lesson else [*controls.FIRST_SHOWN, *wanted]
+    first = wanted if presenting() and lesson else [*controls.FIRST_SHOWN, *wanted]
     with st.sidebar:
         for_page, shared, hidden = st.container(), st.container(key="shared"), st.container(key="hidden")
         places = dict.fromkeys(first, shared.container()) | {"hidden": hidden}
-        view = controls.shared_controls(places, hidden if presenting else shared.expander("More settings"))
+        view = controls.shared_controls(places, hidden if presenting() else shared.expander("More settings"))
         hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
         with st.container(horizontal=True, gap="small"):
             pin_help = "Keep these bounds on the charts while you move on."
@@ -138,11 +143,9 @@ def _take_aways(title: str, view: View | None) -> None:
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
 
 
-def run_app() -> None:
-    st.set_page_config(page_icon="📐", layout="wide")
-    state = st.session_state
-    state["shown"] = []
-    key, pages = navigate()
+def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
+    """Set controls from the link, a lesson or a new run. Streamlit reads the link as a run starts, hence the reruns."""
+    state, link = st.session_state, st.query_params.to_dict()
     if "shell" not in state:
         state["shell"] = {}
         _read_link()
@@ -151,12 +154,28 @@ def run_app() -> None:
     if lesson and "lesson_to_start" in state:
         if lesson.page != key and lesson.page in pages:
             st.switch_page(pages[lesson.page])
-        state["remarks"] = state.get("remarks", []) + teaching.begin(lesson)
+        controls.write_to_link("lesson", state["lesson"])
+        shown = {"presenter": state.get("presenter", False)}
+        state["remarks"] = state.get("remarks", []) + controls.apply(teaching.opening(lesson) | shown, reset=True)
+        state.pop("pinned", None)
     state.pop("lesson_to_start", None)
+    if st.query_params.to_dict() != link:
+        st.rerun()
+    return lesson
 
-    presenting = bool(state.get("presenter"))
+
+def presenting() -> bool:
+    return bool(st.session_state.get("presenter"))
+
+
+def run_app() -> None:
+    st.set_page_config(page_icon="📐", layout="wide")
+    state = st.session_state
+    state["shown"] = []
+    key, pages = navigate()
+    lesson = _prepare(key, pages)
     st.html(f"<style>{_STYLE}</style>")
-    view, for_page, tools = _sidebar(lesson, presenting)
+    view, for_page, tools = _sidebar(lesson)
     shell = state["shell"] = {"view": view, "sidebar": for_page}
     # One container for all that may or may not precede the page, so that its charts keep their place.
     with st.container():
@@ -179,7 +198,9 @@ def run_app() -> None:
     with tools:
         _take_aways(PAGES[key].title, view if "uses_run" in shell else None)
 
-    style = _PRESENTING * presenting + _NO_RUN * ("uses_run" not in shell)
-    if presenting and lesson:
+    style = _PRESENTING * presenting() + _NO_RUN * ("uses_run" not in shell)
+    if lesson and not state.get("revealed"):
+        style += _UNREVEALED
+    if presenting() and lesson:
         style += "".join(f".st-key-{name} {{ display: none }}" for name in ON_PAGES if name not in lesson.controls)
     st.html(f"<style>{style or 'html {}'}</style>")

@@ -6,7 +6,7 @@ from pacviz import lessons
 from pacviz.errors import InputError, unknown
 from pacviz.figures.tables import html_text
 from pacviz.lessons import Lesson
-from pacviz.ui import controls, elements, runs
+from pacviz.ui import elements, runs
 from pacviz.ui.catalogue import ON_PAGES, SHARED
 from pacviz.ui.menu import PAGES
 
@@ -26,10 +26,10 @@ def go_to(name: str) -> None:
     st.session_state.update(lesson=name, lesson_to_start=name, revealed=False)
 
 
-def begin(lesson: Lesson) -> list[str]:
-    st.session_state.pop("pinned", None)
-    page_defaults = {key: ON_PAGES[key].default for key in ("all_bounds", "along")} if lesson.page == "bounds" else {}
-    return controls.apply({"problem": "wave", "preset": "fast", **page_defaults, **lesson.set}, reset=True)
+def opening(lesson: Lesson) -> dict[str, object]:
+    """The controls as a lesson starts, so that nothing is left over from the last one."""
+    on_page = {key: ON_PAGES[key].default for key in ("along", "curves", "relative")} if lesson.page == "bounds" else {}
+    return {"problem": "wave", "preset": "fast", **on_page, **lesson.set}
 
 
 def card(name: str, lesson: Lesson, view: runs.View) -> None:
@@ -48,4 +48,6 @@ def card(name: str, lesson: Lesson, view: runs.View) -> None:
                 type="tertiary",
             )
             st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
-        elements.text(lessons.answer(lesson, view.certificate) if revealed else f"Predict: {lesson.question}")
+        elements.text(
+            lessons.answer(lesson, view.certificate) if revealed else f"{lesson.question} Predict, then reveal."
+        )

@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 import pytest
@@ -90,8 +91,9 @@ def test_a_lecturer_goes_through_every_lesson(page, server):
         if number:
             card.get_by_role("button", name="Next").click()
         expect(card).to_contain_text(lesson.question)
-        expect(page.locator(f".st-key-{lesson.controls[0]}")).to_be_visible()
-        expect(page.locator(".st-key-preset")).to_be_hidden()
+        expect(page.locator(f".st-key-{lesson.controls[0]}[data-stale=false]")).to_be_visible()
+        expect(page.locator(".st-key-preset[data-stale=false]")).to_be_hidden()
+        expect(page).to_have_url(re.compile(f"along={quote('σ')}" if lesson.set.get("along") == "sigma" else "lesson="))
         card.get_by_text("Reveal").click()
         expect(card).to_contain_text(" ".join(lesson.answer.split()[:2]))
 
