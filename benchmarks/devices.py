@@ -1,4 +1,4 @@
-"""Checks a device against the CPU, and times both: python benchmarks/cuda.py [DEVICE]"""
+"""Checks a device against the CPU, and times both: python benchmarks/devices.py [DEVICE]"""
 
 import sys
 import tempfile

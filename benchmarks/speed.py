@@ -128,7 +128,7 @@ def step_times(name: str) -> list[str]:
             _ = inputs.T @ outputs, (outputs @ matrix.T if len(matrix) > 2 else None)
 
     pairs = [
-        (fastest(lambda: optimiser.step(batches, ones, ones[0] * 1e-6), 10), fastest(products, 10)) for _ in range(5)
+        (fastest(lambda: optimiser.step(batches, ones, ones[0] * 1e-6), 10), fastest(products, 10)) for _ in range(15)
     ]
     whole, alone = np.min(pairs, axis=0)
     return [name, f"{1e3 * whole:.1f} ms", f"{1e3 * alone:.1f} ms", f"{whole / alone:.2f}×"]

@@ -87,6 +87,8 @@ def test_weight_gradients_match_finite_differences(activation, equation):
     loss.jacobian(weights, points, jacobian)
     expected = (loss.residual(weights + steps, points) - loss.residual(weights - steps, points)).T / 2e-6
     assert torch.allclose(jacobian, expected, atol=1e-6)
+    loss.add_risk_gradient(weights, points, torch.tensor(3.0), gradient := torch.ones_like(weights))
+    assert torch.allclose(gradient, 1 + 3 * loss.residual(weights, points) @ expected, atol=1e-5)
     assert torch.allclose(loss.kernel_trace(weights, points), expected.square().sum())
 
 

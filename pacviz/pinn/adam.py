@@ -22,8 +22,9 @@ def adam_update(state: dict[str, Tensor], gradient: Tensor, rate: Tensor) -> Non
     count = state["count"].add_(1)
     state["mean"].lerp_(gradient, 0.1)
     state["square"].mul_(0.999).addcmul_(gradient, gradient, value=0.001)
-    spread = (state["square"] / (1 - 0.999**count)).sqrt_().add_(1e-8)
-    state["position"].addcdiv_(state["mean"] * (rate / (1 - 0.9**count)), spread, value=-1)
+    correction = (1 - 0.999**count).sqrt()
+    direction = state["square"].sqrt().add_(1e-8 * correction).reciprocal_().mul_(state["mean"])
+    state["position"].addcmul_(direction, rate * correction / (1 - 0.9**count), value=-1)
 
 
 class KernelAdam:
@@ -34,6 +35,7 @@ class KernelAdam:
     def __init__(self, losses: list[Loss], points: list[Tensor], start: Tensor, settings: Adam, seed: int) -> None:
         self.losses, self.points, self.settings, self.seed = losses, points, settings, seed
         self.state = adam_state(start[None].clone())
+        self.gradient = torch.zeros_like(start[None])
 
     def advance(self, first: int, count: int) -> None:
         network, rng = self.losses[0].network, stream("batches", self.seed, first)
@@ -52,11 +54,10 @@ class KernelAdam:
         for step in range(count):
             self.step([batch[step] for batch in batches], importance, rate)
 
+    @torch.inference_mode()
     def step(self, batches: list[Tensor], importance: Tensor, rate: Tensor) -> None:
         """No branch on a value and no wait for the host, so a GPU can capture it as a graph."""
-        weights = self.state["position"].detach().requires_grad_()
-        risks = [
-            loss.residual(weights, batch).square().mean() for loss, batch in zip(self.losses, batches, strict=True)
-        ]
-        (gradient,) = torch.autograd.grad((importance * torch.stack(risks)).sum(), weights)
+        weights, gradient = self.state["position"], self.gradient.zero_()
+        for loss, batch, weight in zip(self.losses, batches, importance, strict=True):
+            loss.add_risk_gradient(weights, batch, weight, gradient)
         adam_update(self.state, gradient, rate)

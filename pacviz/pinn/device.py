@@ -13,6 +13,10 @@ from pacviz.problems.sampling import stream_seed
 
 T = TypeVar("T")
 
+# glibc hands each freed layer back to the kernel and faults it in again, which costs a fifth of a step.
+# Freeing one large block raises its thresholds for good (see M_MMAP_THRESHOLD in mallopt(3)).
+torch.empty(30 << 20, dtype=torch.uint8, device="cpu")
+
 
 def choose_device(name: str = "auto") -> torch.device:
     if not re.fullmatch(r"auto|cpu|cuda(:[1-9]?[0-9])?", name):

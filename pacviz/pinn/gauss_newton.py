@@ -92,6 +92,7 @@ class LevenbergMarquardt:
         for step in range(count):
             self.step([batch[step] for batch in batches], row_weights)
 
+    @torch.inference_mode()
     def step(self, batches: list[Tensor], row_weights: Tensor) -> None:
         """Accepts or rejects with `where`, so the device never waits for the host."""
         weights, damping, pairs = (

@@ -1,7 +1,7 @@
 """One equation as a loss on a network: its residual, input gradient and per-point weight gradients."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -60,18 +60,31 @@ class Loss:
         )
         return loss, 4 * loss * steepness
 
-    def _linearise(self, weights: Tensor, points: Tensor) -> tuple[Tensor, Iterator[tuple[Tensor, Tensor, Tensor]]]:
-        """The residual, and for each layer H, G and b such that a point's weight gradient is (HᵀG, b)."""
+    def _backward(
+        self, weights: Tensor, points: Tensor, factor: Callable[[Tensor], Tensor | float]
+    ) -> tuple[Tensor, Iterator[tuple[Tensor, Tensor]]]:
+        """The residual r, and the network's backward pass for Σ factor(r)·r with the factor held fixed."""
         tape, plan = Tape(), self.plan(False)
         values = self._values(weights, points, False, tape, None)
+        residual = evaluate(self.equation.residual, values) * self.unit
+        scale = factor(residual) * (self.unit * self.network.scaling.amplitude)
         seed = weights.new_zeros(1, len(plan.orders) * len(self.sites), len(points))
         for term, partial in self.equation.partials.items():
-            seed[:, self._slot(plan, term)] = evaluate(partial, values) * (self.unit * self.network.scaling.amplitude)
-        layers = (
+            seed[:, self._slot(plan, term)] = evaluate(partial, values) * scale
+        return residual[0], self.network.backward(weights, plan, tape, seed.unflatten(1, (-1, len(self.sites))))
+
+    def _linearise(self, weights: Tensor, points: Tensor) -> tuple[Tensor, Iterator[tuple[Tensor, Tensor, Tensor]]]:
+        """The residual, and for each layer H, G and b such that a point's weight gradient is (HᵀG, b)."""
+        residual, layers = self._backward(weights, points, lambda _: 1.0)
+        return residual, (
             (inputs[0].flatten(0, 1).transpose(0, 1), adjoint[0].flatten(0, 1).transpose(0, 1), adjoint[0, 0].sum(0))
-            for inputs, adjoint in self.network.backward(weights, plan, tape, seed.unflatten(1, (-1, len(self.sites))))
+            for inputs, adjoint in layers
         )
-        return evaluate(self.equation.residual, values)[0] * self.unit, layers
+
+    def add_risk_gradient(self, weights: Tensor, points: Tensor, importance: Tensor, into: Tensor) -> None:
+        """Add importance · ∂(mean loss)/∂weights, without autograd's overhead."""
+        _, layers = self._backward(weights, points, lambda residual: residual * (importance * (2 / len(points))))
+        self.network.accumulate(layers, into)
 
     def jacobian(self, weights: Tensor, points: Tensor, out: Tensor) -> Tensor:
         """Fill `out`, (points, size), with ∂residual/∂weights, and return the residual."""

@@ -58,6 +58,7 @@ class Tape:
 class Network:
     def __init__(self, architecture: Architecture, problem: Problem, scaling: Scaling, device: torch.device) -> None:
         self.architecture, self.scaling, self.device = architecture, scaling, device
+        self.shapes = architecture.shapes
         self.dtype: torch.dtype = getattr(torch, architecture.dtype)
         # The mean and standard deviation of a uniform point, so standardising uses no data.
         self.centre = [(low + high) / 2 for low, high in problem.box]
@@ -67,11 +68,14 @@ class Network:
         return torch.tensor(array, dtype=dtype or self.dtype, device=self.device)
 
     def layers(self, weights: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Views of (draws, size) weights as each layer's matrix and bias."""
-        shapes = self.architecture.shapes
-        blocks = weights.split([(inputs + 1) * outputs for inputs, outputs in shapes], dim=1)
-        stacked = [block.unflatten(1, (-1, outputs)) for block, (_, outputs) in zip(blocks, shapes, strict=True)]
-        return [(block[:, :-1], block[:, -1]) for block in stacked]
+        """Views of (draws, size) weights, whose rows are contiguous, as each layer's matrix and bias."""
+        draws, pitch, at = len(weights), weights.stride(0), weights.storage_offset()
+        layers = []
+        for inputs, outputs in self.shapes:
+            matrix = weights.as_strided((draws, inputs, outputs), (pitch, outputs, 1), at)
+            layers.append((matrix, weights.as_strided((draws, outputs), (pitch, 1), at + inputs * outputs)))
+            at += (inputs + 1) * outputs
+        return layers
 
     def input_jet(self, plan: JetPlan, sites: list[tuple[float | None, ...]], points: Tensor) -> Tensor:
         jet = torch.zeros(1, len(plan.orders), len(sites), len(points), 2, dtype=self.dtype, device=self.device)
@@ -93,7 +97,7 @@ class Network:
         jet = jet.expand(len(weights), *jet.shape[1:])
         for depth, (matrix, bias) in enumerate(layers, start=1):
             output = torch.bmm(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
-            output[:, 0] += bias[:, None, None]
+            output[:, 0].add_(bias[:, None, None])
             if noise:
                 output += noise.through(jet, matrix.shape[-1])
             if tape is not None:
@@ -113,6 +117,12 @@ class Network:
                 before = torch.bmm(adjoint.flatten(1, 3), matrix.mT).unflatten(1, adjoint.shape[1:4])
                 adjoint = pull_back(plan, tape.slopes[depth - 1], before)
 
+    def accumulate(self, backward: Iterator[tuple[Tensor, Tensor]], gradient: Tensor) -> None:
+        """Add a backward pass's weight gradient, summed over points, to `gradient`."""
+        for (of_matrix, of_bias), (inputs, adjoint) in zip(self.layers(gradient)[::-1], backward, strict=True):
+            of_matrix.baddbmm_(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
+            of_bias += adjoint[:, 0].flatten(1, 2).sum(1)
+
     def differentiable(self, weights: Tensor, plan: JetPlan, jet: Tensor) -> Tensor:
         """`forward`, visible to autograd as one operation."""
         return _Forward.apply(weights, self, plan, jet)
@@ -128,11 +138,9 @@ class _Forward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *adjoints: Tensor) -> tuple[Tensor | None, ...]:
         (weights,) = ctx.saved_tensors
-        blocks: list[Tensor] = []
-        for inputs, adjoint in ctx.network.backward(weights, ctx.plan, ctx.tape, adjoints[0]):
-            of_matrix = torch.bmm(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
-            blocks[:0] = [of_matrix.flatten(1), adjoint[:, 0].sum((1, 2))]
-        return torch.cat(blocks, dim=1), None, None, None
+        gradient = torch.zeros_like(weights)
+        ctx.network.accumulate(ctx.network.backward(weights, ctx.plan, ctx.tape, adjoints[0]), gradient)
+        return gradient, None, None, None
 
 
 def uniform_start(architecture: Architecture, rng: np.random.Generator) -> Floats:
