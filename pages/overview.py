@@ -12,7 +12,7 @@ ui.answer(wording.verdict(certificate))
 ui.standing(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:
-    reading = "Bars run from the test risk to the bound: shorter is tighter. Past the dashed line a bound says nothing."
+    reading = "Shorter bars are tighter. Past the dashed line a bound says nothing. † rests on estimated constants."
     ui.chart(
         bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview"
     )

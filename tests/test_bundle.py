@@ -3,6 +3,7 @@
 import pytest
 
 from pacviz import bundle
+from pacviz.figures.paper import as_document
 from pacviz.pipeline import paper
 from pacviz.pipeline.caveats import caveats
 from pacviz.pipeline.certificate import Certificate
@@ -10,7 +11,7 @@ from pacviz.pipeline.run import Run
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.settings import Settings
 from pacviz.store import BUNDLED, Store
-from tests.conftest import bundled
+from tests.conftest import ROOT, bundled
 
 problems = pytest.mark.parametrize("problem", BENCHMARKS)
 
@@ -61,3 +62,9 @@ def test_the_short_schedule_reaches_the_papers_within_two_percent():
     assert paper.cell(short, "sobolev", 30_000).value == pytest.approx(
         paper.cell(full, "sobolev", 30_000).value, rel=0.02
     )
+
+
+def test_the_docs_hold_the_bundles_figures():
+    """If this fails, run benchmarks/paper_tables.py."""
+    document = as_document(lambda experiment: Run(experiment, Store()))
+    assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(document)

@@ -57,7 +57,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     """A row per bound, from its test risk to its value."""
     results, headline, reference = certificate.results, certificate.headline.name, certificate.run.reference.risk
     rows = {name: index + bool(BOUNDS[name].in_paper) for index, name in enumerate(results)}
-    labels = [BOUNDS[name].label for name in results]
+    labels = [BOUNDS[name].label + " †" * (name != "capped") for name in results]
     traces = [
         dots(
             "test risk",
@@ -72,7 +72,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         )
     ]
     shown = [result.test_risk for result in results.values()]
-    shapes, notes = [], [_heading("Sharper bounds", -0.9), _heading("The paper's, with estimated constants", 2.1)]
+    shapes, notes = [], [_heading("Sharper bounds", -0.9), _heading("The paper's bounds", 2.1)]
     for name, result in results.items():
         colour, row, finite = BOUND_COLOURS[name], rows[name], math.isfinite(result.value)
         end = result.value if finite else result.test_risk
