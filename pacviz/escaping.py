@@ -1,15 +1,16 @@
 """Users' text stays text, in each format that it is written to."""
 
 import csv
-import html
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 _LATEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+    ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$",
+    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
 }  # fmt: skip
 
 
@@ -20,13 +21,19 @@ def markdown(text: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken_up)
 
 
-def plotly(text: str) -> str:
-    """Plotly honours a few HTML tags, links among them."""
-    return html.escape(text, quote=False)
+def _latex_character(character: str) -> str:
+    """pdflatex reads accented Latin letters as they are, but not Greek."""
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
+    if not greek:
+        return _LATEX.get(character, character)
+    name = greek[2].lower().replace("lamda", "lambda")
+    if greek[1] == "SMALL":
+        return "$o$" if name == "omicron" else rf"$\{name}$"
+    return rf"$\{name.title()}$" if character in "ΓΔΘΛΞΠΣΥΦΨΩ" else name.title()
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return "".join(map(_latex_character, " ".join(text.split())))
 
 
 def _csv_cell(value: Any) -> Any:

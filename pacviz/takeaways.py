@@ -24,7 +24,7 @@ _PAGE_STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white }
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 .chart, .figures { margin: 1.5rem 0; break-inside: avoid }
-.answer { font-size: 1.3rem }
+body > p.answer, body > p.note, body > p.text, body > p.warning { margin: 0.8rem 0 }
 """
 
 
@@ -56,6 +56,7 @@ def latex_table(certificate: Certificate) -> str:
             fmt.bound(result.value_at_prior, "latex"),
             fmt.number(result.test_risk, style="latex"),
             fmt.bound(result.tightness, "latex"),
+            escaping.latex(fmt.percent(result.risk_above_caps)).replace(r"\textless{}", "<"),
         ]
         label = BOUNDS[name].label.replace("é", r"\'e")
         return (
@@ -68,13 +69,19 @@ def latex_table(certificate: Certificate) -> str:
         [row(name) for name in certificate.results if bool(BOUNDS[name].in_paper) == flag] for flag in (False, True)
     )
     labels = f", $m_d = {fmt.number(point.m_d, 7, style='latex')}$" if point.m_d else ", physics losses only"
+    pairs, settings = (
+        zip(certificate.run.losses, certificate.headline.caps, strict=True),
+        wording.settings_of(certificate),
+    )
+    caps = ", ".join(f"{escaping.latex(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
+    choices = f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}"
     caption = (
         f"{escaping.latex(certificate.run.problem.title)}: "
         f"bounds on the capped risk ({experiment.preset} network, seed {experiment.seed}, "
         rf"$\delta = {fmt.number(point.delta, style='latex')}$, $\sigma = "
         rf"{fmt.number(point.sigma, style='latex')}${labels}). "
         f"The Capped bound is {certificate.results['capped'].standing}; "
-        "the others are also conditional on estimated constants."
+        f"the others are also conditional on estimated constants. Caps: {caps}. {escaping.latex(choices)}."
     )
     return "\n".join(
         [
@@ -82,9 +89,9 @@ def latex_table(certificate: Certificate) -> str:
             r"\begin{table}",
             r"  \centering",
             rf"  \caption{{{caption}}}",
-            r"  \begin{tabular}{lrrrr}",
+            r"  \begin{tabular}{lrrrrr}",
             r"    \toprule",
-            r"    Bound & Value & At the prior & Test risk & Ratio \\",
+            r"    Bound & Value & At the prior & Test risk & Ratio & Above caps \\",
             r"    \midrule",
             *ours,
             r"    \midrule",

@@ -2,6 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.figures import bounds, formula, wording
+from pacviz.pipeline.run import MissingError
 from pacviz.pipeline.whatif import what_if
 
 ui.open_page()
@@ -22,11 +23,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
 names = list(dict.fromkeys([headline, "sobolev", "poincare", *run.bounds_on_offer]))[:count]
 other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
 if pinned and (knob != "m_d" or pinned.point.m_d):
-    other, other_name = (
-        what_if(pinned, knob, [name for name in names if name in pinned.results] or ["capped"]),
-        "pinned",
-    )
-    reading = f"Dashed is pinned. {wording.changes(pinned, certificate)}"
+    try:
+        other = what_if(pinned, knob, [name for name in names if name in pinned.results] or ["capped"])
+        other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned, certificate)}"
+    except MissingError:
+        reading = "The pinned run has not been measured over this whole range."
 elif knob == "m_d" and "d" in run.calibrated:
     other_name = "calibrated" if certificate.point.borrowed else "borrowed"
     other = what_if(certificate, knob, names, not certificate.point.borrowed)
@@ -50,7 +51,7 @@ if fold := ui.details("The gap enlarged, and the prior beside the posterior", "m
         )
     with right:
         ui.chart(
-            bounds.prior_and_posterior(certificate.headline),
+            bounds.prior_and_posterior(certificate),
             "Training can lower the risk, but moving from the prior costs KL.",
             "trained",
         )

@@ -15,10 +15,9 @@ def on_the_network() -> None:
         loss, width = ui.page_control("loss", view.run), ui.page_control("width")
     found = bridge(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
-    ui.answer(
-        f"**{fitting} of {len(found.candidates)}** families give a bound on the loss {loss}, each conditional on "
-        "the probes."
-    )
+    ui.answer(f"**{fitting} of {len(found.candidates)}** families give a conditional bound on the loss {loss}.")
+    if lender := view.certificate.lender_of(loss):
+        ui.warning(f"The data loss has no probes of its own here. These are {lender}'s, so the comparison is a guess.")
     left, right = st.columns([1.4, 1], gap="medium")
     with left:
         ui.chart(
@@ -31,7 +30,8 @@ def on_the_network() -> None:
     with right:
         ui.table(figures.bridge_table(found))
     ui.note(
-        "Spreads are fitted on the calibration probes. The kl and Poisson families take the loss in units of its cap. "
+        "Spreads are fitted on the calibration probes. "
+        "The kl and Poisson families take the loss in units of its cap, and so need no probes. "
         "Monte Carlo error is outside δ, and the smallest of these is not itself a bound at δ."
     )
 

@@ -10,11 +10,17 @@ sentence, chooser = st.columns([2, 1], vertical_alignment="center")
 with chooser:
     loss = ui.page_control("loss", view.run, bare=True)
 shown = probes.LossConstants(view.certificate, loss)
+lender, constant = view.certificate.lender_of(loss), fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
 with sentence:
-    ui.answer(
-        f"On every probe near the prior, the variance of {loss} is at most "
-        f"**{fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)}** times its clipped gradient."
-    )
+    if lender:
+        ui.answer(
+            f"The data loss borrows C_P = **{constant}** from {lender}, unchecked. The probes below are {lender}'s."
+        )
+    else:
+        ui.answer(
+            f"On every probe near the prior, the variance of {loss} is at most **{constant}** times its clipped "
+            "gradient."
+        )
 
 cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.55], gap="medium")]
 with cells[0]:

@@ -11,7 +11,8 @@ near, everywhere = certificate.evaluation.constants.source.near.probes, probes.a
 
 ui.answer(
     f"Near the prior the squared gradient stays under **{fmt.number(near.steepest.max(), 2, up=True)}**. "
-    f"At distance {fmt.number(everywhere.radius.max(), 2)} it reaches **{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
+    f"At distance {fmt.number(everywhere.radius.max(), 2)} it reaches "
+    f"**{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
 )
 left, right = st.columns(2, gap="medium")
 with left:

@@ -1,3 +1,4 @@
+import html
 from urllib.parse import quote
 
 import streamlit as st
@@ -17,7 +18,8 @@ for number, (name, path) in enumerate(lessons.lesson_files().items(), start=1):
         continue
     words, start, file = st.columns([7, 1, 1], vertical_alignment="center")
     with words:
-        ui.facts([("", f"{number}. {lesson.title}", f"{base}/?lesson={quote(name)}")])
+        link = html.escape(f"{base}/?lesson={quote(name)}")
+        st.html(f'<b>{number}. {html.escape(lesson.title)}</b><p class="note"><a href="{link}">{link}</a></p>')
     start.button("Start", key=f"start-{number}", on_click=teaching.go_to, args=(name,), type="primary", width="stretch")
     file.download_button("File", path.read_bytes, path.name, key=f"file-{number}", on_click="ignore", width="stretch")
 ui.note("To teach your own, edit copies of these files in a folder, and start with: pacviz app --lessons FOLDER")

@@ -52,6 +52,8 @@ if view.run.experiment.source or view.run.experiment.observations:
         training.job_panel(job, charts=not job.progress.usable)
     with contextlib.suppress(MissingError, InputError):
         ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
+        ui.standing(view.certificate)
+        ui.caveats(view.certificate)
 
 if "source" not in st.session_state:
     st.session_state["source"] = view.run.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
@@ -87,6 +89,8 @@ if problem:
     actions = st.container(horizontal=True, vertical_alignment="center")
     reading, ready = uploads.observations(problem)
     with actions:
+        if not reading and (kept := view.run.splits.observations) and source == view.run.problem.source:
+            ui.note(f"The current run has the data of {kept.record.name}. To train with them again, upload them again.")
         train = st.button("Train and bound", type="primary", disabled=not ready)
         st.download_button("Download the TOML", source, "problem.toml", on_click="ignore")
         covers = "With no solution and no data, the bound will cover the physics losses alone. " * (

@@ -11,9 +11,11 @@ certificate, fields = view.certificate, view.fields
 point, error, bound = certificate.point, certificate.relative_l2_error, certificate.solution_bound
 
 if bound and bound.measured is not None:
+    fails = bool(bound.points_above_caps)
     ui.answer(
         f"The typical error in u is **{fmt.number(bound.measured, 2)}**. "
-        f"Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
+        f"Residuals alone, with no labels, {'would ' * fails}bound it by **{fmt.bound(bound.value)}**"
+        + (", but some pass their caps." if fails else ".")
     )
 elif error is not None:
     against = "the exact solution" if view.run.problem.solution else "the test observations"

@@ -74,11 +74,13 @@ for other in jobs.active_jobs():
 if job and job.active:
     training.job_panel(job)
 else:
-    result, prior = view.certificate.headline, run.prior
+    certificate, prior = view.certificate, run.prior
+    result = certificate.headline
     if job:
         training.job_panel(job)
     ui.answer(
-        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(result.value)}** at the posterior, and "
+        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(certificate.evaluation.value(result.name))}** "
+        "at the posterior, and "
         f"**{fmt.bound(result.value_at_prior)}** at the prior."
     )
     losses, picture = st.columns(2)

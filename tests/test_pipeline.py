@@ -53,10 +53,11 @@ AFTER_PRIOR = {"sigma", "reference", "calibration", "probes", "posterior", "meas
         ({}, {"sigma": 1e-9}, {"calibration", "measurement", "recheck"}),
         ({}, {"optimised": Tuning(bound="capped", sigma=SIGMA)}, {"posterior", "measurement", "recheck"}),
         ({"source": REACTION.replace('solution = "1 /', 'solution = "2 /')}, {}, AFTER_PRIOR - {"sigma"}),
+        ({"source": REACTION.replace('exp(-kappa*t)", ic', 'exp(-t)", ic')}, {}, {"prior", *AFTER_PRIOR}),
         ({"seed": 1}, {}, {"prior", *AFTER_PRIOR}),
         ({"parameters": {"kappa": 4}}, {}, {"prior", *AFTER_PRIOR}),
     ],
-    ids=["sliders", "spelling", "m_d", "sigma", "optimise", "labels", "seed", "parameter"],
+    ids=["sliders", "spelling", "m_d", "sigma", "optimise", "labels", "weight", "seed", "parameter"],
 )
 def test_a_setting_changes_exactly_the_keys_that_it_should(experiment, settings, new):
     before, after = computing(TINY, Store()), computing(TINY.replace(**experiment), Store())

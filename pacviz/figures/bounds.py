@@ -101,7 +101,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
                 cliponaxis=False,
                 textposition="middle right",
                 text=[f"<b>{text}</b>" if name == headline else text],
-                meta={"rows": [BOUNDS[name].label]},
+                meta={"rows": [BOUNDS[name].label], "x": [end if finite else fmt.VACUOUS]},
                 hovertemplate=f"{fmt.ratio(result.tightness)} its test risk<br>{BOUNDS[name].about}<extra></extra>",
             )
         )
@@ -217,8 +217,10 @@ def gap_shares(certificate: Certificate) -> Figure:
     return _stacked("The gap alone", traces, axis("share of the gap", tickformat=".0%"), 260)
 
 
-def prior_and_posterior(result: Result) -> Figure:
-    both = [Result(result.name, result.evaluation.at_prior, result.standing), result]
+def prior_and_posterior(certificate: Certificate) -> Figure:
+    """Here even a Poincaré bound is evaluated at the posterior, which shows why it is otherwise left at the prior."""
+    result, trained = certificate.headline, certificate.evaluation
+    both = [Result(result.name, evaluation, result.standing) for evaluation in (trained.at_prior, trained)]
     rows = [
         f"{name}<br>{fmt.bound(each.value)}"
         for name, each in zip(("prior, U(π)", "posterior, U(ρ)"), both, strict=True)

@@ -42,12 +42,13 @@ function csvOf(plot) {
   const rows = [];
   for (const trace of plot._fullData) {
     const at = (axis, i) => trace[axis]?.[i] ?? trace[`${axis}0`] + i * trace[`d${axis}`];
+    const colour = (i) => (typeof trace.marker?.color === "object" ? [trace.marker.color[i]] : []);
     if (trace.z) {
       trace.z.forEach((row, j) => row.forEach((z, i) => rows.push([trace.name, at("x", i), at("y", j), z])));
     } else {
       Array.from(trace.x ?? []).forEach((x, i) => {
         const y = trace.meta?.rows?.[i] ?? trace.y[i];
-        if (x !== null && y !== null) rows.push([trace.name, x, y]);
+        if (x !== null && y !== null) rows.push([trace.name, trace.meta?.x?.[i] ?? x, y, ...colour(i)]);
       });
     }
   }

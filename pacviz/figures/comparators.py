@@ -149,17 +149,10 @@ def against(scene: Scene, along: str) -> Figure:
     }[along]
     swept = replace(scene, **{along: steps})
     traces = [line(LOOKS[name][0], steps, swept.bound(name) - swept.q, LOOKS[name][1]) for name in scene.valid]
-    if "kl" in scene.valid and scene.form != "average":
-        traces.append(
-            line(
-                "lower envelope on [0, 1]<br>(not a bound)",
-                steps,
-                swept.bound("kl", "envelope") - swept.q,
-                INK,
-                dash="dot",
-                width=2,
-            )
-        )
+    if scene.form != "average":
+        family = "kl" if "kl" in scene.valid else "gaussian"
+        label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
+        traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, INK, dash="dot", width=2))
     shapes = [rule("x", now, colour=FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
     x, y = (
         axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})),
@@ -178,8 +171,8 @@ def against(scene: Scene, along: str) -> Figure:
 
 
 def tightest(scene: Scene) -> Figure:
-    """Among the comparators that hold for every loss in [0, 1]: the Gaussian one does with s = ½, as does Poisson's."""
-    names = ["mcallester", "catoni", "kl", "poisson", "gaussian"]
+    """Among those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½."""
+    names = ["mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian"]
     q, kl = np.linspace(0, 0.9, 46), np.geomspace(0.1, 1000, 33)
     grid = replace(scene, q=q[None], kl=kl[:, None], deviation=0.5, form=comparators.FORMS[0])
     bounds = np.array([grid.bound(name) for name in names])

@@ -131,14 +131,16 @@ def differences(runs: Runs) -> list[str]:
         "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
         "spends 2δ. Ours halves both. The column 'as printed' uses the paper's split, and is not a bound at δ.",
         "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
-        "observations. The result then depends on how well two unrelated losses happen to match. Our thresholds for them are "
+        "observations. The result then depends on how well two unrelated losses happen to match. "
+        "Our thresholds for them are "
         "lower than the paper's, which matters most at 2 observations, where the threshold term rules.",
         f"Posteriors. Each bound trains its own, on a shorter schedule. {schedule_check(runs)}",
         "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
         "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes "
         "those tables.",
         "Table 6. The paper's baseline takes 60,000 steps. Our full-size one takes 20,000, as many as the paper's own "
-        "method gets on reaction. Both use the prior and posterior splits, labels included. A fast baseline runs its own race "
+        "method gets on reaction. Both use the prior and posterior splits, labels included. "
+        "A fast baseline runs its own race "
         "between starts, and can lose to the prior by luck.",
     ]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pacviz.model import Floats
-from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.problem import DATA, DATA_EQUATION, Problem
 
 Figure = dict[str, Any]
 Spec = dict[str, Any]
@@ -34,7 +34,7 @@ def loss_colour(losses: list[str], name: str) -> str:
 
 def loss_label(problem: Problem, name: str) -> str:
     """An equation's name holds only letters, digits, '_' and '-', so it is safe in a chart."""
-    return f"{name} ({next((e.role for e in problem.equations if e.name == name), 'observations')})"
+    return f"{name} ({next(e.role for e in (*problem.equations, DATA_EQUATION) if e.name == name)})"
 
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:

@@ -74,19 +74,21 @@ def bounds_table(certificate: Certificate) -> Table:
     return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Rests on"], rows, words={6})
 
 
+def _rechecked(certificate: Certificate, loss: str) -> str:
+    shares = [check.share for check in certificate.rechecked if check.loss == loss]
+    if not shares:
+        return "borrowed"
+    return fmt.percent(worst) + " ⚠" * (worst > 1) if (worst := max(shares)) < 100 else "far above ⚠"
+
+
 def constants_table(certificate: Certificate) -> Table:
-    run, evaluation = certificate.run, certificate.evaluation
-    chosen, rechecked = evaluation.constants, [ratios for pair in certificate.rechecked.values() for ratios in pair]
+    run, chosen = certificate.run, certificate.evaluation.constants
+    columns = (certificate.evaluation.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev)
     rows = [
         [
-            loss_label(run.problem, name) + (", borrowed" if chosen.rows[i] != i else ""),
-            *(
-                fmt.number(column[i], 2)
-                for column in (evaluation.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev)
-            ),
-            fmt.percent(worst) + " ⚠" * (worst > 1)
-            if (worst := float(max(r[i] for r in rechecked))) < 100
-            else "far above ⚠",
+            loss_label(run.problem, name),
+            *(fmt.number(column[i], 2) for column in columns),
+            _rechecked(certificate, name),
         ]
         for i, name in enumerate(run.losses)
     ]

@@ -12,7 +12,7 @@ from pacviz.pipeline.run import Point
 from pacviz.settings import BOUNDS
 
 STANDINGS = {
-    "fixed in advance": "These are the default settings, chosen before any result was seen.",
+    "fixed in advance": "These are the default settings, not ones picked for this sample.",
     "exploratory": "The settings were changed after seeing results, so this is not a guarantee.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
@@ -28,7 +28,7 @@ _ADVICE = {
 
 def verdict(certificate: Certificate) -> str:
     result, delta = certificate.headline, certificate.point.delta
-    label, what = BOUNDS[result.name].label, "total risk" if certificate.point.m_d else "physics risk"
+    label, what = BOUNDS[result.name].label, "capped risk" if certificate.point.m_d else "capped physics risk"
     if not math.isfinite(result.value):
         return f"The {label} bound is **vacuous** here: it is too large to compute."
     sentence = (
@@ -73,7 +73,8 @@ def provenance(certificate: Certificate) -> str:
     assert weights.trained_at and weights.objective
     trained, here = _where(weights.trained_at), _where(point)
     text = f"Posterior trained on the {BOUNDS[weights.objective].label} objective at {trained}, and evaluated "
-    text += "there." if trained == here else f"at {here}: valid, but no longer optimal."
+    elsewhere = f"at {here}" if trained != here else "with other caps, thresholds or constants"
+    text += "there." if weights.trained_at == point else f"{elsewhere}: valid, but no longer optimal."
     if "poincare" not in weights.objective:
         text += " Poincaré bounds are shown at the prior."
     if certificate.calibration_labels:
@@ -91,9 +92,12 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
     return {
         "problem": run.problem.title,
         "parameters": ", ".join(f"{name} = {value:.6g}" for name, value in run.problem.parameters.items()) or "none",
-        "network": f"{run.experiment.preset}, {network.depth} × {network.width}",
+        "network": f"{run.experiment.preset}, {network.depth} × {network.width}, {run.recipe.optimiser.steps:,} steps",
+        "equations": "; ".join(equation.text for equation in run.problem.equations),
+        "labels": run.splits.observations.record.name if run.splits.observations else "exact" if point.m_d else "none",
         "seed": str(run.experiment.seed),
         "bound": BOUNDS[certificate.settings.bound].label,
+        "split": "fresh" if certificate.settings.fresh else "usual",
         "δ": fmt.number(point.delta),
         "σ": fmt.number(point.sigma, 2),
         "m_d": f"{point.m_d:,}",
@@ -109,11 +113,14 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
 
 def changes(pinned: Certificate, now: Certificate) -> str:
     before, after = settings_of(pinned), settings_of(now)
-    changed = [f"{name} {before[name]} → {after[name]}" for name in before if before[name] != after[name]]
+    if before["problem"] != after["problem"]:  # which says enough about its equations
+        del before["equations"], before["parameters"]
+    changed = [
+        "the equations" if name == "equations" else f"{name} {before[name]} → {after[name]}"
+        for name in before
+        if before[name] != after[name]
+    ]
     if not changed:
         return "Pinned. Now move a control, and the pinned bounds stay on the chart."
-    then = pinned.results.get(now.headline.name, pinned.headline)
-    return (
-        f"Since the pin: {'; '.join(changed)}. "
-        f"The bound went from {fmt.bound(then.value)} to {fmt.bound(now.headline.value)}."
-    )
+    values = f"{fmt.bound(pinned.headline.value)} to {fmt.bound(now.headline.value)}"
+    return f"Since the pin: {'; '.join(changed)}. The headline went from {values}."

@@ -1,5 +1,6 @@
 """Lessons: TOML files that set a page and its controls, ask for a prediction, and answer from the live numbers."""
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from pacviz.errors import InputError, unknown
 from pacviz.files import read_text
 from pacviz.model import Model
 from pacviz.pipeline.certificate import Certificate, Result
+from pacviz.pipeline.run import MissingError
 from pacviz.problems.reader import parse_toml
 from pacviz.settings import BOUNDS, Tuning
 
@@ -53,8 +55,14 @@ def _parse(placeholder: str) -> tuple[str, str, dict[str, str]]:
 def answer(lesson: Lesson, certificate: Certificate) -> str:
     def fill(match: re.Match[str]) -> str:
         bound, quantity, changes = _parse(match[1])
-        at = Certificate(certificate.run, certificate.settings.replace(**changes)) if changes else certificate
-        return QUANTITIES[quantity](at.results[bound]) if bound in at.results else "not available"
+        settings = certificate.settings.replace(**changes)
+        for rung in certificate.run.recipe.ladder:  # a slider's label has two digits
+            if settings.sigma and math.isclose(rung, settings.sigma, rel_tol=0.06):
+                settings = settings.replace(sigma=rung)
+        try:
+            return QUANTITIES[quantity](Certificate(certificate.run, settings).results[bound])
+        except (MissingError, InputError, KeyError):
+            return "[not available for this run]"
 
     return _PLACEHOLDER.sub(fill, " ".join(lesson.answer.split()))
 

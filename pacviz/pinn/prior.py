@@ -1,7 +1,7 @@
 """Training a network from scratch. The prior sees physics alone; only the baseline is given labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -14,6 +14,7 @@ from pacviz.pinn.losses import Loss
 from pacviz.pinn.network import Network, frequency_start, uniform_start
 from pacviz.pinn.training import Training
 from pacviz.presets import Activation, Adam, Recipe
+from pacviz.problems.expressions import apply
 from pacviz.problems.problem import DATA_EQUATION, Problem
 from pacviz.problems.sampling import stream
 from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
@@ -35,9 +36,10 @@ class PriorTraining:
     def __post_init__(self) -> None:
         self.scaling, natural = choose_scaling(self.problem), natural_scaling(self.problem)
         self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
-        self.importance = {
-            name: self.problem.hints.weights.get(name, self.natural_weights[name]) for name in self.points
+        given = {
+            name: 1.0 if isinstance(weight, str) else weight for name, weight in self.problem.hints.weights.items()
         }
+        self.importance = {name: given.get(name, self.natural_weights[name]) for name in self.points}
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         return sum(
@@ -66,6 +68,8 @@ class PriorTraining:
         architecture, settings = self.recipe.network.replace(activation=activation), self.recipe.optimiser
         network = Network(architecture, self.problem, self.scaling, self.device)
         equations = {equation.name: equation for equation in (*self.problem.equations, DATA_EQUATION)}
+        for name, weight in self.problem.emphasis.items() if not isinstance(settings, Adam) else ():
+            equations[name] = replace(equations[name], residual=equations[name].residual * apply("sqrt", weight))
         losses = [Loss(equations[name], network) for name in self.points]
         points = [network.tensor(rows, torch.float64) for rows in self.points.values()]
         if isinstance(settings, Adam):

@@ -63,7 +63,6 @@ class Constants:
     source: Calibrated
     rows: Floats
     gaps: Floats  # each loss's own gap on calibration data, by the thresholds of `source.near`
-    automatic: Floats  # the rule's thresholds
     threshold: Floats
     c_poincare: Floats
     c_sobolev: Floats
@@ -81,13 +80,11 @@ def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
         best[-1] = best[rows[-1]]  # `d` takes the lender's threshold too
     automatic, by_hand = grid[everyone, best], dict(point.thresholds)
     if point.threshold_factor == 1 and not by_hand:
-        return Constants(
-            source, rows, gaps, automatic, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best]
-        )
+        return Constants(source, rows, gaps, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best])
     threshold = point.threshold_factor * np.array(
         [by_hand.get(n, a) for n, a in zip(run.losses, automatic, strict=True)]
     )
     # Every calibrated loss at every loss's threshold, since a lender serves two.
     clipped = constants.clipped_gradient(near.probes, np.tile(threshold, (len(near.peaks), 1)))
     c_poincare, c_sobolev = source.ratios.constants(clipped)
-    return Constants(source, rows, gaps, automatic, threshold, c_poincare[rows, everyone], c_sobolev[rows, everyone])
+    return Constants(source, rows, gaps, threshold, c_poincare[rows, everyone], c_sobolev[rows, everyone])

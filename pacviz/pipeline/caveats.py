@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from pacviz.formatting import confidence, number, percent, ratio
 from pacviz.pipeline.attempts import attempts
 from pacviz.pipeline.certificate import Certificate, Result, SolutionBound
@@ -76,13 +74,8 @@ def _caps(certificate: Certificate, result: Result) -> Caveat:
 
 
 def _constants(certificate: Certificate, result: Result) -> Iterator[Caveat]:
-    run, index = certificate.run, int("sobolev" in result.name)
-    symbol = ("C_P", "C_S")[index]
-    worst, loss, place = max(
-        (float(np.nan_to_num(ratio_, nan=np.inf)), loss, place)
-        for place, ratios in certificate.rechecked.items()
-        for loss, ratio_ in zip(run.losses, ratios[index], strict=True)
-    )
+    run, symbol = certificate.run, "C_S" if "sobolev" in result.name else "C_P"
+    worst, loss, _, place = max(check for check in certificate.rechecked if check.constant == symbol)
     yield Caveat(
         "estimated constants",
         f"Each {symbol} is a maximum over {run.recipe.sizes.directions} random directions near the prior, not a "
@@ -121,7 +114,7 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         text = "With no calibration labels, the data loss's cap is one of 81 fixed values, and its δ is divided by 81."
         yield Caveat("cap from a menu", text)
     else:
-        text = f"The data loss borrows the constants and cap of {run.problem.lender}. That is a heuristic."
+        text = f"The data loss borrows the constants and cap of {run.problem.lender}. That is an unchecked guess."
         yield Caveat("borrowed constants", text, True)
     if run.splits.observations:
         yield Caveat(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pacviz.model import Floats
 from pacviz.pipeline.evaluation import Evaluation, Parts, capped_means
 from pacviz.pipeline.experiment import benchmark_of
 from pacviz.pipeline.run import Run, Weights
+from pacviz.problems.problem import DATA
 from pacviz.settings import Settings
 
 Standing = Literal["fixed in advance", "exploratory", "certified", "conditional"]
@@ -87,6 +88,13 @@ class SolutionBound:
     points_above_caps: float  # the bound assumes that there are none
 
 
+class Recheck(NamedTuple):
+    share: float  # the largest ratio, over its constant
+    loss: str
+    constant: str
+    place: str
+
+
 class Certificate:
     def __init__(self, run: Run, settings: Settings) -> None:
         self.run, self.settings = run, settings
@@ -100,7 +108,9 @@ class Certificate:
 
     @cached_property
     def untouched(self) -> bool:
-        defaults, settings = Settings(), self.settings
+        defaults, settings, experiment = Settings(), self.settings, self.run.experiment
+        if experiment.seed or experiment.width or experiment.depth or experiment.steps:  # one of several tries, perhaps
+            return False
         return self.point == self.run.point(defaults) and settings.bound == defaults.bound and not settings.optimised
 
     def _standing(self, bound: str) -> Standing:
@@ -122,21 +132,29 @@ class Certificate:
     def labels_spent(self) -> int:
         return self.point.m_d + self.calibration_labels
 
+    def lender_of(self, loss: str) -> str | None:
+        """The loss whose probes and constants stand in for this one's, if they are borrowed."""
+        return self.run.problem.lender if loss == DATA and self.point.borrowed else None
+
     @cached_property
-    def rechecked(self) -> dict[str, tuple[Floats, Floats]]:
-        """For fresh probes and for the posterior, each loss's largest ratio over C_P, and over C_S."""
-        chosen, results = self.evaluation.constants, {}
-        everyone = np.arange(len(chosen.rows))
+    def rechecked(self) -> list[Recheck]:
+        """For every loss with constants of its own."""
+        chosen, found = self.evaluation.constants, []
         for place, weights in (("on fresh probes", Weights()), ("at the posterior", self.weights)):
             probes = self.run.recheck(weights, self.point.sigma)
-            clipped = constants.clipped_gradient(probes, np.tile(chosen.threshold, (len(probes.peak), 1)))
-            found = constants.Ratios.of(probes, chosen.source.caps).constants(clipped)
-            poincare, sobolev = (
-                ratios[chosen.rows, everyone] / np.maximum(constant, 1e-300)
-                for ratios, constant in zip(found, (chosen.c_poincare, chosen.c_sobolev), strict=True)
-            )
-            results[place] = poincare, sobolev
-        return results
+            clipped = constants.clipped_gradient(probes, chosen.threshold[: len(probes.peak), None])
+            ratios = constants.Ratios.of(probes, chosen.source.caps).constants(clipped)
+            for symbol, ratio, constant in zip(
+                ("C_P", "C_S"), ratios, (chosen.c_poincare, chosen.c_sobolev), strict=True
+            ):
+                shares = np.nan_to_num(ratio[:, 0] / np.maximum(constant[: len(ratio)], 1e-300), nan=np.inf)
+                own = (
+                    pair
+                    for pair in zip(self.run.calibrated, shares.tolist(), strict=True)
+                    if not self.lender_of(pair[0])
+                )
+                found += [Recheck(share, loss, symbol, place) for loss, share in own]
+        return found
 
     @cached_property
     def solution_bound(self) -> SolutionBound | None:

@@ -17,6 +17,7 @@ from pacviz.model import Model
 from pacviz.pipeline.experiment import problem_of, recipe_of
 from pacviz.pipeline.splits import Splits
 from pacviz.presets import sigma_of
+from pacviz.problems.expressions import canonical
 from pacviz.problems.problem import DATA
 from pacviz.settings import BOUNDS, M_D_STEPS, Experiment, Settings, Tuning
 from pacviz.store import Entry, Store, make_key
@@ -171,7 +172,10 @@ class Run:
 
     def _training_inputs(self) -> list[Any]:
         recipe = self.recipe
-        start = self.problem.hints.model_dump(exclude={"steps"}) if recipe.optimiser.kind == "gauss-newton" else None
+        start = None
+        if recipe.optimiser.kind == "gauss-newton":
+            start = self.problem.hints.model_dump(exclude={"steps"})
+            start["weights"] |= {name: canonical(weight) for name, weight in self.problem.emphasis.items()}
         return [self.problem.physics, start, recipe.network, recipe.optimiser, recipe.sizes.prior, self.experiment.seed]
 
     def _network_inputs(self) -> list[Any]:

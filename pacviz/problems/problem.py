@@ -21,6 +21,7 @@ class Equation:
     name: str
     residual: Node  # left − right, with the parameters' values in it
     sides: tuple[Node, Node]  # as typed
+    text: str = ""
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -64,7 +65,7 @@ class Hints(Model):
     activation: Activation | None = None
     frequencies: list[tuple[Positive, Positive]] = Field(default=[], max_length=8)  # in x and t, for each racing start
     depth: int | None = Field(default=None, ge=1, le=6)
-    weights: dict[str, Positive] = {}
+    weights: dict[str, Positive | str] = {}  # on the squared residual: a number, or an expression in x and t
     steps: dict[str, Annotated[int, Field(ge=1, le=1_000_000)]] = {}  # by preset
 
 
@@ -79,6 +80,7 @@ class Problem:
     dimensionless: bool  # `scales = 1`: nothing is rescaled
     scales: Mapping[str, float]
     hints: Hints
+    emphasis: Mapping[str, Node]  # the weights that are expressions
 
     @cached_property
     def physics(self) -> dict[str, Any]:

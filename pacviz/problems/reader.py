@@ -65,6 +65,11 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
             raise unknown("equation under [training] weights:", name, names)
     for name in hints.steps.keys() - PRESETS.keys():
         raise unknown("preset under [training] steps:", name, PRESETS)
+    emphasis = {
+        name: bind(parse_expression(weight, f"Weight {name}", parameters, AXES), {**CONSTANTS, **parameters})
+        for name, weight in hints.weights.items()
+        if isinstance(weight, str)
+    }
     solution = None
     if "solution" in document:
         typed = parse_expression(_text(document["solution"], "solution"), "solution", parameters, AXES)
@@ -80,6 +85,7 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
         dimensionless=dimensionless,
         scales={} if dimensionless else _scales(_table(document, "scales", required=False), parameters, names),
         hints=hints,
+        emphasis=emphasis,
     )
 
 
@@ -152,7 +158,7 @@ def _equations(
             )
         place = f"Equation {name}"
         left, right = parse_equation(_text(text, place), place, parameters)
-        equations.append(Equation(name, bind(left - right, {**CONSTANTS, **parameters}), (left, right)))
+        equations.append(Equation(name, bind(left - right, {**CONSTANTS, **parameters}), (left, right), str(text)))
         _check_region(equations[-1], box)
     if not any(equation.role == "PDE" for equation in equations):
         raise InputError('No equation holds inside the domain. Add one such as p = "u_t = u_xx".')

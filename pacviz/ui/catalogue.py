@@ -191,13 +191,7 @@ ON_PAGES = {
         _numbers((1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)),
         100,
     ),
-    "chance": Control(
-        "slider",
-        "Chance of failure δ",
-        "The bound holds for all but this share of samples.",
-        _numbers(DELTA_STEPS[3:]),
-        0.05,
-    ),
+    "chance": SHARED["delta"],
     "drop_kl": Control(
         "switch", "Drop the KL term", "Pretend that the posterior did not look at the sample.", _ON_OFF, False
     ),

@@ -17,7 +17,6 @@ from pacviz.ui import runs
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, PRESET, SHARED, Control
 
 FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
-_FOLLOW_THE_RUN = ("sigma", "cap")  # their defaults differ by orders of magnitude between runs
 BY_HAND = "L_"
 
 
@@ -62,8 +61,8 @@ def _chosen() -> tuple[Run, Tuning | None]:
     ), None
 
 
-def _identity(run: Run) -> tuple[str, Any]:
-    return run.experiment.model_dump_json(), SHARED["sigma"].default_label(run)
+def _defaults(run: Run) -> dict[str, Any]:
+    return {key: control.default_label(run) for key, control in SHARED.items()}
 
 
 def write_to_link(key: str, label: object) -> None:
@@ -93,9 +92,9 @@ def apply(values: Mapping[str, object], *, reset: bool) -> list[str]:
         remarks.append(f"the run was dropped ({error})")
         st.session_state["problem"] = "Wave"
         run = _chosen()[0]
-    st.session_state["run_identity"] = _identity(run)
+    st.session_state["defaults"] = _defaults(run)
     if reset:
-        st.session_state.update({key: control.default_label(run) for key, control in SHARED.items()})
+        st.session_state.update(_defaults(run))
     for key, text in left.items():
         if found := SHARED.get(key) or ON_PAGES.get(key):
             remarks += _set(key, found, run, text)
@@ -130,16 +129,18 @@ def shared_controls(places: Mapping[str, DeltaGenerator], elsewhere: DeltaGenera
     with places.get("preset", elsewhere) if st.session_state["problem"].lower() in BENCHMARKS else places["hidden"]:
         draw("preset", PRESET, None, bare=True)
     run, optimised = _chosen()
-    identity = _identity(run)
-    if st.session_state.setdefault("run_identity", identity) != identity:
-        st.session_state.update({key: SHARED[key].default_label(run) for key in _FOLLOW_THE_RUN}, run_identity=identity)
-    st.session_state["run_name"] = identity[0]
+    state, defaults = st.session_state, _defaults(run)
+    # A control that was left at one run's default moves to the next run's.
+    for key, old in state.get("defaults", {}).items():
+        if old != defaults[key] and state.get(key) == old:
+            state[key] = defaults[key]
+    state.update(defaults=defaults, run_name=run.experiment.model_dump_json())
     values = {}
     for key, control in SHARED.items():
         with places.get(key, elsewhere):
             values[key] = draw(key, control, run)
             if values[key] == "hand":
                 values |= {key: "gap", "thresholds": _thresholds_by_hand(run)}
-    if st.session_state["sigma"] == identity[1]:
+    if state["sigma"] == defaults["sigma"]:
         values["sigma"] = None  # which is still right once training has found the default
     return runs.View(run, Settings.checked({**values, "optimised": optimised}))

@@ -69,11 +69,16 @@ def certification(view: runs.View, shown: Certificate) -> None:
         if jobs.in_classroom()
         else attempts.why_not_fresh(view.run, view.settings)
     )
+    made = [] if jobs.in_classroom() else attempts.attempts(view.run)
+    cost = (
+        f"This would be attempt {len(made) + 1}, and the best of several holds only at the sum of their δs."
+        if made
+        else ""
+    )
     with words:
         elements.note(
             reason
-            or "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. "
-            "Every attempt is counted."
+            or f"Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. {cost}"
         )
     if button.button("Certify these settings", type="primary", disabled=bool(reason), width="stretch") and not reason:
         jobs.submit(view.frozen.task, runs.store())

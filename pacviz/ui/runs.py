@@ -97,6 +97,7 @@ def _saved_in(_directory: Path) -> dict[str, Task]:
     for key in store().keys("run"):
         with contextlib.suppress(InputError):
             if entry := store().get(key, Task):
+                run_of(entry.record.experiment)  # leaves out a run whose observations are gone
                 saved[_label(entry.record, key)] = entry.record
     return saved
 

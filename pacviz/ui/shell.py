@@ -86,7 +86,7 @@ def _current_lesson() -> Lesson | None:
 def _toggle_pin(view: View) -> None:
     if not st.session_state.pop("pinned", None):
         with contextlib.suppress(MissingError, InputError):
-            st.session_state["pinned"] = view.certificate
+            st.session_state["pinned"] = st.session_state["shell"].get("certified") or view.certificate
 
 
 def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerator]:

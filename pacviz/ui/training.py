@@ -6,6 +6,7 @@ import streamlit as st
 from pacviz import jobs
 from pacviz.figures import probes, solution
 from pacviz.pipeline.experiment import problem_of
+from pacviz.pipeline.progress import Progress
 from pacviz.pipeline.run import Run
 from pacviz.settings import Experiment, Settings, Tuning
 from pacviz.ui import elements, runs
@@ -39,15 +40,15 @@ def _charts(job: jobs.Job) -> None:
             elements.chart(figure, "The network's u over space and time.", "preview")
 
 
-def _watch(job: jobs.Job, was_usable: bool, charts: bool) -> None:
-    if not job.active or job.progress.usable != was_usable:
+def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None:
+    if not job.active or job.progress.usable != before.usable or (awaited and before.usable and job.progress != before):
         st.rerun()
     progress = job.progress
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     label = "Waiting for another job to finish" if job.state == "waiting" else progress.stage
     bar.progress(
         min(progress.done / progress.total, 1.0),
-        label + ". The pages already work at the current settings." * progress.usable,
+        label + ". The Overview is ready." * progress.usable,
     )
     if button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch"):
         job.cancel()
@@ -56,9 +57,10 @@ def _watch(job: jobs.Job, was_usable: bool, charts: bool) -> None:
         _charts(job)
 
 
-def job_panel(job: jobs.Job, *, charts: bool = True) -> None:
+def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> None:
+    """With `awaited`, the page is tried again whenever more has been measured."""
     if job.active:
-        st.fragment(_watch, run_every=REFRESH_SECONDS)(job, job.progress.usable, charts)
+        st.fragment(_watch, run_every=REFRESH_SECONDS)(job, job.progress, charts, awaited)
     elif job.state == "cancelled":
         elements.warning("Cancelled. Finished stages are kept, and training resumes from its last checkpoint.")
     elif job.state == "failed":
@@ -72,7 +74,7 @@ def needs_training(view: runs.View) -> None:
         elements.warning("This view needs training, which is switched off in the classroom.")
     elif job and job.active:
         elements.text("This view has not been computed yet. It appears when the job below reaches it.")
-        job_panel(job)
+        job_panel(job, charts=not job.progress.usable, awaited=True)
     else:
         elements.text("This view needs training or measuring that has not been done yet.")
         if job:

@@ -15,7 +15,7 @@ from tests.conftest import ROOT
 
 EXPECTED = {
     "overview": ("With probability 95%", 1),
-    "lessons": ("Why Poincaré pays", 0),
+    "lessons": ("Each lesson sets the page", 0),
     "solution": ("with no labels", 6),
     "gradients": ("squared gradient", 2),
     "constants": ("Rechecked", 3),
@@ -128,6 +128,17 @@ def test_a_pin_says_what_changed():
     assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
 
 
+def test_defaults_follow_the_run_and_choices_stay():
+    app = visit(delta="0.01")
+    ran(app.segmented_control(key="preset").set_value("Paper"))
+    assert [app.session_state[key] for key in ("delta", "sigma", "cap")] == ["0.01", "1e-3", "paper"]
+
+
+def test_borrowed_constants_are_not_passed_off_as_measured():
+    text = words(visit("constants", loss="d", constants="borrowed"))
+    assert "from ic, unchecked" in text and ">borrowed <" in text
+
+
 def test_thresholds_by_hand():
     app = visit("constants", threshold_rule="hand", L_p="1e-3", L_ic="-1")
     assert app.session_state["shell"]["view"].certificate.evaluation.constants.threshold[0] == 1e-3
@@ -158,8 +169,8 @@ def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
     (tmp_path / "mine.toml").write_text(text.replace("What the bound promises", "<i>Mine</i>"), encoding="utf-8")
     (tmp_path / "slip.toml").write_text(text.replace("capped.value", "capped.valeu"), encoding="utf-8")
     monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
-    text = words(visit("lessons"))
-    assert "<i>Mine</i>" in text and "Lesson slip.toml: Unknown quantity 'valeu'" in text
+    assert "Lesson slip.toml: Unknown quantity 'valeu'" in words(app := visit("lessons"))
+    assert any("&lt;i&gt;Mine" in each.proto.body for each in app.get("html"))
 
 
 def test_a_slip_in_an_equation_is_pointed_at():

@@ -10,7 +10,7 @@ from pacviz.problems.reader import problem_source
 from pacviz.settings import Experiment, Settings
 from pacviz.store import Store
 
-TITLE = r"</script><img src=x> 100% \input{a} & $_"
+TITLE = r"</script><img src=x> 100% \input{a} & $_ ν"
 
 
 def certificate():
@@ -21,7 +21,7 @@ def certificate():
 
 def test_the_latex_table_has_every_bound_and_an_inert_title():
     table = takeaways.latex_table(certificate())
-    assert r"100\% \textbackslash{}input\{a\} \& \$\_" in table
+    assert r"100\% \textbackslash{}input\{a\} \& \$\_ $\nu$" in table
     rows = [line for line in table.splitlines() if line.endswith(r"\\")][1:]
     assert [row.split(" & ")[1] for row in rows] == [
         f"${fmt.bound(r.value, 'latex')}$" for r in certificate().results.values()
