@@ -1,5 +1,6 @@
-"""Accuracy, tightness, time and memory of cold runs of the fast preset: python benchmarks/targets.py [SEED …]"""
+"""Accuracy, tightness, time and memory of cold runs of the fast preset: python benchmarks/targets.py --help"""
 
+import argparse
 import sys
 import tempfile
 
@@ -14,9 +15,9 @@ def ratio(run: Timed, name: str) -> float:
     return float(run.report["bounds"][name]["value"] / run.report["bounds"][name]["test_risk"])
 
 
-def main(seeds: list[int]) -> None:
+def main(problems: list[str], seeds: list[int]) -> None:
     rows, summary = [], []
-    for problem in BENCHMARKS:
+    for problem in problems:
         colds = []
         for seed in seeds:
             with tempfile.TemporaryDirectory() as cache:
@@ -40,7 +41,8 @@ def main(seeds: list[int]) -> None:
             )
             print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
         ratios = [[ratio(cold, name) for cold in colds] for name in ("capped", "sharp_sobolev", "sobolev", "poincare")]
-        summary.append([problem, *(f"{np.mean(each):.2f} ± {np.std(each, ddof=1):.2f}" for each in ratios)])
+        if len(seeds) > 1:
+            summary.append([problem, *(f"{np.mean(each):.2f} ± {np.std(each, ddof=1):.2f}" for each in ratios)])
     headings = [
         "Run",
         "L2 error",
@@ -54,8 +56,12 @@ def main(seeds: list[int]) -> None:
         "Cached",
     ]
     show("Each run", headings, rows)
-    show("Bound over test risk", ["Problem", "`capped`", "`sharp_sobolev`", "`sobolev`", "`poincare`"], summary)
+    if summary:
+        show("Bound over test risk", ["Problem", "`capped`", "`sharp_sobolev`", "`sobolev`", "`poincare`"], summary)
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or list(range(5)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
+    main(**vars(parser.parse_args()))

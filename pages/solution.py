@@ -28,11 +28,11 @@ with ui.page_sidebar():
     row = round(ui.page_control("time") * (len(fields.times) - 1))
 seen = f"Dots: the first {min(point.m_d, solution.MOST_DOTS)} observations." if point.m_d else "The network's u."
 charts = {
-    "exact": (fields.exact_map(), "The true u over space and time."),
+    "exact": (fields.exact_map, "The true u over space and time."),
     "predicted": (fields.predicted_map(point.m_d, row), seen),
     "slice": (fields.time_slice(row), "Along the dashed line on the map."),
-    "error": (fields.error_map(), "Predicted − exact. White is right."),
-    "residual": (fields.residual_map(), "Where the equation is not met."),
+    "error": (fields.error_map, "Predicted − exact. White is right."),
+    "residual": (fields.residual_map, "Where the equation is not met."),
     "spread": (fields.spread_map(point.sigma), "How far noise moves u, over 48 draws."),
 }
 for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figure), strict=False):

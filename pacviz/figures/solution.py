@@ -94,6 +94,7 @@ class Fields:
     def times(self) -> Floats:
         return np.linspace(*self.run.problem.box[1], len(self.predicted))
 
+    @cached_property
     def exact_map(self) -> Figure | None:
         return None if self.exact is None else heatmap("Exact", self.run.problem, self.exact, self.limits)
 
@@ -104,10 +105,12 @@ class Fields:
         slice_mark = rule("y", self.times[row], colour="white", dash="dash")
         return heatmap("Predicted", self.run.problem, self.predicted, self.limits, overlay=[seen], shapes=[slice_mark])
 
+    @cached_property
     def error_map(self) -> Figure | None:
         error = self.run.maps(self.weights).error
         return None if error is None else heatmap("Error", self.run.problem, error, signed=True)
 
+    @cached_property
     def residual_map(self) -> Figure:
         return heatmap("PDE residual", self.run.problem, self.run.maps(self.weights).residual, signed=True)
 

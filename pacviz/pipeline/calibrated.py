@@ -1,7 +1,7 @@
 """What the calibration split says at one σ and cap: caps, and the constants for every threshold."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -68,23 +68,31 @@ class Constants:
     c_sobolev: Floats
 
 
-def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
-    source = calibrated(run, point)
-    near, everyone = source.near, np.arange(len(m))
-    lender = run.problem.lender if point.borrowed else DATA
-    rows = np.array([run.calibrated.index(lender if name == DATA else name) for name in run.losses])
-    grid = near.thresholds[rows]
-    gaps = constants.gap_by_threshold(point.delta / len(m), m, near.gradients[rows], grid, source.c_sobolev[rows])
-    best = constants.papers_choice(grid, source.c_poincare[rows]) if point.threshold_rule == "paper" else gaps.argmin(1)
-    if point.borrowed:
-        best[-1] = best[rows[-1]]  # `d` takes the lender's threshold too
-    automatic, by_hand = grid[everyone, best], dict(point.thresholds)
-    if point.threshold_factor == 1 and not by_hand:
-        return Constants(source, rows, gaps, automatic, source.c_poincare[rows, best], source.c_sobolev[rows, best])
-    threshold = point.threshold_factor * np.array(
-        [by_hand.get(n, a) for n, a in zip(run.losses, automatic, strict=True)]
-    )
+@lru_cache(maxsize=2048)
+def _automatic(source: Calibrated, rows: tuple[int, ...], m: tuple[float, ...], delta: float, rule: str) -> Constants:
+    near, index, everyone = source.near, np.array(rows), np.arange(len(m))
+    grid, c_poincare, c_sobolev = near.thresholds[index], source.c_poincare[index], source.c_sobolev[index]
+    gaps = constants.gap_by_threshold(delta / len(m), np.array(m), near.gradients[index], grid, c_sobolev)
+    best = constants.papers_choice(grid, c_poincare) if rule == "paper" else gaps.argmin(1)
+    best = best[index]  # a loss that borrows takes the lender's threshold too
+    return Constants(source, index, gaps, *(table[everyone, best] for table in (grid, c_poincare, c_sobolev)))
+
+
+@lru_cache(maxsize=2048)
+def _at_thresholds(source: Calibrated, rows: tuple[int, ...], thresholds: tuple[float, ...]) -> dict[str, Floats]:
     # Every calibrated loss at every loss's threshold, since a lender serves two.
-    clipped = constants.clipped_gradient(near.probes, np.tile(threshold, (len(near.peaks), 1)))
-    c_poincare, c_sobolev = source.ratios.constants(clipped)
-    return Constants(source, rows, gaps, threshold, c_poincare[rows, everyone], c_sobolev[rows, everyone])
+    clipped = constants.clipped_gradient(source.near.probes, np.tile(thresholds, (len(source.caps), 1)))
+    c_poincare, c_sobolev = (table[rows, range(len(rows))] for table in source.ratios.constants(clipped))
+    return {"threshold": np.array(thresholds), "c_poincare": c_poincare, "c_sobolev": c_sobolev}
+
+
+def choose_constants(run: Run, point: Point, m: Floats) -> Constants:
+    """In two cached steps, since most of the points on a what-if curve share one or the other."""
+    source, lender = calibrated(run, point), run.problem.lender if point.borrowed else DATA
+    rows = tuple(run.calibrated.index(lender if name == DATA else name) for name in run.losses)
+    automatic = _automatic(source, rows, tuple(m.tolist()), point.delta, point.threshold_rule)
+    if point.threshold_factor == 1 and not point.thresholds:
+        return automatic
+    chosen = dict(zip(run.losses, automatic.threshold.tolist(), strict=True)) | dict(point.thresholds)
+    thresholds = tuple(point.threshold_factor * chosen[name] for name in run.losses)
+    return Constants(source, automatic.rows, automatic.gaps, **_at_thresholds(source, rows, thresholds))

@@ -9,7 +9,7 @@ from pacviz.bounds import capped, formulas
 from pacviz.bounds.histogram import Histogram
 from pacviz.errors import NotFiniteError
 from pacviz.model import Floats
-from pacviz.pipeline.calibrated import Constants, calibrated, choose_constants
+from pacviz.pipeline.calibrated import Constants, choose_constants
 from pacviz.pipeline.run import Point, Run, Weights
 from pacviz.problems.problem import DATA
 from pacviz.records import Measurement, Summary
@@ -68,7 +68,7 @@ class Evaluation:
         self.m = self.sample.column("m")
         self.kl = run.kl(weights)
         self.constants = constants or choose_constants(run, point, self.m)
-        self.caps = calibrated(run, point).caps[self.constants.rows]
+        self.caps = self.constants.source.caps[self.constants.rows]
 
     def _sample_of(self, weights: Weights) -> Sample:
         where = (weights, self.point.sigma, self.point.m_d)

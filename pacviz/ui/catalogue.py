@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from pacviz import formatting as fmt
@@ -15,7 +16,7 @@ from pacviz.settings import BOUNDS, CAP_STEPS, DELTA_STEPS, FACTOR_STEPS
 Options = dict[str, Any]  # label → value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Control:
     kind: Literal["slider", "menu", "buttons", "switch"]
     label: str
@@ -26,7 +27,7 @@ class Control:
     def options_for(self, run: Run | None) -> Options:
         if callable(self.options):
             assert run
-            return self.options(run)
+            return run.remember(self, partial(self.options, run))
         return self.options
 
     def default_label(self, run: Run | None) -> Any:

@@ -122,11 +122,16 @@ def _thresholds_by_hand(run: Run) -> dict[str, float]:
     return thresholds
 
 
-def shared_controls(places: Mapping[str, DeltaGenerator], elsewhere: DeltaGenerator) -> runs.View:
-    """Each is drawn on every page, even if hidden, since a control that is not drawn loses its value."""
-    with places.get("problem", elsewhere):
+def at_rest(key: str, default: object) -> bool:
+    """Whether a control can be left out. Any other must be drawn, if only out of sight, or the link would lose it."""
+    return st.session_state.get(key, default) == default and key not in st.query_params
+
+
+def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator) -> runs.View:
+    """`places` says where those in sight go."""
+    with places.get("problem", hidden):
         draw("problem", _problem_control(), None)
-    with places.get("preset", elsewhere) if st.session_state["problem"].lower() in BENCHMARKS else places["hidden"]:
+    with places.get("preset", hidden) if st.session_state["problem"].lower() in BENCHMARKS else hidden:
         draw("preset", PRESET, None, bare=True)
     run, optimised = _chosen()
     state, defaults = st.session_state, _defaults(run)
@@ -137,7 +142,10 @@ def shared_controls(places: Mapping[str, DeltaGenerator], elsewhere: DeltaGenera
     state.update(defaults=defaults, run_name=run.experiment.model_dump_json())
     values = {}
     for key, control in SHARED.items():
-        with places.get(key, elsewhere):
+        if key not in places and at_rest(key, defaults[key]):
+            state[key], values[key] = defaults[key], control.options_for(run)[defaults[key]]
+            continue
+        with places.get(key, hidden):
             values[key] = draw(key, control, run)
             if values[key] == "hand":
                 values |= {key: "gap", "thresholds": _thresholds_by_hand(run)}

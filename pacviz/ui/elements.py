@@ -1,9 +1,11 @@
 """What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import streamlit as st
+from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
@@ -13,7 +15,8 @@ from pacviz.takeaways import CHART_SCRIPT, Chart, emphasised, plotly_folder
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.
 _MOUNT = """
-export default function ({ data, parentElement }) {
+export default function ({ data: bytes, parentElement }) {
+  const data = JSON.parse(new TextDecoder().decode(bytes));
   window.pacvizPlotly ??= new Promise((onload) => {
     document.head.append(Object.assign(document.createElement("script"), { src: "PLOTLY_URL", onload }));
   });
@@ -37,8 +40,8 @@ export default function ({ data, parentElement }) {
 """
 
 
-@st.cache_resource(show_spinner=False)
-def _chart_component(runtime_id: int) -> Any:
+@lru_cache(maxsize=1)
+def _chart_component(_runtime: object) -> Any:
     """Registered once per server, since each has its own registry."""
     # A first-generation component is the public way to serve a folder: here, the plotly package's own script.
     served = declare_component("plotly", path=plotly_folder())
@@ -63,8 +66,9 @@ def chart(figure: Figure, reading: str, key: str, zoom_group: str = "") -> None:
         "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"},
     }
     shown().append(Chart(figure, reading))
-    mount = _chart_component(runtime_id=id(st.runtime.get_instance()))
-    mount(key=f"chart-{key}", data={"figure": figure, "reading": reading})
+    mount = _chart_component(st.runtime.get_instance())
+    # As bytes, because Streamlit would search a dict for data frames and then serialise it twice.
+    mount(key=f"chart-{key}", data=to_json({"figure": figure, "reading": reading}, inf_nan_mode="null"))
 
 
 def answer(sentence: str) -> None:

@@ -36,9 +36,11 @@ _FOLDER = app_folder() / "pages"
 def navigate() -> tuple[str, dict[str, StreamlitPage]]:
     """Draw the menu. Returns the current page's key, and the pages. A classroom has no route to those that train."""
     groups: dict[str, list[StreamlitPage]] = {}
-    pages = {}
+    pages, made = {}, st.session_state.setdefault("pages", {})  # making one asks the disk
     for key, entry in PAGES.items():
         if not (entry.group == _TRAINING_GROUP and in_classroom()):
-            pages[key] = st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
+            if key not in made:
+                made[key] = st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
+            pages[key] = made[key]
             groups.setdefault(entry.group, []).append(pages[key])
     return st.navigation(groups, position="top").url_path or "overview", pages

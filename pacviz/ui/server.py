@@ -1,7 +1,9 @@
 """Starting Streamlit with pacviz's own configuration, from any folder."""
 
+import contextlib
 import os
 import socket
+import threading
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +14,11 @@ from streamlit import net_util
 from streamlit.web import cli
 
 from pacviz.errors import InputError
+from pacviz.jobs import in_classroom
 
 LOOPBACK = "127.0.0.1"
+_PATIENCE_SECONDS = 5
+_turn = threading.Lock()
 
 
 def app_folder() -> Path:
@@ -52,6 +57,17 @@ def stay_offline() -> None:
     """Streamlit asks an outside host for this machine's address when a foreign page tries to connect."""
     for lookup in ("get_external_ip", "get_internal_ip"):
         setattr(net_util, lookup, lambda: None)
+
+
+@contextlib.contextmanager
+def taking_turns() -> Iterator[None]:
+    """A class's reruns go one at a time: interleaved, they cost more and all finish late. None waits for ever."""
+    taken = in_classroom() and _turn.acquire(timeout=_PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if taken:
+            _turn.release()
 
 
 def serve(port: int, classroom: bool, lessons: Path | None) -> None:

@@ -1,6 +1,7 @@
 """What surrounds every page: the menu, the shared controls, the lesson, the pin and the take-aways."""
 
 import contextlib
+import gc
 import re
 from pathlib import Path
 
@@ -15,10 +16,10 @@ from pacviz.lessons import Lesson
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import MissingError
 from pacviz.ui import controls, elements, panels, teaching, training
-from pacviz.ui.catalogue import ON_PAGES, PRESENTER
+from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
 from pacviz.ui.menu import PAGES, navigate
 from pacviz.ui.runs import View
-from pacviz.ui.server import stay_offline
+from pacviz.ui.server import stay_offline, taking_turns
 
 _STYLE = re.sub(
     r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE
@@ -31,6 +32,7 @@ _UNREVEALED = ".chart-plot { filter: blur(10px); pointer-events: none }"  # a cu
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
 
 stay_offline()
+gc.set_threshold(20_000)  # a rerun makes thousands of short-lived objects, so the default of 700 wastes time
 
 
 def open_page() -> None:
@@ -94,9 +96,11 @@ def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerato
     first = wanted if presenting() and lesson else [*controls.FIRST_SHOWN, *wanted]
     with st.sidebar:
         for_page, shared, hidden = st.container(), st.container(key="shared"), st.container(key="hidden")
-        places = dict.fromkeys(first, shared.container()) | {"hidden": hidden}
-        view = controls.shared_controls(places, hidden if presenting() else shared.expander("More settings"))
-        hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
+        places = dict.fromkeys(first, shared.container())
+        more = None if presenting() else shared.expander("More settings", key="more", on_change="rerun")
+        view = controls.shared_controls(dict.fromkeys(SHARED, more) | places if more and more.open else places, hidden)
+        if not controls.at_rest("lesson", teaching.NONE):
+            hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
         with st.container(horizontal=True, gap="small"):
             pin_help = "Keep these bounds on the charts while you move on."
             st.button(
@@ -168,6 +172,7 @@ def presenting() -> bool:
     return bool(st.session_state.get("presenter"))
 
 
+@taking_turns()
 def run_app() -> None:
     st.set_page_config(page_icon="📐", layout="wide")
     state = st.session_state

@@ -9,6 +9,7 @@ import pacviz
 from pacviz import formatting as fmt
 from pacviz import jobs, lessons
 from pacviz.settings import BOUNDS
+from pacviz.ui import server
 from pacviz.ui.menu import PAGES
 from tests.app.conftest import button, charts, ran, visit, words
 from tests.conftest import ROOT
@@ -197,6 +198,16 @@ def test_a_classroom_has_no_route_to_training(monkeypatch):
     assert button(app, "Certify these settings").disabled
     app.session_state["open"], app.session_state["link"] = "train", {}
     assert "train" in app.run().exception[0].message
+
+
+def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    monkeypatch.setattr(server, "_PATIENCE_SECONDS", 0.01)
+    with pytest.raises(ZeroDivisionError), server.taking_turns():
+        assert "With probability 95%" in words(visit())
+        assert server._turn.locked()
+        raise ZeroDivisionError
+    assert not server._turn.locked()
 
 
 def test_the_web_process_never_imports_torch():

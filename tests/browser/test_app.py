@@ -29,13 +29,18 @@ def test_a_link_round_trip(page, server):
     page.goto(f"{server.url}/?problem=convection&sigma=0.000001")
     nudge(page, "delta")
     expect(page.locator(".answer")).to_contain_text("98%")
+    page.get_by_text("More settings").click()
+    page.get_by_role("radio", name="Borrowed").click()
+    expect(page.locator(".st-key-details-caveats")).to_contain_text("cap from a menu")
+    page.get_by_text("More settings").click()
+    expect(page.locator(".st-key-cap")).to_have_count(0)
     sentence = page.locator(".answer").inner_text()
     page.get_by_role("link", name="Lessons").click()
     expect(page.locator(".answer")).to_contain_text("Each lesson")
     page.get_by_role("link", name="Overview").click()
     expect(page.locator(".answer")).to_have_text(sentence)
     link = page.url
-    assert "delta=0.02" in link
+    assert "delta=0.02" in link and "constants=Borrowed" in link
     page.goto("about:blank")
     page.goto(link)
     expect(page.locator(".answer")).to_have_text(sentence)
