@@ -42,30 +42,45 @@ class Visitor:
     sliders: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # key → widget id, options
     chosen: dict[str, str] = field(default_factory=dict)
     script: str = ""
+    link: str = ""
+    cached: dict[str, ForwardMsg] = field(default_factory=dict)
     moves: list[tuple[float, dict[str, str], str]] = field(default_factory=list)  # seconds, choices, the page's text
 
-    async def rerun(self, connection: ClientConnection) -> str:
+    def request(self) -> bytes:
         message = BackMsg()
         state = message.rerun_script
-        state.query_string = f"problem={self.experiment.problem.title()}&preset={self.experiment.preset.title()}"
+        state.query_string = self.link
         state.page_name, state.page_script_hash = "" if self.page == "overview" else self.page, self.script
+        state.cached_message_hashes.extend(self.cached)
         for key, label in self.chosen.items():
             state.widget_states.widgets.add(id=self.sliders[key][0]).string_array_value.data.append(label)
-        await connection.send(message.SerializeToString())
-        text = ""
-        while True:
-            reply = ForwardMsg.FromString(await asyncio.wait_for(connection.recv(decode=False), 120))
-            element = reply.delta.new_element
-            text += element.html.body
-            if element.slider.id:
-                self.sliders[element.slider.id.rpartition("-")[2]] = element.slider.id, list(element.slider.options)
-            if reply.HasField("navigation"):
-                self.script = reply.navigation.page_script_hash
-            if reply.HasField("script_finished") and reply.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
-                return text
+        return bytes(message.SerializeToString())
+
+    async def rerun(self, connection: ClientConnection) -> str:
+        """As a browser does, it follows the link and keeps the last page's large elements."""
+        await connection.send(self.request())
+        text, cached = "", {}
+        async with asyncio.timeout(120):
+            while True:
+                reply = ForwardMsg.FromString(await connection.recv(decode=False))
+                reply = self.cached.get(reply.ref_hash, reply)
+                if reply.metadata.cacheable:
+                    cached[reply.hash] = reply
+                element = reply.delta.new_element
+                text += element.html.body
+                if slider := element.slider.id:
+                    self.sliders[slider.rpartition("-")[2]] = slider, list(element.slider.options)
+                if reply.HasField("page_info_changed"):
+                    self.link = reply.page_info_changed.query_string
+                if reply.HasField("navigation"):
+                    self.script = reply.navigation.page_script_hash
+                if reply.HasField("script_finished") and reply.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
+                    self.cached = cached
+                    return text
 
     async def attend(self, port: int, pause: float, seconds: float, arrival: float) -> None:
         await asyncio.sleep(arrival)
+        self.link = f"problem={self.experiment.problem.title()}&preset={self.experiment.preset.title()}"
         async with connect(
             f"ws://127.0.0.1:{port}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None
         ) as line:

@@ -183,12 +183,11 @@ def run_app() -> None:
     view, for_page, tools = _sidebar(lesson)
     shell = state["shell"] = {"view": view, "sidebar": for_page}
     # One container for all that may or may not precede the page, so that its charts keep their place.
-    with st.container():
+    with (heading := st.container()):
         if remarks := state.pop("remarks", None):
             elements.warning(
                 f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest."
             )
-        heading = st.container()
     try:
         with heading:
             if lesson:
