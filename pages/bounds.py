@@ -38,9 +38,9 @@ with curves:
     ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
 st.latex(formula.formula(certificate))
-ui.note(
-    "R is a true risk and R̂ an empirical one; "
-    "m counts points, g is the mean squared gradient, and the Constants page has C and L. The Glossary has the rest."
+st.caption(
+    "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page "
+    "has C and L. The Glossary has the rest. Bounds are rounded upward, so the last digit may not add up."
 )
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):

@@ -22,7 +22,7 @@ with sentence:
             "gradient."
         )
 
-cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.55], gap="medium")]
+cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
 with cells[0]:
     ui.chart(
         shown.poincare(),

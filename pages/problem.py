@@ -6,6 +6,7 @@ import streamlit as st
 from pacviz import InputError, escaping, jobs, ui
 from pacviz import formatting as fmt
 from pacviz.figures import wording
+from pacviz.figures.style import GREY
 from pacviz.pipeline.importing import import_observations
 from pacviz.pipeline.run import MissingError
 from pacviz.problems import typeset
@@ -33,7 +34,7 @@ def show(problem: Problem) -> None:
     scales = choose_scaling(problem).losses
     ui.facts([("", problem.title, "")])
     lines = [
-        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{gray}} "
+        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{{GREY}}} "
         rf"{typeset.region(problem, equation)}"
         + rf"\quad \text{{loss}} \div {fmt.number(scales[equation.name], style='latex')}"
         * (scales[equation.name] != 1)
@@ -77,7 +78,7 @@ with editor:
         persist_state="session",
     )
 problem: Problem | None
-with typesetting:
+with typesetting.container(key="typeset"):
     try:
         problem = read_problem(source)
         show(problem)

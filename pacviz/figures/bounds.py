@@ -21,6 +21,7 @@ from pacviz.figures.style import (
     figure,
     line,
     loss_label,
+    room_for,
     rule,
     values,
 )  # fmt: skip
@@ -129,12 +130,10 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     low, high = max(min(shown), 1e-300), min(max(shown), 1e250) or 1e-300
     broken = reference > _SAME_AXIS * high
     high = high if broken else max(high, reference)
-    mark = f"{constant_name(certificate)}<br>{fmt.number(reference, 2)} "
-    shapes.append(
-        rule("x", reference, mark, colour=INK, dash="dash", side="start") | ({"xref": "x2"} if broken else {})
-    )
-    room = high * max(high / low, 1.2) ** (0.33 if broken else 0.25)  # for the labels
-    x = axis("risk", log=True, autorangeoptions={"include": [low, room]}, domain=[0, 0.86 if broken else 1], nticks=6)
+    mark = {"name": f"{constant_name(certificate)}, whose risk is {fmt.number(reference, 2)}", "showlegend": True}
+    shapes.append(rule("x", reference, colour=INK, dash="dash") | mark | {"xref": "x2" if broken else "x"})
+    shapes.append(room_for("x", high * max(high / low, 1.2) ** (0.18 if broken else 0.12)))  # for the labels
+    x = axis("risk", log=True, domain=[0, 0.86 if broken else 1], nticks=6)
     ticks = [
         f"<b>{label}</b> " if name == headline else f"{label} " for name, label in zip(results, labels, strict=True)
     ]
@@ -160,13 +159,13 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         notes.append(
             {"text": "//", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False}
         )
-    legend = {"orientation": "h", "x": 0.86, "xanchor": "right", "y": 1.02, "yanchor": "top"}
+    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
     return figure(
         "Every bound, beside the risk that it bounds",
         traces,
         x,
         y,
-        height=350,
+        height=365,
         shapes=shapes,
         annotations=notes,
         legend=legend,
@@ -293,5 +292,5 @@ def what_if(
     shapes = [rule("x", curves.current, colour=FAINT, dash="solid")]
     if reference and max(curve.max() for curve in curves.bounds.values()) * _SAME_AXIS > reference[1]:
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
-        y["autorangeoptions"] = {"include": [3 * reference[1]]}
+        shapes.append(room_for("y", 2.5 * reference[1]))
     return figure("What if it were different?", traces, x, y, height=320, shapes=shapes, hovermode="x unified")

@@ -86,6 +86,22 @@ function build(host) {
   }
 }
 
+// Plotly lets a log axis's labels run into one another. Powers of ten stay first, then 2 and 5 times them.
+function thinLabels(plot) {
+  const rank = (label) => [/^[0.]*1/, /^[0.]*[25]/, /^/].findIndex((digit) => digit.test(label.textContent));
+  for (const axis of ["x", "y"].filter((name) => plot.layout[`${name}axis`].type === "log")) {
+    const labels = [...plot.querySelectorAll(`.${axis}tick text`)].sort((a, b) => rank(a) - rank(b));
+    for (const label of labels) if (/^\dx10$/.test(label.textContent)) label.textContent = `${label.textContent[0]}0`;
+    const boxes = labels.map((label) => label.getBoundingClientRect()), kept = [];
+    const [start, end, slack] = axis === "x" ? ["left", "right", -4] : ["top", "bottom", 5];
+    boxes.forEach((box, k) => {
+      const clashes = kept.some((other) => Math.min(box[end], other[end]) - Math.max(box[start], other[start]) > slack);
+      labels[k].style.visibility = clashes ? "hidden" : "";
+      if (!clashes) kept.push(box);
+    });
+  }
+}
+
 function drawChart(host, figure, reading) {
   if (!host.firstChild) build(host);
   host.querySelector("b").textContent = figure.layout.meta.title;
@@ -95,5 +111,6 @@ function drawChart(host, figure, reading) {
   plot.setAttribute("role", "img");
   plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
   const { data, layout } = themed(host, figure);
-  return Plotly.react(plot, data, layout, CONFIG);
+  Plotly.react(plot, data, layout, CONFIG);
+  host.thinning ??= plot.on("plotly_afterplot", () => thinLabels(plot));
 }

@@ -5,7 +5,20 @@ import math
 import numpy as np
 
 from pacviz.bounds import constants
-from pacviz.figures.style import INK, Figure, Spec, axis, dots, figure, line, loss_colour, loss_label, rule, strands
+from pacviz.figures.style import (
+    INK,
+    Figure,
+    Spec,
+    axis,
+    dots,
+    figure,
+    line,
+    loss_colour,
+    loss_label,
+    room_for,
+    rule,
+    strands,
+)
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import Run
 from pacviz.records import Curve, Probes
@@ -37,10 +50,9 @@ def gradients(certificate: Certificate) -> Figure:
         line(loss_label(run.problem, name), radii, steepest[i], loss_colour(run.losses, name))
         for i, name in enumerate(run.calibrated)
     ]
+    shapes = [*_radius_marks(certificate), room_for("x", draw_radius(certificate) / 10)]
     x, y = axis(_RADIUS, log=True), axis("largest ‖∇ℓ‖²", log=True)
-    return figure(
-        "Input gradients grow away from the prior", traces, x, y, height=420, shapes=_radius_marks(certificate)
-    )
+    return figure("Input gradients grow away from the prior", traces, x, y, height=420, shapes=shapes)
 
 
 def loss_histograms(certificate: Certificate) -> Figure:
@@ -92,8 +104,9 @@ class LossConstants:
         shapes = [
             rule("y", constant, "C<sub>P</sub>", colour=INK, dash="solid", side="start"),
             _radius_marks(self.certificate)[1],
+            room_for("y", constant * 2),
         ]
-        y = axis("Var ℓ / clipped gradient", log=True, nticks=6, autorangeoptions={"include": [constant * 1.5]})
+        y = axis("Var ℓ / clipped gradient", log=True, nticks=6)
         return figure(
             "The Poincaré ratio of each probe", traces, axis(_RADIUS, log=True, nticks=6), y, height=290, shapes=shapes
         )

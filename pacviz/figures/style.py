@@ -98,12 +98,17 @@ def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: st
     }  # fmt: skip
 
 
+def room_for(along: str, at: float) -> Spec:
+    """An unseen rule that widens a log axis. There, Plotly's own `autorangeoptions.include` can cut curves off."""
+    return rule(along, at, colour="rgba(0,0,0,0)")
+
+
 def figure(title: str, traces: list[Spec], x: Spec, y: Spec, *, height: int = 340, **layout: Any) -> Figure:
     """The title is drawn by the page, so that it wraps, and goes into exported pictures."""
     defaults = {
         "height": height,
         "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "tracegroupgap": 0},
         "meta": {"title": title},
     }
     return {"data": traces, "layout": {**defaults, "xaxis": x, "yaxis": y, **layout}}

@@ -37,13 +37,18 @@ def html_text(text: str) -> str:
     return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
 
 
+def _unbroken(cell: str) -> str:
+    """A cell of figures may wrap only between one and the next."""
+    return html_text(cell).replace(" ", "\N{NO-BREAK SPACE}").replace("/\N{NO-BREAK SPACE}", "/ ")
+
+
 def as_html(table: Table) -> str:
     def cells(tag: str, row: list[str]) -> str:
         return "".join(
             f"<{tag}"
             + (' class="words"' if column in table.words else "")
             + (f' title="{MEANINGS[text]}"' if tag == "th" and text in MEANINGS else "")
-            + f">{html_text(text)}</{tag}>"
+            + f">{html_text(text) if tag == 'th' or column in table.words else _unbroken(text)}</{tag}>"
             for column, text in enumerate(row)
         )
 

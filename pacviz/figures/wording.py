@@ -34,7 +34,7 @@ def verdict(certificate: Certificate) -> str:
     sentence = (
         f"With probability **{fmt.confidence(delta)}**, the network's {what} is at most **{fmt.bound(result.value)}**"
     )
-    useless = f", which is no better than {constant_name(certificate)}" * (
+    useless = f", which is no better than **{constant_name(certificate)}**" * (
         result.value >= certificate.run.reference.risk
     )
     return f"{sentence}{useless}."

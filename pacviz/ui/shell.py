@@ -28,7 +28,11 @@ _PRESENTING = (
     "@media (min-width: 900px) { html { font-size: 20px } p.answer { font-size: "
     "1.25rem } } .st-key-tools, h1.page-title { display: none }"
 )
-_UNREVEALED = ".chart-plot { filter: blur(10px); pointer-events: none }"  # a curve would give the answer away
+_UNREVEALED = (  # a curve would give the answer away
+    ".chart-plot > * { opacity: 0 } .chart-plot { pointer-events: none; position: relative } "
+    ".chart-plot::after { content: 'Hidden until you reveal the answer'; position: absolute; inset: 0; display: grid; "
+    "place-content: center; border-radius: 0.5rem; background: rgba(138, 143, 152, 0.15); opacity: 0.7 }"
+)
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
 
 stay_offline()

@@ -34,7 +34,8 @@ def check_charts(app, count=None):
     assert count is None or len(charts(app)) == count
     for figure in charts(app):
         text = json.dumps(figure, allow_nan=False).replace("currentColor", "black")
-        go.Figure(json.loads(text))  # figures are plain dicts, so Plotly's schema checks them here
+        layout = go.Figure(json.loads(text)).layout  # figures are plain dicts, so Plotly's schema checks them here
+        assert not any(axis.type == "log" and axis.autorangeoptions.include for axis in (layout.xaxis, layout.yaxis))
 
 
 @pytest.mark.parametrize("page", PAGES)
