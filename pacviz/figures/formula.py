@@ -66,13 +66,13 @@ def _one_loss(name: str) -> tuple[str, str]:
     if "sobolev" in name:
         return (
             "U",
-            r"U_i(d) = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad K_i = \frac{\mathrm{KL} + "
-            r"\ln(2m_i/d)}{m_i - 1}",
+            r"U_i(\delta') = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad "
+            r"K_i = \frac{\mathrm{KL} + \ln(2m_i/\delta')}{m_i - 1}",
         )
     return (
         "V",
-        r"V_i(d) = \sqrt{\frac{e^{2\,\mathrm{KL}}}{d} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
-        r"\sqrt{\frac{2\ln(2m_i/d)}{m_i - 1}}\right)}",
+        r"V_i(\delta') = \sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta'} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
+        r"\sqrt{\frac{2\ln(2m_i/\delta')}{m_i - 1}}\right)}",
     )
 
 

@@ -22,7 +22,7 @@ from pacviz.ui.runs import View
 from pacviz.ui.server import stay_offline, taking_turns
 
 _STYLE = re.sub(
-    r"/\*.*?\*/", "", (Path(__file__).parent / "style.css").read_text(encoding="utf-8") + takeaways.CHART_STYLE
+    r"/\*.*?\*/", "", takeaways.CHART_STYLE + (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 )
 _PRESENTING = (
     "@media (min-width: 900px) { html { font-size: 20px } p.answer { font-size: "
