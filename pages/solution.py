@@ -19,7 +19,10 @@ if bound and bound.measured is not None:
     )
 elif error is not None:
     against = "the exact solution" if view.run.problem.solution else "the test observations"
-    ui.answer(f"The network is within **{fmt.number(error, 2)}** of {against}, in relative L2 error.")
+    # Around 1,000 K even a constant has a small relative error.
+    share = certificate.evaluation.sample.measurement.error_over_variation
+    beside = "" if share is None else f", and **{fmt.number(share, 2)}** of the variation in u"
+    ui.answer(f"The L2 error against {against} is **{fmt.number(error, 2)}** of the size of u{beside}.")
 else:
     ui.answer("With no exact solution and no observations, only the residual shows how good the solution is.")
 
@@ -48,4 +51,7 @@ if bound:
         f"{fmt.confidence(point.delta)}, on these conditions:"
     )
     ui.note(" ".join(solution_conditions(certificate, bound)))
-ui.note("The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ.")
+ui.note(
+    "The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ. "
+    "A rare spike may pass the end of its colour scale: point at it to read its value."
+)

@@ -157,7 +157,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
             )
         )
         notes.append(
-            {"text": "//", "xref": "paper", "yref": "paper", "x": 0.88, "y": 0, "yanchor": "top", "showarrow": False}
+            {"text": "//", "xref": "paper", "yref": "paper", "x": 0.95, "y": 0, "yanchor": "top", "showarrow": False}
         )
     legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
     return figure(

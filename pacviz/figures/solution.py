@@ -25,10 +25,12 @@ def heatmap(
     height: int = 215,
     **layout: object,
 ) -> Figure:
-    """`field` is (t, x) on a regular grid. A signed field is centred on zero."""
+    """`field` is (t, x) on a regular grid. A signed field is centred on zero, and a rare spike saturates."""
     (left, right), (start, end) = problem.box
-    largest = float(np.nanmax(np.abs(field))) or 1.0
-    low, high = (-largest, largest) if signed else limits or (float(np.nanmin(field)), float(np.nanmax(field)))
+    if signed:
+        largest = float(min(np.nanmax(np.abs(field)), 3 * np.nanpercentile(np.abs(field), 99))) or 1.0
+        limits = -largest, largest
+    low, high = limits or (float(np.nanmin(field)), float(np.nanmax(field)))
     trace = {
         "type": "heatmap",
         "name": title,
@@ -56,7 +58,6 @@ def colour_bar() -> Spec:
         "thickness": 10,
         "outlinewidth": 0,
         "exponentformat": "power",
-        "minexponent": 2,
         "nticks": 5,
         "xpad": 2,
         "ypad": 0,

@@ -88,11 +88,11 @@ def _rechecked(certificate: Certificate, loss: str) -> str:
 
 def constants_table(certificate: Certificate) -> Table:
     run, chosen = certificate.run, certificate.evaluation.constants
-    columns = (certificate.evaluation.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev)
     rows = [
         [
             loss_label(run.problem, name),
-            *(fmt.number(column[i], 2) for column in columns),
+            *(fmt.number(column[i], 2) for column in (certificate.evaluation.caps, chosen.threshold)),
+            *(fmt.number(column[i], 2, up=True) for column in (chosen.c_poincare, chosen.c_sobolev)),
             _rechecked(certificate, name),
         ]
         for i, name in enumerate(run.losses)

@@ -9,6 +9,7 @@ from pacviz.figures.bounds import constant_name, part_names
 from pacviz.figures.style import loss_label
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import Point
+from pacviz.problems.problem import DATA
 from pacviz.settings import BOUNDS
 
 STANDINGS = {
@@ -48,7 +49,9 @@ def largest_part(certificate: Certificate) -> tuple[str, str]:
     amounts = np.array([result.parts.risk, result.parts.gradient, result.parts.threshold])
     part, loss = np.unravel_index(amounts.argmax(), amounts.shape)
     name, share = part_names(result.name)[part], fmt.percent(amounts.max() / result.value)
-    return f"{name} of {loss_label(run.problem, run.losses[loss])}", f"{share} of the bound. {_ADVICE[name]}"
+    measured = name == "empirical risk" and run.losses[loss] == DATA and run.splits.observations
+    advice = "Noise in the measurements sets a floor under it." if measured else _ADVICE[name]
+    return f"{name} of {loss_label(run.problem, run.losses[loss])}", f"{share} of the bound. {advice}"
 
 
 def split_of_bound(certificate: Certificate) -> str:

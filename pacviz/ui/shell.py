@@ -34,6 +34,7 @@ _UNREVEALED = (  # a curve would give the answer away
     "place-content: center; border-radius: 0.5rem; background: rgba(138, 143, 152, 0.15); opacity: 0.7 }"
 )
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
+_TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 stay_offline()
 gc.set_threshold(20_000)  # a rerun makes thousands of short-lived objects, so the default of 700 wastes time
@@ -212,3 +213,5 @@ def run_app() -> None:
     if presenting() and lesson:
         style += "".join(f".st-key-{name} {{ display: none }}" for name in ON_PAGES if name not in lesson.controls)
     st.html(f"<style>{style or 'html {}'}</style>")
+    if state.pop("scroll_to_top", False):
+        st.html(_TO_TOP, unsafe_allow_javascript=True)

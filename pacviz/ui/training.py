@@ -21,6 +21,7 @@ def start(experiment: Experiment, settings: Settings, optimised: Tuning | None =
     label = runs.save(experiment, optimised)
     jobs.submit(jobs.Task(experiment=experiment, settings=settings), runs.store())
     st.session_state["switch_to"] = {"problem": label, "preset": experiment.preset.title()}
+    st.session_state["scroll_to_top"] = True  # where the job appears
     st.rerun()
 
 
