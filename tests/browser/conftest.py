@@ -46,24 +46,26 @@ def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not path:
         (pytest.fail if os.environ.get("PACVIZ_REQUIRE_BROWSER") else pytest.skip)("Chromium is not on the PATH")
+    # Blocking by name leaves the browser's cache on, which intercepting requests would not.
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        chromium = playwright.chromium.launch(executable_path=path, args=[*offline, "--no-proxy-server"])
+        yield chromium.new_context(viewport={"width": 1280, "height": 720})
 
 
 @pytest.fixture
 def page(browser):
     """A page whose outside requests are blocked. Any such request, or any script error, fails the test."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
+    page, faults = browser.new_page(), []
 
-    def block(route):
-        faults.append(route.request.url)
-        route.abort()
+    def check(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            faults.append(request.url)
 
-    context.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
-    page = context.new_page()
+    page.on("request", check)
     page.on("pageerror", lambda error: faults.append(str(error)))
     yield page
-    context.close()
+    page.close()
     assert faults == []
 
 
