@@ -97,7 +97,7 @@ if problem:
         covers = "With no solution and no data, the bound will cover the physics losses alone. " * (
             not reading and not problem.solution
         )
-        st.caption(f"{covers}It takes a minute or so.", width="stretch")
+        st.caption(f"{covers}It takes a minute or two.", width="stretch")
     if train and ready:
         benchmark = next((name for name in BENCHMARKS if problem_source(name) == source), None)
         key = import_observations(runs.store(), reading) if reading else None

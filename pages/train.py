@@ -39,7 +39,7 @@ with new_prior, st.form("prior"):
     with st.container(horizontal=True, vertical_alignment="center"):
         train = st.form_submit_button("Train a new prior", type="primary")
         st.caption(
-            "About a minute."
+            "A minute or two."
             if experiment.preset == "fast"
             else "Up to half an hour on a laptop. It resumes if interrupted."
         )
