@@ -24,6 +24,11 @@ def number(value: float, digits: int = 3, *, style: str = "page", up: bool = Fal
     return _POWERS[style](mantissa, str(int(power)))
 
 
+def reads_as(value: float, step: float) -> bool:
+    """Whether a typed value means a slider's step, whose label has only two digits."""
+    return math.isclose(value, step, rel_tol=0.06)
+
+
 def bound(value: float, style: str = "page") -> str:
     return number(value, style=style, up=True)
 

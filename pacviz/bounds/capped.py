@@ -54,6 +54,9 @@ class Plan:
         """Σ (KL + ln(1/δ))/λ over the groups."""
         return sum((kl + group.confidence) / group.rate for group in self.groups)
 
+    def bound(self, inflated_risks: Floats, kl: float) -> float:
+        return float(inflated_risks.sum() + self.price(kl))
+
 
 def calibrated_group(members: Sequence[int], m: Floats, caps: Floats, mean_squares: Floats, confidence: float) -> Group:
     """λ balances the second-order term λ Σ Eℓ²/m against the price, and keeps y ≤ ½."""
@@ -91,4 +94,4 @@ def inflated_risks(plan: Plan, samples: Sequence[Histogram]) -> Floats:
 
 
 def capped_bound(plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
-    return float(inflated_risks(plan, samples).sum() + plan.price(kl))
+    return plan.bound(inflated_risks(plan, samples), kl)

@@ -1,6 +1,5 @@
 """Lessons: TOML files that set a page and its controls, ask for a prediction, and answer from the live numbers."""
 
-import math
 import os
 import re
 from collections.abc import Callable
@@ -56,8 +55,8 @@ def answer(lesson: Lesson, certificate: Certificate) -> str:
     def fill(match: re.Match[str]) -> str:
         bound, quantity, changes = _parse(match[1])
         settings = certificate.settings.replace(**changes)
-        for rung in certificate.run.recipe.ladder:  # a slider's label has two digits
-            if settings.sigma and math.isclose(rung, settings.sigma, rel_tol=0.06):
+        for rung in certificate.run.recipe.ladder:
+            if settings.sigma and fmt.reads_as(settings.sigma, rung):
                 settings = settings.replace(sigma=rung)
         try:
             return QUANTITIES[quantity](Certificate(certificate.run, settings).results[bound])

@@ -148,13 +148,9 @@ class Certificate:
                 ("C_P", "C_S"), ratios, (chosen.c_poincare, chosen.c_sobolev), strict=True
             ):
                 shares = np.nan_to_num(ratio[:, 0] / np.maximum(constant[: len(ratio)], 1e-300), nan=np.inf)
-                own = (
-                    pair
-                    for pair in zip(self.run.calibrated, shares.tolist(), strict=True)
-                    if not self.lender_of(pair[0])
-                )
-                found += [Recheck(share, loss, symbol, place) for loss, share in own]
-        return found
+                pairs = zip(self.run.calibrated, shares.tolist(), strict=True)
+                found += [Recheck(share, loss, symbol, place) for loss, share in pairs]
+        return [check for check in found if not self.lender_of(check.loss)]
 
     @cached_property
     def solution_bound(self) -> SolutionBound | None:

@@ -128,7 +128,7 @@ class Evaluation:
         """`free_kl` drops the KL term to show what it costs; the result is then not a bound."""
         kl = 0.0 if free_kl else self.kl
         if bound == "capped":
-            return capped.capped_bound(self.plan, self.sample.once, kl)
+            return self.plan.bound(self.inflated_risks, kl)
         return float(formulas.evaluate(bound, replace(self.statistics, kl=np.array([kl])))[0])
 
     def empirical_risks(self, bound: str) -> Floats:

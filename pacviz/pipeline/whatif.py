@@ -76,8 +76,6 @@ def what_if(certificate: Certificate, knob: Knob, bounds: list[str], borrowed: b
     # The knob's own value is blanked, so that moving it finds the same curve in the cache.
     start = replace(point, **{knob: 0}, borrowed=point.borrowed if borrowed is None else borrowed)  # type: ignore[arg-type]
     curves = {bound: _curve(run, start, knob, weights, bound) for bound in bounds}
-    values, test_risks = (
-        {name: curve[1] for name, curve in curves.items()},
-        {name: curve[2] for name, curve in curves.items()},
-    )
+    values = {name: curve[1] for name, curve in curves.items()}
+    test_risks = {name: curve[2] for name, curve in curves.items()}
     return WhatIf(knob, curves[bounds[0]][0], getattr(point, knob), values, test_risks)

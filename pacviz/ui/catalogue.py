@@ -48,7 +48,7 @@ class Control:
         if not steps or not math.isfinite(number):
             return None
         label = min(steps, key=lambda label: abs(steps[label] - number))
-        if math.isclose(steps[label], number, rel_tol=0.06):
+        if fmt.reads_as(number, steps[label]):
             return label, False
         return (label, True) if min(steps.values()) < number < max(steps.values()) else None
 

@@ -33,14 +33,21 @@ _TRAINING_GROUP = "Your own"
 _FOLDER = app_folder() / "pages"
 
 
+def _make_pages() -> dict[str, StreamlitPage]:
+    """A classroom has no route to those that train."""
+    return {
+        key: st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
+        for key, entry in PAGES.items()
+        if not (entry.group == _TRAINING_GROUP and in_classroom())
+    }
+
+
 def navigate() -> tuple[str, dict[str, StreamlitPage]]:
-    """Draw the menu. Returns the current page's key, and the pages. A classroom has no route to those that train."""
+    """Draw the menu. Returns the current page's key, and the pages."""
+    if "pages" not in st.session_state:  # making them asks the disk
+        st.session_state["pages"] = _make_pages()
+    pages = st.session_state["pages"]
     groups: dict[str, list[StreamlitPage]] = {}
-    pages, made = {}, st.session_state.setdefault("pages", {})  # making one asks the disk
-    for key, entry in PAGES.items():
-        if not (entry.group == _TRAINING_GROUP and in_classroom()):
-            if key not in made:
-                made[key] = st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
-            pages[key] = made[key]
-            groups.setdefault(entry.group, []).append(pages[key])
+    for key, page in pages.items():
+        groups.setdefault(PAGES[key].group, []).append(page)
     return st.navigation(groups, position="top").url_path or "overview", pages

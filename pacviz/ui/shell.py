@@ -82,9 +82,9 @@ def _read_link() -> None:
 
 
 def _current_lesson() -> Lesson | None:
-    name = st.session_state.get("lesson")
+    name = st.session_state.get("lesson", teaching.NONE)
     try:
-        return teaching.load(name) if name in lessons.lesson_files() else None
+        return teaching.load(name) if name != teaching.NONE and name in lessons.lesson_files() else None
     except InputError as error:
         st.session_state["remarks"] = [str(error)]
         return None
