@@ -22,7 +22,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
-from pacviz import formatting as fmt
+from pacviz.common import formatting as fmt
 from pacviz.figures.tables import as_html, constants_table
 from pacviz.presets import PRESETS
 from pacviz.problems.reader import BENCHMARKS

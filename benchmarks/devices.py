@@ -10,7 +10,7 @@ import torch
 from common import show
 
 from pacviz.bounds.histogram import Histogram
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.pinn import measure
 from pacviz.pinn.device import choose_device
 from pacviz.pinn.losses import Loss

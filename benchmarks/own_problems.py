@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from common import ROOT, command, show
 
-from pacviz.formatting import bound, number
+from pacviz.common.formatting import bound, number
 
 
 def solve(problem: Path, data: Path | None) -> list[str]:

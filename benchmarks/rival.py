@@ -12,7 +12,7 @@ import deepxde as dde
 import numpy as np
 import torch
 
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import exact_values, sample
 

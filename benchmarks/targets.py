@@ -7,7 +7,7 @@ import tempfile
 import numpy as np
 from common import Timed, command, show
 
-from pacviz.formatting import bound, number, percent
+from pacviz.common.formatting import bound, number, percent
 from pacviz.problems.reader import BENCHMARKS
 
 

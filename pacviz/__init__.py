@@ -5,7 +5,7 @@ The names below are the public interface. Everything else may change between rel
 
 from typing import TYPE_CHECKING, Any
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 
 if TYPE_CHECKING:
     from pacviz.api import certify

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pacviz.errors import InputError
-from pacviz.files import read_json
+from pacviz.common.errors import InputError
+from pacviz.common.files import read_json
 from pacviz.pipeline import tasks
 from pacviz.pipeline.experiment import problem_of, problem_settings
 from pacviz.pipeline.report import read_settings

@@ -7,7 +7,7 @@ only a run with no arguments replaces the bundle.
 import sys
 from collections.abc import Callable, Iterator
 
-from pacviz.files import write_whole
+from pacviz.common.files import write_whole
 from pacviz.pipeline import paper, tasks
 from pacviz.pipeline.run import Run
 from pacviz.presets import PRESETS

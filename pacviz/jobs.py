@@ -10,8 +10,8 @@ from collections import deque
 from pathlib import Path
 from typing import Literal
 
-from pacviz.errors import InputError
-from pacviz.model import Model
+from pacviz.common.errors import InputError
+from pacviz.common.model import Model
 from pacviz.pipeline.progress import Progress
 from pacviz.settings import Experiment, Settings
 from pacviz.store import Store, make_key

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pacviz.model import Model
+from pacviz.common.model import Model
 
 Activation = Literal["sine", "tanh"]
 _Points = Annotated[int, Field(ge=100, le=1_000_000)]

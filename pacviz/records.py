@@ -4,7 +4,7 @@ import hashlib
 from functools import cached_property
 from typing import Literal
 
-from pacviz.model import Model, StoredArray
+from pacviz.common.model import Model, StoredArray
 from pacviz.presets import Architecture
 
 

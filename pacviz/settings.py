@@ -1,13 +1,11 @@
 """What a user chooses: an `Experiment` needs training to change, and `Settings` are applied afterwards."""
 
-import math
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator
 
-from pacviz.errors import InputError, shorten, unknown
-from pacviz.model import Model
+from pacviz.common.checks import number, one_of, whole_number
+from pacviz.common.model import Model
 from pacviz.presets import PRESETS, Sizes
 
 
@@ -32,34 +30,6 @@ M_D_STEPS = (2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1_000, 2_000, 3_000, 5
 DELTA_STEPS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 FACTOR_STEPS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 CAP_STEPS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-
-
-def number(name: str, allowed: str, holds: Callable[[float], bool], *, whole: bool = False) -> BeforeValidator:
-    """A check whose message names the setting and what is allowed. NaN fails every comparison, and so the check."""
-
-    def check(value: Any) -> float:
-        try:
-            result = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError, OverflowError):
-            result = math.nan
-        if not (math.isfinite(result) and holds(result)) or (whole and not result.is_integer()):
-            raise InputError(f"{name} must be {allowed}, not {shorten(value)}.")
-        return int(result) if whole else result
-
-    return BeforeValidator(check)
-
-
-def whole_number(name: str, low: int, high: int) -> BeforeValidator:
-    return number(name, f"a whole number from {low:,} to {high:,}", lambda value: low <= value <= high, whole=True)
-
-
-def one_of(kind: str, allowed: Iterable[str]) -> BeforeValidator:
-    def check(value: Any) -> Any:
-        if value not in list(allowed):
-            raise unknown(kind, value, allowed)
-        return value
-
-    return BeforeValidator(check)
 
 
 _cap = number("cap", 'a multiple from 1e-6 to 1e6, or "paper"', lambda value: 1e-6 <= value <= 1e6)

@@ -15,8 +15,8 @@ import platformdirs
 import safetensors.numpy
 from pydantic import BaseModel
 
-from pacviz.files import write_whole
-from pacviz.model import Floats, Model
+from pacviz.common.files import write_whole
+from pacviz.common.model import Floats, Model
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).parent / "bundled"

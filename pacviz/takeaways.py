@@ -7,8 +7,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pacviz import escaping
-from pacviz import formatting as fmt
+from pacviz.common import escaping
+from pacviz.common import formatting as fmt
 from pacviz.figures import bounds, tables, wording
 from pacviz.figures.style import Figure
 from pacviz.pipeline.caveats import caveats, run_warnings

@@ -11,7 +11,7 @@ import sys
 import threading
 from typing import Any
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.jobs import Task
 from pacviz.pipeline import tasks
 from pacviz.pipeline.progress import Progress

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from pacviz import formatting as fmt
 from pacviz import ui
 from pacviz.bounds import gibbs
+from pacviz.common import formatting as fmt
 from pacviz.figures import basics
 
 ui.open_page()

@@ -1,7 +1,7 @@
 import streamlit as st
 
-from pacviz import formatting as fmt
 from pacviz import ui
+from pacviz.common import formatting as fmt
 from pacviz.figures import comparators as figures
 from pacviz.pipeline.bridge import bridge
 

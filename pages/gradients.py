@@ -1,8 +1,8 @@
 import numpy as np
 import streamlit as st
 
-from pacviz import formatting as fmt
 from pacviz import ui
+from pacviz.common import formatting as fmt
 from pacviz.figures import probes
 
 ui.open_page()

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from pacviz import InputError, escaping, jobs, ui
-from pacviz import formatting as fmt
+from pacviz import InputError, jobs, ui
+from pacviz.common import escaping
+from pacviz.common import formatting as fmt
 from pacviz.figures import wording
 from pacviz.figures.style import GREY
 from pacviz.pipeline.importing import import_observations

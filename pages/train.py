@@ -1,7 +1,8 @@
 import streamlit as st
 
-from pacviz import escaping, jobs, ui
-from pacviz import formatting as fmt
+from pacviz import jobs, ui
+from pacviz.common import escaping
+from pacviz.common import formatting as fmt
 from pacviz.figures import probes, solution
 from pacviz.pipeline.caveats import run_warnings
 from pacviz.pipeline.experiment import problem_of, recipe_of

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from pacviz import formatting
 from pacviz.bounds import formulas
 from pacviz.bounds.user_statistics import all_bounds, read_statistics
+from pacviz.common import formatting
 from tests.conftest import reference
 
 CASES = reference("pinn_bounds")

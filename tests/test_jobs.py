@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from pacviz import jobs
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.pipeline import tasks
 from pacviz.pipeline.run import Run
 from pacviz.settings import Settings

@@ -5,7 +5,7 @@ from scipy import stats
 
 from pacviz.bounds import capped
 from pacviz.bounds.user_statistics import read_statistics
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.pinn import measure
 from pacviz.pinn.adam import KernelAdam, adam_state, adam_update
 from pacviz.pinn.device import Noise, choose_device, with_smaller_chunks

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from pacviz.errors import InputError, NotFiniteError
+from pacviz.common.errors import InputError, NotFiniteError
 from pacviz.pinn.gauss_newton import LevenbergMarquardt
 from pacviz.pipeline import attempts, stages, tasks
 from pacviz.pipeline.caveats import caveats, run_warnings

@@ -7,7 +7,7 @@ import threading
 import pytest
 from distributed import Client, LocalCluster
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.pipeline.stages import Stages
 from pacviz.store import Store
 from pacviz.sweep import run_sweep

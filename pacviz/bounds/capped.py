@@ -14,7 +14,7 @@ from array_api_compat import array_namespace
 
 from pacviz.bounds.formulas import Array
 from pacviz.bounds.histogram import Histogram
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 
 SCARCE = 3_000  # with fewer observations than this, `d` gets its own λ and δ/2
 GUESSED_KL = 1.0  # λ must be fixed before the posterior is known

@@ -12,9 +12,10 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, xlog1py, xlogy
 
 from pacviz.bounds.formulas import EPSILON, Array
-from pacviz.errors import InputError
-from pacviz.model import Model
-from pacviz.settings import Delta, number, one_of, whole_number
+from pacviz.common.checks import number, one_of, whole_number
+from pacviz.common.errors import InputError
+from pacviz.common.model import Model
+from pacviz.settings import Delta
 
 Comparator = Callable[[Array, Array], Array]
 FORMS = ("high_probability", "fixed_t", "average", "envelope")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pacviz.bounds.formulas import Statistics, sobolev_gap
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.records import ProbeCurves, Probes
 
 CAP_FRACTIONS = 2.0 ** -np.array([18, 14, 11, 8, 6, 4, 3, 2, 1.5, 1, 0.5, 0])  # of a probe's largest loss

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from pacviz.bounds import comparators
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 
 HYPOTHESES = 100
 REDRAWS = 1_000

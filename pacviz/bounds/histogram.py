@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 
 BINS_PER_OCTAVE = 4
 _TINY = 1e-200

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from pacviz.bounds.formulas import GAPS, Statistics, can_pool, evaluate
-from pacviz.errors import InputError
-from pacviz.model import Model
+from pacviz.common.errors import InputError
+from pacviz.common.model import Model
 from pacviz.settings import Delta
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]

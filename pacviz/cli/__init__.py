@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pacviz.cli import output
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 
 cli = typer.Typer(
     help="PAC-Bayes bounds for physics-informed neural networks.",
@@ -85,7 +85,7 @@ def bounds(
 ) -> None:
     """Compute bounds from your own statistics."""
     from pacviz.bounds.user_statistics import all_bounds, read_statistics
-    from pacviz.files import read_json
+    from pacviz.common.files import read_json
 
     values = all_bounds(read_statistics(read_json(file)))
     report = {"bounds": {name: {"value": value} for name, value in values.items()}}

@@ -12,8 +12,8 @@ from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, Tim
 from rich.progress import Progress as Bars
 from rich.table import Table
 
-from pacviz import formatting
-from pacviz.formatting import VACUOUS, json_safe
+from pacviz.common import formatting
+from pacviz.common.formatting import VACUOUS, json_safe
 from pacviz.pipeline.progress import Progress
 from pacviz.settings import BOUNDS
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pacviz.bounds import gibbs
+from pacviz.common.model import Floats
 from pacviz.figures.style import (
     AMBER,
     BLUE,
@@ -19,7 +20,6 @@ from pacviz.figures.style import (
     rule,
     values,
 )
-from pacviz.model import Floats
 
 
 def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:

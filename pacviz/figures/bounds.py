@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pacviz import formatting as fmt
+from pacviz.common import formatting as fmt
 from pacviz.figures.style import (
     AMBER,
     BLUE,

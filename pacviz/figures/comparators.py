@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pacviz import formatting as fmt
 from pacviz.bounds import comparators
 from pacviz.bounds.formulas import Array
+from pacviz.common import formatting as fmt
 from pacviz.figures.style import (
     AMBER,
     BLUE,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pacviz import formatting as fmt
 from pacviz.bounds import formulas
+from pacviz.common import formatting as fmt
 from pacviz.pipeline.certificate import Certificate, Result
 
 _RISK = r"\sum_i \hat R_i"

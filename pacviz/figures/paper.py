@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable
 
-from pacviz import formatting as fmt
+from pacviz.common import formatting as fmt
 from pacviz.figures.tables import Table, as_markdown
 from pacviz.pipeline import paper
 from pacviz.pipeline.certificate import Certificate

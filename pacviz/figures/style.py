@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, DATA_EQUATION, Problem
 
 Figure = dict[str, Any]

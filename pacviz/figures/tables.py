@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 
-from pacviz import formatting as fmt
+from pacviz.common import formatting as fmt
 from pacviz.figures.style import loss_label
 from pacviz.pipeline.caveats import caveats
 from pacviz.pipeline.certificate import Certificate

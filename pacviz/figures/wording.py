@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pacviz import formatting as fmt
+from pacviz.common import formatting as fmt
 from pacviz.figures.bounds import constant_name, part_names
 from pacviz.figures.style import loss_label
 from pacviz.pipeline.certificate import Certificate

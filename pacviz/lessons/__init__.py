@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from pacviz import formatting as fmt
-from pacviz.errors import InputError, unknown
-from pacviz.files import read_text
-from pacviz.model import Model
+from pacviz import data
+from pacviz.common import formatting as fmt
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.files import read_text
+from pacviz.common.model import Model
 from pacviz.pipeline.certificate import Certificate, Result
 from pacviz.pipeline.run import MissingError
 from pacviz.problems.reader import parse_toml
@@ -76,7 +77,7 @@ def _read(path: Path, _modified: int) -> Lesson:
 
 def lesson_files() -> dict[str, Path]:
     """By name, in order. The folder in PACVIZ_LESSONS takes the place of the lessons that ship."""
-    folder = Path(os.environ.get("PACVIZ_LESSONS") or Path(__file__).parent)
+    folder = Path(os.environ.get("PACVIZ_LESSONS") or data.FOLDER / "lessons")
     return {re.sub(r"^\d+-", "", path.stem): path for path in sorted(folder.glob("*.toml"))}
 
 

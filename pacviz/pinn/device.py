@@ -7,8 +7,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor as Tensor
 
-from pacviz.errors import InputError, unknown
-from pacviz.model import Floats
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.model import Floats
 from pacviz.problems.sampling import stream_seed
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pacviz.bounds import histogram
 from pacviz.bounds.capped import SCARCE
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.pinn.device import Noise, to_numpy, with_smaller_chunks
 from pacviz.pinn.losses import Loss
 from pacviz.pinn.network import Network, PointNoise

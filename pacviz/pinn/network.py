@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.pinn.device import Noise
 from pacviz.pinn.jets import JetPlan, activate, pull_back
 from pacviz.presets import Architecture

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pacviz.bounds import capped, formulas
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.pinn.adam import adam_state, adam_update, paper_decay
 from pacviz.pinn.device import Noise, to_numpy
 from pacviz.pinn.losses import Loss

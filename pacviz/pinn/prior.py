@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from pacviz.errors import NotFiniteError
-from pacviz.model import Floats
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
 from pacviz.pinn.adam import KernelAdam
 from pacviz.pinn.device import to_numpy
 from pacviz.pinn.gauss_newton import LevenbergMarquardt

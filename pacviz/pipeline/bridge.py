@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacviz.bounds import comparators, constants, formulas
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.pipeline.certificate import Certificate
 
 COMPARATORS = ("kl", "poisson", "gaussian", "laplace", "gamma")

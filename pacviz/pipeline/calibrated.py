@@ -7,8 +7,8 @@ import numpy as np
 
 from pacviz.bounds import constants
 from pacviz.bounds.histogram import Histogram
-from pacviz.errors import NotFiniteError
-from pacviz.model import Floats
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
 from pacviz.pipeline.run import Point, Run
 from pacviz.problems.problem import DATA
 from pacviz.settings import PAPER_CAP

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pacviz.formatting import confidence, number, percent, ratio
+from pacviz.common.formatting import confidence, number, percent, ratio
 from pacviz.pipeline.attempts import attempts
 from pacviz.pipeline.certificate import Certificate, Result, SolutionBound
 from pacviz.pipeline.run import Run

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pacviz.bounds import capped, constants, solution_error
-from pacviz.formatting import divide
-from pacviz.model import Floats
+from pacviz.common.formatting import divide
+from pacviz.common.model import Floats
 from pacviz.pipeline.evaluation import Evaluation, Parts, capped_means
 from pacviz.pipeline.experiment import benchmark_of
 from pacviz.pipeline.run import Run, Weights

@@ -7,8 +7,8 @@ import numpy as np
 
 from pacviz.bounds import capped, formulas
 from pacviz.bounds.histogram import Histogram
-from pacviz.errors import NotFiniteError
-from pacviz.model import Floats
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
 from pacviz.pipeline.calibrated import Constants, choose_constants
 from pacviz.pipeline.run import Point, Run, Weights
 from pacviz.problems.problem import DATA

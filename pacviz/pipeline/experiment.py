@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pacviz.errors import InputError, unknown
+from pacviz.common.errors import InputError, unknown
 from pacviz.presets import PAPER_SCHEDULE, PRESETS, Recipe
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem

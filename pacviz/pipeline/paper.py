@@ -3,8 +3,8 @@
 import csv
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
+from pacviz import data
 from pacviz.bounds import formulas
 from pacviz.pipeline.run import MissingError, Run, Weights
 from pacviz.records import Outcome
@@ -15,7 +15,7 @@ FULL_M_D = 30_000
 
 @cache
 def published(table: str) -> list[dict[str, str]]:
-    with (Path(__file__).parents[1] / "published" / f"{table}.csv").open(encoding="utf-8", newline="") as file:
+    with (data.FOLDER / "published" / f"{table}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -1,6 +1,6 @@
 """What a stage tells whoever is waiting for it."""
 
-from pacviz.model import Model
+from pacviz.common.model import Model
 from pacviz.records import Curve
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pacviz.errors import InputError, unknown
-from pacviz.formatting import json_safe
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.formatting import json_safe
 from pacviz.pipeline.attempts import attempts
 from pacviz.pipeline.caveats import caveats, run_warnings, solution_conditions
 from pacviz.pipeline.certificate import Certificate

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pacviz import records
 from pacviz.bounds.capped import SCARCE
 from pacviz.bounds.formulas import objective_for
-from pacviz.errors import InputError, unknown
-from pacviz.model import Model
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.model import Model
 from pacviz.pipeline.experiment import problem_of, recipe_of
 from pacviz.pipeline.splits import Splits
 from pacviz.presets import sigma_of

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pacviz.errors import InputError
-from pacviz.model import Floats
+from pacviz.common.errors import InputError
+from pacviz.common.model import Floats
 from pacviz.presets import Sizes
 from pacviz.problems.expressions import AXES, canonical
 from pacviz.problems.problem import DATA, Problem

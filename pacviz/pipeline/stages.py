@@ -10,7 +10,7 @@ import numpy as np
 
 from pacviz import records
 from pacviz.bounds.constants import summarise_probes
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.pinn import measure
 from pacviz.pinn.device import Noise, Tensor, choose_device
 from pacviz.pinn.losses import Loss

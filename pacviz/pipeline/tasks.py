@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from pacviz.errors import InputError, NotFiniteError
+from pacviz.common.errors import InputError, NotFiniteError
 from pacviz.pipeline.attempts import record_attempt, why_not_fresh
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.progress import Progress

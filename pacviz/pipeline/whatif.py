@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from pacviz.bounds import formulas
-from pacviz.errors import NotFiniteError
-from pacviz.model import Floats
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.evaluation import Evaluation
 from pacviz.pipeline.run import Point, Run, Weights

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pacviz.model import Floats
+from pacviz.common.model import Floats
 from pacviz.problems.expressions import AXES, ZERO, Node, Term, evaluate, substitute, total_derivative
 from pacviz.problems.problem import Equation, Problem
 from pacviz.problems.sampling import sample

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple, NoReturn
 
-from pacviz.errors import InputError, suggestion
+from pacviz.common.errors import InputError, suggestion
 from pacviz.problems.expressions import AXES, FUNCTIONS, Node, Site, Term, bind, number
 
 MAX_LENGTH = 1_000

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from pacviz.model import Floats, Model
+from pacviz.common.model import Floats, Model
 from pacviz.presets import Activation
 from pacviz.problems.expressions import AXES, Node, Term, canonical, partial_derivative, total_derivative
 
@@ -81,6 +81,8 @@ class Problem:
     scales: Mapping[str, float]
     hints: Hints
     emphasis: Mapping[str, Node]  # the weights that are expressions
+    coordinates: tuple[str, ...] = AXES  # in the order of `box`, and of the columns of points
+    fields: tuple[str, ...] = ("u",)
 
     @cached_property
     def physics(self) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pacviz.errors import InputError, shorten, unknown
-from pacviz.files import read_text
+from pacviz import data
+from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.common.files import read_text
 from pacviz.presets import PRESETS
 from pacviz.problems.expressions import AXES, FUNCTIONS, bind
 from pacviz.problems.parser import ALIASES, CONSTANTS, NAME, parse_equation, parse_expression
@@ -25,7 +26,7 @@ _RESERVED = {*AXES, "u", "pi", "π", "label", *FUNCTIONS, *ALIASES}
 def problem_source(name_or_path: str | Path) -> str:
     """The TOML text of a benchmark, or of a file."""
     if name_or_path in BENCHMARKS:
-        return (Path(__file__).parent / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
+        return (data.FOLDER / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
     path = Path(name_or_path)
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise unknown("problem", str(name_or_path), [*BENCHMARKS, "or a .toml file"])

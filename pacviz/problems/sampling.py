@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from pacviz.errors import InputError
-from pacviz.model import Floats
+from pacviz.common.errors import InputError
+from pacviz.common.model import Floats
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import Problem
 

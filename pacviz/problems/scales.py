@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pacviz.errors import InputError
-from pacviz.model import Floats
+from pacviz.common.errors import InputError
+from pacviz.common.model import Floats
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Equation, Problem
 from pacviz.problems.sampling import stream

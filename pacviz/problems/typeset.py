@@ -2,7 +2,7 @@
 
 import re
 
-from pacviz.formatting import number
+from pacviz.common.formatting import number
 from pacviz.problems.expressions import AXES, Node
 from pacviz.problems.problem import Equation, Problem
 

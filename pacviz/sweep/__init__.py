@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pacviz.errors import InputError
-from pacviz.escaping import csv_text
-from pacviz.files import read_json, write_whole
+from pacviz.common.errors import InputError
+from pacviz.common.escaping import csv_text
+from pacviz.common.files import read_json, write_whole
 from pacviz.pipeline.progress import Progress
 from pacviz.pipeline.tasks import Listener
 from pacviz.store import Store

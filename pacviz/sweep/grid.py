@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pacviz.errors import InputError, unknown
-from pacviz.files import read_text
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.files import read_text
 from pacviz.pipeline.experiment import problem_settings
 from pacviz.pipeline.report import read_settings
 from pacviz.pipeline.run import VERSIONS

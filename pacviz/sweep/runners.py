@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.pipeline import tasks
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.report import report

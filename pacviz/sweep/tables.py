@@ -6,7 +6,7 @@ import statistics
 from collections import defaultdict
 from typing import Any
 
-from pacviz.formatting import VACUOUS, divide
+from pacviz.common.formatting import VACUOUS, divide
 from pacviz.sweep.grid import Cell
 
 Row = dict[str, Any]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from pacviz import formatting as fmt
 from pacviz.bounds.comparators import FORMS
+from pacviz.common import formatting as fmt
 from pacviz.figures.comparators import LOOKS
 from pacviz.pipeline.run import MissingError, Run
 from pacviz.presets import PRESETS

@@ -8,8 +8,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.errors import StreamlitAPIException
 
-from pacviz import escaping
-from pacviz.errors import InputError, shorten
+from pacviz.common import escaping
+from pacviz.common.errors import InputError, shorten
 from pacviz.pipeline.run import Run
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.settings import Experiment, Settings, Tuning

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.figures.solution import Fields
 from pacviz.jobs import Task, in_classroom, refuse_in_classroom
 from pacviz.pipeline.certificate import Certificate

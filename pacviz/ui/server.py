@@ -13,7 +13,7 @@ import psutil
 from streamlit import net_util
 from streamlit.web import cli
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.jobs import in_classroom
 
 LOOPBACK = "127.0.0.1"

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
 from pacviz import lessons, takeaways
-from pacviz.errors import InputError, shorten
+from pacviz.common.errors import InputError, shorten
 from pacviz.figures.tables import html_text
 from pacviz.lessons import Lesson
 from pacviz.pipeline.certificate import Certificate

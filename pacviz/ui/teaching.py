@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pacviz import lessons
-from pacviz.errors import InputError, unknown
+from pacviz.common.errors import InputError, unknown
 from pacviz.figures.tables import html_text
 from pacviz.lessons import Lesson
 from pacviz.ui import elements, runs

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from pacviz import jobs
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.figures import solution
 from pacviz.figures.tables import Table
 from pacviz.pipeline.splits import row_counts

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 import pytest
 
 import pacviz
-from pacviz import formatting as fmt
 from pacviz import jobs, lessons
+from pacviz.common import formatting as fmt
 from pacviz.settings import BOUNDS
 from pacviz.ui import server
 from pacviz.ui.menu import PAGES

@@ -2,8 +2,9 @@ import csv
 import io
 import re
 
-from pacviz import escaping, takeaways
-from pacviz import formatting as fmt
+from pacviz import takeaways
+from pacviz.common import escaping
+from pacviz.common import formatting as fmt
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import Run
 from pacviz.problems.reader import problem_source

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pacviz.errors import InputError, shorten
-from pacviz.files import read_bytes
-from pacviz.model import Floats
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.files import read_bytes
+from pacviz.common.model import Floats
 from pacviz.problems.observations import cells, grids, tables
 from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, refuse_beyond_limit, role_of
 from pacviz.problems.problem import Problem

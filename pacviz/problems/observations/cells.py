@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacviz.errors import InputError, shorten
-from pacviz.files import decode
-from pacviz.model import Floats
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.files import decode
+from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, refuse_beyond_limit
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"

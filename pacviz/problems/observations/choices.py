@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from pacviz.errors import InputError, shorten, unknown
-from pacviz.model import Floats, Model
-from pacviz.settings import one_of
+from pacviz.common.checks import one_of
+from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.common.model import Floats, Model
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 200_000_000

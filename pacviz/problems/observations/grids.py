@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pacviz.errors import InputError, shorten
-from pacviz.model import Floats
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.model import Floats
 from pacviz.problems.observations.cells import refuse_swollen
 from pacviz.problems.observations.choices import (
     ChoiceError,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacviz.errors import InputError, shorten
+from pacviz.common.errors import InputError, shorten
 from pacviz.problems.observations.cells import NUMBER, Sheet, is_number, to_numbers
 from pacviz.problems.observations.choices import (
     ChoiceError,

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

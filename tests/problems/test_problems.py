@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings, residual_of
 from pacviz.problems.expressions import FUNCTIONS, bind, evaluate, total_derivative

@@ -9,7 +9,7 @@ import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pacviz.errors import InputError
+from pacviz.common.errors import InputError
 from pacviz.problems.observations import ChoiceError, Choices, cells, choices, read_content, read_file
 from pacviz.problems.reader import problem_source, read_problem
 

@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
 
-from pacviz.errors import from_validation
+from pacviz.common.errors import from_validation
 
 Floats = npt.NDArray[Any]
 
