@@ -23,8 +23,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
 from pacviz.common import formatting as fmt
-from pacviz.figures.tables import as_html, constants_table
-from pacviz.presets import PRESETS
+from pacviz.report.tables import as_html, constants_table
+from pacviz.experiments.recipes import PRESETS
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.settings import Experiment, Settings
 from pacviz.ui.catalogue import SHARED

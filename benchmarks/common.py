@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pacviz.figures.tables import Table, as_markdown
+from pacviz.report.tables import Table, as_markdown
 
 ROOT = Path(__file__).parents[1]
 _WITHOUT_BUNDLE = "from pacviz import cli, store; store.BUNDLED = None; cli.main()"

@@ -11,10 +11,10 @@ from common import show
 
 from pacviz.bounds.histogram import Histogram
 from pacviz.common.errors import InputError
-from pacviz.pinn import measure
-from pacviz.pinn.device import choose_device
-from pacviz.pinn.losses import Loss
-from pacviz.pinn.network import Network
+from pacviz.networks import measure
+from pacviz.networks.device import choose_device
+from pacviz.networks.losses import Loss
+from pacviz.networks.network import Network
 from pacviz.pipeline import tasks
 from pacviz.pipeline.run import Run, Weights
 from pacviz.settings import Experiment, Settings

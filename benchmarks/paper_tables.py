@@ -2,7 +2,7 @@
 
 from common import ROOT
 
-from pacviz.figures import paper
+from pacviz.report.figures import paper
 from pacviz.ui.runs import run_of
 
 if __name__ == "__main__":

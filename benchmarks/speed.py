@@ -14,15 +14,15 @@ import numpy as np
 import torch
 from common import command, show
 
-from pacviz.pinn import measure
-from pacviz.pinn.adam import KernelAdam
-from pacviz.pinn.device import Noise
-from pacviz.pinn.losses import Loss
-from pacviz.pinn.network import Network
-from pacviz.pinn.prior import PriorTraining
-from pacviz.pinn.training import Training
+from pacviz.networks import measure
+from pacviz.training.adam import KernelAdam
+from pacviz.networks.device import Noise
+from pacviz.networks.losses import Loss
+from pacviz.networks.network import Network
+from pacviz.training.prior import PriorTraining
+from pacviz.training.loop import Training
 from pacviz.pipeline.run import Run
-from pacviz.presets import Adam, Sizes
+from pacviz.experiments.recipes import Adam, Sizes
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment

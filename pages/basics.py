@@ -3,7 +3,7 @@ import streamlit as st
 from pacviz import ui
 from pacviz.bounds import gibbs
 from pacviz.common import formatting as fmt
-from pacviz.figures import basics
+from pacviz.report.figures import basics
 
 ui.open_page()
 topic = ui.page_control("topic", bare=True)

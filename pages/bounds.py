@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.figures import bounds, formula, wording
+from pacviz.report.figures import bounds, formula, wording
 from pacviz.pipeline.run import MissingError
 from pacviz.pipeline.whatif import what_if
 

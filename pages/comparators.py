@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import comparators as figures
+from pacviz.report.figures import comparators as figures
 from pacviz.pipeline.bridge import bridge
 
 ui.open_page()

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import probes, tables
+from pacviz.report.figures import probes, tables
 
 ui.open_page()
 view = ui.current_view()

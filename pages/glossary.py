@@ -1,5 +1,5 @@
 from pacviz import ui
-from pacviz.figures.tables import Table
+from pacviz.report.tables import Table
 from pacviz.settings import BOUNDS
 
 TERMS = [

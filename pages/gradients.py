@@ -3,7 +3,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import probes
+from pacviz.report.figures import probes
 
 ui.open_page()
 certificate = ui.current_view().certificate

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import bounds, wording
+from pacviz.report.figures import bounds, wording
 
 ui.open_page()
 certificate, pinned = ui.shown_certificate(), ui.pinned()

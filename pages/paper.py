@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import paper
+from pacviz.report.figures import paper
 from pacviz.ui.runs import run_of
 
 ui.open_page()

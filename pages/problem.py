@@ -6,8 +6,8 @@ import streamlit as st
 from pacviz import InputError, jobs, ui
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.figures import wording
-from pacviz.figures.style import GREY
+from pacviz.report.figures import wording
+from pacviz.report.figures.style import GREY
 from pacviz.pipeline.importing import import_observations
 from pacviz.pipeline.run import MissingError
 from pacviz.problems import typeset

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.figures import solution
+from pacviz.report.figures import solution
 from pacviz.pipeline.caveats import run_warnings, solution_conditions
 
 ui.open_page()

@@ -3,7 +3,7 @@ import streamlit as st
 from pacviz import jobs, ui
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.figures import probes, solution
+from pacviz.report.figures import probes, solution
 from pacviz.pipeline.caveats import run_warnings
 from pacviz.pipeline.experiment import problem_of, recipe_of
 from pacviz.settings import BOUNDS

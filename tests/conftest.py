@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from pacviz.pipeline import tasks
 from pacviz.pipeline.run import Run
-from pacviz.presets import Sizes
+from pacviz.experiments.recipes import Sizes
 from pacviz.settings import Experiment
 from pacviz.store import Store
 
@@ -46,7 +46,7 @@ def cache(tmp_path, monkeypatch):
 def short_posterior(monkeypatch, request):
     """Tests that train do so briefly. Those on bundled runs need the real schedule, which is part of their keys."""
     if request.node.get_closest_marker("trains"):
-        from pacviz.presets import PRESETS, Schedule
+        from pacviz.experiments.recipes import PRESETS, Schedule
 
         for name, recipe in PRESETS.items():
             monkeypatch.setitem(PRESETS, name, recipe.replace(schedule=Schedule(steps=6, batch=32)))

@@ -3,7 +3,7 @@
 import pytest
 
 from pacviz import bundle
-from pacviz.figures.paper import as_document
+from pacviz.report.paper import as_document
 from pacviz.pipeline import paper
 from pacviz.pipeline.caveats import caveats
 from pacviz.pipeline.certificate import Certificate

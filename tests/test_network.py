@@ -6,15 +6,15 @@ from scipy import stats
 from pacviz.bounds import capped
 from pacviz.bounds.user_statistics import read_statistics
 from pacviz.common.errors import InputError
-from pacviz.pinn import measure
-from pacviz.pinn.adam import KernelAdam, adam_state, adam_update
-from pacviz.pinn.device import Noise, choose_device, with_smaller_chunks
-from pacviz.pinn.gauss_newton import DampedSolver, LevenbergMarquardt
-from pacviz.pinn.jets import plan_for
-from pacviz.pinn.losses import Loss
-from pacviz.pinn.network import Network, PointNoise, uniform_start
-from pacviz.pinn.posterior import Objective, PosteriorTraining
-from pacviz.presets import PRESETS, Adam, Architecture, GaussNewton
+from pacviz.networks import measure
+from pacviz.training.adam import KernelAdam, adam_state, adam_update
+from pacviz.networks.device import Noise, choose_device, with_smaller_chunks
+from pacviz.training.gauss_newton import DampedSolver, LevenbergMarquardt
+from pacviz.networks.jets import plan_for
+from pacviz.networks.losses import Loss
+from pacviz.networks.network import Network, PointNoise, uniform_start
+from pacviz.training.posterior import Objective, PosteriorTraining
+from pacviz.experiments.recipes import PRESETS, Adam, Architecture, GaussNewton
 from pacviz.problems.problem import DATA_EQUATION
 from pacviz.problems.reader import read_problem
 from pacviz.problems.sampling import sample, stream

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pacviz.common.errors import InputError, NotFiniteError
-from pacviz.pinn.gauss_newton import LevenbergMarquardt
+from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.pipeline import attempts, stages, tasks
 from pacviz.pipeline.caveats import caveats, run_warnings
 from pacviz.pipeline.certificate import Certificate

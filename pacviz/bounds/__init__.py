@@ -1,1 +1,1 @@
-"""Formulas, constants and comparators: pure functions on arrays."""
+"""Every bound as an object, in `registry`, and the formulas and constants behind them."""

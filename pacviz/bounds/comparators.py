@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.special import gammaln, logsumexp, xlog1py, xlogy
 
-from pacviz.bounds.formulas import EPSILON, Array
+from pacviz.bounds.gaps import EPSILON, Array
 from pacviz.common.checks import number, one_of, whole_number
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model

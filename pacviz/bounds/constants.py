@@ -4,18 +4,16 @@ A probe is stored on grids of its own scale, so any cap and threshold is a look-
 towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) is concave in τ.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pacviz.bounds.formulas import Statistics, sobolev_gap
+from pacviz.bounds.gaps import Statistics, sobolev_gap
 from pacviz.common.model import Floats
-from pacviz.records import ProbeCurves, Probes
+from pacviz.records.statistics import Grids, ProbeCurves, Probes
 
-CAP_FRACTIONS = 2.0 ** -np.array([18, 14, 11, 8, 6, 4, 3, 2, 1.5, 1, 0.5, 0])  # of a probe's largest loss
-CLIP_FRACTIONS = 2.0 ** (np.arange(-63, 1) / 2)  # of its largest squared gradient
-LAMBDAS = np.logspace(-1, 5, 16)  # times 1/(largest − smallest loss)
 THRESHOLD_STEPS = 10.0 ** (np.arange(-18, 37) / 6)  # times a loss's mean squared gradient
 SHORTLIST = 10
 _TINY = 1e-290
@@ -28,31 +26,33 @@ def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Fl
     return (sums + (len(ordered) - below) * at_limits) / len(ordered)
 
 
-def _summarise(losses: Floats, gradients: Floats) -> tuple[Any, ...]:
+def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> tuple[Any, ...]:
+    cap_fractions = np.exp2(grids.caps)
     losses, gradients = np.sort(losses), np.sort(gradients)
     peak, floor, steepest = max(losses[-1], _TINY), losses[0], max(gradients[-1], _TINY)
     span = max(peak - floor, _TINY)
     # In units of the span above the smallest loss, exp(−λℓ) neither overflows nor vanishes everywhere.
-    unit, caps = (losses - floor) / span, np.maximum(peak * CAP_FRACTIONS - floor, 0) / span
+    unit, caps = (losses - floor) / span, np.maximum(peak * cap_fractions - floor, 0) / span
     mean = _capped_means(unit, unit, caps, caps)
     variance = np.maximum(_capped_means(unit, unit**2, caps, caps**2) - mean**2, 0)
-    rates = LAMBDAS[:, None]
+    rates = np.power(10, grids.rates)[:, None]
     cgf = rates * mean + np.log1p(_capped_means(unit, np.expm1(-rates * unit), caps, np.expm1(-rates * caps)))
     shape = (2 * cgf / rates**2 / np.where(variance > 0, variance, np.inf)).T
-    limits = steepest * CLIP_FRACTIONS
+    limits = steepest * np.exp2(grids.clips)
     clipped = _capped_means(gradients, gradients, limits, limits) / steepest
-    capped_mean = np.minimum(floor + span * mean, peak * CAP_FRACTIONS)
+    capped_mean = np.minimum(floor + span * mean, peak * cap_fractions)
     return peak, variance * span**2, shape.max(1).clip(1), steepest, clipped, span, capped_mean, shape
 
 
-def summarise_probes(losses: list[Floats], gradients: list[Floats], radius: float, curves: bool) -> Probes:
+def summarise_probes(losses: list[Floats], gradients: list[Floats], radius: float, grids: Grids, curves: bool) -> Probes:
     """Each list has one (probe, point) array per loss."""
     with np.errstate(all="ignore"):
-        rows = [[_summarise(*pair) for pair in zip(*both, strict=True)] for both in zip(losses, gradients, strict=True)]
+        rows = [[_summarise(*pair, grids) for pair in zip(*both, strict=True)] for both in zip(losses, gradients, strict=True)]
     peak, variance, excess, steepest, clipped, span, mean, shape = (
         np.array([[probe[k] for probe in row] for row in rows]) for k in range(8)
     )
     return Probes(
+        grids=grids,
         radius=np.full(peak.shape, radius),
         peak=peak,
         variance=variance,
@@ -63,18 +63,18 @@ def summarise_probes(losses: list[Floats], gradients: list[Floats], radius: floa
     )
 
 
-def join_probes(parts: list[Probes]) -> Probes:
-    def joined(items: list[Probes] | list[ProbeCurves], names: set[str]) -> dict[str, Floats]:
-        return {name: np.concatenate([getattr(item, name) for item in items], axis=1) for name in names}
+def join_probes(parts: Sequence[Probes]) -> Probes:
+    def joined(items: Sequence[Probes | ProbeCurves], names: str) -> dict[str, Any]:
+        return {name: np.concatenate([getattr(item, name) for item in items], axis=1) for name in names.split()}
 
-    curves = ProbeCurves(**joined([part.curves for part in parts if part.curves], set(ProbeCurves.model_fields)))
-    return Probes(**joined(parts, set(Probes.model_fields) - {"curves"}), curves=curves)
+    curves = ProbeCurves(**joined([part.curves for part in parts if part.curves], "span mean shape"))
+    return Probes(**joined(parts, "radius peak variance excess steepest clipped"), grids=parts[0].grids, curves=curves)
 
 
 def at_caps(probes: Probes, table: Floats, caps: Floats) -> Floats:
     """A (loss, probe, cap, …) table at the first stored cap that is not below each loss's own."""
     with np.errstate(over="ignore"):
-        index = np.searchsorted(CAP_FRACTIONS[:-1], caps[:, None] / probes.peak)
+        index = np.searchsorted(np.exp2(probes.grids.caps[:-1]), caps[:, None] / probes.peak)
     return table[(*np.indices(index.shape, sparse=True), index)]
 
 
@@ -82,8 +82,8 @@ def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
     """E min(|∇ℓ|², τ) as (loss, probe, τ), from (loss, τ) thresholds. Linear between stored points."""
     steepest = probes.steepest[..., None]
     fraction = np.minimum(thresholds[:, None, :], steepest) / steepest
-    above = np.searchsorted(CLIP_FRACTIONS[:-1], fraction)
-    knots = np.concatenate([[0], CLIP_FRACTIONS])
+    knots = np.concatenate([[0], np.exp2(probes.grids.clips)])
+    above = np.searchsorted(knots[1:-1], fraction)
     values = np.concatenate([np.zeros_like(steepest), probes.clipped], axis=-1)
     low, high = np.take_along_axis(values, above, -1), np.take_along_axis(values, above + 1, -1)
     along = (fraction - knots[above]) / (knots[above + 1] - knots[above])

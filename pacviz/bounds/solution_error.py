@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+PROVISOS = {"reaction": "It holds for the prediction clipped to [0, 1], which is never further from the solution."}
+
 
 def stability_constants(benchmark: str, parameter: float) -> dict[str, float]:
     """c_i for each physics loss. `parameter` is β for convection and κ for reaction; wave's speed is 2."""

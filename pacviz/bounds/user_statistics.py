@@ -5,9 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from pacviz.bounds.formulas import GAPS, Statistics, can_pool, evaluate
+from pacviz.bounds.gaps import Statistics
+from pacviz.bounds.gradient import GRADIENT_BOUNDS
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
+from pacviz.problems.problem import DATA
 from pacviz.settings import Delta
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
@@ -40,10 +42,10 @@ def read_statistics(content: dict[str, Any]) -> Statistics:
         column: np.array([getattr(loss, column) for loss in file.losses], dtype=float)
         for column in _Loss.model_fields.keys() - {"name"}
     }
-    is_data = np.array([name == "d" for name in names], dtype=float)
+    is_data = np.array([name == DATA for name in names], dtype=float)
     return Statistics(delta=np.array([file.delta]), kl=np.array([file.kl]), is_data=is_data, **columns)
 
 
 def all_bounds(s: Statistics) -> dict[str, float]:
     """Every bound that applies."""
-    return {name: float(evaluate(name, s)[0]) for name in GAPS if name != "pooled_sobolev" or can_pool(s)}
+    return {bound.name: float(bound.evaluate(s)[0]) for bound in GRADIENT_BOUNDS if bound.suits(s)}

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A setting or a file that pacviz cannot use."""
 
 
+class MissingError(Exception):
+    """A record that takes training or measuring to get, asked for where nothing may be computed."""
+
+
 class NotFiniteError(InputError):
     """A residual that is NaN or infinite somewhere, so that no bound can be given."""
 

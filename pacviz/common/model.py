@@ -1,28 +1,13 @@
-"""The base of every setting and stored record: frozen, validated and serialisable."""
+"""The base of every setting and stored record: frozen and validated."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-import numpy as np
 import numpy.typing as npt
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pacviz.common.errors import from_validation
 
 Floats = npt.NDArray[Any]
-
-
-def _put_aside(array: Floats, info: Any) -> str:
-    name = str(len(info.context))
-    info.context[name] = np.ascontiguousarray(array)
-    return name
-
-
-def _take_back(value: Any, info: Any) -> Floats:
-    return np.asarray(info.context[value] if isinstance(value, str) else value)
-
-
-# In JSON an array is its name in the dict passed as `context`, which the store writes as safetensors.
-StoredArray = Annotated[Floats, PlainValidator(_take_back), PlainSerializer(_put_aside)]
 
 
 class Model(BaseModel):

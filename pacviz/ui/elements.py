@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
-from pacviz.figures.style import Figure
-from pacviz.figures.tables import Table, as_html, html_text
+from pacviz.report.figures.style import Figure
+from pacviz.report.tables import Table, as_html, html_text
 from pacviz.takeaways import CHART_SCRIPT, Chart, emphasised, plotly_folder
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.

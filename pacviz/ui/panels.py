@@ -5,7 +5,7 @@ import json
 import streamlit as st
 
 from pacviz import jobs
-from pacviz.figures import tables, wording
+from pacviz.report.figures import tables, wording
 from pacviz.pipeline import attempts
 from pacviz.pipeline.caveats import attempts_sentence, run_warnings
 from pacviz.pipeline.caveats import caveats as caveats_of

@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from pacviz.common.errors import InputError
-from pacviz.figures.solution import Fields
+from pacviz.report.figures.solution import Fields
 from pacviz.jobs import Task, in_classroom, refuse_in_classroom
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.evaluation import Evaluation

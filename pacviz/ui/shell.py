@@ -11,7 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from pacviz import lessons, takeaways
 from pacviz.common.errors import InputError, shorten
-from pacviz.figures.tables import html_text
+from pacviz.report.tables import html_text
 from pacviz.lessons import Lesson
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import MissingError

@@ -4,7 +4,7 @@ import streamlit as st
 
 from pacviz import lessons
 from pacviz.common.errors import InputError, unknown
-from pacviz.figures.tables import html_text
+from pacviz.report.tables import html_text
 from pacviz.lessons import Lesson
 from pacviz.ui import elements, runs
 from pacviz.ui.catalogue import ON_PAGES, SHARED

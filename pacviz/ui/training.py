@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from pacviz import jobs
-from pacviz.figures import probes, solution
+from pacviz.report.figures import probes, solution
 from pacviz.pipeline.experiment import problem_of
 from pacviz.pipeline.progress import Progress
 from pacviz.pipeline.run import Run

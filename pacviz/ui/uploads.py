@@ -6,10 +6,10 @@ import streamlit as st
 
 from pacviz import jobs
 from pacviz.common.errors import InputError
-from pacviz.figures import solution
-from pacviz.figures.tables import Table
+from pacviz.report.figures import solution
+from pacviz.report.tables import Table
 from pacviz.pipeline.splits import row_counts
-from pacviz.presets import Sizes
+from pacviz.experiments.recipes import Sizes
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem

@@ -1,0 +1,100 @@
+"""All that a bound may look at: one distribution of weights, measured, at one choice of settings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from pacviz.bounds.calibrated import Constants, caps_and_mean_squares, choose_constants, neighbourhood
+from pacviz.bounds.gaps import Statistics
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
+from pacviz.problems.problem import DATA
+from pacviz.records.histogram import Histogram
+from pacviz.records.statistics import Calibration, Measurement, Probes
+from pacviz.settings import Settings
+
+
+class Sample:
+    """The posterior split at one m_d, with one item per loss."""
+
+    def __init__(self, measurement: Measurement, m_d: int) -> None:
+        if measurement.broken:
+            raise NotFiniteError(measurement.broken)
+        self.summaries = measurement.physics | ({DATA: measurement.data[m_d]} if m_d else {})
+        self.once = [summary.histogram for summary in self.summaries.values()]
+        self.averaged = [summary.averaged_histogram for summary in self.summaries.values()]
+        self.m, self.gradients = self.column("m"), self.column("gradient")
+
+    def column(self, name: str) -> Floats:
+        return np.array([getattr(summary, name) for summary in self.summaries.values()], dtype=float)
+
+
+sample_of = lru_cache(maxsize=8192)(Sample)
+
+
+def capped_means(histograms: Iterable[Histogram], caps: Floats) -> Floats:
+    return np.array([histogram.mean(cap) for histogram, cap in zip(histograms, caps.tolist(), strict=True)])
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays have one entry per loss, with the data loss last. The test split is not here: no bound can see it."""
+
+    settings: Settings  # with the run's defaults filled in
+    stand_in: str  # the loss whose calibration serves for the data loss's, if that is borrowed
+    calibration: Calibration
+    probes: tuple[Probes, ...]  # out to R; none for a network without noise
+    sample: Sample
+    prior_sample: Sample
+    kl: float = 0.0
+
+    @classmethod
+    def of_prior(
+        cls, settings: Settings, stand_in: str, calibration: Calibration, probes: tuple[Probes, ...], found: Measurement
+    ) -> "Evidence":
+        """Raises `NotFiniteError` for a network that has no bound."""
+        caps_and_mean_squares(calibration, settings.cap)
+        if probes:
+            neighbourhood(calibration, probes)
+        sample = sample_of(found, settings.m_d)
+        return cls(settings, stand_in, calibration, probes, sample, sample)
+
+    def moved(self, found: Measurement, kl: float) -> "Evidence":
+        """The same for a posterior."""
+        return replace(self, sample=sample_of(found, self.settings.m_d), kl=kl)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """Which calibrated loss each takes its cap and constants from."""
+        calibrated, for_data = list(self.calibration.losses), self.stand_in if self.settings.borrowed else DATA
+        return {name: calibrated.index(for_data if name == DATA else name) for name in self.sample.summaries}
+
+    @cached_property
+    def caps(self) -> Floats:
+        return caps_and_mean_squares(self.calibration, self.settings.cap)[0][list(self.rows.values())]
+
+    @property
+    def mean_squares(self) -> Floats:
+        """E min(ℓ, B)², on calibration points."""
+        return caps_and_mean_squares(self.calibration, self.settings.cap)[1][list(self.rows.values())]
+
+    @cached_property
+    def constants(self) -> Constants:
+        return choose_constants(neighbourhood(self.calibration, self.probes), self.rows, self.sample.m, self.settings)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return Statistics(
+            delta=np.array([self.settings.delta]),
+            kl=np.array([self.kl]),
+            m=self.sample.m,
+            risk=capped_means(self.sample.averaged, self.caps),
+            grad_posterior=self.sample.gradients,
+            grad_prior=self.prior_sample.gradients,
+            c_sobolev=self.constants.c_sobolev,
+            c_poincare=self.constants.c_poincare,
+            threshold=self.constants.threshold,
+            is_data=np.array([name == DATA for name in self.rows], dtype=float),
+        )

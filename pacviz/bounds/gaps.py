@@ -1,0 +1,178 @@
+"""The gaps of the bounds that rest on input gradients, written once against the array API.
+
+Losses lie on the last axis, and any axes before it are a batch. On torch tensors a formula is a
+training objective; on NumPy arrays it is a whole what-if curve at a time.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+
+Array = Any
+EPSILON = 0.1  # the share of the sample that `sharp_sobolev` gives up to avoid the ln M term
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All that a bound needs. `delta` and `kl` have a last axis of length 1."""
+
+    delta: Array
+    kl: Array
+    m: Array
+    risk: Array
+    grad_posterior: Array
+    grad_prior: Array
+    c_sobolev: Array
+    c_poincare: Array
+    threshold: Array
+    is_data: Array  # 1 for the loss `d`, else 0
+
+    def map(self, function: Callable[[Array], Array]) -> "Statistics":
+        return Statistics(*(function(getattr(self, field.name)) for field in fields(self)))
+
+    def sharing_delta(self, ways: int) -> "Statistics":
+        return replace(self, delta=self.delta / ways)
+
+    @property
+    def xp(self) -> Any:
+        return np if isinstance(self.m, np.ndarray) else array_namespace(self.m)
+
+    @property
+    def count(self) -> int:
+        return int(self.m.shape[-1])
+
+
+def stack(items: list[Statistics]) -> Statistics:
+    return Statistics(*(np.stack([getattr(item, field.name) for item in items]) for field in fields(Statistics)))
+
+
+@dataclass(frozen=True)
+class Gap:
+    """What a bound adds to the empirical risk. Each loss's two terms are its share, and they sum to `size`."""
+
+    size: Array  # last axis of length 1
+    gradient: Array
+    threshold: Array
+
+    def __add__(self, other: "Gap") -> "Gap":
+        return Gap(self.size + other.size, self.gradient + other.gradient, self.threshold + other.threshold)
+
+    def times(self, factor: Array) -> "Gap":
+        return Gap(self.size * factor, self.gradient * factor, self.threshold * factor)
+
+
+def total(values: Array) -> Array:
+    return values.sum(-1)[..., None]
+
+
+def _share(xp: Any, part: Array, whole: Array) -> Array:
+    return part / xp.where(whole > 0, whole, xp.ones_like(whole))
+
+
+def _gap(xp: Any, gradient: Array, threshold: Array, log_factor: Array) -> Gap:
+    """exp(log_factor) · √(Σ gradient + ‖threshold‖₂), shared out in proportion to its square."""
+    largest = xp.max(threshold, axis=-1, keepdims=True)
+    squares = _share(xp, threshold, largest) ** 2  # scaled first, so that squaring cannot overflow
+    norm = largest * xp.sqrt(total(squares))
+    square = total(gradient) + norm
+    size = xp.exp(log_factor + xp.log(square) / 2)
+    of_norm = _share(xp, squares, total(squares)) * _share(xp, norm, square)
+    return Gap(size, size * _share(xp, gradient, square), size * of_norm)
+
+
+def complexity(s: Statistics, kl: Array, members: Array = 1) -> Array:
+    """K = M/(M − 1) · (KL + ln(2M/δ)), where M counts the points of the member losses."""
+    points = total(s.m * members)
+    return points / (points - 1) * (kl + s.xp.log(2 * points) - s.xp.log(s.delta))
+
+
+def sharp_complexity(s: Statistics) -> Array:
+    """Kε = (KL + ln(2/(εδ))) / (1 − ε)."""
+    return (s.kl + math.log(2 / EPSILON) - s.xp.log(s.delta)) / (1 - EPSILON)
+
+
+def sobolev_gap(s: Statistics, weights: Array = 1, k: Array = None) -> Gap:
+    """Bounds Σ a(R − R̂) by √(2K Σ a²C_S g/m + K^1.5 √(2 Σ (a²C_S L)²/m³)). The paper's Eq. 7 has a = m/M."""
+    k = complexity(s, s.kl) if k is None else k
+    scaled = weights**2 * s.c_sobolev / s.m
+    threshold = k**1.5 * scaled * s.threshold * s.xp.sqrt(2 / s.m)
+    return _gap(s.xp, 2 * k * scaled * s.grad_posterior, threshold, 0)
+
+
+def poincare_gap(s: Statistics, weights: Array = 1) -> Gap:
+    """√(D/δ · (2 Σ a²C_P g0/m + √K0 √(2 Σ (a²C_P L)²/m³))) with D = exp(2 KL). Eq. 8 has a = 1, Eq. 9 a = m/M."""
+    scaled = weights**2 * s.c_poincare / s.m
+    threshold = scaled * s.threshold * s.xp.sqrt(2 * complexity(s, 0) / s.m)
+    return _gap(s.xp, 2 * scaled * s.grad_prior, threshold, s.kl - s.xp.log(s.delta) / 2)
+
+
+GapFormula = Callable[..., Gap]
+
+
+def each_alone(formula: GapFormula, s: Statistics) -> Gap:
+    """U_i or V_i: the formula on each loss as if it were the only one. Loss i's gap is its two terms' sum."""
+    alone = formula(s.map(lambda array: array[..., None]))
+    return Gap(total(alone.size[..., 0]), alone.gradient[..., 0], alone.threshold[..., 0])
+
+
+def union_gap(formula: GapFormula, s: Statistics) -> Gap:
+    return each_alone(formula, s.sharing_delta(s.count))
+
+
+def knapsack(xp: Any, limits: Array, weights: Array, budget: Array) -> Array:
+    """max Σ R subject to 0 ≤ R ≤ limits and Σ weights·R ≤ budget: fill the lightest first."""
+    order = xp.argsort(weights + xp.zeros_like(limits), axis=-1)
+    limits, weights = (xp.take_along_axis(a + xp.zeros_like(limits), order, axis=-1) for a in (limits, weights))
+    spent = xp.cumulative_sum(limits * weights, axis=-1, include_initial=True)[..., :-1]
+    left = xp.where(budget > spent, budget - spent, xp.zeros_like(spent))
+    return total(xp.minimum(limits, left / weights))
+
+
+def programme_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
+    """Eq. 52, which joins a bound on each loss to one on their weighted sum. As printed it spends 2δ."""
+    half = s.sharing_delta(1 if as_printed else 2)
+    each, weights = union_gap(formula, half), s.m / total(s.m)
+    budget = total(weights * s.risk) + formula(half, weights).size
+    size = knapsack(s.xp, s.risk + each.gradient + each.threshold, weights, budget) - total(s.risk)
+    return replace(each.times(_share(s.xp, size, each.size)), size=size)
+
+
+def equal_sizes(s: Statistics) -> Array:
+    return s.xp.all(s.m == s.m[..., :1], axis=-1, keepdims=True)
+
+
+def joint_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
+    """N times the sample-weighted gap where sizes are equal, and the programme elsewhere."""
+    equal, direct = equal_sizes(s), weighted_gap(formula, s)
+    if s.xp.all(equal):
+        return direct
+    other = programme_gap(formula, s, as_printed)
+    return Gap(*(s.xp.where(equal, getattr(direct, f.name), getattr(other, f.name)) for f in fields(Gap)))
+
+
+def weighted_gap(formula: GapFormula, s: Statistics) -> Gap:
+    return formula(s, s.m / total(s.m)).times(s.count)
+
+
+def pooled_gap(s: Statistics) -> Gap:
+    """Appendix B.6: the physics losses jointly and `d` alone, at δ/2 each."""
+    half, physics = s.sharing_delta(2), 1 - s.is_data
+    jointly = sobolev_gap(half, physics, complexity(half, s.kl, physics))
+    return jointly + sobolev_gap(half, s.is_data, complexity(half, s.kl, s.is_data))
+
+
+def sharp_gap(s: Statistics) -> Gap:
+    return sobolev_gap(s, k=sharp_complexity(s))
+
+
+def evaluate(formula: GapFormula, s: Statistics) -> tuple[Array, Gap]:
+    """A bound and its gap, on NumPy arrays. A bound too large for a float is infinite, never NaN."""
+    with np.errstate(all="ignore"):
+        gap = formula(s)
+        value = (total(s.risk) + gap.size)[..., 0]
+    return np.where(np.isnan(value), np.inf, value), gap

@@ -1,0 +1,165 @@
+"""The bounds that rest on input gradients and estimated constants: the paper's six, and `sharp_sobolev`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pacviz.bounds import gaps, latex
+from pacviz.bounds.evidence import Evidence
+from pacviz.bounds.gaps import Array, Gap, Statistics
+from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Objective, Parts, Surrogate
+from pacviz.common.formatting import number
+from pacviz.common.model import Floats
+
+
+@dataclass(eq=False)
+class GradientBound(Bound):
+    name: str
+    label: str
+    in_paper: str | None
+    about: str
+    family: latex.Family
+    gap: Callable[[Statistics], Gap]
+    typeset: Callable[[latex.Family, Statistics], Formula]
+    part_names = ("empirical risk", "gradient term", "threshold term")
+
+    def __post_init__(self) -> None:
+        self.group = "The paper's bounds" if self.in_paper else "Sharper bounds"
+        self.constant = self.family.constant
+        self.pays_chi_squared = self.family is latex.POINCARE
+        self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
+
+    def suits(self, s: Statistics) -> bool:
+        return True
+
+    def evaluate(self, s: Statistics) -> tuple[Array, Gap]:
+        return gaps.evaluate(self.gap, s)
+
+    def distribution(self, posterior: Distribution) -> Distribution:
+        """A bound that pays exp(KL) stays at the prior, unless the posterior was trained for such a one."""
+        trained_for_it = posterior.objective and posterior.objective.pays_chi_squared
+        return posterior.prior if self.pays_chi_squared and not trained_for_it else posterior
+
+    def objective(self, equal_sizes: bool) -> Objective:
+        return self
+
+    def training_gap(self, s: Statistics) -> Gap:
+        return self.gap(s)
+
+    def surrogate(self, at_prior: Evidence, as_tensor: Callable[[Floats], Array]) -> Surrogate:
+        start, caps = at_prior.statistics.map(as_tensor), at_prior.caps.tolist()
+
+        def value(kl: Array, losses: Sequence[Array], gradients: Sequence[Array]) -> Array:
+            risks = [batch.clip(max=cap).mean() for batch, cap in zip(losses, caps, strict=True)]
+            s = replace(start, kl=kl, risk=start.xp.stack(risks))
+            if gradients:
+                s = replace(s, grad_posterior=s.xp.stack([batch.mean() for batch in gradients]))
+            return (gaps.total(s.risk) + self.training_gap(s).size)[..., 0]
+
+        return value
+
+    def value(self, evidence: Evidence) -> float:
+        return float(self.evaluate(evidence.statistics)[0])
+
+    def values(self, curve: Sequence[Evidence]) -> Floats:
+        return self.evaluate(gaps.stack([evidence.statistics for evidence in curve]))[0]
+
+    def parts(self, evidence: Evidence) -> Parts:
+        gap = self.evaluate(evidence.statistics)[1]
+        return Parts(evidence.statistics.risk, gap.gradient, gap.threshold)
+
+    def standard_error(self, evidence: Evidence) -> float:
+        """A loss's risk and gradient are moved together, which errs upward."""
+        s, sample = evidence.statistics, evidence.sample
+        nudge = np.eye(s.count + 1, s.count)
+        moved = replace(
+            s,
+            risk=s.risk + nudge * sample.column("risk_error"),
+            grad_posterior=s.grad_posterior + nudge * sample.column("gradient_error"),
+            grad_prior=s.grad_prior + nudge * evidence.prior_sample.column("gradient_error"),
+        )
+        values = self.evaluate(moved)[0]
+        return float(np.hypot.reduce(values[:-1] - values[-1])) if np.isfinite(values).all() else np.inf
+
+    def formula(self, evidence: Evidence) -> Formula:
+        with np.errstate(all="ignore"):
+            return self.typeset(self.family, evidence.statistics)
+
+    def rests_on(self, evidence: Evidence) -> list[Caveat]:
+        items = []
+        if names := ", ".join(sorted(evidence.settings.thresholds)):
+            text = f"The threshold of {names} was typed in, and its constants estimated there."
+            items.append(Caveat("typed threshold", text))
+        error = number(self.standard_error(evidence), 2)
+        text = f"Averages over weights have a standard error of {error}, which is outside δ."
+        items.append(Caveat("Monte Carlo error", text))
+        if evidence.settings.borrowed:
+            text = f"The data loss borrows the constants and cap of {evidence.stand_in}. That is an unchecked guess."
+            items.append(Caveat("borrowed constants", text, warning=True))
+        return items
+
+
+@dataclass(eq=False)
+class JointBound(GradientBound):
+    """N times the sample-weighted bound where sizes are equal, and the programme elsewhere."""
+
+    union: GradientBound  # trains in the programme's place, since that has no useful gradient
+    same_as: GradientBound | None = None  # with equal sizes
+
+    def objective(self, equal_sizes: bool) -> Objective:
+        return (self.same_as or self) if equal_sizes else self.union
+
+    def training_gap(self, s: Statistics) -> Gap:
+        return gaps.weighted_gap(self.family.gap, s)
+
+    def as_printed(self, s: Statistics) -> float:
+        """With the paper's split of δ, which spends 2δ."""
+        return float(gaps.evaluate(partial(gaps.joint_gap, self.family.gap, as_printed=True), s)[0])
+
+
+class PooledBound(GradientBound):
+    needs_labels = True
+
+    def suits(self, s: Statistics) -> bool:
+        """Pooling needs a loss `d`, and physics losses of one size."""
+        return bool(s.is_data.any()) and len(np.unique(s.m[s.is_data == 0])) == 1
+
+
+# fmt: off
+_UNION_SOBOLEV = GradientBound(
+    "union_sobolev", "Union Sobolev", "U-Sob.", "One Sobolev bound per loss, each at δ/N.",
+    latex.SOBOLEV, partial(gaps.union_gap, gaps.sobolev_gap), latex.union,
+)
+_UNION_POINCARE = GradientBound(
+    "union_poincare", "Union Poincaré", "U-Poi.", "One Poincaré bound per loss, each at δ/N.",
+    latex.POINCARE, partial(gaps.union_gap, gaps.poincare_gap), latex.union,
+)
+SOBOLEV = JointBound(
+    "sobolev", "Sobolev", "Ours-Sob.", "All losses at once. It pays KL and ln(1/δ).",
+    latex.SOBOLEV, partial(gaps.joint_gap, gaps.sobolev_gap), latex.joint, _UNION_SOBOLEV,
+)
+POINCARE = GradientBound(
+    "poincare", "Poincaré", "Ours-Poi.", "All losses at once, from variances. It pays exp(KL) and 1/δ.",
+    latex.POINCARE, gaps.poincare_gap, latex.direct,
+)
+GRADIENT_BOUNDS = (
+    GradientBound(
+        "sharp_sobolev", "Sharp Sobolev", None, "Sobolev without the ln M term, for any sample sizes.",
+        latex.SOBOLEV, gaps.sharp_gap, latex.sharp,
+    ),
+    SOBOLEV,
+    POINCARE,
+    JointBound(
+        "poincare_weighted", "Weighted Poincaré", "Ours-Poi.S", "Poincaré, with losses weighted by size.",
+        latex.POINCARE, partial(gaps.joint_gap, gaps.poincare_gap), latex.joint, _UNION_POINCARE, POINCARE,
+    ),
+    _UNION_SOBOLEV,
+    _UNION_POINCARE,
+    PooledBound(
+        "pooled_sobolev", "Pooled Sobolev", "App. B.6", "The physics jointly and the data alone, at δ/2 each.",
+        latex.SOBOLEV, gaps.pooled_gap, latex.pooled,
+    ),
+)
+# fmt: on

@@ -1,0 +1,106 @@
+"""What a bound is. Nothing outside this folder asks a bound for its name in order to decide anything."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from pacviz.bounds.evidence import Evidence
+from pacviz.bounds.gaps import Array
+from pacviz.common.model import Floats
+from pacviz.settings import Settings
+
+# From KL, each loss's batch of ℓ and each loss's batch of |∇ℓ|², to the bound's value.
+Surrogate = Callable[[Array, Sequence[Array], Sequence[Array]], Array]
+
+
+class Parts(NamedTuple):
+    """A bound as the sum of three (loss,) arrays, which `Bound.part_names` names."""
+
+    risk: Floats
+    spread: Floats
+    limit: Floats
+
+
+class Formula(NamedTuple):
+    """LaTeX."""
+
+    symbols: str
+    numbers: str
+    where: str
+
+
+class Caveat(NamedTuple):
+    tag: str  # a few words, to stand beside the bound
+    text: str
+    warning: bool = False
+
+
+class Objective(Protocol):
+    """A bound that a posterior can be trained on."""
+
+    name: str
+    label: str
+    uses_gradients: bool  # under the posterior
+    pays_chi_squared: bool
+
+    def surrogate(self, at_prior: Evidence, as_tensor: Callable[[Floats], Array]) -> Surrogate:
+        """The bound with batch means in place of the sample's, but the sample's full size. It must not branch."""
+        ...
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Which weights are meant: the prior, its centre alone, or the posterior trained on `objective` at `trained_at`."""
+
+    objective: Objective | None = None
+    trained_at: Settings | None = None
+    split_seed: str = ""  # names a fresh posterior split
+    noisy: bool = True
+
+    @property
+    def prior(self) -> "Distribution":
+        return Distribution(split_seed=self.split_seed, noisy=self.noisy)
+
+
+class Bound(Protocol):
+    """Inherit from this for the defaults, and add the instance to `registry`."""
+
+    name: str  # in JSON, links and settings files: never change it
+    label: str
+    about: str  # in a line
+    group: str  # the heading that it is listed under
+    part_names: tuple[str, str, str]
+    in_paper: str | None = None
+    constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
+    needs_labels: bool = False
+
+    def distribution(self, posterior: Distribution) -> Distribution:
+        """The weights that it is shown for."""
+        return posterior
+
+    def objective(self, equal_sizes: bool) -> Objective | None:
+        """What a posterior is trained on to lower this bound. None if no posterior can."""
+        return None
+
+    def caps(self, evidence: Evidence) -> Floats:
+        """It bounds Σ E min(ℓ_i, B_i) for these B."""
+        return evidence.caps
+
+    def value(self, evidence: Evidence) -> float: ...
+
+    def values(self, curve: Sequence[Evidence]) -> Floats:
+        return np.array([self.value(evidence) for evidence in curve])
+
+    def parts(self, evidence: Evidence) -> Parts: ...
+
+    def standard_error(self, evidence: Evidence) -> float:
+        """Of `value`, from drawing weights."""
+        ...
+
+    def formula(self, evidence: Evidence) -> Formula: ...
+
+    def rests_on(self, evidence: Evidence) -> list[Caveat]:
+        """What is particular to it. The certificate adds what bounds have in common."""
+        ...

@@ -1,0 +1,131 @@
+"""What the bounds with no estimated constant share: their caps and λs, and the form
+
+    Σ E min(ℓ_i, B_i) ≤ [Σ_points f(y) + KL + ln(1/δ)] / λ,    y = λ·min(ℓ, B_i)/m_i ≤ ½
+
+for a rising convex f with f(y) ≈ y + c·y². The proofs are in docs/proofs.md.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from pacviz.bounds.evidence import Evidence, capped_means
+from pacviz.bounds.gaps import Array
+from pacviz.bounds.latex import summed
+from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
+from pacviz.common.model import Floats
+from pacviz.problems.problem import DATA
+from pacviz.records.histogram import Histogram
+
+SCARCE = 3_000  # with fewer observations than this, `d` gets its own λ and δ/2
+CAP_MENU = 2.0 ** np.arange(-60, 21)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Losses that share one λ and one part of δ."""
+
+    members: list[int]
+    rate: float  # λ
+    confidence: float  # ln(1/δ) for the group's part of δ
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The caps and λs. Only an uncalibrated cap for `d` looks at the posterior split, and it pays for that."""
+
+    m: Floats
+    caps: Floats
+    groups: list[Group]  # in the order of the losses
+
+    @property
+    def scales(self) -> Floats:
+        """λ/m for each loss."""
+        return np.array([group.rate / self.m[i] for group in self.groups for i in group.members])
+
+    def price(self, kl: Array) -> Array:
+        """Σ (KL + ln(1/δ))/λ over the groups."""
+        return sum((kl + group.confidence) / group.rate for group in self.groups)
+
+
+class RateBound(Bound):
+    part_names = ("empirical risk", "variance term", "cap term")
+    curvature: float  # c
+    guessed_kl: float  # λ must be fixed before the posterior is known
+    numerator: str  # LaTeX
+
+    def summand(self, y: Array) -> Array:
+        raise NotImplementedError
+
+    def make_plan(self, m: Floats, caps: Floats, squares: Floats, delta: float, data: bool, peak: float | None) -> Plan:
+        """With `data` the last loss is `d`. Give `peak`, its largest observed loss, if it has no calibration labels."""
+
+        def calibrated(members: list[int], confidence: float) -> Group:
+            """λ balances the second-order term cλ Σ Eℓ²/m against the price, and keeps y ≤ ½."""
+            spread = self.curvature * sum(squares[i] / m[i] for i in members)
+            best = math.sqrt((self.guessed_kl + confidence) / spread) if spread else math.inf
+            return Group(members, float(min(best, *(m[i] / (2 * caps[i]) for i in members))), confidence)
+
+        *physics, last = range(len(m))
+        if not data or (m[last] >= SCARCE and peak is None):
+            return Plan(m, caps, [calibrated([*physics, last], -math.log(delta))])
+        half = math.log(2) - math.log(delta)
+        if peak is None:
+            return Plan(m, caps, [calibrated(physics, half), calibrated([last], half)])
+        cap = CAP_MENU[min(int(np.searchsorted(CAP_MENU, 3 * peak)), len(CAP_MENU) - 1)]
+        from_menu = Group([last], float(m[last] / (2 * cap)), half + math.log(len(CAP_MENU)))
+        return Plan(m, np.append(caps[:last], cap), [calibrated(physics, half), from_menu])
+
+    def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:
+        """Each loss's part of Σ_points f(y)/λ: a little more than its capped empirical risk."""
+        rows = zip(samples, plan.caps, plan.scales, strict=True)
+        return np.array([sample.convex_mean(self.summand, cap, scale) / scale for sample, cap, scale in rows])
+
+    def total(self, plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
+        return float(self.inflated_risks(plan, samples).sum() + plan.price(kl))
+
+    def caps(self, evidence: Evidence) -> Floats:
+        return plan_of(self, evidence).caps
+
+    def value(self, evidence: Evidence) -> float:
+        return self.total(plan_of(self, evidence), evidence.sample.once, evidence.kl)
+
+    def parts(self, evidence: Evidence) -> Parts:
+        plan, samples = plan_of(self, evidence), evidence.sample.once
+        risk = capped_means(samples, plan.caps)
+        # A group's λ is limited by its largest B/m, so its price is shared out in that proportion.
+        price = plan.caps / plan.m
+        for group in plan.groups:
+            price[group.members] *= (evidence.kl + group.confidence) / group.rate / price[group.members].sum()
+        return Parts(risk, np.maximum(self.inflated_risks(plan, samples) - risk, 0), price)
+
+    def standard_error(self, evidence: Evidence) -> float:
+        return float(np.hypot.reduce(evidence.sample.column("single_draw_error")))
+
+    def formula(self, evidence: Evidence) -> Formula:
+        plan, fractions = plan_of(self, evidence), []
+        inflated = self.inflated_risks(plan, evidence.sample.once)
+        for group in plan.groups:
+            terms = [inflated[group.members] * group.rate, evidence.kl, group.confidence]
+            fractions.append(rf"\frac{{{' + '.join(summed(t) for t in terms if np.any(t))}}}{{{summed(group.rate)}}}")
+        symbols, where = rf"\frac{{{self.numerator}}}{{\lambda}}", r"y = \lambda \min(\ell, B_i)/m_i"
+        if len(fractions) > 1:
+            symbols = rf"\sum_{{\text{{physics, data}}}} {symbols}"
+            where += r"\text{, and each group has its own } \lambda \text{ and share of } \delta"
+        return Formula(symbols, " + ".join(fractions), where)
+
+    def rests_on(self, evidence: Evidence) -> list[Caveat]:
+        if not evidence.settings.borrowed:
+            return []
+        text = "With no calibration labels, the data loss's cap is one of 81 fixed values, and its δ is divided by 81."
+        return [Caveat("cap from a menu", text)]
+
+
+@lru_cache(maxsize=2048)
+def plan_of(bound: RateBound, evidence: Evidence) -> Plan:
+    settings, sample = evidence.settings, evidence.sample
+    peak = sample.summaries[DATA].peak if settings.borrowed else None
+    return bound.make_plan(sample.m, evidence.caps, evidence.mean_squares, settings.delta, bool(settings.m_d), peak)

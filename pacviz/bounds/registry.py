@@ -1,0 +1,20 @@
+"""Every bound, in the order in which they are listed. Their colours go by that order, so add a new one last."""
+
+from pacviz.bounds.capped import CAPPED
+from pacviz.bounds.gradient import GRADIENT_BOUNDS
+from pacviz.bounds.held_out import HeldOut
+from pacviz.bounds.protocol import Bound
+from pacviz.common.errors import unknown
+
+_ALL: list[Bound] = [
+    CAPPED,
+    *GRADIENT_BOUNDS,
+    HeldOut(),
+]
+BOUNDS = {bound.name: bound for bound in _ALL}
+
+
+def bound_named(name: str) -> Bound:
+    if name not in BOUNDS:
+        raise unknown("bound", name, BOUNDS)
+    return BOUNDS[name]

@@ -1,0 +1,87 @@
+"""A certificate as JSON, and settings read back from it. The report holds the settings that reproduce it."""
+
+from typing import Any
+
+from pacviz.certificate.caveats import caveats, solution_conditions
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.choices import check_bounds
+from pacviz.certificate.result import Result
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.formatting import json_safe
+from pacviz.settings import Experiment, Settings
+
+Report = dict[str, Any]
+REPORT_FORMAT = 1
+_RESULTS = (
+    "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
+    "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
+)  # fmt: skip
+
+
+def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
+    """From a report, a settings file or keyword arguments. Results in a report are ignored."""
+    if values.get("format", REPORT_FORMAT) != REPORT_FORMAT:
+        raise InputError(
+            f"These settings have format {values['format']!r}, and this pacviz reads format {REPORT_FORMAT}."
+        )
+    known = [*Experiment.model_fields, *Settings.model_fields]
+    for name in values.keys() - {*known, *_RESULTS}:
+        raise unknown("setting", name, known)
+    experiment = Experiment.checked({name: values[name] for name in Experiment.model_fields if name in values})
+    settings = Settings.checked({name: values[name] for name in Settings.model_fields if name in values})
+    check_bounds(settings)
+    return experiment, settings
+
+
+def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
+    return {
+        "value": result.value,
+        "value_at_prior": result.value_at_prior,
+        "standard_error": result.standard_error,
+        "standard_error_at_prior": result.bound.standard_error(result.at_prior),
+        "empirical_risk": result.empirical_risk,
+        "test_risk": result.test_risk,
+        "uncapped_test_risk": result.uncapped_test_risk,
+        "kl": result.kl,
+        "standing": result.standing,
+        "caps": dict(zip(certificate.losses, result.caps.tolist(), strict=True)),
+        "share_of_risk_above_caps": result.risk_above_caps,
+        "share_of_points_above_caps": result.points_above_caps,
+        "caveats": [caveat.text for caveat in caveats(certificate, result)],
+    }
+
+
+def report(certificate: Certificate, run: str) -> Report:
+    statistics, solution, at = certificate.evidence.statistics, certificate.solution_bound, certificate.settings
+    losses, objective, trained_at = certificate.risks_by_loss(), certificate.posterior.objective, certificate.posterior.trained_at
+    assert objective and trained_at
+    for i, row in enumerate(losses.values()):
+        row["m"] = int(statistics.m[i])
+        for column in ("grad_posterior", "grad_prior", "c_sobolev", "c_poincare", "threshold"):
+            row[column] = getattr(statistics, column)[i]
+    content = {
+        "format": REPORT_FORMAT,
+        **certificate.experiment.model_dump(mode="json"),
+        **certificate.chosen.model_dump(mode="json"),
+        **at.model_dump(include={"sigma", "m_d", "cap"}),
+        "run": run,
+        "title": certificate.problem.title,
+        "standing": certificate.headline.standing,
+        "attempts": len(certificate.attempts) if certificate.chosen.fresh else None,
+        "prior_status": certificate.prior.status,
+        "warnings": certificate.warnings,
+        "relative_l2_error": certificate.measurement.relative_l2_error,
+        "error_over_variation": certificate.measurement.error_over_variation,
+        "constant_network_risk": certificate.constant_risk,
+        "labels_spent": certificate.labels_spent,
+        "posterior": {"objective": objective.name, **{n: getattr(trained_at, n) for n in ("delta", "sigma", "m_d")}},
+        "solution_error": solution
+        and {
+            "bound": solution.value,
+            "measured": solution.measured,
+            "conditions": solution_conditions(certificate, solution),
+        },
+        "losses": losses,
+        "bounds": {name: _bound_json(certificate, result) for name, result in certificate.results.items()},
+    }
+    return json_safe(content)

@@ -1,0 +1,87 @@
+"""Gathering a run's records into a `Certificate`."""
+
+from collections.abc import Sequence
+
+from pacviz.bounds.protocol import Bound, Distribution
+from pacviz.certificate import choices
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
+from pacviz.certificate.result import Result, Standing
+from pacviz.common.errors import InputError, MissingError
+from pacviz.problems.checks import problem_warnings
+from pacviz.records.attempt import Attempt
+from pacviz.settings import Settings
+
+_STATUS_WARNINGS = {
+    "not converged": "The prior has not converged: its residuals are still large. The bounds hold for this network, "
+    "but it does not solve the equation well. Try more steps, a wider network or another seed.",
+    "diverged": "Training diverged. The prior is the last good state before it did.",
+}
+
+
+def _warnings(records: Records) -> list[str]:
+    setup, warnings = records.setup, []
+    if status := _STATUS_WARNINGS.get(records.prior.status):
+        warnings.append(status)
+    if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
+        warnings += problem_warnings(setup.problem)
+    return warnings + (setup.observations.warnings if setup.observations else [])
+
+
+def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
+    experiment, defaults = records.setup.experiment, Settings()
+    if experiment.seed or experiment.width or experiment.depth or experiment.steps:  # one of several tries, perhaps
+        return False
+    return at == choices.resolve(records, defaults) and chosen.bound == defaults.bound and not chosen.optimised
+
+
+def result_of(records: Records, bound: Bound, at: Settings, weights: Distribution, standing: Standing) -> Result:
+    (evidence, measurement), at_prior = (choices.observe(records, at, each) for each in (weights, weights.prior))
+    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, list(measurement.test.values()))
+
+
+def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False) -> Certificate:
+    """A fresh split must be among the ledger's `attempts`. With `partial`, only the headline need be measured."""
+    setup = records.setup
+    choices.check(setup, chosen)
+    at, posterior = choices.resolve(records, chosen), choices.posterior_for(records, chosen)
+    if chosen.fresh and posterior.split_seed not in (attempt.split_seed for attempt in attempts):
+        raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+    evidence, measurement = choices.observe(records, at, posterior)
+    untouched, results, unmeasured = _untouched(records, chosen, at), {}, []
+    for name, bound in choices.bounds_on_offer(setup).items():
+        standing: Standing = "fixed in advance" if untouched else "exploratory"
+        if chosen.fresh:
+            standing = "conditional" if bound.constant else "certified"
+        try:
+            results[name] = result_of(records, bound, at, bound.distribution(posterior), standing)
+        except MissingError:
+            if not partial or name == chosen.bound:
+                raise
+            unmeasured.append(name)
+    trained, trained_at = records.posterior(posterior), posterior.trained_at
+    assert trained and trained_at
+    places = {"on fresh probes": Distribution(), "at the posterior": posterior}
+    return Certificate(
+        experiment=setup.experiment,
+        problem=setup.problem,
+        recipe=setup.recipe,
+        prior=records.prior,
+        data_file=setup.observations.name if setup.observations else None,
+        losses=setup.losses,
+        most_labels=setup.most_labels,
+        chosen=chosen,
+        settings=at,
+        posterior=posterior,
+        skipped_steps=trained.skipped_steps,
+        results=results,
+        unmeasured=unmeasured,
+        untouched=untouched,
+        attempts=list(attempts),
+        constant_risk=records.constant_risk,
+        calibration_labels=0 if at.borrowed and trained_at.borrowed else setup.labels.get("calibration", 0),
+        warnings=_warnings(records),
+        evidence=evidence,
+        measurement=measurement,
+        rechecks={place: records.recheck(weights, at.sigma) for place, weights in places.items()},
+    )

@@ -1,0 +1,121 @@
+"""What a bound rests on, worked out for the run at hand."""
+
+from collections.abc import Iterator, Sequence
+
+from pacviz.bounds.protocol import Caveat
+from pacviz.certificate.certificate import Certificate, SolutionBound
+from pacviz.certificate.result import Result
+from pacviz.common.formatting import confidence, number, percent, ratio
+from pacviz.records.attempt import Attempt
+
+RISK_ABOVE_CAPS_WARNING = 0.01
+
+
+def attempts_sentence(made: Sequence[Attempt]) -> str:
+    if len(made) <= 1:
+        return "This is the only attempt on this problem so far, so it holds at its own δ."
+    spent = round(sum(attempt.delta for attempt in made), 12)
+    held = f"with probability {confidence(spent)}" if spent < 1 else "with no guarantee at all"
+    return (
+        f"{len(made)} attempts have been made on this problem. Each holds at its own δ, but the best of them "
+        f"holds only {held}, because their δs add up to {number(spent)}."
+    )
+
+
+def _choice(certificate: Certificate) -> Caveat:
+    if certificate.chosen.fresh:
+        text = "The settings were frozen before this posterior split was drawn."
+        others = "The same goes for the smallest of this certificate's bounds."
+        if len(certificate.attempts) <= 1:
+            others = "The smallest of this certificate's bounds, picked afterwards, does not."
+        return Caveat("fresh split", f"{text} {attempts_sentence(certificate.attempts)} {others}")
+    if certificate.untouched:
+        return Caveat(
+            "default settings",
+            "These settings were fixed in advance. The smallest of several bounds, seeds or networks, each at δ, "
+            "is not a bound at δ.",
+        )
+    return Caveat(
+        "exploratory",
+        "Settings chosen after seeing results are exploration, not a guarantee. Freeze them and draw a fresh "
+        "posterior split, or divide δ by the size of a menu fixed beforehand.",
+    )
+
+
+def _caps(certificate: Certificate, result: Result) -> Caveat:
+    caps = ", ".join(f"{name} {number(cap, 2)}" for name, cap in zip(certificate.losses, result.caps, strict=True))
+    return Caveat(
+        f"{percent(result.risk_above_caps)} above the caps",
+        f"The bound is on the capped risk (caps: {caps}). Above the caps lie {percent(result.points_above_caps)} of "
+        f"the test points and {percent(result.risk_above_caps)} of the test risk, which is "
+        f"{number(result.uncapped_test_risk)} uncapped.",
+        result.risk_above_caps > RISK_ABOVE_CAPS_WARNING,
+    )
+
+
+def _constants(certificate: Certificate, symbol: str) -> Iterator[Caveat]:
+    worst, loss, _, place = max(check for check in certificate.rechecked if check.constant == symbol)
+    directions = certificate.experiment.sizes.directions
+    text = f"Each {symbol} is a maximum over {directions} random directions near the prior, not a supremum."
+    yield Caveat("estimated constants", text)
+    if worst > 1:
+        text = f"Checked again {place}, the ratio for {loss} is {ratio(worst)} its {symbol}: the constant is too small."
+        yield Caveat("a constant was exceeded", text, True)
+    else:
+        text = f"On fresh probes and at the posterior, the ratios reach at most {percent(worst)} of their {symbol}."
+        yield Caveat("rechecked", text)
+
+
+def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    if not certificate.settings.m_d:
+        yield Caveat(
+            "physics only",
+            "With no exact solution and no observations, the bound covers the physics losses alone, not the "
+            "solution's error.",
+        )
+    elif not certificate.settings.borrowed:
+        yield Caveat(
+            "further labels",
+            f"The data loss's {'constants' if result.bound.constant else 'cap and λ'} came from "
+            f"{certificate.calibration_labels:,} further labels, so {certificate.labels_spent:,} were spent in all.",
+        )
+    if certificate.data_file:
+        yield Caveat(
+            "independent rows",
+            "Uploaded rows are taken as independent draws: rows of a grid certify that grid, and a sensor's time "
+            "series is not independent. Measurement noise sets a floor under the data risk.",
+        )
+
+
+def _posterior(certificate: Certificate) -> Iterator[Caveat]:
+    optimised, m_d = certificate.chosen.optimised, certificate.settings.m_d
+    if optimised and not certificate.chosen.fresh and (optimised.m_d or certificate.most_labels) > m_d:
+        text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
+        yield Caveat("default posterior", text, True)
+    if skipped := certificate.skipped_steps:
+        text = f"The posterior's training diverged on {skipped} steps. They were skipped, and the last good state kept."
+        yield Caveat("skipped steps", text, True)
+
+
+def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
+    items = [_choice(certificate), _caps(certificate, result)]
+    if result.bound.constant:
+        items += _constants(certificate, result.bound.constant)
+    items += [*result.own_caveats, *_labels(certificate, result)]
+    if result.value < result.test_risk:
+        text = "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
+        items.append(Caveat("below the test risk", text, True))
+    return [*items, *_posterior(certificate)] if result.noisy else items
+
+
+def solution_conditions(certificate: Certificate, bound: SolutionBound) -> list[str]:
+    passed = bound.points_above_caps
+    seen = f"{percent(passed)} of one loss's test points do, so that fails here" if passed else "no test point does"
+    conditions = [
+        f"It uses the capped bound on each of the {bound.losses} physics losses alone, at δ/{bound.losses}.",
+        f"It assumes that no residual passes its cap; {seen}.",
+        "It is on the root-mean-square error over uniform points and weight draws, against the true solution.",
+    ]
+    if bound.proviso:
+        conditions.append(bound.proviso)
+    return [*conditions, _choice(certificate).text]

@@ -1,0 +1,136 @@
+"""Everything that is claimed of one run at one choice of settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pacviz.bounds import constants, solution_error
+from pacviz.bounds.calibrated import Constants
+from pacviz.bounds.capped import CAPPED
+from pacviz.bounds.evidence import Evidence
+from pacviz.bounds.protocol import Distribution
+from pacviz.certificate.result import Result, shares_above
+from pacviz.experiments.recipes import Recipe
+from pacviz.experiments.setup import benchmark_of
+from pacviz.problems.problem import DATA, Problem
+from pacviz.records.attempt import Attempt
+from pacviz.records.statistics import Measurement, Probes
+from pacviz.records.weights import Prior
+from pacviz.settings import Experiment, Settings
+
+
+@dataclass(frozen=True)
+class SolutionBound:
+    """A bound on the randomised network's root-mean-square error that uses no label."""
+
+    value: float
+    measured: float | None  # that error on the test labels
+    losses: int  # how many share δ
+    proviso: str | None
+    points_above_caps: float  # the bound assumes that there are none
+
+
+class Recheck(NamedTuple):
+    share: float  # the largest ratio, over its constant
+    loss: str
+    constant: str
+    place: str
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """Made by `build.certify`. It holds all its records, so reading it never loads or computes a stage."""
+
+    experiment: Experiment
+    problem: Problem
+    recipe: Recipe
+    prior: Prior
+    data_file: str | None
+    losses: list[str]
+    most_labels: int
+    chosen: Settings  # as the user gave them
+    settings: Settings  # with the run's defaults filled in
+    posterior: Distribution
+    skipped_steps: int
+    results: dict[str, Result]
+    unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
+    untouched: bool  # nothing was chosen after seeing results
+    attempts: list[Attempt]  # on these equations; known only for a fresh split
+    constant_risk: float
+    calibration_labels: int  # spent on constants and caps, now or when the posterior was trained
+    warnings: list[str]  # about the network and the problem, whichever bound is shown
+    evidence: Evidence  # these three are of the posterior
+    measurement: Measurement
+    rechecks: dict[str, Probes]  # by place
+
+    @property
+    def headline(self) -> Result:
+        return self.results[self.chosen.bound]
+
+    @property
+    def constants(self) -> Constants:
+        return self.evidence.constants
+
+    @property
+    def labels_spent(self) -> int:
+        return self.settings.m_d + self.calibration_labels
+
+    @property
+    def constant_name(self) -> str:
+        """The constant network, as an equation."""
+        pairs = zip(self.problem.fields, self.prior.scaling.offsets, strict=True)
+        return ", ".join(f"{name} = {level:g}" for name, level in pairs)
+
+    def borrows_from(self, loss: str) -> str | None:
+        """The loss whose probes and constants stand in for this one's, if any does."""
+        return self.problem.stand_in if loss == DATA and self.settings.borrowed else None
+
+    @cached_property
+    def rechecked(self) -> list[Recheck]:
+        """For every loss with constants of its own."""
+        chosen, found = self.constants, []
+        for place, probes in self.rechecks.items():
+            clipped = constants.clipped_gradient(probes, chosen.threshold[: len(probes.peak), None])
+            ratios = constants.Ratios.of(probes, chosen.caps).constants(clipped)
+            for symbol, ratio, limit in zip(("C_P", "C_S"), ratios, (chosen.c_poincare, chosen.c_sobolev), strict=True):
+                shares = np.nan_to_num(ratio[:, 0] / np.maximum(limit[: len(ratio)], 1e-300), nan=np.inf).tolist()
+                found += [Recheck(share, loss, symbol, place) for loss, share in zip(self.losses, shares, strict=False)]
+        return [check for check in found if not self.borrows_from(check.loss)]
+
+    @cached_property
+    def solution_bound(self) -> SolutionBound | None:
+        """None unless the problem is a benchmark, whose stability is known."""
+        if not (benchmark := benchmark_of(self.problem)):
+            return None
+        evidence, count, risks = self.evidence, len(self.problem.equations), {}
+        for i, name in enumerate(self.losses[:count]):
+            m, caps, squares = (array[[i]] for array in (evidence.sample.m, evidence.caps, evidence.mean_squares))
+            plan = CAPPED.make_plan(m, caps, squares, self.settings.delta / count, data=False, peak=None)
+            risks[name] = CAPPED.total(plan, evidence.sample.once[i : i + 1], evidence.kl)
+        stability = solution_error.stability_constants(benchmark, next(iter(self.problem.parameters.values())))
+        tests = self.measurement.test
+        return SolutionBound(
+            value=solution_error.rms_error_bound(stability, risks),
+            measured=tests[DATA].histogram.mean() ** 0.5 if DATA in tests and not self.data_file else None,
+            losses=count,
+            proviso=solution_error.PROVISOS.get(benchmark),
+            points_above_caps=shares_above(list(tests.values()), evidence.caps)[:count].max(),
+        )
+
+    def risks_by_loss(self) -> dict[str, dict[str, float]]:
+        """Each loss's uncapped risks, as bounded and in the problem's own units, for the headline's network."""
+        shown, rows = self.headline if not self.headline.noisy else None, {}
+        sample = (shown.evidence if shown else self.evidence).sample
+        tests = shown.test if shown else self.measurement.test.values()
+        for name, averaged, test in zip(self.losses, sample.averaged, tests, strict=True):
+            scale, risks = self.prior.scaling.losses[name], (averaged.mean(), test.histogram.mean())
+            rows[name] = {
+                "scale": scale,
+                "empirical_risk": risks[0],
+                "test_risk": risks[1],
+                "empirical_risk_in_own_units": risks[0] * scale,
+                "test_risk_in_own_units": risks[1] * scale,
+            }
+        return rows

@@ -1,0 +1,113 @@
+"""What some settings mean for one run: its defaults, the posterior that is shown, and the evidence on it."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pacviz.bounds.evidence import Evidence
+from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.protocol import Bound, Distribution
+from pacviz.bounds.rates import SCARCE
+from pacviz.bounds.registry import BOUNDS, bound_named
+from pacviz.certificate.records import Records
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.keys import make_key, named
+from pacviz.experiments.setup import Setup
+from pacviz.records.statistics import Measurement
+from pacviz.settings import DEFAULT_CAP, Settings
+
+DEFAULT_POSTERIORS = (2, 300, 30_000)  # by m_d
+
+
+def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
+    return {name: bound for name, bound in BOUNDS.items() if setup.most_labels or not bound.needs_labels}
+
+
+def check_bounds(settings: Settings) -> None:
+    bound_named(settings.bound)
+    if settings.optimised and not bound_named(settings.optimised.bound).objective(equal_sizes=True):
+        raise InputError(f"{settings.optimised.bound} has no posterior to optimise. Choose another bound.")
+
+
+def check(setup: Setup, settings: Settings) -> None:
+    """Refuse what this run cannot do, before anything trains."""
+    check_bounds(settings)
+    for each in filter(None, (settings, settings.optimised)):
+        if each.m_d and not setup.most_labels:
+            raise InputError("m_d counts observations, and this problem has none and no exact solution.")
+        if each.m_d > setup.most_labels:
+            raise InputError(f"m_d must be from 2 to {setup.most_labels:,} for this run, not {each.m_d:,}.")
+        for name in each.thresholds.keys() - set(setup.losses):
+            raise unknown("loss in thresholds:", name, setup.losses)
+        if each.bound not in bounds_on_offer(setup):
+            raise InputError(f"{each.bound} needs observations or an exact solution, and this problem has neither.")
+
+
+def resolve(records: Records, settings: Settings) -> Settings:
+    """With the run's defaults filled in, and without the choice of bound, posterior and split."""
+    setup = records.setup
+    borrowed = setup.must_borrow or (settings.borrowed and setup.most_labels)
+    filled = {
+        "sigma": settings.sigma or records.default_sigma,
+        "m_d": settings.m_d or setup.most_labels,
+        "cap": settings.cap or setup.recipe.cap,
+        "constants": "borrowed" if borrowed else "calibrated",
+    }
+    return settings.model_copy(update={**filled, "bound": "capped", "optimised": None, "fresh": False})
+
+
+def trained_for(setup: Setup, bound: Bound, at: Settings, split_seed: str = "") -> Distribution:
+    return Distribution(bound.objective(at.m_d in (0, setup.experiment.sizes.posterior)), at, split_seed)
+
+
+@lru_cache(maxsize=1024)
+def default_posterior(records: Records, m_d: int) -> Distribution:
+    """The default posterior that saw the most labels without passing m_d."""
+    most = records.setup.most_labels
+    seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)
+    # With scarce data it borrows constants, so that no calibration label reaches it either.
+    chosen = Settings.checked({"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"})
+    return trained_for(records.setup, SOBOLEV, resolve(records, chosen))
+
+
+def network_inputs(records: Records) -> list[Any]:
+    setup = records.setup
+    return [records.prior, setup.problem, setup.experiment.seed, setup.sizes]
+
+
+def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) -> str:
+    """Issued certificates are reproduced from this, so it never changes."""
+    schedule = named(records.setup.recipe.schedule, "steps batch rate decay paired")
+    labelled = [network_inputs(records), records.setup.label_source, None]
+    return make_key("fresh", labelled, schedule, at, headline, trained_on)
+
+
+def posterior_for(records: Records, chosen: Settings) -> Distribution:
+    at, optimised = resolve(records, chosen), chosen.optimised
+    bound = BOUNDS[optimised.bound] if optimised else SOBOLEV
+    if chosen.fresh:
+        return trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, bound.name))
+    if optimised and (trained_at := resolve(records, optimised)).m_d <= at.m_d:
+        return trained_for(records.setup, bound, trained_at)
+    return default_posterior(records, at.m_d)
+
+
+class Observed(NamedTuple):
+    evidence: Evidence
+    measurement: Measurement  # which also holds the test split
+
+
+@lru_cache(maxsize=4096)
+def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
+    stand_in = records.setup.problem.stand_in
+    if not weights.noisy:
+        # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.
+        at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at
+        found = records.noiseless(weights, at.m_d)
+        return Observed(Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement), found.measurement)
+    calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
+    measurement = records.measurement(weights, at.sigma, at.m_d)
+    if posterior := records.posterior(weights):
+        evidence = observe(records, at, weights.prior).evidence.moved(measurement, posterior.kl)
+    else:
+        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement)
+    return Observed(evidence, measurement)

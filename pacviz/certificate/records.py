@@ -1,0 +1,152 @@
+"""A run's records: which request each is the answer to. Whoever supplies `fetch` decides how it is answered."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, wraps
+from typing import Any, Protocol, TypeVar, cast
+
+from pacviz.bounds.protocol import Distribution
+from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
+from pacviz.experiments.setup import Setup
+from pacviz.records import statistics
+from pacviz.records.weights import Posterior, Prior
+from pacviz.stages import requests
+from pacviz.stages.requests import R, Request
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Fetch(Protocol):
+    def __call__(self, request: Request[R]) -> R:
+        """Raises `MissingError` if the record is not stored and may not be computed."""
+
+
+def _memoised(method: Method) -> Method:
+    """Hashing a request takes longer than a slider can spare."""
+
+    @wraps(method)
+    def looked_up(self: "Records", *arguments: Any) -> Any:
+        try:
+            return self.found[method, arguments]
+        except KeyError:  # of two racing threads, both get the first result
+            pass
+        return self.found.setdefault((method, arguments), method(self, *arguments))
+
+    return cast(Method, looked_up)
+
+
+def prior_request(setup: Setup) -> requests.TrainPrior:
+    recipe = setup.recipe
+    return requests.TrainPrior(setup.problem, setup.hints, recipe.network, recipe.optimiser, setup.split("prior"))
+
+
+class Records:
+    def __init__(self, setup: Setup, fetch: Fetch) -> None:
+        self.setup, self.fetch = setup, fetch
+        self.found: dict[Any, Any] = {}
+        self._sizes, self._calibration, self._test = setup.experiment.sizes, *map(setup.split, ("calibration", "test"))
+
+    @cached_property
+    def prior(self) -> Prior:
+        return self.fetch(prior_request(self.setup))
+
+    @property
+    def _trained(self) -> tuple[Any, Prior]:
+        return self.setup.problem, self.prior
+
+    @cached_property
+    def default_sigma(self) -> float:
+        recipe, physics = self.setup.recipe, replace(self._calibration, labels=0)
+        return recipe.sigma or self.fetch(requests.ChooseSigma(*self._trained, physics, recipe.ladder)).sigma
+
+    @cached_property
+    def constant_risk(self) -> float:
+        return self.fetch(requests.MeasureConstant(*self._trained, self._test)).risk
+
+    @_memoised
+    def calibration(self, sigma: float) -> statistics.Calibration:
+        return self.fetch(requests.Calibrate(*self._trained, self._calibration, sigma))
+
+    @_memoised
+    def probes(self, sigma: float) -> statistics.Probes:
+        sizes = self._sizes
+        return self.fetch(requests.Probe(*self._trained, self._calibration, sigma, sizes.probe, sizes.directions))
+
+    @_memoised
+    def probes_around(self, sigma: float) -> tuple[statistics.Probes, ...]:
+        return tuple(map(self.probes, self.setup.recipe.probe_sigmas(sigma)))
+
+    def _training(self, weights: Distribution) -> requests.TrainPosterior:
+        objective, at = weights.objective, weights.trained_at
+        assert objective and at
+        return requests.TrainPosterior(
+            *self._trained,
+            objective.name,
+            at,
+            self.setup.recipe.schedule,
+            self.setup.split("posterior", weights.split_seed),
+            (self._calibration, self._sizes.probe, self._sizes.directions),
+            objective,
+            self.calibration(at.sigma),
+            self.probes_around(at.sigma),
+            self.measurement(weights.prior, at.sigma, at.m_d),
+        )
+
+    @_memoised
+    def posterior(self, weights: Distribution) -> Posterior | None:
+        return self.fetch(self._training(weights)) if weights.objective else None
+
+    def _prefixes(self, weights: Distribution, m_d: int) -> tuple[int, ...]:
+        """One record serves every m_d on the slider. Any other m_d, and a fresh split, has a record of its own."""
+        seen = weights.trained_at.m_d if weights.trained_at else 0
+        steps = tuple(m for m in self.setup.m_d_steps if m >= seen)
+        return (m_d,) if m_d and (weights.split_seed or m_d not in steps) else steps
+
+    def _measuring(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> requests.Measure:
+        # Some objectives read the prior's measurement, so a certified posterior must not share its draws.
+        draws = weights.split_seed and f"{weights.split_seed} {weights.objective and weights.objective.name}"
+        sample = self.setup.split("posterior", weights.split_seed)
+        return requests.Measure(*self._trained, self.posterior(weights), sample, self._test, sigma, prefixes, draws)
+
+    @_memoised
+    def _measurement(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> statistics.Measurement:
+        return self.fetch(self._measuring(weights, sigma, prefixes))
+
+    def measurement(self, weights: Distribution, sigma: float, m_d: int) -> statistics.Measurement:
+        return self._measurement(weights, sigma, self._prefixes(weights, m_d))
+
+    @_memoised
+    def _noiseless(self, weights: Distribution, prefixes: tuple[int, ...]) -> statistics.Noiseless:
+        calibration = requests.Calibrate(*self._trained, self._calibration, 0.0)
+        return self.fetch(requests.MeasureNoiseless(calibration, self._measuring(weights, 0.0, prefixes)))
+
+    def noiseless(self, weights: Distribution, m_d: int) -> statistics.Noiseless:
+        return self._noiseless(weights.prior, self._prefixes(weights.prior, m_d))
+
+    @_memoised
+    def recheck(self, weights: Distribution, sigma: float) -> statistics.Probes:
+        posterior = self.posterior(weights)
+        return self.fetch(requests.Recheck(*self._trained, posterior, self._calibration, sigma, self._sizes.probe))
+
+    @_memoised
+    def maps(self, weights: Distribution) -> statistics.Maps:
+        sigma, solution = weights.trained_at.sigma if weights.trained_at else 0.0, self.setup.problem.solution_spelling
+        return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution))
+
+    @_memoised
+    def spread(self, weights: Distribution, sigma: float) -> statistics.Spread:
+        seed = self.setup.experiment.seed
+        return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed))
+
+    @_memoised
+    def outcome(self, weights: Distribution) -> statistics.Outcome:
+        assert weights.trained_at
+        like = self._measuring(weights.prior, weights.trained_at.sigma, (weights.trained_at.m_d,))
+        return self.fetch(requests.Tabulate(self._training(weights), like))
+
+    @cached_property
+    def baseline(self) -> statistics.Baseline:
+        """It gets as many steps as the prior and the posterior together, with the paper's schedule under Adam."""
+        like, sample = prior_request(self.setup), self.setup.split("posterior")
+        steps = like.optimiser.steps + (PAPER_SCHEDULE.steps if isinstance(like.optimiser, Adam) else 0)
+        return self.fetch(requests.TrainBaseline(like, steps, sample, self._test, self.default_sigma))

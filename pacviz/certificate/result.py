@@ -1,0 +1,98 @@
+"""One bound's figures. Each is worked out when it is first read, since a page shows few of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from pacviz.bounds.evidence import Evidence, capped_means
+from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
+from pacviz.common.formatting import divide
+from pacviz.common.model import Floats
+from pacviz.records.statistics import Summary
+
+Standing = Literal["fixed in advance", "exploratory", "certified", "conditional"]
+
+
+def shares_above(test: list[Summary], caps: Floats) -> Floats:
+    """Each loss's share of points above its cap. The histogram is approximate near a cap, but the peak is exact."""
+    pairs = zip(test, caps, strict=True)
+    return np.array([max(summary.histogram.share_above(cap), (summary.peak > cap) / summary.m) for summary, cap in pairs])
+
+
+@dataclass(frozen=True)
+class Result:
+    """Risks are capped and summed over the losses unless their names say otherwise."""
+
+    bound: Bound
+    standing: Standing
+    noisy: bool  # whether it is on a network with weight noise
+    evidence: Evidence
+    at_prior: Evidence
+    test: list[Summary]
+
+    @cached_property
+    def value(self) -> float:
+        return self.bound.value(self.evidence)
+
+    @cached_property
+    def value_at_prior(self) -> float:
+        return self.bound.value(self.at_prior)
+
+    @cached_property
+    def standard_error(self) -> float:
+        return self.bound.standard_error(self.evidence)
+
+    @cached_property
+    def parts(self) -> Parts:
+        return self.bound.parts(self.evidence)
+
+    @property
+    def formula(self) -> Formula:
+        return self.bound.formula(self.evidence)
+
+    @cached_property
+    def own_caveats(self) -> list[Caveat]:
+        return self.bound.rests_on(self.evidence)
+
+    @property
+    def kl(self) -> float:
+        return self.evidence.kl
+
+    @property
+    def price_of_kl(self) -> float:
+        return self.value - self.bound.value(replace(self.evidence, kl=0.0))
+
+    @property
+    def caps(self) -> Floats:
+        return self.bound.caps(self.evidence)
+
+    @property
+    def empirical_risk(self) -> float:
+        return float(self.parts.risk.sum())
+
+    @cached_property
+    def test_risks(self) -> Floats:
+        return capped_means((summary.histogram for summary in self.test), self.caps)
+
+    @property
+    def test_risk(self) -> float:
+        return float(self.test_risks.sum())
+
+    @cached_property
+    def uncapped_test_risk(self) -> float:
+        return sum(summary.histogram.mean() for summary in self.test)
+
+    @property
+    def tightness(self) -> float:
+        return divide(self.value, self.test_risk)
+
+    @property
+    def risk_above_caps(self) -> float:
+        """The share of the test risk that capping removes."""
+        return max(0.0, 1 - self.test_risk / self.uncapped_test_risk) if self.uncapped_test_risk else 0.0
+
+    @cached_property
+    def points_above_caps(self) -> float:
+        return float(shares_above(self.test, self.caps).mean())

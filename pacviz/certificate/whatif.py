@@ -1,0 +1,75 @@
+"""Bounds over the whole range of one control, with the others held still."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pacviz.bounds.evidence import capped_means
+from pacviz.bounds.protocol import Bound, Distribution
+from pacviz.certificate import choices
+from pacviz.certificate.records import Records
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
+from pacviz.experiments.setup import Setup
+from pacviz.settings import DELTA_STEPS, FACTOR_STEPS, Settings
+
+Knob = Literal["delta", "sigma", "m_d", "threshold_factor"]
+
+
+class Curve(NamedTuple):
+    steps: list[float]
+    values: Floats
+    test_risks: Floats
+    noisy: bool
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    knob: Knob
+    current: float
+    curves: dict[Bound, Curve]
+
+    def relative(self) -> "WhatIf":
+        """Each bound over its own test risk."""
+        curves = {
+            bound: Curve(curve.steps, curve.values / curve.test_risks, np.ones(len(curve.steps)), True)
+            for bound, curve in self.curves.items()
+        }
+        return replace(self, curves=curves)
+
+
+def steps_of(setup: Setup, knob: Knob) -> list[float]:
+    steps = {"delta": DELTA_STEPS, "sigma": setup.recipe.ladder, "m_d": setup.m_d_steps}
+    return list(steps.get(knob, FACTOR_STEPS))
+
+
+@lru_cache(maxsize=512)
+def _along(records: Records, start: Settings, knob: Knob) -> list[tuple[Settings, Distribution]]:
+    points = [start.model_copy(update={knob: step}) for step in steps_of(records.setup, knob)]
+    return [(choices.resolve(records, point), choices.posterior_for(records, point)) for point in points]
+
+
+@lru_cache(maxsize=2048)
+def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve:
+    steps, evidence, test_risks, noisy = [], [], [], True
+    for at, posterior in _along(records, start, knob):
+        with contextlib.suppress(NotFiniteError):
+            weights = bound.distribution(posterior)
+            found, measurement = choices.observe(records, at, weights)
+            tests = (summary.histogram for summary in measurement.test.values())
+            test_risks.append(capped_means(tests, bound.caps(found)).sum())
+            steps.append(getattr(at, knob))
+            evidence.append(found)
+            noisy = weights.noisy
+    return Curve(steps, bound.values(evidence), np.array(test_risks), noisy)
+
+
+def what_if(records: Records, chosen: Settings, knob: Knob, bounds: list[Bound]) -> WhatIf:
+    """A curve always uses the usual split, never a fresh one."""
+    at = choices.resolve(records, chosen)
+    # The knob's own value is blanked, so that moving it finds the same curve in the cache.
+    start = at.model_copy(update={knob: 0, "optimised": chosen.optimised})
+    return WhatIf(knob, getattr(at, knob), {bound: _curve(records, start, knob, bound) for bound in bounds})

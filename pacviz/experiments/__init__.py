@@ -1,0 +1,1 @@
+"""What an `Experiment` means: its problem, its recipe and its splits."""

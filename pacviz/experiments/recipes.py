@@ -1,0 +1,127 @@
+"""Recipes: how a preset, a problem's hints and an experiment's sizes turn into a network and its training."""
+
+import math
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import Field
+
+from pacviz.common.errors import InputError
+from pacviz.common.model import Model
+from pacviz.problems.problem import Activation, Problem
+from pacviz.settings import DEFAULT_CAP, Experiment
+
+HIGHEST_SIGMA_STEP = -4
+PLOTTED_RADIUS = 10
+MAX_GAUSS_NEWTON_WEIGHTS = 20_000
+
+
+class Architecture(Model):
+    width: int = Field(ge=4, le=512)
+    depth: int = Field(ge=1, le=6)
+    activation: Activation | None = None  # None: the problem's hint, or else the winner of a race
+    dtype: Literal["float32", "float64"] = "float64"
+    inputs: int = 2
+    outputs: int = 1
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        return list(pairwise([self.inputs, *[self.width] * self.depth, self.outputs]))
+
+    @property
+    def size(self) -> int:
+        return sum((inputs + 1) * outputs for inputs, outputs in self.shapes)
+
+
+class GaussNewton(Model):
+    kind: Literal["gauss-newton"] = "gauss-newton"
+    steps: int = Field(default=600, ge=1)
+    interior: int = 500
+    edge: int = 64
+    tolerance: float = 1e-12  # on the held-out risk, relative to that of a constant network
+
+
+class Adam(Model):
+    kind: Literal["adam"] = "adam"
+    steps: int = Field(default=30_000, ge=1)
+    batch: int = 300
+    rate: float = 1e-3
+
+
+class Schedule(Model):
+    """How the posterior's offset z is trained."""
+
+    steps: int = 200
+    batch: int = 300
+    rate: float = 1e-3
+    decay: Literal["linear", "paper"] = "linear"
+    paired: bool = True  # weight noise in ± pairs
+
+
+def sigma_of(step: int) -> float:
+    """10^(step/2), read from text so that every platform gets the same float and so the same keys."""
+    return float(f"{'3.16227766' if step % 2 else '1'}e{step // 2}")
+
+
+class Recipe(Model):
+    """A run keeps its own, and so opens whatever has since become of the presets."""
+
+    network: Architecture
+    optimiser: GaussNewton | Adam = Field(discriminator="kind")
+    schedule: Schedule = Schedule()
+    lowest_sigma_step: int
+    sigma: float | None = None  # None: chosen on calibration points
+    cap: float | Literal["paper"] = DEFAULT_CAP
+
+    @property
+    def ladder(self) -> list[float]:
+        return [sigma_of(step) for step in range(self.lowest_sigma_step, HIGHEST_SIGMA_STEP + 1)]
+
+    def probe_sigmas(self, sigma: float) -> list[float]:
+        """Probes lie at σ'√n for σ' = 0 and each step up to R, the first that is at least three times σ."""
+        step, sigmas = self.lowest_sigma_step, [0.0]
+        while sigmas[-1] < 3 * sigma:
+            sigmas.append(sigma_of(step))
+            step += 1
+        return sigmas
+
+    @property
+    def plotted_sigmas(self) -> list[float]:
+        return self.probe_sigmas(max(self.ladder[-1], PLOTTED_RADIUS / 3 / math.sqrt(self.network.size)))
+
+
+# The paper's Adam rate of 1e-7 on θ is 1e-4 on z = (θ − θπ)/σ.
+PAPER_SCHEDULE = Schedule(steps=10_000, rate=1e-4, decay="paper", paired=False)
+
+PRESETS = {
+    "fast": Recipe(network=Architecture(width=24, depth=3), optimiser=GaussNewton(), lowest_sigma_step=-18),
+    "paper": Recipe(
+        network=Architecture(width=256, depth=3, activation="tanh", dtype="float32"),
+        optimiser=Adam(),
+        lowest_sigma_step=-12,
+        sigma=1e-3,
+        cap="paper",
+    ),
+}
+
+
+def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
+    recipe, hints = PRESETS[experiment.preset], problem.hints
+    by_gauss_newton = isinstance(recipe.optimiser, GaussNewton)
+    network = recipe.network.replace(
+        width=experiment.width or recipe.network.width,
+        depth=experiment.depth or (by_gauss_newton and hints.depth) or recipe.network.depth,
+        inputs=len(problem.coordinates),
+        outputs=len(problem.fields),
+    )
+    if by_gauss_newton and network.size > MAX_GAUSS_NEWTON_WEIGHTS:
+        raise InputError(
+            f"A network of {network.depth} × {network.width} units has {network.size:,} weights, and the fast preset "
+            f"allows {MAX_GAUSS_NEWTON_WEIGHTS:,}. Make it smaller, or use the paper preset."
+        )
+    steps = experiment.steps or hints.steps.get(experiment.preset) or recipe.optimiser.steps
+    return recipe.replace(
+        network=network,
+        optimiser=recipe.optimiser.replace(steps=steps),
+        schedule=PAPER_SCHEDULE if experiment.schedule == "paper" else recipe.schedule,
+    )

@@ -1,0 +1,113 @@
+"""From what a user chose to the problem, the recipe and the splits that it means."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+from pacviz.common.errors import InputError, unknown
+from pacviz.common.keys import named
+from pacviz.experiments.recipes import Recipe, recipe_of
+from pacviz.experiments.splits import Observations, Split, SplitName, label_source, row_counts
+from pacviz.problems.problem import Problem
+from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
+from pacviz.settings import M_D_STEPS, Experiment
+
+
+def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
+    """The fields of an `Experiment` that name a benchmark or hold a file."""
+    if name_or_path in BENCHMARKS:
+        return {"problem": str(name_or_path), "source": None}
+    return {"problem": Path(name_or_path).stem, "source": problem_source(name_or_path)}
+
+
+def problem_of(experiment: Experiment) -> Problem:
+    if experiment.source is not None:
+        return read_problem(experiment.source, experiment.parameters)
+    if experiment.problem not in BENCHMARKS:
+        raise unknown("problem", experiment.problem, BENCHMARKS)
+    problem = read_problem(problem_source(experiment.problem), experiment.parameters)
+    for name, value in problem.parameters.items():
+        if value <= 0:
+            raise InputError(f"{name} must be above 0, not {value:g}.")
+        if experiment.problem == "wave" and not value.is_integer():
+            raise InputError(f"Wave's {name} must be a whole number, so that both ends stay at rest, not {value:g}.")
+    return problem
+
+
+@lru_cache(maxsize=32)
+def benchmark_of(problem: Problem) -> str | None:
+    """The benchmark whose equations these are, whatever the file is called."""
+    for name in BENCHMARKS:
+        try:
+            benchmark = problem_of(Experiment(problem=name, parameters=dict(problem.parameters)))
+        except InputError:
+            continue
+        if benchmark.identity == problem.identity and problem.parameters:
+            return name
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Everything about a run that is known before it trains."""
+
+    experiment: Experiment
+    problem: Problem
+    recipe: Recipe
+    observations: Observations | None
+
+    @classmethod
+    def of(cls, experiment: Experiment, observations: Observations | None = None) -> Self:
+        problem = problem_of(experiment)
+        for axis, name in enumerate(problem.coordinates):
+            if observations and (count := problem.outside(axis, observations.rows[:, axis]).sum()):
+                raise InputError(
+                    f"{count:,} observations have {name} outside this problem's domain. Give the data file again."
+                )
+        experiment = experiment.replace(observations=observations.key if observations else None)
+        return cls(experiment, problem, recipe_of(experiment, problem), observations)
+
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        """The labelled points in each split; empty for a problem of physics alone."""
+        sizes = self.experiment.sizes
+        if self.observations:
+            return row_counts(len(self.observations.rows), sizes)
+        if self.problem.solution is None:
+            return {}
+        return {"calibration": sizes.calibration_labels, "posterior": sizes.posterior, "test": sizes.test}
+
+    def split(self, name: SplitName, split_seed: str = "") -> Split:
+        size, labels = getattr(self.experiment.sizes, name), self.labels.get(name, 0)
+        return Split(self.problem, self.observations, name, self.experiment.seed, size, labels, split_seed)
+
+    @cached_property
+    def losses(self) -> list[str]:
+        return self.split("posterior").losses
+
+    @cached_property
+    def most_labels(self) -> int:
+        return self.labels.get("posterior", 0)
+
+    @cached_property
+    def must_borrow(self) -> bool:
+        """Whether there are labels, but none to calibrate on."""
+        return bool(self.most_labels) and not self.labels["calibration"]
+
+    @cached_property
+    def m_d_steps(self) -> tuple[int, ...]:
+        return (*(m for m in M_D_STEPS if m < self.most_labels), self.most_labels) if self.most_labels else ()
+
+    @cached_property
+    def label_source(self) -> list[str | None]:
+        return label_source(self.problem, self.observations)
+
+    @property
+    def hints(self) -> dict[str, Any] | None:
+        """What the trainer reads of the problem's [training] table."""
+        return self.problem.hints_spelling if self.recipe.optimiser.kind == "gauss-newton" else None
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return named(self.experiment.sizes, "prior calibration calibration_labels posterior test probe directions")

@@ -1,0 +1,1 @@
+"""The network, its derivatives and its weight noise. Imports torch."""

@@ -1,0 +1,158 @@
+"""A multilayer perceptron over a flat weight vector, carrying input derivatives forward.
+
+Hidden tensors have the axes (weight draw, derivative, site, point, unit). A periodic condition has two sites.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pacviz.common.model import Floats
+from pacviz.networks.device import Noise
+from pacviz.networks.jets import JetPlan, activate, pull_back, shifted
+from pacviz.experiments.recipes import Architecture
+from pacviz.problems.problem import Problem
+from pacviz.problems.scales import Scaling
+
+
+@dataclass(frozen=True)
+class PointNoise:
+    """Gives every point its own draw of all the weights, from N(weights, σ²I)."""
+
+    sigma: float
+    noise: Noise
+
+    def through(self, inputs: Tensor, outputs: int) -> Tensor:
+        """What a layer's weight noise adds to its output, without drawing the weights.
+
+        For one point let H hold the layer's input jets as columns, above a bias row. The noise is σ·E·H for a
+        standard normal E. With H = QR, E·Q is again standard normal and much smaller, so σ·E'·R has the same law.
+        """
+        _, derivatives, sites, points, units = inputs.shape
+        columns = inputs.new_zeros(points, derivatives * sites, units + 1)
+        columns[:, :, :-1] = inputs.reshape(-1, points, units).transpose(0, 1)
+        columns[:, :sites, -1] = 1
+        if derivatives * sites == 1:
+            lower = torch.linalg.vector_norm(columns, dim=-1, keepdim=True)
+        elif outputs == 1:
+            lower = columns  # E is a single row, and drawing it costs less than factoring H
+        else:
+            lower = torch.linalg.qr(columns.mT, mode="r").R.mT
+        added = (self.sigma * lower) @ self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype)
+        return added.transpose(0, 1).unflatten(0, (derivatives, sites))
+
+
+@dataclass
+class Tape:
+    """What a forward pass keeps for the backward one."""
+
+    inputs: list[Tensor] = field(default_factory=list)
+    slopes: list[Tensor] = field(default_factory=list)
+
+
+class Network:
+    def __init__(self, architecture: Architecture, problem: Problem, scaling: Scaling, device: torch.device) -> None:
+        self.architecture, self.scaling, self.device = architecture, scaling, device
+        self.problem, self.shapes = problem, architecture.shapes
+        self.dtype: torch.dtype = getattr(torch, architecture.dtype)
+        # The mean and standard deviation of a uniform point, so standardising uses no data.
+        self.centre = [(low + high) / 2 for low, high in problem.box]
+        self.spread = [(high - low) / math.sqrt(12) for low, high in problem.box]
+
+    def tensor(self, array: Floats, dtype: torch.dtype | None = None) -> Tensor:
+        return torch.tensor(array, dtype=dtype or self.dtype, device=self.device)
+
+    def layers(self, weights: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Views of (draws, size) weights, whose rows are contiguous, as each layer's matrix and bias."""
+        draws, pitch, at = len(weights), weights.stride(0), weights.storage_offset()
+        layers = []
+        for inputs, outputs in self.shapes:
+            matrix = weights.as_strided((draws, inputs, outputs), (pitch, outputs, 1), at)
+            layers.append((matrix, weights.as_strided((draws, outputs), (pitch, 1), at + inputs * outputs)))
+            at += (inputs + 1) * outputs
+        return layers
+
+    def input_jet(self, plan: JetPlan, sites: list[tuple[float | None, ...]], points: Tensor) -> Tensor:
+        jet = points.new_zeros(1, len(plan.orders), len(sites), len(points), len(self.centre), dtype=self.dtype)
+        for axis, (centre, spread) in enumerate(zip(self.centre, self.spread, strict=True)):
+            for k, site in enumerate(sites):
+                at = site[axis]
+                jet[0, 0, k, :, axis] = ((points[:, axis] if at is None else at) - centre) / spread
+            if (first := shifted(plan.orders[0], axis, 1)) in plan.index:
+                jet[0, plan.index[first], :, :, axis] = 1 / spread
+        return jet
+
+    def forward(
+        self, weights: Tensor, plan: JetPlan, jet: Tensor, tape: Tape | None = None, noise: PointNoise | None = None
+    ) -> Tensor:
+        """The raw output's jet, with the axes (draw, derivative, site, point, field)."""
+        layers = self.layers(weights)
+        jet = jet.expand(len(weights), *jet.shape[1:])
+        for depth, (matrix, bias) in enumerate(layers, start=1):
+            output = torch.bmm(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
+            output[:, 0].add_(bias[:, None, None])
+            if noise:
+                output += noise.through(jet, matrix.shape[-1])
+            if tape is not None:
+                tape.inputs.append(jet)
+            if depth < len(layers):
+                jet, slopes = activate(plan, str(self.architecture.activation), output, tape is not None)
+                if tape is not None:
+                    tape.slopes.append(slopes)
+        return output
+
+    def backward(self, weights: Tensor, plan: JetPlan, tape: Tape, adjoint: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's input and the adjoint of its output, last layer first. Points never mix."""
+        for depth, (matrix, _) in reversed(list(enumerate(self.layers(weights)))):
+            yield tape.inputs[depth], adjoint
+            if depth:
+                before = torch.bmm(adjoint.flatten(1, 3), matrix.mT).unflatten(1, adjoint.shape[1:4])
+                adjoint = pull_back(plan, tape.slopes[depth - 1], before)
+
+    def accumulate(self, backward: Iterator[tuple[Tensor, Tensor]], gradient: Tensor) -> None:
+        """Add a backward pass's weight gradient, summed over points, to `gradient`."""
+        for (of_matrix, of_bias), (inputs, adjoint) in zip(self.layers(gradient)[::-1], backward, strict=True):
+            of_matrix.baddbmm_(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
+            of_bias += adjoint[:, 0].flatten(1, 2).sum(1)
+
+    def differentiable(self, weights: Tensor, plan: JetPlan, jet: Tensor) -> Tensor:
+        """`forward`, visible to autograd as one operation."""
+        return _Forward.apply(weights, self, plan, jet)
+
+
+class _Forward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, network: Network, plan: JetPlan, jet: Tensor) -> Tensor:
+        ctx.network, ctx.plan, ctx.tape = network, plan, Tape()
+        ctx.save_for_backward(weights)
+        return network.forward(weights, plan, jet, ctx.tape)
+
+    @staticmethod
+    def backward(ctx: Any, *adjoints: Tensor) -> tuple[Tensor | None, ...]:
+        (weights,) = ctx.saved_tensors
+        gradient = torch.zeros_like(weights)
+        ctx.network.accumulate(ctx.network.backward(weights, ctx.plan, ctx.tape, adjoints[0]), gradient)
+        return gradient, None, None, None
+
+
+def uniform_start(architecture: Architecture, rng: np.random.Generator) -> Floats:
+    """The paper's start: every weight and bias uniform in ±1/√fan_in."""
+    return np.concatenate(
+        [rng.uniform(-1, 1, (inputs + 1) * outputs) / math.sqrt(inputs) for inputs, outputs in architecture.shapes]
+    )
+
+
+def frequency_start(architecture: Architecture, frequencies: Sequence[float], rng: np.random.Generator) -> Floats:
+    """First-layer units with N(0, frequency²) slopes by coordinate, centred in the box; then Glorot, output ÷ 10."""
+    slopes = np.array(frequencies)[:, None] * rng.standard_normal(architecture.shapes[0])
+    centres = rng.uniform(-math.sqrt(3), math.sqrt(3), slopes.shape)
+    blocks = [slopes.ravel(), -(slopes * centres).sum(0)]
+    for depth, (inputs, outputs) in enumerate(architecture.shapes[1:], start=1):
+        limit = math.sqrt(6 / (inputs + outputs)) * (0.1 if depth == architecture.depth else 1)
+        blocks += [rng.uniform(-limit, limit, inputs * outputs), np.zeros(outputs)]
+    return np.concatenate(blocks)

@@ -1,1 +1,0 @@
-"""Networks, losses, training and measuring. The only importer of torch."""

@@ -1,0 +1,1 @@
+"""What the stages make, and what a run stores."""

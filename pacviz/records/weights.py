@@ -1,0 +1,50 @@
+"""Trained weights. Unlike statistics, these cannot be made again exactly, so a run never gives them up."""
+
+from functools import cached_property
+from typing import Literal
+
+from pacviz.common.model import Model
+from pacviz.common.record import Record, StoredArray
+from pacviz.experiments.recipes import Architecture
+from pacviz.problems.scales import Scaling
+
+Status = Literal["converged", "not converged", "diverged"]
+
+
+class Curve(Model):
+    """Each loss's risk during training."""
+
+    steps: list[int] = []
+    risks: dict[str, list[float]] = {}
+
+    def extended(self, step: int, risks: dict[str, float]) -> "Curve":
+        return Curve(
+            steps=[*self.steps, step], risks={name: [*self.risks.get(name, []), risk] for name, risk in risks.items()}
+        )
+
+
+class Prior(Record):
+    weights: StoredArray
+    network: Architecture
+    scaling: Scaling
+    status: Status
+    curve: Curve
+
+
+class Checkpoint(Record):
+    """An optimiser's whole state, from which it resumes exactly."""
+
+    start: int  # which of the racing starts this is
+    step: int
+    state: dict[str, StoredArray]
+    curve: Curve
+
+
+class Posterior(Record):
+    offset: StoredArray  # z = (θρ − θπ)/σ
+    skipped_steps: int  # whose gradient was not finite
+
+    @cached_property
+    def kl(self) -> float:
+        """KL(ρ‖π) = |z|²/2 for Gaussians of equal variance."""
+        return float((self.offset.astype(float) ** 2).sum() / 2)

@@ -1,0 +1,1 @@
+"""A `Certificate` in; figures, sentences, tables and exports out."""

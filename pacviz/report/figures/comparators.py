@@ -1,0 +1,239 @@
+"""How a comparator makes a bound, and which is tightest where."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pacviz.bounds import comparators
+from pacviz.bounds.formulas import Array
+from pacviz.common import formatting as fmt
+from pacviz.report.figures.style import (
+    AMBER,
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    OLIVE,
+    PINK,
+    RED,
+    SKY,
+    VIOLET,
+    Figure,
+    axis,
+    dots,
+    figure,
+    line,
+    rule,
+    strands,
+    values,
+)  # fmt: skip
+from pacviz.report.tables import Table
+from pacviz.pipeline.bridge import Bridge
+
+LOOKS = {
+    "mcallester": ("McAllester", AMBER), "catoni": ("Catoni", RED), "kl": ("kl, 2√n", BLUE),
+    "kl_exact_upsilon": ("kl, exact Υ", SKY), "gaussian": ("Gaussian", GREEN), "poisson": ("Poisson", VIOLET),
+    "gamma": ("Gamma", OLIVE), "laplace": ("Laplace", PINK),
+}  # fmt: skip
+AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The page's inputs. `t` is both the fixed t and Catoni's γ."""
+
+    q: Array
+    kl: Array
+    n: Array
+    delta: float
+    form: str
+    t: float
+    deviation: float
+    shape: float
+    bounded: bool
+    spread: bool
+
+    def parameter(self, name: str) -> float | None:
+        """Laplace's scale gives it the Gaussian's variance."""
+        return {
+            "catoni": self.t,
+            "gaussian": self.deviation,
+            "laplace": self.deviation / 2**0.5,
+            "gamma": self.shape,
+        }.get(name)
+
+    def objection(self, name: str) -> str | None:
+        if name in comparators.ON_UNIT_INTERVAL and not self.bounded:
+            return "It needs a loss in [0, 1]."
+        if name == "gamma" and self.spread:
+            return "It holds for one hypothesis only, not for a spread posterior."
+        if name == "gamma" and self.q == 0:
+            return "A gamma loss is never exactly 0."
+        return comparators.why_not(name, self.q, self.parameter(name), self.form, self.t)
+
+    def bound(self, name: str, form: str | None = None) -> Array:
+        return comparators.bound(
+            name, self.q, self.kl, self.n, self.delta, self.parameter(name), form or self.form, self.t
+        )
+
+    @cached_property
+    def valid(self) -> list[str]:
+        return [name for name in LOOKS if not self.objection(name)]
+
+
+def _assumption(scene: Scene, name: str) -> str:
+    if name in comparators.ON_UNIT_INTERVAL:
+        return "a loss in [0, 1]" + f", γ = {scene.t:g} fixed first" * (name == "catoni")
+    meaning = comparators.FAMILIES[name].parameter
+    return f"a sub-{LOOKS[name][0]} loss" + (f", {meaning} {scene.parameter(name):.2g}" if meaning else "")
+
+
+def table(scene: Scene) -> Table:
+    rows = [
+        [label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)]
+        if name in scene.valid
+        else [label, "–", str(scene.objection(name))]
+        for name, (label, _) in LOOKS.items()
+    ]
+    muted = {index for index, name in enumerate(LOOKS) if name not in scene.valid}
+    return Table(["Comparator", "Bound", "Assumes"], rows, words={2}, muted=muted)
+
+
+def meeting(scene: Scene, name: str) -> Figure:
+    """The comparator's curve rising to its budget. At a fixed t, Δ is the line's worth tq − Ψ_p(t)."""
+    (label, colour), value, parameter = LOOKS[name], float(scene.bound(name)), scene.parameter(name)
+    budget = float(comparators.budget_of(name, scene.form, scene.kl, scene.n, scene.delta))
+    end = scene.q + 1.35 * max(min(value, 1e12) - scene.q, 1e-3)
+    family = comparators.FAMILIES["gaussian"] if name == "mcallester" else comparators.family_of(name)
+    p = np.linspace(scene.q, min(end, family.top), 80)
+    with np.errstate(all="ignore"):
+        if scene.form == "fixed_t":
+            curve = -scene.t * (p - scene.q) - family.cgf(-scene.t, p, 0.5 if name == "mcallester" else parameter)
+        else:
+            curve = comparators.comparator_of(name, parameter)(scene.q, p)
+    traces = [
+        line(label, p, curve, colour, width=3.5),
+        dots(
+            "bound",
+            [value],
+            [budget],
+            colour,
+            size=15,
+            mode="markers+text",
+            text=[f"bound {fmt.bound(value)}  "],
+            textposition="top left",
+        ),
+    ]
+    shapes = [
+        rule("y", budget, "budget", colour=INK, dash="dash", side="start"),
+        rule("x", min(value, end), colour=FAINT, dash="solid"),
+    ]
+    return figure(
+        "The curve meets its budget",
+        traces,
+        axis("true risk p"),
+        axis("Δ(q, p)"),
+        height=310,
+        shapes=shapes,
+        showlegend=False,
+    )
+
+
+def against(scene: Scene, along: str) -> Figure:
+    steps: Array = {
+        "n": np.unique(np.geomspace(10, 1e7, 37).round()),
+        "kl": np.geomspace(0.1, 1000, 37),
+        "q": np.linspace(0.001, 1 if scene.bounded else 3, 41),
+    }[along]
+    swept = replace(scene, **{along: steps})
+    traces = [line(LOOKS[name][0], steps, swept.bound(name) - swept.q, LOOKS[name][1]) for name in scene.valid]
+    if scene.form != "average":
+        family = "kl" if "kl" in scene.valid else "gaussian"
+        label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
+        traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, INK, dash="dot", width=2))
+    shapes = [rule("x", now, colour=FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
+    x, y = (
+        axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})),
+        axis("bound − q", log=True, nticks=6),
+    )
+    return figure(
+        "How far each bound lies above q",
+        traces,
+        x,
+        y,
+        height=390,
+        shapes=shapes,
+        hovermode="x unified",
+        legend={"x": 1.01},
+    )
+
+
+def tightest(scene: Scene) -> Figure:
+    """Among those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½."""
+    names = ["mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian"]
+    q, kl = np.linspace(0, 0.9, 46), np.geomspace(0.1, 1000, 33)
+    grid = replace(scene, q=q[None], kl=kl[:, None], deviation=0.5, form=comparators.FORMS[0])
+    bounds = np.array([grid.bound(name) for name in names])
+    winner = np.where(bounds.min(0) >= 1, len(names), bounds.argmin(0))
+    looks = [*(LOOKS[name] for name in names), ("none is below 1", GREY)]
+    scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
+    bar = {
+        "tickvals": list(range(len(looks))),
+        "ticktext": [label for label, _ in looks],
+        "thickness": 14,
+        "outlinewidth": 0,
+    }
+    name = "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks))
+    cells = {
+        "type": "heatmap",
+        "name": name,
+        "x": values(q),
+        "y": values(kl),
+        "z": winner.tolist(),
+        "zmin": -0.5,
+        "zmax": len(looks) - 0.5,
+        "colorscale": scale,
+        "colorbar": bar,
+        "hoverinfo": "x+y",
+    }
+    here = dots("now", [min(scene.q, 0.9)], [max(scene.kl, 0.1)], "white", symbol="x", size=12)
+    return figure(
+        f"The tightest comparator at n = {scene.n:,}",
+        [cells, here],
+        axis(AXES["q"]),
+        axis("KL", log=True, dtick=1),
+        height=380,
+        showlegend=False,
+    )
+
+
+def cumulants(bridge: Bridge) -> Figure:
+    largest = bridge.measured[np.argsort(bridge.measured[:, 0])[-20:]]
+    traces = [strands("probes", bridge.rates, largest, GREY)]
+    for candidate in bridge.candidates:
+        label, colour = LOOKS[candidate.name]
+        traces.append(
+            line(
+                label.split(",")[0], bridge.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"
+            )
+        )
+        if not candidate.objection:
+            height = np.exp(np.interp(np.log(candidate.used), np.log(bridge.rates), np.log(candidate.cgf)))
+            traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
+    x, y = axis("−t", log=True, nticks=6), axis("ln E exp(t (ℓ − Eℓ))", log=True, nticks=7)
+    return figure("Cumulant generating functions", traces, x, y, height=350)
+
+
+def bridge_table(bridge: Bridge) -> Table:
+    rows = [
+        [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
+        for c in bridge.candidates
+    ]
+    rows += [
+        ["Sobolev", fmt.bound(bridge.sobolev), "conditional"],
+        ["Test risk", fmt.number(bridge.test_risk), "measured"],
+    ]
+    muted = {index for index, candidate in enumerate(bridge.candidates) if candidate.objection}
+    return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

@@ -1,0 +1,154 @@
+"""The paper's Tables 1 to 6, with our figures beside the published ones."""
+
+import textwrap
+from collections.abc import Callable
+
+from pacviz.common import formatting as fmt
+from pacviz.report.tables import Table, as_markdown
+from pacviz.pipeline import paper
+from pacviz.pipeline.certificate import Certificate
+from pacviz.pipeline.run import MissingError, Run
+from pacviz.problems.reader import BENCHMARKS
+from pacviz.settings import BOUNDS, Experiment, Settings
+
+Runs = Callable[[Experiment], Run]
+NOT_RUN = "not run"
+GENERATED_FROM_HERE = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
+TITLES = {
+    1: "Wave, as the observations become scarce",
+    2: "The estimated constants",
+    3: "30,000 observations",
+    4: "300 observations: the Poincaré bounds",
+    5: "300 observations: the Sobolev bounds",
+    6: "Test risks against a network trained on all the data",
+}
+
+
+def _published(text: str) -> str:
+    return fmt.number(float(text)) if text else "–"
+
+
+def _bounds(runs: Runs, number: int) -> Table:
+    """Table 1 takes its rows for 300 and 30,000 observations from Tables 3 to 5, which it contradicts in print."""
+    rows = []
+    for row in paper.published("bounds"):
+        if not (row["problem"] == "wave" if number == 1 else row["table"] == str(number)):
+            continue
+        ours = paper.cell(runs(Experiment(problem=row["problem"], preset="paper")), row["bound"], int(row["m_d"]))
+        spread = f" ± {float(row['bound_sd']) / float(row['bound_at_posterior']):.0%}" if row["bound_sd"] else ""
+        rows.append(
+            [
+                f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"],
+                BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
+                _published(row["bound_at_posterior"]) + spread,
+                fmt.bound(ours.value) if ours else NOT_RUN,
+                *([] if number == 3 else [fmt.bound(ours.as_printed) if ours and ours.as_printed else "–"]),
+                f"{_published(row['bound_at_prior'])} / {fmt.bound(ours.at_prior) if ours else NOT_RUN}",
+                f"{_published(row['test_risk'])} / {fmt.number(ours.test_risk) if ours else NOT_RUN}",
+                f"{_published(row['kl'])} / {fmt.number(ours.kl, 2) if ours else NOT_RUN}",
+            ]
+        )
+    pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
+    return Table(
+        ["", "Bound", "U(ρ), published", "U(ρ), ours", *["Ours, as printed"] * (number != 3), *pairs], rows, words={1}
+    )
+
+
+def _constants(runs: Runs) -> Table:
+    rows, columns = [], ("threshold", "c_sobolev", "c_poincare")
+    for row in paper.published("constants"):
+        run = runs(Experiment(problem=row["problem"], preset="paper"))
+        cells = [" / ".join(_published(row[column]) for column in columns)]
+        for rule in ("paper", "gap"):
+            try:
+                chosen = Certificate(run, Settings(threshold_rule=rule)).evaluation.constants
+                cells.append(
+                    " / ".join(fmt.number(getattr(chosen, c)[run.losses.index(row["loss"])], 2) for c in columns)
+                )
+            except MissingError:
+                cells.append(NOT_RUN)
+        rows.append([f"{row['problem']}, {row['loss']}", *cells])
+    return Table(["L / C_S / C_P", "Published", "Ours, by the paper's rule", "Ours, by the smallest gap"], rows)
+
+
+def _baseline(runs: Runs) -> Table:
+    def risk(risks: dict[str, float] | None, loss: str) -> str:
+        return fmt.number(sum(risks.values()) if loss == "total" else risks[loss]) if risks else NOT_RUN
+
+    rows = []
+    for row in paper.published("baseline"):
+        cells = [f"{_published(row['posterior'])} / {_published(row['baseline'])}"]
+        for preset in ("paper", "fast"):
+            run = runs(Experiment(problem=row["problem"], preset=preset))
+            found = paper.outcome(run, "sobolev", paper.FULL_M_D)
+            cells.append(
+                f"{risk(found.test_risks if found else None, row['loss'])} / "
+                f"{risk(paper.baseline_risks(run), row['loss'])}"
+            )
+        rows.append([f"{row['problem']}, {row['loss']}", *cells])
+    return Table(["Posterior / baseline", "Published", "Ours, full size", "Ours, fast"], rows)
+
+
+def table(runs: Runs, number: int) -> Table:
+    return _constants(runs) if number == 2 else _baseline(runs) if number == 6 else _bounds(runs, number)
+
+
+def main_results(runs: Runs) -> dict[str, tuple[float, float | None]]:
+    """The published `sobolev` bound at 30,000 observations and ours, by problem."""
+    rows = {r["problem"]: r for r in paper.published("bounds") if (r["table"], r["bound"]) == ("3", "sobolev")}
+    cells = {
+        name: paper.cell(runs(Experiment(problem=name, preset="paper")), "sobolev", paper.FULL_M_D)
+        for name in BENCHMARKS
+    }
+    return {
+        name: (float(rows[name]["bound_at_posterior"]), cell.value if cell else None) for name, cell in cells.items()
+    }
+
+
+def schedule_check(runs: Runs) -> str:
+    short, full = (
+        paper.cell(runs(Experiment(problem="reaction", preset="paper", schedule=schedule)), "sobolev", paper.FULL_M_D)
+        for schedule in ("short", "paper")
+    )
+    if not (short and full):
+        return "The comparison with the paper's 10,000 steps was not run."
+    return (
+        f"On reaction our 200 steps reach {fmt.bound(short.value)} and the paper's 10,000 reach "
+        f"{fmt.bound(full.value)}, "
+        f"a difference of {fmt.percent(abs(short.value / full.value - 1))}."
+    )
+
+
+def differences(runs: Runs) -> list[str]:
+    return [
+        "Priors. One seed's prior can be several times better or worse than a mean over five, and a bound follows its "
+        "network's risk. Compare bound over test risk to compare the inequalities. The paper does not say how often it "
+        "refreshes its loss weights; we do so every 100 steps.",
+        "Thresholds. The paper searches from 1 to 10,000 after scaling the losses. We scale the grid to each loss, and "
+        "take the threshold with the smallest gap. "
+        "The paper's rule depends on its grid, so Table 2 does not match even "
+        "under that rule. We also keep C_S at least C_P, as its definition implies.",
+        "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
+        "spends 2δ. Ours halves both. The column 'as printed' uses the paper's split, and is not a bound at δ.",
+        "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
+        "observations. The result then depends on how well two unrelated losses happen to match. "
+        "Our thresholds for them are "
+        "lower than the paper's, which matters most at 2 observations, where the threshold term rules.",
+        f"Posteriors. Each bound trains its own, on a shorter schedule. {schedule_check(runs)}",
+        "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
+        "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes "
+        "those tables.",
+        "Table 6. The paper's baseline takes 60,000 steps. Our full-size one takes 20,000, as many as the paper's own "
+        "method gets on reaction. Both use the prior and posterior splits, labels included. "
+        "A fast baseline runs its own race "
+        "between starts, and can lose to the prior by luck.",
+    ]
+
+
+def as_document(runs: Runs) -> str:
+    """The Paper page as Markdown, for docs/paper.md."""
+    tables = [f"## Table {number}. {title}\n\n{as_markdown(table(runs, number))}" for number, title in TITLES.items()]
+    items = "".join(
+        textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n" for text in differences(runs)
+    )
+    return "\n".join([GENERATED_FROM_HERE, f"## Why they differ\n\n{items}", *tables])

@@ -1,0 +1,114 @@
+"""Tables as data, and as HTML or Markdown. Cells are plain text until they are written out."""
+
+import html
+import re
+from dataclasses import dataclass, field
+
+from pacviz.common import formatting as fmt
+from pacviz.report.figures.style import loss_label
+from pacviz.pipeline.caveats import caveats
+from pacviz.pipeline.certificate import Certificate
+from pacviz.settings import BOUNDS
+
+MEANINGS = {
+    "m": "The number of points in the posterior split",
+    "B": "The cap: a larger loss counts as this much",
+    "L": "The threshold at which the squared input gradient is clipped",
+    "C_P": "The Poincaré constant: the largest ratio of variance to clipped gradient",
+    "C_S": "The Sobolev constant: the same for the whole lower tail of the loss",
+    "KL": "The Kullback-Leibler divergence of the posterior from the prior",
+    "± s.e.": "The Monte Carlo standard error, from drawing weights",
+    "U(π)": "The bound at the prior",
+    "U(ρ)": "The bound at the posterior",
+    "Rechecked": "The largest ratio on fresh probes and at the posterior, as a share of its constant",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    rows: list[list[str]]
+    words: set[int] = field(default_factory=set)  # columns of prose
+    muted: set[int] = field(default_factory=set)  # rows that do not apply
+
+
+def html_text(text: str) -> str:
+    """Escaped, with the few symbols that have subscripts set properly."""
+    return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
+
+
+def _unbroken(cell: str) -> str:
+    """A cell of figures may wrap only between one and the next."""
+    return html_text(cell).replace(" ", "\N{NO-BREAK SPACE}").replace("/\N{NO-BREAK SPACE}", "/ ")
+
+
+def as_html(table: Table) -> str:
+    def cells(tag: str, row: list[str]) -> str:
+        return "".join(
+            f"<{tag}"
+            + (' class="words"' if column in table.words else "")
+            + (f' title="{MEANINGS[text]}"' if tag == "th" and text in MEANINGS else "")
+            + f">{html_text(text) if tag == 'th' or column in table.words else _unbroken(text)}</{tag}>"
+            for column, text in enumerate(row)
+        )
+
+    body = "".join(
+        ('<tr class="muted">' if index in table.muted else "<tr>") + f"{cells('td', row)}</tr>"
+        for index, row in enumerate(table.rows)
+    )
+    return f'<div class="figures"><table><tr>{cells("th", table.headings)}</tr>{body}</table></div>'
+
+
+def as_markdown(table: Table) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [table.headings, ["---"] * len(table.headings), *table.rows])
+
+
+def bounds_table(certificate: Certificate) -> Table:
+    rows = [
+        [
+            BOUNDS[name].label,
+            fmt.bound(result.value),
+            fmt.number(result.standard_error, 2),
+            fmt.bound(result.value_at_prior),
+            fmt.number(result.test_risk),
+            fmt.number(result.evaluation.kl, 2),
+            ", ".join(caveat.tag for caveat in caveats(certificate, name)),
+        ]
+        for name, result in certificate.results.items()
+    ]
+    return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Rests on"], rows, words={6})
+
+
+def _rechecked(certificate: Certificate, loss: str) -> str:
+    shares = [check.share for check in certificate.rechecked if check.loss == loss]
+    if not shares:
+        return "borrowed"
+    return fmt.percent(worst) + " ⚠" * (worst > 1) if (worst := max(shares)) < 100 else "far above ⚠"
+
+
+def constants_table(certificate: Certificate) -> Table:
+    run, chosen = certificate.run, certificate.evaluation.constants
+    rows = [
+        [
+            loss_label(run.problem, name),
+            *(fmt.number(column[i], 2) for column in (certificate.evaluation.caps, chosen.threshold)),
+            *(fmt.number(column[i], 2, up=True) for column in (chosen.c_poincare, chosen.c_sobolev)),
+            _rechecked(certificate, name),
+        ]
+        for i, name in enumerate(run.losses)
+    ]
+    return Table(["Loss", "B", "L", "C_P", "C_S", "Rechecked"], rows)
+
+
+def losses_table(certificate: Certificate) -> Table:
+    run, caps = certificate.run, certificate.headline.caps
+    rows = [
+        [
+            loss_label(run.problem, name),
+            f"{certificate.evaluation.m[i]:,.0f}",
+            fmt.number(caps[i], 2),
+            *(fmt.number(row[key]) for key in ("empirical_risk", "test_risk", "scale", "test_risk_in_own_units")),
+        ]
+        for i, (name, row) in enumerate(certificate.risks_by_loss().items())
+    ]
+    return Table(["Loss", "m", "B", "Empirical risk", "Test risk", "Divided by", "Test risk in its own units"], rows)

@@ -1,0 +1,1 @@
+"""Where results are kept, and who computes them: run files, the cache, the ledger, jobs and sweeps."""

@@ -1,0 +1,36 @@
+"""Where a stage works: its device, whom it reports to, and where it may leave a checkpoint. None changes a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from pacviz.networks.losses import Loss
+from pacviz.networks.network import Network
+from pacviz.records.weights import Checkpoint, Posterior
+from pacviz.stages.progress import Listener
+from pacviz.stages.requests import OnPrior
+
+
+@dataclass(frozen=True)
+class Bench:
+    device: torch.device
+    report: Listener
+    checkpoint: Checkpoint | None = None
+    keep: Callable[[Checkpoint], None] = lambda _: None
+
+
+class Loaded:
+    """A request's prior on the device, moved to a posterior's centre if one is given."""
+
+    def __init__(
+        self, request: OnPrior[Any], bench: Bench, posterior: Posterior | None = None, sigma: float = 0
+    ) -> None:
+        prior = request.prior
+        self.network = Network(prior.network, request.problem, prior.scaling, bench.device)
+        offset = posterior.offset.astype(float) if posterior else 0
+        self.centre = self.network.tensor(prior.weights + sigma * offset)[None]
+
+    def loss(self, name: str) -> Loss:
+        return Loss(self.network.problem.losses[name], self.network)

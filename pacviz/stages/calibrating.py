@@ -1,0 +1,77 @@
+"""The stages that see the calibration split."""
+
+import math
+
+import numpy as np
+from torch import Tensor
+
+from pacviz.bounds.constants import summarise_probes
+from pacviz.networks import measure
+from pacviz.problems.sampling import stream
+from pacviz.records.statistics import Calibration, DefaultSigma, Probes
+from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.progress import Progress
+from pacviz.stages.requests import Calibrate, ChooseSigma, Probe, Recheck
+from pacviz.stages.summaries import summarise
+
+
+def choose_sigma(request: ChooseSigma, bench: Bench) -> DefaultSigma:
+    """The largest step at which noise at most doubles the physics risk, or else the lowest."""
+    loaded, split = Loaded(request, bench), request.points
+    bench.report(Progress(stage="Choosing σ"))
+    pairs = [(loaded.loss(name), split.points(name)) for name in split.losses]
+
+    def risk(sigma: float) -> float:
+        draws = (split.seed, "calibration")
+        return sum(measure.under_noise(loss, loaded.centre, sigma, at, draws, False)[0].mean() for loss, at in pairs)
+
+    limit, low, high = request.most_risk * risk(0), 0, len(request.ladder) - 1
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if risk(request.ladder[middle]) <= limit else (low, middle - 1)
+    return DefaultSigma(sigma=request.ladder[low])
+
+
+def calibrate(request: Calibrate, bench: Bench) -> Calibration:
+    loaded, split, sigma, losses = Loaded(request, bench), request.points, request.sigma, {}
+    bench.report(Progress(stage="Calibrating"))
+    for name in split.losses:
+        draws = (split.seed, "calibration")
+        values = measure.under_noise(loaded.loss(name), loaded.centre, sigma, split.points(name), draws, bool(sigma))
+        if np.isfinite(values).all():
+            losses[name] = summarise(values, request)
+    return Calibration(losses=losses, broken=[name for name in split.losses if name not in losses])
+
+
+def _offsets(request: Probe | Recheck, loaded: Loaded, purpose: str, count: int) -> Tensor:
+    """Random directions, at the distance σ√n of a draw. They are the same at every σ."""
+    size = request.prior.network.size
+    directions = stream(purpose, request.points.seed).standard_normal((count, size))
+    radius = request.sigma * math.sqrt(size)
+    return loaded.network.tensor(radius * directions / np.linalg.norm(directions, axis=1)[:, None])
+
+
+def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, curves: bool) -> Probes:
+    split, radius = request.points, request.sigma * math.sqrt(request.prior.network.size)
+    measured = [
+        measure.losses_and_gradients(loaded.loss(name), loaded.centre + offsets, split.points(name)[: request.count])
+        for name in split.losses
+    ]
+    losses, gradients = ([pair[row] for pair in measured] for row in (0, 1))
+    return summarise_probes(losses, gradients, radius, request.grids, curves)
+
+
+def probe(request: Probe, bench: Bench) -> Probes:
+    loaded = Loaded(request, bench)
+    bench.report(Progress(stage="Probing around the prior"))
+    offsets = _offsets(request, loaded, "probes", request.directions if request.sigma else 1)
+    return _summarised(request, loaded, offsets, curves=True)
+
+
+def recheck(request: Recheck, bench: Bench) -> Probes:
+    loaded = Loaded(request, bench, request.posterior, request.sigma)
+    bench.report(Progress(stage="Checking the constants again"))
+    offsets = _offsets(request, loaded, f"recheck {bool(request.posterior)}", request.directions)
+    if request.posterior:
+        offsets[0] = 0
+    return _summarised(request, loaded, offsets, curves=False)

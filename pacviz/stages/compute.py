@@ -1,0 +1,24 @@
+"""Which function answers which request. Importing this imports torch."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pacviz.networks.device import choose_device as choose_device
+from pacviz.stages import calibrating, drawing, fitting, measuring, requests
+from pacviz.stages.bench import Bench as Bench
+
+STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
+    requests.TrainPrior: fitting.train_prior,
+    requests.TrainBaseline: fitting.train_baseline,
+    requests.TrainPosterior: fitting.train_posterior,
+    requests.Tabulate: fitting.tabulate,
+    requests.ChooseSigma: calibrating.choose_sigma,
+    requests.Calibrate: calibrating.calibrate,
+    requests.Probe: calibrating.probe,
+    requests.Recheck: calibrating.recheck,
+    requests.MeasureConstant: measuring.measure_constant,
+    requests.Measure: measuring.measure_network,
+    requests.MeasureNoiseless: measuring.measure_noiseless,
+    requests.DrawMaps: drawing.draw_maps,
+    requests.DrawSpread: drawing.draw_spread,
+}

@@ -1,0 +1,90 @@
+"""The stages that train."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from pacviz.bounds.evidence import Evidence, capped_means
+from pacviz.common.model import Floats
+from pacviz.networks import measure
+from pacviz.networks.device import Noise
+from pacviz.problems.problem import DATA
+from pacviz.problems.sampling import grid
+from pacviz.records.statistics import Baseline, Outcome
+from pacviz.records.weights import Posterior, Prior
+from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.measuring import measure_network
+from pacviz.stages.progress import Progress
+from pacviz.stages.requests import OnPrior, Tabulate, TrainBaseline, TrainPosterior, TrainPrior
+from pacviz.training.loop import Training
+from pacviz.training.posterior import PosteriorTraining
+from pacviz.training.prior import PriorTraining
+
+CHECKPOINT_SECONDS = 15
+PREVIEW_SHAPE = (48, 40)
+
+
+def _train(title: str, request: TrainPrior, points: dict[str, Floats], bench: Bench) -> Prior:
+    problem, seed = request.problem, request.points.seed
+    training = PriorTraining(problem, request.network, request.optimiser, seed, points, bench.device)
+    saved_at, total, preview_points = time.monotonic(), training.planned_steps(), grid(problem, PREVIEW_SHAPE)
+
+    def watch(current: Training, done: int, winner: int | None) -> None:
+        nonlocal saved_at
+        preview = measure.fields(current.network, current.kept, preview_points)[0, 0].reshape(PREVIEW_SHAPE)
+        bench.report(Progress(stage=title, done=done, total=total, curve=current.curve, preview=preview.tolist()))
+        if winner is not None and not current.not_finite and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            bench.keep(current.checkpoint(winner))
+            saved_at = time.monotonic()
+
+    bench.report(Progress(stage=title, total=total))
+    return training.run(bench.checkpoint, watch)
+
+
+def train_prior(request: TrainPrior, bench: Bench) -> Prior:
+    points = {name: request.points.points(name) for name in request.points.losses}
+    return _train("Training the prior", request, points, bench)
+
+
+def train_baseline(request: TrainBaseline, bench: Bench) -> Baseline:
+    like, sample, test = request.like, request.sample, request.test
+    points = {name: np.concatenate([like.points.points(name), sample.points(name)]) for name in like.points.losses}
+    longer = replace(like, optimiser=like.optimiser.replace(steps=request.steps))
+    trained = _train("Training the baseline", longer, {**points, DATA: sample.points(DATA)}, bench)
+    loaded, draws = Loaded(OnPrior(like.problem, trained), bench), (test.seed, "test")
+    risks = {
+        name: measure.under_noise(loaded.loss(name), loaded.centre, request.sigma, test.points(name), draws, False)
+        for name in test.losses
+    }
+    return Baseline(steps=trained.curve.steps[-1], test_risks={name: rows[0].mean() for name, rows in risks.items()})
+
+
+def _at_prior(request: TrainPosterior) -> Evidence:
+    stand_in = request.problem.stand_in
+    return Evidence.of_prior(request.settings, stand_in, request.calibration, request.probes, request.at_prior)
+
+
+def train_posterior(request: TrainPosterior, bench: Bench) -> Posterior:
+    loaded, sample, schedule = Loaded(request, bench), request.sample, request.schedule
+    points = [sample.points(name)[: request.settings.m_d if name == DATA else None] for name in sample.losses]
+    noise = Noise(bench.device, sample.seed, "posterior training", sample.split_seed)
+    losses = [loaded.loss(name) for name in sample.losses]
+    return PosteriorTraining(losses, loaded.centre, request.objective, _at_prior(request), noise).run(
+        points,
+        schedule,
+        sample.seed,
+        lambda done: bench.report(Progress(stage="Training the posterior", done=done, total=schedule.steps)),
+    )
+
+
+def tabulate(request: Tabulate, bench: Bench) -> Outcome:
+    posterior, at_prior = train_posterior(request.training, bench), _at_prior(request.training)
+    measured = measure_network(replace(request.like, posterior=posterior), bench)
+    tests = {name: summary.histogram for name, summary in measured.test.items()}
+    return Outcome(
+        at_posterior=vars(at_prior.moved(measured, posterior.kl).statistics),
+        at_prior=vars(at_prior.statistics),
+        test_risks={name: test.mean() for name, test in tests.items()},
+        test_risk=capped_means(tests.values(), at_prior.caps).sum(),
+    )

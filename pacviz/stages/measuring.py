@@ -1,0 +1,80 @@
+"""The stages that measure a network on the posterior and test splits."""
+
+from typing import Any
+
+import numpy as np
+
+from pacviz.common.model import Floats
+from pacviz.experiments.splits import Split
+from pacviz.networks import measure
+from pacviz.problems.expressions import evaluate
+from pacviz.problems.problem import DATA
+from pacviz.problems.sampling import exact_values, sample
+from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless
+from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.calibrating import calibrate
+from pacviz.stages.progress import Progress
+from pacviz.stages.requests import Measure, MeasureConstant, MeasureNoiseless
+from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
+
+
+def measure_constant(request: MeasureConstant, _: Bench) -> ConstantRisk:
+    problem, scaling, risk = request.problem, request.prior.scaling, 0.0
+    for name in request.test.losses:
+        equation, points = problem.losses[name], request.test.points(name)
+        values: dict[Any, Floats] = dict(zip(problem.columns, points.T, strict=False))
+        for term in equation.terms:
+            values[term] = np.full(len(points), 0 if any(term.order) else scaling.offsets[term.field])
+        risk += np.mean(evaluate(equation.residual, values) ** 2) / scaling.losses[name]
+    return ConstantRisk(risk=risk)
+
+
+def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float | None]:
+    """Against the exact solution, or else the test observations: over the solution's size, and over its variation."""
+    problem = test.problem
+    if problem.solution is not None:
+        points = sample(problem, test.size, test.seed, DATA, "test")
+        truth = exact_values(problem, points)
+    elif test.labels:
+        points = test.points(DATA)
+        truth = points[:, len(problem.coordinates) :].T
+    else:
+        return None, None
+    error = np.sqrt(np.mean((measure.fields(loaded.network, loaded.centre, points)[0] - truth) ** 2))
+    size, variation = np.sqrt(np.mean(truth**2)), truth.std()
+    return (error / size if size else None), (error / variation if variation else None)
+
+
+def measure_network(request: Measure, bench: Bench) -> Measurement:
+    sigma, seed, names = request.sigma, request.sample.seed, request.sample.losses
+    loaded = Loaded(request, bench, request.posterior, sigma)
+    title = f"Measuring the {'posterior' if request.posterior else 'prior' if sigma else 'network without noise'}"
+    physics, data, test, broken = {}, {}, {}, []
+    for done, name in enumerate(names):
+        bench.report(Progress(stage=title, done=done, total=len(names)))
+        loss, points = loaded.loss(name), request.sample.points(name)
+        order, draws = draw_order(len(points), name == DATA, request), (seed, "posterior", request.draws)
+        values = measure.under_noise(loss, loaded.centre, sigma, points[order], draws, bool(sigma))
+        tested = measure.under_noise(loss, loaded.centre, sigma, request.test.points(name), (seed, "test"), False)
+        if not (np.isfinite(values).all() and np.isfinite(tested).all()):
+            broken.append(name)
+            continue
+        test[name] = summarise(tested, request)
+        if name == DATA:
+            data = {m: summarise_prefix(values, order, m, request) for m in request.prefixes}
+        else:
+            physics[name] = summarise_prefix(values, order, len(points), request)
+    relative, over_variation = _solution_errors(loaded, request.test)
+    return Measurement(
+        physics=physics,
+        data=data,
+        test=test,
+        broken=broken,
+        relative_l2_error=relative,
+        error_over_variation=over_variation,
+    )
+
+
+def measure_noiseless(request: MeasureNoiseless, bench: Bench) -> Noiseless:
+    calibration = calibrate(request.calibration, bench)
+    return Noiseless(calibration=calibration, measurement=measure_network(request.measurement, bench))

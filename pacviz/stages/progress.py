@@ -1,0 +1,18 @@
+"""What a stage tells whoever is waiting for it."""
+
+from collections.abc import Callable
+
+from pacviz.common.model import Model
+from pacviz.records.weights import Curve
+
+
+class Progress(Model):
+    stage: str
+    done: int = 0
+    total: int = 1
+    curve: Curve | None = None  # while a network trains
+    preview: list[list[float]] | None = None  # its first field, on a small grid
+    usable: bool = False  # the current settings can already be shown
+
+
+Listener = Callable[[Progress], None]

@@ -1,0 +1,199 @@
+"""Each stage's inputs. A stage is given its request and nothing else, and the request's fields are its key.
+
+So a new setting orphans no record, and a constant that shapes a record is a field here, where it cannot be forgotten.
+"""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pacviz.bounds.protocol import Objective
+from pacviz.bounds.rates import SCARCE
+from pacviz.common.keys import make_key
+from pacviz.common.record import Record
+from pacviz.experiments.recipes import Adam, Architecture, GaussNewton, Schedule
+from pacviz.experiments.splits import Split
+from pacviz.problems.problem import Problem
+from pacviz.records import statistics
+from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
+from pacviz.records.weights import Posterior, Prior
+from pacviz.settings import Settings
+
+R = TypeVar("R", bound=Record)
+
+BINS_PER_OCTAVE = 4
+GRIDS = Grids(
+    caps=(-18, -14, -11, -8, -6, -4, -3, -2, -1.5, -1, -0.5, 0),
+    clips=tuple(step / 2 for step in range(-63, 1)),
+    rates=tuple((2 * step - 5) / 5 for step in range(16)),
+)
+
+
+@dataclass(frozen=True)
+class Request(Generic[R]):
+    makes: ClassVar[type[Any]]
+    version: ClassVar[int] = 1  # raise it when the stage's code gives other results
+
+    @cached_property
+    def key(self) -> str:
+        inputs = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return make_key(type(self).__name__.lower(), self.version, inputs)
+
+    @property
+    def identity(self) -> str:
+        return self.key
+
+    @property
+    def slot(self) -> str:
+        """Its name inside a run's file."""
+        return self.key
+
+
+@dataclass(frozen=True)
+class TrainPrior(Request[Prior]):
+    makes = Prior
+    problem: Problem
+    hints: dict[str, Any] | None
+    network: Architecture
+    optimiser: GaussNewton | Adam
+    points: Split
+
+    @property
+    def slot(self) -> str:
+        """No key, so that a run keeps its prior whatever happens to the trainer."""
+        return "prior"
+
+
+@dataclass(frozen=True)
+class TrainBaseline(Request[statistics.Baseline]):
+    """A network trained on the prior and posterior splits, labels included, and tested under noise σ."""
+
+    makes = statistics.Baseline
+    like: TrainPrior
+    steps: int
+    sample: Split
+    test: Split
+    sigma: float
+
+
+@dataclass(frozen=True)
+class OnPrior(Request[R]):
+    problem: Problem
+    prior: Prior
+
+
+@dataclass(frozen=True)
+class ChooseSigma(OnPrior[statistics.DefaultSigma]):
+    makes = statistics.DefaultSigma
+    points: Split
+    ladder: list[float]
+    most_risk: float = 2  # as a multiple of the noiseless risk
+
+
+@dataclass(frozen=True)
+class MeasureConstant(OnPrior[statistics.ConstantRisk]):
+    makes = statistics.ConstantRisk
+    test: Split
+
+
+@dataclass(frozen=True)
+class Calibrate(OnPrior[Calibration]):
+    makes = Calibration
+    points: Split
+    sigma: float
+    bins_per_octave: int = BINS_PER_OCTAVE
+    octaves: int = 14  # losses this far below the mean share one bin
+
+
+@dataclass(frozen=True)
+class Probe(OnPrior[Probes]):
+    """Networks at the distance σ√n from the prior."""
+
+    makes = Probes
+    points: Split
+    sigma: float
+    count: int
+    directions: int
+    grids: Grids = GRIDS
+
+
+@dataclass(frozen=True)
+class Recheck(OnPrior[Probes]):
+    """New probes at the radius of a draw: around the prior, or around the posterior and at its centre."""
+
+    makes = Probes
+    posterior: Posterior | None
+    points: Split
+    sigma: float
+    count: int
+    directions: int = 3
+    grids: Grids = GRIDS
+
+
+@dataclass(frozen=True)
+class TrainPosterior(OnPrior[Posterior]):
+    """The statistics only guide it, and any posterior is valid. So measuring them anew retrains nothing."""
+
+    makes = Posterior
+    objective_name: str
+    settings: Settings
+    schedule: Schedule
+    sample: Split
+    calibrated_on: tuple[Split, int, int]  # with the probes' points and directions
+    objective: Objective = field(compare=False)
+    calibration: Calibration = field(compare=False)
+    probes: tuple[Probes, ...] = field(compare=False)
+    at_prior: Measurement = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Measure(OnPrior[Measurement]):
+    makes = Measurement
+    posterior: Posterior | None
+    sample: Split
+    test: Split
+    sigma: float
+    prefixes: tuple[int, ...]  # the values of m_d
+    draws: str  # names the weight draws
+    bins_per_octave: int = BINS_PER_OCTAVE
+    octaves: int = 8
+    repeated_points: int = 2_000  # these get a second draw, from which the Monte Carlo error is estimated
+    scarce_draws: int = 1_000  # observation j gets this many draws over j, so that every short prefix is well averaged
+    averaged_below: int = SCARCE
+
+
+@dataclass(frozen=True)
+class MeasureNoiseless(Request[statistics.Noiseless]):
+    """Both at σ = 0."""
+
+    makes = statistics.Noiseless
+    calibration: Calibrate
+    measurement: Measure
+
+
+@dataclass(frozen=True)
+class DrawMaps(OnPrior[statistics.Maps]):
+    makes = statistics.Maps
+    posterior: Posterior | None
+    sigma: float  # at which the posterior was trained
+    solution: str | None
+    shape: tuple[int, ...] = (97, 97)
+
+
+@dataclass(frozen=True)
+class DrawSpread(OnPrior[statistics.Spread]):
+    makes = statistics.Spread
+    posterior: Posterior | None
+    sigma: float
+    seed: int
+    draws: int = 48
+    shape: tuple[int, ...] = (48, 32)
+
+
+@dataclass(frozen=True)
+class Tabulate(Request[statistics.Outcome]):
+    """Train a posterior and measure it as the prior was, keeping the figures alone."""
+
+    makes = statistics.Outcome
+    training: TrainPosterior
+    like: Measure

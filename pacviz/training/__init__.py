@@ -1,0 +1,1 @@
+"""Optimisers for the prior and the posterior. Imports torch."""

@@ -1,0 +1,77 @@
+"""The one loop that drives every optimiser: watch, keep the last good state, checkpoint."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from pacviz.networks.device import to_numpy
+from pacviz.networks.losses import Loss
+from pacviz.records.weights import Checkpoint, Curve
+
+
+class Optimiser(Protocol):
+    round_length: int
+    state: dict[str, Tensor]  # "position" holds the weights, (1, size)
+
+    def advance(self, first: int, count: int) -> None: ...
+
+
+class Training:
+    """An optimiser under watch. The host waits for the device once a round, to read the risks."""
+
+    def __init__(
+        self,
+        optimiser: Optimiser,
+        watched: list[tuple[Loss, Tensor]],
+        importance: dict[str, float],
+        keep_best: bool,
+    ) -> None:
+        self.optimiser, self.watched, self.importance, self.keep_best = optimiser, watched, importance, keep_best
+        self.network = watched[0][0].network
+        self.step, self.curve = 0, Curve()
+        self.not_finite: list[str] = []  # the losses that made training stop
+        self.kept = optimiser.state["position"].clone()
+        self._look()
+
+    def _weighted(self, index: int) -> float:
+        return sum(self.importance[name] * risks[index] for name, risks in self.curve.risks.items())
+
+    @property
+    def kept_index(self) -> int:
+        """Where on the curve the kept weights are."""
+        rounds = range(len(self.curve.steps))
+        return min(rounds, key=self._weighted) if self.keep_best else rounds[-1]
+
+    @property
+    def score(self) -> float:
+        return self._weighted(self.kept_index) if self.curve.steps else math.inf
+
+    def _look(self) -> None:
+        weights = self.optimiser.state["position"]
+        risks = torch.stack([loss.residual(weights, points).square().mean() for loss, points in self.watched]).tolist()
+        self.not_finite = [name for name, risk in zip(self.importance, risks, strict=True) if not math.isfinite(risk)]
+        if self.not_finite:
+            return
+        self.curve = self.curve.extended(self.step, dict(zip(self.importance, risks, strict=True)))
+        if self.kept_index == len(self.curve.steps) - 1:
+            self.kept = weights.clone()
+
+    def run(self, until: int, good_enough: float, after_round: Callable[["Training"], None]) -> None:
+        while self.step < until and not self.not_finite and self.score > good_enough:
+            count = min(self.optimiser.round_length, until - self.step)
+            self.optimiser.advance(self.step, count)
+            self.step += count
+            self._look()
+            after_round(self)
+
+    def checkpoint(self, start: int) -> Checkpoint:
+        state = {name: to_numpy(value) for name, value in {**self.optimiser.state, "kept": self.kept}.items()}
+        return Checkpoint(start=start, step=self.step, state=state, curve=self.curve)
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        for name, value in {**self.optimiser.state, "kept": self.kept}.items():
+            value.copy_(self.network.tensor(checkpoint.state[name], value.dtype))
+        self.step, self.curve = checkpoint.step, checkpoint.curve

@@ -1,0 +1,130 @@
+"""Training a network from scratch. The prior sees physics alone; only the baseline is given labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+
+from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
+from pacviz.training.adam import KernelAdam
+from pacviz.networks.device import to_numpy
+from pacviz.training.gauss_newton import LevenbergMarquardt
+from pacviz.networks.losses import Loss
+from pacviz.networks.network import Network, frequency_start, uniform_start
+from pacviz.training.loop import Training
+from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
+from pacviz.problems.expressions import apply
+from pacviz.problems.problem import Activation, Problem
+from pacviz.problems.sampling import stream
+from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
+from pacviz.records.weights import Checkpoint, Prior, Status
+
+HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
+CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
+WATCHED_BY_ADAM = 1_000
+
+
+@dataclass
+class PriorTraining:
+    problem: Problem
+    architecture: Architecture
+    optimiser: GaussNewton | Adam
+    seed: int
+    points: dict[str, Floats]  # by loss
+    device: torch.device
+
+    def __post_init__(self) -> None:
+        self.scaling, natural = choose_scaling(self.problem), natural_scaling(self.problem)
+        self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
+        given = {
+            name: 1.0 if isinstance(weight, str) else weight for name, weight in self.problem.hints.weights.items()
+        }
+        self.importance = {name: given.get(name, self.natural_weights[name]) for name in self.points}
+
+    def _constant_risk(self, weights: dict[str, float]) -> float:
+        return sum(
+            weights[e.name] * constant_residual(self.problem, e, self.scaling.offsets) ** 2 / self.scaling.losses[e.name]
+            for e in self.problem.equations
+        )
+
+    def _starts(self) -> list[tuple[Activation, tuple[float, ...]]]:
+        hints = self.problem.hints
+        if isinstance(self.optimiser, Adam):
+            return [("tanh", ())]
+        if hints.frequencies:
+            return [(hints.activation or "sine", frequency) for frequency in hints.frequencies]
+        # Tanh stalls on fast waves and sine is slow on shocks, so an unknown problem races both.
+        natural = natural_frequencies(self.problem)
+        gentle = (1.0,) * len(natural)
+        starts: list[tuple[Activation, tuple[float, ...]]] = [
+            ("tanh", gentle),
+            ("sine", gentle),
+            ("sine", natural),
+            ("sine", tuple(2 * frequency for frequency in natural)),
+        ]
+        return [start for start in starts if hints.activation in (None, start[0])]
+
+    def _begin(self, index: int) -> Training:
+        activation, frequency = self._starts()[index]
+        architecture, settings = self.architecture.replace(activation=activation), self.optimiser
+        network = Network(architecture, self.problem, self.scaling, self.device)
+        equations = dict(self.problem.losses)
+        for name, weight in self.problem.emphasis.items() if not isinstance(settings, Adam) else ():
+            equations[name] = replace(equations[name], residual=equations[name].residual * apply("sqrt", weight))
+        losses = [Loss(equations[name], network) for name in self.points]
+        points = [network.tensor(rows, torch.float64) for rows in self.points.values()]
+        if isinstance(settings, Adam):
+            start = network.tensor(uniform_start(architecture, stream("start", self.seed)))
+            watched = [(loss, rows[-WATCHED_BY_ADAM:]) for loss, rows in zip(losses, points, strict=True)]
+            return Training(KernelAdam(losses, points, start, settings, self.seed), watched, self.importance, False)
+        # The held-out risk is not monotone, so a fifth of the points picks the best iterate.
+        used, held_out = zip(*(rows.tensor_split([len(rows) * 4 // 5]) for rows in points), strict=True)
+        start = network.tensor(frequency_start(architecture, frequency, stream("start", self.seed, index)))
+        optimiser = LevenbergMarquardt(losses, list(used), start, settings, self.importance, self.seed)
+        return Training(optimiser, list(zip(losses, held_out, strict=True)), self.importance, True)
+
+    def planned_steps(self) -> int:
+        """All the steps that the starts take together."""
+        total, alive, steps = 0, len(self._starts()), self.optimiser.steps
+        for share, survivors in HEATS:
+            total += max(alive - survivors, 0) * int(share * steps)
+            alive = min(alive, survivors)
+        return total + steps
+
+    def run(self, checkpoint: Checkpoint | None, watch: Callable[[Training, int, int | None], None]) -> Prior:
+        """`watch` gets the training, the steps taken by all starts, and the winner's index once there is one."""
+        settings = self.optimiser
+        indices = [checkpoint.start] if checkpoint else range(len(self._starts()))
+        runs = {index: self._begin(index) for index in indices}
+        if checkpoint:
+            runs[checkpoint.start].resume(checkpoint)
+        alive = [index for index in runs if runs[index].curve.steps]
+        if not alive:
+            raise NotFiniteError(runs[indices[0]].not_finite)
+        good_enough = 0 if isinstance(settings, Adam) else settings.tolerance * self._constant_risk(self.importance)
+
+        def after_round(training: Training) -> None:
+            watch(training, sum(run.step for run in runs.values()), alive[0] if len(alive) == 1 else None)
+
+        for share, survivors in (*HEATS, (1, 0)):
+            if len(alive) > survivors:
+                for index in alive:
+                    if min(run.score for run in runs.values()) > good_enough:
+                        runs[index].run(int(share * settings.steps), good_enough, after_round)
+                alive = sorted(alive, key=lambda index: runs[index].score)[: survivors or 1]
+        winner = runs[alive[0]]
+        return Prior(
+            weights=to_numpy(winner.kept[0]),
+            network=winner.network.architecture,
+            scaling=self.scaling,
+            status=self._status(winner),
+            curve=winner.curve,
+        )
+
+    def _status(self, training: Training) -> Status:
+        if training.not_finite:
+            return "diverged"
+        risks, index = training.curve.risks, training.kept_index
+        risk = sum(self.natural_weights[name] * values[index] for name, values in risks.items())
+        return "converged" if risk <= CONVERGED * (self._constant_risk(self.natural_weights) or 1) else "not converged"
