@@ -92,7 +92,8 @@ NAMES = (*ON_UNIT_INTERVAL, "gaussian", "poisson", "gamma", "laplace")
 def largest_within(comparator: Comparator, q: Array, budget: Array, top: float) -> Array:
     """The first float above every p in [q, top] with Δ(q, p) ≤ budget, or top.
 
-    Non-negative floats are ordered like their bit patterns, so 63 halvings of those reach the last digit.
+    Non-negative floats are ordered like their bit patterns, so 63 halvings of those reach the last digit. scipy's
+    find_root is slower here, and needs a finite bracket.
     """
     q, budget = np.broadcast_arrays(np.abs(np.asarray(q, dtype=float)), budget)
     low, high = np.array(q).view(np.int64), np.full(q.shape, top).view(np.int64)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import log_softmax
 
 from pacviz.bounds import comparators
 from pacviz.common.model import Floats
@@ -28,11 +29,10 @@ class Gibbs:
 def gibbs(prior: Floats, risks: Floats, rate: Floats | float) -> Gibbs:
     """The posterior ∝ prior · exp(−λ·risk), with hypotheses on the last axis."""
     logits = np.log(prior) - np.asarray(rate)[..., None] * risks
-    top = logits.max(-1, keepdims=True)
-    log_partition = top + np.log(np.exp(logits - top).sum(-1, keepdims=True))
-    posterior = np.exp(logits - log_partition)
-    empirical, kl = (posterior * risks).sum(-1), (posterior * (logits - log_partition - np.log(prior))).sum(-1)
-    return Gibbs(posterior, empirical, kl, empirical + kl / rate, -log_partition[..., 0] / rate)
+    log_posterior = log_softmax(logits, axis=-1)
+    posterior, log_partition = np.exp(log_posterior), logits[..., 0] - log_posterior[..., 0]
+    empirical, kl = (posterior * risks).sum(-1), (posterior * (log_posterior - np.log(prior))).sum(-1)
+    return Gibbs(posterior, empirical, kl, empirical + kl / rate, -log_partition / rate)
 
 
 @lru_cache(maxsize=16)

@@ -54,7 +54,7 @@ def _sensitivity(problem: Problem, equation: Equation, level: float, amplitude: 
 def _prescribed_level(problem: Problem, equation: Equation) -> float:
     """The mean value that a condition asks of u, by Newton's method; NaN if it asks none."""
     level = np.ones(_POINTS)
-    for _ in range(30):
+    for _ in range(30):  # scipy's newton would return its start where a condition asks no level
         values = _trial_field(problem, equation, level, 0)
         slope = sum(evaluate(partial, values) for term, partial in equation.partials.items() if not any(term.order))
         with np.errstate(all="ignore"):
