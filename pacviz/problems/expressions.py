@@ -1,4 +1,4 @@
-"""Expression graphs: evaluated on NumPy arrays or torch tensors, and differentiated exactly."""
+"""Expression graphs, evaluated on NumPy arrays or torch tensors."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def number(value: float) -> Node:
     return Node("number", value=float(value))
 
 
-ZERO, ONE, TWO = number(0), number(1), number(2)
+ZERO, ONE = number(0), number(1)
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -85,22 +85,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "^": operator.pow,
     "neg": operator.neg,
 }
-
-# Each function with its derivative, given the argument a and the function's own value f.
-FUNCTIONS: dict[str, Callable[[Node, Node], Node]] = {
-    "sin": lambda a, f: apply("cos", a),
-    "cos": lambda a, f: apply("neg", apply("sin", a)),
-    "tan": lambda a, f: ONE + f * f,
-    "exp": lambda a, f: f,
-    "log": lambda a, f: ONE / a,
-    "sqrt": lambda a, f: ONE / (TWO * f),
-    "sinh": lambda a, f: apply("cosh", a),
-    "cosh": lambda a, f: apply("sinh", a),
-    "tanh": lambda a, f: ONE - f * f,
-    "atan": lambda a, f: ONE / (ONE + a * a),
-    "abs": lambda a, f: apply("sign", a),
-    "sign": lambda a, f: ZERO,
-}
+FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "sqrt", "sinh", "cosh", "tanh", "atan", "abs", "sign")
 
 
 def _compute(op: str, values: list[Any]) -> Any:
@@ -148,42 +133,6 @@ def evaluate(root: Node, values: Mapping[Any, Any]) -> Any:
 
     with np.errstate(all="ignore"):
         return root.fold(visit)
-
-
-def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
-    def visit(node: Node, slopes: list[Node]) -> Node:
-        if not slopes:
-            return of_leaf(node)
-        a, b = node.args[0], node.args[-1]
-        da, db = slopes[0], slopes[-1]
-        match node.op:
-            case "+" | "-" | "neg":
-                return apply(node.op, *slopes)
-            case "*":
-                return da * b + a * db
-            case "/":
-                return (da - node * db) / b
-            case "^":
-                return b * apply("^", a, b - ONE) * da + node * apply("log", a) * db
-        return FUNCTIONS[node.op](a, node) * da
-
-    return root.fold(visit)
-
-
-def total_derivative(root: Node, axis: int) -> Node:
-    """d/dx or d/dt of the whole expression. Terms fixed along that axis, and labels, are constants."""
-
-    def of_leaf(leaf: Node) -> Node:
-        if leaf.op == "term" and leaf.value.site[axis] is None:
-            in_x, in_t = leaf.value.order
-            return Node("term", value=Term((in_x + (axis == 0), in_t + (axis == 1)), leaf.value.site))
-        return ONE if leaf.op == "name" and leaf.value == AXES[axis] else ZERO
-
-    return _differentiate(root, of_leaf)
-
-
-def partial_derivative(root: Node, term: Term) -> Node:
-    return _differentiate(root, lambda leaf: ONE if leaf.op == "term" and leaf.value == term else ZERO)
 
 
 def canonical(root: Node) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from pacviz.common.model import Floats, Model
 from pacviz.presets import Activation
-from pacviz.problems.expressions import AXES, Node, Term, canonical, partial_derivative, total_derivative
+from pacviz.problems.expressions import AXES, Node, Term, canonical
 
 DATA = "d"
 Interval = tuple[float, float]
@@ -38,10 +38,14 @@ class Equation:
     @cached_property
     def slopes(self) -> dict[int, Node]:
         """The residual's derivative along each sampled coordinate."""
+        from pacviz.problems.symbolic import total_derivative
+
         return {axis: total_derivative(self.residual, axis) for axis in self.axes}
 
     @cached_property
     def partials(self) -> dict[Term, Node]:
+        from pacviz.problems.symbolic import partial_derivative
+
         return {term: partial_derivative(self.residual, term) for term in self.terms}
 
     @property

@@ -1,0 +1,63 @@
+"""What a problem's box and equations mean, as a hash. Ledgers keep it, so no release may change it."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from pacviz.common.model import Floats
+from pacviz.problems.expressions import ZERO, Node, apply, evaluate
+from pacviz.problems.problem import Equation, Problem
+
+_PROBES = 256
+
+
+def _uniform(label: str) -> Floats:
+    """Values in [0, 1) from a hash, since NumPy's generators may change between its versions."""
+    return np.frombuffer(hashlib.shake_256(label.encode()).digest(4 * _PROBES), ">u4") / 2**32
+
+
+def _summands(node: Node, args: list[list[Node]]) -> list[Node]:
+    match node.op, args:
+        case "+", [left, right]:
+            return left + right
+        case "-", [left, right]:
+            return left + [ZERO - part for part in right]
+        case "neg", [parts]:
+            return [ZERO - part for part in parts]
+        case ("*" | "/", [left, [_] as right]) | ("*", [[_] as left, right]):
+            return [apply(node.op, a, b) for a in left for b in right]
+    return [node]
+
+
+def _fingerprint(problem: Problem, equation: Equation) -> str:
+    """The residual at fixed values, up to a factor. Summands in different terms stay apart, so none hides another."""
+    box = zip(problem.coordinates, problem.box, strict=True)
+    values: dict[Any, Floats] = {name: low + (high - low) * _uniform(name) for name, (low, high) in box}
+    labels = {}
+    for term in equation.terms:
+        site = zip(problem.coordinates, term.site, strict=True)
+        labels[term] = term.name + "".join(f" {name}={at + 0.0:.14g}" for name, at in site if at is not None)
+        values[term] = (2 * _uniform(labels[term]) - 1) * 2 ** (np.arange(_PROBES) % 16)
+    groups: dict[str, list[Floats]] = {}
+    for part in equation.residual.fold(_summands):
+        involved = ",".join(sorted(labels[term] for term in part.leaves("term")))
+        groups.setdefault(involved, []).append(np.zeros(_PROBES) + evaluate(part, values))
+    with np.errstate(all="ignore"):
+        sums = np.array([sum(groups[name]) for name in sorted(groups)])
+        gross = np.array([sum(map(abs, groups[name])) for name in sorted(groups)])
+        sums[abs(sums) < 1e-12 * gross] = 0  # what cancels leaves no rounding behind
+        sums = sums[sums.any(axis=1)].ravel()
+        sizes = np.sort(abs(sums[~np.isnan(sums)]))
+        median = sizes[len(sizes) // 2] if len(sizes) else 1
+        ratios = np.clip(sums / median, -1e100, 1e100)
+        ratios[abs(ratios) < 1e-100] = 0  # where a value overflows or underflows depends on the factor
+    return min(" ".join(f"{sign * ratio + 0.0:.7e}" for ratio in ratios) for sign in (1, -1))
+
+
+def content_key(problem: Problem) -> str:
+    """The same however the equations are named, ordered, repeated, rearranged or multiplied by a constant."""
+    box = zip(problem.coordinates, problem.box, strict=True)
+    lines = {f"{name} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in box}
+    lines |= {_fingerprint(problem, equation) for equation in problem.equations}
+    return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:32]

@@ -1,0 +1,38 @@
+import re
+
+import numpy as np
+import pytest
+
+from pacviz.problems.checks import problem_warnings, residual_of
+from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
+from pacviz.problems.sampling import sample
+from tests.conftest import ROOT
+from tests.problems.helpers import problem_with
+
+SOLVED = [*BENCHMARKS, *sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_exact_solutions_have_zero_residual(name):
+    problem = read_problem(problem_source(name))
+    for equation in problem.equations:
+        assert np.abs(residual_of(equation, problem.solution, sample(problem, 100, 0))).max() < 1e-11
+
+
+@pytest.mark.parametrize("name", [*SOLVED, *sorted((ROOT / "examples").glob("[bhk]*.toml"))], ids=str)
+def test_shipped_problems_raise_no_warning(name):
+    # The added line makes a benchmark count as edited, or its checks would be skipped.
+    assert problem_warnings(read_problem(problem_source(name) + "\n")) == []
+
+
+def test_a_benchmark_with_other_parameters_is_checked():
+    assert "does not satisfy equation b2" in problem_warnings(read_problem(problem_source("wave"), {"beta": 4.5}))[0]
+
+
+def test_a_wrong_solution_and_a_broken_corner_are_warned_of():
+    problem = problem_with(
+        top='solution = "x*t"', more='ic = "u(x, 0) = x"\nleft = "u(0, t) = 0"\nright = "u(1, t) = 0"'
+    )
+    text = " ".join(problem_warnings(problem))
+    assert re.findall(r"satisfy equation (\w+)", text) == ["p", "ic", "right"]
+    assert re.findall(r"Equations (\w+ and \w+) disagree by 1", text) == ["ic and right"]

@@ -1,0 +1,23 @@
+import pytest
+
+from pacviz.problems.reader import problem_source, read_problem
+from pacviz.problems.scales import choose_scaling, natural_frequencies
+from tests.problems.helpers import problem_with
+
+
+def test_scales_follow_the_units():
+    def rod(length, kelvin):
+        conditions = f'ic = "u(x, 0) = {kelvin}*(20 + sin(pi*x/{length}))"\nb = "u(0, t) = 20*{kelvin}"'
+        return problem_with(f"u_t = {length}^2*u_xx", f"[0, {length}]", more=conditions)
+
+    unit, real = rod(1, 1), rod(0.04, 100)
+    assert choose_scaling(real).offset == pytest.approx(100 * choose_scaling(unit).offset)
+    assert choose_scaling(real).losses == pytest.approx(
+        {name: 1e4 * s for name, s in choose_scaling(unit).losses.items()}
+    )
+    assert natural_frequencies(real) == natural_frequencies(unit)
+
+
+def test_scales_can_be_set_in_the_file():
+    assert choose_scaling(problem_with(more="[scales]\np = 7")).losses["p"] == 7
+    assert set(choose_scaling(read_problem(problem_source("wave"))).losses.values()) == {1}

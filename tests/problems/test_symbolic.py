@@ -1,0 +1,70 @@
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pacviz.problems import typeset
+from pacviz.problems.checks import residual_of
+from pacviz.problems.expressions import FUNCTIONS, bind, evaluate
+from pacviz.problems.parser import parse_expression
+from pacviz.problems.symbolic import total_derivative
+from tests.conftest import ROOT
+from tests.problems.helpers import problem_with
+
+
+@pytest.mark.parametrize(
+    "text", [*(f"{name}(0.3*x + 0.2)" for name in FUNCTIONS), "x^x", "2^x", "(1 + x)/(2 - x)^3", "-x*x"]
+)
+def test_derivatives_match_finite_differences(text):
+    node, x = parse_expression(text, "it", {}, ("x",)), np.array([0.4, 0.9])
+    expected = (evaluate(node, {"x": x + 1e-6}) - evaluate(node, {"x": x - 1e-6})) / 2e-6
+    assert evaluate(total_derivative(node, 0), {"x": x}) + 0 * x == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "x", "expected"),
+    [
+        ("0.12345678901234568*x", 1, 1, 0.12345678901234568),
+        ("x^2", 1, 0, 0),
+        ("x^2", 3, 0, 0),
+        ("x^3", 1, -2, 12),
+        ("abs(x)", 1, -2, -1),
+        ("abs(x)", 2, 0, 0),
+        ("x^0.5", 1, -1, math.nan),
+        ("(-2)^x", 1, 2, math.nan),
+        ("(-2)^t + x", 1, 2, 1),
+        ("1/(1 + exp(x))", 3, 400, pytest.approx(-math.exp(-400), rel=1e-12, abs=0)),
+    ],
+)
+def test_derivatives_at_awkward_points(text, order, x, expected):
+    node = bind(parse_expression(text, "it", {}, ("x", "t")), {})
+    for _ in range(order):
+        node = total_derivative(node, 0)
+    found = evaluate(node, {"x": np.float64(x), "t": np.float64(0.5)})
+    assert np.isnan(found) if expected is math.nan else found == expected
+
+
+def test_the_longest_expression_can_be_differentiated_three_times():
+    solution = "*".join(["x"] * 450)
+    problem = problem_with("u_t = u_xxx", top=f'solution = "{solution}"')
+    assert residual_of(problem.equations[0], problem.solution, np.ones((1, 2))) == pytest.approx(-450 * 449 * 448)
+
+
+@pytest.mark.parametrize("text", ["x" + "/x*t" * 240, "t - x/abs(" * 19 + "x" + ")^x" * 19], ids=["long", "deep"])
+def test_the_largest_expressions_are_differentiated_and_typeset(text):
+    problem = problem_with(f"u_xxx = {text}", top=f'solution = "{text}"')
+    assert np.isfinite(residual_of(problem.equations[0], problem.solution, np.array([[0.9, 1.1]])))
+    assert typeset.latex(problem.equations[0]).startswith("u_{xxx} = ")
+
+
+def test_a_benchmark_is_read_checked_and_keyed_without_sympy():
+    script = """
+import sys
+from pacviz.problems import checks, identity, reader, typeset
+wave = reader.read_problem(reader.problem_source("wave"))
+wave.physics, wave.equations[0].role, checks.problem_warnings(wave), identity.content_key(wave)
+assert "sympy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
