@@ -1,0 +1,136 @@
+"""What release b8abf57 computed, stored and linked to still works, through public interfaces only.
+
+Later releases may add bounds and fields, and reword sentences, so only recorded fields and numbers are compared.
+"""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import pacviz
+from tests.app.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
+
+FORMAT1 = Path(__file__).with_name("format1")
+RESULTS = ["rod", "rod-fresh", "rod-optimised", "drift", "drift-fresh", "convection-fresh", "reaction-50"]
+FREE_TO_CHANGE = {"caveats", "warnings", "conditions", "format", "observations"}  # prose, a version and a storage key
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?: × 10)?[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]*%?")
+
+
+def recorded(name):
+    return json.loads((FORMAT1 / f"{name}.json").read_text(encoding="utf-8"))
+
+
+GRID, LINKS = recorded("bounds"), recorded("links")["links"]
+
+
+def assert_same(now, then, where="report"):
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert name in now, f"{where}.{name} is gone"
+            if name not in FREE_TO_CHANGE:
+                assert_same(now[name], value, f"{where}.{name}")
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-9, abs=0), where  # the default abs would hide values near 1e-13
+    else:
+        assert now == then, where
+
+
+def no_training(progress):
+    assert "training" not in progress.stage.lower()
+
+
+def command(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-m", "pacviz", *arguments], capture_output=True, encoding="utf-8", cwd=FORMAT1.parents[2]
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def old_cache(cache):
+    with zipfile.ZipFile(FORMAT1 / "cache.zip") as archive:
+        archive.extractall(cache)
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+@pytest.mark.parametrize("problem", ["wave", "reaction", "convection"])
+def test_the_bundled_runs_give_the_same_bounds(problem, preset):
+    cases = [case for case in GRID["cases"] if case["settings"].items() >= {("problem", problem), ("preset", preset)}]
+    assert len(cases) >= 25
+    for case in cases:
+        expected = {
+            "standing": case["standing"],
+            "labels_spent": case["labels_spent"],
+            "solution_error": {"bound": case["solution_error"]},
+            "bounds": {name: dict(zip(GRID["columns"], row, strict=True)) for name, row in case["bounds"].items()},
+        }
+        assert_same(pacviz.certify(settings=case["settings"], progress=no_training), expected, str(case["settings"]))
+
+
+def test_a_settings_file_written_by_hand_gives_every_field_of_the_report():
+    printed = command("certify", "--settings", FORMAT1 / "by-hand.json", "--json")
+    assert_same(json.loads(printed), recorded("report"))
+
+
+def test_a_sweep_file_gives_the_same_columns_and_bounds(tmp_path):
+    command("sweep", FORMAT1 / "sweep.toml", "--out", tmp_path / "out")
+    tables = {}
+    for name, columns in recorded("sweep-columns").items():
+        tables[name] = list(csv.DictReader((tmp_path / "out" / name).read_text(encoding="utf-8").splitlines()))
+        assert set(columns) <= tables[name][0].keys()
+    rows = [row for row in tables["results.csv"] if row["bound"] == "capped"]
+    assert len(rows) == 6
+    for row in rows:
+        report = pacviz.certify(row["problem"], preset=row["preset_used"], delta=float(row["delta_used"]), m_d=300)
+        assert_same(float(row["value"]), report["bounds"]["capped"]["value"])
+
+
+@pytest.mark.usefixtures("old_cache")
+@pytest.mark.parametrize("name", RESULTS)
+def test_an_old_result_is_reproduced_without_training(name):
+    report = pacviz.certify(settings=FORMAT1 / "results" / f"{name}.json", progress=no_training)
+    assert_same(report, recorded(f"results/{name}"))
+
+
+@pytest.mark.usefixtures("old_cache")
+@pytest.mark.parametrize("files_again", [False, True], ids=["stored rows", "files again"])
+@pytest.mark.parametrize("name", ["rod", "drift"])
+def test_a_spent_reserve_stays_spent(name, files_again):
+    spent_on = recorded(f"results/{name}-fresh")
+    files = {"problem": FORMAT1 / f"{name}.toml", "observations": FORMAT1 / f"{name}.csv"} if files_again else {}
+    # Refusals come first, since repeating the certificate would spend a forgotten reserve anew.
+    for change in ({"delta": 0.2}, {"m_d": 100}, {"seed": 7}):
+        with pytest.raises(pacviz.InputError, match=r"(?i)reserve|spent"):
+            pacviz.certify(settings=spent_on, **files, **change)
+    assert_same(pacviz.certify(settings=spent_on, **files, progress=no_training)["bounds"], spent_on["bounds"])
+
+
+@pytest.mark.usefixtures("old_cache")
+def test_the_count_of_attempts_carries_on():
+    """Attempts are counted across networks, so a tiny one makes the second."""
+    tiny = {name: recorded("results/rod")[name] for name in ("width", "depth", "steps", "sizes")}
+    assert pacviz.certify("convection", settings=tiny, fresh=True)["attempts"] == 2
+    assert pacviz.certify("convection", fresh=True, progress=no_training)["attempts"] == 2
+
+
+def test_a_certificate_is_reproduced_from_an_empty_cache():
+    """This pins the seeding of the fresh split. The tolerance is for training, which rounds otherwise elsewhere."""
+    then = recorded("results/convection-fresh")
+    now = pacviz.certify(settings=then, device="cpu")
+    for name in ("empirical_risk", "value"):
+        assert now["bounds"]["capped"][name] == pytest.approx(then["bounds"]["capped"][name], rel=1e-3, abs=0)
+
+
+@pytest.mark.usefixtures("old_cache")
+@pytest.mark.parametrize("link", LINKS, ids=[f"{k}-{link['page']}" for k, link in enumerate(LINKS)])
+def test_an_old_link_opens_on_the_same_numbers(link):
+    text = words(visit(link["page"], **link["query"]))
+    assert text and "dropped" not in text
+    assert set(link["numbers"]) <= set(NUMBER.findall(text)), f"It said: {link['answer']}"
