@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bundle: .venv/installed
-	$(BIN)/python -m pacviz.bundle
+	$(BIN)/python tools/bundle.py
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

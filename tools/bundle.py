@@ -1,82 +1,72 @@
-"""Regenerates the runs that ship inside the package: `python -m pacviz.bundle`.
+"""Brings the runs that ship with the package up to date: python tools/bundle.py
 
-Work goes through the ordinary cache, so it resumes. Parts named as arguments can run side by side;
-only a run with no arguments replaces the bundle.
+Each keeps its prior and its posteriors, since issued certificates rest on them. Only what is missing is computed, and
+records that nothing asks for any more are dropped. Work goes through the ordinary cache, so it resumes.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+import tempfile
+from pathlib import Path
 
+from pacviz import data
+from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import paper
+from pacviz.certificate.as_json import report
+from pacviz.certificate.build import certify
 from pacviz.common.files import write_whole
-from pacviz.pipeline import paper, tasks
-from pacviz.pipeline.run import Run
-from pacviz.experiments.recipes import PRESETS
+from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.settings import Experiment, Settings
-from pacviz.store import BUNDLED, Store
+from pacviz.report.paper import published
+from pacviz.runs import tasks
+from pacviz.runs.runfile import SUFFIX, RunFile
+from pacviz.runs.workspace import OpenRun, Workspace, folders
+from pacviz.settings import PRESET_NAMES, Experiment, Settings
 
 SIZE_LIMIT = 25e6
+EXPERIMENTS = {
+    f"{problem}-{preset}": Experiment(problem=problem, preset=preset)
+    for problem in BENCHMARKS
+    for preset in PRESET_NAMES
+}
 
 
-def _pages(run: Run) -> None:
-    for step in tasks.exploration(run, Settings()):
+def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
+    """What the pages and the paper's tables read."""
+    records, experiment = opened.records, opened.setup.experiment
+    for step in tasks.exploration(records, Settings()):
         step()
+    records.outcome(paper.own_posterior(records, SOBOLEV, paper.FULL_M_D))
+    for row in published("bounds") if experiment.preset == "paper" else []:
+        if row["problem"] == experiment.problem:
+            records.outcome(paper.own_posterior(records, BOUNDS[row["bound"]], int(row["m_d"])))
+    if experiment.preset == "fast" or experiment.problem == "reaction":
+        records.baseline  # noqa: B018
+    if (experiment.preset, experiment.problem) == ("paper", "reaction"):
+        paper_schedule.records.outcome(paper.own_posterior(paper_schedule.records, SOBOLEV, paper.FULL_M_D))
 
 
-def _tables(run: Run) -> None:
-    for row in paper.published("bounds"):
-        if row["problem"] == run.experiment.problem:
-            run.outcome(paper.own_posterior(run, row["bound"], int(row["m_d"])))
+def rebuild(workspace: Workspace, name: str, compute: bool) -> RunFile:
+    experiment = EXPERIMENTS[name]
+    both = [workspace.find(Setup.of(each), Settings()) for each in (experiment, experiment.replace(schedule="paper"))]
+    for opened in both if compute else []:
+        opened.executor.allow("auto", lambda progress: print(f"{name}: {progress.stage:50}", end="\r"))
+    _ask_for_everything(*both)
+    result = report(certify(both[0].records, Settings()), name)
+    members = {slot: record.encode() for opened in both for slot, record in opened.executor.used.values()}
+    return RunFile(both[0].run.replace(id=name, name=name, progress="explored", result=result), members)
 
 
-def _main_outcome(run: Run) -> None:
-    run.outcome(paper.own_posterior(run, "sobolev", paper.FULL_M_D))
-
-
-def _baseline(run: Run) -> None:
-    _main_outcome(run)
-    run.baseline(run.default_sigma)
-
-
-def parts() -> Iterator[tuple[str, Experiment, Callable[[Run], None]]]:
-    for preset in PRESETS:
-        for problem in BENCHMARKS:
-            experiment = Experiment(problem=problem, preset=preset)
-            yield f"{preset}-{problem}-pages", experiment, _pages
-            if preset == "paper":
-                yield f"{preset}-{problem}-tables", experiment, _tables
-            if preset == "fast" or problem == "reaction":
-                yield f"{preset}-{problem}-baseline", experiment, _baseline
-    yield "paper-reaction-schedule", Experiment(problem="reaction", preset="paper", schedule="paper"), _main_outcome
-
-
-def regenerate(only: list[str]) -> None:
-    store, keys = Store(use_bundled=False), set[str]()
-    for name, experiment, work in parts():
-        if only and name not in only:
-            continue
-        print(name, flush=True)
-        computing, reading = Run(experiment, store), Run(experiment, store)
-        tasks.allow_computing(computing, "auto", lambda _: None)
-        work(computing)
-        work(reading)  # finds everything, and so touches only what is worth shipping
-        keys |= reading.keys_used
-    if not only:
-        _publish(store, keys)
-
-
-def _publish(store: Store, keys: set[str]) -> None:
-    contents = {store.path(key).name: content for key, content in store.contents(keys).items()}
-    size = sum(map(len, contents.values()))
-    if size > SIZE_LIMIT:
+def main() -> None:
+    with tempfile.TemporaryDirectory() as no_runs_of_ours:
+        workspace = Workspace(Path(no_runs_of_ours), folders()[1])
+        files = {name: rebuild(workspace, name, compute=True).encode() for name in EXPERIMENTS}
+    if (size := sum(map(len, files.values()))) > SIZE_LIMIT:
         sys.exit(f"The bundle would take {size / 1e6:.1f} MB, and the limit is {SIZE_LIMIT / 1e6:.0f} MB.")
-    for name, content in contents.items():
-        write_whole(BUNDLED / name, content)
-    for stale in BUNDLED.iterdir():
-        if stale.name not in contents:
-            stale.unlink()
-    print(f"{len(contents)} entries, {size / 1e6:.1f} MB")
+    for name, content in files.items():
+        write_whole(data.FOLDER / "runs" / f"{name}{SUFFIX}", content)
+    print(f"\n{len(files)} runs, {size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":
-    regenerate(sys.argv[1:])
+    main()

@@ -21,7 +21,7 @@ class Capped(RateBound):
     name, label, group = "capped", "Capped", "Sharper bounds"
     about = "No estimated constant, and Monte Carlo error is inside δ."
     numerator = r"\sum_{\text{points}} -\ln(1 + \ln(1 - y)) + \mathrm{KL} + \ln(1/\delta)"
-    curvature, guessed_kl = 1.0, 1.0
+    curvature, largest_y, guessed_kl = 1.0, 0.5, 1.0
     uses_gradients = pays_chi_squared = False
 
     def summand(self, y: Array) -> Array:

@@ -44,10 +44,15 @@ def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> tuple[Any, ..
     return peak, variance * span**2, shape.max(1).clip(1), steepest, clipped, span, capped_mean, shape
 
 
-def summarise_probes(losses: list[Floats], gradients: list[Floats], radius: float, grids: Grids, curves: bool) -> Probes:
+def summarise_probes(
+    losses: list[Floats], gradients: list[Floats], radius: float, grids: Grids, curves: bool
+) -> Probes:
     """Each list has one (probe, point) array per loss."""
     with np.errstate(all="ignore"):
-        rows = [[_summarise(*pair, grids) for pair in zip(*both, strict=True)] for both in zip(losses, gradients, strict=True)]
+        rows = [
+            [_summarise(*pair, grids) for pair in zip(*both, strict=True)]
+            for both in zip(losses, gradients, strict=True)
+        ]
     peak, variance, excess, steepest, clipped, span, mean, shape = (
         np.array([[probe[k] for probe in row] for row in rows]) for k in range(8)
     )

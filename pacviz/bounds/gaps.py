@@ -7,7 +7,6 @@ training objective; on NumPy arrays it is a whole what-if curve at a time.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from typing import Any
 
 import numpy as np

@@ -17,7 +17,7 @@ class HeldOut(RateBound):
     name, label, group = "held_out", "Held-out", "With no weight noise"
     about = "The prior's centre alone. It learnt nothing from the sample, so it pays no KL."
     numerator = r"\sum_{\text{points}} -\ln(1 - y) + \ln(1/\delta)"
-    curvature, guessed_kl = 0.5, 0.0
+    curvature, largest_y, guessed_kl = 0.5, 0.95, 0.0
 
     def summand(self, y: Array) -> Array:
         return -np.log1p(-y)

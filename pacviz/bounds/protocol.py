@@ -72,7 +72,7 @@ class Bound(Protocol):
     about: str  # in a line
     group: str  # the heading that it is listed under
     part_names: tuple[str, str, str]
-    in_paper: str | None = None
+    in_paper: str | None  # its name there
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
     needs_labels: bool = False
 

@@ -1,6 +1,6 @@
 """What the bounds with no estimated constant share: their caps and λs, and the form
 
-    Σ E min(ℓ_i, B_i) ≤ [Σ_points f(y) + KL + ln(1/δ)] / λ,    y = λ·min(ℓ, B_i)/m_i ≤ ½
+    Σ E min(ℓ_i, B_i) ≤ [Σ_points f(y) + KL + ln(1/δ)] / λ,    y = λ·min(ℓ, B_i)/m_i < 1
 
 for a rising convex f with f(y) ≈ y + c·y². The proofs are in docs/proofs.md.
 """
@@ -53,7 +53,9 @@ class Plan:
 
 class RateBound(Bound):
     part_names = ("empirical risk", "variance term", "cap term")
+    in_paper = None
     curvature: float  # c
+    largest_y: float  # which limits λ
     guessed_kl: float  # λ must be fixed before the posterior is known
     numerator: str  # LaTeX
 
@@ -64,10 +66,10 @@ class RateBound(Bound):
         """With `data` the last loss is `d`. Give `peak`, its largest observed loss, if it has no calibration labels."""
 
         def calibrated(members: list[int], confidence: float) -> Group:
-            """λ balances the second-order term cλ Σ Eℓ²/m against the price, and keeps y ≤ ½."""
+            """λ balances the second-order term cλ Σ Eℓ²/m against the price, within the limit on y."""
             spread = self.curvature * sum(squares[i] / m[i] for i in members)
             best = math.sqrt((self.guessed_kl + confidence) / spread) if spread else math.inf
-            return Group(members, float(min(best, *(m[i] / (2 * caps[i]) for i in members))), confidence)
+            return Group(members, float(min(best, *(self.largest_y * m[i] / caps[i] for i in members))), confidence)
 
         *physics, last = range(len(m))
         if not data or (m[last] >= SCARCE and peak is None):
@@ -76,7 +78,7 @@ class RateBound(Bound):
         if peak is None:
             return Plan(m, caps, [calibrated(physics, half), calibrated([last], half)])
         cap = CAP_MENU[min(int(np.searchsorted(CAP_MENU, 3 * peak)), len(CAP_MENU) - 1)]
-        from_menu = Group([last], float(m[last] / (2 * cap)), half + math.log(len(CAP_MENU)))
+        from_menu = Group([last], float(self.largest_y * m[last] / cap), half + math.log(len(CAP_MENU)))
         return Plan(m, np.append(caps[:last], cap), [calibrated(physics, half), from_menu])
 
     def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:

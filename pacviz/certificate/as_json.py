@@ -53,7 +53,11 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
 
 def report(certificate: Certificate, run: str) -> Report:
     statistics, solution, at = certificate.evidence.statistics, certificate.solution_bound, certificate.settings
-    losses, objective, trained_at = certificate.risks_by_loss(), certificate.posterior.objective, certificate.posterior.trained_at
+    losses, objective, trained_at = (
+        certificate.risks_by_loss(),
+        certificate.posterior.objective,
+        certificate.posterior.trained_at,
+    )
     assert objective and trained_at
     for i, row in enumerate(losses.values()):
         row["m"] = int(statistics.m[i])

@@ -103,7 +103,9 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
         items += _constants(certificate, result.bound.constant)
     items += [*result.own_caveats, *_labels(certificate, result)]
     if result.value < result.test_risk:
-        text = "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
+        text = (
+            "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
+        )
         items.append(Caveat("below the test risk", text, True))
     return [*items, *_posterior(certificate)] if result.noisy else items
 

@@ -65,7 +65,9 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     most = records.setup.most_labels
     seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)
     # With scarce data it borrows constants, so that no calibration label reaches it either.
-    chosen = Settings.checked({"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"})
+    chosen = Settings.checked(
+        {"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"}
+    )
     return trained_for(records.setup, SOBOLEV, resolve(records, chosen))
 
 

@@ -50,7 +50,9 @@ def cell(records: Records, bound: Bound, m_d: int) -> Cell | None:
     trained, prior = Statistics(**found.at_posterior), Statistics(**found.at_prior)
     return Cell(
         value=float(bound.evaluate(trained)[0]),
-        as_printed=bound.as_printed(trained) if isinstance(bound, JointBound) and not equal_sizes(trained).all() else None,
+        as_printed=bound.as_printed(trained)
+        if isinstance(bound, JointBound) and not equal_sizes(trained).all()
+        else None,
         at_prior=float(bound.evaluate(prior)[0]),
         kl=float(trained.kl[0]),
         test_risk=found.test_risk,

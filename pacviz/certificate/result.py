@@ -18,7 +18,9 @@ Standing = Literal["fixed in advance", "exploratory", "certified", "conditional"
 def shares_above(test: list[Summary], caps: Floats) -> Floats:
     """Each loss's share of points above its cap. The histogram is approximate near a cap, but the peak is exact."""
     pairs = zip(test, caps, strict=True)
-    return np.array([max(summary.histogram.share_above(cap), (summary.peak > cap) / summary.m) for summary, cap in pairs])
+    return np.array(
+        [max(summary.histogram.share_above(cap), (summary.peak > cap) / summary.m) for summary, cap in pairs]
+    )
 
 
 @dataclass(frozen=True)

@@ -1,128 +1,10 @@
-"""The `pacviz` command. Each subcommand imports what it needs when it runs, so that all of them start quickly."""
+"""The `pacviz` command, and the package's only importer of typer."""
 
 import sys
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from pacviz.cli import output
+from pacviz.cli.commands import cli
+from pacviz.cli.output import printable
 from pacviz.common.errors import InputError
-
-cli = typer.Typer(
-    help="PAC-Bayes bounds for physics-informed neural networks.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Columns = Annotated[str | None, typer.Option(help="Which columns are x, t and u: x=pos,t=time,u=3.")]
-Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
-DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
-
-
-@cli.command()
-def app(
-    classroom: Annotated[bool, typer.Option("--classroom", help="Serve the local network, read-only.")] = False,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
-    lessons: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="A folder of your own lessons.")
-    ] = None,
-) -> None:
-    """Open the explorer."""
-    from pacviz.ui.server import serve
-
-    serve(port, classroom, lessons)
-
-
-@cli.command()
-def certify(
-    problem: Annotated[str | None, typer.Argument(help="wave, reaction, convection or a .toml file.")] = None,
-    preset: Annotated[str | None, typer.Option(help="fast (the default) or paper.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds the points, the start and the noise. Default 0.")] = None,
-    delta: Annotated[float | None, typer.Option(help="The chance δ that a bound fails. Default 0.05.")] = None,
-    sigma: Annotated[float | None, typer.Option(help="The weight noise σ. By default it is calibrated.")] = None,
-    m_d: Annotated[int | None, typer.Option(help="How many observations to use. Default all.")] = None,
-    observations: Annotated[Path | None, typer.Option(help="A file of measurements of u.")] = None,
-    columns: Columns = None,
-    orientation: Orientation = None,
-    drop_bad_rows: DropBadRows = False,
-    optimise: Annotated[str | None, typer.Option(help="Train the posterior on this bound, at these settings.")] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Freeze the settings and draw a new posterior split.")] = False,
-    device: Device = "auto",
-    settings: Annotated[Path | None, typer.Option(help="JSON from the app or from --json.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Train what is missing, then print the bounds."""
-    from pacviz import api
-
-    with output.progress_bars() as listener:
-        report = api.certify(
-            problem,
-            preset=preset,
-            seed=seed,
-            delta=delta,
-            sigma=sigma,
-            m_d=m_d,
-            observations=observations,
-            columns=columns,
-            orientation=orientation,
-            drop_bad_rows=drop_bad_rows,
-            optimise=optimise,
-            fresh=fresh or None,
-            device=device,
-            settings=settings,
-            progress=listener,
-        )
-    (output.print_json if as_json else output.print_report)(report)
-
-
-@cli.command()
-def bounds(
-    file: Annotated[Path, typer.Argument(help="JSON with delta, kl and losses.")], as_json: AsJson = False
-) -> None:
-    """Compute bounds from your own statistics."""
-    from pacviz.bounds.user_statistics import all_bounds, read_statistics
-    from pacviz.common.files import read_json
-
-    values = all_bounds(read_statistics(read_json(file)))
-    report = {"bounds": {name: {"value": value} for name, value in values.items()}}
-    (output.print_json if as_json else output.print_values)(report)
-
-
-@cli.command()
-def observations(
-    file: Annotated[Path, typer.Argument(help="A table, .xlsx, .mat or .npz file.")],
-    columns: Columns = None,
-    orientation: Orientation = None,
-    drop_bad_rows: DropBadRows = False,
-    as_json: AsJson = False,
-) -> None:
-    """Show how a data file is read."""
-    from pacviz.problems.observations import Choices, read_file
-
-    choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
-    (output.print_json if as_json else output.print_reading)(read_file(file, choices).summary())
-
-
-@cli.command()
-def sweep(
-    file: Annotated[Path, typer.Argument(help="A TOML grid of runs.")],
-    out: Annotated[Path | None, typer.Option(help="The folder for results. Default: FILE's name + -results.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a running Dask scheduler.")] = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
-    """Run a grid of problems, presets, seeds and settings. Run it again to resume."""
-    from pacviz.sweep import run_sweep
-
-    with output.progress_bars() as listener:
-        result = run_sweep(file, out or Path(f"{file.stem}-results"), scheduler, device, listener)
-    (output.print_json if as_json else output.print_sweep)(result)
-    if result["failed"]:
-        raise typer.Exit(1)
 
 
 def main() -> None:
@@ -131,5 +13,5 @@ def main() -> None:
     try:
         cli(prog_name="pacviz")
     except InputError as error:
-        print(f"Error: {output.printable(str(error))}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

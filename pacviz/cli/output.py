@@ -1,9 +1,11 @@
 """What the commands print. Markup is off throughout, so that users' text stays text."""
 
 import contextlib
+import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 from rich import box
@@ -14,8 +16,7 @@ from rich.table import Table
 
 from pacviz.common import formatting
 from pacviz.common.formatting import VACUOUS, json_safe
-from pacviz.pipeline.progress import Progress
-from pacviz.settings import BOUNDS
+from pacviz.stages.progress import Listener, Progress
 
 
 def printable(text: str) -> str:
@@ -23,16 +24,17 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-def _say(*items: str | Table) -> None:
+def say(*items: str | Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for item in items:
         console.print(printable(item) if isinstance(item, str) else item)
 
 
-def _table(headings: Iterable[str], rows: Iterable[Iterable[str] | None]) -> Table:
+def _table(headings: Iterable[str], rows: Iterable[Iterable[str] | None], words: int = 1) -> Table:
+    """The first `words` columns are text, and the rest figures."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index else "left", overflow="fold")
+        table.add_column(heading, justify="left" if index < words else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row or []))
     return table
@@ -43,23 +45,28 @@ def _plain(value: float | str, digits: int = 3, up: bool = False) -> str:
 
 
 @contextlib.contextmanager
-def progress_bars() -> Iterator[Callable[[Progress], None]]:
+def progress_bars() -> Iterator[Listener]:
     """One bar per stage on standard error, or one line per stage where that is not a terminal."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     bars: dict[str, TaskID] = {}
-    with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
+    display = Bars(*columns, console=console, transient=True, disable=not console.is_terminal)
 
-        def listen(progress: Progress) -> None:
-            if progress.stage not in bars:
-                for earlier in display.tasks:
-                    display.update(earlier.id, completed=earlier.total)
-                bars[progress.stage] = display.add_task(progress.stage)
-                if not console.is_terminal:
-                    console.print(f"{progress.stage}…")
-            display.update(bars[progress.stage], completed=progress.done, total=progress.total)
+    def listen(progress: Progress) -> None:
+        if progress.stage not in bars:
+            display.start()  # no sooner, or it would draw over a question
+            for earlier in display.tasks:
+                display.update(earlier.id, completed=earlier.total)
+            bars[progress.stage] = display.add_task(progress.stage)
+            if not console.is_terminal:
+                console.print(f"{progress.stage}…")
+        display.update(bars[progress.stage], completed=progress.done, total=progress.total)
 
+    try:
         yield listen
+    finally:
+        if bars:
+            display.stop()
 
 
 def print_json(content: dict[str, Any]) -> None:
@@ -67,7 +74,7 @@ def print_json(content: dict[str, Any]) -> None:
 
 
 def print_values(report: dict[str, Any]) -> None:
-    _say(_table(["Bound", "Value"], ([name, _plain(b["value"], up=True)] for name, b in report["bounds"].items())))
+    say(_table(["Bound", "Value"], ([name, _plain(b["value"], up=True)] for name, b in report["bounds"].items())))
 
 
 def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
@@ -84,11 +91,13 @@ def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
 
 
 def print_report(report: dict[str, Any]) -> None:
+    from pacviz.bounds.registry import BOUNDS
+
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
-    ours, papers = (
-        [_bound_row(n, b) for n, b in bounds.items() if bool(BOUNDS[n].in_paper) == flag] for flag in (0, 1)
-    )
+    rows: list[list[str] | None] = []
+    for _, names in itertools.groupby(bounds, lambda name: BOUNDS[name].group):
+        rows += [None, *(_bound_row(name, bounds[name]) for name in names)]
     losses = (
         [
             name,
@@ -99,38 +108,83 @@ def print_report(report: dict[str, Any]) -> None:
         ]
         for name, loss in report["losses"].items()
     )
-    _say(
+    say(
         f"{report['title']}: preset {report['preset']}, seed {report['seed']}, δ = {_plain(report['delta'])}, "
         f"σ = {_plain(report['sigma'])}, {labels}\n",
         f"With probability {formatting.confidence(report['delta'])}, the capped risk is at most "
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
-        _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], [*ours, None, *papers]),
+        _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
         _table(["Loss", "Scale", "Test risk", "In own units", "Cap"], losses),
     )
     trained = report["posterior"]
-    _say(
+    say(
         f"The posterior was trained on {trained['objective']} at σ = {_plain(trained['sigma'])}, "
         f"δ = {_plain(trained['delta'])}, m_d = {trained['m_d']:,}. Labels spent in all: {report['labels_spent']:,}."
     )
     if report["relative_l2_error"] is not None:
-        _say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
+        say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
     if solution := report["solution_error"]:
-        _say(f"Root-mean-square error, bounded without labels: {_plain(solution['bound'], up=True)}")
-    _say(
+        say(f"Root-mean-square error, bounded without labels: {_plain(solution['bound'], up=True)}")
+    say(
         f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
         *(f"- {c}" for c in headline["caveats"]),
     )
-    if report["bound"] == "capped":
-        _say("The other bounds are conditional on estimated constants.")
-    _say(*(f"Warning: {warning}" for warning in report["warnings"]))
+    free = " and ".join(name for name in bounds if not BOUNDS[name].constant)
+    say(
+        f"All bounds but {free} are conditional on estimated constants.",
+        *(f"Warning: {warning}" for warning in report["warnings"]),
+        f"\nThis is the run {report['run']}.",
+    )
+
+
+def print_runs(content: dict[str, Any]) -> None:
+    def row(run: dict[str, Any]) -> list[str]:
+        result, parameters = (
+            run["result"],
+            ", ".join(f"{name} = {value:.4g}" for name, value in run["parameters"].items()),
+        )
+        bound = f"{result['bound']} {_plain(result['value'], up=True)}" if result else ""
+        about = "; ".join(filter(None, [run["title"], parameters, run["data_file"]]))
+        return [
+            run["name"],
+            about,
+            f"{datetime.fromisoformat(run['created']).astimezone():%Y-%m-%d}",
+            run["status"],
+            bound,
+        ]
+
+    runs = content["runs"]
+    if runs:
+        say(_table(["Name", "Problem", "Date", "Status", "Bound"], map(row, runs), words=5))
+    for run in runs:
+        if run["error"]:
+            say(f"{run['name']} failed: {run['error']}")
+        for each in run["certificates"]:
+            labels = f", m_d = {each['m_d']:,}" if each["m_d"] else ""
+            say(
+                f"Certificate of {run['name']}: {each['bound']} {_plain(each['value'], up=True)} at δ = "
+                f"{_plain(each['delta'])}, σ = {_plain(each['sigma'])}{labels} ({each['standing']})."
+            )
+    say(*(f"Warning: {message}" for message in content["unreadable"]))
+    say(f"They are kept in {content['folder']}." if runs else "No runs yet. Whatever `pacviz certify` trains is one.")
+
+
+def print_cache(cache: dict[str, Any]) -> None:
+    size = f"{cache['bytes'] / 1e6:.1f} MB in {cache['entries']:,} entries"
+    say(
+        f"Cleared {size} from {cache['folder']}."
+        if cache["cleared"]
+        else f"The cache at {cache['folder']} holds {size}.",
+        f"Your runs and the ledger are in {cache['data_folder']}, which clearing leaves alone.",
+    )
 
 
 def print_reading(summary: dict[str, Any]) -> None:
     rows = (
         [name, summary["columns"][name], *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))]
-        for name in "xtu"
+        for name in summary["columns"]
     )
-    _say(
+    say(
         f"{summary['rows']:,} observations, read as {summary['layout']}.",
         _table(["", "From", "Min", "Max", "Mean"], rows),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
@@ -153,7 +207,7 @@ def print_sweep(result: dict[str, Any]) -> None:
         ]
         for row in result["summary"]
     )
-    _say(
+    say(
         _table([*varying, "Bound", "Runs", "Value ± s.d.", "Test risk ± s.d."], rows),
         *(f"Failed: {failure}" for failure in result["failed"]),
         f"{result['finished']} runs finished and {len(result['failed'])} failed. The tables are in {result['folder']}.",

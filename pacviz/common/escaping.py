@@ -1,10 +1,7 @@
 """Users' text stays text, in each format that it is written to."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 _LATEX = {
@@ -36,13 +33,6 @@ def latex(text: str) -> str:
     return "".join(map(_latex_character, " ".join(text.split())))
 
 
-def _csv_cell(value: Any) -> Any:
+def spreadsheet(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-
-def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
-    columns, buffer = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
-    table: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
-    csv.writer(buffer, lineterminator="\n").writerows(map(_csv_cell, row) for row in table)
-    return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import uuid
 from pathlib import Path
 from typing import Any
@@ -50,12 +51,16 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write to a temporary name and rename, so that a reader never sees half a file."""
+def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
+    """Write to a temporary name and rename, so that a reader never sees half a file. `durable` outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        temporary.write_bytes(content)
+        with temporary.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

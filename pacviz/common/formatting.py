@@ -54,6 +54,10 @@ def divide(top: float, bottom: float) -> float:
     return top / bottom if bottom else math.inf
 
 
+def from_json(value: Any) -> float:
+    return math.inf if value == VACUOUS else float(value)
+
+
 def json_safe(value: Any) -> Any:
     """JSON has no infinity, so a number too large for a float becomes "vacuous"."""
     if isinstance(value, dict):

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from pacviz.common.model import Floats
+from pacviz.experiments.recipes import Architecture
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import JetPlan, activate, pull_back, shifted
-from pacviz.experiments.recipes import Architecture
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
 

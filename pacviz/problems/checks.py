@@ -9,7 +9,6 @@ import numpy as np
 from pacviz.common.model import Floats
 from pacviz.problems.expressions import AXES, ZERO, Node, Term, evaluate, substitute
 from pacviz.problems.problem import Equation, Problem
-from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
 from pacviz.problems.sampling import sample
 from pacviz.problems.scales import natural_scaling
 
@@ -76,9 +75,6 @@ def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
 
 @lru_cache(maxsize=32)
 def problem_warnings(problem: Problem) -> list[str]:
-    shipped = (read_problem(problem_source(name)) for name in BENCHMARKS)
-    if any((problem.source, problem.parameters) == (known.source, known.parameters) for known in shipped):
-        return []  # the tests check these, so showing a bundled run need not import sympy
     sizes = {name: scale**0.5 for name, scale in natural_scaling(problem).losses.items()}
     warnings = _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)
     if all(equation.role == "PDE" for equation in problem.equations):

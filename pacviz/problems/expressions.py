@@ -21,6 +21,7 @@ class Term(NamedTuple):
 
     order: Order
     site: Site = (None, None)
+    field: int = 0
 
     @property
     def name(self) -> str:

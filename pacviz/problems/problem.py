@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from pacviz.common.model import Floats, Model
-from pacviz.presets import Activation
 from pacviz.problems.expressions import AXES, Node, Term, canonical
 
 DATA = "d"
+Activation = Literal["sine", "tanh"]
 Interval = tuple[float, float]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -47,6 +47,10 @@ class Equation:
         from pacviz.problems.symbolic import partial_derivative
 
         return {term: partial_derivative(self.residual, term) for term in self.terms}
+
+    @property
+    def interior(self) -> bool:
+        return self.role == "PDE"
 
     @property
     def role(self) -> str:
@@ -89,7 +93,7 @@ class Problem:
     fields: tuple[str, ...] = ("u",)
 
     @cached_property
-    def physics(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         """All that a prior may know: no title, and above all no solution."""
         return {
             "box": [f"{end:.14g}" for interval in self.box for end in interval],
@@ -97,12 +101,32 @@ class Problem:
             "scales": 1 if self.dimensionless else dict(self.scales),
         }
 
+    @cached_property
+    def solution_spelling(self) -> str | None:
+        return canonical(self.solution) if self.solution else None
+
+    @cached_property
+    def hints_spelling(self) -> dict[str, Any]:
+        hints = self.hints.model_dump(include={"activation", "frequencies", "depth", "weights"})
+        hints["weights"] |= {name: canonical(weight) for name, weight in self.emphasis.items()}
+        return hints
+
+    @cached_property
+    def losses(self) -> dict[str, Equation]:
+        """The equations by name, and then the data loss."""
+        return {equation.name: equation for equation in (*self.equations, DATA_EQUATION)}
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What the columns of a loss's points are called in its residual. Only the data loss has labels."""
+        return (*self.coordinates, "label")
+
     def outside(self, axis: int, values: Floats) -> Floats:
         """With a little slack, so that 6.2832 still counts as 2π."""
         low, high = self.box[axis]
         return abs(values - (low + high) / 2) > 0.5001 * (high - low)
 
-    @property
-    def lender(self) -> str:
-        """The loss that lends `d` its constants when they are borrowed: the initial value, or the nearest thing."""
-        return min(self.equations, key=lambda e: (e.role != "initial value", e.role == "PDE")).name
+    @cached_property
+    def stand_in(self) -> str:
+        """The loss whose constants `d` takes when they are borrowed: the initial value, or the nearest thing."""
+        return min(self.equations, key=lambda e: (e.role != "initial value", e.interior)).name

@@ -11,12 +11,13 @@ from typing import Any
 from pacviz import data
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
-from pacviz.presets import PRESETS
 from pacviz.problems.expressions import AXES, FUNCTIONS, bind
 from pacviz.problems.parser import ALIASES, CONSTANTS, NAME, parse_equation, parse_expression
 from pacviz.problems.problem import DATA, Equation, Hints, Interval, Problem
+from pacviz.settings import PRESET_NAMES
 
 BENCHMARKS = ("wave", "reaction", "convection")
+UNTITLED = "Untitled problem"
 MAX_FILE_LENGTH = 20_000
 MAX_EQUATIONS = 10
 _KEYS = ("title", "solution", "scales", "domain", "parameters", "equations", "training")
@@ -64,8 +65,8 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     for name in hints.weights:
         if name not in names:
             raise unknown("equation under [training] weights:", name, names)
-    for name in hints.steps.keys() - PRESETS.keys():
-        raise unknown("preset under [training] steps:", name, PRESETS)
+    for name in hints.steps.keys() - set(PRESET_NAMES):
+        raise unknown("preset under [training] steps:", name, PRESET_NAMES)
     emphasis = {
         name: bind(parse_expression(weight, f"Weight {name}", parameters, AXES), {**CONSTANTS, **parameters})
         for name, weight in hints.weights.items()
@@ -77,7 +78,7 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
         solution = bind(typed, {**CONSTANTS, **parameters})
     dimensionless = document.get("scales") == 1
     return Problem(
-        title=" ".join(_text(document.get("title", "Untitled problem"), "title").split())[:120],
+        title=" ".join(_text(document.get("title", UNTITLED), "title").split())[:120],
         source=source,
         box=box,
         parameters=parameters,

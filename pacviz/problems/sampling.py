@@ -1,6 +1,7 @@
 """Independent uniform points, from one seeded stream per purpose."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,20 +26,23 @@ def sample(problem: Problem, count: int, *labels: object) -> Floats:
     return low + (high - low) * stream("points", *labels).random((count, 2))
 
 
-def grid(problem: Problem, columns: int, rows: int) -> Floats:
-    """Rows (x, t) of a regular grid, x varying fastest."""
-    x, t = np.meshgrid(np.linspace(*problem.box[0], columns), np.linspace(*problem.box[1], rows))
-    return np.column_stack([x.ravel(), t.ravel()])
+def grid(problem: Problem, shape: Sequence[int]) -> Floats:
+    """Rows of a regular grid. `shape` has the coordinates in reverse order, so the first varies fastest."""
+    axes = [np.linspace(*ends, count) for ends, count in zip(problem.box[::-1], shape, strict=True)]
+    return np.column_stack([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")[::-1]])
 
 
 def exact_values(problem: Problem, points: Floats) -> Floats:
+    """As (field, point)."""
     assert problem.solution is not None
-    return np.zeros(len(points)) + evaluate(problem.solution, {"x": points[:, 0], "t": points[:, 1]})
+    return np.zeros((1, len(points))) + evaluate(
+        problem.solution, dict(zip(problem.coordinates, points.T, strict=False))
+    )
 
 
 def with_exact_labels(problem: Problem, points: Floats) -> Floats:
     """Rows (x, t, u)."""
-    labels = exact_values(problem, points)
+    (labels,) = exact_values(problem, points)
     if not np.isfinite(labels).all():
         x, t = points[~np.isfinite(labels)][0]
         raise InputError(f"The solution is not a finite number at x = {x:.4g}, t = {t:.4g}. Correct it or remove it.")

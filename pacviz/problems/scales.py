@@ -1,19 +1,35 @@
 """Units for a problem, read off its equations. The solution and the observations are never used."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pacviz.common.errors import InputError
-from pacviz.common.model import Floats
+from pacviz.common.model import Floats, Model
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Equation, Problem
 from pacviz.problems.sampling import stream
-from pacviz.records import Scaling
 
 _POINTS = 512
 MAX_FREQUENCY = 15.0
+
+
+class Scaling(Model):
+    """The units in which a problem is trained and bounded."""
+
+    offsets: tuple[float, ...]  # a field is offset + amplitude · network
+    amplitudes: tuple[float, ...]
+    lengths: tuple[float, ...]  # input gradients are taken along coordinate/length
+    losses: dict[str, float]  # each squared residual is divided by its scale
+
+    def in_own_units(self, raw: Floats) -> Floats:
+        """The network's output, with fields on the first axis."""
+        return (np.array(self.offsets) + np.array(self.amplitudes) * raw.T).T
+
+    def raw(self, fields: Floats) -> Floats:
+        return ((fields.T - np.array(self.offsets)) / np.array(self.amplitudes)).T
 
 
 def _rms(values: Floats | float) -> float:
@@ -37,9 +53,9 @@ def _trial_field(problem: Problem, equation: Equation, level: Floats | float, am
     return values
 
 
-def constant_residual(problem: Problem, equation: Equation, level: float) -> float:
-    """The root-mean-square residual of the constant field u = level."""
-    return _rms(evaluate(equation.residual, _trial_field(problem, equation, level, 0)))
+def constant_residual(problem: Problem, equation: Equation, levels: Sequence[float]) -> float:
+    """The root-mean-square residual of constant fields."""
+    return _rms(evaluate(equation.residual, _trial_field(problem, equation, levels[0], 0)))
 
 
 def _sensitivity(problem: Problem, equation: Equation, level: float, amplitude: float) -> float:
@@ -76,7 +92,7 @@ def natural_scaling(problem: Problem) -> Scaling:
     amplitude = 0.0
     for _ in range(3):  # a nonlinear term's sensitivity depends on the amplitude itself
         needed = [
-            constant_residual(problem, equation, level) / sensitivity
+            constant_residual(problem, equation, [level]) / sensitivity
             for equation in problem.equations
             if (sensitivity := _sensitivity(problem, equation, level, amplitude)) > 0
         ]
@@ -88,8 +104,8 @@ def natural_scaling(problem: Problem) -> Scaling:
     sizes = {e.name: amplitude * (_sensitivity(problem, e, level, amplitude) or 1) for e in problem.equations}
     width, duration = np.ptp(problem.box, axis=1)
     return Scaling(
-        offset=level,
-        amplitude=amplitude,
+        offsets=(level,),
+        amplitudes=(amplitude,),
         lengths=(width, duration),
         losses={name: _rounded(size * size) for name, size in {**sizes, DATA: amplitude}.items()},
     )
@@ -99,7 +115,7 @@ def choose_scaling(problem: Problem) -> Scaling:
     """The natural units, overridden by the file's `scales`."""
     natural = natural_scaling(problem)
     if problem.dimensionless:
-        return Scaling(losses=dict.fromkeys(natural.losses, 1.0))
+        return Scaling(offsets=(0,), amplitudes=(1,), lengths=(1, 1), losses=dict.fromkeys(natural.losses, 1.0))
     return natural.replace(losses={**natural.losses, **problem.scales})
 
 
@@ -111,14 +127,14 @@ def natural_frequencies(problem: Problem) -> tuple[float, float]:
     """
     scaling, spreads, found = natural_scaling(problem), _spreads(problem), [1.0, 1.0]
     for equation in problem.equations:
-        values = _trial_field(problem, equation, scaling.offset, 0)
+        values = _trial_field(problem, equation, scaling.offsets[0], 0)
         size = _rms(evaluate(equation.residual, values))
         for axis, slope in equation.slopes.items():
             flat = dict.fromkeys(slope.leaves("term"), np.zeros(_POINTS)) | values
             if size > 1e-3 * scaling.losses[equation.name] ** 0.5:
                 found[axis] = max(found[axis], _rms(evaluate(slope, flat)) / size * spreads[axis])
     for equation in (equation for equation in problem.equations if equation.role == "PDE"):
-        values = _trial_field(problem, equation, scaling.offset, scaling.amplitude)
+        values = _trial_field(problem, equation, scaling.offsets[0], scaling.amplitudes[0])
         sizes = {
             term.order: _rms(evaluate(partial, values)) * found[0] ** term.order[0] / np.prod(spreads**term.order)
             for term, partial in equation.partials.items()

@@ -9,12 +9,12 @@ from typing import NamedTuple, get_args
 
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.report.figures import bounds, tables, wording
-from pacviz.report.figures.style import Figure
 from pacviz.pipeline.caveats import caveats, run_warnings
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import MissingError
 from pacviz.pipeline.whatif import Knob, steps_of, what_if
+from pacviz.report.figures import bounds, tables, wording
+from pacviz.report.figures.style import Figure
 from pacviz.settings import BOUNDS
 
 CHART_SCRIPT, CHART_STYLE = (

@@ -1,17 +1,23 @@
 """The paper's Tables 1 to 6, with our figures beside the published ones."""
 
+import csv
 import textwrap
 from collections.abc import Callable
+from functools import cache
 
+from pacviz import data
+from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import paper
+from pacviz.certificate.build import certify
+from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.report.tables import Table, as_markdown
-from pacviz.pipeline import paper
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.run import MissingError, Run
+from pacviz.common.errors import MissingError
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.settings import BOUNDS, Experiment, Settings
+from pacviz.report.tables import Table, as_markdown
+from pacviz.settings import Experiment, Settings
 
-Runs = Callable[[Experiment], Run]
+Runs = Callable[[Experiment], Records]
 NOT_RUN = "not run"
 GENERATED_FROM_HERE = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
 TITLES = {
@@ -24,6 +30,13 @@ TITLES = {
 }
 
 
+@cache
+def published(table: str) -> list[dict[str, str]]:
+    """With csv, since importing pandas for three small files would slow the page."""
+    with (data.FOLDER / "published" / f"{table}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def _published(text: str) -> str:
     return fmt.number(float(text)) if text else "–"
 
@@ -31,10 +44,12 @@ def _published(text: str) -> str:
 def _bounds(runs: Runs, number: int) -> Table:
     """Table 1 takes its rows for 300 and 30,000 observations from Tables 3 to 5, which it contradicts in print."""
     rows = []
-    for row in paper.published("bounds"):
+    for row in published("bounds"):
         if not (row["problem"] == "wave" if number == 1 else row["table"] == str(number)):
             continue
-        ours = paper.cell(runs(Experiment(problem=row["problem"], preset="paper")), row["bound"], int(row["m_d"]))
+        ours = paper.cell(
+            runs(Experiment(problem=row["problem"], preset="paper")), BOUNDS[row["bound"]], int(row["m_d"])
+        )
         spread = f" ± {float(row['bound_sd']) / float(row['bound_at_posterior']):.0%}" if row["bound_sd"] else ""
         rows.append(
             [
@@ -50,20 +65,22 @@ def _bounds(runs: Runs, number: int) -> Table:
         )
     pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
     return Table(
-        ["", "Bound", "U(ρ), published", "U(ρ), ours", *["Ours, as printed"] * (number != 3), *pairs], rows, words={1}
+        ["", "Bound", "U(ρ), published", "U(ρ), ours", *([] if number == 3 else ["Ours, as printed"]), *pairs],
+        rows,
+        words={1},
     )
 
 
 def _constants(runs: Runs) -> Table:
     rows, columns = [], ("threshold", "c_sobolev", "c_poincare")
-    for row in paper.published("constants"):
+    for row in published("constants"):
         run = runs(Experiment(problem=row["problem"], preset="paper"))
         cells = [" / ".join(_published(row[column]) for column in columns)]
         for rule in ("paper", "gap"):
             try:
-                chosen = Certificate(run, Settings(threshold_rule=rule)).evaluation.constants
+                chosen = certify(run, Settings(threshold_rule=rule)).constants
                 cells.append(
-                    " / ".join(fmt.number(getattr(chosen, c)[run.losses.index(row["loss"])], 2) for c in columns)
+                    " / ".join(fmt.number(getattr(chosen, c)[run.setup.losses.index(row["loss"])], 2) for c in columns)
                 )
             except MissingError:
                 cells.append(NOT_RUN)
@@ -76,11 +93,11 @@ def _baseline(runs: Runs) -> Table:
         return fmt.number(sum(risks.values()) if loss == "total" else risks[loss]) if risks else NOT_RUN
 
     rows = []
-    for row in paper.published("baseline"):
+    for row in published("baseline"):
         cells = [f"{_published(row['posterior'])} / {_published(row['baseline'])}"]
         for preset in ("paper", "fast"):
             run = runs(Experiment(problem=row["problem"], preset=preset))
-            found = paper.outcome(run, "sobolev", paper.FULL_M_D)
+            found = paper.outcome(run, SOBOLEV, paper.FULL_M_D)
             cells.append(
                 f"{risk(found.test_risks if found else None, row['loss'])} / "
                 f"{risk(paper.baseline_risks(run), row['loss'])}"
@@ -95,10 +112,9 @@ def table(runs: Runs, number: int) -> Table:
 
 def main_results(runs: Runs) -> dict[str, tuple[float, float | None]]:
     """The published `sobolev` bound at 30,000 observations and ours, by problem."""
-    rows = {r["problem"]: r for r in paper.published("bounds") if (r["table"], r["bound"]) == ("3", "sobolev")}
+    rows = {r["problem"]: r for r in published("bounds") if (r["table"], r["bound"]) == ("3", "sobolev")}
     cells = {
-        name: paper.cell(runs(Experiment(problem=name, preset="paper")), "sobolev", paper.FULL_M_D)
-        for name in BENCHMARKS
+        name: paper.cell(runs(Experiment(problem=name, preset="paper")), SOBOLEV, paper.FULL_M_D) for name in BENCHMARKS
     }
     return {
         name: (float(rows[name]["bound_at_posterior"]), cell.value if cell else None) for name, cell in cells.items()
@@ -107,7 +123,7 @@ def main_results(runs: Runs) -> dict[str, tuple[float, float | None]]:
 
 def schedule_check(runs: Runs) -> str:
     short, full = (
-        paper.cell(runs(Experiment(problem="reaction", preset="paper", schedule=schedule)), "sobolev", paper.FULL_M_D)
+        paper.cell(runs(Experiment(problem="reaction", preset="paper", schedule=schedule)), SOBOLEV, paper.FULL_M_D)
         for schedule in ("short", "paper")
     )
     if not (short and full):

@@ -4,11 +4,10 @@ import html
 import re
 from dataclasses import dataclass, field
 
+from pacviz.certificate.caveats import caveats
+from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.report.figures.style import loss_label
-from pacviz.pipeline.caveats import caveats
-from pacviz.pipeline.certificate import Certificate
-from pacviz.settings import BOUNDS
 
 MEANINGS = {
     "m": "The number of points in the posterior split",
@@ -66,15 +65,15 @@ def as_markdown(table: Table) -> str:
 def bounds_table(certificate: Certificate) -> Table:
     rows = [
         [
-            BOUNDS[name].label,
+            result.bound.label,
             fmt.bound(result.value),
             fmt.number(result.standard_error, 2),
             fmt.bound(result.value_at_prior),
             fmt.number(result.test_risk),
-            fmt.number(result.evaluation.kl, 2),
-            ", ".join(caveat.tag for caveat in caveats(certificate, name)),
+            fmt.number(result.kl, 2),
+            ", ".join(caveat.tag for caveat in caveats(certificate, result)),
         ]
-        for name, result in certificate.results.items()
+        for result in certificate.results.values()
     ]
     return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Rests on"], rows, words={6})
 
@@ -83,29 +82,31 @@ def _rechecked(certificate: Certificate, loss: str) -> str:
     shares = [check.share for check in certificate.rechecked if check.loss == loss]
     if not shares:
         return "borrowed"
-    return fmt.percent(worst) + " ⚠" * (worst > 1) if (worst := max(shares)) < 100 else "far above ⚠"
+    if (worst := max(shares)) >= 100:
+        return "far above ⚠"
+    return f"{fmt.percent(worst)} ⚠" if worst > 1 else fmt.percent(worst)
 
 
 def constants_table(certificate: Certificate) -> Table:
-    run, chosen = certificate.run, certificate.evaluation.constants
+    chosen = certificate.constants
     rows = [
         [
-            loss_label(run.problem, name),
-            *(fmt.number(column[i], 2) for column in (certificate.evaluation.caps, chosen.threshold)),
+            loss_label(certificate.problem, name),
+            *(fmt.number(column[i], 2) for column in (certificate.evidence.caps, chosen.threshold)),
             *(fmt.number(column[i], 2, up=True) for column in (chosen.c_poincare, chosen.c_sobolev)),
             _rechecked(certificate, name),
         ]
-        for i, name in enumerate(run.losses)
+        for i, name in enumerate(certificate.losses)
     ]
     return Table(["Loss", "B", "L", "C_P", "C_S", "Rechecked"], rows)
 
 
 def losses_table(certificate: Certificate) -> Table:
-    run, caps = certificate.run, certificate.headline.caps
+    caps = certificate.headline.caps
     rows = [
         [
-            loss_label(run.problem, name),
-            f"{certificate.evaluation.m[i]:,.0f}",
+            loss_label(certificate.problem, name),
+            f"{certificate.evidence.sample.m[i]:,.0f}",
             fmt.number(caps[i], 2),
             *(fmt.number(row[key]) for key in ("empirical_risk", "test_risk", "scale", "test_risk_in_own_units")),
         ]

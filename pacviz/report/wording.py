@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from pacviz.common import formatting as fmt
-from pacviz.report.figures.bounds import constant_name, part_names
-from pacviz.report.figures.style import loss_label
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import Point
 from pacviz.problems.problem import DATA
+from pacviz.report.figures.bounds import constant_name, part_names
+from pacviz.report.figures.style import loss_label
 from pacviz.settings import BOUNDS
 
 STANDINGS = {

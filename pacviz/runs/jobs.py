@@ -11,22 +11,31 @@ from pathlib import Path
 from typing import Literal
 
 from pacviz.common.errors import InputError
+from pacviz.common.keys import make_key
 from pacviz.common.model import Model
-from pacviz.pipeline.progress import Progress
-from pacviz.settings import Experiment, Settings
-from pacviz.store import Store, make_key
+from pacviz.runs.workspace import Workspace
+from pacviz.settings import Settings
+from pacviz.stages.progress import Progress
 
 State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 
 
 class Task(Model):
-    experiment: Experiment
+    run_id: str
     settings: Settings
 
     @property
     def key(self) -> str:
         """Sliders do not change what `explore` computes in the end, so they do not make another job."""
-        return make_key("job", self.experiment, self.settings if self.settings.fresh else self.settings.optimised)
+        return make_key("job", self.run_id, self.settings.model_dump() if self.settings.fresh else None)
+
+
+def files_as_text(files: dict[Path, bytes]) -> dict[str, str]:
+    return {str(path): base64.b64encode(content).decode() for path, content in files.items()}
+
+
+def files_from_text(files: dict[str, str]) -> dict[Path, bytes]:
+    return {Path(path): base64.b64decode(text) for path, text in files.items()}
 
 
 def in_classroom() -> bool:
@@ -39,8 +48,8 @@ def refuse_in_classroom() -> None:
 
 
 class Job:
-    def __init__(self, task: Task, store: Store) -> None:
-        self.task, self.store = task, store
+    def __init__(self, task: Task, workspace: Workspace) -> None:
+        self.task, self.workspace = task, workspace
         self.state: State = "waiting"
         self.progress = Progress(stage="Starting")
         self.training: Progress | None = None  # the last report that had losses and a picture
@@ -53,7 +62,7 @@ class Job:
         return self.state in ("waiting", "running")
 
     def cancel(self) -> None:
-        """Finished stages stay in the cache, and a prior resumes from its checkpoint."""
+        """Finished stages are kept, and a prior resumes from its checkpoint."""
         with self._guard:
             if self.active:
                 self.state = "cancelled"
@@ -62,26 +71,27 @@ class Job:
 
     def _launch(self) -> subprocess.Popen[str] | None:
         # The app may run from a checkout that is not installed, so the worker is told where the package is.
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         with self._guard:
             if self.active:
                 self.state = "running"
                 self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "pacviz.worker"],
+                    [sys.executable, "-P", "-m", "pacviz.runs.worker"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     encoding="utf-8",
                     errors="replace",
-                    env={**os.environ, "PYTHONPATH": path, "PACVIZ_CACHE": str(self.store.directory)},
+                    env={**os.environ, "PYTHONPATH": path},
                 )
         return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
         """Relay the worker's messages until it exits. True if it finished."""
         assert process.stdin and process.stdout
-        unsaved = {key: base64.b64encode(content).decode() for key, content in self.store.unsaved.copy().items()}
-        print(json.dumps({"task": self.task.model_dump(), "unsaved": unsaved}), file=process.stdin, flush=True)
+        disk, folders = self.workspace.disk, [str(self.workspace.folder), str(self.workspace.cache.folder)]
+        order = {"task": self.task.model_dump(), "folders": folders, "unsaved": files_as_text(disk.unsaved.copy())}
+        print(json.dumps(order), file=process.stdin, flush=True)
         finished, chatter = False, deque[str](maxlen=1)
         for line in process.stdout:
             try:
@@ -90,8 +100,8 @@ class Job:
             except (ValueError, KeyError, TypeError):
                 chatter.append(line.strip()[:300])
                 continue
-            for key, text in entries.items():
-                self.store.write(key, base64.b64decode(text))
+            for path, content in files_from_text(entries).items():
+                disk.write(path, content)
             if "progress" in message:
                 self.progress = Progress.model_validate(message["progress"])
                 self.training = self.progress if self.progress.curve else self.training
@@ -126,16 +136,20 @@ def find(task: Task) -> Job | None:
     return _JOBS.get(task.key)
 
 
+def for_run(run_id: str) -> list[Job]:
+    return [job for job in list(_JOBS.values()) if job.task.run_id == run_id]
+
+
 def active_jobs() -> list[Job]:
     return [job for job in list(_JOBS.values()) if job.active]
 
 
-def submit(task: Task, store: Store) -> Job:
+def submit(task: Task, workspace: Workspace) -> Job:
     """Start the task, or join whoever has started it already."""
     refuse_in_classroom()
     with _REGISTRY_GUARD:
         job = find(task)
         if not (job and job.active):
-            job = _JOBS[task.key] = Job(task, store)
+            job = _JOBS[task.key] = Job(task, workspace)
             threading.Thread(target=job.run, daemon=True).start()
         return job

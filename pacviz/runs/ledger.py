@@ -1,48 +1,116 @@
-"""The ledger of fresh posterior splits. Each is one attempt at δ, so the best of k holds only at kδ."""
+"""The ledger of fresh posterior splits. Each is one attempt at δ, so the best of k holds only at kδ.
 
-from pacviz.pipeline.run import Run
-from pacviz.records import Attempt
-from pacviz.settings import Settings
-from pacviz.store import make_key
+It fails closed: if it cannot be read whole, or an attempt cannot be written, nothing is certified.
+"""
 
+import contextlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 
-def _attempt(run: Run, settings: Settings) -> Attempt:
-    frozen = settings.replace(fresh=True)
-    point = run.point(frozen)
-    return Attempt(
-        problem=make_key("problem", run.problem.physics, run.splits.label_source),
-        rows=run.splits.rows_digest,
-        salt=run.weights(frozen, point).salt,
-        delta=point.delta,
-    )
+import filelock
 
+from pacviz.common.errors import InputError
+from pacviz.common.files import write_whole
+from pacviz.common.keys import make_key
+from pacviz.experiments.setup import Setup
+from pacviz.problems.identity import content_key
+from pacviz.records.attempt import Attempt
+from pacviz.runs import format1
+from pacviz.runs.disk import listed
 
-def _ledger(run: Run) -> list[Attempt]:
-    return [entry.record for key in run.store.keys("attempt") if (entry := run.store.get(key, Attempt))]
-
-
-def attempts(run: Run) -> list[Attempt]:
-    """All the attempts on this problem, whatever their seed or network."""
-    problem = make_key("problem", run.problem.physics, run.splits.label_source)
-    return [attempt for attempt in _ledger(run) if attempt.problem == problem]
+problem_key = lru_cache(maxsize=64)(content_key)
 
 
-def why_not_fresh(run: Run, settings: Settings) -> str | None:
-    """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
-    if not run.splits.observations:
+class LedgerError(InputError):
+    pass
+
+
+def _read(path: Path) -> Attempt:
+    try:
+        return Attempt.model_validate_json(path.read_bytes()) if path.suffix == ".json" else format1.attempt(path)
+    except ValueError:
+        raise LedgerError(
+            f"The ledger's entry {path} is damaged, so nothing can be certified. Restore it from a backup. Deleting it "
+            "would forget an attempt, and perhaps that some reserved rows were spent."
+        ) from None
+
+
+class Ledger:
+    def __init__(self, folder: Path, format1_folders: list[Path]) -> None:
+        self.folder, self.format1_folders = folder, format1_folders
+
+    @contextlib.contextmanager
+    def _failing_closed(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise LedgerError(
+                f"The ledger of attempts cannot be {action} ({error.strerror}: {error.filename or self.folder}), "
+                "so nothing can be certified."
+            ) from None
+
+    def read(self) -> list[Attempt]:
+        """Format 1's entries are read where they lie, so none is missed if moving them has failed."""
+        with self._failing_closed("read"):
+            paths = [path for folder in self.format1_folders for path in format1.attempt_files(folder)]
+            paths += [path for path in listed(self.folder) if path.suffix == ".json"]
+            return list({attempt.split_seed: attempt for attempt in map(_read, paths)}.values())
+
+    def on_problem(self, setup: Setup) -> list[Attempt]:
+        """Whatever their seed, network or labels, and however the equations were written."""
+        keys = (problem_key(setup.problem), format1.problem_key(setup))
+        return [attempt for attempt in self.read() if attempt.problem in keys]
+
+    def on_rows(self, setup: Setup) -> list[Attempt]:
+        """Those that spent these observations' reserve, whatever their equations."""
+        return [attempt for attempt in self.read() if setup.observations and attempt.rows == setup.observations.digest]
+
+    def why_not(self, setup: Setup, split_seed: str | None = None) -> str | None:
+        """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
+        spent = self.on_rows(setup)
+        if setup.observations and not setup.labels["reserve"]:
+            return "No rows were reserved at import: that takes at least 1,000 observations."
+        # Two uses can meet through an import. Whichever came second was no certificate, and we cannot tell which.
+        if other := next((attempt for attempt in spent if split_seed and attempt.split_seed != split_seed), None):
+            what = other.spent_on or f"δ = {other.delta:g}; an earlier pacviz did not record the rest"
+            return f"The rows reserved at import were spent on other settings ({what}). Certifying again takes new measurements."
         return None
-    if not run.splits.labels["reserve"]:
-        return "No rows were reserved at import: that takes at least 1,000 observations."
-    wanted = _attempt(run, settings)
-    if any(attempt.rows == wanted.rows and attempt.salt != wanted.salt for attempt in _ledger(run)):
-        return "The rows reserved at import were spent on other settings. Certifying again takes new measurements."
-    return None
 
+    def _write(self, attempt: Attempt) -> None:
+        path = self.folder / f"{make_key('attempt', attempt.split_seed)}.json"
+        write_whole(path, attempt.model_dump_json(indent=1).encode(), durable=True)
 
-def was_attempted(run: Run, settings: Settings) -> bool:
-    return run.store.get(make_key("attempt", _attempt(run, settings)), Attempt) is not None
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._failing_closed("written"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(self.folder / ".lock"):
+                yield
 
+    def add(self, attempts: list[Attempt]) -> None:
+        """Attempts that were made elsewhere."""
+        if attempts:
+            with self._writing():
+                known = {attempt.split_seed for attempt in self.read()}
+                for attempt in attempts:
+                    if attempt.split_seed not in known:
+                        self._write(attempt)
 
-def record_attempt(run: Run, settings: Settings) -> None:
-    attempt = _attempt(run, settings)
-    run.store.put(make_key("attempt", attempt), attempt)
+    def adopt(self, setup: Setup) -> None:
+        """Format 1 filed attempts under the equations' names. Once the equations are known, they go by content."""
+        for attempt in self.on_problem(setup):
+            if attempt.problem != problem_key(setup.problem):
+                with self._writing():
+                    self._write(attempt.replace(problem=problem_key(setup.problem)))
+
+    def claim(self, setup: Setup, split_seed: str, delta: float, spent_on: str) -> None:
+        """Enter an attempt, before its split is drawn. The same attempt again counts once."""
+        self.adopt(setup)
+        with self._writing():
+            if reason := self.why_not(setup, split_seed):
+                raise InputError(reason)
+            problem, rows = problem_key(setup.problem), setup.observations.digest if setup.observations else None
+            known = next((attempt for attempt in self.read() if attempt.split_seed == split_seed), None)
+            if not (known and known.spent_on and known.problem == problem):
+                self._write(Attempt(problem=problem, rows=rows, split_seed=split_seed, delta=delta, spent_on=spent_on))

@@ -1,80 +1,136 @@
-"""Work that may train: each function asks a `Run` for what it needs, and the run computes what is missing."""
+"""Work that may train. Each task asks a run's records for what it needs, and saves what that made."""
 
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pacviz.bounds.protocol import Distribution
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import build, choices
+from pacviz.certificate.as_json import Report, report
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
+from pacviz.common import formatting as fmt
 from pacviz.common.errors import InputError, NotFiniteError
-from pacviz.pipeline.attempts import record_attempt, why_not_fresh
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.progress import Progress
-from pacviz.pipeline.report import report
-from pacviz.pipeline.run import DEFAULT_POSTERIORS, MissingError, Run, Weights
+from pacviz.experiments.setup import Setup
+from pacviz.runs.ledger import Ledger
+from pacviz.runs.runfile import Issued, Run
+from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
+from pacviz.stages.progress import Listener, Progress
 
-Listener = Callable[[Progress], None]
-
-
-def allow_computing(run: Run, device: str, listener: Listener) -> None:
-    from pacviz.pipeline.stages import Stages  # imports torch, which a cached result does not wait for
-
-    run.stages = Stages(run, device, listener)
+Confirm = Callable[[str], bool]
 
 
-def certify(run: Run, settings: Settings, device: str, listener: Listener) -> dict[str, Any]:
+def reserve_notice(setup: Setup, ledger: Ledger) -> str | None:
+    """What to tell the user before certifying, if that would spend a reserve."""
+    if not setup.observations or ledger.on_rows(setup):
+        return None
+    return (
+        f"Certifying spends the {setup.labels['reserve']:,} rows reserved from {setup.observations.name}. They can "
+        "certify one choice of settings, once: any other settings, network or equations will need new measurements."
+    )
+
+
+def _claim(opened: OpenRun, settings: Settings) -> None:
+    records, setup = opened.records, opened.setup
+    at, split_seed = choices.resolve(records, settings), choices.posterior_for(records, settings).split_seed
+    if reason := opened.workspace.ledger.why_not(setup, split_seed):
+        raise InputError(reason)
+    # A network that has no bound at this σ fails here, with nothing spent.
+    choices.observe(records, at, Distribution())
+    labels = f", m_d = {at.m_d:,}" if at.m_d else ""
+    spent_on = (
+        f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at δ = {fmt.number(at.delta, style='plain')}, "
+        f"σ = {fmt.number(at.sigma, 2, style='plain')}{labels}, on {datetime.now().astimezone():%Y-%m-%d}"
+    )
+    opened.workspace.ledger.claim(setup, split_seed, at.delta, spent_on)
+
+
+def note(opened: OpenRun, certificate: Certificate) -> Report:
+    """Save the run, with this as its result if it has none yet, and among its certificates if it is one."""
+    content, chosen = report(certificate, opened.run.name), certificate.chosen.replace(fresh=False)
+
+    def changes(run: Run) -> dict[str, Any]:
+        changed: dict[str, Any] = {}
+        if not run.result:
+            changed = {"settings": chosen, "result": content, "progress": "bounded", "error": ""}
+        elif chosen == run.settings and len(run.result["bounds"]) < len(content["bounds"]):
+            changed = {"result": content}
+        seed = certificate.posterior.split_seed
+        if seed and seed not in (issued.split_seed for issued in run.certificates):
+            issued = Issued(date=datetime.now(UTC), split_seed=seed, report=content)
+            changed["certificates"] = [*run.certificates, issued]
+        return changed
+
+    return content | {"run": opened.save(changes).run.name}
+
+
+@contextlib.contextmanager
+def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]:
+    """However it ends, what was finished is saved. A run that fails before its first result is marked."""
+    opened.executor.allow(device, listener)
+    with opened.workspace.working_on(opened.run):
+        opened.save(lambda run: {} if run.result else {"progress": "started", "error": ""})
+        failure = {}
+        try:
+            opened.records.prior  # noqa: B018  # the one record that cannot be made again, so it is saved at once
+            opened.save()
+            yield
+        except Exception as error:
+            failure = {"progress": "failed", "error": str(error) or type(error).__name__}
+            raise
+        finally:
+            opened.save(lambda run: {} if run.result else failure)
+
+
+def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm) -> Report:
     """The report for these settings, training only what is missing."""
-
-    def attempt() -> dict[str, Any]:
+    setup, ledger = opened.setup, opened.workspace.ledger
+    choices.check(setup, settings)
+    if settings.fresh:
+        if reason := ledger.why_not(setup):
+            raise InputError(reason)
+        if (notice := reserve_notice(setup, ledger)) and not confirm(notice):
+            raise InputError("Nothing was certified, and the reserve is unspent.")
+    with _working(opened, device, listener):
         if settings.fresh:
-            if reason := why_not_fresh(run, settings):
-                raise InputError(reason)
-            record_attempt(run, settings)
-        return report(Certificate(run, settings))
-
-    for tuning in filter(None, (settings, settings.optimised)):
-        run.check(tuning)
-    if device in ("auto", "cpu"):  # any other device is checked even when nothing is missing
-        with contextlib.suppress(MissingError):
-            return attempt()
-    allow_computing(run, device, listener)
-    return attempt()
+            _claim(opened, settings)
+        return note(opened, build.certify(opened.records, settings, ledger.on_problem(setup) if settings.fresh else ()))
 
 
-def exploration(run: Run, settings: Settings) -> Iterator[Callable[[], object]]:
+def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:
     """Everything that the pages can ask for, with what the current settings need first."""
-    point = run.point(settings)
-    current = run.weights(settings, point)
-
-    def measure(weights: Weights, sigma: float) -> None:
-        run.measurement(weights, sigma, run.most_labels)
-        run.recheck(weights, sigma)
-        if weights.objective:
-            run.spread(weights, sigma)
-
-    yield lambda: run.reference
-    yield partial(run.maps, current)
-    yield partial(run.spread, current, point.sigma)
-    yield from (partial(run.probes, sigma) for sigma in run.plotted_sigmas)
-    defaults = [run.default_weights(m) for m in (*DEFAULT_POSTERIORS, run.most_labels) if m <= run.most_labels]
-    everyone = list(dict.fromkeys([current, *defaults]))
-    yield from (partial(run.maps, weights) for weights in everyone)
-    for sigma in sorted(run.recipe.ladder, key=lambda sigma: abs(math.log(sigma / point.sigma))):
-        yield partial(run.calibration, sigma)
-        yield from (partial(measure, weights, sigma) for weights in (Weights(), *everyone))
+    setup, most = records.setup, records.setup.most_labels
+    sigma, current = choices.resolve(records, settings).sigma, choices.posterior_for(records, settings)
+    counts = [m for m in (*choices.DEFAULT_POSTERIORS, most) if m <= most]
+    posteriors = list(dict.fromkeys([current, *(choices.default_posterior(records, m) for m in counts)]))
+    yield lambda: records.constant_risk
+    yield partial(records.maps, current)
+    yield partial(records.spread, current, sigma)
+    yield from (partial(records.probes, each) for each in setup.recipe.plotted_sigmas)
+    yield partial(records.noiseless, Distribution(noisy=False), most)
+    yield from (partial(records.maps, posterior) for posterior in posteriors)
+    for step in sorted(setup.recipe.ladder, key=lambda step: abs(math.log(step / sigma))):
+        yield partial(records.calibration, step)
+        for weights in (Distribution(), *posteriors):
+            yield partial(records.measurement, weights, step, most)
+            yield partial(records.recheck, weights, step)
+        yield from (partial(records.spread, posterior, step) for posterior in posteriors)
 
 
-def explore(run: Run, settings: Settings, device: str, listener: Listener) -> None:
-    """Fill the cache, so that no slider move has to wait."""
-    certify(run, settings, device, listener)
+def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
+    """Measure everything, so that no slider move has to wait. Whoever asks for a fresh split has agreed already."""
+    certify(opened, settings, device, listener, confirm=lambda _: True)
     if settings.fresh:
         return
-    allow_computing(run, device, lambda _: None)
-    steps = list(exploration(run, settings))
-    for done, step in enumerate(steps):
-        listener(
-            Progress(stage="Measuring over the whole range of σ and m_d", done=done, total=len(steps), usable=done > 2)
-        )
-        with contextlib.suppress(NotFiniteError):
-            step()
+    with _working(opened, device, lambda _: None):
+        steps, title = list(exploration(opened.records, settings)), "Measuring over the whole range of σ and m_d"
+        for done, step in enumerate(steps):
+            listener(Progress(stage=title, done=done, total=len(steps), usable=done > 2))
+            with contextlib.suppress(NotFiniteError):
+                step()
+        opened.save(lambda _: {"progress": "explored"})

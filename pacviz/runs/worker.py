@@ -3,20 +3,18 @@
 It exits as soon as its standard input closes, so it cannot outlive the app.
 """
 
-import base64
 import contextlib
 import json
 import os
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.jobs import Task
-from pacviz.pipeline import tasks
-from pacviz.pipeline.progress import Progress
-from pacviz.pipeline.run import Run
-from pacviz.store import Store
+from pacviz.runs import tasks
+from pacviz.runs.jobs import Task, files_as_text, files_from_text
+from pacviz.runs.workspace import Workspace
 
 
 def _exit_with_parent() -> None:
@@ -28,26 +26,24 @@ def _exit_with_parent() -> None:
 
 def main() -> None:
     order = json.loads(sys.stdin.readline())
-    task, store = Task.model_validate(order["task"]), Store()
-    store.unsaved = {key: base64.b64decode(text) for key, text in order["unsaved"].items()}
+    task, workspace = Task.model_validate(order["task"]), Workspace(*map(Path, order["folders"]))
+    unsaved, handed_over = workspace.disk.unsaved, files_from_text(order["unsaved"])
+    unsaved |= handed_over
     with contextlib.suppress(AttributeError, OSError):  # Windows has no nice
         os.nice(10)
     if os.name == "nt":  # there, a blocked read of stdin stalls the loading of extension modules
-        import pacviz.pipeline.stages  # noqa: F401
+        import pacviz.stages.compute  # noqa: F401
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    handed_over = set(store.unsaved)
 
     def send(**message: Any) -> None:
         # What the disk refused goes to the app, which keeps it in memory.
-        new = {key: base64.b64encode(store.unsaved[key]).decode() for key in store.unsaved.keys() - handed_over}
+        new = {path: content for path, content in unsaved.items() if handed_over.get(path) is not content}
         handed_over.update(new)
-        print(json.dumps({"unsaved": new, **message}), flush=True)
-
-    def listener(progress: Progress) -> None:
-        send(progress=progress.model_dump())
+        print(json.dumps({"unsaved": files_as_text(new), **message}), flush=True)
 
     try:
-        tasks.explore(Run(task.experiment, store), task.settings, "auto", listener)
+        opened = workspace.open(task.run_id)
+        tasks.explore(opened, task.settings, "auto", lambda progress: send(progress=progress.model_dump()))
     except InputError as error:
         send(error=str(error))
     else:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from pacviz.networks.losses import Loss
 from pacviz.experiments.recipes import Adam
+from pacviz.networks.losses import Loss
 from pacviz.problems.sampling import stream
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pacviz.networks.losses import Loss
 from pacviz.experiments.recipes import GaussNewton
+from pacviz.networks.losses import Loss
 from pacviz.problems.sampling import stream
 
 _EASED_BELOW = 0.01  # of the conditions' weighted risk

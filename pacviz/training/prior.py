@@ -7,18 +7,18 @@ import torch
 
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
-from pacviz.training.adam import KernelAdam
+from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
 from pacviz.networks.device import to_numpy
-from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network, frequency_start, uniform_start
-from pacviz.training.loop import Training
-from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
 from pacviz.problems.expressions import apply
 from pacviz.problems.problem import Activation, Problem
 from pacviz.problems.sampling import stream
 from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
 from pacviz.records.weights import Checkpoint, Prior, Status
+from pacviz.training.adam import KernelAdam
+from pacviz.training.gauss_newton import LevenbergMarquardt
+from pacviz.training.loop import Training
 
 HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
 CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
@@ -44,7 +44,9 @@ class PriorTraining:
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         return sum(
-            weights[e.name] * constant_residual(self.problem, e, self.scaling.offsets) ** 2 / self.scaling.losses[e.name]
+            weights[e.name]
+            * constant_residual(self.problem, e, self.scaling.offsets) ** 2
+            / self.scaling.losses[e.name]
             for e in self.problem.equations
         )
 

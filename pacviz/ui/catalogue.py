@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pacviz.bounds.comparators import FORMS
 from pacviz.common import formatting as fmt
-from pacviz.report.figures.comparators import LOOKS
-from pacviz.pipeline.run import MissingError, Run
 from pacviz.experiments.recipes import PRESETS
+from pacviz.pipeline.run import MissingError, Run
+from pacviz.report.figures.comparators import LOOKS
 from pacviz.settings import BOUNDS, CAP_STEPS, DELTA_STEPS, FACTOR_STEPS
 
 Options = dict[str, Any]  # label → value

@@ -5,13 +5,13 @@ import json
 import streamlit as st
 
 from pacviz import jobs
-from pacviz.report.figures import tables, wording
 from pacviz.pipeline import attempts
 from pacviz.pipeline.caveats import attempts_sentence, run_warnings
 from pacviz.pipeline.caveats import caveats as caveats_of
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.report import report
 from pacviz.pipeline.run import MissingError
+from pacviz.report.figures import tables, wording
 from pacviz.settings import BOUNDS
 from pacviz.ui import elements, runs, training
 

@@ -7,13 +7,13 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from pacviz.common.errors import InputError
-from pacviz.report.figures.solution import Fields
 from pacviz.jobs import Task, in_classroom, refuse_in_classroom
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.evaluation import Evaluation
 from pacviz.pipeline.experiment import problem_of
 from pacviz.pipeline.run import DEFAULT_POSTERIORS, MissingError, Run
 from pacviz.problems.reader import BENCHMARKS
+from pacviz.report.figures.solution import Fields
 from pacviz.settings import BOUNDS, Experiment, Settings, Tuning
 from pacviz.store import Store, cache_directory, make_key
 

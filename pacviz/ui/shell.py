@@ -11,10 +11,10 @@ from streamlit.navigation.page import StreamlitPage
 
 from pacviz import lessons, takeaways
 from pacviz.common.errors import InputError, shorten
-from pacviz.report.tables import html_text
 from pacviz.lessons import Lesson
 from pacviz.pipeline.certificate import Certificate
 from pacviz.pipeline.run import MissingError
+from pacviz.report.tables import html_text
 from pacviz.ui import controls, elements, panels, teaching, training
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
 from pacviz.ui.menu import PAGES, navigate

@@ -4,8 +4,8 @@ import streamlit as st
 
 from pacviz import lessons
 from pacviz.common.errors import InputError, unknown
-from pacviz.report.tables import html_text
 from pacviz.lessons import Lesson
+from pacviz.report.tables import html_text
 from pacviz.ui import elements, runs
 from pacviz.ui.catalogue import ON_PAGES, SHARED
 from pacviz.ui.menu import PAGES

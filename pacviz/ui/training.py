@@ -4,10 +4,10 @@ import numpy as np
 import streamlit as st
 
 from pacviz import jobs
-from pacviz.report.figures import probes, solution
 from pacviz.pipeline.experiment import problem_of
 from pacviz.pipeline.progress import Progress
 from pacviz.pipeline.run import Run
+from pacviz.report.figures import probes, solution
 from pacviz.settings import Experiment, Settings, Tuning
 from pacviz.ui import elements, runs
 

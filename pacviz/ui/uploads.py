@@ -6,13 +6,13 @@ import streamlit as st
 
 from pacviz import jobs
 from pacviz.common.errors import InputError
-from pacviz.report.figures import solution
-from pacviz.report.tables import Table
-from pacviz.pipeline.splits import row_counts
 from pacviz.experiments.recipes import Sizes
+from pacviz.pipeline.splits import row_counts
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
+from pacviz.report.figures import solution
+from pacviz.report.tables import Table
 from pacviz.ui import elements
 
 _ORIENTATIONS = {"xt": "Each row is one position", "tx": "Each row is one time"}

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from pacviz.common import formatting as fmt
+from pacviz.pipeline.certificate import Certificate, Result
+from pacviz.pipeline.whatif import WhatIf
 from pacviz.report.figures.style import (
     AMBER,
     BLUE,
@@ -25,8 +27,6 @@ from pacviz.report.figures.style import (
     rule,
     values,
 )  # fmt: skip
-from pacviz.pipeline.certificate import Certificate, Result
-from pacviz.pipeline.whatif import WhatIf
 from pacviz.settings import BOUNDS
 
 KNOB_TITLES = {

@@ -8,6 +8,7 @@ import numpy as np
 from pacviz.bounds import comparators
 from pacviz.bounds.formulas import Array
 from pacviz.common import formatting as fmt
+from pacviz.pipeline.bridge import Bridge
 from pacviz.report.figures.style import (
     AMBER,
     BLUE,
@@ -30,7 +31,6 @@ from pacviz.report.figures.style import (
     values,
 )  # fmt: skip
 from pacviz.report.tables import Table
-from pacviz.pipeline.bridge import Bridge
 
 LOOKS = {
     "mcallester": ("McAllester", AMBER), "catoni": ("Catoni", RED), "kl": ("kl, 2√n", BLUE),

@@ -5,6 +5,9 @@ import math
 import numpy as np
 
 from pacviz.bounds import constants
+from pacviz.pipeline.certificate import Certificate
+from pacviz.pipeline.run import Run
+from pacviz.records import Curve, Probes
 from pacviz.report.figures.style import (
     INK,
     Figure,
@@ -19,9 +22,6 @@ from pacviz.report.figures.style import (
     rule,
     strands,
 )
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.run import Run
-from pacviz.records import Curve, Probes
 
 _RADIUS = "distance r from the prior's weights"
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.report.figures.style import BLUE, DIVERGING, INK, Figure, Spec, axis, dots, figure, line, packed, rule
 from pacviz.pipeline.run import Run, Weights
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
+from pacviz.report.figures.style import BLUE, DIVERGING, INK, Figure, Spec, axis, dots, figure, line, packed, rule
 
 MOST_DOTS = 200
 

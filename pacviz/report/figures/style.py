@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pacviz.bounds.protocol import Bound
+from pacviz.bounds.registry import BOUNDS
 from pacviz.common.model import Floats
-from pacviz.problems.problem import DATA, DATA_EQUATION, Problem
+from pacviz.problems.problem import DATA, Problem
 
 Figure = dict[str, Any]
 Spec = dict[str, Any]
@@ -20,12 +22,13 @@ FAINT = "rgba(138,143,152,0.35)"
 GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
     "#009E73", "#45AEE5", "#2B72D0", "#D55E00", "#DD9900", "#9467D6", "#CC79A7", "#8F9230",
 )  # fmt: skip
-BOUND_COLOURS = {
-    "capped": GREEN, "sharp_sobolev": SKY, "sobolev": BLUE, "poincare": RED, "poincare_weighted": AMBER,
-    "union_sobolev": VIOLET, "union_poincare": PINK, "pooled_sobolev": OLIVE,
-}  # fmt: skip
+_BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, "#A9714B", "#1FA6A6")
 _PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
 DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b78"], [1, "#b2182b"]]
+
+
+def bound_colour(bound: Bound) -> str:
+    return _BOUND_COLOURS[list(BOUNDS).index(bound.name) % len(_BOUND_COLOURS)]
 
 
 def loss_colour(losses: list[str], name: str) -> str:
@@ -34,7 +37,7 @@ def loss_colour(losses: list[str], name: str) -> str:
 
 def loss_label(problem: Problem, name: str) -> str:
     """An equation's name holds only letters, digits, '_' and '-', so it is safe in a chart."""
-    return f"{name} ({next(e.role for e in (*problem.equations, DATA_EQUATION) if e.name == name)})"
+    return f"{name} ({problem.losses[name].role})"
 
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:

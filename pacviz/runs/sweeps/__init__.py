@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.common.escaping import csv_text
 from pacviz.common.files import read_json, write_whole
-from pacviz.pipeline.progress import Progress
-from pacviz.pipeline.tasks import Listener
-from pacviz.store import Store
-from pacviz.sweep import runners, tables
-from pacviz.sweep.grid import read_grid
+from pacviz.runs import format1
+from pacviz.runs.migration import open_workspace
+from pacviz.runs.sweeps import runners, tables
+from pacviz.runs.sweeps.grid import read_grid
+from pacviz.stages.progress import Listener, Progress
 
 
 def _save(path: Path, text: str) -> None:
@@ -23,17 +22,18 @@ def _save(path: Path, text: str) -> None:
 
 
 def run_sweep(file: Path, folder: Path, scheduler: str | None, device: str, listener: Listener) -> dict[str, Any]:
-    cells, store, reports, failed = read_grid(file), Store(), {}, []
+    cells, workspace, reports, failed = read_grid(file), open_workspace(), {}, []
     _save(folder / "failed.txt", "")  # before any training, in case the folder cannot be written
     for cell in cells:
-        with contextlib.suppress(InputError):  # not run yet, or damaged
-            reports[cell.key] = read_json(folder / "runs" / f"{cell.key}.json")
+        for name in (format1.sweep_key(cell.experiment, cell.settings), cell.key):
+            with contextlib.suppress(InputError):  # not run yet, or damaged
+                reports[cell.key] = read_json(folder / "runs" / f"{name}.json")
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:
-        results = runners.on_cluster(to_do, store, device, scheduler)
+        results = runners.on_cluster(to_do, workspace, device, scheduler)
     else:
-        results = runners.locally(to_do, store, device, listener)
+        results = ((cell, runners.run_cell(cell, workspace, device, listener)) for cell in to_do)
     for cell, result in results:
         if result.report:
             reports[cell.key] = result.report
@@ -44,8 +44,8 @@ def run_sweep(file: Path, folder: Path, scheduler: str | None, device: str, list
     columns = tables.choice_columns(cells)
     rows = [row for cell in cells if cell.key in reports for row in tables.tidy_rows(cell, reports[cell.key], columns)]
     summary = tables.summary_rows(rows, columns)
-    _save(folder / "results.csv", csv_text(rows))
-    _save(folder / "summary.csv", csv_text(summary))
+    _save(folder / "results.csv", tables.as_csv(rows))
+    _save(folder / "summary.csv", tables.as_csv(summary))
     _save(folder / "failed.txt", "".join(f"{line}\n" for line in failed))
     varying = [name for name in columns if name == "problem" or len({row[name] for row in rows}) > 1]
     return {"folder": str(folder), "finished": len(reports), "failed": failed, "varying": varying, "summary": summary}

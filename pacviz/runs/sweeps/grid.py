@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pacviz.certificate.as_json import read_settings
+from pacviz.certificate.choices import check_bounds
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_text
-from pacviz.pipeline.experiment import problem_settings
-from pacviz.pipeline.report import read_settings
-from pacviz.pipeline.run import VERSIONS
+from pacviz.common.keys import make_key
+from pacviz.experiments.setup import problem_settings
 from pacviz.problems.reader import BENCHMARKS, parse_toml
 from pacviz.settings import Experiment, Settings
-from pacviz.store import make_key
 
 MAX_RUNS = 100_000
 _KEYS = [
@@ -33,7 +33,7 @@ class Cell:
 
     @property
     def key(self) -> str:
-        return make_key("cell", VERSIONS, self.experiment, self.settings)
+        return make_key("cell", *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings)))
 
     @property
     def family(self) -> str:
@@ -47,9 +47,9 @@ def _cell(choices: dict[str, Any], folder: Path) -> Cell:
     values = choices | problem_settings(problem if problem in BENCHMARKS or "." not in problem else folder / problem)
     bound = values.pop("optimise", None)
     experiment, settings = read_settings(values)
-    return Cell(
-        choices, experiment, settings.replace(optimised=settings.tuning.replace(bound=bound)) if bound else settings
-    )
+    settings = settings.optimised_for(bound) if bound else settings
+    check_bounds(settings)
+    return Cell(choices, experiment, settings)
 
 
 def read_grid(path: Path) -> list[Cell]:

@@ -5,59 +5,52 @@ import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pacviz.common.errors import InputError
-from pacviz.pipeline import tasks
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.report import report
-from pacviz.pipeline.run import MissingError, Run
-from pacviz.store import Store
-from pacviz.sweep.grid import Cell
+from pacviz.certificate.as_json import Report
+from pacviz.certificate.build import certify
+from pacviz.common.errors import InputError, MissingError
+from pacviz.runs import tasks
+from pacviz.runs.sweeps.grid import Cell
+from pacviz.runs.workspace import Workspace
+from pacviz.stages.progress import Listener
 
 CONNECT_SECONDS = 15
 
 
 class Result(NamedTuple):
-    report: dict[str, Any] | None
+    report: Report | None
     error: str = ""
 
 
-def run_cell(cell: Cell, store: Store, device: str, listener: tasks.Listener, keys: set[str]) -> Result:
-    """Adds the store entries that the run used to `keys`, even if it fails."""
+def run_cell(cell: Cell, workspace: Workspace, device: str, listener: Listener) -> Result:
     try:
-        run = Run(cell.experiment, store)
-        run.keys_used = keys
-        return Result(tasks.certify(run, cell.settings, device, listener))
+        opened = workspace.find(workspace.setup(cell.experiment), cell.settings)
+        return Result(tasks.certify(opened, cell.settings, device, listener, confirm=lambda _: False))
     except InputError as error:
         return Result(None, str(error))
     except Exception as error:  # one failed run must not stop the others
         return Result(None, f"{type(error).__name__}: {error}")
 
 
-def locally(cells: list[Cell], store: Store, device: str, listener: tasks.Listener) -> Iterator[tuple[Cell, Result]]:
-    for cell in cells:
-        yield cell, run_cell(cell, store, device, listener, set())
-
-
-def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[Result, dict[str, bytes]]:
-    """What is known arrives with the task, and what is new goes back with the result."""
+def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[str, dict[str, bytes]]:
+    """What is known arrives with the task, and new records go back, with the error if there was one."""
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder))
-        store.unsaved = dict(known)
-        result = run_cell(cell, store, device, lambda _: None, keys := set[str]())
-        return result, store.contents({*keys, *store.keys("attempt")} - known.keys())
+        workspace = Workspace(Path(folder, "data"), Path(folder))
+        workspace.disk.unsaved |= {workspace.cache.path(key): content for key, content in known.items()}
+        error = run_cell(cell, workspace, device, lambda _: None).error
+        return error, {path.stem: path.read_bytes() for path in workspace.cache.entries() if path.stem not in known}
 
 
-def _known_for(cell: Cell, store: Store) -> dict[str, bytes]:
-    """The cache's entries for a cell's run, as far as reading gets before something is missing."""
-    run = Run(cell.experiment, store)
+def _known_for(cell: Cell, workspace: Workspace) -> dict[str, bytes]:
+    """The records of a cell's run, as far as reading gets before something is missing."""
+    opened = workspace.find(workspace.setup(cell.experiment), cell.settings)
     with contextlib.suppress(MissingError, InputError):
-        report(Certificate(run, cell.settings))
-    return store.contents({*run.keys_used, *store.keys("attempt")})
+        certify(opened.records, cell.settings.replace(fresh=False))
+    return {key: record.encode() for key, (_, record) in opened.executor.used.items()}
 
 
-def on_cluster(cells: list[Cell], store: Store, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
+def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
     """Families run side by side. Within one, cells run in turn, so that each stage is computed once."""
     try:
         from distributed import Client, as_completed
@@ -77,7 +70,7 @@ def on_cluster(cells: list[Cell], store: Store, device: str, address: str) -> It
         def submit_next(family: str) -> None:
             cell = families[family].popleft()
             with contextlib.suppress(InputError):  # the worker meets it too, and reports it
-                known[family] |= _known_for(cell, store)
+                known[family] |= _known_for(cell, workspace)
             future = client.submit(_on_worker, cell, known[family], device, pure=False)
             running[future] = cell
             pending.add(future)
@@ -87,13 +80,14 @@ def on_cluster(cells: list[Cell], store: Store, device: str, address: str) -> It
         for future in pending:
             cell = running.pop(future)
             try:
-                result, entries = future.result()
+                failure, entries = future.result()
             except Exception as error:  # Dask has already run it again on other workers
-                result, entries = Result(None, f"{type(error).__name__}: {error}"), {}
+                failure, entries = f"{type(error).__name__}: {error}", {}
             for key, content in entries.items():
-                store.write(key, content)
+                workspace.disk.write(workspace.cache.path(key), content)
             known[cell.family] |= entries
-            yield cell, result
+            # The run is put together here, from those records, so that it is the user's and so is its ledger entry.
+            yield cell, Result(None, failure) if failure else run_cell(cell, workspace, "cpu", lambda _: None)
             if families[cell.family]:
                 submit_next(cell.family)
             else:

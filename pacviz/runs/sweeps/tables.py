@@ -2,14 +2,15 @@
 
 import json
 import math
-import statistics
-from collections import defaultdict
 from typing import Any
 
-from pacviz.common.formatting import VACUOUS, divide
-from pacviz.sweep.grid import Cell
+import pandas as pd
 
-Row = dict[str, Any]
+from pacviz.certificate.as_json import Report
+from pacviz.common import escaping
+from pacviz.common.formatting import divide, from_json
+from pacviz.runs.sweeps.grid import Cell
+
 _OF_BOUND = (
     "value",
     "value_at_prior",
@@ -19,51 +20,45 @@ _OF_BOUND = (
     "share_of_risk_above_caps",
     "kl",
 )
-_SUMMARISED = ("value", "value_at_prior", "test_risk", "ratio", "kl", "relative_l2_error")
+_SUMMARISED = ["value", "value_at_prior", "test_risk", "ratio", "kl", "relative_l2_error"]
 
 
 def choice_columns(cells: list[Cell]) -> list[str]:
     return [name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name != "seed"]
 
 
-def _written(cell: Cell, columns: list[str]) -> Row:
-    values = {name: cell.choices.get(name, "") for name in columns}
-    return {name: json.dumps(value) if isinstance(value, dict) else value for name, value in values.items()}
-
-
-def _number(value: Any) -> Any:
-    return math.inf if value == VACUOUS else value
-
-
-def tidy_rows(cell: Cell, report: dict[str, Any], columns: list[str]) -> list[Row]:
+def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, Any]]:
     """One row per bound."""
-    used = {f"{name}_used": report[name] for name in ("preset", "delta", "sigma", "m_d")}
+    written = {name: cell.choices.get(name, "") for name in columns}
     return [
         {
-            **_written(cell, columns),
+            **{name: json.dumps(value) if isinstance(value, dict) else value for name, value in written.items()},
             "seed": report["seed"],
             "bound": name,
-            **{column: _number(bound[column]) for column in _OF_BOUND},
-            "ratio": divide(_number(bound["value"]), bound["test_risk"]),
-            "relative_l2_error": report["relative_l2_error"],
-            "prior_status": report["prior_status"],
-            **used,
+            **{column: from_json(bound[column]) for column in _OF_BOUND},
+            "ratio": divide(from_json(bound["value"]), bound["test_risk"]),
+            **{column: report[column] for column in ("relative_l2_error", "prior_status")},
+            **{f"{column}_used": report[column] for column in ("preset", "delta", "sigma", "m_d")},
         }
         for name, bound in report["bounds"].items()
     ]
 
 
-def summary_rows(rows: list[Row], columns: list[str]) -> list[Row]:
-    groups: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[tuple(row[name] for name in (*columns, "bound"))].append(row)
-    summary = []
-    for key, members in groups.items():
-        row = dict(zip((*columns, "bound"), key, strict=True)) | {"runs": len(members)}
-        for name in _SUMMARISED:
-            values = [member[name] for member in members if member[name] is not None]
-            spread_exists = len(values) > 1 and all(map(math.isfinite, values))
-            row[f"{name}_mean"] = statistics.fmean(values) if values else None
-            row[f"{name}_sd"] = statistics.stdev(values) if spread_exists else None
-        summary.append(row)
-    return summary
+def summary_rows(rows: list[dict[str, Any]], columns: list[str]) -> list[dict[str, Any]]:
+    if not rows:
+        return []
+    table = pd.DataFrame(rows, dtype=object).astype(dict.fromkeys(_SUMMARISED, float))
+    groups = table.groupby([*columns, "bound"], sort=False)
+    summary = groups[_SUMMARISED].agg(["mean", "std"])
+    summary.columns = [f"{name}_{'sd' if kind == 'std' else kind}" for name, kind in summary.columns]
+    summary.insert(0, "runs", groups.size())
+    # The choices as they were written: grouping would turn the 1 in [0.5, 1] into 1.0.
+    summary = pd.concat(
+        [groups.head(1)[[*columns, "bound"]].reset_index(drop=True), summary.reset_index(drop=True)], axis=1
+    )
+    return summary.astype(object).replace({math.nan: None}).to_dict("records")
+
+
+def as_csv(rows: list[dict[str, Any]]) -> str:
+    safe = [{name: escaping.spreadsheet(value) for name, value in row.items()} for row in rows]
+    return pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\n")

@@ -1,0 +1,78 @@
+"""`pacviz runs` and its subcommands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pacviz.cli import output
+from pacviz.common.errors import InputError
+from pacviz.common.files import read_bytes, write_whole
+
+if TYPE_CHECKING:
+    from pacviz.runs.workspace import Workspace
+
+runs = typer.Typer(help="List, export, import, rename and delete your runs.", invoke_without_command=True)
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Name = Annotated[str, typer.Argument(help="As `pacviz runs` lists it.")]
+
+
+def workspace() -> "Workspace":
+    from pacviz.runs.migration import open_workspace
+
+    return open_workspace()
+
+
+def _done(as_json: bool, name: str, sentence: str) -> None:
+    output.print_json({"name": name}) if as_json else output.say(sentence)
+
+
+@runs.callback()
+def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        return
+    from pacviz.runs.manage import summary
+
+    library = (here := workspace()).library
+    rows = [summary(here, run) for run in library.own()]
+    content = {"runs": rows, "folder": str(library.folder), "unreadable": library.unreadable()}
+    (output.print_json if as_json else output.print_runs)(content)
+
+
+@runs.command("export")
+def export_run(name: Name, file: Path, as_json: AsJson = False) -> None:
+    """Write a run to one file that opens on any machine."""
+    from pacviz.runs.manage import export
+
+    content = export(here := workspace(), here.library.named(name))
+    try:
+        write_whole(file.absolute(), content, durable=True)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
+    _done(as_json, name, f"Exported {name} to {file} ({len(content) / 1e6:.1f} MB).")
+
+
+@runs.command("import")
+def import_run(file: Path, as_json: AsJson = False) -> None:
+    """Add an exported run to yours."""
+    from pacviz.runs import manage, runfile
+
+    run, new = manage.import_run(workspace(), read_bytes(file, runfile.MAX_BYTES), file.name)
+    _done(as_json, run.name, f"Imported as {run.name}." if new else f"It was here already, as {run.name}.")
+
+
+@runs.command()
+def rename(old: Name, new: str, as_json: AsJson = False) -> None:
+    """Give a run another name. Links to it still work."""
+    library = workspace().library
+    run = library.rename(library.named(old), new)
+    _done(as_json, run.name, f"Renamed {old} to {run.name}.")
+
+
+@runs.command()
+def delete(name: Name, as_json: AsJson = False) -> None:
+    """Delete a run, with its observations and certificates. Its attempts stay in the ledger."""
+    from pacviz.runs import manage
+
+    manage.delete(here := workspace(), here.library.named(name))
+    _done(as_json, name, f"Deleted {name}.")

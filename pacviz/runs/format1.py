@@ -1,0 +1,131 @@
+"""Reading what format 1 stored: a folder of records named by hashes. Its spellings and constants are frozen here."""
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pacviz.common.keys import make_key, named
+from pacviz.common.record import unpack
+from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Observations
+from pacviz.records.attempt import Attempt
+from pacviz.records.statistics import Grids
+from pacviz.runs.disk import listed
+from pacviz.settings import Experiment, Settings
+from pacviz.stages import requests
+from pacviz.stages.requests import R, Request
+
+_ENTRY = re.compile(r"[a-z]+-[0-9a-f]{24}\.(safetensors|damaged)")
+_BINS_PER_OCTAVE = 4
+_GRIDS = Grids(
+    caps=(-18, -14, -11, -8, -6, -4, -3, -2, -1.5, -1, -0.5, 0),
+    clips=tuple(np.arange(-63, 1) / 2),
+    rates=tuple(np.arange(-5, 26, 2) / 5),
+)
+_STAGES = "prior baseline sigma calibration probes posterior measurement recheck maps spread reference outcome"
+
+
+def entries(folder: Path) -> list[Path]:
+    with contextlib.suppress(NotADirectoryError):  # a cache that could never be written
+        return [path for path in listed(folder) if _ENTRY.fullmatch(path.name)]
+    return []
+
+
+def attempt_files(folder: Path) -> list[Path]:
+    """With those that format 1 found damaged and set aside."""
+    return [path for path in entries(folder) if path.name.startswith("attempt-")]
+
+
+def attempt(path: Path) -> Attempt:
+    values = unpack(path.read_bytes(), 1)[0]
+    return Attempt(problem=values["problem"], rows=values["rows"], split_seed=values["salt"], delta=values["delta"])
+
+
+def saved_run(path: Path) -> tuple[Experiment, Settings]:
+    values = unpack(path.read_bytes(), 1)[0]
+    return Experiment.checked(values["experiment"]), Settings.checked(values["settings"])
+
+
+def problem_key(setup: Setup) -> str:
+    return make_key("problem", setup.problem, setup.label_source)
+
+
+def sweep_key(experiment: Experiment, settings: Settings) -> str:
+    fields = "problem source parameters observations preset seed width depth steps schedule sizes"
+    knobs = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants optimised fresh"
+    return make_key("cell", dict.fromkeys(_STAGES.split(), 1), named(experiment, fields), named(settings, knobs))
+
+
+def _load(folders: list[Path], key: str) -> tuple[dict[str, Any], dict[str, Any], str] | None:
+    for folder in folders if _ENTRY.fullmatch(f"{key}.safetensors") else []:  # keys also arrive in settings files
+        with contextlib.suppress(OSError, ValueError):  # what is missing or damaged is computed again
+            return unpack((folder / f"{key}.safetensors").read_bytes(), 1)
+    return None
+
+
+def observations(folders: list[Path], key: str) -> Observations | None:
+    found = _load(folders, key)
+    return Observations.model_validate(found[0], context=found[1]) if found else None
+
+
+def _key(setup: Setup, request: Request[Any]) -> str:
+    """Empty for what format 1 never stored."""
+    seed = setup.experiment.seed
+    if isinstance(request, requests.TrainPrior):
+        network = named(request.network, "width depth activation dtype")
+        optimiser = named(request.optimiser, "kind steps interior edge tolerance batch rate")
+        return make_key("prior", 1, [setup.problem, request.hints, network, optimiser, request.points.size, seed])
+    if not isinstance(request, requests.OnPrior):
+        return ""
+    trained = [request.prior, setup.problem, seed, setup.sizes]
+    labelled = [trained, setup.label_source, getattr(request, "posterior", None)]
+    match request:
+        case requests.ChooseSigma():
+            return make_key("sigma", 1, [trained, setup.recipe.lowest_sigma_step])
+        case requests.MeasureConstant():
+            return make_key("reference", 1, labelled)
+        case requests.Calibrate(sigma=sigma, bins_per_octave=bins) if bins == _BINS_PER_OCTAVE:
+            return make_key("calibration", 1, [labelled, sigma])
+        case requests.Probe(sigma=sigma, grids=grids) if grids == _GRIDS:
+            return make_key("probes", 1, [labelled, sigma])
+        case requests.Recheck(sigma=sigma, grids=grids) if grids == _GRIDS:
+            return make_key("recheck", 1, [labelled, sigma])
+        case requests.Measure(sigma=sigma, bins_per_octave=bins) if bins == _BINS_PER_OCTAVE:
+            return make_key("measurement", 1, [labelled, request.sample.split_seed, sigma, request.prefixes])
+        case requests.DrawMaps(sigma=sigma):
+            return make_key("maps", 1, [labelled, sigma])
+        case requests.DrawSpread(sigma=sigma):
+            return make_key("spread", 1, [labelled, sigma])
+        case requests.TrainPosterior():
+            schedule = named(request.schedule, "steps batch rate decay paired")
+            own = [request.objective_name, request.settings, request.sample.split_seed, schedule]
+            return make_key("posterior", 1, [labelled, [request.calibration, *request.probes], own])
+    return ""
+
+
+def _upgrade(request: Request[Any], values: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Writes in what format 1 took for granted: its grids, and one field of two coordinates."""
+    match request:
+        case requests.TrainPrior():
+            scaling = values["scaling"]
+            scaling |= {"offsets": [scaling.pop("offset")], "amplitudes": [scaling.pop("amplitude")]}
+        case requests.Probe() | requests.Recheck():
+            values["grids"] = _GRIDS
+        case requests.Calibrate() | requests.Measure():
+            for table in ("losses", "physics", "data", "test"):
+                for summary in values.get(table, {}).values():
+                    summary["bins_per_octave"] = _BINS_PER_OCTAVE
+        case requests.DrawMaps() | requests.DrawSpread():
+            arrays |= {name: array[None] for name, array in arrays.items()}
+
+
+def record(folders: list[Path], setup: Setup, request: Request[R]) -> R | None:
+    """It keeps its old digest, from which fresh splits were seeded."""
+    if request.version > 1 or not (found := _load(folders, _key(setup, request))):
+        return None
+    values, arrays, digest = found
+    _upgrade(request, values, arrays)
+    return request.makes.model_validate(values | {"inherited_digest": digest}, context=arrays)
