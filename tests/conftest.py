@@ -4,11 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from pacviz.pipeline import tasks
-from pacviz.pipeline.run import Run
-from pacviz.experiments.recipes import Sizes
-from pacviz.settings import Experiment
-from pacviz.store import Store
+from pacviz.experiments.recipes import PRESETS, Schedule
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Experiment, Settings, Sizes
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,29 +22,50 @@ def reference(name):
     return json.loads((ROOT / "tests" / "reference" / f"{name}.json").read_text())
 
 
-def computing(experiment, store):
-    run = Run(experiment, store)
-    tasks.allow_computing(run, "cpu", lambda _: None)
-    return run
+def reading(experiment, rows=None, settings=None, workspace=None):
+    """The open run for an experiment, which raises `MissingError` rather than compute."""
+    workspace = workspace or open_workspace()
+    return workspace.find(workspace.setup(experiment, rows), settings or Settings())
+
+
+def computing(experiment, rows=None, settings=None, workspace=None):
+    opened = reading(experiment, rows, settings, workspace)
+    opened.executor.allow("cpu", lambda _: None)
+    return opened
 
 
 def bundled(problem="reaction", preset="fast"):
-    return Run(Experiment(problem=problem, preset=preset), Store())
+    return reading(Experiment(problem=problem, preset=preset))
+
+
+def isolate(monkeypatch, folder):
+    """The cache is `folder`, and the data folder is inside it."""
+    monkeypatch.setenv("PACVIZ_CACHE", str(folder))
+    monkeypatch.delenv("PACVIZ_DATA", raising=False)
+    monkeypatch.delenv("PACVIZ_CLASSROOM", raising=False)
+    return folder
+
+
+def shorten_posteriors(monkeypatch):
+    for name, recipe in PRESETS.items():
+        monkeypatch.setitem(PRESETS, name, recipe.replace(schedule=Schedule(steps=6, batch=32)))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _session_cache(tmp_path_factory):
+    """For fixtures of wider scope, which are set up before `cache`."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield isolate(monkeypatch, tmp_path_factory.mktemp("session"))
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    """No test touches the user's cache."""
-    monkeypatch.setenv("PACVIZ_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("PACVIZ_CLASSROOM", raising=False)
-    return tmp_path / "cache"
+    """No test touches the user's cache or runs."""
+    return isolate(monkeypatch, tmp_path / "cache")
 
 
 @pytest.fixture(autouse=True)
 def short_posterior(monkeypatch, request):
-    """Tests that train do so briefly. Those on bundled runs need the real schedule, which is part of their keys."""
+    """Tests that train do so briefly."""
     if request.node.get_closest_marker("trains"):
-        from pacviz.experiments.recipes import PRESETS, Schedule
-
-        for name, recipe in PRESETS.items():
-            monkeypatch.setitem(PRESETS, name, recipe.replace(schedule=Schedule(steps=6, batch=32)))
+        shorten_posteriors(monkeypatch)
