@@ -1,12 +1,15 @@
 """Reading users' files, however they were saved, and writing files whole or not at all."""
 
-import codecs
 import json
 import uuid
 from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
+
+# Few candidates, since a short heading is little evidence. A tie goes to the first name in the alphabet, and cp1251
+# would turn a lone é into й. So Cyrillic is tried as kz1048, which has the same bytes for Russian.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "kz1048"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -21,18 +24,22 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(content: bytes) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark, and with Unix line ends."""
-    head = content[:200]
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", errors="replace")
-    elif head.count(0) > len(head) / 4:
-        text = content.decode("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    """The text, with Unix line ends and no byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=2048,  # headings and titles are at the top
+        threshold=0.1,  # tidier UTF-8 is taken at once, and the rest only loses to a reading that is this tidy
+        language_threshold=1,  # English comments must not rule out a Russian title
+        preemptive_behaviour=False,  # a mention of "encoding" is no declaration
+    ).best()
+    if match is None:
+        raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
+    text = str(match).rstrip("\x1a")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:

@@ -1,9 +1,13 @@
 import io
 import os
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 import scipy.io
 from hypothesis import given, settings
@@ -59,6 +63,12 @@ SAME = {
     "byte-order mark": table().encode("utf-8-sig"),
     "utf-16": table().encode("utf-16"),
     "windows-1252": table("x,t,u (°C)").encode("cp1252"),
+    "windows-1251": table("x,t,температура").encode("cp1251"),
+    "a quote left open": table("x,t,u,note", '{x},{t},{u},"see {k}'),
+    "quotes that pair across lines": table("x,t,u,note", '{x},{t},{u},"'),
+    "a comment among the rows": table().replace("\n0.5,0.0", "\n# 1,2,3\n0.5,0.0"),
+    "spaces between thousands": table().replace(",", ";").replace(".", ",").replace("1234", "1 234"),
+    "full-width digits": table("x,t,u\nm,s,K").replace("1234", "１２３４"),
     "crlf": table().replace("\n", "\r\n"),
     "title": "Run 7, rod 2, 2024\n\n# a comment, 1, 2, 3\n" + table(),
     "header in a comment": "# " + table(),
@@ -128,6 +138,8 @@ def test_a_workbook_reads_and_asks_which_sheet():
         ("a.csv", table() + "0.5,0.5,\n", r"1 of 7 .* missing .*line 8", {"drop_bad_rows": True}),
         ("a.csv", table("x,t,u\n0.5,oops,n/a"), r"line 2.*'oops'", {"drop_bad_rows": True}),
         ("a.csv", table() + "0,5,0.5,1\n", "line 8", {"drop_bad_rows": True}),
+        ("a.csv", table() + "0.5,0.5,1,,1\n", "line 8", {"drop_bad_rows": True}),
+        ("a.csv", "# a\n\n" + table() + "\n# b\nend\n0.5,0.5,\n", "line 13", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,0.5,1+2j\n", "complex", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,1.5,0\n", r"t outside the domain \[0, 1\] \(line 8\)", {"drop_bad_rows": True}),
         ("a.npz", saved("npz", x=X, t=T, u=U + 1j), "complex", {"columns": "u=real(u)"}),
@@ -158,6 +170,9 @@ def test_a_square_grid_needs_its_orientation():
         ("a.csv", "x,u\n1,2\n3,4\n", "needs three"),
         ("a.csv", "x;t;u\n1;2;1,234\n2;3;5,678\n", "decimals or thousands"),
         ("a.csv", "x;t;u\n1;2;1,5\n2;3;5.5\n", "mixes"),
+        ("a.csv", "x,t,u\n1,2,True\n3,4,False\n", "reads 'True'"),
+        ("a.csv", "x;0,5;1,5\n1;2.5;3\n2;4;5\n", "mixes"),
+        ("a.xlsx", workbook(a=[["x", "t", "u"], [1, 1, 1], [2, 2, True], [3, 3, 3]]), r"line 3.*'True'"),
         ("a.csv", "x,t,u\n1,2024-01-02,3\n", "date"),
         ("a.npz", saved("npz", x=X, t=T, u=np.array([{}])), "never unpickled"),
         ("a.npz", b"\x80\x04N.", "not a readable"),
@@ -178,13 +193,105 @@ def test_time_stamps_keep_their_digits():
     ]
 
 
+@pytest.mark.parametrize(("delimiter", "decimal"), [(",", "."), (" ", "."), (";", ",")])
+def test_numbers_keep_every_bit(delimiter, decimal):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(500, 3)) * 10.0 ** random.integers(-300, 300, (500, 3))
+    text = "\n".join(delimiter.join(map(repr, row)) for row in rows.tolist()).replace(".", decimal)
+    assert read(text, columns="x,t,u").rows.tobytes() == rows.tobytes()
+
+
+def test_a_zero_keeps_its_sign_among_whole_numbers():
+    assert read("x,t,u\n1,2,-0\n3,4,5\n").rows.tobytes() == np.array([[1, 2, -0.0], [3, 4, 5]]).tobytes()
+
+
+def test_a_comma_before_an_exponent_is_a_decimal_mark():
+    assert read("x;t;u\n1;2;1,234E-02\n").rows.tolist() == [[1, 2, 0.01234]]
+
+
+def test_only_the_top_and_a_sample_of_a_clean_table_are_split_in_python(monkeypatch):
+    lines, split = [], cells.Sheet.split
+    monkeypatch.setattr(cells.Sheet, "split", lambda sheet, line: lines.append(line) or split(sheet, line))
+    assert len(read("# title\nx,t,u\n" + "0.5,1.5,2.5,\n" * 20_000).rows) == 20_000
+    assert len(lines) < 5_000
+
+
+def test_pandas_is_not_imported_until_a_file_is_read():
+    code = "import sys, pacviz.problems.observations; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def problem_in(coordinates, fields):
+    wave = read_problem(problem_source("wave"))
+    return replace(wave, coordinates=tuple(coordinates), fields=tuple(fields), box=((0, 9),) * len(coordinates))
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+@pytest.mark.parametrize(
+    ("coordinates", "fields", "headings", "columns"),
+    [
+        ("t", "y", ["y", "time"], {"t": "time", "y": "y"}),
+        ("xy", "uvp", ["p", "Y (m)", "x", "u", "other"], {"x": "x", "y": "Y (m)", "u": "u", "p": "p"}),
+        ("xt", "Tc", ["T", "x", "t"], {"x": "x", "t": "t", "T": "T"}),
+        ("xt", ["c_A", "c_B"], ["c_B [mol]", "pos", "t"], {"x": "pos", "t": "t", "c_B": "c_B [mol]"}),
+        ("xyzt", "w", ["t", "z", "y", "x", "value"], {"x": "x", "y": "y", "z": "z", "t": "t", "w": "value"}),
+    ],
+)
+def test_columns_follow_the_problems_own_names(kind, coordinates, fields, headings, columns):
+    frame = pd.DataFrame(np.random.default_rng(0).random((4, len(headings))), columns=headings)
+    content = frame.to_csv(index=False) if kind == "csv" else saved("npz", **frame)
+    reading = read(content, f"a.{kind}", problem_in(coordinates, fields))
+    assert list(reading.columns.items()) == list(columns.items())
+    assert reading.rows.tolist() == frame[list(columns.values())].to_numpy().tolist()
+    assert reading.summary()[coordinates[-1]]["max"] == frame[columns[coordinates[-1]]].max()
+    assert not reading.warnings
+
+
+def test_one_of_several_fields_is_never_found_by_elimination():
+    content, problem = "x,y,speed\n1,2,3\n4,10,6\n", problem_in("xy", "uv")
+    with pytest.raises(ChoiceError, match=r"named as u or v.*x=1,y=2,u=3,v=4"):
+        read(content, problem=problem)
+    with pytest.raises(ChoiceError, match=r"y outside the domain .*line 3"):
+        read(content, problem=problem, columns="v=speed")
+    assert read(content, problem=problem, columns="v=speed", drop_bad_rows=True).rows.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize(("times", "orientation"), [(4, None), (2, "txy")])
+def test_a_grid_in_three_coordinates_is_read_in_any_order(times, orientation):
+    x, y, t = np.arange(2.0), np.arange(3.0), np.arange(float(times))
+    u = 100 * x[:, None] + 10 * y + t[:, None, None]
+    content, problem = saved("npz", x=x, y=y, t=t, u=u, v=-u), problem_in("xyt", "uv")
+    if orientation:
+        with pytest.raises(ChoiceError) as asked:
+            read(content, "a.npz", problem)
+        assert asked.value.names == ["xty", "txy"]
+    rows = read(content, "a.npz", problem, orientation=orientation).rows
+    assert rows.tolist() == [[a, b, c, 100 * a + 10 * b + c, -(100 * a + 10 * b + c)] for a in x for b in y for c in t]
+
+
+def test_a_wide_table_serves_any_two_coordinates():
+    reading = read("y,v(x=1),v(x=2)\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
+    assert list(reading.columns) == ["x", "y", "v"]
+    assert rows_of(reading) == [[1, 3, 5], [1, 4, 7], [2, 3, 6], [2, 4, 8]]
+    with pytest.raises(ChoiceError, match="names no field"):
+        read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
+    with pytest.raises(InputError, match=r"Unknown orientation 'xt'.*xy, yx"):
+        read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "u"), orientation="xt")
+
+
+def test_repeated_points_are_warned_of():
+    points = "".join(f"{x},{x % 2},1\n" for x in range(40))
+    assert "more than once" in read("x,t,u\n" + points * 2).warnings[0]
+    assert not read("x,t,u\n" + points + points.replace(",1\n", ".5,1\n")).warnings
+
+
 def test_sensor_series_are_warned_of():
     series = "x,t,u\n" + "".join(f"{x},{t},1\n" for x in (0, 1, 2) for t in range(40))
     assert "only 3 positions" in read(series).warnings[0]
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_parsed(monkeypatch):
-    monkeypatch.setattr(cells, "_delimiter", lambda lines: pytest.fail("it was parsed"))
+    monkeypatch.setattr(cells, "Sheet", lambda *_: pytest.fail("it was parsed"))
     with pytest.raises(InputError, match="limit is 2,000,000"):
         read("1,2,3\n" * (choices.MAX_ROWS + 2000))
 

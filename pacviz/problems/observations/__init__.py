@@ -1,19 +1,21 @@
-"""Reading measurements of u from the files that people have. Nothing is guessed or dropped in silence."""
+"""Reading measurements from the files that people have. Nothing is guessed or dropped in silence."""
 
+import io
+import zipfile
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pacviz.common.errors import InputError, shorten
-from pacviz.common.files import read_bytes
+from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.common.files import decode, read_bytes
 from pacviz.common.model import Floats
-from pacviz.problems.observations import cells, grids, tables
-from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, refuse_beyond_limit, role_of
+from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
 from pacviz.problems.problem import Problem
 
-__all__ = ["ChoiceError", "Choices", "Reading", "read_content", "read_file"]
+__all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_file"]
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
 _FEW_SENSORS = 30
@@ -22,96 +24,99 @@ _FEW_SENSORS = 30
 @dataclass(frozen=True)
 class Reading:
     name: str
-    rows: Floats  # (x, t, u)
+    rows: Floats  # a column for each coordinate, then one for each field that was measured
     layout: str
-    columns: dict[str, str]  # where each came from
+    columns: dict[str, str]  # those coordinates and fields in order, and where each came from
     names: list[str]  # the columns or arrays that could be chosen instead
     warnings: list[str]
 
     def summary(self) -> dict[str, Any]:
         ranges = {
             role: {"min": column.min(), "max": column.max(), "mean": column.mean()}
-            for role, column in zip("xtu", self.rows.T, strict=True)
+            for role, column in zip(self.columns, self.rows.T, strict=True)
         }
-        return {
-            "rows": len(self.rows),
-            **ranges,
-            "layout": self.layout,
-            "columns": self.columns,
-            "warnings": self.warnings,
-        }
+        about = {"layout": self.layout, "columns": self.columns, "warnings": self.warnings}
+        return {"rows": len(self.rows), **ranges, **about}
 
 
-def _raw(name: str, content: bytes, choices: Choices) -> Raw:
-    suffix = Path(name).suffix.lower()
+def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:
+    from pacviz.problems.observations import cells, grids, tables  # pandas is slow to import
+
     if suffix in (".xls", ".ods", ".npy", ".pkl", ".pickle", ".h5", ".json", ".parquet"):
         raise InputError(f"{suffix} files are not read. Save it as one of: {', '.join(SUFFIXES)}.")
     if suffix not in (".xlsx", ".xlsm", ".mat", ".npz"):
-        return tables.read_table(cells.from_text(content), choices)
+        return tables.read_table(cells.from_text(decode(content)), choices, roles)
     try:
-        if suffix in (".mat", ".npz"):
-            found: Any = (grids.from_mat if suffix == ".mat" else grids.from_npz)(content)
-        else:
-            found = cells.from_workbook(content, choices.mapping().get("sheet"))
+        if suffix == ".mat":
+            return grids.read_arrays(grids.from_mat(content), choices, roles)
+        unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        check_limit(unpacked, "bytes once unpacked", 2 * MAX_BYTES)
+        if suffix == ".npz":
+            return grids.read_arrays(grids.from_npz(content, roles), choices, roles)
+        return tables.read_table(cells.from_workbook(content, choices.mapping(roles).get("sheet")), choices, roles)
     except InputError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
-        raise InputError(
-            f"This is not a readable {suffix} file ({str(error)[:100] or type(error).__name__})."
-        ) from None
-    return grids.read_arrays(found, choices) if isinstance(found, dict) else tables.read_table(found, choices)
+        cause = str(error)[:100] or type(error).__name__
+        raise InputError(f"This is not a readable {suffix} file ({cause}).") from None
 
 
 def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
     missing: Any = ~np.isfinite(raw.rows).all(1)
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
-    for index, axis in enumerate("xt" if problem else ""):
-        assert problem
-        column, (low, high) = raw.rows[:, index], problem.box[index]
-        outside = ~missing & problem.outside(index, column)
-        span = (
-            f" The file's {axis} runs from {column[~missing].min():.12g} to {column[~missing].max():.12g}."
-            if outside.any()
-            else ""
-        )
-        causes.append((outside, f"{axis} outside the domain [{low:.12g}, {high:.12g}]", span))
+    if problem:
+        for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
+            if (outside := ~missing & problem.outside(index, raw.rows[:, index])).any():
+                column = raw.rows[~missing, index]
+                span = f" The file's {axis} runs from {column.min():.12g} to {column.max():.12g}."
+                causes.append((outside, f"{axis} outside the domain [{low:.12g}, {high:.12g}]", span))
     sentences = []
     for bad, cause, detail in causes:
         if places := np.unique(raw.places[bad]).tolist():
-            where = f"{raw.unit}{'s' * (len(places) > 1)} {', '.join(map(str, places[:8]))}{', …' * (len(places) > 8)}"
-            sentences.append(f"{bad.sum():,} of {len(bad):,} observations have {cause} ({where}).{detail}")
+            unit = raw.unit if len(places) == 1 else f"{raw.unit}s"
+            sentences.append(
+                f"{bad.sum():,} of {len(bad):,} observations have {cause} ({unit} {first_few(places)}).{detail}"
+            )
     return np.any([bad for bad, _, _ in causes], axis=0), sentences
 
 
-def _dependence(rows: Floats) -> list[str]:
-    positions, times = (len(np.unique(column)) for column in rows.T[:2])
-    if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and times > positions:
-        return [
-            f"The rows come from only {positions} positions, like sensors' time series. "
-            "Bounds treat rows as independent "
-            "draws, which these are not, and say nothing of u between the sensors."
-        ]
-    if len(np.unique(rows[:, 0] + 1j * rows[:, 1])) <= len(rows) / 2:
+def _dependence(rows: Floats, roles: Roles) -> list[str]:
+    import pandas as pd
+
+    space, fields = [name for name in roles.coordinates if name != "t"], ", ".join(roles.fields)
+    points = pd.DataFrame(rows[:, : len(roles.coordinates)], columns=roles.coordinates)
+    distinct = {name: len(np.unique(points[name])) for name in points}  # quick, and settles most files
+    if space and "t" in points and all(distinct[name] <= _FEW_SENSORS for name in space):
+        positions = len(points[space].drop_duplicates())
+        if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and distinct["t"] > positions:
+            return [
+                f"The rows come from only {positions} positions, like sensors' time series. Bounds treat rows as "
+                f"independent draws, which these are not, and say nothing of {fields} between the sensors."
+            ]
+    if max(distinct.values()) <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
         return ["Most points appear more than once. Copies of a row are not independent draws."]
     return []
 
 
 def read_content(name: str, content: bytes, choices: Choices, problem: Problem | None = None) -> Reading:
-    """With a problem, the rows must lie in its box."""
-    raw = _raw(name, content, choices)
-    refuse_beyond_limit(len(raw.rows))
+    """A problem names the coordinates and fields, and the rows must lie in its box. Without one they are x, t and u."""
+    roles = Roles(problem.coordinates, problem.fields) if problem else Roles()
+    orientations = ["".join(order) for order in permutations(roles.coordinates)]
+    if choices.orientation not in (None, *orientations):
+        raise unknown("orientation", choices.orientation, orientations)
+    raw = _raw(Path(name).suffix.lower(), content, choices, roles)
+    check_limit(len(raw.rows))
     bad, sentences = _faults(raw, problem)
     if bad.all():
         raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "columns", raw.names)
     if bad.any() and not choices.drop_bad_rows:
-        raise ChoiceError(
-            f"{' '.join(sentences)} Correct them, or leave them out with --drop-bad-rows.", "rows", raw.names
-        )
-    rows = np.ascontiguousarray(raw.rows[~bad])
-    if raw.names and role_of(raw.columns["u"]) != "u" and "u" not in choices.mapping(raw.names):
-        raw.warnings.append(f"u was taken from {shorten(raw.columns['u'])}, the only other column of numbers.")
-    warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows)]
+        advice = "Correct them, or leave them out with --drop-bad-rows."
+        raise ChoiceError(" ".join([*sentences, advice]), "rows", raw.names)
+    rows, field = np.ascontiguousarray(raw.rows[~bad]), roles.only_field
+    if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
+        raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only other column of numbers.")
+    warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows, roles)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)
 
 

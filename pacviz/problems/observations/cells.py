@@ -1,173 +1,161 @@
-"""Text and spreadsheets to rows of cells, and cells to numbers."""
+"""Text and spreadsheets to lines of cells, and cells to numbers. Pandas parses all but the heading."""
 
 import csv
 import io
 import re
-import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from pacviz.common.errors import InputError, shorten
-from pacviz.common.files import decode
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, refuse_beyond_limit
+from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, check_limit
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"
 _NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//)+\s*")
-_DELIMITERS = ("\t", ";", "|", ",", " ")
-_PREAMBLE_ALLOWANCE = 1_000
-
-
-@dataclass
-class Sheet:
-    """The rows that are not blank, with their line numbers. Comments are kept apart, since one may be the header."""
-
-    rows: list[list[str]]
-    lines: list[int]
-    comments: dict[int, list[str]]
-    by_spaces: bool = False  # then a missing cell leaves no gap, and shifts the rest
+# A unit in brackets, and COMSOL's "@ t=…", belong to the name before them.
+_WORD = re.compile(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?')
+_LINE = re.compile("^.*", re.MULTILINE)
+_SPACERS = "'’ \u00a0\u202f"  # between groups of three digits
+# A reserve is named by its rows' bits, so parsing must round correctly. From pandas 3.1 it always does.
+_EXACT = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        if not re.search('[(\\["@/]', line):
-            return line.split()
-        # A unit in brackets, and COMSOL's "@ t=…", belong to the name before them.
-        return [
-            cell.strip('"')
-            for cell in re.findall(
-                r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?', line
-            )
-        ]
-    try:
-        cells = (
-            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if '"' in line
-            else line.split(delimiter)
-        )
-    except csv.Error:
-        cells = [line]
-    return [cell.strip() for cell in cells]
+def count_numbers(row: list[str]) -> int:
+    return sum(map(is_number, row))
 
 
-def _delimiter(lines: Sequence[str]) -> str:
-    """The one that leaves the largest share of cells as numbers."""
-    sample = [line for line in lines[:: max(1, len(lines) // 200)] if line.strip() and not _COMMENT.match(line)]
+@dataclass
+class Sheet:
+    """A table as text, with lines counted from 0. Comments are blanked and kept apart, since one may be the heading."""
 
-    def score(delimiter: str) -> float:
-        rows = [[cell for cell in _split(line[:2000], delimiter) if cell] for line in sample]
-        return sum(sum(map(is_number, row)) / len(row) for row in rows if len(row) > 1)
+    text: str
+    delimiter: str
+    comments: dict[int, str]
 
-    return max(_DELIMITERS, key=score)
+    def split(self, line: str) -> list[str]:
+        if self.delimiter == " ":
+            return [cell.strip('"') for cell in _WORD.findall(line)]
+        try:
+            return [cell.strip() for cell in next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))]
+        except csv.Error:
+            return [line]
+
+    def rows(self, start: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """The lines that are not blank, found one at a time, since few are needed."""
+        for index, line in islice(enumerate(_LINE.finditer(self.text)), start, None):
+            if any(row := self.split(line[0])):
+                yield index, row
+
+    def sample(self, longest: int = MAX_BYTES) -> list[list[str]]:
+        """Rows from all over the table, each cut to `longest` characters."""
+        starts = {self.text.rfind("\n", 0, at) + 1 for at in range(0, len(self.text), len(self.text) // 400 + 1)}
+        return [self.split(line[0]) for at in starts if (line := _LINE.match(self.text, at, at + longest))]
+
+    def cells(self, start: int, width: int, columns: list[int], as_text: bool = False) -> Floats:
+        """Those columns, with a row for each line from `start`: floats if all are plainly written, or else text."""
+        body, by_spaces = self.text.split("\n", start)[-1], self.delimiter == " "
+        height = body.count("\n", 0, -1) + 1
+        check_limit(height * width, "cells", 10 * MAX_ROWS)
+        # A first row of zeros fixes the width, with a spare column for a trailing delimiter.
+        content = f"{self.delimiter.join('0' * (width + 1))}\n{body}".encode()
+        for kind in (object,) if as_text else (float, object):
+            with suppress(ValueError):
+                frame = pd.read_csv(
+                    io.BytesIO(content),
+                    sep=r"\s+" if by_spaces else self.delimiter,
+                    header=None,
+                    dtype=dict.fromkeys(range(width), object) | dict.fromkeys(columns, kind),
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values=[""],
+                    low_memory=False,  # in chunks, a row that is too long can go unnoticed
+                    **_EXACT,
+                )[1:]
+                short = by_spaces and (frame[0].notna() & frame[width - 1].isna()).any()
+                if len(frame) == height and frame[width].isna().all() and not short:
+                    return frame[columns].to_numpy(na_value=np.nan if kind is float else "")
+        # Rows are ragged, or a quote is left open. A row whose cells may have slipped is not trusted at all.
+        rows = map(self.split, body.split("\n")[:height])
+        sound = ([] if any(row[width:]) or (by_spaces and len(row) < width) else row for row in rows)
+        return np.array([[row[index] if index < len(row) else "" for index in columns] for row in sound], object)
 
 
-def from_text(content: bytes) -> Sheet:
-    text = decode(content)
+def _share_of_numbers(sheet: Sheet) -> float:
+    rows = [list(filter(None, row)) for row in sheet.sample(longest=2000)]
+    return sum(count_numbers(row) / len(row) for row in rows if len(row) > 1)
+
+
+def from_text(text: str) -> Sheet:
     if "\0" in text:
         raise InputError("This is not a text table. Use CSV, TSV, text, .xlsx, .mat or .npz.")
-    if (count := text.count("\n")) > MAX_ROWS + _PREAMBLE_ALLOWANCE:
-        refuse_beyond_limit(count, "lines")
-    lines, sheet, values = text.split("\n"), Sheet([], [], {}), 0
-    delimiter = _delimiter(lines)
-    sheet.by_spaces = delimiter == " "
-    for number, line in enumerate(lines, start=1):
-        if comment := _COMMENT.match(line):
-            sheet.comments[number] = _split(line[comment.end() :], delimiter)
-        elif any(cells := _split(line, delimiter)):
-            sheet.rows.append(cells)
-            sheet.lines.append(number)
-            if (values := values + len(cells)) > 10 * MAX_ROWS:
-                raise InputError(
-                    f"The file has more than {10 * MAX_ROWS:,} cells. Keep only x, t and u, or fewer rows."
-                )
-    return sheet
-
-
-def refuse_swollen(content: bytes) -> None:
-    """Both .xlsx and .npz are zip files, which state their unpacked size."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if (size := sum(item.file_size for item in archive.infolist())) > 2 * MAX_BYTES:
-            raise InputError(
-                f"The file unpacks to {size / 1e6:,.0f} MB, and the limit is {2 * MAX_BYTES / 1e6:,.0f} MB."
-            )
+    if (count := text.count("\n")) > MAX_ROWS + 1_000:  # with room for a preamble
+        check_limit(count, "lines")
+    # Comments are mostly at the top, and the lines below the last one need not be split.
+    last_mark = max(text.rfind(mark) for mark in "#%/")
+    lines, comments = text.split("\n", text.count("\n", 0, last_mark + 1) + 1), {}
+    for index, line in enumerate(lines):
+        if mark := _COMMENT.match(line):
+            comments[index], lines[index] = line[mark.end() :], ""
+    text = "\n".join(lines) if comments else text
+    return max((Sheet(text, delimiter, comments) for delimiter in "\t;|, "), key=_share_of_numbers)
 
 
 def from_workbook(content: bytes, wanted: str | None) -> Sheet:
     try:
-        import openpyxl
+        book = pd.ExcelFile(io.BytesIO(content), engine="openpyxl")
     except ImportError:
         raise InputError("Reading .xlsx needs openpyxl: pip install openpyxl. Or save the sheet as CSV.") from None
-    refuse_swollen(content)
     sheets = {}
-    for page in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-        page.reset_dimensions()  # some writers state them wrongly
-        sheet = sheets[page.title] = Sheet([], [], {})
-        for number, row in enumerate(page.iter_rows(values_only=True) if wanted in (None, page.title) else [], start=1):
-            if any(cells := ["" if value is None else str(value).strip() for value in row]):
-                sheet.rows.append(cells)
-                sheet.lines.append(number)
-    with_data = [
-        name for name, sheet in sheets.items() if sum(sum(map(is_number, row)) > 1 for row in sheet.rows[:200]) > 1
-    ]
-    if len(with_data) != 1:
-        cause = (
-            "Several sheets hold numbers"
-            if with_data
-            else "No sheet holds numbers"
-            if wanted is None
-            else f"No sheet called {shorten(wanted)} holds numbers"
-        )
-        names = with_data or list(sheets)
-        raise ChoiceError(
-            f"{cause}. Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME.", "sheet", names
-        )
-    return sheets[with_data[0]]
+    for name in (name for name in book.sheet_names if wanted in (None, name)):
+        frame = pd.read_excel(book, name, header=None, dtype=str, keep_default_na=False).fillna("#N/A")
+        text = frame.replace("[\r\n]+", " ", regex=True).to_csv(header=False, index=False, lineterminator="\n")
+        sheet = Sheet(text, ",", {})
+        if sum(count_numbers(row) > 1 for _, row in islice(sheet.rows(), 200)) > 1:
+            sheets[name] = sheet
+    if len(sheets) == 1:
+        return sheets.popitem()[1]
+    called = "" if wanted is None else f" called {shorten(wanted)}"
+    cause = "Several sheets hold numbers" if sheets else f"No sheet{called} holds numbers"
+    names = list(sheets or book.sheet_names)
+    advice = f"Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME."
+    raise ChoiceError(f"{cause}. {advice}", "sheet", names)
 
 
-def _decimal_mark(cells: Iterable[str]) -> str:
-    """1,234 may be a thousand or about one, so the other cells must settle it."""
-    evidence, doubtful = {}, ""
-    for cell in filter(is_number, cells):
-        marks = re.findall("[.,]", cell)
-        if len(set(marks)) == 2:
-            evidence[marks[-1]] = cell
-        elif len(marks) > 1:
-            evidence["," if marks[0] == "." else "."] = cell
-        elif marks and not re.fullmatch(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}", cell):
-            evidence[marks[0]] = cell
-        elif marks == [","]:
-            doubtful = cell
-    if len(evidence) == 2:
+def _spelling(decimal: str, thousands: str) -> str:
+    digit, exponent = "[0-9０-９]", "(?:[eEdD][-+−]?[0-9]+)?"
+    plain = f"(?:{digit}+(?:[{decimal}]{digit}*)?|[{decimal}]{digit}+){exponent}"
+    groups = f"[1-9][0-9]{{0,2}}(?:(?:[{thousands}][0-9]{{3}})+|(?:[{_SPACERS}][0-9]{{3}})+)"
+    return f"[-+−]?(?:{plain}|{groups}(?:[{decimal}][0-9]*{exponent})?)"
+
+
+def to_numbers(cells: Floats) -> Floats:
+    """Float64, with NaN for a cell that is not a number. 1,234 may be a thousand or about one: the others settle it."""
+    with suppress(ValueError):
+        if "_" not in "".join(cells):  # Python would read 1_0 as ten
+            return np.array(cells, dtype=float)
+    text = pd.Series(cells, dtype=str).str.strip()
+    point, comma = text.str.fullmatch(_spelling(".", ",")), text.str.fullmatch(_spelling(",", "."))
+    points, commas, doubtful = text[point & ~comma], text[comma & ~point], text[point & text.str.contains(",")]
+    if len(points) and len(commas):
         raise InputError(
-            f"The file mixes decimal points ({evidence['.']}) and decimal commas ({evidence[',']}). Use one kind."
+            f"The file mixes decimal points ({points.iloc[0]}) and decimal commas ({commas.iloc[0]}). Use one kind."
         )
-    if doubtful and not evidence:
+    if len(doubtful) and points.empty and commas.empty:
         raise InputError(
-            f"The comma in {doubtful} may mark decimals or thousands, and no other cell settles it. "
+            f"The comma in {doubtful.iloc[0]} may mark decimals or thousands, and no other cell settles it. "
             "Save the file with decimal points and no thousands separators."
         )
-    return next(iter(evidence), ".")
-
-
-def to_numbers(cells: list[str]) -> Floats:
-    """Float64, with NaN for a cell that is not a number."""
-    try:
-        if not any("_" in cell for cell in cells):  # Python would read 1_0 as ten
-            return np.array(cells, dtype=float)
-    except ValueError:
-        pass
-    cells = [re.sub(r"(?<=[0-9]) (?=[0-9]{3}\b)", "'", cell) if " " in cell else cell for cell in cells]
-    mark = _decimal_mark(cells)
-    plain = str.maketrans({**dict.fromkeys(".,'’\u00a0\u202f"), mark: ".", "−": "-", "d": "e", "D": "e"})
-    grouped = re.compile(
-        rf"[-+−]?(?:[0-9]{{1,3}}(?:[^0-9{mark}eEdD][0-9]{{3}})+|[0-9]*)(?:[{mark}][0-9]*)?(?:[eEdD].*)?"
-    )
-    return np.array(
-        [float(cell.translate(plain)) if is_number(cell) and grouped.fullmatch(cell) else np.nan for cell in cells]
-    )
+    text = text.where(point | comma, "nan")
+    for old, new in ((f"[{_SPACERS}{'.' if len(commas) else ','}]", ""), (",", "."), ("−", "-"), ("[dD]", "e")):
+        text = text.str.replace(old, new, regex=True)
+    return text.to_numpy(object).astype(float)

@@ -1,36 +1,21 @@
-"""What a user says to settle an ambiguous file, and which names mean x, t and u."""
+"""What a user says to settle an ambiguous file, and which column holds each coordinate and field."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Literal, Self
 
-from pacviz.common.checks import one_of
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats, Model
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 200_000_000
-ROLES = {
-    "x": ("x", "xx", "xs", "pos", "position", "distance", "location", "depth", "space"),
-    "t": ("t", "tt", "ts", "time", "times", "timestamp", "seconds"),
-    "u": (
-        "u",
-        "uu",
-        "usol",
-        "value",
-        "temperature",
-        "temp",
-        "concentration",
-        "displacement",
-        "measurement",
-        "solution",
-    ),
-}
-_UNIT = re.compile(
-    r"""["':\s]*([(\[{/\\,].*|in \S+)?|[_ ]([kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)""", re.IGNORECASE
-)
-_NEVER_U = re.compile(r"|index|idx|id|row|no\.?|n|#|unnamed.*|[yz]\b.*|u_?[xt]+\b.*", re.IGNORECASE)
+COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_TIME = "tt|ts|times?|timestamp|seconds"
+_POSITION = "xx|xs|pos|position|distance|location|depth|space"
+_VALUE = "uu|usol|value|temperature|temp|concentration|displacement|measurement|solution"
+_UNIT = r"""["':\s]*(?:[(\[{/\\,].*|\sin \S+)?|[_ ](?:[kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)"""
+_NEVER_A_FIELD = r"|index|idx|id|row|no\.?|n|#|unnamed.*|[yz]\b.*"
 Question = Literal["columns", "quantity", "orientation", "sheet", "rows"]
 
 
@@ -41,56 +26,82 @@ class ChoiceError(InputError):
         super().__init__(message)
         self.question, self.names = question, list(names)
 
-
-def refuse_beyond_limit(count: int, what: str = "observations") -> None:
-    if count > MAX_ROWS:
-        raise InputError(
-            f"The file has {count:,} {what}, and the limit is {MAX_ROWS:,}. A random sample of them will do."
-        )
+    @classmethod
+    def orientation(cls, reason: str, options: Sequence[str]) -> Self:
+        advice = ", or ".join(f"{option} if each row is one {option[0]}" for option in options)
+        return cls(f"{reason} Choose the orientation: {advice} (--orientation).", "orientation", options)
 
 
-def orientation_needed(reason: str) -> ChoiceError:
-    return ChoiceError(
-        f"{reason} Choose the orientation: "
-        "xt if each row is one position, or tx if each row is one time (--orientation).",
-        "orientation",
-    )
+class Roles:
+    """The problem's coordinates and fields, and the headings that stand for each."""
+
+    def __init__(self, coordinates: tuple[str, ...] = ("x", "t"), fields: tuple[str, ...] = ("u",)) -> None:
+        self.coordinates, self.fields, self.all = coordinates, fields, (*coordinates, *fields)
+        space = [name for name in coordinates if name != "t"]
+        self.only_field = fields[0] if len(fields) == 1 else ""
+        self.needed = (*coordinates, self.only_field or "a field")  # the least that a row holds
+        self.example = ",".join(f"{role}={place}" for place, role in enumerate(self.all, start=1))
+        only_position = space[0] if len(space) == 1 else ""
+        synonyms = {"t": _TIME, only_position: _POSITION, self.only_field: _VALUE}
+        # Every role's own name is tried first, so that a field called T is not taken for time.
+        spellings = [(role, re.escape(role)) for role in self.all]
+        spellings += [(role, f"(?i:{re.escape(role)}|{synonyms.get(role, role)})") for role in self.all]
+        self._patterns = [(role, re.compile(rf"""["']*{name}(?i:{_UNIT})""")) for role, name in spellings]
+
+    def of(self, heading: str) -> str | None:
+        """Only a unit may follow a known name: temp_K is a temperature, while temp_error and u_x are not."""
+        return next((role for role, pattern in self._patterns if pattern.fullmatch(heading)), None)
+
+    def complete(self, found: Sequence[str | None]) -> bool:
+        """Whether they include every coordinate and at least one field."""
+        return set(found) >= set(self.coordinates) and not set(found).isdisjoint(self.fields)
+
+    def is_further_axis(self, heading: str) -> bool:
+        return stem(heading).lower() in ("y", "z") and not self.of(heading)
 
 
 class Choices(Model):
     columns: str | dict[str, str] | None = None  # "x=pos,t=time,u=3", by name or number; also "sheet=NAME"
-    orientation: Annotated[str, one_of("orientation", ("xt", "tx"))] | None = None
+    orientation: str | None = None  # the coordinates in the order of a grid's axes, as in "tx"
     drop_bad_rows: bool = False
 
-    def mapping(self, names: Sequence[str] = ()) -> dict[str, str]:
-        """A bare list names x, t and u in turn, or else (as in "t,x,u") says what each column holds."""
+    def mapping(self, roles: Roles, names: Sequence[str] = ()) -> dict[str, str]:
+        """A bare list names each role's column in turn, or else (as in "t,x,u") says what each column holds."""
         if not isinstance(self.columns, str):
             return dict(self.columns or {})
         items = [item.strip() for item in self.columns.split(",")]
         if all("=" in item for item in items):
-            mapping = {role.strip().lower(): name.strip() for role, _, name in (item.partition("=") for item in items)}
-            for role in mapping.keys() - {*ROLES, "sheet"}:
-                raise unknown("role in --columns:", role, [*ROLES, "sheet"])
+            mapping, allowed = {}, [*roles.all, "sheet"]
+            for key, name in (map(str.strip, item.split("=", 1)) for item in items):
+                if (role := key if key in allowed else key.lower()) not in allowed:
+                    raise unknown("role in --columns:", role, allowed)
+                mapping[role] = name
             return mapping
-        if sorted(item for item in items if item in ROLES) == sorted(ROLES) and not set(items) <= set(names):
-            return {item: str(place) for place, item in enumerate(items, start=1) if item in ROLES}
-        if len(items) != len(ROLES):
-            raise InputError(f"--columns should look like x=pos,t=time,u=3, not {shorten(self.columns)}.")
-        return dict(zip(ROLES, items, strict=True))
+        listed = [item for item in items if item in roles.all]
+        if roles.complete(listed) and len(set(listed)) == len(listed) and not set(items) <= set(names):
+            return {role: str(items.index(role) + 1) for role in listed}
+        if len(items) != len(roles.all):
+            raise InputError(f"--columns should look like {roles.example}, not {shorten(self.columns)}.")
+        return dict(zip(roles.all, items, strict=True))
 
 
 @dataclass
 class Raw:
-    """Rows (x, t, u) as found, with NaN for what was not a number."""
+    """Rows as found, with NaN for what was not a number. `columns` names their columns, in order."""
 
     rows: Floats
-    layout: str
-    columns: dict[str, str]
     places: Floats  # each row's line, or its index
+    layout: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
     unit: str = "line"
     names: list[str] = field(default_factory=list)  # what else could have been chosen
     warnings: list[str] = field(default_factory=list)
     example: str = ""  # the first cell that was not a number
+
+
+def check_limit(count: int, what: str = "observations", limit: int = MAX_ROWS) -> None:
+    if count > limit:
+        raise InputError(f"The file has {count:,} {what}, and the limit is {limit:,}. A random sample of rows will do.")
 
 
 def stem(name: str) -> str:
@@ -98,48 +109,47 @@ def stem(name: str) -> str:
     return re.split(r"[\s(\[{/\\,_]", name.strip().lstrip("\"'"), maxsplit=1)[0].rstrip("\"':")
 
 
-def role_of(name: str) -> str | None:
-    """Only a unit may follow a known name: temp_K is a temperature, while temp_error and u_x are not."""
-    head = stem(name)
-    if not _UNIT.fullmatch(name.partition(head)[2] if head else ""):
-        return None
-    return next((role for role, known in ROLES.items() if head.lower() in known), None)
+def first_few(items: Sequence[object], count: int = 8) -> str:
+    return ", ".join(map(str, items if len(items) <= count else [*items[:count], "…"]))
 
 
-def _find(names: Sequence[str], wanted: str) -> int:
+def _which_column(cause: str, names: Sequence[str], roles: Roles) -> ChoiceError:
+    shown = [f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names, start=1)]
+    advice = f"Say which is which, by name or number, as in --columns {roles.example}."
+    return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}. {advice}", "columns", names)
+
+
+def _find(wanted: str, names: Sequence[str], roles: Roles) -> int:
     for spell in (str, str.lower, lambda name: stem(name).lower()):
         matches = [index for index, name in enumerate(names) if spell(name) in (wanted, spell(wanted))]
         if len(matches) == 1:
             return matches[0]
     if wanted.isdecimal() and 1 <= int(wanted[:9]) <= len(names):
         return int(wanted) - 1
-    raise ChoiceError(f"No single column is called {shorten(wanted)}. {_listing(names)}", "columns", names)
+    raise _which_column(f"No single column is called {shorten(wanted)}.", names, roles)
 
 
-def _listing(names: Sequence[str]) -> str:
-    shown = ", ".join(
-        f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names[:12], start=1)
-    )
-    return f"The file has: {shown}{', …' * (len(names) > 12)}."
-
-
-def assign(names: Sequence[str], usable: Sequence[bool], mapping: dict[str, str]) -> dict[str, int]:
-    """Which of `names` is x, t and u. Only u is ever found by elimination."""
-    chosen = {role: _find(names, name) for role, name in mapping.items() if role in ROLES}
+def assign(names: Sequence[str], usable: Sequence[bool], mapping: dict[str, str], roles: Roles) -> dict[str, int]:
+    """The index in `names` of each coordinate and each measured field. Only a sole field is found by elimination."""
+    chosen = {role: _find(name, names, roles) for role, name in mapping.items() if role in roles.all}
     if len(set(chosen.values())) < len(chosen):
-        raise ChoiceError("One column was chosen for two of x, t and u.", "columns", names)
-    for role in (role for role in ROLES if role not in chosen):
+        raise _which_column("One column was chosen twice.", names, roles)
+    for role in (role for role in roles.all if role not in chosen):
         free = [index for index in range(len(names)) if index not in chosen.values()]
-        found = [index for index in free if role_of(names[index]) == role]
+        found = [index for index in free if roles.of(names[index]) == role]
         if role == "t" and len(found) > 1:  # beside another time, a capital T is a temperature
             found = [index for index in found if stem(names[index]) != "T"]
         if len(found) > 1:
-            found = [index for index in found if names[index].lower() == role] or found
-        if role == "u" and not found:
-            found = [i for i in free if usable[i] and not _NEVER_U.fullmatch(names[i])]
-        if len(found) != 1:
-            cause = f"More than one column could be {role}." if found else f"No column is named as {role}."
-            advice = "Say which is which, by name or number, as in --columns x=1,t=2,u=3."
-            raise ChoiceError(f"{cause} {_listing(names)} {advice}", "columns", names)
-        chosen[role] = found[0]
-    return chosen
+            found = [index for index in found if names[index].lower() == role.lower()] or found
+        if role == roles.only_field and not found:
+            never = rf"{_NEVER_A_FIELD}|{role}_?[{''.join(roles.coordinates)}]+\b.*"
+            found = [index for index in free if usable[index] and not re.fullmatch(never, names[index], re.IGNORECASE)]
+        if len(found) > 1:
+            raise _which_column(f"More than one column could be {role}.", names, roles)
+        if found:
+            chosen[role] = found[0]
+        elif role in roles.coordinates:
+            raise _which_column(f"No column is named as {role}.", names, roles)
+    if chosen.keys().isdisjoint(roles.fields):
+        raise _which_column(f"No column is named as {' or '.join(roles.fields)}.", names, roles)
+    return {role: chosen[role] for role in roles.all if role in chosen}

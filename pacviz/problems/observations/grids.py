@@ -4,20 +4,13 @@ import io
 import math
 import re
 from collections.abc import Callable
+from itertools import permutations
 
 import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
-from pacviz.problems.observations.cells import refuse_swollen
-from pacviz.problems.observations.choices import (
-    ChoiceError,
-    Choices,
-    Raw,
-    assign,
-    orientation_needed,
-    refuse_beyond_limit,
-)
+from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Raw, Roles, assign, check_limit
 
 _PARTS: dict[str, Callable[[Floats], Floats]] = {"real": np.real, "imag": np.imag, "abs": np.abs}
 
@@ -30,13 +23,12 @@ def from_mat(content: bytes) -> dict[str, Floats]:
     numeric = {
         name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if re.match("double|single|u?int", kind)
     }
-    refuse_beyond_limit(max(map(math.prod, numeric.values()), default=0), "values in one array")
+    check_limit(max(map(math.prod, numeric.values()), default=0), "values in one array")
     loaded = loadmat(io.BytesIO(content), variable_names=list(numeric))
     return {name: loaded[name] for name in numeric}
 
 
-def from_npz(content: bytes) -> dict[str, Floats]:
-    refuse_swollen(content)
+def from_npz(content: bytes, roles: Roles) -> dict[str, Floats]:
     arrays, pickled = {}, []
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         for name in archive.files:
@@ -45,54 +37,61 @@ def from_npz(content: bytes) -> dict[str, Floats]:
             except ValueError:
                 pickled.append(name)
                 continue
-            refuse_beyond_limit(array.size, "values in one array")
+            check_limit(array.size, "values in one array")
             if array.dtype.kind in "iufc":
                 arrays[name] = array
-    if pickled and len(arrays) < 3:
+    if pickled and len(arrays) < len(roles.needed):
         raise InputError(
             f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers."
         )
     return arrays
 
 
-def _real(name: str, array: Floats, part: str | None) -> Floats:
+def _real(role: str, name: str, array: Floats, part: str | None) -> Floats:
     if np.iscomplexobj(array) and not part and np.any(array.imag):
-        raise ChoiceError(
-            f"{shorten(name)} has {np.count_nonzero(array.imag):,} complex values, with imaginary parts up to "
-            f"{np.abs(array.imag).max():.2g}. "
-            f"Choose a part with --columns u=real({name}), u=imag({name}) or u=abs({name}).",
-            "quantity",
-            [f"{each}({name})" for each in _PARTS],
+        options = [f"{each}({name})" for each in _PARTS]
+        cause = (
+            f"{np.count_nonzero(array.imag):,} complex values, with imaginary parts up to {abs(array.imag).max():.2g}"
         )
+        advice = f"Choose a part with --columns {' or '.join(f'{role}={option}' for option in options)}."
+        raise ChoiceError(f"{shorten(name)} has {cause}. {advice}", "quantity", options)
     return np.squeeze(_PARTS[part or "real"](array)).astype(float)
 
 
-def read_arrays(arrays: dict[str, Floats], choices: Choices) -> Raw:
+def _on_grid(axes: dict[str, Floats], field: str, values: Floats, orientation: str | None) -> Floats:
+    """`values`, flattened as if its dimensions were in the order of `axes`."""
+    shapes = {"".join(order): tuple(axes[name].size for name in order) for order in permutations(axes)}
+    fits = [order for order, shape in shapes.items() if tuple(size for size in shape if size != 1) == values.shape]
+    if not fits or orientation not in (None, *fits) or any(axis.ndim > 1 for axis in axes.values()):
+        given = " and ".join(f"{name} {axis.shape}" for name, axis in axes.items())
+        wanted = f" in the orientation {orientation}" if fits and orientation else ""
+        raise InputError(f"{field} has the shape {values.shape}, which does not fit {given}{wanted}.")
+    if len(set(values.shape)) < values.ndim and not orientation:
+        sizes = " × ".join(map(str, values.shape))
+        raise ChoiceError.orientation(f"The grid is square ({sizes}), so its shape cannot tell the axes apart.", fits)
+    order = orientation or fits[0]
+    return values.reshape(shapes[order]).transpose([order.index(name) for name in axes]).ravel()
+
+
+def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Raw:
+    """Either every array has one shape, or each coordinate is an axis of the fields' grid."""
     names = list(arrays)
-    mapping, part = choices.mapping(names), None
-    if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get("u", "")):
-        part, mapping["u"] = match.groups()
-    chosen = {
-        role: names[index] for role, index in assign(names, [a.size > 1 for a in arrays.values()], mapping).items()
-    }
-    x, t, u = (_real(chosen[role], arrays[chosen[role]], part if role == "u" else None) for role in "xtu")
-    layout = f"a grid of {' × '.join(f'{size:,}' for size in u.shape)} values"
-    if x.shape == t.shape == u.shape:
-        layout = layout if u.ndim > 1 else "three lists"
+    mapping, parts = choices.mapping(roles, names), {}
+    for role in roles.fields:
+        if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get(role, "")):
+            parts[role], mapping[role] = match.groups()
+    usable = [array.size > 1 for array in arrays.values()]
+    chosen = {role: names[index] for role, index in assign(names, usable, mapping, roles).items()}
+    fields = {role: _real(role, name, arrays[name], parts.get(role)) for role, name in chosen.items()}
+    axes = {name: fields.pop(name) for name in roles.coordinates}
+    shape = next(iter(fields.values())).shape
+    layout = f"a grid of {' × '.join(f'{size:,}' for size in shape)} values"
+    if all(array.shape == shape for array in (axes | fields).values()):
+        columns = list((axes | fields).values())
+        if len(shape) < 2:
+            layout = f"{COUNTS[len(columns)]} lists"
     else:
-        shapes = {"xt": (x.size, t.size), "tx": (t.size, x.size)}
-        fits = [
-            name
-            for name, shape in shapes.items()
-            if max(x.ndim, t.ndim) <= 1 and tuple(n for n in shape if n != 1) == u.shape
-        ]
-        if not fits or (choices.orientation and choices.orientation not in fits):
-            wanted = f" in the orientation {choices.orientation}" if fits else ""
-            raise InputError(f"u has the shape {u.shape}, which does not fit x {x.shape} and t {t.shape}{wanted}.")
-        if len(fits) == 2 and u.ndim == 2 and not choices.orientation:
-            raise orientation_needed(f"The grid is square ({x.size} × {t.size}), so its shape cannot tell x from t.")
-        u = u if (choices.orientation or fits[0]) == "xt" else u.T
-        x, t = np.meshgrid(x, t, indexing="ij")
-    return Raw(
-        np.column_stack([x.ravel(), t.ravel(), u.ravel()]), layout, chosen, np.arange(1, u.size + 1), "value", names
-    )
+        values = [_on_grid(axes, name, array, choices.orientation) for name, array in fields.items()]
+        columns = [*np.meshgrid(*axes.values(), indexing="ij"), *values]
+    rows = np.column_stack([column.ravel() for column in columns])
+    return Raw(rows, np.arange(1, len(rows) + 1), layout, chosen, "value", names)
