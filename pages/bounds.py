@@ -1,43 +1,44 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.report.figures import bounds, formula, wording
-from pacviz.pipeline.run import MissingError
-from pacviz.pipeline.whatif import what_if
+from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.common.errors import MissingError
+from pacviz.report import wording
+from pacviz.report.figures import bounds
 
 ui.open_page()
 view, pinned = ui.current_view(), ui.pinned()
-certificate, run = view.certificate, view.run
-headline = certificate.headline.name
+certificate = view.certificate
 
 ui.answer(wording.split_of_bound(certificate))
 curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
 with parts:
     ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts")
 with st.container(horizontal=True, vertical_alignment="center"):
-    knob = ui.page_control("along", run, bare=True)
+    knob = ui.page_control("along", view.records, bare=True)
     with st.container(width=160):
         count = ui.page_control("curves", bare=True)
     relative = ui.page_control("relative")
 
-names = list(dict.fromkeys([headline, "sobolev", "poincare", *run.bounds_on_offer]))[:count]
+offered = [result.bound for result in certificate.results.values()]
+shown = list(dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered]))[:count]
 other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
-if pinned and (knob != "m_d" or pinned.point.m_d):
+if pinned and (knob != "m_d" or pinned.setup.most_labels):
     try:
-        other = what_if(pinned, knob, [name for name in names if name in pinned.results] or ["capped"])
-        other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned, certificate)}"
+        other = pinned.what_if(knob, [bound for bound in shown if bound.name in pinned.certificate.results])
+        other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned.certificate, certificate)}"
     except MissingError:
         reading = "The pinned run has not been measured over this whole range."
-elif knob == "m_d" and "d" in run.calibrated:
-    other_name = "calibrated" if certificate.point.borrowed else "borrowed"
-    other = what_if(certificate, knob, names, not certificate.point.borrowed)
+elif knob == "m_d" and not view.setup.must_borrow:
+    other_name = "calibrated" if certificate.settings.borrowed else "borrowed"
+    other = view.what_if(knob, shown, constants=other_name)
     reading = f"Dots mark the current setting. Dashed: with {other_name} constants."
 with curves:
-    reference = (bounds.constant_name(certificate), run.reference.risk)
-    figure = bounds.what_if(what_if(certificate, knob, names), other, other_name, reference, relative)
+    reference = (certificate.constant_name, certificate.constant_risk)
+    figure = bounds.what_if(view.what_if(knob, shown), other, other_name, reference, relative)
     ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
-st.latex(formula.formula(certificate))
+st.latex(wording.formula(certificate))
 st.caption(
     "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page "
     "has C and L. The Glossary has the rest. Bounds are rounded upward, so the last digit may not add up."
@@ -50,9 +51,9 @@ if fold := ui.details("The gap enlarged, and the prior beside the posterior", "m
             bounds.gap_shares(certificate), "Parts under one square root are shown as shares of its square.", "gap"
         )
     with right:
-        ui.chart(
-            bounds.prior_and_posterior(certificate),
-            "Training can lower the risk, but moving from the prior costs KL.",
-            "trained",
-        )
+        if certificate.headline.noisy:
+            reading = "Training can lower the risk, but moving from the prior costs KL."
+            ui.chart(bounds.prior_and_posterior(certificate), reading, "trained")
+        else:
+            ui.text("This bound is on the network as it was trained, so there is no posterior, and no KL to pay.")
 ui.caveats(certificate)

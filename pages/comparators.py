@@ -1,9 +1,9 @@
 import streamlit as st
 
 from pacviz import ui
+from pacviz.certificate.families import families
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import comparators as figures
-from pacviz.pipeline.bridge import bridge
 
 ui.open_page()
 shown = ui.page_control("view", bare=True)
@@ -12,12 +12,14 @@ shown = ui.page_control("view", bare=True)
 def on_the_network() -> None:
     view = ui.current_view()
     with ui.page_sidebar():
-        loss, width = ui.page_control("loss", view.run), ui.page_control("width")
-    found = bridge(view.certificate, loss, width)
+        loss, width = ui.page_control("loss", view.records), ui.page_control("width")
+    found = families(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
     ui.answer(f"**{fitting} of {len(found.candidates)}** families give a conditional bound on the loss {loss}.")
-    if lender := view.certificate.lender_of(loss):
-        ui.warning(f"The data loss has no probes of its own here. These are {lender}'s, so the comparison is a guess.")
+    if stand_in := view.certificate.borrows_from(loss):
+        ui.warning(
+            f"The data loss has no probes of its own here. These are {stand_in}'s, so the comparison is a guess."
+        )
     left, right = st.columns([1.4, 1], gap="medium")
     with left:
         ui.chart(
@@ -28,7 +30,7 @@ def on_the_network() -> None:
             loss,
         )
     with right:
-        ui.table(figures.bridge_table(found))
+        ui.table(figures.families_table(found))
     ui.note(
         "Spreads are fitted on the calibration probes. "
         "The kl and Poisson families take the loss in units of its cap, and so need no probes. "

@@ -2,19 +2,20 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report.figures import probes, tables
+from pacviz.report import tables
+from pacviz.report.figures import probes
 
 ui.open_page()
 view = ui.current_view()
 sentence, chooser = st.columns([2, 1], vertical_alignment="center")
 with chooser:
-    loss = ui.page_control("loss", view.run, bare=True)
+    loss = ui.page_control("loss", view.records, bare=True)
 shown = probes.LossConstants(view.certificate, loss)
-lender, constant = view.certificate.lender_of(loss), fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
+stand_in, constant = view.certificate.borrows_from(loss), fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
 with sentence:
-    if lender:
+    if stand_in:
         ui.answer(
-            f"The data loss borrows C_P = **{constant}** from {lender}, unchecked. The probes below are {lender}'s."
+            f"The data loss borrows C_P = **{constant}** from {stand_in}, unchecked. The probes below are {stand_in}'s."
         )
     else:
         ui.answer(
@@ -25,7 +26,7 @@ with sentence:
 cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
 with cells[0]:
     ui.chart(
-        shown.poincare(),
+        shown.poincare(view.probes),
         "A probe is the prior moved in a random direction. The constant is the highest filled dot.",
         "poincare",
         loss,

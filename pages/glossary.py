@@ -1,6 +1,6 @@
 from pacviz import ui
+from pacviz.bounds.registry import BOUNDS
 from pacviz.report.tables import Table
-from pacviz.settings import BOUNDS
 
 TERMS = [
     ("PINN", "A physics-informed neural network: one trained to satisfy a differential equation and its conditions."),
@@ -17,7 +17,7 @@ TERMS = [
     ("δ", "The share of samples on which a bound may fail. The chance is over samples, not over networks."),
     ("m_d", "The number of observations of u that the posterior and the bound use."),
     ("Cap B", "A loss above B counts as B. Every bound is on this capped risk."),
-    ("Gradient g", "The mean of ‖∇ℓ‖², taken along x and t. g⁰ is its value under the prior."),
+    ("Gradient g", "The mean of ‖∇ℓ‖², taken along the coordinates. g⁰ is its value under the prior."),
     ("Threshold L", "The value at which ‖∇ℓ‖² is clipped. τ is a candidate for it."),
     ("Probe", "The prior's centre moved a distance r in a random direction. Those within R give the constants."),
     ("C_P", "The Poincaré constant: the variance of a loss is at most this times its clipped gradient."),
@@ -32,9 +32,10 @@ TERMS = [
         "Comparator Δ",
         "A measure of how far the true risk p lies from the empirical risk q. Υ is its worst-case moment.",
     ),
+    ("Reserve", "A third of your observations, kept unseen. It can certify one choice of settings, once."),
     ("Vacuous", "Too large to say anything. A bound above the risk of u = 0 is no use either."),
     ("Exploratory", "Computed with settings that were chosen after seeing results, so not a guarantee."),
-    ("Certified", "The Capped bound, on a sample drawn after the settings were frozen."),
+    ("Certified", "A bound with no estimated constant, on a sample drawn after the settings were frozen."),
     ("Conditional", "True if the estimated constants are large enough, and up to Monte Carlo error."),
 ]
 

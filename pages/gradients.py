@@ -6,8 +6,9 @@ from pacviz.common import formatting as fmt
 from pacviz.report.figures import probes
 
 ui.open_page()
-certificate = ui.current_view().certificate
-near, everywhere = certificate.evaluation.constants.source.near.probes, probes.all_probes(certificate.run)
+view = ui.current_view()
+certificate, everywhere = view.certificate, view.probes
+near = certificate.constants.probes
 
 ui.answer(
     f"Near the prior the squared gradient stays under **{fmt.number(near.steepest.max(), 2, up=True)}**. "
@@ -17,18 +18,19 @@ ui.answer(
 left, right = st.columns(2, gap="medium")
 with left:
     ui.chart(
-        probes.gradients(certificate),
+        probes.gradients(certificate, everywhere),
         "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further.",
         "gradients",
     )
 with right:
+    shown = next(result for result in (certificate.headline, *certificate.results.values()) if result.noisy)
     reading = (
         "Triangles mark the caps. A larger loss counts as its cap, which leaves out "
-        f"{fmt.percent(certificate.headline.risk_above_caps)} of the test risk."
+        f"{fmt.percent(shown.risk_above_caps)} of the test risk."
     )
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")
 ui.note(
-    "∇ℓ is the gradient of one point's loss with respect to its position (x, t), not the weights. "
+    "∇ℓ is the gradient of one point's loss with respect to its position, not the weights. "
     "A loss that changes slowly from "
     "point to point is one that a sample estimates well."
 )

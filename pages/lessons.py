@@ -3,7 +3,8 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from pacviz import InputError, lessons, ui
+from pacviz import InputError, ui
+from pacviz.report import lessons
 from pacviz.ui import teaching
 
 ui.open_page()

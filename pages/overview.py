@@ -2,11 +2,13 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report.figures import bounds, wording
+from pacviz.report import wording
+from pacviz.report.figures import bounds
 
 ui.open_page()
-certificate, pinned = ui.shown_certificate(), ui.pinned()
-headline, error = certificate.headline, certificate.relative_l2_error
+view, pin = ui.shown_view(), ui.pinned()
+certificate, pinned = view.certificate, pin.certificate if pin else None
+headline, error = certificate.headline, certificate.measurement.relative_l2_error
 
 ui.answer(wording.verdict(certificate))
 ui.standing(certificate)
@@ -27,5 +29,6 @@ with facts:
             ("Reduce first", *wording.largest_part(certificate)),
         ]
     )
-ui.certification(ui.current_view(), certificate)
+ui.unmeasured(view)
+ui.certification(ui.current_view(), view)
 ui.caveats(certificate)

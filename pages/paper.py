@@ -2,20 +2,20 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report.figures import paper
-from pacviz.ui.runs import run_of
+from pacviz.report import paper
+from pacviz.ui.view import benchmark_records
 
 ui.open_page()
 results = [
     f"**{fmt.bound(ours) if ours else paper.NOT_RUN}** on {name} (published {fmt.number(theirs)})"
-    for name, (theirs, ours) in paper.main_results(run_of).items()
+    for name, (theirs, ours) in paper.main_results(benchmark_records).items()
 ]
 ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {results[1]} and {results[2]}.")
 number = ui.page_control("table", bare=True)
 ui.text(f"{paper.TITLES[number]}. Published figures are means over five seeds, and ours are seed 0.")
-ui.table(paper.table(run_of, number))
+ui.table(paper.table(benchmark_records, number))
 st.subheader("Why they differ", anchor=False)
-for difference in paper.differences(run_of):
+for difference in paper.differences(benchmark_records):
     ui.text(difference)
 ui.note(
     "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed "

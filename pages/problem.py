@@ -3,20 +3,21 @@ from pathlib import Path
 
 import streamlit as st
 
-from pacviz import InputError, jobs, ui
+from pacviz import InputError, ui
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.report.figures import wording
-from pacviz.report.figures.style import GREY
-from pacviz.pipeline.importing import import_observations
-from pacviz.pipeline.run import MissingError
+from pacviz.common.errors import MissingError
+from pacviz.experiments.splits import Observations
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, MAX_FILE_LENGTH, problem_source, read_problem
 from pacviz.problems.scales import choose_scaling
+from pacviz.report import wording
+from pacviz.report.figures.style import GREY
+from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
-from pacviz.ui import runs, training, uploads
+from pacviz.ui import training, uploads
 from pacviz.ui.server import app_folder
 
 EXAMPLES = {
@@ -34,13 +35,13 @@ def load_example() -> None:
 def show(problem: Problem) -> None:
     scales = choose_scaling(problem).losses
     ui.facts([("", problem.title, "")])
-    lines = [
-        rf"&\textsf{{{escaping.latex(equation.name)}}} && {typeset.latex(equation)} \\ &&& \small\color{{{GREY}}} "
-        rf"{typeset.region(problem, equation)}"
-        + rf"\quad \text{{loss}} \div {fmt.number(scales[equation.name], style='latex')}"
-        * (scales[equation.name] != 1)
-        for equation in problem.equations
-    ]
+    lines = []
+    for equation in problem.equations:
+        where, scale = typeset.region(problem, equation), scales[equation.name]
+        if scale != 1:
+            where += rf"\quad \text{{loss}} \div {fmt.number(scale, style='latex')}"
+        name = escaping.latex(equation.name)
+        lines.append(rf"&\textsf{{{name}}} && {typeset.latex(equation)} \\ &&& \small\color{{{GREY}}} {where}")
     st.latex(r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}")
     for warning in problem_warnings(problem):
         ui.warning(warning)
@@ -49,7 +50,7 @@ def show(problem: Problem) -> None:
 ui.open_page()
 jobs.refuse_in_classroom()
 view = ui.current_view()
-if view.run.experiment.source or view.run.experiment.observations:
+if view.setup.experiment.source or view.setup.experiment.observations:
     if (job := jobs.find(view.task)) and job.state != "finished":
         training.job_panel(job, charts=not job.progress.usable)
     with contextlib.suppress(MissingError, InputError):
@@ -58,7 +59,7 @@ if view.run.experiment.source or view.run.experiment.observations:
         ui.caveats(view.certificate)
 
 if "source" not in st.session_state:
-    st.session_state["source"] = view.run.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
+    st.session_state["source"] = view.setup.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
 editor, typesetting = st.columns(2, gap="medium")
 with editor:
     st.selectbox(
@@ -91,16 +92,14 @@ if problem:
     actions = st.container(horizontal=True, vertical_alignment="center")
     reading, ready = uploads.observations(problem)
     with actions:
-        if not reading and (kept := view.run.splits.observations) and source == view.run.problem.source:
-            ui.note(f"The current run has the data of {kept.record.name}. To train with them again, upload them again.")
+        if not reading and (kept := view.setup.observations) and source == view.setup.problem.source:
+            ui.note(f"The current run has the data of {kept.name}. To train with them again, upload them again.")
         train = st.button("Train and bound", type="primary", disabled=not ready)
         st.download_button("Download the TOML", source, "problem.toml", on_click="ignore")
-        covers = "With no solution and no data, the bound will cover the physics losses alone. " * (
-            not reading and not problem.solution
-        )
-        st.caption(f"{covers}It takes a minute or two.", width="stretch")
+        covers = "With no solution and no data, the bound will cover the physics losses alone. "
+        st.caption(f"{'' if reading or problem.solution else covers}It takes a minute or two.", width="stretch")
     if train and ready:
         benchmark = next((name for name in BENCHMARKS if problem_source(name) == source), None)
-        key = import_observations(runs.store(), reading) if reading else None
-        experiment = Experiment(problem=benchmark or "problem", source=None if benchmark else source, observations=key)
-        training.start(experiment, Settings())
+        rows = Observations.of(reading.name, reading.rows, reading.warnings) if reading else None
+        experiment = Experiment(problem=benchmark or "problem", source=None if benchmark else source)
+        training.start(experiment, Settings(), rows)

@@ -1,18 +1,19 @@
 import streamlit as st
 
-from pacviz import jobs, ui
+from pacviz import ui
+from pacviz.bounds.registry import BOUNDS
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
+from pacviz.experiments.recipes import recipe_of
+from pacviz.experiments.setup import problem_of
 from pacviz.report.figures import probes, solution
-from pacviz.pipeline.caveats import run_warnings
-from pacviz.pipeline.experiment import problem_of, recipe_of
-from pacviz.settings import BOUNDS
+from pacviz.runs import jobs
 from pacviz.ui import training
 
 ui.open_page()
 jobs.refuse_in_classroom()
 view = ui.current_view()
-run, experiment = view.run, view.run.experiment
+setup, experiment, headline = view.setup, view.setup.experiment, BOUNDS[view.settings.bound]
 plain = experiment.replace(parameters={}, width=None, depth=None, steps=None)
 usual = problem_of(plain)
 recipe = recipe_of(plain, usual)
@@ -31,12 +32,12 @@ with new_prior, st.form("prior"):
         # A file's parameters may depend on one another, so they are edited on the Your problem page.
         parameters = {
             name: st.number_input(escaping.markdown(name), value=value, step=1.0, format="%g", width=100)
-            for name, value in run.problem.parameters.items()
+            for name, value in setup.problem.parameters.items()
             if experiment.source is None
         }
-        width = st.number_input("Units per layer", 4, 512, run.recipe.network.width, width=110)
-        depth = st.number_input("Layers", 1, 6, run.recipe.network.depth, width=90)
-        steps = st.number_input("Steps", 1, 1_000_000, run.recipe.optimiser.steps, width=100)
+        width = st.number_input("Units per layer", 4, 512, setup.recipe.network.width, width=110)
+        depth = st.number_input("Layers", 1, 6, setup.recipe.network.depth, width=90)
+        steps = st.number_input("Steps", 1, 1_000_000, setup.recipe.optimiser.steps, width=100)
     with st.container(horizontal=True, vertical_alignment="center"):
         train = st.form_submit_button("Train a new prior", type="primary")
         st.caption(
@@ -45,11 +46,11 @@ with new_prior, st.form("prior"):
             else "Up to half an hour on a laptop. It resumes if interrupted."
         )
 with new_posterior, st.container(border=True):
-    ui.text(
-        f"Keep the prior, and fit the posterior to the {BOUNDS[view.settings.bound].label} bound at the current "
-        "settings."
-    )
-    optimise = st.button("Optimise the posterior")
+    if trainable := bool(headline.objective(equal_sizes=True)):
+        ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
+    else:
+        ui.text(f"The {headline.label} bound has no posterior. Choose another headline under More settings.")
+    optimise = st.button("Optimise the posterior", disabled=not trainable)
 
 if train:
     # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
@@ -63,35 +64,37 @@ if train:
         parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
         **{name: value for name, (value, default) in sizes.items() if value != default},
     )
-    training.start(chosen, view.settings.replace(sigma=None))
+    training.start(chosen, view.settings.replace(sigma=None, optimised=None))
 if optimise:
-    training.start(experiment, view.settings, view.settings.tuning)
+    training.start(experiment, view.settings.optimised_for(headline.name))
 
 job = jobs.find(view.task)
 for other in jobs.active_jobs():
     if other is not job:
-        ui.note(f"Also running: {problem_of(other.task.experiment).title}, seed {other.task.experiment.seed}.")
+        ui.note(f"Also running: {other.stored.name}.")
         training.job_panel(other, charts=False)
 if job and job.active:
     training.job_panel(job)
 else:
-    certificate, prior = view.certificate, run.prior
+    certificate, prior = view.certificate, view.certificate.prior
     result = certificate.headline
     if job:
         training.job_panel(job)
-    ui.answer(
-        f"This run's {BOUNDS[result.name].label} bound is **{fmt.bound(certificate.evaluation.value(result.name))}** "
-        "at the posterior, and "
-        f"**{fmt.bound(result.value_at_prior)}** at the prior."
-    )
+    if result.noisy:
+        trained = f"**{fmt.bound(headline.value(certificate.evidence))}** at the posterior"
+        ui.answer(
+            f"This run's {headline.label} bound is {trained}, and **{fmt.bound(result.value_at_prior)}** at the prior."
+        )
+    else:
+        ui.answer(f"This run's {headline.label} bound is **{fmt.bound(result.value)}**.")
     losses, picture = st.columns(2)
     with losses:
         ui.chart(probes.training_curves(prior.curve), f"The prior saw physics alone. Status: {prior.status}.", "losses")
     with picture:
         ui.chart(
-            solution.heatmap("The solution", run.problem, view.fields.predicted, height=260),
-            "The network's u over space and time.",
+            solution.heatmap("The solution", setup.problem, view.fields.predicted, height=260),
+            "The network's output over the whole domain.",
             "preview",
         )
-    for warning in run_warnings(run):
+    for warning in certificate.warnings:
         ui.warning(warning)

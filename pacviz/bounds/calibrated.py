@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Neighbourhood:
 @lru_cache(maxsize=256)
 def neighbourhood(calibration: Calibration, parts: tuple[Probes, ...]) -> Neighbourhood:
     probes = constants.join_probes(parts)
-    finite = np.isfinite(probes.variance).all((1, 2)) & np.isfinite(probes.steepest).all(1)
+    finite: Any = np.isfinite(probes.variance).all((1, 2)) & np.isfinite(probes.steepest).all(1)
     if not finite.all():
         raise NotFiniteError(name for name, sound in zip(calibration.losses, finite, strict=True) if not sound)
     gradients = np.maximum([summary.gradient for summary in calibration.losses.values()], _FLOOR)

@@ -76,6 +76,9 @@ class Bound(Protocol):
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
     needs_labels: bool = False
 
+    def __hash__(self) -> int:
+        return id(self)
+
     def distribution(self, posterior: Distribution) -> Distribution:
         """The weights that it is shown for."""
         return posterior

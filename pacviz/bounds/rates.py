@@ -111,8 +111,8 @@ class RateBound(Bound):
         plan, fractions = plan_of(self, evidence), []
         inflated = self.inflated_risks(plan, evidence.sample.once)
         for group in plan.groups:
-            terms = [inflated[group.members] * group.rate, evidence.kl, group.confidence]
-            fractions.append(rf"\frac{{{' + '.join(summed(t) for t in terms if np.any(t))}}}{{{summed(group.rate)}}}")
+            terms = [inflated[group.members].sum() * group.rate, evidence.kl, group.confidence]
+            fractions.append(rf"\frac{{{' + '.join(summed(t) for t in terms if t)}}}{{{summed(group.rate)}}}")
         symbols, where = rf"\frac{{{self.numerator}}}{{\lambda}}", r"y = \lambda \min(\ell, B_i)/m_i"
         if len(fractions) > 1:
             symbols = rf"\sum_{{\text{{physics, data}}}} {symbols}"

@@ -44,7 +44,8 @@ class Records:
     def __init__(self, setup: Setup, fetch: Fetch) -> None:
         self.setup, self.fetch = setup, fetch
         self.found: dict[Any, Any] = {}
-        self._sizes, self._calibration, self._test = setup.experiment.sizes, *map(setup.split, ("calibration", "test"))
+        self._sizes = setup.experiment.sizes
+        self._calibration, self._test = setup.split("calibration"), setup.split("test")
 
     @cached_property
     def prior(self) -> Prior:

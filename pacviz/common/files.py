@@ -1,6 +1,7 @@
 """Reading users' files, however they were saved, and writing files whole or not at all."""
 
 import json
+import math
 import os
 import uuid
 from pathlib import Path
@@ -28,15 +29,17 @@ def decode(content: bytes) -> str:
     """The text, with Unix line ends and no byte-order mark."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
+    readings = from_bytes(
         content,
         cp_isolation=_ENCODINGS,
         steps=1,
         chunk_size=2048,  # headings and titles are at the top
-        threshold=0.1,  # tidier UTF-8 is taken at once, and the rest only loses to a reading that is this tidy
+        threshold=math.inf,  # a table of numbers looks untidy in every encoding
         language_threshold=1,  # English comments must not rule out a Russian title
         preemptive_behaviour=False,  # a mention of "encoding" is no declaration
-    ).best()
+    )
+    # It ranks by tidiness, and a short "x,t,θ" looks tidier misread. NULs give away UTF-16 with no mark.
+    match = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset or "\0" in str(each), default=None)
     if match is None:
         raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
     text = str(match).rstrip("\x1a")

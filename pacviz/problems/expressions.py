@@ -12,7 +12,7 @@ import numpy as np
 from array_api_compat import array_namespace
 
 AXES = ("x", "t")
-Order = tuple[int, int]  # how many times u is differentiated in x and in t
+Order = tuple[int, ...]  # how many times a field is differentiated along each coordinate
 Site = tuple[float | None, float | None]  # each coordinate is fixed, or None where it is sampled
 
 

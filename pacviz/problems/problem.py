@@ -49,6 +49,11 @@ class Equation:
         return {term: partial_derivative(self.residual, term) for term in self.terms}
 
     @property
+    def label(self) -> str:
+        """A name holds only letters, digits, '_' and '-', so this is safe in a chart."""
+        return f"{self.name} ({self.role})"
+
+    @property
     def interior(self) -> bool:
         return self.role == "PDE"
 

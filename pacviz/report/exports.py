@@ -4,18 +4,23 @@ import contextlib
 import html
 import importlib.util
 import json
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from pacviz.bounds.capped import CAPPED
+from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.certificate.caveats import caveats
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
+from pacviz.certificate.result import Result
+from pacviz.certificate.whatif import Knob, steps_of, what_if
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.pipeline.caveats import caveats, run_warnings
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.run import MissingError
-from pacviz.pipeline.whatif import Knob, steps_of, what_if
-from pacviz.report.figures import bounds, tables, wording
+from pacviz.common.errors import MissingError
+from pacviz.report import tables, wording
+from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Figure
-from pacviz.settings import BOUNDS
 
 CHART_SCRIPT, CHART_STYLE = (
     (Path(bounds.__file__).parent / name).read_text(encoding="utf-8") for name in ("chart.js", "chart.css")
@@ -46,98 +51,86 @@ def emphasised(sentence: str) -> str:
     return "".join(f"<b>{piece}</b>" if index % 2 else piece for index, piece in enumerate(pieces))
 
 
-def latex_table(certificate: Certificate) -> str:
-    point, experiment = certificate.point, certificate.run.experiment
+def _latex_row(result: Result) -> str:
+    numbers = [
+        fmt.bound(result.value, "latex"),
+        fmt.bound(result.value_at_prior, "latex"),
+        fmt.number(result.test_risk, style="latex"),
+        fmt.bound(result.tightness, "latex"),
+        escaping.latex(fmt.percent(result.risk_above_caps)).replace(r"\textless{}", "<"),
+    ]
+    cells = [result.bound.label.replace("é", r"\'e"), *(f"${number}$" for number in numbers)]
+    return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{") + r" \\"
 
-    def row(name: str) -> str:
-        result = certificate.results[name]
-        numbers = [
-            fmt.bound(result.value, "latex"),
-            fmt.bound(result.value_at_prior, "latex"),
-            fmt.number(result.test_risk, style="latex"),
-            fmt.bound(result.tightness, "latex"),
-            escaping.latex(fmt.percent(result.risk_above_caps)).replace(r"\textless{}", "<"),
-        ]
-        label = BOUNDS[name].label.replace("é", r"\'e")
-        return (
-            "    "
-            + " & ".join([label, *(f"${number}$" for number in numbers)]).replace(r"\text{", r"\mathrm{")
-            + r" \\"
-        )
 
-    ours, papers = (
-        [row(name) for name in certificate.results if bool(BOUNDS[name].in_paper) == flag] for flag in (False, True)
-    )
-    labels = f", $m_d = {fmt.number(point.m_d, 7, style='latex')}$" if point.m_d else ", physics losses only"
-    pairs, settings = (
-        zip(certificate.run.losses, certificate.headline.caps, strict=True),
-        wording.settings_of(certificate),
-    )
+def _caption(certificate: Certificate) -> str:
+    at, experiment, headline = certificate.settings, certificate.experiment, certificate.headline
+    labels = f", $m_d = {fmt.number(at.m_d, 7, style='latex')}$" if at.m_d else ", physics losses only"
+    pairs, settings = zip(certificate.losses, headline.caps, strict=True), wording.settings_of(certificate)
     caps = ", ".join(f"{escaping.latex(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
-    choices = f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}"
-    caption = (
-        f"{escaping.latex(certificate.run.problem.title)}: "
-        f"bounds on the capped risk ({experiment.preset} network, seed {experiment.seed}, "
-        rf"$\delta = {fmt.number(point.delta, style='latex')}$, $\sigma = "
-        rf"{fmt.number(point.sigma, style='latex')}${labels}). "
-        f"The Capped bound is {certificate.results['capped'].standing}; "
-        f"the others are also conditional on estimated constants. Caps: {caps}. {escaping.latex(choices)}."
-    )
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs}",
-            r"\begin{table}",
-            r"  \centering",
-            rf"  \caption{{{caption}}}",
-            r"  \begin{tabular}{lrrrrr}",
-            r"    \toprule",
-            r"    Bound & Value & At the prior & Test risk & Ratio & Above caps \\",
-            r"    \midrule",
-            *ours,
-            r"    \midrule",
-            *papers,
-            r"    \bottomrule",
-            r"  \end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    free = [result for result in certificate.results.values() if not result.bound.constant]
+    sentences = [
+        f"{escaping.latex(certificate.problem.title)}: bounds on the capped risk ({experiment.preset} network, seed "
+        rf"{experiment.seed}, $\delta = {fmt.number(at.delta, style='latex')}$, "
+        rf"$\sigma = {fmt.number(at.sigma, style='latex')}${labels}).",
+        f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}.",
+        "The others are also conditional on estimated constants.",
+        *(
+            f"{each.bound.label} is on the network with no noise, under its own caps."
+            for each in free
+            if not each.noisy
+        ),
+        f"Caps: {caps}.",
+        escaping.latex(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."),
+    ]
+    return " ".join(sentences)
 
 
-def _what_if_charts(certificate: Certificate) -> list[Chart]:
-    charts, shown = [], list(dict.fromkeys([certificate.headline.name, "capped", "sobolev", "poincare"]))
+def latex_table(certificate: Certificate) -> str:
+    rows = []
+    for _, members in groupby(certificate.results.values(), lambda result: result.bound.group):
+        rows += [r"    \midrule", *map(_latex_row, members)]
+    head = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{_caption(certificate)}}}",
+    ]
+    columns = r"    Bound & Value & At the prior & Test risk & Ratio & Above caps \\"
+    table = [r"  \begin{tabular}{lrrrrr}", r"    \toprule", columns, *rows, r"    \bottomrule", r"  \end{tabular}"]
+    return "\n".join([*head, *table, r"\end{table}", ""])
+
+
+def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
+    charts, shown = [], list(dict.fromkeys([certificate.headline.bound, CAPPED, SOBOLEV, POINCARE]))
     for knob in get_args(Knob):
         with contextlib.suppress(MissingError):  # a run that is still being measured
-            if steps_of(certificate.run, knob):
-                charts.append(
-                    Chart(
-                        bounds.what_if(what_if(certificate, knob, shown)),
-                        "Point at a curve to read every bound there. Drag to zoom.",
-                    )
-                )
+            if steps_of(records.setup, knob):
+                figure = bounds.what_if(what_if(records, certificate.chosen, knob, shown))
+                charts.append(Chart(figure, "Point at a curve to read every bound there. Drag to zoom."))
     return charts
 
 
 def _about(certificate: Certificate) -> str:
-    items = [caveat.text for caveat in caveats(certificate, certificate.headline.name)] + run_warnings(certificate.run)
+    items = [caveat.text for caveat in caveats(certificate, certificate.headline)] + certificate.warnings
     settings = tables.Table(
         ["Setting", "Value"], [list(pair) for pair in wording.settings_of(certificate).items()], words={1}
     )
     return (
         f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
-        f"{wording.STANDINGS[certificate.headline.standing]}</p>"
+        f"{wording.standing(certificate)}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
-        f"<h2>What the {BOUNDS[certificate.headline.name].label} bound rests on</h2><ul>"
+        f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
         f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
         f"<h2>Settings</h2>{tables.as_html(settings)}<p>{tables.html_text(wording.provenance(certificate))}</p>"
     )
 
 
-def handout(title: str, shown: list[Chart | str], certificate: Certificate | None) -> str:
+def handout(title: str, shown: list[Chart | str], records: Records, certificate: Certificate | None) -> str:
     """`shown` is the page as drawn: its charts, and its sentences and tables as HTML."""
     if certificate:
-        title = f"{title}: {certificate.run.problem.title}"
-        shown = [*shown, "<h2>What if</h2>", *_what_if_charts(certificate), _about(certificate)]
+        title = f"{title}: {certificate.problem.title}"
+        shown = [*shown, "<h2>What if</h2>", *_what_if_charts(records, certificate), _about(certificate)]
     body = "\n".join('<div class="chart"></div>' if isinstance(item, Chart) else item for item in shown)
     charts = json.dumps([item for item in shown if isinstance(item, Chart)]).replace("<", r"\u003c")
     plotly = (plotly_folder() / "plotly.min.js").read_text(encoding="utf-8")

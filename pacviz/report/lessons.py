@@ -7,24 +7,26 @@ from functools import lru_cache
 from pathlib import Path
 
 from pacviz import data
+from pacviz.bounds.registry import bound_named
+from pacviz.certificate.build import certify
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.common.errors import InputError, unknown
+from pacviz.common.errors import InputError, MissingError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.model import Model
-from pacviz.pipeline.certificate import Certificate, Result
-from pacviz.pipeline.run import MissingError
 from pacviz.problems.reader import parse_toml
-from pacviz.settings import BOUNDS, Tuning
+from pacviz.settings import Settings
 
-QUANTITIES: dict[str, Callable[[Result], str]] = {
-    "value": lambda result: fmt.bound(result.value),
-    "gap": lambda result: fmt.bound(result.value - result.empirical_risk),
-    "ratio": lambda result: fmt.ratio(result.tightness),
-    "test_risk": lambda result: fmt.number(result.test_risk),
-    "empirical_risk": lambda result: fmt.number(result.empirical_risk),
-    "kl": lambda result: fmt.number(result.evaluation.kl, 2),
-    "confidence": lambda result: fmt.confidence(result.evaluation.point.delta),
-    "constant_risk": lambda result: fmt.number(result.evaluation.run.reference.risk, 2),
+QUANTITIES: dict[str, Callable[[Certificate], str]] = {
+    "value": lambda shown: fmt.bound(shown.headline.value),
+    "gap": lambda shown: fmt.bound(shown.headline.value - shown.headline.empirical_risk),
+    "ratio": lambda shown: fmt.ratio(shown.headline.tightness),
+    "test_risk": lambda shown: fmt.number(shown.headline.test_risk),
+    "empirical_risk": lambda shown: fmt.number(shown.headline.empirical_risk),
+    "kl": lambda shown: fmt.number(shown.headline.kl, 2),
+    "confidence": lambda shown: fmt.confidence(shown.settings.delta),
+    "constant_risk": lambda shown: fmt.number(shown.constant_risk, 2),
 }
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
@@ -43,25 +45,24 @@ def _parse(placeholder: str) -> tuple[str, str, dict[str, str]]:
     if not match:
         raise InputError(f"{{{placeholder}}} should look like {{sobolev.value}} or {{sobolev.gap at m_d=300}}.")
     bound, quantity, where = match.groups()
-    if bound not in BOUNDS:
-        raise unknown("bound", bound, BOUNDS)
+    bound_named(bound)
     if quantity not in QUANTITIES:
         raise unknown("quantity", quantity, QUANTITIES)
     changes = {name: value.strip() for name, value in re.findall(r"(\w+)\s*=([^,]+)", where or "")}
-    Tuning.checked(changes)
+    Settings.checked(changes)
     return bound, quantity, changes
 
 
-def answer(lesson: Lesson, certificate: Certificate) -> str:
+def answer(lesson: Lesson, records: Records, chosen: Settings) -> str:
     def fill(match: re.Match[str]) -> str:
         bound, quantity, changes = _parse(match[1])
-        settings = certificate.settings.replace(**changes)
-        for rung in certificate.run.recipe.ladder:
-            if settings.sigma and fmt.reads_as(settings.sigma, rung):
-                settings = settings.replace(sigma=rung)
+        settings = chosen.replace(**changes | {"bound": bound})
+        for step in records.setup.recipe.ladder:
+            if fmt.reads_as(settings.sigma, step):
+                settings = settings.replace(sigma=step)
         try:
-            return QUANTITIES[quantity](Certificate(certificate.run, settings).results[bound])
-        except (MissingError, InputError, KeyError):
+            return QUANTITIES[quantity](certify(records, settings, partial=True))
+        except (MissingError, InputError):
             return "[not available for this run]"
 
     return _PLACEHOLDER.sub(fill, " ".join(lesson.answer.split()))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pacviz.certificate.caveats import caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
-from pacviz.report.figures.style import loss_label
 
 MEANINGS = {
     "m": "The number of points in the posterior split",
@@ -91,7 +90,7 @@ def constants_table(certificate: Certificate) -> Table:
     chosen = certificate.constants
     rows = [
         [
-            loss_label(certificate.problem, name),
+            certificate.problem.losses[name].label,
             *(fmt.number(column[i], 2) for column in (certificate.evidence.caps, chosen.threshold)),
             *(fmt.number(column[i], 2, up=True) for column in (chosen.c_poincare, chosen.c_sobolev)),
             _rechecked(certificate, name),
@@ -105,7 +104,7 @@ def losses_table(certificate: Certificate) -> Table:
     caps = certificate.headline.caps
     rows = [
         [
-            loss_label(certificate.problem, name),
+            certificate.problem.losses[name].label,
             f"{certificate.evidence.sample.m[i]:,.0f}",
             fmt.number(caps[i], 2),
             *(fmt.number(row[key]) for key in ("empirical_risk", "test_risk", "scale", "test_risk_in_own_units")),

@@ -1,16 +1,15 @@
 """The sentences that answer each page's question. Text between ** is emphasised; none of it comes from users."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.run import Point
 from pacviz.problems.problem import DATA
-from pacviz.report.figures.bounds import constant_name, part_names
-from pacviz.report.figures.style import loss_label
-from pacviz.settings import BOUNDS
+from pacviz.settings import Settings
 
 STANDINGS = {
     "fixed in advance": "These are the default settings, not ones picked for this sample.",
@@ -27,31 +26,41 @@ _ADVICE = {
 }
 
 
+def standing(certificate: Certificate) -> str:
+    result, sentences = certificate.headline, [STANDINGS[certificate.headline.standing]]
+    if result.bound.constant and result.standing != "conditional":
+        sentences.append("It is conditional on estimated constants.")
+    return " ".join(sentences)
+
+
 def verdict(certificate: Certificate) -> str:
-    result, delta = certificate.headline, certificate.point.delta
-    label, what = BOUNDS[result.name].label, "capped risk" if certificate.point.m_d else "capped physics risk"
+    result, what = certificate.headline, "capped risk" if certificate.settings.m_d else "capped physics risk"
     if not math.isfinite(result.value):
-        return f"The {label} bound is **vacuous** here: it is too large to compute."
+        return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute."
     sentence = (
-        f"With probability **{fmt.confidence(delta)}**, the network's {what} is at most **{fmt.bound(result.value)}**"
+        f"With probability **{fmt.confidence(certificate.settings.delta)}**, the "
+        f"{'network' if result.noisy else 'noiseless network'}'s {what} is at most **{fmt.bound(result.value)}**"
     )
-    useless = f", which is no better than **{constant_name(certificate)}**" * (
-        result.value >= certificate.run.reference.risk
-    )
-    return f"{sentence}{useless}."
+    if result.value >= certificate.constant_risk:
+        return f"{sentence}, which is no better than **{certificate.constant_name}**."
+    return f"{sentence}."
 
 
 def largest_part(certificate: Certificate) -> tuple[str, str]:
     """The largest of all the losses' parts, and what would shrink it."""
-    result, run = certificate.headline, certificate.run
+    result = certificate.headline
     if not math.isfinite(result.value):
         return "KL", "Lower σ, or optimise the posterior for this bound."
-    amounts = np.array([result.parts.risk, result.parts.gradient, result.parts.threshold])
-    part, loss = np.unravel_index(amounts.argmax(), amounts.shape)
-    name, share = part_names(result.name)[part], fmt.percent(amounts.max() / result.value)
-    measured = name == "empirical risk" and run.losses[loss] == DATA and run.splits.observations
-    advice = "Noise in the measurements sets a floor under it." if measured else _ADVICE[name]
-    return f"{name} of {loss_label(run.problem, run.losses[loss])}", f"{share} of the bound. {advice}"
+    amounts = np.array(result.parts)
+    part, index = np.unravel_index(amounts.argmax(), amounts.shape)
+    name, loss = result.bound.part_names[part], certificate.losses[index]
+    advice = _ADVICE.get(name, "")
+    if not part and loss == DATA and certificate.data_file:
+        advice = "Noise in the measurements sets a floor under it."
+    elif not part and not result.noisy:
+        advice = "Train a better network."
+    share = fmt.percent(amounts.max() / result.value)
+    return f"{name} of {certificate.problem.losses[loss].label}", f"{share} of the bound. {advice}"
 
 
 def split_of_bound(certificate: Certificate) -> str:
@@ -59,58 +68,69 @@ def split_of_bound(certificate: Certificate) -> str:
     if not math.isfinite(result.value):
         return verdict(certificate)
     return (
-        f"The {BOUNDS[result.name].label} bound of **{fmt.bound(result.value)}** is a measured risk of "
+        f"The {result.bound.label} bound of **{fmt.bound(result.value)}** is a measured risk of "
         f"**{fmt.number(result.empirical_risk)}** plus a gap of **{fmt.bound(result.value - result.empirical_risk)}**."
     )
 
 
-def _where(point: Point) -> str:
-    return f"σ = {fmt.number(point.sigma, 2)}, δ = {fmt.number(point.delta)}" + f", m_d = {point.m_d:,}" * bool(
-        point.m_d
+def formula(certificate: Certificate) -> str:
+    """The headline's formula as LaTeX, above the same with the current numbers in it."""
+    (symbols, numbers, where), value = certificate.headline.formula, fmt.bound(certificate.headline.value, "latex")
+    return (
+        rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \qquad "
+        rf"\text{{where }} {where} \end{{aligned}}"
     )
+
+
+def _where(at: Settings) -> str:
+    labels = f", m_d = {at.m_d:,}" if at.m_d else ""
+    return f"σ = {fmt.number(at.sigma, 2)}, δ = {fmt.number(at.delta)}{labels}"
 
 
 def provenance(certificate: Certificate) -> str:
     """Where the posterior was trained and is evaluated, and the labels spent."""
-    weights, point = certificate.weights, certificate.point
-    assert weights.trained_at and weights.objective
-    trained, here = _where(weights.trained_at), _where(point)
-    text = f"Posterior trained on the {BOUNDS[weights.objective].label} objective at {trained}, and evaluated "
-    elsewhere = f"at {here}" if trained != here else "with other caps, thresholds or constants"
-    text += "there." if weights.trained_at == point else f"{elsewhere}: valid, but no longer optimal."
-    if "poincare" not in weights.objective:
-        text += " Poincaré bounds are shown at the prior."
-    if certificate.calibration_labels:
-        return (
-            f"{text} Labels spent: {certificate.labels_spent:,}, of which {certificate.calibration_labels:,} on "
-            "calibration."
+    objective, trained_at, at = certificate.posterior.objective, certificate.posterior.trained_at, certificate.settings
+    assert objective and trained_at
+    elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with other caps, thresholds or constants"
+    place = "there" if trained_at == at else f"{elsewhere}: valid, but no longer optimal"
+    sentences = [
+        f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
+    ]
+    if not objective.pays_chi_squared:
+        sentences.append("Poincaré bounds are shown at the prior.")
+    if at.m_d:
+        further = (
+            f", of which {certificate.calibration_labels:,} on calibration" if certificate.calibration_labels else ""
         )
-    return text + f" Labels spent: {certificate.labels_spent:,}." * bool(point.m_d)
+        sentences.append(f"Labels spent: {certificate.labels_spent:,}{further}.")
+    return " ".join(sentences)
+
+
+def parameters(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} = {value:.6g}" for name, value in values.items())
 
 
 def settings_of(certificate: Certificate) -> dict[str, str]:
     """Plain text, which may hold the user's title."""
-    run, point = certificate.run, certificate.point
-    network, by_hand = run.recipe.network, ", ".join(f"{name} {value:g}" for name, value in point.thresholds)
+    problem, experiment, recipe = certificate.problem, certificate.experiment, certificate.recipe
+    at, optimised, network = certificate.settings, certificate.chosen.optimised, recipe.network
+    thresholds = parameters(at.thresholds) or {"gap": "automatic", "paper": "the paper's rule"}[at.threshold_rule]
     return {
-        "problem": run.problem.title,
-        "parameters": ", ".join(f"{name} = {value:.6g}" for name, value in run.problem.parameters.items()) or "none",
-        "network": f"{run.experiment.preset}, {network.depth} × {network.width}, {run.recipe.optimiser.steps:,} steps",
-        "equations": "; ".join(equation.text for equation in run.problem.equations),
-        "labels": run.splits.observations.record.name if run.splits.observations else "exact" if point.m_d else "none",
-        "seed": str(run.experiment.seed),
-        "bound": BOUNDS[certificate.settings.bound].label,
-        "split": "fresh" if certificate.settings.fresh else "usual",
-        "δ": fmt.number(point.delta),
-        "σ": fmt.number(point.sigma, 2),
-        "m_d": f"{point.m_d:,}",
-        "cap": "100" if point.cap == "paper" else f"{point.cap:g} × the largest",
-        "thresholds": f"{point.threshold_factor:g} × "
-        + (by_hand or {"gap": "automatic", "paper": "the paper's rule"}[point.threshold_rule]),
-        "constants": "borrowed" if point.borrowed else "calibrated",
-        "posterior": f"optimised for {BOUNDS[chosen.bound].label}"
-        if (chosen := certificate.settings.optimised)
-        else "default",
+        "problem": problem.title,
+        "parameters": parameters(problem.parameters) or "none",
+        "network": f"{experiment.preset}, {network.depth} × {network.width}, {recipe.optimiser.steps:,} steps",
+        "equations": "; ".join(equation.text for equation in problem.equations),
+        "labels": certificate.data_file or ("exact" if at.m_d else "none"),
+        "seed": str(experiment.seed),
+        "bound": certificate.headline.bound.label,
+        "split": "fresh" if certificate.chosen.fresh else "usual",
+        "δ": fmt.number(at.delta),
+        "σ": fmt.number(at.sigma, 2),
+        "m_d": f"{at.m_d:,}",
+        "cap": "100" if at.cap == "paper" else f"{at.cap:g} × the largest",
+        "thresholds": f"{at.threshold_factor:g} × {thresholds}",
+        "constants": at.constants,
+        "posterior": f"optimised for {BOUNDS[optimised.bound].label}" if optimised else "default",
     }
 
 

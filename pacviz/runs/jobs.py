@@ -50,6 +50,7 @@ def refuse_in_classroom() -> None:
 class Job:
     def __init__(self, task: Task, workspace: Workspace) -> None:
         self.task, self.workspace = task, workspace
+        self.stored = workspace.open(task.run_id).run
         self.state: State = "waiting"
         self.progress = Progress(stage="Starting")
         self.training: Progress | None = None  # the last report that had losses and a picture

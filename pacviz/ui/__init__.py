@@ -2,8 +2,8 @@
 
 from pacviz.ui.controls import page_control
 from pacviz.ui.elements import answer, chart, details, error, facts, note, table, text, warning
-from pacviz.ui.panels import caveats, certification, standing
-from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_certificate
+from pacviz.ui.panels import caveats, certification, standing, unmeasured
+from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
     "answer",
@@ -21,9 +21,10 @@ __all__ = [
     "pinned",
     "presenting",
     "run_app",
-    "shown_certificate",
+    "shown_view",
     "standing",
     "table",
     "text",
+    "unmeasured",
     "warning",
 ]

@@ -3,17 +3,24 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache
 from typing import Any, Literal
 
 from pacviz.bounds.comparators import FORMS
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate.choices import bounds_on_offer
+from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.experiments.recipes import PRESETS
-from pacviz.pipeline.run import MissingError, Run
+from pacviz.common.errors import MissingError
 from pacviz.report.figures.comparators import LOOKS
-from pacviz.settings import BOUNDS, CAP_STEPS, DELTA_STEPS, FACTOR_STEPS
+from pacviz.settings import CAP_STEPS, DELTA_STEPS, FACTOR_STEPS, PRESET_NAMES
 
 Options = dict[str, Any]  # label → value
+
+
+@lru_cache(maxsize=256)
+def _options(make: Callable[[Records], Options], run: Records) -> Options:
+    return make(run)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +28,20 @@ class Control:
     kind: Literal["slider", "menu", "buttons", "switch"]
     label: str
     help: str
-    options: Options | Callable[[Run], Options]
+    options: Options | Callable[[Records], Options]
     default: Any
 
-    def options_for(self, run: Run | None) -> Options:
+    def options_for(self, run: Records | None) -> Options:
         if callable(self.options):
             assert run
-            return run.remember(self, partial(self.options, run))
+            return _options(self.options, run)
         return self.options
 
-    def default_label(self, run: Run | None) -> Any:
+    def default_label(self, run: Records | None) -> Any:
         value = self.default(run) if callable(self.default) else self.default
         return next(label for label, option in self.options_for(run).items() if option == value)
 
-    def match(self, run: Run | None, text: str) -> tuple[Any, bool] | None:
+    def match(self, run: Records | None, text: str) -> tuple[Any, bool] | None:
         """The label that some text means, and whether it had to be moved to the nearest step."""
         options = self.options_for(run)
         for label, value in options.items():
@@ -63,11 +70,11 @@ def _numbers(steps: Iterable[float]) -> Options:
     return {_label(step): step for step in steps}
 
 
-def _default_sigma(run: Run) -> float:
+def _default_sigma(run: Records) -> float:
     try:
         return run.default_sigma
     except MissingError:
-        return run.recipe.ladder[0]
+        return run.setup.recipe.ladder[0]
 
 
 _ON_OFF: Options = {False: False, True: True}  # type: ignore[dict-item]
@@ -85,20 +92,20 @@ SHARED = {
         "Weight noise σ",
         "The bound is on a network whose weights are each perturbed by this much. "
         "It is the width of both the prior and the posterior.",
-        lambda run: {fmt.number(sigma, 2, style="plain"): sigma for sigma in run.recipe.ladder},
+        lambda run: {fmt.number(sigma, 2, style="plain"): sigma for sigma in run.setup.recipe.ladder},
         _default_sigma,
     ),
     "m_d": Control(
         "slider",
         "Observations $m_d$",
-        "How many measured values of u the posterior and the bound use.",
-        lambda run: _numbers(run.m_d_steps) or {"none": None},
-        lambda run: run.most_labels or None,
+        "How many measured values the posterior and the bound use.",
+        lambda run: _numbers(run.setup.m_d_steps) or {"none": None},
+        lambda run: run.setup.most_labels or None,
     ),
     "threshold_factor": Control(
         "slider",
         "Gradient thresholds ×",
-        "Multiplies every threshold L at which a squared input gradient is clipped. The Capped bound has none.",
+        "Multiplies every threshold L at which a squared input gradient is clipped. Capped and Held-out have none.",
         _numbers(FACTOR_STEPS),
         1.0,
     ),
@@ -106,7 +113,7 @@ SHARED = {
         "menu",
         "Headline bound",
         "The one bound that the sentences are about. Picking the smallest afterwards is exploration.",
-        lambda run: {BOUNDS[name].label: name for name in run.bounds_on_offer},
+        lambda run: {bound.label: name for name, bound in bounds_on_offer(run.setup).items()},
         "capped",
     ),
     "cap": Control(
@@ -116,19 +123,15 @@ SHARED = {
         "'paper' is the paper's absolute 100. "
         "A lower cap gives a smaller number and a weaker claim.",
         {**_numbers(CAP_STEPS), "paper": "paper"},
-        lambda run: run.recipe.cap,
+        lambda run: run.setup.recipe.cap,
     ),
     "constants": Control(
         "buttons",
         "Constants of the data loss",
         "Calibrated constants spend further labels. "
         "Borrowed ones come from the initial condition, as in the paper's scarce-data tables.",
-        lambda run: (
-            {"Calibrated": "calibrated", "Borrowed": "borrowed"}
-            if "d" in run.calibrated or not run.most_labels
-            else {"Borrowed": "borrowed"}
-        ),
-        lambda run: "calibrated" if "d" in run.calibrated or not run.most_labels else "borrowed",
+        lambda run: ({} if run.setup.must_borrow else {"Calibrated": "calibrated"}) | {"Borrowed": "borrowed"},
+        lambda run: "borrowed" if run.setup.must_borrow else "calibrated",
     ),
     "threshold_rule": Control(
         "menu",
@@ -142,7 +145,7 @@ PRESET = Control(
     "buttons",
     "Network",
     "Fast is small and trained by Gauss-Newton. Paper is the paper's 3 × 256 network, trained by Adam.",
-    {name.title(): name for name in PRESETS},
+    {name.title(): name for name in PRESET_NAMES},
     "fast",
 )
 PRESENTER = Control("switch", "Presenter view", "Large type, and only the lesson's controls.", _ON_OFF, False)
@@ -155,19 +158,19 @@ ON_PAGES = {
         lambda run: {
             "δ": "delta",
             "σ": "sigma",
-            **({"observations": "m_d"} if run.most_labels else {}),
+            **({"observations": "m_d"} if run.setup.most_labels else {}),
             "thresholds": "threshold_factor",
         },
         "delta",
     ),
-    "curves": Control("menu", "Which bounds", "", {"Headline": 1, "Three bounds": 3, "All bounds": 8}, 3),
+    "curves": Control("menu", "Which bounds", "", {"Headline": 1, "Three bounds": 3, "All bounds": len(BOUNDS)}, 3),
     "relative": Control("switch", "÷ test risk", "", _ON_OFF, False),
     "loss": Control(
         "buttons",
         "Loss",
         "Each equation gives one loss, and d is the observations'.",
-        lambda run: {name: name for name in run.losses},
-        lambda run: run.physics[0],
+        lambda run: {name: name for name in run.setup.losses},
+        lambda run: run.setup.losses[0],
     ),
     "time": Control(
         "slider",

@@ -8,19 +8,21 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.errors import StreamlitAPIException
 
+from pacviz.certificate.records import Records
 from pacviz.common import escaping
 from pacviz.common.errors import InputError, shorten
-from pacviz.pipeline.run import Run
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.settings import Experiment, Settings, Tuning
-from pacviz.ui import runs
+from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun
+from pacviz.settings import Settings
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, PRESET, SHARED, Control
+from pacviz.ui.view import View, benchmark, open_run, own_runs, workspace
 
 FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
 BY_HAND = "L_"
 
 
-def draw(key: str, control: Control, run: Run | None, *, disabled: bool = False, bare: bool = False) -> Any:
+def draw(key: str, control: Control, run: Records | None, *, disabled: bool = False, bare: bool = False) -> Any:
     """Draw a control that the link follows, and return its value."""
     options, default = control.options_for(run), control.default_label(run)
     if st.session_state.get(key, default) not in options:
@@ -40,28 +42,49 @@ def draw(key: str, control: Control, run: Run | None, *, disabled: bool = False,
     return options.get(chosen, options[default])
 
 
-def page_control(key: str, run: Run | None = None, *, bare: bool = False) -> Any:
+def page_control(key: str, run: Records | None = None, *, bare: bool = False) -> Any:
     return draw(key, ON_PAGES[key], run, bare=bare)
 
 
-def _problem_control() -> Control:
-    options = {name.title(): name for name in BENCHMARKS} | {
-        label: label.rpartition("#")[2] for label in runs.saved_runs()
-    }
-    return Control("menu", "Problem", "A benchmark, or a run that was trained here.", options, "wave")
+def _problem_control(own: dict[str, Run]) -> Control:
+    options = {name.title(): name for name in BENCHMARKS} | {label: run.id for label, run in own.items()}
+    return Control("menu", "Problem", "A benchmark, or one of your runs.", options, "wave")
 
 
-def _chosen() -> tuple[Run, Tuning | None]:
+def _chosen(own: dict[str, Run]) -> OpenRun:
     label = st.session_state.get("problem", "Wave")
-    if task := runs.saved_runs().get(label):
-        return runs.run_of(task.experiment), task.settings.optimised
-    problem = label.lower() if label.lower() in BENCHMARKS else "wave"
-    return runs.run_of(
-        Experiment(problem=problem, preset=PRESET.options_for(None).get(st.session_state.get("preset", ""), "fast"))
-    ), None
+    if label in own:
+        return open_run(own[label])
+    preset = PRESET.options_for(None).get(st.session_state.get("preset", ""), "fast")
+    return benchmark(label.lower() if label.lower() in BENCHMARKS else "wave", preset)
 
 
-def _defaults(run: Run) -> dict[str, Any]:
+def _as_link(settings: Settings) -> dict[str, object]:
+    values = {key: value for key in SHARED if (value := getattr(settings, key))}
+    if settings.thresholds:
+        values |= {"threshold_rule": "hand"} | {BY_HAND + loss: at for loss, at in settings.thresholds.items()}
+    return values
+
+
+def can_show(opened: OpenRun, settings: Settings) -> bool:
+    """Whether the controls can take these very values. The terminal allows others."""
+    on_steps = all(
+        value in SHARED[key].options_for(opened.records).values()
+        for key, value in _as_link(settings).items()
+        if key in SHARED
+    )
+    return on_steps and not (settings.thresholds and settings.threshold_rule != "gap")
+
+
+def choose_run(run: Run, settings: Settings | None = None, page: str = "") -> None:
+    """Make every page show this run, so that the link and a reload lead back to it. Without `settings`, they stay."""
+    problem = run.experiment.problem if workspace().library.is_bundled(run) else run.id
+    link: dict[str, object] = {"problem": problem, "preset": run.experiment.preset}
+    st.session_state["switch_to"] = link | (_as_link(settings) if settings else {}), bool(settings), page
+    st.rerun()
+
+
+def _defaults(run: Records) -> dict[str, Any]:
     return {key: control.default_label(run) for key, control in SHARED.items()}
 
 
@@ -71,34 +94,35 @@ def write_to_link(key: str, label: object) -> None:
         st.query_params[key] = str(label).lower() if isinstance(label, bool) else str(label)
 
 
-def _set(key: str, control: Control, run: Run | None, text: str) -> list[str]:
+def _set(key: str, control: Control, run: Records | None, text: str) -> list[str]:
     found = control.match(run, text.rpartition("#")[2] if key == "problem" else text)
     if not found:
         return [f"{key} = {shorten(text, 30)} was dropped"]
     st.session_state[key] = found[0]
     write_to_link(key, found[0])
-    return [f"{key} = {shorten(text, 30)} was moved to {found[0]}"] * found[1]
+    return [f"{key} = {shorten(text, 30)} was moved to {found[0]}"] if found[1] else []
 
 
 def apply(values: Mapping[str, object], *, reset: bool) -> list[str]:
     """Set controls from text, and say what could not be used. With `reset`, the other shared ones get defaults."""
     left, remarks = {key: str(value) for key, value in values.items()}, []
-    for key, control in {"problem": _problem_control(), "preset": PRESET, "presenter": PRESENTER}.items():
+    own = own_runs()
+    for key, control in {"problem": _problem_control(own), "preset": PRESET, "presenter": PRESENTER}.items():
         if key in left:
             remarks += _set(key, control, None, left.pop(key))
     try:
-        run = _chosen()[0]
+        run = _chosen(own).records
     except InputError as error:
         remarks.append(f"the run was dropped ({error})")
         st.session_state["problem"] = "Wave"
-        run = _chosen()[0]
+        run = _chosen(own).records
     st.session_state["defaults"] = _defaults(run)
     if reset:
         st.session_state.update(_defaults(run))
     for key, text in left.items():
         if found := SHARED.get(key) or ON_PAGES.get(key):
             remarks += _set(key, found, run, text)
-        elif key.startswith(BY_HAND) and key.removeprefix(BY_HAND) in run.losses:
+        elif key.startswith(BY_HAND) and key.removeprefix(BY_HAND) in run.setup.losses:
             st.session_state[key] = text
         else:
             remarks.append(f"{shorten(key, 30)} is not a control, and was dropped")
@@ -109,14 +133,14 @@ def reset() -> None:
     apply({}, reset=True)
 
 
-def _thresholds_by_hand(run: Run) -> dict[str, float]:
+def _thresholds_by_hand(run: Records) -> dict[str, float]:
     thresholds: dict[str, float] = {}
-    for loss in run.losses:
+    for loss in run.setup.losses:
         typed = st.text_input(
             f"L of {escaping.markdown(loss)}", key=BY_HAND + loss, placeholder="automatic", bind="query-params"
         )
         try:
-            thresholds |= Tuning.checked({"thresholds": {loss: typed}}).thresholds if typed.strip() else {}
+            thresholds |= Settings.checked({"thresholds": {loss: typed}}).thresholds if typed.strip() else {}
         except InputError as error:
             st.error(escaping.markdown(f"{error} The automatic one is used."))
     return thresholds
@@ -127,19 +151,27 @@ def at_rest(key: str, default: object) -> bool:
     return st.session_state.get(key, default) == default and key not in st.query_params
 
 
-def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator) -> runs.View:
+def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator) -> View:
     """`places` says where those in sight go."""
+    own, chosen_id = own_runs(), st.session_state.get("problem", "").partition(" #")[2].rpartition(" #")[2]
+    for label in (label for label, run in own.items() if run.id == chosen_id and label != st.session_state["problem"]):
+        st.session_state["problem"] = label  # it has been renamed
     with places.get("problem", hidden):
-        draw("problem", _problem_control(), None)
+        draw("problem", _problem_control(own), None)
     with places.get("preset", hidden) if st.session_state["problem"].lower() in BENCHMARKS else hidden:
         draw("preset", PRESET, None, bare=True)
-    run, optimised = _chosen()
+    try:
+        opened = _chosen(own)
+    except InputError as error:
+        st.session_state["switch_to"], st.session_state["remarks"] = ({"problem": "wave"}, False, ""), [str(error)]
+        st.rerun()
+    run, stored = opened.records, own.get(st.session_state["problem"], opened.run)
     state, defaults = st.session_state, _defaults(run)
     # A control that was left at one run's default moves to the next run's.
     for key, old in state.get("defaults", {}).items():
         if old != defaults[key] and state.get(key) == old:
             state[key] = defaults[key]
-    state.update(defaults=defaults, run_name=run.experiment.model_dump_json())
+    state.update(defaults=defaults, run_name=stored.id)
     values = {}
     for key, control in SHARED.items():
         if key not in places and at_rest(key, defaults[key]):
@@ -151,4 +183,4 @@ def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator
                 values |= {key: "gap", "thresholds": _thresholds_by_hand(run)}
     if state["sigma"] == defaults["sigma"]:
         values["sigma"] = None  # which is still right once training has found the default
-    return runs.View(run, Settings.checked({**values, "optimised": optimised}))
+    return View(opened, stored.name, Settings.checked({**values, "optimised": stored.settings.optimised}))

@@ -1,6 +1,6 @@
 """What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -9,9 +9,9 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.report.exports import CHART_SCRIPT, Chart, emphasised, plotly_folder
 from pacviz.report.figures.style import Figure
 from pacviz.report.tables import Table, as_html, html_text
-from pacviz.takeaways import CHART_SCRIPT, Chart, emphasised, plotly_folder
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.
 _MOUNT = """
@@ -54,8 +54,9 @@ def shown() -> list[Chart | str]:
     return st.session_state.setdefault("shown", [])
 
 
-def html(markup: str) -> None:
-    shown().append(markup)
+def html(markup: str, in_handout: bool = True) -> None:
+    if in_handout:
+        shown().append(markup)
     st.html(markup)
 
 
@@ -76,8 +77,8 @@ def answer(sentence: str) -> None:
     html(f'<p class="answer">{emphasised(sentence)}</p>')
 
 
-def text(words: str) -> None:
-    html(f'<p class="text">{html_text(words)}</p>')
+def text(words: str, in_handout: bool = True) -> None:
+    html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 
 def note(words: str) -> None:
@@ -103,11 +104,23 @@ def table(content: Table) -> None:
 def facts(items: Iterable[tuple[str, str, str]]) -> None:
     """A name, a value and a line of explanation each."""
     cards = "".join(
-        f'<div><span>{html_text(name)}</span><b class="{"long" * (len(value) > 16)}">{html_text(value)}</b><span>'
-        f"{html_text(meaning)}</span></div>"
+        f'<div><span>{html_text(name)}</span><b class="{"long" if len(value) > 16 else ""}">{html_text(value)}</b>'
+        f"<span>{html_text(meaning)}</span></div>"
         for name, value, meaning in items
     )
     html(f'<div class="facts">{cards}</div>')
+
+
+def download(
+    label: str,
+    content: str | bytes | Callable[[], str],
+    name: str,
+    kind: str,
+    key: str | None = None,
+    small: bool = False,
+) -> None:
+    look: dict[str, Any] = {"type": "tertiary"} if small else {"width": "stretch"}
+    st.download_button(label, content, name, kind, key, on_click="ignore", **look)
 
 
 def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:

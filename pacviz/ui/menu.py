@@ -5,7 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from pacviz.jobs import in_classroom
+from pacviz.runs.jobs import in_classroom
 from pacviz.ui.server import app_folder
 
 
@@ -28,6 +28,7 @@ PAGES = {
     "glossary": Entry("Background", "Glossary", "Glossary"),
     "train": Entry("Your own", "Train", "Train another network"),
     "problem": Entry("Your own", "Your problem", "Your own equation and measurements"),
+    "runs": Entry("Your own", "Runs", "Your runs"),
 }
 _TRAINING_GROUP = "Your own"
 _FOLDER = app_folder() / "pages"

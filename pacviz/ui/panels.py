@@ -4,54 +4,69 @@ import json
 
 import streamlit as st
 
-from pacviz import jobs
-from pacviz.pipeline import attempts
-from pacviz.pipeline.caveats import attempts_sentence, run_warnings
-from pacviz.pipeline.caveats import caveats as caveats_of
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.report import report
-from pacviz.pipeline.run import MissingError
-from pacviz.report.figures import tables, wording
-from pacviz.settings import BOUNDS
-from pacviz.ui import elements, runs, training
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import choices
+from pacviz.certificate.as_json import report
+from pacviz.certificate.caveats import attempts_sentence
+from pacviz.certificate.caveats import caveats as caveats_of
+from pacviz.certificate.certificate import Certificate
+from pacviz.common.errors import InputError, MissingError
+from pacviz.report import tables, wording
+from pacviz.runs import jobs, tasks
+from pacviz.ui import elements, training
+from pacviz.ui.view import View, workspace
 
 
 def standing(certificate: Certificate) -> None:
     result = certificate.headline
-    conditional = " It is conditional on estimated constants." * (
-        result.name != "capped" and result.standing != "conditional"
-    )
     elements.html(
-        f'<p class="text"><span class="standing {result.standing}">{BOUNDS[result.name].label} bound: '
-        f"{result.standing}</span>"
-        f"{wording.STANDINGS[result.standing]}{conditional}</p>"
+        f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
+        f"{result.standing}</span>{wording.standing(certificate)}</p>"
     )
 
 
-def certified(view: runs.View) -> Certificate | None:
-    """The result on a fresh split, if these very settings have been certified."""
-    if jobs.in_classroom() or not attempts.was_attempted(view.run, view.settings):
-        return None
+def certified(view: View) -> View | None:
+    """The view of a fresh split, if the ledger says that these very settings have been certified."""
+    frozen = view.frozen
     try:
-        certificate = view.frozen.certificate
-        certificate.rechecked  # noqa: B018  # the job's last stage
-    except MissingError:
+        return frozen if not jobs.in_classroom() and frozen.certificate else None
+    except (MissingError, InputError):
         return None
-    return certificate
 
 
-def report_download(certificate: Certificate, label: str) -> None:
-    st.download_button(
-        label,
-        lambda: json.dumps(report(certificate), indent=2),
-        "pacviz-result.json",
-        "application/json",
-        on_click="ignore",
-        width="stretch",
-    )
+def report_download(view: View, label: str) -> None:
+    certificate, name = view.certificate, "pacviz-result.json"
+    elements.download(label, lambda: json.dumps(report(certificate, view.name), indent=2), name, "application/json")
 
 
-def certification(view: runs.View, shown: Certificate) -> None:
+def _why_not_and_cost(view: View) -> tuple[str | None, str]:
+    if jobs.in_classroom():
+        return "Certifying trains a posterior, which is switched off in the classroom.", ""
+    ledger = workspace().ledger
+    try:
+        made = ledger.on_problem(view.setup)
+        reason = ledger.why_not(view.setup, choices.posterior_for(view.records, view.frozen.settings).split_seed)
+    except InputError as error:
+        return str(error), ""
+    cost = f"This would be attempt {len(made) + 1}, and the best of several holds only at the sum of their δs."
+    return reason, cost if made else ""
+
+
+def _certify_button(view: View, disabled: bool) -> None:
+    """A reserve can be spent only once, so then the button asks first."""
+    notice = None if disabled else tasks.reserve_notice(view.setup, workspace().ledger)
+    if notice:
+        with st.popover("Certify these settings", type="primary", width="stretch"):
+            elements.text(notice, in_handout=False)
+            pressed = st.button("Spend the reserve and certify", type="primary")
+    else:
+        pressed = st.button("Certify these settings", type="primary", disabled=disabled, width="stretch")
+    if pressed and not disabled:
+        jobs.submit(view.frozen.task, workspace())
+        st.rerun()
+
+
+def certification(view: View, shown: View) -> None:
     """The button that turns exploration into a guarantee, and what became of it."""
     job = jobs.find(view.frozen.task)
     if job and job.active:
@@ -59,38 +74,43 @@ def certification(view: runs.View, shown: Certificate) -> None:
         return
     words, button = st.columns([3.2, 1], vertical_alignment="center")
     if shown.settings.fresh:
+        spent = f"The rows reserved from {shown.certificate.data_file} were spent on these settings. "
         with words:
-            elements.note(f"{attempts_sentence(view.run)} The other pages show the usual split.")
+            elements.note(
+                f"{spent if shown.certificate.data_file else ''}{attempts_sentence(shown.certificate.attempts)} "
+                "The other pages show the usual split."
+            )
         with button:
             report_download(shown, "Download the certificate")
         return
-    reason = (
-        "Certifying trains a posterior, which is switched off in the classroom."
-        if jobs.in_classroom()
-        else attempts.why_not_fresh(view.run, view.settings)
-    )
-    made = [] if jobs.in_classroom() else attempts.attempts(view.run)
-    cost = (
-        f"This would be attempt {len(made) + 1}, and the best of several holds only at the sum of their δs."
-        if made
-        else ""
-    )
+    reason, cost = _why_not_and_cost(view)
     with words:
-        elements.note(
-            reason
-            or f"Certifying freezes the settings, then trains and bounds on a sample that nobody has seen. {cost}"
-        )
-    if button.button("Certify these settings", type="primary", disabled=bool(reason), width="stretch") and not reason:
-        jobs.submit(view.frozen.task, runs.store())
-        st.rerun()
+        usual = "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen."
+        elements.note(reason or f"{usual} {cost}")
+    with button:
+        _certify_button(view, disabled=bool(reason))
     if job:
         training.job_panel(job)
 
 
+def unmeasured(view: View) -> None:
+    """Offers the bounds that came after a run was stored."""
+    if names := ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured):
+        if (job := jobs.find(view.task)) and job.active:
+            training.job_panel(job, charts=False)
+            return
+        words, button = st.columns([3.2, 1], vertical_alignment="center")
+        with words:
+            elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
+        if button.button("Measure it", width="stretch"):
+            jobs.submit(view.task, workspace())
+            st.rerun()
+
+
 def caveats(certificate: Certificate) -> None:
     """Warnings stand in the open, and the rest is one click away."""
-    items = caveats_of(certificate, certificate.headline.name)
-    for text in (*run_warnings(certificate.run), *(item.text for item in items if item.warning)):
+    items = caveats_of(certificate, certificate.headline)
+    for text in (*certificate.warnings, *(item.text for item in items if item.warning)):
         elements.warning(text)
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:

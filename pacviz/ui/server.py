@@ -14,7 +14,7 @@ from streamlit import net_util
 from streamlit.web import cli
 
 from pacviz.common.errors import InputError
-from pacviz.jobs import in_classroom
+from pacviz.runs.jobs import in_classroom
 
 LOOPBACK = "127.0.0.1"
 _PATIENCE_SECONDS = 5

@@ -1,28 +1,27 @@
-"""What surrounds every page: the menu, the shared controls, the lesson, the pin and the take-aways."""
+"""What surrounds every page: the menu, the shared controls, the lesson, the pin and the Save menu."""
 
 import contextlib
 import gc
 import re
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
-from pacviz import lessons, takeaways
-from pacviz.common.errors import InputError, shorten
-from pacviz.lessons import Lesson
-from pacviz.pipeline.certificate import Certificate
-from pacviz.pipeline.run import MissingError
+from pacviz.common.errors import InputError, MissingError, shorten
+from pacviz.report import exports, lessons
+from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
 from pacviz.ui import controls, elements, panels, teaching, training
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
 from pacviz.ui.menu import PAGES, navigate
-from pacviz.ui.runs import View
 from pacviz.ui.server import stay_offline, taking_turns
+from pacviz.ui.view import View
 
 _STYLE = re.sub(
-    r"/\*.*?\*/", "", takeaways.CHART_STYLE + (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
+    r"/\*.*?\*/", "", exports.CHART_STYLE + (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 )
 _PRESENTING = (
     "@media (min-width: 900px) { html { font-size: 20px } p.answer { font-size: "
@@ -52,14 +51,14 @@ def current_view() -> View:
     return st.session_state["shell"]["view"]
 
 
-def shown_certificate() -> Certificate:
-    """The certified result if these settings have one, which the take-aways then use too."""
+def shown_view() -> View:
+    """The certified result if these settings have one, which the exports then use too."""
     view = current_view()
     st.session_state["shell"]["certified"] = certified = panels.certified(view)
-    return certified or view.certificate
+    return certified or view
 
 
-def pinned() -> Certificate | None:
+def pinned() -> View | None:
     return st.session_state.get("pinned")
 
 
@@ -93,7 +92,8 @@ def _current_lesson() -> Lesson | None:
 def _toggle_pin(view: View) -> None:
     if not st.session_state.pop("pinned", None):
         with contextlib.suppress(MissingError, InputError):
-            st.session_state["pinned"] = st.session_state["shell"].get("certified") or view.certificate
+            shown = st.session_state["shell"].get("certified") or view
+            st.session_state["pinned"] = shown.certificate and shown
 
 
 def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerator]:
@@ -121,34 +121,21 @@ def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerato
     return view, for_page, tools
 
 
-def _take_aways(title: str, view: View | None) -> None:
+def _save_menu(title: str, view: View, uses_run: bool) -> None:
     menu = st.popover("Save", key="save", on_change="rerun")
     if not menu.open:
         return
     try:
-        certificate = (st.session_state["shell"].get("certified") or view.certificate) if view else None
+        certificate = view.certificate if uses_run else None
     except (MissingError, InputError):
         certificate = None
-    page = list(elements.shown())
+    handout = partial(exports.handout, title, list(elements.shown()), view.records, certificate)
     with menu:
-        st.download_button(
-            "This view as a handout",
-            lambda: takeaways.handout(title, page, certificate),
-            "pacviz-handout.html",
-            "text/html",
-            on_click="ignore",
-            width="stretch",
-        )
+        elements.download("This view as a handout", handout, "pacviz-handout.html", "text/html")
         if certificate:
-            st.download_button(
-                "The bounds as LaTeX",
-                lambda: takeaways.latex_table(certificate),
-                "pacviz-bounds.tex",
-                "text/plain",
-                on_click="ignore",
-                width="stretch",
-            )
-            panels.report_download(certificate, "Settings and results as JSON")
+            table = partial(exports.latex_table, certificate)
+            elements.download("The bounds as LaTeX", table, "pacviz-bounds.tex", "text/plain")
+            panels.report_download(view, "Settings and results as JSON")
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
 
 
@@ -158,7 +145,12 @@ def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
     if "shell" not in state:
         state["shell"] = {}
         _read_link()
-    state.update(state.pop("switch_to", {}))
+    if switch := state.get("switch_to"):
+        values, reset, page = switch
+        if page not in ("", key):
+            st.switch_page(pages[page])
+        state["remarks"] = state.get("remarks", []) + controls.apply(values, reset=reset)
+        del state["switch_to"]
     lesson = _current_lesson()
     if lesson and "lesson_to_start" in state:
         if lesson.page != key and lesson.page in pages:
@@ -205,9 +197,11 @@ def run_app() -> None:
     except InputError as error:
         elements.error(str(error))
     with tools:
-        _take_aways(PAGES[key].title, view if "uses_run" in shell else None)
+        _save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell)
 
-    style = _PRESENTING * presenting() + _NO_RUN * ("uses_run" not in shell)
+    style = "" if "uses_run" in shell else _NO_RUN
+    if presenting():
+        style += _PRESENTING
     if lesson and not state.get("revealed"):
         style += _UNREVEALED
     if presenting() and lesson:

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from pacviz import lessons
 from pacviz.common.errors import InputError, unknown
-from pacviz.lessons import Lesson
+from pacviz.report import lessons
+from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
-from pacviz.ui import elements, runs
+from pacviz.ui import elements
 from pacviz.ui.catalogue import ON_PAGES, SHARED
 from pacviz.ui.menu import PAGES
+from pacviz.ui.view import View
 
 NONE = "none"
 
@@ -16,7 +17,7 @@ NONE = "none"
 def load(name: str) -> Lesson:
     path = lessons.lesson_files()[name]
     lesson, known = lessons.read_lesson(path), ["problem", "preset", *SHARED, *ON_PAGES]
-    faults = [unknown("page", lesson.page, PAGES)] * (lesson.page not in PAGES)
+    faults = [] if lesson.page in PAGES else [unknown("page", lesson.page, PAGES)]
     for fault in faults + [unknown("control", key, known) for key in lesson.controls if key not in known]:
         raise InputError(f"Lesson {path.name}: {fault}")
     return lesson
@@ -32,7 +33,7 @@ def opening(lesson: Lesson) -> dict[str, object]:
     return {"problem": "wave", "preset": "fast", **on_page, **lesson.set}
 
 
-def card(name: str, lesson: Lesson, view: runs.View) -> None:
+def card(name: str, lesson: Lesson, view: View) -> None:
     names = list(lessons.lesson_files())
     index = names.index(name)
     with st.container(key="lesson-card"):
@@ -49,5 +50,7 @@ def card(name: str, lesson: Lesson, view: runs.View) -> None:
             )
             st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
         elements.text(
-            lessons.answer(lesson, view.certificate) if revealed else f"{lesson.question} Predict, then reveal."
+            lessons.answer(lesson, view.records, view.settings)
+            if revealed
+            else f"{lesson.question} Predict, then reveal."
         )

@@ -3,26 +3,27 @@
 import numpy as np
 import streamlit as st
 
-from pacviz import jobs
-from pacviz.pipeline.experiment import problem_of
-from pacviz.pipeline.progress import Progress
-from pacviz.pipeline.run import Run
+from pacviz.certificate import choices
+from pacviz.experiments.splits import Observations
 from pacviz.report.figures import probes, solution
-from pacviz.settings import Experiment, Settings, Tuning
-from pacviz.ui import elements, runs
+from pacviz.runs import jobs
+from pacviz.settings import Experiment, Settings
+from pacviz.stages.progress import Progress
+from pacviz.ui import controls, elements
+from pacviz.ui.view import View, open_run, workspace
 
 REFRESH_SECONDS = 1.0
 
 
-def start(experiment: Experiment, settings: Settings, optimised: Tuning | None = None) -> None:
-    """Start the job and choose its run in the menu, so that the link, and a reload, lead back to it."""
-    settings = settings.replace(optimised=optimised)
-    Run(experiment, runs.store()).check(settings)
-    label = runs.save(experiment, optimised)
-    jobs.submit(jobs.Task(experiment=experiment, settings=settings), runs.store())
-    st.session_state["switch_to"] = {"problem": label, "preset": experiment.preset.title()}
+def start(experiment: Experiment, settings: Settings, rows: Observations | None = None) -> None:
+    """Store the run, start its job and choose it in the menu."""
+    jobs.refuse_in_classroom()
+    setup = workspace().setup(experiment, rows)
+    choices.check(setup, settings)
+    run = workspace().find(setup, settings).save().run
+    jobs.submit(jobs.Task(run_id=run.id, settings=settings), workspace())
     st.session_state["scroll_to_top"] = True  # where the job appears
-    st.rerun()
+    controls.choose_run(run)
 
 
 def _charts(job: jobs.Job) -> None:
@@ -35,10 +36,9 @@ def _charts(job: jobs.Job) -> None:
                 "losses",
             )
         with picture:
-            figure = solution.heatmap(
-                "The solution so far", problem_of(job.task.experiment), np.array(job.training.preview), height=260
-            )
-            elements.chart(figure, "The network's u over space and time.", "preview")
+            problem = open_run(job.stored).setup.problem
+            figure = solution.heatmap("The solution so far", problem, np.array(job.training.preview), height=260)
+            elements.chart(figure, "The network's output over the whole domain.", "preview")
 
 
 def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None:
@@ -48,8 +48,7 @@ def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     label = "Waiting for another job to finish" if job.state == "waiting" else progress.stage
     bar.progress(
-        min(progress.done / progress.total, 1.0),
-        label + ". The Overview is ready." * progress.usable,
+        min(progress.done / progress.total, 1.0), f"{label}. The Overview is ready." if progress.usable else label
     )
     if button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch"):
         job.cancel()
@@ -68,7 +67,7 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
         elements.error(job.error)
 
 
-def needs_training(view: runs.View) -> None:
+def needs_training(view: View) -> None:
     """In place of whatever could not be shown. A slider never starts training; this button does."""
     job = jobs.find(view.task)
     if jobs.in_classroom():
@@ -81,5 +80,5 @@ def needs_training(view: runs.View) -> None:
         if job:
             job_panel(job)
         if st.button("Train what is missing", type="primary"):
-            jobs.submit(view.task, runs.store())
+            jobs.submit(view.task, workspace())
             st.rerun()

@@ -4,18 +4,16 @@ from typing import Any
 
 import streamlit as st
 
-from pacviz import jobs
 from pacviz.common.errors import InputError
-from pacviz.experiments.recipes import Sizes
-from pacviz.pipeline.splits import row_counts
+from pacviz.experiments.splits import row_counts
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
 from pacviz.report.figures import solution
 from pacviz.report.tables import Table
+from pacviz.runs import jobs
+from pacviz.settings import Sizes
 from pacviz.ui import elements
-
-_ORIENTATIONS = {"xt": "Each row is one position", "tx": "Each row is one time"}
 
 
 def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError:
@@ -30,29 +28,25 @@ def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError
     return st.session_state["reading"][1]
 
 
-def _ask(questions: dict[str, list[str]], tag: str) -> Choices:
-    mapping, orientation, drop = {}, None, False
+def _ask(questions: dict[str, list[str]], tag: str, problem: Problem) -> Choices:
+    mapping, orientation, drop, field = {}, None, False, problem.fields[0]
     with st.container(horizontal=True):
-        for role, question, label in (("sheet", "sheet", "Sheet"), ("u", "quantity", "Which quantity is u")):
+        for role, question, label in (("sheet", "sheet", "Sheet"), (field, "quantity", f"Which quantity is {field}")):
             if question in questions and (
                 name := st.selectbox(label, questions[question], None, key=f"{question}-{tag}")
             ):
                 mapping[role] = name
         names = questions.get("columns", [])
-        for role in "xtu" if names else "":
+        for role in (*problem.coordinates, *problem.fields) if names else ():
             labels = [f"{place}. {name}" for place, name in enumerate(names, start=1)]
             if label_ := st.selectbox(
                 f"Column of {role}", labels, None, key=f"{role}-{tag}", placeholder="by its name"
             ):
                 mapping[role] = label_.partition(".")[0]
     if "orientation" in questions:
+        meanings = {order: f"Each row is one {order[0]}" for order in questions["orientation"]}
         orientation = st.radio(
-            "Orientation",
-            list(_ORIENTATIONS),
-            None,
-            _ORIENTATIONS.__getitem__,
-            key=f"orientation-{tag}",
-            horizontal=True,
+            "Orientation", meanings, None, meanings.__getitem__, f"orientation-{tag}", horizontal=True
         )
     if "rows" in questions:
         drop = st.checkbox("Leave out the rows that cannot be used", key=f"drop-{tag}")
@@ -70,7 +64,7 @@ def _preview(reading: Reading, problem: Problem) -> None:
         elements.warning(warning)
     table, chart = st.columns(2, gap="medium")
     with table:
-        headings = [f"{role}, from {reading.columns[role][:30]}" for role in "xtu"]
+        headings = [f"{role}, from {origin[:30]}" for role, origin in reading.columns.items()]
         elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
         elements.note(
             "Units must be the problem's own: none are converted. "
@@ -78,19 +72,21 @@ def _preview(reading: Reading, problem: Problem) -> None:
         )
     with chart:
         elements.chart(
-            solution.observations_map(problem, reading.rows), "Colour is u, and the frame is the domain.", "upload"
+            solution.observations_map(problem, reading.rows),
+            "Colour is the value, and the frame is the domain.",
+            "upload",
         )
 
 
 def observations(problem: Problem) -> tuple[Reading | None, bool]:
     """The rows, and whether training may go ahead: it may with no file, but not with one that is unsettled."""
     jobs.refuse_in_classroom()
-    file = st.file_uploader(f"Measurements of u, if you have any (up to {MAX_ROWS:,})", list(SUFFIXES))
+    file = st.file_uploader(f"Measurements, if you have any (up to {MAX_ROWS:,})", list(SUFFIXES))
     if not file:
         st.session_state.pop("reading", None)
         return None, True
     questions: dict[str, list[str]] = st.session_state.setdefault(f"questions-{file.file_id}", {})
-    outcome = _read(file, _ask(questions, file.file_id), problem)
+    outcome = _read(file, _ask(questions, file.file_id, problem), problem)
     raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
     if isinstance(outcome, Reading) and outcome.names:
         raised = {"columns": outcome.names}  # they can be mapped even when nothing is ambiguous

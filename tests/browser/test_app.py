@@ -6,7 +6,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from pacviz import lessons
+from pacviz.report import lessons
 from tests.browser.conftest import drawn, nudge, serving
 
 
@@ -116,7 +116,7 @@ def test_training_survives_a_reload_and_can_be_cancelled(page, server):
     page.get_by_role("spinbutton", name="Layers").fill("1")
     page.get_by_role("button", name="Train a new prior").click()
     expect(page.get_by_text("The solution so far")).to_be_visible()
-    expect(page).to_have_url(re.compile("problem=1D-Reaction"))
+    expect(page).to_have_url(re.compile("problem=reaction"))
     (worker,) = psutil.Process(server.pid).children()
     page.reload()
     expect(page.get_by_text("The solution so far")).to_be_visible()

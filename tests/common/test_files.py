@@ -32,7 +32,6 @@ def test_a_mention_of_an_encoding_is_not_obeyed():
     assert decode(text.encode()) == text
 
 
-@pytest.mark.xfail(strict=True, reason="charset-normalizer prefers a tidier misreading of short text dense in symbols")
 @pytest.mark.parametrize("text", ["x,t,θ\n0.25,0.5,1.5\n", "x,0,0.125,1\n−3,1.5,-2.25,3\n0.5,4,5e-7,1234.5\n"])
 def test_utf_8_is_read_however_short(text):
     assert decode(text.encode()) == text

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import pacviz
-from tests.app.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
+from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 FORMAT1 = Path(__file__).with_name("format1")
 RESULTS = ["rod", "rod-fresh", "rod-optimised", "drift", "drift-fresh", "convection-fresh", "reaction-50"]

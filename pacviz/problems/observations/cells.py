@@ -1,4 +1,7 @@
-"""Text and spreadsheets to lines of cells, and cells to numbers. Pandas parses all but the heading."""
+"""Text and spreadsheets to lines of cells, and cells to numbers. Pandas parses all but the heading.
+
+A reserve is named by its rows' bits, so numbers must be rounded correctly, as pandas does from version 3.1.
+"""
 
 import csv
 import io
@@ -21,8 +24,6 @@ _NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|[A-Z/0
 _WORD = re.compile(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?')
 _LINE = re.compile("^.*", re.MULTILINE)
 _SPACERS = "'’ \u00a0\u202f"  # between groups of three digits
-# A reserve is named by its rows' bits, so parsing must round correctly. From pandas 3.1 it always does.
-_EXACT = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 
 
 def is_number(cell: str) -> bool:
@@ -79,7 +80,6 @@ class Sheet:
                     keep_default_na=False,
                     na_values=[""],
                     low_memory=False,  # in chunks, a row that is too long can go unnoticed
-                    **_EXACT,
                 )[1:]
                 short = by_spaces and (frame[0].notna() & frame[width - 1].isna()).any()
                 if len(frame) == height and frame[width].isna().all() and not short:

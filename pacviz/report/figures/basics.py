@@ -4,37 +4,23 @@ import numpy as np
 
 from pacviz.bounds import gibbs
 from pacviz.common.model import Floats
-from pacviz.report.figures.style import (
-    AMBER,
-    BLUE,
-    FAINT,
-    GREEN,
-    GREY,
-    INK,
-    RED,
-    Figure,
-    axis,
-    dots,
-    figure,
-    line,
-    rule,
-    values,
-)
+from pacviz.report.figures import style
+from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, values
 
 
 def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:
     index = np.arange(1, len(risks) + 1)
     traces = [
-        dots("empirical risk", index, risks, GREY, size=5, yaxis="y2"),
-        line("true risk", index, gibbs.TRUE_RISKS, INK, width=1.5, yaxis="y2"),
+        dots("empirical risk", index, risks, style.GREY, size=5, yaxis="y2"),
+        line("true risk", index, gibbs.TRUE_RISKS, style.INK, width=1.5, yaxis="y2"),
         {
             "type": "bar",
             "name": "posterior",
             "x": values(index),
             "y": values(fitted.posterior),
-            "marker": {"color": BLUE},
+            "marker": {"color": style.BLUE},
         },
-        line("prior", index, gibbs.PRIOR, AMBER, dash="dash", width=2),
+        line("prior", index, gibbs.PRIOR, style.AMBER, dash="dash", width=2),
     ]
     y = axis("weight", domain=[0, 0.5], tickformat=".0%", autorangeoptions={"include": [0, 0.04]})
     return figure(
@@ -46,13 +32,13 @@ def trade_off(risks: Floats, rate: float) -> Figure:
     rates = np.geomspace(1, 1000, 46)
     path, now = gibbs.gibbs(gibbs.PRIOR, risks, rates), gibbs.gibbs(gibbs.PRIOR, risks, rate)
     traces = [
-        line("empirical risk", rates, path.empirical, GREY),
-        line("KL/λ", rates, path.kl / rates, AMBER),
-        line("their sum", rates, path.objective, BLUE),
-        dots("−ln E exp(−λ·risk)/λ", rates[::3], path.free_energy[::3], INK, symbol="circle-open", size=9),
-        dots("now", [rate] * 3, [now.empirical, now.kl / rate, now.objective], INK, size=7, showlegend=False),
+        line("empirical risk", rates, path.empirical, style.GREY),
+        line("KL/λ", rates, path.kl / rates, style.AMBER),
+        line("their sum", rates, path.objective, style.BLUE),
+        dots("−ln E exp(−λ·risk)/λ", rates[::3], path.free_energy[::3], style.INK, symbol="circle-open", size=9),
+        dots("now", [rate] * 3, [now.empirical, now.kl / rate, now.objective], style.INK, size=7, showlegend=False),
     ]
-    shapes = [rule("x", rate, colour=FAINT, dash="solid")]
+    shapes = [rule("x", rate, colour=style.FAINT, dash="solid")]
     return figure(
         "Fit against divergence", traces, axis("λ", log=True, dtick=1), axis("risk"), height=350, shapes=shapes
     )
@@ -62,9 +48,9 @@ def coverage(redraws: gibbs.Redraws) -> Figure:
     failed, bounds, risks = redraws.failed, redraws.bounds.round(5), redraws.true_risks.round(5)
     ends = [min(risks.min(), bounds.min()), max(risks.max(), risks.min() + 1e-3)]
     traces = [
-        dots(f"held: {(~failed).sum():,}", bounds[~failed], risks[~failed], GREEN, size=5, opacity=0.6),
-        dots(f"failed: {failed.sum():,}", bounds[failed], risks[failed], RED, size=7, symbol="x"),
-        line("true risk = bound", ends, ends, INK, dash="dash", width=1.5),
+        dots(f"held: {(~failed).sum():,}", bounds[~failed], risks[~failed], style.GREEN, size=5, opacity=0.6),
+        dots(f"failed: {failed.sum():,}", bounds[failed], risks[failed], style.RED, size=7, symbol="x"),
+        line("true risk = bound", ends, ends, style.INK, dash="dash", width=1.5),
     ]
     return figure(
         "A thousand samples, and a bound from each",

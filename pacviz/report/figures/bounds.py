@@ -2,32 +2,17 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.result import Result
+from pacviz.certificate.whatif import WhatIf
 from pacviz.common import formatting as fmt
-from pacviz.pipeline.certificate import Certificate, Result
-from pacviz.pipeline.whatif import WhatIf
-from pacviz.report.figures.style import (
-    AMBER,
-    BLUE,
-    BOUND_COLOURS,
-    FAINT,
-    GREY,
-    INK,
-    PINK,
-    Figure,
-    Spec,
-    axis,
-    dots,
-    figure,
-    line,
-    loss_label,
-    room_for,
-    rule,
-    values,
-)  # fmt: skip
-from pacviz.settings import BOUNDS
+from pacviz.report.figures import style
+from pacviz.report.figures.style import Figure, Spec, axis, bound_colour, dots, figure, line, room_for, rule
 
 KNOB_TITLES = {
     "delta": "δ, the chance of failure",
@@ -38,140 +23,76 @@ KNOB_TITLES = {
 _SAME_AXIS = 30  # a constant network this many times above the bounds, or fewer, shares their axis
 
 
-def part_names(bound: str) -> tuple[str, str, str]:
-    return (
-        "empirical risk",
-        *(("variance term", "cap term") if bound == "capped" else ("gradient term", "threshold term")),
-    )
-
-
-def constant_name(certificate: Certificate) -> str:
-    return f"u = {certificate.run.prior.scaling.offset:g}"
-
-
 def _heading(text: str, row: float) -> Spec:
     place = {"xref": "paper", "x": 0, "xanchor": "left", "y": row}
     return {"text": f"<i>{text}</i>", "showarrow": False, "opacity": 0.75, **place}
 
 
+def _rows(certificate: Certificate) -> tuple[dict[str, int], list[Spec]]:
+    """Each bound's row, and a heading in a row of its own above each group."""
+    rows: dict[str, int] = {}
+    headings: list[Spec] = []
+    for group, members in groupby(certificate.results.values(), lambda result: result.bound.group):
+        headings.append(_heading(group, len(rows) + len(headings) + 0.1))
+        for result in members:
+            rows[result.bound.name] = len(rows) + len(headings)
+    return rows, headings
+
+
+def _value_marks(result: Result, row: int, emphasised: bool) -> tuple[Spec, Spec]:
+    """A bar from the test risk to the bound, and a labelled dot at its end."""
+    colour, finite, text = bound_colour(result.bound), math.isfinite(result.value), f" {fmt.bound(result.value)}"
+    end = result.value if finite else result.test_risk
+    bar = {"type": "line", "layer": "below", "x0": result.test_risk, "x1": end, "y0": row, "y1": row}
+    dot = dots("bound", [end], [row], colour, size=15 if finite else 0, showlegend=False, cliponaxis=False) | {
+        "mode": "markers+text",
+        "textposition": "middle right",
+        "text": [f"<b>{text}</b>" if emphasised else text],
+        "meta": {"rows": [result.bound.label], "x": [end if finite else fmt.VACUOUS]},
+        "hovertemplate": f"{fmt.ratio(result.tightness)} its test risk<br>{result.bound.about}<extra></extra>",
+    }
+    return bar | {"line": {"color": colour, "width": 5}}, dot
+
+
 def overview(certificate: Certificate, pinned: Certificate | None = None) -> Figure:
     """A row per bound, from its test risk to its value."""
-    results, headline, reference = certificate.results, certificate.headline.name, certificate.run.reference.risk
-    rows = {name: index + bool(BOUNDS[name].in_paper) for index, name in enumerate(results)}
-    labels = [BOUNDS[name].label + " †" * (name != "capped") for name in results]
-    traces = [
-        dots(
-            "test risk",
-            [r.test_risk for r in results.values()],
-            rows.values(),
-            INK,
-            symbol="diamond",
-            size=9,
-            meta={"rows": labels},
-            hovertemplate="%{x:.3g}",
-            zorder=2,
-        )
-    ]
-    shown = [result.test_risk for result in results.values()]
-    shapes, notes = [], [_heading("Sharper bounds", -0.9), _heading("The paper's bounds", 2.1)]
+    results, reference, (rows, notes) = certificate.results, certificate.constant_risk, _rows(certificate)
+    labels = [f"{each.bound.label} †" if each.bound.constant else each.bound.label for each in results.values()]
+    shown, hover = [result.test_risk for result in results.values()], "%{x:.3g}"
+    tests = dots("test risk", shown, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=hover)
+    traces, shapes = [tests | {"meta": {"rows": labels}, "zorder": 2}], []
     for name, result in results.items():
-        colour, row, finite = BOUND_COLOURS[name], rows[name], math.isfinite(result.value)
-        end = result.value if finite else result.test_risk
-        text = f" {fmt.bound(result.value)}"
-        shown.append(end)
-        shapes.append(
-            {
-                "type": "line",
-                "layer": "below",
-                "x0": result.test_risk,
-                "x1": end,
-                "y0": row,
-                "y1": row,
-                "line": {"color": colour, "width": 5},
-            }
-        )
-        traces.append(
-            dots(
-                "bound",
-                [end],
-                [row],
-                colour,
-                size=15 if finite else 0,
-                mode="markers+text",
-                showlegend=False,
-                cliponaxis=False,
-                textposition="middle right",
-                text=[f"<b>{text}</b>" if name == headline else text],
-                meta={"rows": [BOUNDS[name].label], "x": [end if finite else fmt.VACUOUS]},
-                hovertemplate=f"{fmt.ratio(result.tightness)} its test risk<br>{BOUNDS[name].about}<extra></extra>",
-            )
-        )
+        bar, dot = _value_marks(result, rows[name], result is certificate.headline)
+        shapes.append(bar)
+        traces.append(dot)
+        shown.append(bar["x1"])
     if pinned:
-        before = {
-            name: result.value
-            for name, result in pinned.results.items()
-            if name in rows and math.isfinite(result.value)
-        }
-        shown += before.values()
-        meta = {"rows": [BOUNDS[name].label for name in before]}
-        traces.append(
-            dots(
-                "pinned",
-                before.values(),
-                [rows[name] + 0.3 for name in before],
-                GREY,
-                symbol="triangle-up",
-                size=12,
-                meta=meta,
-                hovertemplate="%{x:.3g}",
-            )
-        )
+        before = [each for name, each in pinned.results.items() if name in rows and math.isfinite(each.value)]
+        values, at = [each.value for each in before], [rows[each.bound.name] + 0.3 for each in before]
+        marks = dots("pinned", values, at, style.GREY, symbol="triangle-up", size=12, hovertemplate=hover)
+        traces.append(marks | {"meta": {"rows": [each.bound.label for each in before]}})
+        shown += values
 
     low, high = max(min(shown), 1e-300), min(max(shown), 1e250) or 1e-300
     broken = reference > _SAME_AXIS * high
     high = high if broken else max(high, reference)
-    mark = {"name": f"{constant_name(certificate)}, whose risk is {fmt.number(reference, 2)}", "showlegend": True}
-    shapes.append(rule("x", reference, colour=INK, dash="dash") | mark | {"xref": "x2" if broken else "x"})
+    mark = {"name": f"{certificate.constant_name}, whose risk is {fmt.number(reference, 2)}", "showlegend": True}
+    shapes.append(rule("x", reference, colour=style.INK, dash="dash") | mark | {"xref": "x2" if broken else "x"})
     shapes.append(room_for("x", high * max(high / low, 1.2) ** (0.18 if broken else 0.12)))  # for the labels
     x = axis("risk", log=True, domain=[0, 0.86 if broken else 1], nticks=6)
-    ticks = [
-        f"<b>{label}</b> " if name == headline else f"{label} " for name, label in zip(results, labels, strict=True)
-    ]
-    y = axis(
-        "", tickvals=list(rows.values()), ticktext=ticks, range=[len(rows) + 0.7, -1.4], showgrid=False, fixedrange=True
-    )
-    extra = {}
+    pairs = zip(results.values(), labels, strict=True)
+    ticks = [f"<b>{label}</b> " if result is certificate.headline else f"{label} " for result, label in pairs]
+    span = [len(rows) + len(notes) - 0.3, -0.5]
+    y = axis("", tickvals=list(rows.values()), ticktext=ticks, range=span, showgrid=False, fixedrange=True)
+    layout: Spec = {"legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}}
     if broken:
-        extra["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
-        traces.append(
-            dots(
-                constant_name(certificate),
-                [reference],
-                [0],
-                INK,
-                size=0,
-                xaxis="x2",
-                showlegend=False,
-                opacity=0,
-                meta={"rows": [""]},
-            )
-        )
-        notes.append(
-            {"text": "//", "xref": "paper", "yref": "paper", "x": 0.95, "y": 0, "yanchor": "top", "showarrow": False}
-        )
-    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
-    return figure(
-        "Every bound, beside the risk that it bounds",
-        traces,
-        x,
-        y,
-        height=365,
-        shapes=shapes,
-        annotations=notes,
-        legend=legend,
-        showlegend=True,
-        **extra,
-    )
+        layout["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
+        unseen = dots(certificate.constant_name, [reference], [1], style.INK, size=0, showlegend=False, opacity=0)
+        traces.append(unseen | {"xaxis": "x2", "meta": {"rows": [""]}})
+        place = {"xref": "paper", "yref": "paper", "x": 0.95, "y": 0, "yanchor": "top"}
+        notes.append({"text": "//", "showarrow": False, **place})
+    title = "Every bound, beside the risk that it bounds"
+    return figure(title, traces, x, y, height=375, shapes=shapes, annotations=notes, showlegend=True, **layout)
 
 
 def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hover: str) -> Spec:
@@ -180,7 +101,7 @@ def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hov
         "orientation": "h",
         "name": name,
         "y": rows,
-        "x": values(amounts),
+        "x": style.values(amounts),
         "marker": {"color": colour},
         "hovertemplate": hover,
     }
@@ -192,60 +113,41 @@ def _stacked(title: str, traces: list[Spec], x: Spec, height: int) -> Figure:
     return figure(title, traces, x, y, height=height, barmode="stack", legend=legend)
 
 
-def decomposition(certificate: Certificate) -> Figure:
-    result, run = certificate.headline, certificate.run
-    rows, parts = [loss_label(run.problem, name) for name in run.losses], result.parts
-    amounts = zip(
-        part_names(result.name), (parts.risk, parts.gradient, parts.threshold), (GREY, BLUE, AMBER), strict=True
-    )
+def _shares(certificate: Certificate, first_part: int) -> list[Spec]:
+    """The headline's parts from `first_part` on, as shares of their sum."""
+    result, rows = certificate.headline, [certificate.problem.losses[name].label for name in certificate.losses]
+    parts = zip(result.bound.part_names, result.parts, (style.GREY, style.BLUE, style.AMBER), strict=True)
     with np.errstate(all="ignore"):
-        traces = [_bars(name, rows, part / result.value, colour, "%{x:.2%}") for name, part, colour in amounts]
-    return _stacked("By loss and by part", traces, axis("share of the bound", tickformat=".0%"), 320)
+        total = np.sum(result.parts[first_part:])
+        return [_bars(name, rows, part / total, colour, "%{x:.2%}") for name, part, colour in parts][first_part:]
+
+
+def decomposition(certificate: Certificate) -> Figure:
+    return _stacked("By loss and by part", _shares(certificate, 0), axis("share of the bound", tickformat=".0%"), 320)
 
 
 def gap_shares(certificate: Certificate) -> Figure:
     """The gap alone, enlarged. Within one square root these are shares of the gap's square."""
-    result, run = certificate.headline, certificate.run
-    rows, parts = [loss_label(run.problem, name) for name in run.losses], result.parts
-    amounts = zip(part_names(result.name)[1:], (parts.gradient, parts.threshold), (BLUE, AMBER), strict=True)
-    with np.errstate(all="ignore"):
-        traces = [
-            _bars(name, rows, part / (parts.gradient + parts.threshold).sum(), colour, "%{x:.2%}")
-            for name, part, colour in amounts
-        ]
-    return _stacked("The gap alone", traces, axis("share of the gap", tickformat=".0%"), 260)
+    return _stacked("The gap alone", _shares(certificate, 1), axis("share of the gap", tickformat=".0%"), 260)
 
 
 def prior_and_posterior(certificate: Certificate) -> Figure:
     """Here even a Poincaré bound is evaluated at the posterior, which shows why it is otherwise left at the prior."""
-    result, trained = certificate.headline, certificate.evaluation
-    both = [Result(result.name, evaluation, result.standing) for evaluation in (trained.at_prior, trained)]
-    rows = [
-        f"{name}<br>{fmt.bound(each.value)}"
-        for name, each in zip(("prior, U(π)", "posterior, U(ρ)"), both, strict=True)
-    ]
-    traces = [
-        _bars("empirical risk", rows, [each.empirical_risk for each in both], GREY, "%{x:.3g}"),
-        _bars(
-            "confidence",
-            rows,
-            [each.value - each.price_of_kl - each.empirical_risk for each in both],
-            BOUND_COLOURS[result.name],
-            "%{x:.3g}",
-        ),
-        _bars(
-            "KL",
-            rows,
-            [each.price_of_kl for each in both],
-            AMBER if result.name == "union_poincare" else PINK,
-            "%{x:.3g}",
-        ),
-    ]
+    result, colour = certificate.headline, bound_colour(certificate.headline.bound)
+    both = [replace(result, evidence=evidence) for evidence in (result.at_prior, certificate.evidence)]
+    names = ("prior, U(π)", "posterior, U(ρ)")
+    rows = [f"{name}<br>{fmt.bound(each.value)}" for name, each in zip(names, both, strict=True)]
+    amounts = {
+        "empirical risk": ([each.empirical_risk for each in both], style.GREY),
+        "confidence": ([each.value - each.price_of_kl - each.empirical_risk for each in both], colour),
+        "KL": ([each.price_of_kl for each in both], style.AMBER if colour == style.PINK else style.PINK),
+    }
+    traces = [_bars(name, rows, sizes, colour, "%{x:.3g}") for name, (sizes, colour) in amounts.items()]
     return _stacked("Before and after training the posterior", traces, axis("risk", nticks=5), 260)
 
 
 def what_if(
-    curves: WhatIf,
+    found: WhatIf,
     other: WhatIf | None = None,
     other_name: str = "",
     reference: tuple[str, float] | None = None,
@@ -253,44 +155,25 @@ def what_if(
 ) -> Figure:
     """`other` is drawn dashed: the pinned settings, or the other source of constants."""
     if relative:
-        curves, other, reference = curves.relative(), other.relative() if other else None, None
-    traces = []
-    for name, curve in curves.bounds.items():
-        colour, label = BOUND_COLOURS[name], BOUNDS[name].label
-        traces.append(line(label, curves.steps, curve, colour, legendgroup=name))
-        if other and name in other.bounds:
-            traces.append(
-                line(
-                    f"{label}, {other_name}",
-                    other.steps,
-                    other.bounds[name],
-                    colour,
-                    dash="dash",
-                    width=1.5,
-                    legendgroup=name,
-                    showlegend=False,
-                )
-            )
-        if curves.current in curves.steps:
-            now = curve[curves.steps.index(curves.current)]
-            traces.append(
-                dots(
-                    f"{label}, now",
-                    [curves.current],
-                    [now],
-                    colour,
-                    legendgroup=name,
-                    showlegend=False,
-                    hoverinfo="skip",
-                )
-            )
-    traces.append(line("test risk", curves.steps, next(iter(curves.test_risks.values())), INK, dash="dot", width=2))
-    x, y = (
-        axis(KNOB_TITLES[curves.knob], log=True, dtick=1),
-        axis("bound ÷ test risk" if relative else "bound", log=True, nticks=6),
-    )
-    shapes = [rule("x", curves.current, colour=FAINT, dash="solid")]
-    if reference and max(curve.max() for curve in curves.bounds.values()) * _SAME_AXIS > reference[1]:
+        found, other, reference = found.relative(), other.relative() if other else None, None
+    traces, tests = [], {}
+    for bound, curve in found.curves.items():
+        colour, unlisted = bound_colour(bound), {"legendgroup": bound.name, "showlegend": False}
+        traces.append(line(bound.label, curve.steps, curve.values, colour, legendgroup=bound.name))
+        if other and (dashed := other.curves.get(bound)):
+            label = f"{bound.label}, {other_name}"
+            traces.append(line(label, dashed.steps, dashed.values, colour, dash="dash", width=1.5) | unlisted)
+        if found.current in curve.steps:
+            now = curve.values[curve.steps.index(found.current)]
+            traces.append(dots(f"{bound.label}, now", [found.current], [now], colour, hoverinfo="skip") | unlisted)
+        name, ink = ("test risk", style.INK) if curve.noisy else ("test risk, no noise", colour)
+        if name not in tests:
+            tests[name] = line(name, curve.steps, curve.test_risks, ink, dash="dot", width=2)
+    x = axis(KNOB_TITLES[found.knob], log=True, dtick=1)
+    y = axis("bound ÷ test risk" if relative else "bound", log=True, nticks=6)
+    shapes = [rule("x", found.current, colour=style.FAINT, dash="solid")]
+    if reference and max(curve.values.max() for curve in found.curves.values()) * _SAME_AXIS > reference[1]:
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
         shapes.append(room_for("y", 2.5 * reference[1]))
+    traces += tests.values()
     return figure("What if it were different?", traces, x, y, height=320, shapes=shapes, hovermode="x unified")

@@ -6,36 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from pacviz.bounds import comparators
-from pacviz.bounds.formulas import Array
+from pacviz.bounds.gaps import Array
+from pacviz.certificate.families import Families
 from pacviz.common import formatting as fmt
-from pacviz.pipeline.bridge import Bridge
-from pacviz.report.figures.style import (
-    AMBER,
-    BLUE,
-    FAINT,
-    GREEN,
-    GREY,
-    INK,
-    OLIVE,
-    PINK,
-    RED,
-    SKY,
-    VIOLET,
-    Figure,
-    axis,
-    dots,
-    figure,
-    line,
-    rule,
-    strands,
-    values,
-)  # fmt: skip
+from pacviz.report.figures import style
+from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, strands, values
 from pacviz.report.tables import Table
 
 LOOKS = {
-    "mcallester": ("McAllester", AMBER), "catoni": ("Catoni", RED), "kl": ("kl, 2√n", BLUE),
-    "kl_exact_upsilon": ("kl, exact Υ", SKY), "gaussian": ("Gaussian", GREEN), "poisson": ("Poisson", VIOLET),
-    "gamma": ("Gamma", OLIVE), "laplace": ("Laplace", PINK),
+    "mcallester": ("McAllester", style.AMBER), "catoni": ("Catoni", style.RED), "kl": ("kl, 2√n", style.BLUE),
+    "kl_exact_upsilon": ("kl, exact Υ", style.SKY), "gaussian": ("Gaussian", style.GREEN),
+    "poisson": ("Poisson", style.VIOLET), "gamma": ("Gamma", style.OLIVE), "laplace": ("Laplace", style.PINK),
 }  # fmt: skip
 AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
 
@@ -85,7 +66,7 @@ class Scene:
 
 def _assumption(scene: Scene, name: str) -> str:
     if name in comparators.ON_UNIT_INTERVAL:
-        return "a loss in [0, 1]" + f", γ = {scene.t:g} fixed first" * (name == "catoni")
+        return f"a loss in [0, 1], γ = {scene.t:g} fixed first" if name == "catoni" else "a loss in [0, 1]"
     meaning = comparators.FAMILIES[name].parameter
     return f"a sub-{LOOKS[name][0]} loss" + (f", {meaning} {scene.parameter(name):.2g}" if meaning else "")
 
@@ -127,8 +108,8 @@ def meeting(scene: Scene, name: str) -> Figure:
         ),
     ]
     shapes = [
-        rule("y", budget, "budget", colour=INK, dash="dash", side="start"),
-        rule("x", min(value, end), colour=FAINT, dash="solid"),
+        rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"),
+        rule("x", min(value, end), colour=style.FAINT, dash="solid"),
     ]
     return figure(
         "The curve meets its budget",
@@ -152,8 +133,10 @@ def against(scene: Scene, along: str) -> Figure:
     if scene.form != "average":
         family = "kl" if "kl" in scene.valid else "gaussian"
         label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
-        traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, INK, dash="dot", width=2))
-    shapes = [rule("x", now, colour=FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
+        traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, style.INK, dash="dot", width=2))
+    shapes = (
+        [rule("x", now, colour=style.FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
+    )
     x, y = (
         axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})),
         axis("bound − q", log=True, nticks=6),
@@ -177,7 +160,7 @@ def tightest(scene: Scene) -> Figure:
     grid = replace(scene, q=q[None], kl=kl[:, None], deviation=0.5, form=comparators.FORMS[0])
     bounds = np.array([grid.bound(name) for name in names])
     winner = np.where(bounds.min(0) >= 1, len(names), bounds.argmin(0))
-    looks = [*(LOOKS[name] for name in names), ("none is below 1", GREY)]
+    looks = [*(LOOKS[name] for name in names), ("none is below 1", style.GREY)]
     scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
     bar = {
         "tickvals": list(range(len(looks))),
@@ -209,31 +192,31 @@ def tightest(scene: Scene) -> Figure:
     )
 
 
-def cumulants(bridge: Bridge) -> Figure:
-    largest = bridge.measured[np.argsort(bridge.measured[:, 0])[-20:]]
-    traces = [strands("probes", bridge.rates, largest, GREY)]
-    for candidate in bridge.candidates:
+def cumulants(found: Families) -> Figure:
+    largest = found.measured[np.argsort(found.measured[:, 0])[-20:]]
+    traces = [strands("probes", found.rates, largest, style.GREY)]
+    for candidate in found.candidates:
         label, colour = LOOKS[candidate.name]
         traces.append(
             line(
-                label.split(",")[0], bridge.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"
+                label.split(",")[0], found.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"
             )
         )
         if not candidate.objection:
-            height = np.exp(np.interp(np.log(candidate.used), np.log(bridge.rates), np.log(candidate.cgf)))
+            height = np.exp(np.interp(np.log(candidate.used), np.log(found.rates), np.log(candidate.cgf)))
             traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
     x, y = axis("−t", log=True, nticks=6), axis("ln E exp(t (ℓ − Eℓ))", log=True, nticks=7)
     return figure("Cumulant generating functions", traces, x, y, height=350)
 
 
-def bridge_table(bridge: Bridge) -> Table:
+def families_table(found: Families) -> Table:
     rows = [
         [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
-        for c in bridge.candidates
+        for c in found.candidates
     ]
     rows += [
-        ["Sobolev", fmt.bound(bridge.sobolev), "conditional"],
-        ["Test risk", fmt.number(bridge.test_risk), "measured"],
+        ["Sobolev", fmt.bound(found.sobolev), "conditional"],
+        ["Test risk", fmt.number(found.test_risk), "measured"],
     ]
-    muted = {index for index, candidate in enumerate(bridge.candidates) if candidate.objection}
+    muted = {index for index, candidate in enumerate(found.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

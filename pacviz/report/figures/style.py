@@ -10,7 +10,7 @@ import numpy as np
 from pacviz.bounds.protocol import Bound
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common.model import Floats
-from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.problem import DATA
 
 Figure = dict[str, Any]
 Spec = dict[str, Any]
@@ -33,11 +33,6 @@ def bound_colour(bound: Bound) -> str:
 
 def loss_colour(losses: list[str], name: str) -> str:
     return GREEN if name == DATA else _PHYSICS_COLOURS[losses.index(name) % len(_PHYSICS_COLOURS)]
-
-
-def loss_label(problem: Problem, name: str) -> str:
-    """An equation's name holds only letters, digits, '_' and '-', so it is safe in a chart."""
-    return f"{name} ({problem.losses[name].role})"
 
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:

@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import subprocess
 import sys
 
@@ -6,13 +8,15 @@ import plotly.graph_objects as go
 import pytest
 
 import pacviz
-from pacviz import jobs, lessons
+from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
-from pacviz.settings import BOUNDS
+from pacviz.report import lessons
+from pacviz.runs import jobs
 from pacviz.ui import server
+from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
-from tests.app.conftest import button, charts, ran, visit, words
 from tests.conftest import ROOT
+from tests.ui.conftest import button, charts, ran, visit, words
 
 EXPECTED = {
     "overview": ("With probability 95%", 1),
@@ -27,7 +31,11 @@ EXPECTED = {
     "glossary": ("Kullback-Leibler", 0),
     "train": ("at the prior", 2),
     "problem": ("Heat in a rod", 0),
+    "runs": ("no runs yet", 0),
 }
+
+
+LABELS = [bound.label for bound in BOUNDS.values()]
 
 
 def check_charts(app, count=None):
@@ -71,9 +79,14 @@ def test_every_page_opens_on_a_result(page):
 )
 def test_extreme_settings_need_no_training(page, link):
     app = visit(page, **link)
-    assert charts(app) and "training" not in words(app).replace("after training", "")
-    assert "nan" not in words(app).lower().split()
-    check_charts(app)
+    assert not re.search(r"\b(nan|inf|None)\b|needs training|dropped|was moved", words(app))
+    check_charts(app, EXPECTED[page][1])
+    shown, wanted = app.session_state["shell"]["view"].certificate, {k: v for k, v in link.items() if k != "along"}
+    report = pacviz.certify(settings=wanted)
+    assert shown.headline.value == report["bounds"][report["bound"]]["value"]
+    for figure in charts(app):  # a line of gaps would pass the schema, and draw nothing
+        drawn = [trace for trace in figure["data"] if "z" in trace or (any(trace["x"]) and any(trace["y"]))]
+        assert drawn and all(None not in trace["y"] for trace in drawn if trace["name"] in LABELS)
 
 
 @pytest.mark.parametrize("m_d", [300, 30_000])
@@ -103,14 +116,26 @@ def test_the_bounds_page_agrees_with_the_command(bound, m_d):
         ("comparators", {"view": "map", "n": "10"}, "Catoni"),
         ("comparators", {"view": "bridge"}, "4 of 5"),
         ("comparators", {"view": "bridge", "width": "0.25"}, "probes rise above it"),
-        *(("paper", {"table": f"Table {number}"}, "published") for number in (1, 2, 4, 5)),
-        ("paper", {"table": "Table 6"}, "not run"),
     ],
 )
 def test_other_views(page, link, text):
     app = visit(page, **link)
     assert text in words(app)
     check_charts(app)
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_each_of_the_papers_tables_shows_its_own_figures(number):
+    """Cell for cell those of docs/paper.md, which another test keeps true to the bundle."""
+    section = (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").split(f"## Table {number}.")[1].split("## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
+    table = next(item for item in visit("paper", table=f"Table {number}").session_state["shown"] if "<table" in item)
+    shown = [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in table.split("<tr")[2:]]
+
+    def plain(cells):
+        return [re.sub(r"<[^>]*>|[\s_]", "", html.unescape(cell)) for cell in cells]
+
+    assert len(rows) > 5 and list(map(plain, shown)) == list(map(plain, rows))
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
@@ -121,6 +146,14 @@ def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
     assert "exploratory" in words(app) and "no longer optimal" in words(app)
     assert jobs.active_jobs() == []
     assert words(ran(button(app, "Reset").click())) == first
+
+
+@pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds", "train"])
+def test_every_page_works_with_held_out_as_the_headline(page):
+    app = visit(page, bound="Held-out", curves="All bounds", along="sigma")
+    check_charts(app, 3 if page == "bounds" else EXPECTED[page][1])
+    if page in ("overview", "bounds", "train"):
+        assert fmt.bound(pacviz.certify("wave")["bounds"]["held_out"]["value"]) in words(app)
 
 
 def test_a_pin_says_what_changed():
@@ -143,7 +176,7 @@ def test_borrowed_constants_are_not_passed_off_as_measured():
 
 def test_thresholds_by_hand():
     app = visit("constants", threshold_rule="hand", L_p="1e-3", L_ic="-1")
-    assert app.session_state["shell"]["view"].certificate.evaluation.constants.threshold[0] == 1e-3
+    assert app.session_state["shell"]["view"].certificate.constants.threshold[0] == 1e-3
     assert "threshold must be" in app.error[0].value
 
 
@@ -163,7 +196,19 @@ def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
     assert app.session_state["problem"].lower() == lesson.set["problem"]
     assert len(charts(app)) == EXPECTED[lesson.page][1]
     ran(app.toggle(key="revealed").set_value(True))
-    assert lesson.answer.split("{")[0].split("\n")[0] in words(app) and "{" not in words(app)
+    settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}
+
+    def from_the_command(match):
+        report = pacviz.certify(settings=settings | dict(re.findall(r"(\w+)=([^,]+)", match[3] or "")))
+        bound = report["bounds"][match[1]]
+        return {
+            "value": fmt.bound(bound["value"]),
+            "gap": fmt.bound(bound["value"] - bound["empirical_risk"]),
+            "ratio": fmt.ratio(bound["value"] / bound["test_risk"]),
+            "test_risk": fmt.number(bound["test_risk"]),
+        }[match[2]]
+
+    assert re.sub(r"\{(\w+)\.(\w+)(?: at (.*?))?\}", from_the_command, " ".join(lesson.answer.split())) in words(app)
 
 
 def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
@@ -197,8 +242,9 @@ def test_a_classroom_has_no_route_to_training(monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     app = visit()
     assert button(app, "Certify these settings").disabled
-    app.session_state["open"], app.session_state["link"] = "train", {}
-    assert "train" in app.run().exception[0].message
+    for page in ("train", "problem", "runs"):
+        app.session_state["open"], app.session_state["link"] = page, {}
+        assert page in app.run().exception[0].message
 
 
 def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):
@@ -212,6 +258,6 @@ def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypat
 
 
 def test_the_web_process_never_imports_torch():
-    script = f"import sys, tests.app.conftest as app; [*map(app.visit, {list(PAGES)})]; print('torch' in sys.modules)"
+    script = f"import sys, tests.ui.conftest as app; [*map(app.visit, {list(PAGES)})]; print('torch' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True)
     assert done.stdout == "False\n"

@@ -1,0 +1,122 @@
+"""The Runs page's pieces: a card for each run, and importing."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from pacviz.common.errors import InputError
+from pacviz.report import runs as words
+from pacviz.report.tables import html_text
+from pacviz.runs import jobs, manage
+from pacviz.runs.runfile import MAX_NAME, SUFFIX, Issued, Run
+from pacviz.settings import Settings
+from pacviz.ui import controls, elements, training
+from pacviz.ui.view import open_run, workspace
+
+
+def _attempt(action: Callable[[], str]) -> None:
+    """For a button's callback, which runs before the page. The outcome is shown at the top of it."""
+    try:
+        st.session_state["outcome"] = action(), False
+    except InputError as error:
+        st.session_state["outcome"] = str(error), True
+
+
+def outcome() -> None:
+    if found := st.session_state.pop("outcome", None):
+        (elements.warning if found[1] else elements.text)(found[0])
+
+
+def _rename(run: Run) -> str:
+    renamed = workspace().library.rename(run, st.session_state[f"name-{run.id}"])
+    return f"Renamed {run.name} to {renamed.name}."
+
+
+def _delete(run: Run) -> str:
+    manage.delete(workspace(), run)
+    return f"Deleted {run.name}."
+
+
+def _import() -> str:
+    file, state = st.session_state[f"import-{st.session_state.get('imports', 0)}"], st.session_state
+    state["imports"] = state.get("imports", 0) + 1  # a new key empties the uploader
+    run, new = manage.import_run(workspace(), file.getvalue(), file.name)
+    return f"Imported as {run.name}." if new else f"That run was here already, as {run.name}."
+
+
+def importer() -> None:
+    with st.popover("Import a run"):
+        key = f"import-{st.session_state.get('imports', 0)}"
+        st.file_uploader(f"A {SUFFIX} file, exported from any machine", key=key, on_change=_attempt, args=(_import,))
+
+
+def _open_button(label: str, key: str, run: Run, settings: Settings, **look: Any) -> None:
+    if st.button(label, key=key, **look):
+        controls.choose_run(run, settings, page="overview")
+
+
+def _certificate(run: Run, issued: Issued, standing: str) -> None:
+    key, report = f"{run.id}-{issued.split_seed}", issued.report
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        spent = f", on the rows reserved from {run.data_file}" if run.data_file else ""
+        text = html_text(f"{words.claim(report)}{spent}. {words.date(issued.date)}")
+        st.html(f'<p class="note"><span class="standing {standing}">{html_text(standing)}</span>{text}</p>')
+        if standing == report["standing"]:
+            settings = Settings.checked({name: report[name] for name in Settings.model_fields})
+            if controls.can_show(open_run(run), settings):
+                _open_button("Show", f"show-{key}", run, settings, type="tertiary")
+            content, name = json.dumps(report | {"run": run.name}, indent=2), "pacviz-certificate.json"
+            elements.download("JSON", content, name, "application/json", f"json-{key}", small=True)
+
+
+def _more(run: Run, busy: bool) -> None:
+    menu = st.popover("More", key=f"more-{run.id}-{run.name}", on_change="rerun")
+    if not menu.open:
+        return
+    with menu:
+        try:
+            content = manage.export(workspace(), run)
+            elements.download(
+                "Export as one file", content, f"{run.name}{SUFFIX}", "application/zip", f"export-{run.id}"
+            )
+        except InputError as error:
+            elements.warning(str(error))
+        with st.form(f"rename-{run.id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            st.text_input("Name", run.name, MAX_NAME, key=f"name-{run.id}")
+            st.form_submit_button("Rename", on_click=_attempt, args=(lambda: _rename(run),))
+        lost = "its network, observations and certificates" if run.data_file else "its network and certificates"
+        sure = st.checkbox(f"Delete it for good, with {lost}", key=f"sure-{run.id}", disabled=busy)
+        st.button(
+            "Delete", f"delete-{run.id}", on_click=_attempt, args=(lambda: _delete(run),), disabled=busy or not sure
+        )
+
+
+def card(run: Run) -> None:
+    facts, active = manage.summary(workspace(), run), [job for job in jobs.for_run(run.id) if job.active]
+    status = "waiting" if active and active[0].state == "waiting" else facts["status"]
+    busy = bool(active) or status in ("training", "measuring")
+    with st.container(border=True, key=f"run-{run.id}"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+            result = f"{words.claim(run.result)} · " if run.result else ""
+            st.html(
+                f'<p class="text"><b>{html_text(run.name)}</b> <span class="standing run-{status.split()[0]}">'
+                f'{html_text(status)}</span></p><p class="note">{html_text(words.about(run))}<br>'
+                f"{html_text(result)}{words.date(run.created)}</p>"
+            )
+            if run.result:
+                _open_button("Open", f"open-{run.id}", run, run.settings, type="primary")
+            unfinished = "Measure the rest" if run.result else "Resume"
+            why = "Every slider position, and the other pages." if run.result else None
+            if run.progress != "explored" and not busy and st.button(unfinished, key=f"resume-{run.id}", help=why):
+                jobs.submit(jobs.Task(run_id=run.id, settings=run.settings), workspace())
+                st.rerun()
+            _more(run, busy)
+        for job in active:
+            training.job_panel(job, charts=False)
+        stopped = [job.error for job in jobs.for_run(run.id) if job.state == "failed"]
+        for error in [] if busy else dict.fromkeys(filter(None, [run.error, *stopped])):
+            elements.warning(error)
+        for issued, row in zip(run.certificates, facts["certificates"], strict=True):
+            _certificate(run, issued, row["standing"])

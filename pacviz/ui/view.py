@@ -1,0 +1,138 @@
+"""The runs that the server can show. They are shared by all visitors, and nothing a visitor does alters one."""
+
+import contextlib
+import threading
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+
+from pacviz.bounds.constants import join_probes
+from pacviz.bounds.protocol import Bound
+from pacviz.certificate import build, choices
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
+from pacviz.certificate.whatif import Knob, WhatIf, what_if
+from pacviz.common.errors import InputError, MissingError
+from pacviz.experiments.setup import Setup
+from pacviz.records.statistics import Probes
+from pacviz.report.figures.solution import Fields
+from pacviz.runs.jobs import Task, in_classroom
+from pacviz.runs.migration import open_workspace
+from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun, Workspace, folders
+from pacviz.settings import Experiment, Settings
+
+
+@cache
+def _workspace_at(_folders: tuple[Path, Path]) -> Workspace:
+    return open_workspace()
+
+
+def workspace() -> Workspace:
+    return _workspace_at(folders())
+
+
+def own_runs() -> dict[str, Run]:
+    """By their labels in the menu, of which a link needs only the part after '#'. A class sees none."""
+    if in_classroom():
+        return {}
+    library = workspace().library
+    return {f"{run.name} #{run.id}": run for run in library.own() if not library.is_bundled(run)}
+
+
+@lru_cache(maxsize=16)
+def _opened(within: Workspace, run_id: str, _created: object) -> OpenRun:
+    return within.open(run_id)
+
+
+def open_run(run: Run) -> OpenRun:
+    return _opened(workspace(), run.id, run.created)
+
+
+@lru_cache(maxsize=16)
+def _benchmark(within: Workspace, problem: str, preset: str, schedule: str) -> OpenRun:
+    return within.find(Setup.of(Experiment(problem=problem, preset=preset, schedule=schedule)), Settings())
+
+
+def benchmark(problem: str, preset: str, schedule: str = "short") -> OpenRun:
+    return _benchmark(workspace(), problem, preset, schedule)
+
+
+def benchmark_records(experiment: Experiment) -> Records:
+    return benchmark(experiment.problem, experiment.preset, experiment.schedule).records
+
+
+@lru_cache(maxsize=16)
+def _read_ahead(records: Records) -> None:
+    """Once for each run, so that no slider move waits for the disk."""
+
+    def read() -> None:
+        with contextlib.suppress(MissingError, InputError):
+            for sigma in records.setup.recipe.ladder:
+                for m_d in choices.DEFAULT_POSTERIORS:
+                    chosen = Settings.checked({"sigma": sigma, "m_d": min(m_d, records.setup.most_labels) or None})
+                    build.certify(records, chosen, partial=True).evidence.constants  # noqa: B018
+
+    threading.Thread(target=read, daemon=True).start()
+
+
+@lru_cache(maxsize=256)
+def _complete_certificate(records: Records, settings: Settings) -> Certificate:
+    certificate = build.certify(records, settings)
+    _read_ahead(records)
+    return certificate
+
+
+@lru_cache(maxsize=16)
+def _all_probes(records: Records) -> Probes:
+    return join_probes([records.probes(sigma) for sigma in records.setup.recipe.plotted_sigmas[1:]])
+
+
+_fields = lru_cache(maxsize=32)(Fields)
+
+
+@dataclass(frozen=True)
+class View:
+    """What the shared controls say. A page reads all that it shows from here."""
+
+    opened: OpenRun
+    name: str
+    settings: Settings
+
+    @property
+    def setup(self) -> Setup:
+        return self.opened.setup
+
+    @property
+    def records(self) -> Records:
+        return self.opened.records
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        """Raises `MissingError` if it needs training."""
+        if self.settings.fresh:
+            return build.certify(self.records, self.settings, workspace().ledger.on_problem(self.setup), partial=True)
+        try:
+            return _complete_certificate(self.records, self.settings)
+        except MissingError:  # not cached, since what it lacks may arrive
+            return build.certify(self.records, self.settings, partial=True)
+
+    @property
+    def fields(self) -> Fields:
+        return _fields(self.records, self.certificate.posterior)
+
+    @property
+    def probes(self) -> Probes:
+        """All those at a distance from the prior, even beyond R."""
+        return _all_probes(self.records)
+
+    def what_if(self, knob: Knob, bounds: list[Bound], **changes: str) -> WhatIf:
+        return what_if(self.records, self.settings.model_copy(update=changes), knob, bounds)
+
+    @property
+    def task(self) -> Task:
+        return Task(run_id=self.opened.run.id, settings=self.settings)
+
+    @property
+    def frozen(self) -> "View":
+        return View(self.opened, self.name, self.settings.model_copy(update={"fresh": True}))

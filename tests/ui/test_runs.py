@@ -1,0 +1,144 @@
+"""The Runs page and certifying, on the runs of a converted format 1 cache."""
+
+import json
+import zipfile
+
+import pytest
+
+import pacviz
+from pacviz.common import formatting as fmt
+from pacviz.runs import jobs, manage, tasks
+from pacviz.runs.migration import open_workspace
+from pacviz.ui import view
+from tests.conftest import ROOT, TINY
+from tests.ui.conftest import button, charts, ran, visit, words
+
+FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
+ROD_FRESH = json.loads((FORMAT1 / "results" / "rod-fresh.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def rod(cache):
+    with zipfile.ZipFile(FORMAT1 / "cache.zip") as archive:
+        archive.extractall(cache)
+    return next(run for run in open_workspace().library.own() if run.name == "heat-in-a-rod")
+
+
+@pytest.fixture
+def at_once(monkeypatch):
+    """Jobs run here and now, in place of a worker."""
+
+    def submit(task, workspace):
+        tasks.certify(workspace.open(task.run_id), task.settings, "cpu", lambda _: None, lambda _: True)
+
+    monkeypatch.setattr(jobs, "submit", submit)
+
+
+def cards(app):
+    return " ".join(each.proto.body for each in app.get("html") if "standing run-" in each.proto.body)
+
+
+def with_menu_open(run):
+    app = visit("runs")
+    app.session_state[f"more-{run.id}-{run.name}"] = True
+    return ran(app)
+
+
+def test_a_card_says_what_the_run_is(rod):
+    text = cards(visit("runs"))
+    value = rod.result["bounds"]["capped"]["value"]
+    assert all(each in text for each in (rod.name, rod.title, rod.data_file, fmt.bound(value), "seed 0"))
+    assert len({run.name for run in open_workspace().library.own()}) == 3
+
+
+@pytest.mark.trains
+def test_a_failed_run_from_python_says_why_and_cannot_be_opened():
+    source = '[domain]\nx = [0, 1]\nt = [0, 1]\n[equations]\np = "u_t = sqrt(-1 - u^2)"'
+    with pytest.raises(pacviz.InputError):
+        pacviz.certify(settings=TINY.replace(source=source).model_dump())
+    app = visit("runs")
+    assert ">failed<" in cards(app) and "not a finite number" in words(app)
+    assert {each.label for each in app.button} & {"Open", "Resume"} == {"Resume"}
+
+
+def test_a_certificate_is_found_without_recalling_its_sliders(rod):
+    pacviz.certify(settings=ROD_FRESH)
+    app = ran(button(visit("runs"), "Show").click())
+    assert f"at most {fmt.bound(ROD_FRESH['bounds']['capped']['value'])}" in words(app)
+    assert "Capped bound: certified" in words(app) and "were spent on these settings" in words(app)
+
+
+def test_nothing_is_called_certified_while_the_ledger_is_damaged(rod, cache):
+    pacviz.certify(settings=ROD_FRESH)
+    app = ran(button(visit("runs"), "Show").click())
+    next((cache / "data" / "ledger").glob("*.json")).write_text("{")
+    assert "certified<" not in str(ran(app).session_state["shown"]) and "is damaged" in words(app)
+    assert button(app, "Certify these settings").disabled
+    listing = " ".join(each.proto.body for each in visit("runs").get("html"))
+    assert "not in the ledger" in listing and ">certified<" not in listing
+
+
+def test_a_spent_reserve_says_on_what(rod):
+    pacviz.certify(settings=ROD_FRESH)
+    app = visit(problem=rod.id)
+    assert (
+        f"Capped bound of run {rod.name} at δ = 0.01" in words(app) and button(app, "Certify these settings").disabled
+    )
+
+
+@pytest.mark.trains
+def test_the_app_asks_before_it_spends_a_reserve(at_once):
+    name = pacviz.certify(FORMAT1 / "rod.toml", observations=FORMAT1 / "rod.csv", settings=TINY.model_dump())["run"]
+    app = visit(problem=open_workspace().library.named(name).id)
+    assert "Certify these settings" not in [each.label for each in app.button]  # it only opens the question
+    assert any("spends the 300 rows reserved from rod.csv" in each.proto.body for each in app.get("html"))
+    assert open_workspace().ledger.read() == []
+    assert "Capped bound: certified" in words(ran(button(app, "Spend the reserve and certify").click()))
+
+
+def test_a_converted_run_opens_at_once_and_gains_held_out_on_request(rod, at_once):
+    app = visit(problem=rod.id)
+    assert "before the Held-out bound existed" in words(app)
+    ran(button(app, "Measure it").click())
+    assert "Held-out " in charts(app)[0]["layout"]["yaxis"]["ticktext"] and "existed" not in words(app)
+
+
+def test_renaming_keeps_the_link_and_the_choice_in_the_menu(rod):
+    watching, app = visit(problem=f"{rod.name} #{rod.id}"), with_menu_open(rod)
+    before = watching.session_state["shown"][0]
+    app.text_input(key=f"name-{rod.id}").set_value("<i>mine</i> #2")
+    app.session_state[f"more-{rod.id}-{rod.name}"] = True
+    assert "&lt;i&gt;mine&lt;/i&gt; #2" in cards(ran(button(app, "Rename").click()))
+    assert ran(watching).session_state["shown"][0] == before
+    assert visit(problem=f"{rod.name} #{rod.id}").session_state["shown"][0] == before
+
+
+def test_deleting_asks_first_and_importing_brings_it_back(rod):
+    app, exported = with_menu_open(rod), manage.export(view.workspace(), rod)
+    assert button(app, "Delete").disabled
+    for widget in (lambda: app.checkbox(key=f"sure-{rod.id}").check(), lambda: button(app, "Delete").click()):
+        app.session_state[f"more-{rod.id}-{rod.name}"] = True
+        ran(widget())
+    assert "2 runs" in words(app)
+    assert "damaged" in words(ran(app.file_uploader[0].set_value(("a.pacviz", exported[:-99], "application/zip"))))
+    ran(app.file_uploader[0].set_value(("a.pacviz", exported, "application/zip")))
+    assert f"Imported as {rod.name}" in words(app) and "3 runs" in words(app)
+
+
+def test_runs_are_compared_side_by_side(rod):
+    app = visit("runs")
+    app.session_state["details-compare"] = True
+    ran(app).multiselect[0].set_value([rod.name, "wave-fast"])
+    app.session_state["details-compare"] = True
+    ours, waves = (trace["x"][0] for trace in charts(ran(app))[0]["data"])
+    assert (ours, waves) == (
+        rod.result["bounds"]["capped"]["value"],
+        pacviz.certify("wave")["bounds"]["capped"]["value"],
+    )
+    assert fmt.bound(waves) in words(app)
+
+
+def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    app = visit(problem=rod.id)
+    assert "dropped" in words(app) and app.selectbox(key="problem").options == ["Wave", "Reaction", "Convection"]
