@@ -6,6 +6,7 @@ answer is compared with what this process computes for that visitor's own settin
 
 import argparse
 import asyncio
+import contextlib
 import os
 import random
 import socket
@@ -13,22 +14,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import psutil
-from common import show
+from common import ROOT, show
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
 from pacviz.common import formatting as fmt
-from pacviz.report.tables import as_html, constants_table
-from pacviz.experiments.recipes import PRESETS
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.settings import Experiment, Settings
+from pacviz.report.tables import as_html, constants_table
+from pacviz.settings import PRESET_NAMES, Experiment, Settings
 from pacviz.ui.catalogue import SHARED
-from pacviz.ui.runs import View, run_of
+from pacviz.ui.view import View, benchmark
 
 PAGES = ("overview", "bounds", "solution", "constants", "gradients")
 SLIDERS = ("delta", "sigma", "m_d", "threshold_factor")
@@ -96,14 +98,14 @@ class Visitor:
                 due = max(due + pause, time.perf_counter())
 
     def wrong_answers(self) -> int:
-        run, wrong = run_of(self.experiment), 0
+        run, wrong = benchmark(self.experiment.problem, self.experiment.preset), 0
         for _, chosen, text in self.moves:
-            settings = Settings(**{key: SHARED[key].options_for(run)[label] for key, label in chosen.items()})
-            certificate = View(run, settings).certificate
+            settings = Settings(**{key: SHARED[key].options_for(run.records)[label] for key, label in chosen.items()})
+            certificate = View(run, "", settings).certificate
             if self.page == "constants":
                 expected = as_html(constants_table(certificate))
             elif self.page == "gradients":
-                expected = fmt.number(certificate.evaluation.constants.source.near.probes.steepest.max(), 2, up=True)
+                expected = fmt.number(certificate.constants.probes.steepest.max(), 2, up=True)
             else:
                 expected = fmt.bound(
                     (certificate.solution_bound if self.page == "solution" else certificate.headline).value
@@ -132,7 +134,7 @@ def summary(label: str, visitors: list[Visitor]) -> list[str]:
 
 
 def measure(port: int, server: psutil.Process, count: int, minutes: float) -> None:
-    runs = [Experiment(problem=problem, preset=preset) for preset in PRESETS for problem in BENCHMARKS]
+    runs = [Experiment(problem=problem, preset=preset) for preset in PRESET_NAMES for problem in BENCHMARKS]
     alone = [Visitor(page, runs[0], random.Random(page)) for page in PAGES]
     for visitor in alone:
         asyncio.run(load([visitor], port, server, 0.1, 6))
@@ -154,24 +156,31 @@ def measure(port: int, server: psutil.Process, count: int, minutes: float) -> No
         print("Server memory, at each tenth of the run:", ", ".join(f"{value:.0f}" for value in memory), "MB")
 
 
+@contextlib.contextmanager
+def serving(checkout: Path = ROOT) -> Iterator[tuple[int, psutil.Process]]:
+    """A classroom server from that checkout, with folders of its own, and its port."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ |= {"PACVIZ_CACHE": cache, "PACVIZ_DATA": f"{cache}/data"}
+        launch = [sys.executable, "-m", "pacviz", "app", "--classroom", "--port", str(port)]
+        with psutil.Popen(launch, stdout=subprocess.DEVNULL, cwd=checkout) as server:
+            try:
+                while not any(each.status == psutil.CONN_LISTEN for each in server.net_connections()):
+                    time.sleep(0.2)
+                yield port, server
+            finally:
+                server.kill()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=60)
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["PACVIZ_CACHE"] = cache
-        launch = [sys.executable, "-m", "pacviz", "app", "--classroom", "--port", str(port)]
-        with psutil.Popen(launch, stdout=subprocess.DEVNULL) as server:
-            try:
-                while not any(each.status == psutil.CONN_LISTEN for each in server.net_connections()):
-                    time.sleep(0.2)
-                measure(port, server, options.visitors, options.minutes)
-            finally:
-                server.kill()
+    with serving() as (port, server):
+        measure(port, server, options.visitors, options.minutes)
 
 
 if __name__ == "__main__":

@@ -20,18 +20,10 @@ if topic == "gibbs":
         f"{fitted.kl:.2f}** for it."
     )
     left, right = st.columns(2, gap="medium")
-    with left:
-        ui.chart(
-            basics.posterior(risks, fitted),
-            "As λ grows, weight moves from the prior to whichever classifier was luckiest on this sample.",
-            "posterior",
-        )
-    with right:
-        ui.chart(
-            basics.trade_off(risks, rate),
-            "The circles are computed from the prior alone, and fall on the sum: the Donsker-Varadhan identity.",
-            "trade-off",
-        )
+    reading = "As λ grows, weight moves from the prior to whichever classifier was luckiest on this sample."
+    ui.chart(basics.posterior(risks, fitted), reading, "posterior", place=left)
+    reading = "The circles are computed from the prior alone, and fall on the sum: the Donsker-Varadhan identity."
+    ui.chart(basics.trade_off(risks, rate), reading, "trade-off", place=right)
     ui.text(
         f"Risk + KL/λ = {fitted.objective:.12f}, and −ln E exp(−λ·risk)/λ = {fitted.free_energy:.12f}. "
         "No other posterior gives a smaller sum."
@@ -43,12 +35,11 @@ else:
         f"{name} fails on **{failures:,} of {gibbs.REDRAWS:,}** samples. "
         f"δ = {fmt.number(delta)} allows about **{delta * gibbs.REDRAWS:.0f}**."
     )
-    ui.chart(
-        basics.coverage(redraws),
+    reading = (
         "Each dot is a new sample, with the posterior fitted again. "
-        "Above the dashed line, the true risk has passed its bound.",
-        "coverage",
+        "Above the dashed line, the true risk has passed its bound."
     )
+    ui.chart(basics.coverage(redraws), reading, "coverage")
     ui.text(
         "The bound is Catoni's. KL is the price of letting the sample choose the posterior: "
         "drop it, and luck passes for skill."

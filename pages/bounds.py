@@ -12,8 +12,7 @@ certificate = view.certificate
 
 ui.answer(wording.split_of_bound(certificate))
 curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
-with parts:
-    ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts")
+ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts", place=parts)
 with st.container(horizontal=True, vertical_alignment="center"):
     knob = ui.page_control("along", view.records, bare=True)
     with st.container(width=160):
@@ -46,10 +45,8 @@ st.caption(
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):
     left, right = fold.columns(2, gap="medium")
-    with left:
-        ui.chart(
-            bounds.gap_shares(certificate), "Parts under one square root are shown as shares of its square.", "gap"
-        )
+    reading = "Parts under one square root are shown as shares of its square."
+    ui.chart(bounds.gap_shares(certificate), reading, "gap", place=left)
     with right:
         if certificate.headline.noisy:
             reading = "Training can lower the risk, but moving from the prior costs KL."

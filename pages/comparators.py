@@ -21,16 +21,12 @@ def on_the_network() -> None:
             f"The data loss has no probes of its own here. These are {stand_in}'s, so the comparison is a guess."
         )
     left, right = st.columns([1.4, 1], gap="medium")
-    with left:
-        ui.chart(
-            figures.cumulants(found),
-            "A family applies if it lies above every probe, each compared at its own mean. "
-            "Dots mark the t that its bound uses.",
-            "bridge",
-            loss,
-        )
-    with right:
-        ui.table(figures.families_table(found))
+    reading = (
+        "A family applies if it lies above every probe, each compared at its own mean. "
+        "Dots mark the t that its bound uses."
+    )
+    ui.chart(figures.cumulants(found), reading, "bridge", loss, place=left)
+    ui.table(figures.families_table(found), place=right)
     ui.note(
         "Spreads are fitted on the calibration probes. "
         "The kl and Poisson families take the loss in units of its cap, and so need no probes. "
@@ -54,8 +50,7 @@ def meeting(scene: figures.Scene) -> None:
     with left:
         chart = st.container()
         name = ui.page_control("comparator", bare=True)
-    with right:
-        ui.table(figures.table(scene))
+    ui.table(figures.table(scene), place=right)
     with sentence:
         if objection := scene.objection(name):
             ui.answer(f"The {figures.LOOKS[name][0]} comparator gives no bound here. {objection}")
@@ -67,13 +62,8 @@ def meeting(scene: figures.Scene) -> None:
             f"An empirical risk of {scene.q:g} means a true risk of at most "
             f"**{fmt.bound(float(scene.bound(name)))}**, {claim}."
         )
-    with chart:
-        ui.chart(
-            figures.meeting(scene, name),
-            "The bound is the largest p whose Δ(q, p) the budget can pay for.",
-            "meeting",
-            name,
-        )
+    reading = "The bound is the largest p whose Δ(q, p) the budget can pay for."
+    ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=chart)
 
 
 if shown == "bridge":
@@ -86,13 +76,8 @@ else:
         ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
         chart = st.container()
         along = ui.page_control("against", bare=True)
-        with chart:
-            ui.chart(
-                figures.against(scene, along),
-                "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.",
-                "against",
-                along,
-            )
+        reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
+        ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
     else:
         ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
         reading = (

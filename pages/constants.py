@@ -24,27 +24,12 @@ with sentence:
         )
 
 cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
-with cells[0]:
-    ui.chart(
-        shown.poincare(view.probes),
-        "A probe is the prior moved in a random direction. The constant is the highest filled dot.",
-        "poincare",
-        loss,
-    )
-with cells[1]:
-    ui.chart(
-        shown.sobolev(),
-        "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any.",
-        "sobolev",
-        loss,
-    )
-with cells[2]:
-    ui.chart(
-        shown.gap(),
-        "A low threshold inflates the constant, and a high one costs directly. L sits between.",
-        "gap",
-        loss,
-    )
+reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
+ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=cells[0])
+reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."
+ui.chart(shown.sobolev(), reading, "sobolev", loss, place=cells[1])
+reading = "A low threshold inflates the constant, and a high one costs directly. L sits between."
+ui.chart(shown.gap(), reading, "gap", loss, place=cells[2])
 with cells[3]:
     ui.table(tables.constants_table(view.certificate))
     ui.note(

@@ -24,14 +24,8 @@ TERMS = [
     ("C_S", "The Sobolev constant: the same for 2Λ(λ)/λ², which controls the loss's whole lower tail."),
     ("Λ(λ)", "The cumulant generating function, ln E exp(λ(Eℓ − ℓ))."),
     ("λ", "A rate that trades fit against KL. Its unit is one over the loss's."),
-    (
-        "Borrowed constants",
-        "The data loss takes the initial condition's constants, for want of labels to calibrate on.",
-    ),
-    (
-        "Comparator Δ",
-        "A measure of how far the true risk p lies from the empirical risk q. Υ is its worst-case moment.",
-    ),
+    ("Borrowed constants", "The data loss takes the initial condition's constants, for want of calibration labels."),
+    ("Comparator Δ", "How far the true risk p lies from the empirical risk q. Υ is its worst-case moment."),
     ("Reserve", "A third of your observations, kept unseen. It can certify one choice of settings, once."),
     ("Vacuous", "Too large to say anything. A bound above the risk of u = 0 is no use either."),
     ("Exploratory", "Computed with settings that were chosen after seeing results, so not a guarantee."),
@@ -41,10 +35,5 @@ TERMS = [
 
 ui.open_page()
 ui.table(Table(["Term", "Meaning"], [list(term) for term in TERMS], words={1}))
-ui.table(
-    Table(
-        ["Bound", "In the paper", "In a line"],
-        [[b.label, b.in_paper or "not in it", b.about] for b in BOUNDS.values()],
-        words={1, 2},
-    )
-)
+bounds = [[bound.label, bound.in_paper or "not in it", bound.about] for bound in BOUNDS.values()]
+ui.table(Table(["Bound", "In the paper", "In a line"], bounds, words={1, 2}))

@@ -16,12 +16,8 @@ ui.answer(
     f"**{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
 )
 left, right = st.columns(2, gap="medium")
-with left:
-    ui.chart(
-        probes.gradients(certificate, everywhere),
-        "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further.",
-        "gradients",
-    )
+reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
+ui.chart(probes.gradients(certificate, everywhere), reading, "gradients", place=left)
 with right:
     shown = next(result for result in (certificate.headline, *certificate.results.values()) if result.noisy)
     reading = (

@@ -19,16 +19,12 @@ with chart:
         bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview"
     )
 with facts:
-    ui.facts(
-        [
-            ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}"),
-            ("Relative L2 error", "unknown", "no solution or data to compare")
-            if error is None
-            else ("Relative L2 error", fmt.number(error, 2), "of the network's solution"),
-            ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered"),
-            ("Reduce first", *wording.largest_part(certificate)),
-        ]
-    )
+    tightness = ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}")
+    accuracy = ("unknown", "no solution or data to compare")
+    if error is not None:
+        accuracy = (fmt.number(error, 2), "of the network's solution")
+    above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
+    ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)
 ui.certification(ui.current_view(), view)
 ui.caveats(certificate)

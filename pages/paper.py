@@ -1,15 +1,11 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.common import formatting as fmt
 from pacviz.report import paper
 from pacviz.ui.view import benchmark_records
 
 ui.open_page()
-results = [
-    f"**{fmt.bound(ours) if ours else paper.NOT_RUN}** on {name} (published {fmt.number(theirs)})"
-    for name, (theirs, ours) in paper.main_results(benchmark_records).items()
-]
+results = paper.main_results(benchmark_records)
 ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {results[1]} and {results[2]}.")
 number = ui.page_control("table", bare=True)
 ui.text(f"{paper.TITLES[number]}. Published figures are means over five seeds, and ours are seed 0.")

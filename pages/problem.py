@@ -1,5 +1,6 @@
 import contextlib
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -62,23 +63,11 @@ if "source" not in st.session_state:
     st.session_state["source"] = view.setup.experiment.source or problem_source(EXAMPLES["Heat in a rod"])
 editor, typesetting = st.columns(2, gap="medium")
 with editor:
+    bare: dict[str, Any] = {"label_visibility": "collapsed"}
     st.selectbox(
-        "Example",
-        list(STARTS),
-        None,
-        key="example",
-        on_change=load_example,
-        placeholder="Start from an example",
-        label_visibility="collapsed",
+        "Example", STARTS, None, key="example", on_change=load_example, placeholder="Start from an example", **bare
     )
-    source = st.text_area(
-        "Problem file",
-        key="source",
-        height=380,
-        max_chars=MAX_FILE_LENGTH,
-        label_visibility="collapsed",
-        persist_state="session",
-    )
+    source = st.text_area("Problem file", "", 380, MAX_FILE_LENGTH, key="source", persist_state="session", **bare)
 problem: Problem | None
 with typesetting.container(key="typeset"):
     try:

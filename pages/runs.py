@@ -37,8 +37,7 @@ if own and (fold := ui.details("Compare side by side", "compare")):
         )
         if len(chosen := [comparable[name] for name in names]) > 1:
             table, chart = st.columns([1.2, 1], gap="medium")
-            with table:
-                ui.table(report.comparison(chosen))
+            ui.table(report.comparison(chosen), place=table)
             with chart:
                 reading = (
                     "Each run at its own settings. The smallest of several, picked afterwards, is not a bound at δ."

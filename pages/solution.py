@@ -41,8 +41,7 @@ charts = {
 }
 for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figure), strict=False):
     figure, reading = charts[key]
-    with cell:
-        ui.chart(figure or {}, reading, key)
+    ui.chart(figure or {}, reading, key, place=cell)
 
 for warning in certificate.warnings:
     ui.warning(warning)

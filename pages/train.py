@@ -21,14 +21,8 @@ recipe = recipe_of(plain, usual)
 new_prior, new_posterior = st.columns([2.2, 1])
 with new_prior, st.form("prior"):
     with st.container(horizontal=True):
-        seed = st.number_input(
-            "Seed",
-            0,
-            2**32 - 1,
-            experiment.seed,
-            width=100,
-            help="It draws the points, the starting weights and the noise.",
-        )
+        about = "It draws the points, the starting weights and the noise."
+        seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help=about)
         # A file's parameters may depend on one another, so they are edited on the Your problem page.
         parameters = {
             name: st.number_input(escaping.markdown(name), value=value, step=1.0, format="%g", width=100)
@@ -40,11 +34,8 @@ with new_prior, st.form("prior"):
         steps = st.number_input("Steps", 1, 1_000_000, setup.recipe.optimiser.steps, width=100)
     with st.container(horizontal=True, vertical_alignment="center"):
         train = st.form_submit_button("Train a new prior", type="primary")
-        st.caption(
-            "A minute or two."
-            if experiment.preset == "fast"
-            else "Up to half an hour on a laptop. It resumes if interrupted."
-        )
+        slow = "Up to half an hour on a laptop. It resumes if interrupted."
+        st.caption("A minute or two." if experiment.preset == "fast" else slow)
 with new_posterior, st.container(border=True):
     if trainable := bool(headline.objective(equal_sizes=True)):
         ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
@@ -88,13 +79,14 @@ else:
     else:
         ui.answer(f"This run's {headline.label} bound is **{fmt.bound(result.value)}**.")
     losses, picture = st.columns(2)
-    with losses:
-        ui.chart(probes.training_curves(prior.curve), f"The prior saw physics alone. Status: {prior.status}.", "losses")
-    with picture:
-        ui.chart(
-            solution.heatmap("The solution", setup.problem, view.fields.predicted, height=260),
-            "The network's output over the whole domain.",
-            "preview",
-        )
+    reading = f"The prior saw physics alone. Status: {prior.status}."
+    ui.chart(probes.training_curves(prior.curve), reading, "losses", place=losses)
+    reading = "The network's output over the whole domain."
+    ui.chart(
+        solution.heatmap("The solution", setup.problem, view.fields.predicted, height=260),
+        reading,
+        "preview",
+        place=picture,
+    )
     for warning in certificate.warnings:
         ui.warning(warning)

@@ -51,18 +51,19 @@ def _bounds(runs: Runs, number: int) -> Table:
             runs(Experiment(problem=row["problem"], preset="paper")), BOUNDS[row["bound"]], int(row["m_d"])
         )
         spread = f" ± {float(row['bound_sd']) / float(row['bound_at_posterior']):.0%}" if row["bound_sd"] else ""
-        rows.append(
-            [
-                f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"],
-                BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
-                _published(row["bound_at_posterior"]) + spread,
-                fmt.bound(ours.value) if ours else NOT_RUN,
-                *([] if number == 3 else [fmt.bound(ours.as_printed) if ours and ours.as_printed else "–"]),
-                f"{_published(row['bound_at_prior'])} / {fmt.bound(ours.at_prior) if ours else NOT_RUN}",
-                f"{_published(row['test_risk'])} / {fmt.number(ours.test_risk) if ours else NOT_RUN}",
-                f"{_published(row['kl'])} / {fmt.number(ours.kl, 2) if ours else NOT_RUN}",
-            ]
-        )
+        mine = [NOT_RUN] * 4
+        if ours:
+            mine = [fmt.bound(ours.value), fmt.bound(ours.at_prior), fmt.number(ours.test_risk), fmt.number(ours.kl, 2)]
+        cells = [f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"]]
+        cells += [
+            BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
+            _published(row["bound_at_posterior"]) + spread,
+            mine[0],
+        ]
+        if number != 3:
+            cells.append(fmt.bound(ours.as_printed) if ours and ours.as_printed else "–")
+        both = zip(("bound_at_prior", "test_risk", "kl"), mine[1:], strict=True)
+        rows.append(cells + [f"{_published(row[column])} / {figure}" for column, figure in both])
     pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
     return Table(
         ["", "Bound", "U(ρ), published", "U(ρ), ours", *([] if number == 3 else ["Ours, as printed"]), *pairs],
@@ -110,15 +111,15 @@ def table(runs: Runs, number: int) -> Table:
     return _constants(runs) if number == 2 else _baseline(runs) if number == 6 else _bounds(runs, number)
 
 
-def main_results(runs: Runs) -> dict[str, tuple[float, float | None]]:
-    """The published `sobolev` bound at 30,000 observations and ours, by problem."""
-    rows = {r["problem"]: r for r in published("bounds") if (r["table"], r["bound"]) == ("3", "sobolev")}
-    cells = {
-        name: paper.cell(runs(Experiment(problem=name, preset="paper")), SOBOLEV, paper.FULL_M_D) for name in BENCHMARKS
-    }
-    return {
-        name: (float(rows[name]["bound_at_posterior"]), cell.value if cell else None) for name, cell in cells.items()
-    }
+def main_results(runs: Runs) -> list[str]:
+    """Our `sobolev` bound at 30,000 observations, beside the published one, for each problem."""
+    phrases = []
+    for name in BENCHMARKS:
+        row = next(r for r in published("bounds") if (r["table"], r["bound"], r["problem"]) == ("3", "sobolev", name))
+        ours = paper.cell(runs(Experiment(problem=name, preset="paper")), SOBOLEV, paper.FULL_M_D)
+        theirs = _published(row["bound_at_posterior"])
+        phrases.append(f"**{fmt.bound(ours.value) if ours else NOT_RUN}** on {name} (published {theirs})")
+    return phrases
 
 
 def schedule_check(runs: Runs) -> str:

@@ -57,7 +57,8 @@ def comparison(runs: Sequence[Run]) -> Table:
         "Training": lambda _, report: report["prior_status"],
         "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'], 2)}",
         "m_d": lambda _, report: f"{report['m_d'] or 0:,}",
-        "Cap, thresholds, constants": lambda _, r: f"{r['cap']}, {r['threshold_factor']:g} ×, {r['constants']}",
+        "Cap, thresholds ×": lambda _, report: f"{report['cap']}, {report['threshold_factor']:g}".replace(".0,", ","),
+        "Labels spent": lambda _, report: f"{report['labels_spent']:,}",
         "Posterior, split": lambda _, r: f"{r['posterior']['objective']}, {'fresh' if r['fresh'] else 'usual'}",
         "Relative L2 error": lambda _, report: _error(report),
     }

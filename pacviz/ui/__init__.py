@@ -6,25 +6,7 @@ from pacviz.ui.panels import caveats, certification, standing, unmeasured
 from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
-    "answer",
-    "caveats",
-    "certification",
-    "chart",
-    "current_view",
-    "details",
-    "error",
-    "facts",
-    "note",
-    "open_page",
-    "page_control",
-    "page_sidebar",
-    "pinned",
-    "presenting",
-    "run_app",
-    "shown_view",
-    "standing",
-    "table",
-    "text",
-    "unmeasured",
-    "warning",
-]
+    "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "note", "open_page",
+    "page_control", "page_sidebar", "pinned", "presenting", "run_app", "shown_view", "standing", "table", "text",
+    "unmeasured", "warning",
+]  # fmt: skip

@@ -48,7 +48,7 @@ def page_control(key: str, run: Records | None = None, *, bare: bool = False) ->
 
 def _problem_control(own: dict[str, Run]) -> Control:
     options = {name.title(): name for name in BENCHMARKS} | {label: run.id for label, run in own.items()}
-    return Control("menu", "Problem", "A benchmark, or one of your runs.", options, "wave")
+    return Control("menu", "Problem", options, "wave", "A benchmark, or one of your runs.")
 
 
 def _chosen(own: dict[str, Run]) -> OpenRun:

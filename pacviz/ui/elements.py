@@ -1,5 +1,6 @@
 """What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
@@ -60,16 +61,14 @@ def html(markup: str, in_handout: bool = True) -> None:
     st.html(markup)
 
 
-def chart(figure: Figure, reading: str, key: str, zoom_group: str = "") -> None:
-    """The zoom is kept until the run or `zoom_group` changes."""
-    figure = {
-        **figure,
-        "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"},
-    }
+def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
+    """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
+    figure = figure | {"layout": figure["layout"] | {"uirevision": f"{st.session_state.get('run_name')} {zoom_group}"}}
     shown().append(Chart(figure, reading))
-    mount = _chart_component(st.runtime.get_instance())
     # As bytes, because Streamlit would search a dict for data frames and then serialise it twice.
-    mount(key=f"chart-{key}", data=to_json({"figure": figure, "reading": reading}, inf_nan_mode="null"))
+    data = to_json({"figure": figure, "reading": reading}, inf_nan_mode="null")
+    with place or contextlib.nullcontext():
+        _chart_component(st.runtime.get_instance())(key=f"chart-{key}", data=data)
 
 
 def answer(sentence: str) -> None:
@@ -97,8 +96,9 @@ def error(message: str) -> None:
         st.code(excerpt, language=None)
 
 
-def table(content: Table) -> None:
-    html(as_html(content))
+def table(content: Table, place: DeltaGenerator | None = None) -> None:
+    with place or contextlib.nullcontext():
+        html(as_html(content))
 
 
 def facts(items: Iterable[tuple[str, str, str]]) -> None:

@@ -107,8 +107,8 @@ def card(run: Run) -> None:
             )
             if run.result:
                 _open_button("Open", f"open-{run.id}", run, run.settings, type="primary")
-            unfinished = "Measure the rest" if run.result else "Resume"
-            why = "Every slider position, and the other pages." if run.result else None
+            unfinished = "Measure the rest" if run.result else "Try again" if status == "failed" else "Resume"
+            why = "So that every page and slider position opens at once. It keeps the network." if run.result else None
             if run.progress != "explored" and not busy and st.button(unfinished, key=f"resume-{run.id}", help=why):
                 jobs.submit(jobs.Task(run_id=run.id, settings=run.settings), workspace())
                 st.rerun()

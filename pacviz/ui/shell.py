@@ -107,14 +107,8 @@ def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerato
         if not controls.at_rest("lesson", teaching.NONE):
             hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
         with st.container(horizontal=True, gap="small"):
-            pin_help = "Keep these bounds on the charts while you move on."
-            st.button(
-                "Unpin" if "pinned" in st.session_state else "Pin",
-                key="pin",
-                help=pin_help,
-                on_click=_toggle_pin,
-                args=(view,),
-            )
+            label, about = "Unpin" if pinned() else "Pin", "Keep these bounds on the charts while you move on."
+            st.button(label, key="pin", help=about, on_click=_toggle_pin, args=(view,))
             st.button("Reset", key="reset", on_click=controls.reset)
             tools = st.container(key="tools", width="content")
         controls.draw("presenter", PRESENTER, None)

@@ -40,14 +40,11 @@ def card(name: str, lesson: Lesson, view: View) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             st.html(f"<b>{index + 1}/{len(names)}. {html_text(lesson.title)}</b>")
             revealed = st.toggle("Reveal", key="revealed")
-            st.button("Back", on_click=go_to, args=(names[index - 1],), disabled=not index, type="tertiary")
-            st.button(
-                "Next",
-                on_click=go_to,
-                args=(names[(index + 1) % len(names)],),
-                disabled=index + 1 == len(names),
-                type="tertiary",
-            )
+            for label, step in (("Back", -1), ("Next", 1)):
+                there = (names[(index + step) % len(names)],)
+                st.button(
+                    label, on_click=go_to, args=there, disabled=not 0 <= index + step < len(names), type="tertiary"
+                )
             st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
         elements.text(
             lessons.answer(lesson, view.records, view.settings)

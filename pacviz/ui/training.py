@@ -29,12 +29,8 @@ def start(experiment: Experiment, settings: Settings, rows: Observations | None 
 def _charts(job: jobs.Job) -> None:
     if job.training and job.training.curve:
         losses, picture = st.columns(2)
-        with losses:
-            elements.chart(
-                probes.training_curves(job.training.curve),
-                "Lower is better. Rival starts take turns at first.",
-                "losses",
-            )
+        reading = "Lower is better. Rival starts take turns at first."
+        elements.chart(probes.training_curves(job.training.curve), reading, "losses", place=losses)
         with picture:
             problem = open_run(job.stored).setup.problem
             figure = solution.heatmap("The solution so far", problem, np.array(job.training.preview), height=260)

@@ -70,12 +70,8 @@ def _preview(reading: Reading, problem: Problem) -> None:
             "Units must be the problem's own: none are converted. "
             "Noise in the measurements sets a floor under the data risk."
         )
-    with chart:
-        elements.chart(
-            solution.observations_map(problem, reading.rows),
-            "Colour is the value, and the frame is the domain.",
-            "upload",
-        )
+    legend = "Colour is the value, and the frame is the domain."
+    elements.chart(solution.observations_map(problem, reading.rows), legend, "upload", place=chart)
 
 
 def observations(problem: Problem) -> tuple[Reading | None, bool]:

@@ -58,7 +58,7 @@ def test_a_failed_run_from_python_says_why_and_cannot_be_opened():
         pacviz.certify(settings=TINY.replace(source=source).model_dump())
     app = visit("runs")
     assert ">failed<" in cards(app) and "not a finite number" in words(app)
-    assert {each.label for each in app.button} & {"Open", "Resume"} == {"Resume"}
+    assert {each.label for each in app.button} & {"Open", "Try again"} == {"Try again"}
 
 
 def test_a_certificate_is_found_without_recalling_its_sliders(rod):

@@ -5,27 +5,20 @@ import numpy as np
 from pacviz.bounds import gibbs
 from pacviz.common.model import Floats
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, values
+from pacviz.report.figures.style import Figure, axis, dots, figure, line, values
 
 
 def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:
-    index = np.arange(1, len(risks) + 1)
+    index, weights = np.arange(1, len(risks) + 1), values(fitted.posterior)
     traces = [
         dots("empirical risk", index, risks, style.GREY, size=5, yaxis="y2"),
         line("true risk", index, gibbs.TRUE_RISKS, style.INK, width=1.5, yaxis="y2"),
-        {
-            "type": "bar",
-            "name": "posterior",
-            "x": values(index),
-            "y": values(fitted.posterior),
-            "marker": {"color": style.BLUE},
-        },
+        {"type": "bar", "name": "posterior", "x": values(index), "y": weights, "marker": {"color": style.BLUE}},
         line("prior", index, gibbs.PRIOR, style.AMBER, dash="dash", width=2),
     ]
     y = axis("weight", domain=[0, 0.5], tickformat=".0%", autorangeoptions={"include": [0, 0.04]})
-    return figure(
-        "The Gibbs posterior", traces, axis("classifier"), y, height=350, yaxis2=axis("risk", domain=[0.56, 1])
-    )
+    above = axis("risk", domain=[0.56, 1])
+    return figure("The Gibbs posterior", traces, axis("classifier"), y, height=350, yaxis2=above)
 
 
 def trade_off(risks: Floats, rate: float) -> Figure:
@@ -38,10 +31,8 @@ def trade_off(risks: Floats, rate: float) -> Figure:
         dots("−ln E exp(−λ·risk)/λ", rates[::3], path.free_energy[::3], style.INK, symbol="circle-open", size=9),
         dots("now", [rate] * 3, [now.empirical, now.kl / rate, now.objective], style.INK, size=7, showlegend=False),
     ]
-    shapes = [rule("x", rate, colour=style.FAINT, dash="solid")]
-    return figure(
-        "Fit against divergence", traces, axis("λ", log=True, dtick=1), axis("risk"), height=350, shapes=shapes
-    )
+    x = axis("λ", log=True, dtick=1)
+    return figure("Fit against divergence", traces, x, axis("risk"), height=350, shapes=[style.current(rate)])
 
 
 def coverage(redraws: gibbs.Redraws) -> Figure:
@@ -52,10 +43,5 @@ def coverage(redraws: gibbs.Redraws) -> Figure:
         dots(f"failed: {failed.sum():,}", bounds[failed], risks[failed], style.RED, size=7, symbol="x"),
         line("true risk = bound", ends, ends, style.INK, dash="dash", width=1.5),
     ]
-    return figure(
-        "A thousand samples, and a bound from each",
-        traces,
-        axis("bound"),
-        axis("true risk of the posterior"),
-        height=350,
-    )
+    x, y = axis("bound"), axis("true risk of the posterior")
+    return figure("A thousand samples, and a bound from each", traces, x, y, height=350)

@@ -96,15 +96,8 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
 
 
 def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hover: str) -> Spec:
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "name": name,
-        "y": rows,
-        "x": style.values(amounts),
-        "marker": {"color": colour},
-        "hovertemplate": hover,
-    }
+    bars = {"y": rows, "x": style.values(amounts), "marker": {"color": colour}, "hovertemplate": hover}
+    return {"type": "bar", "orientation": "h", "name": name, **bars}
 
 
 def _stacked(title: str, traces: list[Spec], x: Spec, height: int) -> Figure:
@@ -171,7 +164,7 @@ def what_if(
             tests[name] = line(name, curve.steps, curve.test_risks, ink, dash="dot", width=2)
     x = axis(KNOB_TITLES[found.knob], log=True, dtick=1)
     y = axis("bound ÷ test risk" if relative else "bound", log=True, nticks=6)
-    shapes = [rule("x", found.current, colour=style.FAINT, dash="solid")]
+    shapes = [style.current(found.current)]
     if reference and max(curve.values.max() for curve in found.curves.values()) * _SAME_AXIS > reference[1]:
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
         shapes.append(room_for("y", 2.5 * reference[1]))

@@ -94,32 +94,11 @@ def meeting(scene: Scene, name: str) -> Figure:
             curve = -scene.t * (p - scene.q) - family.cgf(-scene.t, p, 0.5 if name == "mcallester" else parameter)
         else:
             curve = comparators.comparator_of(name, parameter)(scene.q, p)
-    traces = [
-        line(label, p, curve, colour, width=3.5),
-        dots(
-            "bound",
-            [value],
-            [budget],
-            colour,
-            size=15,
-            mode="markers+text",
-            text=[f"bound {fmt.bound(value)}  "],
-            textposition="top left",
-        ),
-    ]
-    shapes = [
-        rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"),
-        rule("x", min(value, end), colour=style.FAINT, dash="solid"),
-    ]
-    return figure(
-        "The curve meets its budget",
-        traces,
-        axis("true risk p"),
-        axis("Δ(q, p)"),
-        height=310,
-        shapes=shapes,
-        showlegend=False,
-    )
+    text = {"mode": "markers+text", "text": [f"bound {fmt.bound(value)}  "], "textposition": "top left"}
+    traces = [line(label, p, curve, colour, width=3.5), dots("bound", [value], [budget], colour, size=15) | text]
+    shapes = [rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"), style.current(min(value, end))]
+    x, y = axis("true risk p"), axis("Δ(q, p)")
+    return figure("The curve meets its budget", traces, x, y, height=310, shapes=shapes, showlegend=False)
 
 
 def against(scene: Scene, along: str) -> Figure:
@@ -134,23 +113,10 @@ def against(scene: Scene, along: str) -> Figure:
         family = "kl" if "kl" in scene.valid else "gaussian"
         label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
         traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, style.INK, dash="dot", width=2))
-    shapes = (
-        [rule("x", now, colour=style.FAINT, dash="solid")] if (now := getattr(scene, along)) or along == "q" else []
-    )
-    x, y = (
-        axis(AXES[along], log=along != "q", **({} if along == "q" else {"dtick": 1})),
-        axis("bound − q", log=True, nticks=6),
-    )
-    return figure(
-        "How far each bound lies above q",
-        traces,
-        x,
-        y,
-        height=390,
-        shapes=shapes,
-        hovermode="x unified",
-        legend={"x": 1.01},
-    )
+    shapes = [style.current(now)] if (now := getattr(scene, along)) or along == "q" else []
+    x = axis(AXES[along]) if along == "q" else axis(AXES[along], log=True, dtick=1)
+    y, layout = axis("bound − q", log=True, nticks=6), {"hovermode": "x unified", "legend": {"x": 1.01}}
+    return figure("How far each bound lies above q", traces, x, y, height=390, shapes=shapes, **layout)
 
 
 def tightest(scene: Scene) -> Figure:
@@ -162,34 +128,13 @@ def tightest(scene: Scene) -> Figure:
     winner = np.where(bounds.min(0) >= 1, len(names), bounds.argmin(0))
     looks = [*(LOOKS[name] for name in names), ("none is below 1", style.GREY)]
     scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
-    bar = {
-        "tickvals": list(range(len(looks))),
-        "ticktext": [label for label, _ in looks],
-        "thickness": 14,
-        "outlinewidth": 0,
-    }
+    key = {"tickvals": list(range(len(looks))), "ticktext": [label for label, _ in looks]}
+    colours = {"zmin": -0.5, "zmax": len(looks) - 0.5, "colorscale": scale, "colorbar": key | style.COLOUR_BAR}
     name = "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks))
-    cells = {
-        "type": "heatmap",
-        "name": name,
-        "x": values(q),
-        "y": values(kl),
-        "z": winner.tolist(),
-        "zmin": -0.5,
-        "zmax": len(looks) - 0.5,
-        "colorscale": scale,
-        "colorbar": bar,
-        "hoverinfo": "x+y",
-    }
+    cells = {"type": "heatmap", "name": name, "x": values(q), "y": values(kl), "z": winner.tolist(), "hoverinfo": "x+y"}
     here = dots("now", [min(scene.q, 0.9)], [max(scene.kl, 0.1)], "white", symbol="x", size=12)
-    return figure(
-        f"The tightest comparator at n = {scene.n:,}",
-        [cells, here],
-        axis(AXES["q"]),
-        axis("KL", log=True, dtick=1),
-        height=380,
-        showlegend=False,
-    )
+    title, y = f"The tightest comparator at n = {scene.n:,}", axis("KL", log=True, dtick=1)
+    return figure(title, [cells | colours, here], axis(AXES["q"]), y, height=380, showlegend=False)
 
 
 def cumulants(found: Families) -> Figure:
@@ -197,11 +142,8 @@ def cumulants(found: Families) -> Figure:
     traces = [strands("probes", found.rates, largest, style.GREY)]
     for candidate in found.candidates:
         label, colour = LOOKS[candidate.name]
-        traces.append(
-            line(
-                label.split(",")[0], found.rates, candidate.cgf, colour, dash="dot" if candidate.objection else "solid"
-            )
-        )
+        dash = "dot" if candidate.objection else "solid"
+        traces.append(line(label.split(",")[0], found.rates, candidate.cgf, colour, dash=dash))
         if not candidate.objection:
             height = np.exp(np.interp(np.log(candidate.used), np.log(found.rates), np.log(candidate.cgf)))
             traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
@@ -214,9 +156,7 @@ def families_table(found: Families) -> Table:
         [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
         for c in found.candidates
     ]
-    rows += [
-        ["Sobolev", fmt.bound(found.sobolev), "conditional"],
-        ["Test risk", fmt.number(found.test_risk), "measured"],
-    ]
+    rows.append(["Sobolev", fmt.bound(found.sobolev), "conditional"])
+    rows.append(["Test risk", fmt.number(found.test_risk), "measured"])
     muted = {index for index, candidate in enumerate(found.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

@@ -45,11 +45,8 @@ def loss_histograms(certificate: Certificate) -> Figure:
         shares = np.bincount(octaves - octaves[0], summary.histogram.shares)[1:]
         colour, centres = loss_colour(certificate.losses, name), 2.0 ** (octaves[0] + 0.5 + np.arange(len(shares)))
         traces.append(line(certificate.problem.losses[name].label, centres, shares, colour, legendgroup=name))
-        traces.append(
-            dots(
-                f"cap of {name}", [cap], [0], colour, symbol="triangle-up", size=15, legendgroup=name, showlegend=False
-            )
-        )
+        mark = dots(f"cap of {name}", [cap], [0], colour, symbol="triangle-up", size=15)
+        traces.append(mark | {"legendgroup": name, "showlegend": False})
     x, y = axis("loss ℓ at one point", log=True), axis("share of points per octave", tickformat=".0%")
     return figure("Losses under the prior, and their caps", traces, x, y, height=420)
 
@@ -77,36 +74,24 @@ class LossConstants:
             dots("within R", radii[inside], ratios[inside], self.colour, size=7),
             dots("beyond R", radii[beyond], ratios[beyond], self.colour, size=7, symbol="circle-open"),
         ]
-        shapes = [
-            rule("y", constant, "C<sub>P</sub>", colour=style.INK, dash="solid", side="start"),
-            _radius_marks(self.certificate)[1],
-            room_for("y", constant * 2),
-        ]
-        y = axis("Var ℓ / clipped gradient", log=True, nticks=6)
-        return figure(
-            "The Poincaré ratio of each probe", traces, axis(_RADIUS, log=True, nticks=6), y, height=290, shapes=shapes
-        )
+        level = rule("y", constant, "C<sub>P</sub>", colour=style.INK, dash="solid", side="start")
+        shapes = [level, _radius_marks(self.certificate)[1], room_for("y", constant * 2)]
+        x, y = axis(_RADIUS, log=True, nticks=6), axis("Var ℓ / clipped gradient", log=True, nticks=6)
+        return figure("The Poincaré ratio of each probe", traces, x, y, height=290, shapes=shapes)
 
     def sobolev(self) -> Figure:
         probes = self.chosen.probes
         assert probes.curves
-        ratios = (
-            self._poincare_ratios(probes)[:, None]
-            * constants.at_caps(probes, probes.curves.shape, self.chosen.caps)[self.row]
-        )
-        largest = np.argsort(ratios.max(1))[-30:]
+        shape = constants.at_caps(probes, probes.curves.shape, self.chosen.caps)[self.row]
+        ratios = self._poincare_ratios(probes)[:, None] * shape
+        largest, constant = np.argsort(ratios.max(1))[-30:], self.chosen.c_sobolev[self.index]
         with np.errstate(over="ignore"):
-            trace = style.strands(
-                "probes",
-                np.power(10, probes.grids.rates) / probes.curves.span[self.row, largest, None],
-                ratios[largest],
-                self.colour,
-            )
-        constant = self.chosen.c_sobolev[self.index]
+            rates = np.power(10, probes.grids.rates) / probes.curves.span[self.row, largest, None]
+        traces = [style.strands("probes", rates, ratios[largest], self.colour)]
         shapes = [rule("y", constant, "C<sub>S</sub>", colour=style.INK, dash="solid")]
         y = axis("2Λ(λ) / (λ² · clipped gradient)", autorangeoptions={"include": [0, constant * 1.2]})
         return figure(
-            "The Sobolev ratio against λ", [trace], axis("λ", log=True, nticks=6), y, height=290, shapes=shapes
+            "The Sobolev ratio against λ", traces, axis("λ", log=True, nticks=6), y, height=290, shapes=shapes
         )
 
     def gap(self) -> Figure:

@@ -9,7 +9,8 @@ from pacviz.certificate.records import Records
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
-from pacviz.report.figures.style import BLUE, DIVERGING, INK, Figure, Spec, axis, dots, figure, line, packed, rule
+from pacviz.report.figures import style
+from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, packed, rule
 
 MOST_DOTS = 200
 
@@ -43,8 +44,8 @@ def heatmap(
         "dx": (right - left) / (field.shape[1] - 1),
         "y0": start,
         "dy": (end - start) / (field.shape[0] - 1),
-        "colorscale": DIVERGING if signed else "Viridis",
-        "colorbar": colour_bar(),
+        "colorscale": style.DIVERGING if signed else "Viridis",
+        "colorbar": style.COLOUR_BAR,
         "hovertemplate": f"{across} = %{{x:.3g}}, {up} = %{{y:.3g}}<br>%{{z:.4g}}<extra></extra>",
     }
     x, y = (
@@ -52,10 +53,6 @@ def heatmap(
         for name, ends in zip(problem.coordinates, problem.box, strict=True)
     )
     return figure(title, [trace, *(overlay or [])], x, y, height=height, showlegend=False, **layout)
-
-
-def colour_bar() -> Spec:
-    return {"thickness": 10, "outlinewidth": 0, "exponentformat": "power", "nticks": 5, "xpad": 2, "ypad": 0}
 
 
 class Fields:
@@ -116,9 +113,9 @@ class Fields:
 
     def time_slice(self, row: int) -> Figure:
         x = np.linspace(*self.problem.box[0], self.predicted.shape[1])
-        traces = [line("predicted", x, self.predicted[row], BLUE, width=4)]
+        traces = [line("predicted", x, self.predicted[row], style.BLUE, width=4)]
         if self.exact is not None:
-            traces.append(line("exact", x, self.exact[row], INK, dash="dot", width=2))
+            traces.append(line("exact", x, self.exact[row], style.INK, dash="dot", width=2))
         across, time = self.problem.coordinates
         y = axis(self.problem.fields[self.field], autorangeoptions={"include": list(self.limits)})
         return figure(f"At {time} = {self.times[row]:.3g}", traces, axis(across), y, height=215, showlegend=True)
@@ -129,8 +126,8 @@ def observations_map(problem: Problem, rows: Floats, most: int = 3_000) -> Figur
     shown = rows[np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)]
     across, up = problem.coordinates
     hover = f"{across} = %{{x}}, {up} = %{{y}}<br>%{{marker.color}}<extra></extra>"
-    trace = dots("observations", shown[:, 0], shown[:, 1], INK, size=6, hovertemplate=hover)
-    trace["marker"] |= {"color": shown[:, 2].tolist(), "colorscale": "Viridis", "colorbar": colour_bar()}
+    trace = dots("observations", shown[:, 0], shown[:, 1], style.INK, size=6, hovertemplate=hover)
+    trace["marker"] |= {"color": shown[:, 2].tolist(), "colorscale": "Viridis", "colorbar": style.COLOUR_BAR}
     (left, right), (start, end) = problem.box
-    box = {"type": "rect", "x0": left, "x1": right, "y0": start, "y1": end, "line": {"color": INK, "width": 1}}
+    box = {"type": "rect", "x0": left, "x1": right, "y0": start, "y1": end, "line": {"color": style.INK, "width": 1}}
     return figure("Where they were measured", [trace], axis(across), axis(up), height=280, shapes=[box])

@@ -24,6 +24,7 @@ GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
 )  # fmt: skip
 _BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, "#A9714B", "#1FA6A6")
 _PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
+COLOUR_BAR = {"thickness": 10, "outlinewidth": 0, "exponentformat": "power", "nticks": 5, "xpad": 2, "ypad": 0}
 DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b78"], [1, "#b2182b"]]
 
 
@@ -53,16 +54,8 @@ def line(name: str, x: Any, y: Any, colour: str, *, dash: str = "solid", width: 
 
 
 def dots(name: str, x: Any, y: Any, colour: str, *, size: float = 11, symbol: str = "circle", **extra: Any) -> Spec:
-    marker = {"color": colour, "size": size, "symbol": symbol}
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "name": name,
-        "x": values(x),
-        "y": values(y),
-        "marker": marker,
-        **extra,
-    }
+    points = {"x": values(x), "y": values(y), "marker": {"color": colour, "size": size, "symbol": symbol}}
+    return {"type": "scatter", "mode": "markers", "name": name, **points, **extra}
 
 
 def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
@@ -72,11 +65,9 @@ def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
 
 
 def axis(title: str, *, log: bool = False, **extra: Any) -> Spec:
-    scale = (
-        {"type": "log", "exponentformat": "power", "minorloglabels": "complete", "hoverformat": ".3~g"}
-        if log
-        else {"exponentformat": "power"}
-    )
+    scale: Spec = {"exponentformat": "power"}
+    if log:
+        scale |= {"type": "log", "minorloglabels": "complete", "hoverformat": ".3~g"}
     return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **scale, **extra}
 
 
@@ -94,6 +85,11 @@ def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: st
         "line": {"color": colour, "dash": dash, "width": 1.5},
         "label": {"text": label, "textposition": side, "textangle": 0, "font": {"color": INK}, **anchors},
     }  # fmt: skip
+
+
+def current(at: float) -> Spec:
+    """Marks a control's value on the x axis."""
+    return rule("x", at, colour=FAINT, dash="solid")
 
 
 def room_for(along: str, at: float) -> Spec:
