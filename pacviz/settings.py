@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, field_serializer
+from pydantic import BeforeValidator, Field, PlainSerializer, SerializationInfo, field_serializer
 
 from pacviz.common.checks import number, one_of, whole_number
 from pacviz.common.model import Model
@@ -50,8 +50,10 @@ class Settings(Model):
         return hash((self.delta, self.sigma, self.m_d, self.cap, self.threshold_factor, self.constants))
 
     @field_serializer("optimised")
-    def _without_nesting(self, optimised: "Settings | None") -> dict[str, Any] | None:
-        return optimised.model_dump(exclude={"optimised", "fresh"}) if optimised else None
+    def _without_nesting(self, optimised: "Settings | None", info: SerializationInfo) -> dict[str, Any] | None:
+        if not optimised:
+            return None
+        return optimised.model_dump(exclude={"optimised", "fresh"}, exclude_defaults=info.exclude_defaults)
 
     def replace(self, **changes: Any) -> Self:
         return self.checked(self.model_dump() | changes)

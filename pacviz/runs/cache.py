@@ -40,4 +40,4 @@ class Cache:
 
     def entries(self) -> list[Path]:
         """Never the whole folder, which may hold the user's data or files of their own."""
-        return self.disk.files(self.folder / "records", "*.safetensors")
+        return self.disk.files(self.folder / "records", f"*-{'[0-9a-f]' * 24}.safetensors")

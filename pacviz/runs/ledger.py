@@ -74,7 +74,10 @@ class Ledger:
         # Two uses can meet through an import. Whichever came second was no certificate, and we cannot tell which.
         if other := next((attempt for attempt in spent if split_seed and attempt.split_seed != split_seed), None):
             what = other.spent_on or f"δ = {other.delta:g}; an earlier pacviz did not record the rest"
-            return f"The rows reserved at import were spent on other settings ({what}). Certifying again takes new measurements."
+            return (
+                f"The rows reserved at import were spent on other settings ({what}). "
+                "Certifying again takes new measurements."
+            )
         return None
 
     def _write(self, attempt: Attempt) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from pacviz.common.errors import InputError, shorten, suggestion
 from pacviz.common.files import write_whole
 from pacviz.runs.disk import Disk, locked
-from pacviz.runs.runfile import MAX_NAME, SUFFIX, Run, RunFile, checked_name, read_document, read_run
+from pacviz.runs.runfile import ID, MAX_NAME, SUFFIX, Run, RunFile, checked_name, read_document, read_run
 
 
 @lru_cache(maxsize=4096)
@@ -53,9 +53,9 @@ class Library:
         return [_document(self.disk, path, self.disk.stamp(path)) for path in self.disk.files(folder, f"*{SUFFIX}")]
 
     def own(self) -> list[Run]:
-        """Oldest first."""
+        """In the order of their arrival, so that an import never displaces the run that a command found before."""
         runs = (run for run in self._documents(self.folder) if isinstance(run, Run))
-        return sorted(runs, key=lambda run: (run.created, run.id))
+        return sorted(runs, key=lambda run: (run.imported or run.created, run.id))
 
     def unreadable(self) -> list[str]:
         return [str(error) for error in self._documents(self.folder) if isinstance(error, InputError)]
@@ -77,6 +77,8 @@ class Library:
         return self.folder / f"{run_id}{SUFFIX}"
 
     def file(self, run_id: str) -> RunFile | None:
+        if not re.fullmatch(ID, run_id):  # ids also arrive in links
+            return None
         for folder in filter(None, (self.folder, self.bundled_folder)):
             if stamp := self.disk.stamp(path := folder / f"{run_id}{SUFFIX}"):
                 return _whole(self.disk, path, stamp)

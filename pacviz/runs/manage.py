@@ -2,12 +2,15 @@
 
 import contextlib
 import io
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
+from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
-from pacviz.runs.runfile import Run, RunFile, read_run
+from pacviz.runs.ledger import problem_key
+from pacviz.runs.runfile import Issued, Run, RunFile, read_run
 from pacviz.runs.workspace import Workspace
 
 
@@ -19,12 +22,21 @@ def status(workspace: Workspace, run: Run) -> str:
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])
 
 
+def _standing(issued: Issued, attempts: list[Attempt]) -> str:
+    """A certificate counts only while the ledger vouches for it."""
+    if not (own := next((attempt for attempt in attempts if attempt.split_seed == issued.split_seed), None)):
+        return "not in the ledger"
+    if own.rows and sum(attempt.rows == own.rows for attempt in attempts) > 1:  # they met through an import
+        return "its reserve was used twice"
+    return str(issued.report["standing"])
+
+
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
-    """A row of `pacviz runs --json`. A certificate counts only while the ledger vouches for it."""
-    result, vouched = run.result, set()
+    """A row of `pacviz runs --json`."""
+    result, attempts = run.result, []
     if run.certificates:
         with contextlib.suppress(InputError):
-            vouched = {attempt.split_seed for attempt in workspace.ledger.read()}
+            attempts = workspace.ledger.read()
 
     def headline(report: dict[str, Any]) -> dict[str, Any]:
         value = report["bounds"][report["bound"]]["value"]
@@ -45,7 +57,7 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
             headline(issued.report)
             | {
                 "date": issued.date.isoformat(timespec="seconds"),
-                "standing": issued.report["standing"] if issued.split_seed in vouched else "not in the ledger",
+                "standing": _standing(issued, attempts),
             }
             for issued in run.certificates
         ],
@@ -61,22 +73,38 @@ def export(workspace: Workspace, run: Run) -> bytes:
     return RunFile(file.run.replace(attempts=attempts), file.members).encode()
 
 
+def _attempts(file: RunFile) -> list[Attempt]:
+    """A file that was copied from a data folder, and not exported, has only its certificates to show for them."""
+    run, setup = file.run, file.setup()
+    attempts = {attempt.split_seed: attempt for attempt in run.attempts}
+    for issued in run.certificates:
+        attempts[issued.split_seed] = attempts.get(issued.split_seed) or Attempt(
+            problem=problem_key(setup.problem),
+            rows=setup.observations.digest if setup.observations else None,
+            split_seed=issued.split_seed,
+            delta=issued.report["delta"],
+            spent_on=f"a certificate of run {run.name} at δ = {issued.report['delta']:g}, on {issued.date:%Y-%m-%d}",
+        )
+    return list(attempts.values())
+
+
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, bool]:
     """The run as it is now stored, and whether it is new here. One that is here already gains what it lacked."""
     incoming, library = read_run(io.BytesIO(content), what, thorough=True), workspace.library
-    run = incoming.run
-    workspace.ledger.add(run.attempts)  # first, so that its reserve is never here unspent
+    run = incoming.run.replace(imported=datetime.now(UTC), attempts=[])
+    workspace.ledger.add(_attempts(incoming))  # first, so that its reserve is never here unspent
     with library.locked():
         for other in library.everything():
             here = library.file(other.id) if other.key == run.key else None
             if here and here.members.get("prior") == incoming.members.get("prior"):
                 known = {issued.split_seed for issued in other.certificates}
                 certificates = other.certificates + [each for each in run.certificates if each.split_seed not in known]
-                base = other if other.result or not run.result else run.replace(id=other.id, name=other.name)
-                merged = RunFile(base.replace(certificates=certificates, attempts=[]), incoming.members | here.members)
+                local = {name: getattr(other, name) for name in ("id", "name", "created", "imported")}
+                base = other if other.result or not run.result else run.replace(**local)
+                merged = RunFile(base.replace(certificates=certificates), incoming.members | here.members)
                 library.write(merged)
                 return merged.run, False
-        run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name), attempts=[])
+        run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name))
         library.write(RunFile(run, incoming.members))
     return run, True
 

@@ -26,6 +26,7 @@ from pacviz.settings import Experiment, Settings
 SUFFIX = ".pacviz"
 MAX_BYTES = 1_000_000_000
 MAX_NAME = 60
+ID = r"[a-z0-9-]{1,40}"
 OBSERVATIONS = "observations"
 _DOCUMENT = "run.json"
 
@@ -37,19 +38,31 @@ def checked_name(name: str) -> str:
     return name
 
 
+def _listable(report: Report) -> Report:
+    """So that one file with half a report cannot break the list of all runs."""
+    headline = report["bounds"][report["bound"]]
+    if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "standing", "prior_status"}):
+        raise ValueError("its report is incomplete")
+    return report
+
+
+_Report = Annotated[Report, AfterValidator(_listable)]
+
+
 class Issued(Model):
     """A certificate, as it was reported."""
 
     date: AwareDatetime
     split_seed: str
-    report: Report
+    report: _Report
 
 
 class Run(Model):
     format: int = FORMAT
-    id: str = Field(pattern=r"^[a-z0-9-]{1,40}$")  # in links and file names; renaming leaves it alone
+    id: str = Field(pattern=f"^{ID}$")  # in links and file names; renaming leaves it alone
     name: Annotated[str, AfterValidator(checked_name)]
     created: AwareDatetime
+    imported: AwareDatetime | None = None
     title: str
     parameters: dict[str, float]
     data_file: str | None
@@ -61,7 +74,7 @@ class Run(Model):
     prior_key: str  # runs with the same one can share records
     progress: Literal["started", "failed", "bounded", "explored"] = "started"
     error: str = ""
-    result: Report | None = None  # at `settings`
+    result: _Report | None = None  # at `settings`
     certificates: list[Issued] = []
     attempts: list[Attempt] = []  # the ledger's entries on its equations and rows, which travel with an export
 

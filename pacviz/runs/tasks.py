@@ -44,8 +44,9 @@ def _claim(opened: OpenRun, settings: Settings) -> None:
     choices.observe(records, at, Distribution())
     labels = f", m_d = {at.m_d:,}" if at.m_d else ""
     spent_on = (
-        f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at δ = {fmt.number(at.delta, style='plain')}, "
-        f"σ = {fmt.number(at.sigma, 2, style='plain')}{labels}, on {datetime.now().astimezone():%Y-%m-%d}"
+        f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at "
+        f"δ = {fmt.number(at.delta, style='plain')}, σ = {fmt.number(at.sigma, 2, style='plain')}{labels}, "
+        f"on {datetime.now().astimezone():%Y-%m-%d}"
     )
     opened.workspace.ledger.claim(setup, split_seed, at.delta, spent_on)
 

@@ -104,7 +104,7 @@ class Workspace:
         return OpenRun(self, run, setup)
 
     def find(self, setup: Setup, settings: Settings, preferably: str | None = None) -> "OpenRun":
-        """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the oldest."""
+        """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the first."""
         key = _run_key(setup, settings)
         runs = sorted((run for run in self.library.everything() if run.key == key), key=lambda r: r.name != preferably)
         return OpenRun(self, runs[0], replace(setup, recipe=runs[0].recipe)) if runs else self.draft(setup, settings)
