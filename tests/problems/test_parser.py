@@ -104,7 +104,7 @@ def test_any_text_is_either_a_problem_or_an_input_error(text):
 
 def test_the_canonical_spelling_is_the_one_that_stored_keys_and_seeds_hash():
     reaction = read_problem(problem_source("reaction"))
-    assert dict(reaction.physics["equations"]) == {
+    assert dict(reaction.identity["equations"]) == {
         "p": "-(u_t@['', ''],*(*(5,u@['', '']),-(1,u@['', ''])))",
         "ic": "-(u@['', '0'],exp(/(neg(^(-(x,3.1415926535898),2)),1.2337005501362)))",
         "b": "-(u@['0', ''],u@['6.2831853071796', ''])",

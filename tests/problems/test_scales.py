@@ -11,7 +11,7 @@ def test_scales_follow_the_units():
         return problem_with(f"u_t = {length}^2*u_xx", f"[0, {length}]", more=conditions)
 
     unit, real = rod(1, 1), rod(0.04, 100)
-    assert choose_scaling(real).offset == pytest.approx(100 * choose_scaling(unit).offset)
+    assert choose_scaling(real).offsets[0] == pytest.approx(100 * choose_scaling(unit).offsets[0])
     assert choose_scaling(real).losses == pytest.approx(
         {name: 1e4 * s for name, s in choose_scaling(unit).losses.items()}
     )

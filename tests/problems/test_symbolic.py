@@ -59,12 +59,12 @@ def test_the_largest_expressions_are_differentiated_and_typeset(text):
     assert typeset.latex(problem.equations[0]).startswith("u_{xxx} = ")
 
 
-def test_a_benchmark_is_read_checked_and_keyed_without_sympy():
+def test_a_benchmark_is_read_and_keyed_without_sympy():
     script = """
 import sys
 from pacviz.problems import checks, identity, reader, typeset
 wave = reader.read_problem(reader.problem_source("wave"))
-wave.physics, wave.equations[0].role, checks.problem_warnings(wave), identity.content_key(wave)
+wave.identity, wave.equations[0].role, identity.content_key(wave)
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

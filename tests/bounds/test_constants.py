@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from pacviz.bounds import constants
+from pacviz.stages.requests import GRIDS
 
 
 def probes_and_samples(seed, scale=1.0):
     rng = np.random.default_rng(seed)
     losses, gradients = scale * rng.gamma(0.7, size=(3, 400)), scale**2 * rng.lognormal(size=(3, 400))
     losses[0] = losses[0].max() * 1.01 - losses[0]  # skewed to the left, so that C_S passes C_P
-    return constants.summarise_probes([losses], [gradients], 1.0, curves=True), losses, gradients
+    return constants.summarise_probes([losses], [gradients], 1.0, GRIDS, curves=True), losses, gradients
 
 
 def looked_up(probes, cap, threshold):

@@ -1,5 +1,7 @@
 import csv
+import json
 import os
+import shutil
 import signal
 import statistics
 import threading
@@ -8,12 +10,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 from pacviz.common.errors import InputError
-from pacviz.pipeline.stages import Stages
-from pacviz.store import Store
-from pacviz.sweep import run_sweep
-from pacviz.sweep.grid import read_grid
+from pacviz.runs.sweeps import run_sweep
+from pacviz.runs.sweeps.grid import read_grid
 from tests.conftest import ROOT, SMALL
-from tests.test_jobs import wait_until
+from tests.helpers import close, computed, listed, wait_until
 
 GRID = f"""
 problem = "reaction"
@@ -43,36 +43,47 @@ def sweep(grid, listener=lambda _: None, scheduler=None):
     return run_sweep(grid, grid.parent / "out", scheduler, "cpu", listener)
 
 
-def table(grid, name):
+def table(grid, name, bound="capped"):
     with (grid.parent / "out" / name).open() as file:
-        return [row for row in csv.DictReader(file) if row["bound"] == "capped"]
+        return [row for row in csv.DictReader(file) if row["bound"] == bound]
 
 
 def check(grid, result):
     assert result["finished"] == 4
     assert len(result["failed"]) == 1 and "m_d must be from 2 to 300" in result["failed"][0]
-    values = [float(row["value"]) for row in table(grid, "results.csv") if row["delta"] == "0.05"]
-    summary = table(grid, "summary.csv")[0]
-    assert len(values) == int(summary["runs"]) == 2
-    assert (float(summary["value_mean"]), float(summary["value_sd"])) == pytest.approx(
-        (statistics.mean(values), statistics.stdev(values))
-    )
+    for bound in ("capped", "held_out"):
+        values = [float(row["value"]) for row in table(grid, "results.csv", bound) if row["delta"] == "0.05"]
+        summary = table(grid, "summary.csv", bound)[0]
+        assert len(values) == int(summary["runs"]) == 2
+        assert (float(summary["value_mean"]), float(summary["value_sd"])) == close(
+            (statistics.mean(values), statistics.stdev(values))
+        )
+    assert sorted(listed()) == ["reaction", "reaction-seed-1"]
 
 
 @pytest.mark.trains
-def test_a_sweep_shares_priors_survives_a_failure_and_resumes(grid, monkeypatch):
-    trained, prior = [], Stages.prior
-    monkeypatch.setattr(Stages, "prior", lambda self, key: trained.append(self.seed) or prior(self, key))
-
+def test_a_sweep_shares_priors_survives_a_failure_and_resumes(grid):
     def interrupt(progress):
         if progress.stage == "Runs" and progress.done == 3:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        sweep(grid, interrupt)
     seen = []
-    check(grid, sweep(grid, seen.append))
-    assert (seen[0].done, seen[0].total, trained) == (3, 5, [0, 1])
+    with computed() as stages:
+        with pytest.raises(KeyboardInterrupt):
+            sweep(grid, interrupt)
+        check(grid, sweep(grid, seen.append))
+    assert (seen[0].done, seen[0].total, stages.count("TrainPrior")) == (3, 5, 2)
+
+
+def test_an_output_folder_of_format_1_resumes(grid):
+    old = ROOT / "tests" / "reference" / "sweep-format1"
+    shutil.copytree(old / "runs", grid.parent / "out" / "runs")
+    grid.write_text((old / "grid.toml").read_text() + '[[grid]]\n[[grid]]\nproblem = "wave"\nm_d = 999\n')
+    with computed() as stages:
+        result = sweep(grid)
+    assert (result["finished"], len(result["failed"]), stages) == (1, 1, [])
+    (then,), (row,) = (old / "runs").iterdir(), table(grid, "results.csv")
+    assert float(row["value"]) == json.loads(then.read_text())["bounds"]["capped"]["value"]
 
 
 def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(grid, tmp_path, monkeypatch):
@@ -98,11 +109,12 @@ def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(gri
 
         killer = threading.Thread(target=kill_a_busy_worker)
         killer.start()
-        result = sweep(grid, scheduler=cluster.scheduler_address)
+        with computed() as here:
+            result = sweep(grid, scheduler=cluster.scheduler_address)
         killer.join()
     check(grid, result)
     assert killed and not workers_cache.exists()
-    assert len(Store().keys("prior")) == 2
+    assert here == []
 
 
 def test_the_examples_expand_to_the_papers_protocol():
@@ -119,6 +131,7 @@ def test_the_examples_expand_to_the_papers_protocol():
         ("seed = 1", "needs a problem"),
         ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"),
         ("problem = []", "empty list"),
+        ('problem = "wave"\noptimise = "held_out"', "no posterior to optimise"),
     ],
 )
 def test_a_faulty_file_is_refused_before_anything_runs(grid, text, message):

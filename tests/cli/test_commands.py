@@ -1,29 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 import pacviz
-from pacviz import cli
-from pacviz.settings import BOUNDS
+from pacviz.bounds.registry import BOUNDS
 from tests.conftest import ROOT, TINY, reference
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["pacviz", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            cli.main()
-        captured = capsys.readouterr()
-        return exit_.value.code, captured.out, captured.err
-
-    return command
-
-
-def strict_json(text):
-    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+from tests.helpers import close, command
 
 
 @pytest.fixture
@@ -33,10 +18,8 @@ def statistics(tmp_path):
     return path
 
 
-def test_certify_prints_the_contracts_fields(run):
-    code, out, _ = run("certify", "wave", "--json", "--delta", 0.01, "--m-d", 300, "--sigma", 1e-6)
-    report = strict_json(out)
-    assert code == 0
+def test_certify_prints_the_contracts_fields():
+    report = command("certify", "wave", "--json", "--delta", 0.01, "--m-d", 300, "--sigma", 1e-6).json
     assert [report[name] for name in ("problem", "preset", "seed", "delta", "sigma", "m_d")] == [
         "wave",
         "fast",
@@ -46,23 +29,25 @@ def test_certify_prints_the_contracts_fields(run):
         300,
     ]
     assert list(report["bounds"]) == list(BOUNDS)
-    for bound in report["bounds"].values():
+    for name, bound in report["bounds"].items():
         assert {"value", "value_at_prior", "empirical_risk", "test_risk", "kl", "caveats"} <= bound.keys()
-        assert bound["value"] > bound["test_risk"] > bound["standard_error"] > 0
+        assert bound["value"] > bound["test_risk"] > bound["standard_error"]
+        assert (bound["standard_error"] > 0) == (name != "held_out")
     assert report == pacviz.certify("wave", delta=0.01, m_d=300, sigma=1e-6)
 
 
-def test_a_report_is_also_a_settings_file(run, tmp_path):
+def test_a_report_is_also_a_settings_file(tmp_path):
     first = pacviz.certify("reaction", settings={"cap": 1, "thresholds": {"p": 1e-12}, "constants": "borrowed"})
     (tmp_path / "report.json").write_text(json.dumps(first), encoding="utf-16")
-    assert strict_json(run("certify", "--settings", tmp_path / "report.json", "--json")[1]) == first
+    assert command("certify", "--settings", tmp_path / "report.json", "--json").json == first
     assert first["losses"]["p"]["threshold"] == 1e-12
 
 
-def test_the_table_lists_every_bound(run):
-    code, out, _ = run("certify", "convection")
+def test_the_table_lists_every_bound():
+    code, out, _ = command("certify", "convection")
     assert code == 0
     assert all(name in out for name in [*BOUNDS, "With probability 95%", "caps"])
+    assert re.search(r"held_out +9\.98e-14 ", out)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +61,10 @@ def test_the_table_lists_every_bound(run):
         (["wave", "--seed", "-1"], "seed must be"),
         (["wave", "--preset", "slow"], "Allowed: fast, paper"),
         (["wave", "--optimise", "sobolov"], "Did you mean 'sobolev'"),
+        (["wave", "--optimise", "held_out"], "held_out has no posterior to optimise"),
+        (["wave", "--run", "wave-fast"], "not both"),
+        (["--run", "wave-fast", "--seed", "1"], "Another seed would make another run"),
+        (["--run", "wave-fats"], "Did you mean 'wave-fast'"),
         (["wave", "--device", "cuda:99"], "CUDA GPUs"),
         (["wave", "--device", "tpu"], "Unknown device"),
         (["wav"], "Did you mean 'wave'"),
@@ -83,8 +72,8 @@ def test_the_table_lists_every_bound(run):
         ([], "Name a problem"),
     ],
 )
-def test_bad_input_exits_2_with_its_cause(run, arguments, message):
-    code, out, err = run("certify", *arguments)
+def test_bad_input_exits_2_with_its_cause(arguments, message):
+    code, out, err = command("certify", *arguments)
     assert (code, out) == (2, "")
     assert message in err
 
@@ -103,25 +92,25 @@ def test_bad_settings_are_named(settings, message):
         pacviz.certify("wave", settings=settings)
 
 
-def test_bounds_come_from_a_users_numbers(run, statistics):
-    found = strict_json(run("bounds", statistics, "--json")[1])["bounds"]
+def test_bounds_come_from_a_users_numbers(statistics):
+    found = command("bounds", statistics, "--json").json["bounds"]
     assert {name: bound["value"] for name, bound in found.items()} == pytest.approx(
         reference("pinn_bounds")[0]["expected"]
     )
     statistics.write_text(statistics.read_text().replace("3.125", "1e4"))
-    assert strict_json(run("bounds", statistics, "--json")[1])["bounds"]["poincare"] == {"value": "vacuous"}
+    assert command("bounds", statistics, "--json").json["bounds"]["poincare"] == {"value": "vacuous"}
     statistics.write_text(statistics.read_text().replace("0.405", "NaN"))
-    code, _, err = run("bounds", statistics)
+    code, _, err = command("bounds", statistics)
     assert code == 2 and "losses.1.risk" in err
 
 
-@pytest.mark.parametrize("command", ["bounds", "certify"])
-def test_stored_results_need_no_torch(command, statistics):
+@pytest.mark.parametrize("name", ["bounds", "certify", "runs", "cache"])
+def test_stored_results_need_neither_torch_nor_sympy(name, statistics):
     script = (
         "import atexit, sys; from pacviz.cli import main; atexit.register(lambda: "
-        "print('torch' in sys.modules)); main()"
+        "print('torch' in sys.modules or 'sympy' in sys.modules)); main()"
     )
-    arguments = [command, statistics if command == "bounds" else "wave"]
+    arguments = [name, *{"bounds": [statistics], "certify": ["wave"]}.get(name, [])]
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, cwd=ROOT, check=True
     )
@@ -129,16 +118,16 @@ def test_stored_results_need_no_torch(command, statistics):
 
 
 @pytest.mark.trains
-def test_an_own_problem_with_own_observations(run, tmp_path):
+def test_an_own_problem_with_own_observations(tmp_path):
     problem, settings, data = tmp_path / "rod.toml", tmp_path / "settings.json", ROOT / "examples" / "heat.csv"
     problem.write_text(
         (ROOT / "examples" / "heat.toml").read_text().replace("Heat in a rod", "[red]Rod[/red] \\u001b[2J")
     )
     settings.write_text(TINY.model_dump_json(include={"width", "depth", "steps", "sizes"}))
-    summary = strict_json(run("observations", data, "--json")[1])
+    summary = command("observations", data, "--json").json
     assert summary["rows"] == 3000 and 990 < summary["u"]["min"] < summary["u"]["mean"] < summary["u"]["max"] < 1060
-    code, out, err = run("certify", problem, "--observations", data, "--settings", settings, "--sigma", 1e-8)
+    code, out, err = command("certify", problem, "--observations", data, "--settings", settings, "--sigma", 1e-8)
     assert code == 0 and "Training the prior" in err
     assert out.startswith("[red]Rod[/red]  [2J")
     loss = pacviz.certify(problem, observations=data, settings=settings, sigma=1e-8)["losses"]["d"]
-    assert loss["test_risk_in_own_units"] == pytest.approx(loss["test_risk"] * 35**2, rel=0.05)
+    assert loss["test_risk_in_own_units"] == close(loss["test_risk"] * 35**2, 0.05)

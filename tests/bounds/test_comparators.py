@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 import pacviz
-from pacviz.bounds import comparators, gibbs
+from pacviz.bounds import comparators
 from tests.conftest import reference
 
 PARAMETERS = {"catoni": -1.0, "gaussian": 0.5, "gamma": 2.0, "laplace": 0.3}
@@ -95,17 +95,3 @@ def test_the_generic_bound_finds_an_interior_supremum():
 def test_inputs_outside_the_assumptions_are_refused(name, changes, message):
     with pytest.raises(pacviz.InputError, match=message):
         pacviz.comparator_bound(name, **{"empirical": 0.1, "kl": 1, "n": 100, "delta": 0.05, **changes})
-
-
-@pytest.mark.parametrize("case", reference("gibbs"))
-def test_the_gibbs_posterior_matches_the_reference(case):
-    inputs = case["inputs"]
-    fitted = gibbs.gibbs(np.array(inputs["prior"]), np.array(inputs["risks"]), inputs["lambda"])
-    for name, expected in case["expected"].items():
-        assert getattr(fitted, name) == pytest.approx(expected, rel=1e-9, abs=0)
-    assert fitted.free_energy == pytest.approx(case["expected"]["objective"], rel=1e-9)
-
-
-def test_the_toy_bound_fails_only_without_its_kl_term():
-    assert gibbs.redraws(100, 100, 0.05, with_kl=True).failed.mean() <= 0.05
-    assert gibbs.redraws(100, 100, 0.05, with_kl=False).failed.mean() > 0.2

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import build, choices
+from pacviz.certificate.caveats import caveats
+from pacviz.common.errors import InputError, MissingError, NotFiniteError
+from pacviz.experiments.splits import Split
+from pacviz.problems.reader import problem_source
+from pacviz.settings import Settings
+from tests.conftest import TINY, bundled, computing
+from tests.helpers import BASE, FRESH, REACTION, certify, observed, workspace_in
+
+pytestmark = pytest.mark.trains
+
+
+def test_no_test_point_reaches_a_bound(tmp_path, monkeypatch):
+    before, points = certify(), Split.points
+    monkeypatch.setattr(Split, "points", lambda self, loss: points(self, loss) / (1 + (self.name == "test")))
+    after = certify(workspace=workspace_in(tmp_path / "other"))
+    assert before["bounds"].keys() == BOUNDS.keys()
+    for name, bound in before["bounds"].items():
+        assert after["bounds"][name]["value"] == bound["value"]
+        assert after["bounds"][name]["caps"] == bound["caps"]
+        assert after["bounds"][name]["test_risk"] != bound["test_risk"]
+
+
+def test_no_posterior_has_seen_more_labels_than_m_d():
+    records = computing(TINY).records
+    for m_d, seen in [(2, 2), (299, 2), (300, 300)]:
+        settings = BASE.replace(m_d=m_d, optimised=Settings(m_d=300))
+        assert choices.posterior_for(records, settings).trained_at.m_d == seen
+    assert build.certify(records, BASE.replace(m_d=10, constants="borrowed")).labels_spent == 10
+    assert build.certify(records, BASE.replace(m_d=10)).labels_spent == 210
+
+
+def test_a_residual_that_turns_nan_names_its_equation():
+    source = problem_source("convection").replace("beta*u_x = 0", "beta*u_x = u**1.5")
+    with pytest.raises(NotFiniteError, match="equation p is not a finite"):
+        certify(TINY.replace(source=source))
+
+
+def test_physics_alone_is_certified_and_says_so():
+    result = certify(TINY.replace(source="\n".join(line for line in REACTION.splitlines() if "solution" not in line)))
+    assert (list(result["losses"]), result["m_d"], result["relative_l2_error"]) == (["p", "ic", "b"], None, None)
+    for name in ("capped", "held_out"):
+        assert "physics losses alone" in " ".join(result["bounds"][name]["caveats"])
+    assert "pooled_sobolev" not in result["bounds"]
+
+
+def test_few_observations_need_no_initial_condition():
+    source = "\n".join(line for line in REACTION.split("# Optional")[0].splitlines() if not line.startswith("ic"))
+    result = certify(TINY.replace(source=source), rows=observed(50))
+    assert "borrows the constants and cap of b" in " ".join(result["bounds"]["sobolev"]["caveats"])
+
+
+def test_a_small_upload_borrows_constants_and_limits_m_d():
+    result = certify(rows=observed(40))
+    assert (result["m_d"], result["labels_spent"]) == (30, 30)
+    assert result["losses"]["d"]["c_sobolev"] == result["losses"]["ic"]["c_sobolev"]
+    for settings, message in [(BASE.replace(m_d=31), "from 2 to 30"), (FRESH, "No rows were reserved")]:
+        with pytest.raises(InputError, match=message):
+            certify(settings=settings, rows=observed(40))
+
+
+def test_a_constant_that_is_exceeded_raises_a_warning(monkeypatch):
+    records = computing(TINY).records
+    recheck = records.recheck
+    monkeypatch.setattr(records, "recheck", lambda *at: recheck(*at).replace(variance=3 * recheck(*at).variance))
+    certificate = build.certify(records, BASE)
+    for name, expected in {"sobolev": ["a constant was exceeded"], "capped": [], "held_out": []}.items():
+        assert [caveat.tag for caveat in caveats(certificate, certificate.results[name]) if caveat.warning] == expected
+
+
+def test_a_fresh_split_that_is_not_in_the_ledger_is_no_certificate():
+    with pytest.raises(InputError, match="no record of this attempt"):
+        build.certify(bundled().records, FRESH)
+
+
+def test_only_a_partial_certificate_leaves_out_what_is_not_measured(monkeypatch):
+    def missing(*_):
+        raise MissingError
+
+    monkeypatch.setattr(records := bundled().records, "noiseless", missing)
+    certificate = build.certify(records, Settings(), partial=True)
+    assert certificate.unmeasured == ["held_out"] and np.isfinite(certificate.headline.value)
+    for settings, partial in [(Settings(), False), (Settings(bound="held_out"), True)]:
+        with pytest.raises(MissingError):
+            build.certify(records, settings, partial=partial)

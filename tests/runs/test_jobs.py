@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from pacviz.common.errors import InputError
+from pacviz.runs import jobs, manage, tasks
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Settings
+from tests.conftest import ROOT, TINY, reading
+from tests.helpers import wait_until, workspace_in
+
+ENDLESS = TINY.replace(steps=1_000_000)
+
+
+def task_for(experiment, workspace):
+    return jobs.Task(run_id=reading(experiment, workspace=workspace).save().run.id, settings=Settings())
+
+
+@pytest.fixture(autouse=True)
+def no_job_is_left():
+    yield
+    for job in jobs.active_jobs():
+        job.cancel()
+
+
+def test_visitors_share_a_job_and_cancel_ends_its_process():
+    task = task_for(ENDLESS, workspace := open_workspace())
+    job, (run,) = jobs.submit(task, workspace), workspace.library.own()
+    assert jobs.submit(task.replace(settings=Settings(delta=0.1)), workspace) is job is jobs.find(task)
+    wait_until(lambda: job.training)
+    assert manage.status(workspace, run) == "training"
+    with pytest.raises(InputError, match="Stop that first"):
+        manage.delete(workspace, run)
+    job.cancel()
+    wait_until(lambda: job.process.returncode is not None)
+    assert (job.state, manage.status(workspace, run)) == ("cancelled", "interrupted")
+
+
+def test_a_killed_worker_loses_no_finished_stage_even_with_no_disk(tmp_path):
+    (tmp_path / "file").touch()
+    task = task_for(TINY, workspace := workspace_in(tmp_path / "file" / "cache"))
+    job = jobs.submit(task, workspace)
+    wait_until(lambda: "prior" in workspace.library.file(task.run_id).members)
+    job.process.kill()
+    wait_until(lambda: not job.active)
+    assert job.state == "failed" and "Finished stages are kept" in job.error
+
+    job = jobs.submit(task, workspace)
+    wait_until(lambda: not job.active)
+    assert (job.state, job.training) == ("finished", None)  # the prior was not trained again
+    for path in workspace.cache.entries():
+        workspace.disk.remove(path)
+    records = workspace.open(task.run_id).records
+    assert [step() for step in tasks.exploration(records, Settings())]  # the run's own file has everything
+
+
+def test_the_worker_dies_with_the_app():
+    script = (
+        "import sys, time; from pacviz.runs import jobs, migration\n"
+        "job = jobs.submit(jobs.Task.model_validate_json(sys.argv[1]), migration.open_workspace())\n"
+        "while job.active and not job.training: time.sleep(0.05)\n"
+        "print(job.training and job.process.pid, flush=True); time.sleep(100)"
+    )
+    task = task_for(ENDLESS, open_workspace()).model_dump_json()
+    with subprocess.Popen([sys.executable, "-c", script, task], stdout=subprocess.PIPE, cwd=ROOT) as app:
+        worker = psutil.Process(int(app.stdout.readline()))
+        app.kill()
+
+    def gone():
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(gone, 20)
+
+
+def test_a_classroom_refuses_jobs(monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    with pytest.raises(InputError, match="classroom"):
+        jobs.submit(jobs.Task(run_id="wave-fast", settings=Settings()), open_workspace())
+    assert jobs.active_jobs() == []

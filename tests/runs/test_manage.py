@@ -1,0 +1,281 @@
+"""A user's runs, through `pacviz runs` and `pacviz cache`."""
+
+import io
+import json
+import shutil
+import zipfile
+
+import pytest
+
+import pacviz
+from pacviz.common.errors import NotFiniteError
+from pacviz.problems.reader import problem_source
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Experiment
+from pacviz.stages import compute, requests
+from tests.conftest import TINY, isolate
+from tests.helpers import TINY_SETTINGS, certify, command, computed, contents, listed, refusing_writes, values
+
+pytestmark = pytest.mark.trains
+
+
+@pytest.fixture
+def exported(own, tmp_path):
+    assert command("runs", "export", "dye", tmp_path / "dye.pacviz").code == 0
+    return tmp_path / "dye.pacviz"
+
+
+@pytest.fixture
+def move(tmp_path, monkeypatch):
+    """To another machine, with an empty data folder and an empty cache."""
+
+    def moved():
+        isolate(monkeypatch, tmp_path / "there" / "cache")
+        monkeypatch.setenv("PACVIZ_DATA", str(tmp_path / "there" / "data"))
+
+    return moved
+
+
+def refused(done, message):
+    return (done.code, done.out) == (2, "") and message in done.err
+
+
+def test_looking_at_a_bundled_run_makes_no_run(cache):
+    assert command("certify", "wave", "--delta", 0.01, "--json").json["run"] == "wave-fast"
+    assert "No runs yet" in command("runs").out
+    assert contents(cache) == {}
+
+
+def test_runs_from_python_and_the_command_line_are_listed(own, tmp_path):
+    (tmp_path / "settings.json").write_text(json.dumps(TINY_SETTINGS))
+    report = command("certify", "reaction", "--seed", 2, "--settings", tmp_path / "settings.json", "--json").json
+    runs = listed()
+    assert list(runs) == [own.report["run"], report["run"]] == ["dye", "reaction-seed-2"]
+    assert runs["dye"].items() >= {"title": "Dye", "data_file": "rows.csv", "seed": 0, "error": None}.items()
+    assert (runs["dye"]["parameters"], runs["dye"]["status"]) == ({"kappa": 5}, "not converged")
+    assert runs["reaction-seed-2"]["result"]["value"] == report["bounds"]["capped"]["value"]
+    assert "rows.csv" in command("runs").out
+
+
+def test_failed_and_interrupted_runs_say_so_and_one_resumes():
+    def interrupt(progress):
+        if progress.stage == "Training the posterior":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        certify(listener=interrupt)
+    source = problem_source("convection").replace("beta*u_x = 0", "beta*u_x = u**1.5")
+    with pytest.raises(NotFiniteError):
+        certify(TINY.replace(source=source))
+    interrupted, failed = listed().values()
+    assert [(run["status"], run["result"]) for run in (interrupted, failed)] == [
+        ("interrupted", None),
+        ("failed", None),
+    ]
+    assert "not a finite number" in failed["error"] and "failed: The residual" in command("runs").out
+    command("cache", "--clear")
+    with computed() as stages:
+        report = command("certify", "--run", "reaction", "--json").json
+    assert "TrainPrior" not in stages
+    assert listed()["reaction"]["result"]["value"] == report["bounds"]["capped"]["value"]
+
+
+def test_a_stored_run_opens_by_name_at_its_own_settings_or_at_others(own):
+    with computed() as stages:
+        assert command("certify", "--run", "dye", "--json").json == own.report
+        stricter = pacviz.certify(run="dye", delta=0.001)
+    assert stages == []
+    assert values(stricter)["capped"] > values(own.report)["capped"] == listed()["dye"]["result"]["value"]
+
+
+@pytest.mark.parametrize("name", ["Rod, try 2", "../up", "a/b\\c", "стержень δ", "[red]x[/red]", "x" * 60])
+def test_a_renamed_run_is_the_same_run_in_the_same_file(own, cache, name):
+    before = contents(cache).keys()
+    assert command("runs", "rename", "dye", name, "--json").json == {"name": name}
+    assert list(listed()) == [name] and contents(cache).keys() == before
+    assert pacviz.certify(run=name) == pacviz.certify(settings=own.report) == own.report | {"run": name}
+    assert refused(command("certify", "--run", "dye"), "No run is called 'dye'")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rename", "dye", "wave-fast"], "already called 'wave-fast'"),
+        (["rename", "dye", " "], "1 to 60 printable"),
+        (["rename", "dye", "x" * 61], "1 to 60 printable"),
+        (["rename", "dye", "\x1b[2J"], "1 to 60 printable"),
+        (["rename", "dyes", "other"], "Did you mean 'dye'"),
+        (["rename", "wave-fast", "mine"], "ships with pacviz"),
+        (["delete", "wave-fast"], "ships with pacviz"),
+        (["delete", "nothing"], "No run is called"),
+        (["import", "missing.pacviz"], "Cannot read missing.pacviz"),
+    ],
+)
+def test_a_refusal_changes_nothing(own, cache, arguments, message):
+    before = contents(cache)
+    assert refused(command("runs", *arguments), message)
+    assert contents(cache) == before
+
+
+def test_runs_that_would_have_one_name_are_numbered(own):
+    other = pacviz.certify(own.problem, settings=TINY_SETTINGS)
+    assert list(listed()) == ["dye", other["run"]] == ["dye", "dye-2"]
+    assert refused(command("runs", "rename", "dye-2", "dye"), "already called")
+
+
+def test_deleting_a_run_leaves_one_that_shared_its_prior_whole(own):
+    other = pacviz.certify(own.problem, settings=TINY_SETTINGS)
+    assert command("runs", "delete", "dye").code == command("cache", "--clear").code == 0
+    assert list(listed()) == ["dye-2"]
+    with computed() as stages:
+        assert pacviz.certify(run="dye-2") == other
+    assert stages == []
+    with pytest.raises(pacviz.InputError, match="Give the data file again"):
+        pacviz.certify(settings=own.report)
+
+
+def test_a_full_disk_fails_what_was_asked_outright_and_changes_nothing(exported, tmp_path):
+    before = contents(tmp_path)
+    for arguments in [("rename", "dye", "other"), ("export", "dye", exported), ("import", exported)]:
+        with refusing_writes(tmp_path):
+            assert refused(command("runs", *arguments), "No space left")
+    assert refused(command("runs", "export", "dye", tmp_path / "cache"), "Cannot write")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("how", ["exported", "copied from the data folder"])
+def test_an_imported_run_opens_whole_and_its_reserve_stays_spent(own, cache, tmp_path, move, how):
+    certificate, file = pacviz.certify(run="dye", fresh=True), tmp_path / "dye.pacviz"
+    if how == "exported":
+        command("runs", "export", "dye", file)
+    else:
+        shutil.copy(*(cache / "data" / "runs").glob("*.pacviz"), file)
+    here = listed()
+    move()
+    assert command("runs", "import", file, "--json").json == {"name": "dye"}
+    assert listed() == here and here["dye"]["certificates"][0]["standing"] == "certified"
+    with computed() as stages:
+        with pytest.raises(pacviz.InputError, match=r"spent on other settings .*run dye at δ = 0\.05"):
+            pacviz.certify(run="dye", fresh=True, delta=0.2)
+        assert pacviz.certify(run="dye") == own.report
+        assert pacviz.certify(run="dye", fresh=True) == certificate
+    assert stages == []
+
+
+def test_a_reserve_that_another_run_spent_travels_too(own, tmp_path, move):
+    pacviz.certify("wave", observations=own.rows, settings=TINY_SETTINGS, fresh=True)
+    command("runs", "export", "dye", tmp_path / "dye.pacviz")
+    move()
+    command("runs", "import", tmp_path / "dye.pacviz")
+    assert refused(command("certify", "--run", "dye", "--fresh"), "of run wave")
+
+
+def test_importing_twice_makes_one_run_and_adds_only_what_it_lacked(exported, tmp_path, move):
+    pacviz.certify(run="dye", fresh=True)
+    command("runs", "export", "dye", later := tmp_path / "later.pacviz")
+    move()
+    assert "Imported as dye" in command("runs", "import", exported).out
+    command("runs", "rename", "dye", "mine")
+    for file, certificates in [(exported, 0), (later, 1), (later, 1), (exported, 1)]:
+        assert "here already, as mine" in command("runs", "import", file).out
+        assert {name: len(run["certificates"]) for name, run in listed().items()} == {"mine": certificates}
+
+
+def test_the_same_experiment_with_another_prior_is_kept_beside_it(own, exported, move, monkeypatch):
+    def rounded_otherwise(request, bench, train=compute.STAGES[requests.TrainPrior]):
+        return (prior := train(request, bench)).replace(weights=prior.weights * 1.001)
+
+    move()
+    monkeypatch.setitem(compute.STAGES, requests.TrainPrior, rounded_otherwise)
+    ours = pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS)
+    assert values(ours) != values(own.report)
+    assert command("runs", "import", exported, "--json").json == {"name": "dye-2"}
+    assert pacviz.certify(run="dye") == pacviz.certify(settings=ours) == ours
+    assert values(pacviz.certify(run="dye-2")) == values(own.report)
+    # The import is the older run, but what the same command gave before it must not change.
+    assert pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS) == ours
+
+
+def test_a_bundled_run_can_be_exported_and_imported(tmp_path):
+    assert command("runs", "export", "wave-fast", tmp_path / "wave.pacviz").code == 0
+    assert "here already, as wave-fast" in command("runs", "import", tmp_path / "wave.pacviz").out
+    assert open_workspace().open("wave-fast").run.experiment == Experiment()
+
+
+def rezipped(content, change):
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for name, member in change({name: old.read(name) for name in old.namelist()}).items():
+            if member is not None:
+                new.writestr(name, member)
+    return buffer.getvalue()
+
+
+def with_member(name, change):
+    return lambda content: rezipped(content, lambda members: members | {name: change(members[name])})
+
+
+def with_document(**changes):
+    return with_member("run.json", lambda text: json.dumps(json.loads(text) | changes))
+
+
+def flipped(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes(byte ^ 1 for byte in content[middle : middle + 200]) + content[middle + 200 :]
+
+
+DAMAGED = "is damaged, or is not a pacviz run"
+FAULTS = {
+    "empty": (lambda _: b"", DAMAGED),
+    "truncated": (lambda content: content[: len(content) // 2], DAMAGED),
+    "flipped bits": (flipped, DAMAGED),
+    "a table": (lambda _: b"x,t,u\n1,2,3\n", DAMAGED),
+    "another zip": (lambda content: rezipped(content, lambda _: {"notes.txt": b"hello"}), DAMAGED),
+    "other JSON": (with_member("run.json", lambda _: b"[]"), DAMAGED),
+    "no prior": (with_member("prior.safetensors", lambda _: None), DAMAGED),
+    "no rows": (with_member("observations.safetensors", lambda _: None), DAMAGED),
+    "changed weights": (with_member("prior.safetensors", lambda content: content[:-8] + bytes(8)), DAMAGED),
+    "a path as its id": (with_document(id="../up"), DAMAGED),
+    "half a result": (with_document(result={"bounds": {}}), DAMAGED),
+    "newer": (with_document(format=3, unheard_of=1), "saved by a newer pacviz, in format 3"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_faulty_file_gets_a_clear_error_and_changes_nothing(exported, tmp_path, move, fault):
+    damage, message = FAULTS[fault]
+    exported.write_bytes(damage(exported.read_bytes()))
+    before = contents(tmp_path)
+    for _ in ("where the run is", "where it is not"):
+        done = command("runs", "import", exported)
+        assert refused(done, message) and "dye.pacviz" in done.err
+        move()
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("fault", ["empty", "truncated", "newer", "half a result", "flipped bits"])
+def test_a_faulty_file_among_the_runs_does_not_hide_the_others(own, cache, fault):
+    (path,) = (cache / "data" / "runs").glob("*.pacviz")
+    pacviz.certify(own.problem, settings=TINY_SETTINGS)
+    path.write_bytes(FAULTS[fault][0](path.read_bytes()))
+    listing = command("runs", "--json").json
+    assert listing["runs"][-1]["name"] == "dye-2"
+    assert command("certify", "--run", "dye-2", "--m-d", 123).code == 0
+    assert command("certify", "--run", "dye").code == 2
+    if fault != "flipped bits":  # listing reads no record
+        assert len(listing["runs"]) == 1 and path.name in listing["unreadable"][0]
+
+
+def test_clearing_the_cache_loses_no_run_and_no_file_of_the_users(own, cache):
+    certificate = pacviz.certify(run="dye", fresh=True)
+    for name in ("notes.txt", "model.safetensors", "records/notes.txt", "records/model.safetensors"):
+        (cache / name).write_text("mine")
+    before, size = contents(cache), command("cache", "--json").json
+    assert contents(cache) == before
+    assert command("cache", "--clear", "--json").json == size | {"cleared": True}
+    gone = before.keys() - contents(cache).keys()
+    assert 0 < size["bytes"] == sum(len(before[path]) for path in gone)
+    assert {path.parent for path in gone} == {cache / "records"} and b"mine" not in [before[path] for path in gone]
+    assert command("cache", "--json").json["entries"] == 0
+    with computed() as stages:
+        assert (pacviz.certify(run="dye"), pacviz.certify(run="dye", fresh=True)) == (own.report, certificate)
+    assert stages == []

@@ -1,0 +1,168 @@
+"""From the cache that the release of format 1 left."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+
+import pacviz
+from pacviz.runs import format1, migration
+from pacviz.runs.migration import open_workspace
+from tests.conftest import ROOT
+from tests.helpers import close, command, computed, contents, listed, refusing_writes, values
+
+FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
+SAVED = {"rod": "3253c1", "rod-optimised": "395fff", "reaction-50": "3382b8"}  # what old links end in
+
+
+def recorded(name):
+    return json.loads((FORMAT1 / "results" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def names():
+    return {run.id: run.name for run in open_workspace().library.own()}
+
+
+def assert_reproduced(name, **options):
+    """From stored records, but for the one that format 1 lacked."""
+    with computed() as stages:
+        report = pacviz.certify(**(options or {"settings": recorded(name)}))
+    assert set(stages) <= {"MeasureNoiseless"}
+    found = values(report)
+    assert found.pop("held_out") > report["bounds"]["held_out"]["test_risk"]
+    assert found == close(values(recorded(name)))
+    return stages
+
+
+def assert_spent(name):
+    with pytest.raises(pacviz.InputError, match="spent on other settings"):
+        pacviz.certify(settings=recorded(f"{name}-fresh"), delta=0.2)
+
+
+@pytest.fixture(autouse=True)
+def data(cache, tmp_path, monkeypatch):
+    with zipfile.ZipFile(FORMAT1 / "cache.zip") as archive:
+        archive.extractall(cache)
+    monkeypatch.setenv("PACVIZ_DATA", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+def test_saved_runs_are_listed_and_moving_them_computes_and_removes_nothing(cache, data):
+    before = contents(cache)
+    runs = listed()
+    assert contents(cache) == before
+    assert names().keys() == set(SAVED.values()) and len(runs) == 3
+    for name, run_id in SAVED.items():
+        run, then = runs[names()[run_id]], recorded(name)
+        assert (run["title"], run["data_file"]) == (then["title"], name.split("-")[0] + ".csv")
+        assert run["result"] and run["status"] not in ("failed", "interrupted")
+    assert runs[names()[SAVED["rod"]]]["result"]["value"] == close(values(recorded("rod"))["capped"])
+    after = contents(data)
+    assert listed() == runs and contents(data) == after
+
+
+def test_held_out_is_measured_once_and_without_training():
+    name = names()[SAVED["rod"]]
+    assert assert_reproduced("rod", run=name) == ["MeasureNoiseless"]
+    command("cache", "--clear")
+    assert assert_reproduced("rod", run=name) == []
+
+
+@pytest.mark.parametrize("how", ["cache --clear", "deleting the folder"])
+def test_everything_survives_the_old_cache(cache, how):
+    if how == "cache --clear":
+        assert command("cache", "--clear").code == 0  # as the very first command
+        assert contents(cache) == {}
+    else:
+        listed()
+        shutil.rmtree(cache)
+    assert len(listed()) == 3
+    for name in ("rod", "drift"):
+        assert_spent(name)
+    for name in ("rod", "rod-fresh", "rod-optimised", "drift", "drift-fresh", "reaction-50"):
+        assert_reproduced(name)
+
+
+def test_a_converted_run_is_self_contained(tmp_path, monkeypatch):
+    command("runs", "export", name := names()[SAVED["rod"]], tmp_path / "rod.pacviz")
+    monkeypatch.delenv("PACVIZ_DATA")
+    monkeypatch.setenv("PACVIZ_CACHE", str(tmp_path / "there"))
+    command("runs", "import", tmp_path / "rod.pacviz")
+    assert_reproduced("rod", run=name)
+    assert_spent("rod")
+
+
+@pytest.mark.parametrize("fault", ["full", "not a folder"])
+def test_an_unwritable_data_folder_loses_nothing_and_certifies_nothing(cache, data, fault):
+    before = contents(cache)
+    if fault == "not a folder":
+        data.touch()
+    with refusing_writes(data):
+        assert len(listed()) == 3
+        assert_reproduced("rod")
+        for settings in (recorded("rod-fresh") | {"delta": 0.2}, {"problem": "wave", "fresh": True}):
+            with pytest.raises(pacviz.InputError, match=r"nothing can be certified|spent on other settings"):
+                pacviz.certify(settings=settings)
+        command("cache", "--clear")
+    assert contents(cache) == before
+    if fault == "not a folder":
+        data.unlink()
+    assert len(listed()) == len(list(data.glob("runs/*.pacviz"))) == 3
+    assert_spent("rod")
+
+
+@pytest.mark.parametrize("at", ["measurement-", "run-"])
+def test_an_interrupted_migration_goes_on(cache, data, monkeypatch, at):
+    def interrupted(path, *rest, write=migration.write_whole):
+        if path.name.startswith(at):
+            raise KeyboardInterrupt
+        write(path, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(migration, "write_whole", interrupted)
+        open_workspace()
+    assert len(list(data.glob("runs/*.pacviz"))) < 3
+    assert names().keys() == set(SAVED.values())
+    shutil.rmtree(cache)
+    assert_reproduced("drift")
+
+
+def test_a_converted_run_stays_deleted_or_renamed():
+    before = names()
+    assert command("runs", "delete", before.pop(SAVED["rod"])).code == 0
+    assert command("runs", "rename", before[SAVED["reaction-50"]], "mine").code == 0
+    assert names() == before | {SAVED["reaction-50"]: "mine"}
+    assert_spent("rod")
+
+
+def test_a_damaged_saved_run_does_not_stop_the_others(cache, caplog):
+    (path,) = cache.glob(f"run-*{SAVED['rod']}.safetensors")
+    path.write_bytes(path.read_bytes()[:50])
+    assert len(listed()) == 2 and "could not be converted" in caplog.text
+
+
+@pytest.mark.parametrize("fault", ["empty", "truncated", "set aside"])
+def test_nothing_is_certified_while_an_old_entry_of_the_ledger_is_damaged(cache, fault):
+    entry = format1.attempt_files(cache)[0]
+    entry.write_bytes(b"" if fault == "empty" else entry.read_bytes()[:-20])
+    if fault == "set aside":
+        entry.rename(entry.with_suffix(".damaged"))
+    for _ in ("before clearing", "after"):
+        with pytest.raises(pacviz.InputError, match=f"{entry.stem}.* is damaged"):
+            pacviz.certify("wave", fresh=True)
+        command("cache", "--clear")
+    assert len(listed()) == 3
+
+
+@pytest.mark.trains
+def test_an_old_attempt_counts_for_renamed_equations():
+    then = recorded("rod")
+    renamed = {"source": then["source"].replace("left ", "cold "), "observations": None, "m_d": None, "sigma": 1e-8}
+    assert pacviz.certify(settings=then | renamed, fresh=True)["attempts"] == 2
+
+
+def test_a_key_in_a_settings_file_cannot_leave_the_cache(cache, tmp_path):
+    key = recorded("rod")["observations"]
+    shutil.copy(cache / f"{key}.safetensors", tmp_path)
+    assert format1.observations([cache], key) and not format1.observations([cache], f"../{key}")

@@ -1,0 +1,81 @@
+"""What holds for every stage."""
+
+import contextlib
+
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+from pacviz.certificate import build, choices
+from pacviz.experiments.recipes import Schedule
+from pacviz.experiments.splits import Split
+from pacviz.stages import compute
+from tests.conftest import TINY, computing
+from tests.helpers import BASE, SIGMA
+
+pytestmark = pytest.mark.trains
+FACTORIES = "tensor as_tensor asarray empty zeros ones full eye arange linspace rand randn randint randperm"
+
+
+def run_every_stage(monkeypatch, around, experiment=TINY):
+    """Each within `around(name)`."""
+    ran = set()
+    monkeypatch.setattr("pacviz.certificate.records.PAPER_SCHEDULE", Schedule(steps=5))  # the baseline adds these
+    for kind, stage in compute.STAGES.items():
+
+        def watched(request, bench, stage=stage):
+            ran.add(type(request))
+            with around(type(request).__name__):
+                return stage(request, bench)
+
+        monkeypatch.setitem(compute.STAGES, kind, watched)
+    records = computing(experiment).records
+    build.certify(records, BASE)
+    posterior = choices.default_posterior(records, 300)
+    records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
+    assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
+
+
+def test_each_stage_sees_only_its_own_splits(monkeypatch):
+    seen, active, points = {}, [], Split.points
+
+    def spy(self, loss):
+        seen.setdefault(active[-1], set()).add(self.name + (" labels" if loss == "d" else ""))
+        return points(self, loss)
+
+    monkeypatch.setattr(Split, "points", spy)
+    run_every_stage(monkeypatch, lambda name: contextlib.nullcontext(active.append(name)))
+    calibration, posterior, test = ({name, f"{name} labels"} for name in ("calibration", "posterior", "test"))
+    assert seen == {
+        "TrainPrior": {"prior"},
+        "ChooseSigma": {"calibration"},
+        "Calibrate": calibration,
+        "Probe": calibration,
+        "Recheck": calibration,
+        "TrainPosterior": posterior,
+        "Measure": posterior | test,
+        "MeasureNoiseless": calibration | posterior | test,
+        "MeasureConstant": test,
+        "Tabulate": posterior | test,
+        "TrainBaseline": {"prior"} | posterior | test,
+    }
+
+
+class OnlyOn(TorchFunctionMode):
+    def __init__(self, device):
+        super().__init__()
+        self.device, self.factories = device, {getattr(torch, name) for name in FACTORIES.split()}
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        if function in self.factories:
+            assert (options or {}).get("device") == self.device, f"torch.{function.__name__} ignores the chosen device"
+        return function(*arguments, **(options or {}))
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_every_tensor_is_made_on_the_chosen_device(preset, monkeypatch):
+    """cpu:1 computes as the CPU does, but equals neither a missing device nor a "cpu" written into the code."""
+    device = torch.device("cpu:1")
+    monkeypatch.setattr(compute, "choose_device", lambda _: device)
+    monkeypatch.delattr(torch, "from_numpy")  # it takes no device
+    run_every_stage(monkeypatch, lambda _: OnlyOn(device), TINY.replace(preset=preset))

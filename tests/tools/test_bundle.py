@@ -1,0 +1,90 @@
+"""The bundled runs are what the current code asks for, and they support what the docs and lessons say of them."""
+
+import pytest
+
+from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import paper
+from pacviz.certificate.build import certify
+from pacviz.certificate.caveats import caveats
+from pacviz.problems.reader import BENCHMARKS
+from pacviz.report.paper import as_document, published
+from pacviz.runs.migration import open_workspace
+from pacviz.runs.workspace import BUNDLED
+from pacviz.settings import Experiment, Settings
+from tests.conftest import ROOT, bundled, reading
+from tests.helpers import close
+from tools import bundle
+
+problems = pytest.mark.parametrize("problem", BENCHMARKS)
+# As the release of format 1 printed them, rounded upward: sobolev, union_sobolev, poincare, union_poincare.
+TABLE_3 = {
+    "wave": (0.562, 0.564, 0.603, 0.801),
+    "reaction": (1.80e-3, 1.93e-3, 1.92e-3, 2.51e-3),
+    "convection": (0.0394, 0.0401, 0.0425, 0.0539),
+}
+
+
+@pytest.mark.parametrize("name", bundle.EXPERIMENTS)
+def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
+    """If this fails after a change to a stage or a preset, run `make bundle`."""
+    workspace = open_workspace()
+    rebuilt, shipped = bundle.rebuild(workspace, name, compute=False), workspace.library.file(name)
+    assert rebuilt.members.keys() == shipped.members.keys()
+    assert rebuilt.members["prior"] == shipped.members["prior"]
+    assert shipped.run.recipe == workspace.setup(bundle.EXPERIMENTS[name]).recipe
+    for bound, now in rebuilt.run.result["bounds"].items():
+        assert shipped.run.result["bounds"][bound]["value"] == close(now["value"])
+
+
+def test_the_bundle_is_one_file_a_run_and_small():
+    assert {path.stem for path in BUNDLED.iterdir()} == bundle.EXPERIMENTS.keys()
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= bundle.SIZE_LIMIT
+
+
+@problems
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_every_bound_lies_above_its_test_risk_and_the_solution_bound_above_the_error(problem, preset):
+    records = bundled(problem, preset).records
+    for sigma in records.setup.recipe.ladder[::2]:
+        for m_d in (2, 300, 30_000):
+            certificate = certify(records, Settings(sigma=sigma, m_d=m_d))
+            assert all(result.value > result.test_risk for result in certificate.results.values())
+        assert certificate.solution_bound.value > certificate.solution_bound.measured
+
+
+def test_where_borrowed_constants_fail_it_is_said_and_capped_still_holds():
+    certificate = certify(bundled("reaction", "paper").records, Settings(sigma=1e-5, m_d=2, constants="borrowed"))
+    sobolev = certificate.results["sobolev"]
+    assert sobolev.tightness < 1 < certificate.results["capped"].tightness
+    assert "below the test risk" in [caveat.tag for caveat in caveats(certificate, sobolev) if caveat.warning]
+
+
+@problems
+def test_the_papers_result_is_reproduced(problem):
+    """A bound follows its network's risk, and our one prior is not the paper's five. So compare bound over risk."""
+    records, ours = bundled(problem, "paper").records, {}
+    rows = {row["bound"]: row for row in published("bounds") if (row["table"], row["problem"]) == ("3", problem)}
+    for name, printed in zip(("sobolev", "union_sobolev", "poincare", "union_poincare"), TABLE_3[problem], strict=True):
+        cell, theirs = paper.cell(records, BOUNDS[name], 30_000), float(rows[name]["bound_at_posterior"])
+        assert 0.99 * printed < cell.value <= printed
+        assert theirs / 5 < cell.value < min(theirs, cell.at_prior)
+        assert 1.1 < cell.value / cell.test_risk < theirs / float(rows[name]["test_risk"])
+        ours[name] = cell.value
+    assert ours["sobolev"] < ours["union_sobolev"] and ours["poincare"] < ours["union_poincare"]
+
+
+def test_the_short_schedule_reaches_the_papers_within_two_percent():
+    short, full = (
+        paper.cell(reading(Experiment(problem="reaction", preset="paper", schedule=each)).records, SOBOLEV, 30_000)
+        for each in ("short", "paper")
+    )
+    assert short.value != full.value
+    assert short.value == close(full.value, 0.02)
+
+
+def test_the_docs_hold_the_bundles_figures():
+    """If this fails, run benchmarks/paper_tables.py."""
+    workspace = open_workspace()
+    document = as_document(lambda experiment: reading(experiment, workspace=workspace).records)
+    assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(document)
