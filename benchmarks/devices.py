@@ -4,60 +4,62 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
-from common import show
+from common import bundled, show
 
-from pacviz.bounds.histogram import Histogram
+from pacviz.certificate.records import Records
 from pacviz.common.errors import InputError
+from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
 from pacviz.networks.device import choose_device
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
-from pacviz.pipeline import tasks
-from pacviz.pipeline.run import Run, Weights
+from pacviz.runs import tasks, workspace
 from pacviz.settings import Experiment, Settings
-from pacviz.store import Store
+from pacviz.stages.bench import Bench
+from pacviz.stages.measuring import measure_network
+from pacviz.stages.requests import Measure
 
 TOLERANCES = {"fast": 1e-5, "paper": 1e-2}  # residuals are small differences of large terms
 
 
-def noiseless(run: Run, device: str) -> np.ndarray:
+def noiseless(records: Records, device: str) -> np.ndarray:
     """Each loss's mean and mean squared gradient at the bundled prior."""
-    network = Network(run.prior.network, run.problem, run.prior.scaling, torch.device(device))
-    centre = network.tensor(run.prior.weights)[None]
-    pairs = (
-        (Loss(equation, network), run.splits.points(equation.name, "test")[:2_000])
-        for equation in run.problem.equations
-    )
+    prior, problem, test = records.prior, records.setup.problem, records.setup.split("test")
+    network = Network(prior.network, problem, prior.scaling, torch.device(device))
+    centre = network.tensor(prior.weights)[None]
+    pairs = ((Loss(equation, network), test.points(equation.name)[:2_000]) for equation in problem.equations)
     return np.array([measure.losses_and_gradients(loss, centre, points).mean((1, 2)) for loss, points in pairs])
 
 
-def timings(preset: str, device: str) -> tuple[list[float], float, float]:
+def timings(records: Records, device: str) -> tuple[list[float], float, float]:
     """Seconds to train (300 steps at full size) and to measure, and the PDE risk under noise with its error."""
-    with tempfile.TemporaryDirectory() as folder:
-        store, marks = Store(Path(folder), use_bundled=False), [time.perf_counter()]
-        training = Run(Experiment(preset=preset, steps=300 if preset == "paper" else None), store)
-        tasks.allow_computing(training, device, lambda _: None)
-        assert training.prior.status != "diverged"
+    setup, preset = records.setup, records.setup.experiment.preset
+    splits = setup.split("posterior"), setup.split("test")
+    request = Measure(setup.problem, records.prior, None, *splits, sigma=1e-3, prefixes=(30_000,), draws="")
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(workspace, "BUNDLED", None):
+        experiment = Experiment(preset=preset, steps=300 if preset == "paper" else None)
+        training = workspace.Workspace(Path(folder, "data"), Path(folder)).draft(Setup.of(experiment), Settings())
+        marks = [time.perf_counter()]
+        training.executor.allow(device, lambda _: None)
+        assert training.records.prior.status != "diverged"
         marks.append(time.perf_counter())
-        bundled = Run(Experiment(preset=preset), Store(Path(folder)))
-        tasks.allow_computing(bundled, device, lambda _: None)
-        assert bundled.stages
-        summary = bundled.stages.measurement(Weights(), 1e-3, (30_000,)).physics["p"]
+        summary = measure_network(request, Bench(torch.device(device), lambda _: None)).physics["p"]
         marks.append(time.perf_counter())
         if preset == "fast":  # every other stage, once
-            tasks.certify(training, Settings(), device, lambda _: None)
-    return np.diff(marks).tolist(), Histogram.unpack(summary.once).mean(), summary.single_draw_error
+            tasks.certify(training, Settings(), device, lambda _: None, confirm=lambda _: False)
+    return np.diff(marks).tolist(), summary.histogram.mean(), summary.single_draw_error
 
 
 def main(device: str) -> bool:
     rows, agrees = [], True
     for preset, tolerance in TOLERANCES.items():
-        run = Run(Experiment(preset=preset), Store())
-        difference = np.abs(noiseless(run, device) / noiseless(run, "cpu") - 1).max()
-        (cpu_times, cpu_risk, error), (times, risk, _) = timings(preset, "cpu"), timings(preset, device)
+        records = bundled(Experiment(preset=preset))
+        difference = np.abs(noiseless(records, device) / noiseless(records, "cpu") - 1).max()
+        (cpu_times, cpu_risk, error), (times, risk, _) = timings(records, "cpu"), timings(records, device)
         apart = abs(risk - cpu_risk) / (error * 2**0.5)  # the devices draw different noise
         agrees &= bool(difference < tolerance and apart < 5)
         both = [f"{on_cpu:.1f} s / {there:.1f} s" for on_cpu, there in zip(cpu_times, times, strict=True)]

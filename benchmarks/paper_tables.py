@@ -1,11 +1,12 @@
 """Rewrites the generated part of docs/paper.md from the bundled runs: python benchmarks/paper_tables.py"""
 
-from common import ROOT
+from functools import cache
 
-from pacviz.report.figures import paper
-from pacviz.ui.runs import run_of
+from common import ROOT, bundled
+
+from pacviz.report import paper
 
 if __name__ == "__main__":
     page = ROOT / "docs" / "paper.md"
     head = page.read_text(encoding="utf-8").partition(paper.GENERATED_FROM_HERE)[0]
-    page.write_text(head + paper.as_document(run_of), encoding="utf-8")
+    page.write_text(head + paper.as_document(cache(bundled)), encoding="utf-8")

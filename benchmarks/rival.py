@@ -29,7 +29,7 @@ def _conditions(name: str, problem: Problem, domain: Any) -> tuple[Any, list[Any
     def first(u: Any, z: Any, axis: int) -> Any:
         return dde.grad.jacobian(u, z, j=axis)
 
-    start = dde.icbc.IC(domain, lambda z: exact_values(problem, z)[:, None], lambda _, initial: initial)
+    start = dde.icbc.IC(domain, lambda z: exact_values(problem, z).T, lambda _, initial: initial)
     if name == "wave":
         ends = dde.icbc.DirichletBC(domain, lambda _: 0, lambda _, edge: edge)
         at_rest = dde.icbc.OperatorBC(domain, lambda z, u, _: first(u, z, 1), lambda z, _: dde.utils.isclose(z[1], 0))
@@ -56,7 +56,7 @@ def time_to_error(name: str, problem: Problem, target: float, limit: float) -> t
         net.linears[0].bias.uniform_(-np.pi, np.pi)
         net.linears[-1].weight.mul_(0.1)
     points: Floats = sample(problem, 2_000, "race")
-    truth, errors, watching = exact_values(problem, points), [], [0.0]
+    truth, errors, watching = exact_values(problem, points)[0], [], [0.0]
 
     class Watch(dde.callbacks.Callback):
         calls = 0

@@ -12,21 +12,23 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import command, show
+from common import bundled, command, show
 
+from pacviz.certificate.records import Records
+from pacviz.experiments.recipes import Adam
+from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
-from pacviz.training.adam import KernelAdam
 from pacviz.networks.device import Noise
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
-from pacviz.training.prior import PriorTraining
-from pacviz.training.loop import Training
-from pacviz.pipeline.run import Run
-from pacviz.experiments.recipes import Adam, Sizes
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.problems.sampling import exact_values, sample
-from pacviz.settings import Experiment
-from pacviz.store import Store
+from pacviz.settings import Experiment, Sizes
+from pacviz.stages.requests import Measure
+from pacviz.stages.summaries import draw_order, summarise_prefix
+from pacviz.training.adam import KernelAdam
+from pacviz.training.loop import Training
+from pacviz.training.prior import PriorTraining
 
 CPU, TARGET, RIVAL_LIMIT, TIMED_DRAWS = torch.device("cpu"), 1e-2, 90, 10
 
@@ -44,24 +46,24 @@ def fastest(work: Callable[[], object], repeats: int) -> float:
     return min(once() for _ in range(repeats))
 
 
-def our_time_to_error(run: Run) -> float:
+def our_time_to_error(setup: Setup) -> float:
     """Every racing start counts. As for the rival, the time spent computing the error does not."""
-    points, watching = sample(run.problem, 2_000, "race"), 0.0
-    truth, splits = exact_values(run.problem, points), {name: run.splits.points(name, "prior") for name in run.physics}
+    problem, recipe, split = setup.problem, setup.recipe, setup.split("prior")
+    points, watching = sample(problem, 2_000, "race"), 0.0
+    truth, rows = exact_values(problem, points), {name: split.points(name) for name in split.losses}
 
     def watch(training: Training, *_: object) -> None:
         nonlocal watching
         now = time.perf_counter()
-        error = np.linalg.norm(measure.field(training.network, training.kept, points)[0] - truth) / np.linalg.norm(
-            truth
-        )
+        predicted = measure.fields(training.network, training.kept, points)[0]
+        error = np.linalg.norm(predicted - truth) / np.linalg.norm(truth)
         watching += time.perf_counter() - now
         if error <= TARGET:
             raise _ReachedError
 
     start = time.perf_counter()
     try:
-        PriorTraining(run.problem, run.recipe, 0, splits, CPU).run(None, watch)
+        PriorTraining(problem, recipe.network, recipe.optimiser, 0, rows, CPU).run(None, watch)
     except _ReachedError:
         return time.perf_counter() - start - watching
     return np.inf
@@ -72,28 +74,31 @@ def rival() -> None:
 
     rows = []
     for name in BENCHMARKS:
-        run = Run(Experiment(problem=name), Store())
-        ours = our_time_to_error(run)
-        theirs, error = time_to_error(name, run.problem, TARGET, RIVAL_LIMIT)
+        setup = Setup.of(Experiment(problem=name))
+        ours = our_time_to_error(setup)
+        theirs, error = time_to_error(name, setup.problem, TARGET, RIVAL_LIMIT)
         missed = error > TARGET
         stopped = f", stopped at an error of {error:.2g}" * missed
         rows.append([name, f"{ours:.2f} s", f"{theirs:.1f} s{stopped}", f"{'over ' * missed}{theirs / ours:.1f}×"])
     show("Time to a relative L2 error of 0.01", ["Problem", "pacviz", "DeepXDE", "Ratio"], rows)
 
 
-def full_size(name: str) -> tuple[Run, list[Loss], torch.Tensor]:
-    run = Run(Experiment(problem=name, preset="paper"), Store())
-    network = Network(run.prior.network, run.problem, run.prior.scaling, CPU)
-    return run, [Loss(equation, network) for equation in run.problem.equations], network.tensor(run.prior.weights)[None]
+def full_size(name: str) -> tuple[Records, list[Loss], torch.Tensor]:
+    records = bundled(Experiment(problem=name, preset="paper"))
+    prior, problem = records.prior, records.setup.problem
+    network = Network(prior.network, problem, prior.scaling, CPU)
+    return records, [Loss(equation, network) for equation in problem.equations], network.tensor(prior.weights)[None]
 
 
 def measuring() -> None:
     """The paper's way is timed on a few draws and scaled to 100, since its cost is the same for each."""
-    run, losses, centre = full_size("reaction")
-    points, sigma = [run.splits.points(loss.name, "posterior") for loss in losses], run.default_sigma
-    order, start = measure.draw_order(len(points[0]), scarce=False), time.perf_counter()
+    records, losses, centre = full_size("reaction")
+    setup, sigma = records.setup, records.default_sigma
+    request = Measure(setup.problem, records.prior, None, setup.split("posterior"), setup.split("test"), sigma, (), "")
+    points = [request.sample.points(loss.name) for loss in losses]
+    order, start = draw_order(len(points[0]), False, request), time.perf_counter()
     summaries = [
-        measure.summarise_prefix(measure.under_noise(loss, centre, sigma, rows[order], (), True), order, len(rows))
+        summarise_prefix(measure.under_noise(loss, centre, sigma, rows[order], (), True), order, len(rows), request)
         for loss, rows in zip(losses, points, strict=True)
     ]
     ours, start = time.perf_counter() - start, time.perf_counter()
@@ -112,9 +117,9 @@ def measuring() -> None:
 
 
 def step_times(name: str) -> list[str]:
-    run, losses, centre = full_size(name)
-    network = losses[0].network
-    batches = [network.tensor(run.splits.points(loss.name, "prior")[:300], torch.float64) for loss in losses]
+    records, losses, centre = full_size(name)
+    network, split = losses[0].network, records.setup.split("prior")
+    batches = [network.tensor(split.points(loss.name)[:300], torch.float64) for loss in losses]
     optimiser, ones = KernelAdam(losses, batches, centre[0], Adam(), 0), centre.new_ones(len(losses))
     operands = [
         (torch.randn(300 * len(loss.plan(False).orders) * len(loss.sites), inputs), torch.randn(inputs, outputs))
@@ -127,9 +132,7 @@ def step_times(name: str) -> list[str]:
             outputs = inputs @ matrix
             _ = inputs.T @ outputs, (outputs @ matrix.T if len(matrix) > 2 else None)
 
-    pairs = [
-        (fastest(lambda: optimiser.step(batches, ones, ones[0] * 1e-6), 10), fastest(products, 10)) for _ in range(15)
-    ]
+    pairs = [(fastest(lambda: optimiser.step(batches, ones, 1e-6), 10), fastest(products, 10)) for _ in range(15)]
     whole, alone = np.min(pairs, axis=0)
     return [name, f"{1e3 * whole:.1f} ms", f"{1e3 * alone:.1f} ms", f"{whole / alone:.2f}×"]
 
