@@ -1,10 +1,10 @@
 """The runs that the server can show. They are shared by all visitors, and nothing a visitor does alters one."""
 
 import contextlib
+import os
 import threading
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from pathlib import Path
 
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.protocol import Bound
@@ -19,17 +19,17 @@ from pacviz.report.figures.solution import Fields
 from pacviz.runs.jobs import Task, in_classroom
 from pacviz.runs.migration import open_workspace
 from pacviz.runs.runfile import Run
-from pacviz.runs.workspace import OpenRun, Workspace, folders
+from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment, Settings
 
 
 @cache
-def _workspace_at(_folders: tuple[Path, Path]) -> Workspace:
+def _workspace_for(*_variables: str | None) -> Workspace:
     return open_workspace()
 
 
 def workspace() -> Workspace:
-    return _workspace_at(folders())
+    return _workspace_for(os.environ.get("PACVIZ_DATA"), os.environ.get("PACVIZ_CACHE"))
 
 
 def own_runs() -> dict[str, Run]:
