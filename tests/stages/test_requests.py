@@ -74,6 +74,8 @@ def test_a_changed_constant_is_measured_anew_and_trains_nothing(before, monkeypa
     assert set(stages) == new
     assert values(after) != values(before)
     assert values(after) == close(values(before), 0.05)  # each record is read by its own bins and grids
+    for name, loss in before["losses"].items():
+        assert after["losses"][name]["test_risk"] == close(loss["test_risk"], 1e-6)  # a mean is exact in any bins
 
 
 def test_a_stored_run_keeps_its_prior_whatever_happens_to_the_trainer(before, monkeypatch):
