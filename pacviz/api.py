@@ -58,7 +58,9 @@ def certify(
     if stored:
         if problem is not None or observations is not None:
             raise InputError("A stored run has its own problem and observations. Give the run or those, not both.")
-        values = stored.run.experiment.model_dump() | stored.run.settings.model_dump() | values
+        # A certification that was interrupted is finished, since its reserve is spent already.
+        start = stored.run.unfinished[0] if values.get("fresh") and stored.run.unfinished else stored.run.settings
+        values = stored.run.experiment.model_dump() | start.model_dump() | values
     elif problem is not None:
         values |= problem_settings(problem)
     elif not {"problem", "source"} & values.keys():

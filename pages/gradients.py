@@ -19,7 +19,7 @@ left, right = st.columns(2, gap="medium")
 reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
 ui.chart(probes.gradients(certificate, everywhere), reading, "gradients", place=left)
 with right:
-    shown = next(result for result in (certificate.headline, *certificate.results.values()) if result.noisy)
+    shown = certificate.noisy_headline
     reading = (
         "Triangles mark the caps. A larger loss counts as its cap, which leaves out "
         f"{fmt.percent(shown.risk_above_caps)} of the test risk."

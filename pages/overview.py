@@ -8,7 +8,7 @@ from pacviz.report.figures import bounds
 ui.open_page()
 view, pin = ui.shown_view(), ui.pinned()
 certificate, pinned = view.certificate, pin.certificate if pin else None
-headline, error = certificate.headline, certificate.measurement.relative_l2_error
+headline, error = certificate.headline, certificate.errors[0]
 
 ui.answer(wording.verdict(certificate))
 ui.standing(certificate)

@@ -37,7 +37,7 @@ def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
 
 def result_of(records: Records, bound: Bound, at: Settings, weights: Distribution, standing: Standing) -> Result:
     (evidence, measurement), at_prior = (choices.observe(records, at, each) for each in (weights, weights.prior))
-    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, list(measurement.test.values()))
+    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, measurement)
 
 
 def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False) -> Certificate:
@@ -46,7 +46,7 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
     choices.check(setup, chosen)
     at, posterior = choices.resolve(records, chosen), choices.posterior_for(records, chosen)
     if chosen.fresh and posterior.split_seed not in (attempt.split_seed for attempt in attempts):
-        raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+        raise InputError("This attempt is not in the ledger, so it is not a certificate.")
     evidence, measurement = choices.observe(records, at, posterior)
     untouched, results, unmeasured = _untouched(records, chosen, at), {}, []
     for name, bound in choices.bounds_on_offer(setup).items():

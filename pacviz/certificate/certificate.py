@@ -70,6 +70,17 @@ class Certificate:
         return self.results[self.chosen.bound]
 
     @property
+    def noisy_headline(self) -> Result:
+        """For what describes the posterior: the headline, unless that is on the network without noise."""
+        return next(result for result in (self.headline, *self.results.values()) if result.noisy)
+
+    @property
+    def errors(self) -> tuple[float | None, float | None]:
+        """Over the solution's size and variation: of the posterior's centre, or of a noiseless headline's network."""
+        measured = self.measurement if self.headline.noisy else self.headline.measurement
+        return measured.relative_l2_error, measured.error_over_variation
+
+    @property
     def constants(self) -> Constants:
         return self.evidence.constants
 
@@ -120,11 +131,9 @@ class Certificate:
         )
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:
-        """Each loss's uncapped risks, as bounded and in the problem's own units, for the headline's network."""
-        shown, rows = self.headline if not self.headline.noisy else None, {}
-        sample = (shown.evidence if shown else self.evidence).sample
-        tests = shown.test if shown else self.measurement.test.values()
-        for name, averaged, test in zip(self.losses, sample.averaged, tests, strict=True):
+        """Each loss's uncapped risks under the posterior, as bounded and in the problem's own units."""
+        rows = {}
+        for (name, test), averaged in zip(self.measurement.test.items(), self.evidence.sample.averaged, strict=True):
             scale, risks = self.prior.scaling.losses[name], (averaged.mean(), test.histogram.mean())
             rows[name] = {
                 "scale": scale,

@@ -10,7 +10,7 @@ from pacviz.bounds.evidence import Evidence, capped_means
 from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
 from pacviz.common.formatting import divide
 from pacviz.common.model import Floats
-from pacviz.records.statistics import Summary
+from pacviz.records.statistics import Measurement, Summary
 
 Standing = Literal["fixed in advance", "exploratory", "certified", "conditional"]
 
@@ -32,7 +32,11 @@ class Result:
     noisy: bool  # whether it is on a network with weight noise
     evidence: Evidence
     at_prior: Evidence
-    test: list[Summary]
+    measurement: Measurement  # which holds the test split
+
+    @property
+    def test(self) -> list[Summary]:
+        return list(self.measurement.test.values())
 
     @cached_property
     def value(self) -> float:

@@ -94,6 +94,8 @@ def print_report(report: dict[str, Any]) -> None:
     from pacviz.bounds.registry import BOUNDS
 
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
+    noisy = next(bound for bound in (headline, *bounds.values()) if bound["weight_noise"])
+    risk = "capped risk" if noisy is headline else "capped risk without weight noise"
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
     rows: list[list[str] | None] = []
     for _, names in itertools.groupby(bounds, lambda name: BOUNDS[name].group):
@@ -104,17 +106,17 @@ def print_report(report: dict[str, Any]) -> None:
             _plain(loss["scale"]),
             _plain(loss["test_risk"]),
             _plain(loss["test_risk_in_own_units"]),
-            _plain(headline["caps"][name]),
+            _plain(noisy["caps"][name]),
         ]
         for name, loss in report["losses"].items()
     )
     say(
         f"{report['title']}: preset {report['preset']}, seed {report['seed']}, δ = {_plain(report['delta'])}, "
         f"σ = {_plain(report['sigma'])}, {labels}\n",
-        f"With probability {formatting.confidence(report['delta'])}, the capped risk is at most "
+        f"With probability {formatting.confidence(report['delta'])}, the {risk} is at most "
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
-        _table(["Loss", "Scale", "Test risk", "In own units", "Cap"], losses),
+        _table(["Posterior's loss", "Scale", "Test risk", "In own units", "Cap"], losses),
     )
     trained = report["posterior"]
     say(
@@ -124,7 +126,7 @@ def print_report(report: dict[str, Any]) -> None:
     if report["relative_l2_error"] is not None:
         say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
     if solution := report["solution_error"]:
-        say(f"Root-mean-square error, bounded without labels: {_plain(solution['bound'], up=True)}")
+        say(f"Root-mean-square error under the posterior, bounded without labels: {_plain(solution['bound'], up=True)}")
     say(
         f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
         *(f"- {c}" for c in headline["caveats"]),
@@ -159,11 +161,12 @@ def print_runs(content: dict[str, Any]) -> None:
     for run in runs:
         if run["error"]:
             say(f"{run['name']} failed: {run['error']}")
+        if run["unfinished_certificates"]:
+            say(f"A certification of {run['name']} was interrupted. Finish it with certify --run and --fresh.")
         for each in run["certificates"]:
-            labels = f", m_d = {each['m_d']:,}" if each["m_d"] else ""
             say(
-                f"Certificate of {run['name']}: {each['bound']} {_plain(each['value'], up=True)} at δ = "
-                f"{_plain(each['delta'])}, σ = {_plain(each['sigma'])}{labels} ({each['standing']})."
+                f"Certificate of {run['name']}: {each['bound']} {_plain(each['value'], up=True)} at "
+                f"{formatting.setting(each['delta'], each['sigma'], each['m_d'], 'plain')} ({each['standing']})."
             )
     say(*(f"Warning: {message}" for message in content["unreadable"]))
     say(f"They are kept in {content['folder']}." if runs else "No runs yet. Whatever `pacviz certify` trains is one.")

@@ -1,5 +1,6 @@
 """`pacviz runs` and its subcommands."""
 
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +28,10 @@ def _done(as_json: bool, name: str, sentence: str) -> None:
     output.print_json({"name": name}) if as_json else output.say(sentence)
 
 
+def _is_run(file: Path) -> bool:
+    return zipfile.is_zipfile(file) and zipfile.Path(file, "run.json").exists()
+
+
 @runs.callback()
 def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
@@ -44,6 +49,8 @@ def export_run(name: Name, file: Path, as_json: AsJson = False) -> None:
     """Write a run to one file that opens on any machine."""
     from pacviz.runs.manage import export
 
+    if file.is_file() and file.stat().st_size and not _is_run(file):
+        raise InputError(f"{file} exists, and is not a run. Choose another name.")
     content = export(here := workspace(), here.library.named(name))
     try:
         write_whole(file.absolute(), content, durable=True)

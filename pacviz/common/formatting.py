@@ -50,6 +50,11 @@ def confidence(delta: float) -> str:
     return f"{(100 * (1 - Decimal(repr(delta)))).normalize():f}%"
 
 
+def setting(delta: float, sigma: float, m_d: int | None, style: str = "page") -> str:
+    labels = f", m_d = {m_d:,}" if m_d else ""
+    return f"δ = {number(delta, style=style)}, σ = {number(sigma, 2, style=style)}{labels}"
+
+
 def divide(top: float, bottom: float) -> float:
     return top / bottom if bottom else math.inf
 

@@ -29,6 +29,7 @@ class Observations(Record):
     def of(cls, name: str, rows: Floats, warnings: list[str]) -> Self:
         """Sorted, so that the same measurements in another order get the same splits and the same reserve."""
         _regions(len(rows))  # refuses too few rows
+        name = name.encode(errors="replace").decode()  # a file's name need not be valid text
         return cls(name=name, rows=rows[np.lexsort(rows.T)], warnings=warnings)
 
     @cached_property

@@ -1,4 +1,5 @@
 from pacviz.common.model import Model
+from pacviz.settings import Settings
 
 
 class Attempt(Model):
@@ -8,4 +9,5 @@ class Attempt(Model):
     rows: str | None  # the digest of the observations whose reserve it spent
     split_seed: str
     delta: float
-    spent_on: str = ""  # in words. Format 1 did not keep this
+    settings: Settings | None = None  # format 1 kept neither these
+    spent_on: str = ""  # nor the same in words

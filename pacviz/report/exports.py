@@ -63,24 +63,24 @@ def _latex_row(result: Result) -> str:
     return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{") + r" \\"
 
 
+def _caps(certificate: Certificate, result: Result) -> str:
+    pairs = zip(certificate.losses, result.caps, strict=True)
+    return ", ".join(f"{escaping.latex(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
+
+
 def _caption(certificate: Certificate) -> str:
-    at, experiment, headline = certificate.settings, certificate.experiment, certificate.headline
+    at, experiment, settings = certificate.settings, certificate.experiment, wording.settings_of(certificate)
     labels = f", $m_d = {fmt.number(at.m_d, 7, style='latex')}$" if at.m_d else ", physics losses only"
-    pairs, settings = zip(certificate.losses, headline.caps, strict=True), wording.settings_of(certificate)
-    caps = ", ".join(f"{escaping.latex(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
     free = [result for result in certificate.results.values() if not result.bound.constant]
+    noiseless = [result for result in free if not result.noisy]
     sentences = [
         f"{escaping.latex(certificate.problem.title)}: bounds on the capped risk ({experiment.preset} network, seed "
         rf"{experiment.seed}, $\delta = {fmt.number(at.delta, style='latex')}$, "
         rf"$\sigma = {fmt.number(at.sigma, style='latex')}${labels}).",
         f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}.",
         "The others are also conditional on estimated constants.",
-        *(
-            f"{each.bound.label} is on the network with no noise, under its own caps."
-            for each in free
-            if not each.noisy
-        ),
-        f"Caps: {caps}.",
+        f"Caps: {_caps(certificate, certificate.noisy_headline)}.",
+        *(f"{each.bound.label} has no weight noise, and the caps {_caps(certificate, each)}." for each in noiseless),
         escaping.latex(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."),
     ]
     return " ".join(sentences)

@@ -26,11 +26,10 @@ def _value(report: Report, bound: str) -> str:
 
 
 def claim(report: Report) -> str:
-    labels = f", m_d = {report['m_d']:,}" if report["m_d"] else ""
     label = BOUNDS[report["bound"]].label if report["bound"] in BOUNDS else report["bound"]
+    where = fmt.setting(report["delta"], report["sigma"], report["m_d"])
     return (
-        f"{label} bound {_value(report, report['bound'])} at δ = {fmt.number(report['delta'])}, "
-        f"σ = {fmt.number(report['sigma'], 2)}{labels}"
+        f"{label} bound {_value(report, report['bound'])} at {where}{', on a fresh split' if report['fresh'] else ''}"
     )
 
 

@@ -101,7 +101,7 @@ def constants_table(certificate: Certificate) -> Table:
 
 
 def losses_table(certificate: Certificate) -> Table:
-    caps = certificate.headline.caps
+    caps = certificate.noisy_headline.caps
     rows = [
         [
             certificate.problem.losses[name].label,
@@ -111,4 +111,15 @@ def losses_table(certificate: Certificate) -> Table:
         ]
         for i, (name, row) in enumerate(certificate.risks_by_loss().items())
     ]
-    return Table(["Loss", "m", "B", "Empirical risk", "Test risk", "Divided by", "Test risk in its own units"], rows)
+    return Table(
+        [
+            "Loss, under the posterior",
+            "m",
+            "B",
+            "Empirical risk",
+            "Test risk",
+            "Divided by",
+            "Test risk in its own units",
+        ],
+        rows,
+    )

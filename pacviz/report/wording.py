@@ -9,7 +9,7 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
-from pacviz.settings import Settings
+from pacviz.settings import DEFAULT_CAP, Settings
 
 STANDINGS = {
     "fixed in advance": "These are the default settings, not ones picked for this sample.",
@@ -83,8 +83,7 @@ def formula(certificate: Certificate) -> str:
 
 
 def _where(at: Settings) -> str:
-    labels = f", m_d = {at.m_d:,}" if at.m_d else ""
-    return f"σ = {fmt.number(at.sigma, 2)}, δ = {fmt.number(at.delta)}{labels}"
+    return fmt.setting(at.delta, at.sigma, at.m_d)
 
 
 def provenance(certificate: Certificate) -> str:
@@ -127,7 +126,9 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         "δ": fmt.number(at.delta),
         "σ": fmt.number(at.sigma, 2),
         "m_d": f"{at.m_d:,}",
-        "cap": "100" if at.cap == "paper" else f"{at.cap:g} × the largest",
+        "cap": f"100, or {DEFAULT_CAP:g} × the largest without noise"
+        if at.cap == "paper"
+        else f"{at.cap:g} × the largest",
         "thresholds": f"{at.threshold_factor:g} × {thresholds}",
         "constants": at.constants,
         "posterior": f"optimised for {BOUNDS[optimised.bound].label}" if optimised else "default",

@@ -9,6 +9,7 @@ import numpy as np
 
 from pacviz.common.keys import make_key, named
 from pacviz.common.record import unpack
+from pacviz.experiments.recipes import sigma_of
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.records.attempt import Attempt
@@ -25,7 +26,16 @@ _GRIDS = Grids(
     clips=tuple(np.arange(-63, 1) / 2),
     rates=tuple(np.arange(-5, 26, 2) / 5),
 )
-_STAGES = "prior baseline sigma calibration probes posterior measurement recheck maps spread reference outcome"
+_CONSTANTS: dict[type, dict[str, Any]] = {
+    requests.ChooseSigma: {"most_risk": 2},
+    requests.Calibrate: {"bins_per_octave": _BINS_PER_OCTAVE, "octaves": 14},
+    requests.Probe: {"grids": _GRIDS},
+    requests.Recheck: {"grids": _GRIDS, "directions": 3},
+    requests.Measure: {"bins_per_octave": _BINS_PER_OCTAVE, "octaves": 8}
+    | {"repeated_points": 2_000, "scarce_draws": 1_000, "averaged_below": 3_000},
+    requests.DrawMaps: {"shape": (97, 97)},
+    requests.DrawSpread: {"draws": 48, "shape": (48, 32)},
+}
 
 
 def entries(folder: Path) -> list[Path]:
@@ -54,9 +64,10 @@ def problem_key(setup: Setup) -> str:
 
 
 def sweep_key(experiment: Experiment, settings: Settings) -> str:
+    stages = "prior baseline sigma calibration probes posterior measurement recheck maps spread reference outcome"
     fields = "problem source parameters observations preset seed width depth steps schedule sizes"
     knobs = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants optimised fresh"
-    return make_key("cell", dict.fromkeys(_STAGES.split(), 1), named(experiment, fields), named(settings, knobs))
+    return make_key("cell", dict.fromkeys(stages.split(), 1), named(experiment, fields), named(settings, knobs))
 
 
 def _load(folders: list[Path], key: str) -> tuple[dict[str, Any], dict[str, Any], str] | None:
@@ -83,17 +94,17 @@ def _key(setup: Setup, request: Request[Any]) -> str:
     trained = [request.prior, setup.problem, seed, setup.sizes]
     labelled = [trained, setup.label_source, getattr(request, "posterior", None)]
     match request:
-        case requests.ChooseSigma():
-            return make_key("sigma", 1, [trained, setup.recipe.lowest_sigma_step])
+        case requests.ChooseSigma(ladder=ladder) if ladder == [sigma_of(step) for step in range(-18, -3)]:
+            return make_key("sigma", 1, [trained, -18])
         case requests.MeasureConstant():
             return make_key("reference", 1, labelled)
-        case requests.Calibrate(sigma=sigma, bins_per_octave=bins) if bins == _BINS_PER_OCTAVE:
+        case requests.Calibrate(sigma=sigma):
             return make_key("calibration", 1, [labelled, sigma])
-        case requests.Probe(sigma=sigma, grids=grids) if grids == _GRIDS:
+        case requests.Probe(sigma=sigma):
             return make_key("probes", 1, [labelled, sigma])
-        case requests.Recheck(sigma=sigma, grids=grids) if grids == _GRIDS:
+        case requests.Recheck(sigma=sigma):
             return make_key("recheck", 1, [labelled, sigma])
-        case requests.Measure(sigma=sigma, bins_per_octave=bins) if bins == _BINS_PER_OCTAVE:
+        case requests.Measure(sigma=sigma):
             return make_key("measurement", 1, [labelled, request.sample.split_seed, sigma, request.prefixes])
         case requests.DrawMaps(sigma=sigma):
             return make_key("maps", 1, [labelled, sigma])
@@ -124,7 +135,8 @@ def _upgrade(request: Request[Any], values: dict[str, Any], arrays: dict[str, An
 
 def record(folders: list[Path], setup: Setup, request: Request[R]) -> R | None:
     """It keeps its old digest, from which fresh splits were seeded."""
-    if request.version > 1 or not (found := _load(folders, _key(setup, request))):
+    changed = any(getattr(request, name) != value for name, value in _CONSTANTS.get(type(request), {}).items())
+    if changed or request.version > 1 or not (found := _load(folders, _key(setup, request))):
         return None
     values, arrays, digest = found
     _upgrade(request, values, arrays)

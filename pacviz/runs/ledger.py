@@ -4,7 +4,8 @@ It fails closed: if it cannot be read whole, or an attempt cannot be written, no
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,34 +19,31 @@ from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
 from pacviz.runs.disk import listed
+from pacviz.settings import Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
 
 
-class LedgerError(InputError):
-    pass
-
-
-def _read(path: Path) -> Attempt:
-    try:
-        return Attempt.model_validate_json(path.read_bytes()) if path.suffix == ".json" else format1.attempt(path)
-    except ValueError:
-        raise LedgerError(
-            f"The ledger's entry {path} is damaged, so nothing can be certified. Restore it from a backup. Deleting it "
-            "would forget an attempt, and perhaps that some reserved rows were spent."
-        ) from None
+def _read(copies: list[Path]) -> Attempt:
+    for path in copies:
+        with contextlib.suppress(ValueError):
+            return Attempt.model_validate_json(path.read_bytes()) if path.suffix == ".json" else format1.attempt(path)
+    raise InputError(
+        f"The ledger's entry {' and its copy '.join(map(str, copies))} is damaged, so nothing can be certified. "
+        "Restore it from a backup. Deleting it would forget an attempt, and perhaps that reserved rows were spent."
+    )
 
 
 class Ledger:
-    def __init__(self, folder: Path, format1_folders: list[Path]) -> None:
-        self.folder, self.format1_folders = folder, format1_folders
+    def __init__(self, folder: Path, format1_folders: list[Path], in_runs: Callable[[], list[Attempt]]) -> None:
+        self.folder, self.format1_folders, self.in_runs = folder, format1_folders, in_runs
 
     @contextlib.contextmanager
     def _failing_closed(self, action: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise LedgerError(
+            raise InputError(
                 f"The ledger of attempts cannot be {action} ({error.strerror}: {error.filename or self.folder}), "
                 "so nothing can be certified."
             ) from None
@@ -53,18 +51,24 @@ class Ledger:
     def read(self) -> list[Attempt]:
         """Format 1's entries are read where they lie, so none is missed if moving them has failed."""
         with self._failing_closed("read"):
-            paths = [path for folder in self.format1_folders for path in format1.attempt_files(folder)]
-            paths += [path for path in listed(self.folder) if path.suffix == ".json"]
-            return list({attempt.split_seed: attempt for attempt in map(_read, paths)}.values())
+            copies = defaultdict(list)
+            for path in (path for folder in self.format1_folders for path in format1.attempt_files(folder)):
+                copies[path.stem].append(path)
+            entries = [*copies.values(), *([path] for path in listed(self.folder) if path.suffix == ".json")]
+            return list({attempt.split_seed: attempt for attempt in map(_read, entries)}.values())
+
+    def known(self) -> list[Attempt]:
+        """With those that only a run's file remembers. They count and they spend, but they vouch for nothing."""
+        return list({attempt.split_seed: attempt for attempt in (*self.in_runs(), *self.read())}.values())
 
     def on_problem(self, setup: Setup) -> list[Attempt]:
         """Whatever their seed, network or labels, and however the equations were written."""
         keys = (problem_key(setup.problem), format1.problem_key(setup))
-        return [attempt for attempt in self.read() if attempt.problem in keys]
+        return [attempt for attempt in self.known() if attempt.problem in keys]
 
     def on_rows(self, setup: Setup) -> list[Attempt]:
         """Those that spent these observations' reserve, whatever their equations."""
-        return [attempt for attempt in self.read() if setup.observations and attempt.rows == setup.observations.digest]
+        return [attempt for attempt in self.known() if setup.observations and attempt.rows == setup.observations.digest]
 
     def why_not(self, setup: Setup, split_seed: str | None = None) -> str | None:
         """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
@@ -79,6 +83,14 @@ class Ledger:
                 "Certifying again takes new measurements."
             )
         return None
+
+    def vouch(self, setup: Setup, split_seed: str) -> list[Attempt]:
+        """The attempts on the problem, if this one is among them and may be called a certificate."""
+        if split_seed not in (attempt.split_seed for attempt in self.read()):
+            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+        if reason := self.why_not(setup, split_seed):
+            raise InputError(reason)
+        return self.on_problem(setup)
 
     def _write(self, attempt: Attempt) -> None:
         path = self.folder / f"{make_key('attempt', attempt.split_seed)}.json"
@@ -102,18 +114,20 @@ class Ledger:
 
     def adopt(self, setup: Setup) -> None:
         """Format 1 filed attempts under the equations' names. Once the equations are known, they go by content."""
-        for attempt in self.on_problem(setup):
-            if attempt.problem != problem_key(setup.problem):
+        for attempt in self.read():
+            if attempt.problem == format1.problem_key(setup):
                 with self._writing():
                     self._write(attempt.replace(problem=problem_key(setup.problem)))
 
-    def claim(self, setup: Setup, split_seed: str, delta: float, spent_on: str) -> None:
+    def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
         """Enter an attempt, before its split is drawn. The same attempt again counts once."""
-        self.adopt(setup)
+        problem, rows = problem_key(setup.problem), setup.observations.digest if setup.observations else None
         with self._writing():
             if reason := self.why_not(setup, split_seed):
                 raise InputError(reason)
-            problem, rows = problem_key(setup.problem), setup.observations.digest if setup.observations else None
-            known = next((attempt for attempt in self.read() if attempt.split_seed == split_seed), None)
-            if not (known and known.spent_on and known.problem == problem):
-                self._write(Attempt(problem=problem, rows=rows, split_seed=split_seed, delta=delta, spent_on=spent_on))
+            for known in self.read():
+                if known.split_seed == split_seed and known.settings:
+                    return known
+            facts = {"problem": problem, "rows": rows, "split_seed": split_seed, "delta": settings.delta}
+            self._write(attempt := Attempt.checked(facts | {"settings": settings, "spent_on": spent_on}))
+        return attempt

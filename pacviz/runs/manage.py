@@ -9,12 +9,20 @@ from typing import Any
 from pacviz.common.errors import InputError
 from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
-from pacviz.runs.ledger import problem_key
 from pacviz.runs.runfile import Issued, Run, RunFile, read_run
 from pacviz.runs.workspace import Workspace
 
 
+def _sound_file(workspace: Workspace, run: Run) -> RunFile | None:
+    try:
+        return workspace.library.file(run.id)
+    except InputError:
+        return None
+
+
 def status(workspace: Workspace, run: Run) -> str:
+    if not _sound_file(workspace, run):
+        return "damaged"
     if workspace.is_busy(run):
         return "measuring" if run.result else "training"
     if not run.result:
@@ -40,7 +48,7 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
 
     def headline(report: dict[str, Any]) -> dict[str, Any]:
         value = report["bounds"][report["bound"]]["value"]
-        return {name: report[name] for name in ("bound", "delta", "sigma", "m_d")} | {"value": value}
+        return {name: report[name] for name in ("bound", "delta", "sigma", "m_d", "fresh")} | {"value": value}
 
     return {
         "name": run.name,
@@ -53,6 +61,7 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
         "status": status(workspace, run),
         "error": run.error or None,
         "result": headline(result) if result else None,
+        "unfinished_certificates": len(run.unfinished),
         "certificates": [
             headline(issued.report)
             | {
@@ -70,38 +79,26 @@ def export(workspace: Workspace, run: Run) -> bytes:
         raise InputError("That run is no longer there.")
     setup, ledger = file.setup(), workspace.ledger
     attempts = list(dict.fromkeys([*ledger.on_problem(setup), *ledger.on_rows(setup)]))
-    return RunFile(file.run.replace(attempts=attempts), file.members).encode()
-
-
-def _attempts(file: RunFile) -> list[Attempt]:
-    """A file that was copied from a data folder, and not exported, has only its certificates to show for them."""
-    run, setup = file.run, file.setup()
-    attempts = {attempt.split_seed: attempt for attempt in run.attempts}
-    for issued in run.certificates:
-        attempts[issued.split_seed] = attempts.get(issued.split_seed) or Attempt(
-            problem=problem_key(setup.problem),
-            rows=setup.observations.digest if setup.observations else None,
-            split_seed=issued.split_seed,
-            delta=issued.report["delta"],
-            spent_on=f"a certificate of run {run.name} at δ = {issued.report['delta']:g}, on {issued.date:%Y-%m-%d}",
-        )
-    return list(attempts.values())
+    return RunFile(file.run.replace(other_attempts=attempts), file.members).encode()
 
 
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, bool]:
     """The run as it is now stored, and whether it is new here. One that is here already gains what it lacked."""
     incoming, library = read_run(io.BytesIO(content), what, thorough=True), workspace.library
-    run = incoming.run.replace(imported=datetime.now(UTC), attempts=[])
-    workspace.ledger.add(_attempts(incoming))  # first, so that its reserve is never here unspent
+    run = incoming.run.replace(imported=datetime.now(UTC), other_attempts=[])
+    workspace.ledger.add(incoming.run.other_attempts + run.attempts)  # first, so that its reserve is never here unspent
     with library.locked():
         for other in library.everything():
-            here = library.file(other.id) if other.key == run.key else None
+            here = _sound_file(workspace, other) if other.key == run.key else None
             if here and here.members.get("prior") == incoming.members.get("prior"):
                 known = {issued.split_seed for issued in other.certificates}
                 certificates = other.certificates + [each for each in run.certificates if each.split_seed not in known]
+                attempts = list({each.split_seed: each for each in (*run.attempts, *other.attempts)}.values())
                 local = {name: getattr(other, name) for name in ("id", "name", "created", "imported")}
                 base = other if other.result or not run.result else run.replace(**local)
-                merged = RunFile(base.replace(certificates=certificates), incoming.members | here.members)
+                merged = RunFile(
+                    base.replace(certificates=certificates, attempts=attempts), incoming.members | here.members
+                )
                 library.write(merged)
                 return merged.run, False
         run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name))
@@ -117,14 +114,25 @@ def delete(workspace: Workspace, run: Run) -> None:
     try:
         with workspace.library.locked():
             workspace.disk.remove(workspace.library.path(run.id))
+            if (rows := run.experiment.observations) not in (
+                None,
+                *(r.experiment.observations for r in workspace.library.own()),
+            ):
+                for path in (path for folder in workspace.format1_folders for path in format1.entries(folder)):
+                    if path.stem == rows:
+                        path.unlink()
     except OSError as error:
         raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
 
 
 def _disposable(workspace: Workspace) -> list[Path]:
     """An entry of format 1 is so only once the data folder has its copy."""
-    old = format1.entries(workspace.cache.folder)
-    safe = (path for path in old if path.name.startswith("checkpoint-") or (workspace.archive / path.name).exists())
+    old, read = format1.entries(workspace.cache.folder), workspace.disk.read
+    safe = (
+        path
+        for path in old
+        if path.name.startswith("checkpoint-") or read(workspace.archive / path.name) == path.read_bytes()
+    )
     return [*workspace.cache.entries(), *safe]
 
 

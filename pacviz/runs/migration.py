@@ -53,7 +53,7 @@ def migrate(workspace: Workspace) -> None:
                     log.warning("The saved run %s could not be converted: %s", path, error)
             if not workspace.disk.unsaved:
                 with contextlib.suppress(OSError):  # the original stays, and is read where it is
-                    write_whole(workspace.archive / path.name, path.read_bytes())
+                    write_whole(workspace.archive / path.name, path.read_bytes(), durable=True)
     for run in workspace.library.bundled:
         with contextlib.suppress(InputError):
             workspace.ledger.adopt(workspace.open(run.id).setup)

@@ -5,7 +5,6 @@ import io
 import json
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, BinaryIO, Literal
@@ -41,7 +40,7 @@ def checked_name(name: str) -> str:
 def _listable(report: Report) -> Report:
     """So that one file with half a report cannot break the list of all runs."""
     headline = report["bounds"][report["bound"]]
-    if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "standing", "prior_status"}):
+    if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "fresh", "standing", "prior_status"}):
         raise ValueError("its report is incomplete")
     return report
 
@@ -76,7 +75,14 @@ class Run(Model):
     error: str = ""
     result: _Report | None = None  # at `settings`
     certificates: list[Issued] = []
-    attempts: list[Attempt] = []  # the ledger's entries on its equations and rows, which travel with an export
+    attempts: list[Attempt] = []  # its own, which still count if the ledger is lost
+    other_attempts: list[Attempt] = []  # in an export: the ledger's entries on its equations and rows
+
+    @property
+    def unfinished(self) -> list[Settings]:
+        """Certifications that were entered in the ledger, and then interrupted."""
+        issued = {each.split_seed for each in self.certificates}
+        return [each.settings for each in self.attempts if each.settings and each.split_seed not in issued]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +119,7 @@ def _opened(file: BinaryIO, what: str) -> Iterator[tuple[Run, zipfile.ZipFile]]:
             yield Run.model_validate(document), archive
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError):
+    except Exception:  # zipfile, each of its decompressors, json and pydantic have errors of their own
         raise InputError(f"{what} is damaged, or is not a pacviz run.") from None
 
 

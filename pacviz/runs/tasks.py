@@ -16,6 +16,7 @@ from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import InputError, NotFiniteError
 from pacviz.experiments.setup import Setup
+from pacviz.records.attempt import Attempt
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import OpenRun
@@ -35,20 +36,23 @@ def reserve_notice(setup: Setup, ledger: Ledger) -> str | None:
     )
 
 
-def _claim(opened: OpenRun, settings: Settings) -> None:
-    records, setup = opened.records, opened.setup
+def _claim(opened: OpenRun, settings: Settings) -> list[Attempt]:
+    """Returns the attempts on the problem, this one among them."""
+    records, setup, ledger = opened.records, opened.setup, opened.workspace.ledger
     at, split_seed = choices.resolve(records, settings), choices.posterior_for(records, settings).split_seed
-    if reason := opened.workspace.ledger.why_not(setup, split_seed):
+    if reason := ledger.why_not(setup, split_seed):
         raise InputError(reason)
     # A network that has no bound at this σ fails here, with nothing spent.
     choices.observe(records, at, Distribution())
-    labels = f", m_d = {at.m_d:,}" if at.m_d else ""
-    spent_on = (
-        f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at "
-        f"δ = {fmt.number(at.delta, style='plain')}, σ = {fmt.number(at.sigma, 2, style='plain')}{labels}, "
-        f"on {datetime.now().astimezone():%Y-%m-%d}"
-    )
-    opened.workspace.ledger.claim(setup, split_seed, at.delta, spent_on)
+    others = settings.model_dump(exclude_defaults=True, exclude={"bound", "delta", "sigma", "m_d", "fresh"})
+    details = [
+        fmt.setting(at.delta, at.sigma, at.m_d, "plain"),
+        *(f"{name} {value}" for name, value in others.items() if value),
+    ]
+    spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {', '.join(details)}"
+    attempt = ledger.claim(setup, split_seed, settings, f"{spent_on}, on {datetime.now().astimezone():%Y-%m-%d}")
+    opened.save(lambda run: {"attempts": list(dict.fromkeys([*run.attempts, attempt]))})
+    return ledger.vouch(setup, split_seed)
 
 
 def note(opened: OpenRun, certificate: Certificate) -> Report:
@@ -59,8 +63,8 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
         changed: dict[str, Any] = {}
         if not run.result:
             changed = {"settings": chosen, "result": content, "progress": "bounded", "error": ""}
-        elif chosen == run.settings and len(run.result["bounds"]) < len(content["bounds"]):
-            changed = {"result": content}
+        elif certificate.chosen == run.settings and (run.result["fresh"] or len(run.result["bounds"]) < len(BOUNDS)):
+            changed = {"result": content}  # the usual split's, and with the bounds that were added since
         seed = certificate.posterior.split_seed
         if seed and seed not in (issued.split_seed for issued in run.certificates):
             issued = Issued(date=datetime.now(UTC), split_seed=seed, report=content)
@@ -92,15 +96,15 @@ def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener
     """The report for these settings, training only what is missing."""
     setup, ledger = opened.setup, opened.workspace.ledger
     choices.check(setup, settings)
+    with contextlib.suppress(InputError):  # certifying says what is wrong with the ledger
+        ledger.adopt(setup)
     if settings.fresh:
         if reason := ledger.why_not(setup):
             raise InputError(reason)
         if (notice := reserve_notice(setup, ledger)) and not confirm(notice):
             raise InputError("Nothing was certified, and the reserve is unspent.")
     with _working(opened, device, listener):
-        if settings.fresh:
-            _claim(opened, settings)
-        return note(opened, build.certify(opened.records, settings, ledger.on_problem(setup) if settings.fresh else ()))
+        return note(opened, build.certify(opened.records, settings, _claim(opened, settings) if settings.fresh else ()))
 
 
 def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:

@@ -18,6 +18,7 @@ from pacviz.common.keys import make_key
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import UNTITLED
+from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
 from pacviz.runs.cache import Cache
 from pacviz.runs.disk import Disk
@@ -69,7 +70,10 @@ class Workspace:
         self.library = Library(data_folder / "runs", BUNDLED, self.disk)
         self.archive = data_folder / "format-1"  # a copy of what format 1 kept in the cache
         self.format1_folders = [self.archive, cache_folder]
-        self.ledger = Ledger(data_folder / "ledger", self.format1_folders)
+        self.ledger = Ledger(data_folder / "ledger", self.format1_folders, self._attempts_in_runs)
+
+    def _attempts_in_runs(self) -> list[Attempt]:
+        return [attempt for run in self.library.own() for attempt in run.attempts]
 
     def _observations(self, key: str) -> Observations:
         for run in self.library.own():

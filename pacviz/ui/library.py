@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from pacviz.certificate.as_json import read_settings
 from pacviz.common.errors import InputError
 from pacviz.report import runs as words
 from pacviz.report.tables import html_text
@@ -64,7 +65,7 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
         text = html_text(f"{words.claim(report)}{spent}. {words.date(issued.date)}")
         st.html(f'<p class="note"><span class="standing {standing}">{html_text(standing)}</span>{text}</p>')
         if standing == report["standing"]:
-            settings = Settings.checked({name: report[name] for name in Settings.model_fields})
+            settings = read_settings(report)[1]
             if controls.can_show(open_run(run), settings):
                 _open_button("Show", f"show-{key}", run, settings, type="tertiary")
             content, name = json.dumps(report | {"run": run.name}, indent=2), "pacviz-certificate.json"
@@ -105,6 +106,10 @@ def card(run: Run) -> None:
                 f'{html_text(status)}</span></p><p class="note">{html_text(words.about(run))}<br>'
                 f"{html_text(result)}{words.date(run.created)}</p>"
             )
+            if status == "damaged":
+                _more(run, busy)
+                elements.warning("Its file is damaged. Delete it, and import an export of it if you have one.")
+                return
             if run.result:
                 _open_button("Open", f"open-{run.id}", run, run.settings, type="primary")
             unfinished = "Measure the rest" if run.result else "Try again" if status == "failed" else "Resume"
@@ -118,5 +123,11 @@ def card(run: Run) -> None:
         stopped = [job.error for job in jobs.for_run(run.id) if job.state == "failed"]
         for error in [] if busy else dict.fromkeys(filter(None, [run.error, *stopped])):
             elements.warning(error)
+        for number, settings in enumerate([] if busy else run.unfinished):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                elements.warning("A certification was interrupted. It counts as an attempt, and can still be finished.")
+                if st.button("Finish it", key=f"finish-{run.id}-{number}"):
+                    jobs.submit(jobs.Task(run_id=run.id, settings=settings), workspace())
+                    st.rerun()
         for issued, row in zip(run.certificates, facts["certificates"], strict=True):
             _certificate(run, issued, row["standing"])

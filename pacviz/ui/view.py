@@ -111,7 +111,10 @@ class View:
     def certificate(self) -> Certificate:
         """Raises `MissingError` if it needs training."""
         if self.settings.fresh:
-            return build.certify(self.records, self.settings, workspace().ledger.on_problem(self.setup), partial=True)
+            attempts = workspace().ledger.vouch(
+                self.setup, choices.posterior_for(self.records, self.settings).split_seed
+            )
+            return build.certify(self.records, self.settings, attempts, partial=True)
         try:
             return _complete_certificate(self.records, self.settings)
         except MissingError:  # not cached, since what it lacks may arrive

@@ -124,4 +124,12 @@ def test_it_can_be_the_headline_and_says_which_network_it_is_on():
     assert report["bound"] == "held_out"
     assert "with no noise" in " ".join(report["bounds"]["held_out"]["caveats"])
     risks = [loss["test_risk"] for loss in report["losses"].values()]
-    assert sum(risks) == close(report["bounds"]["held_out"]["uncapped_test_risk"])
+    assert sum(risks) == close(report["bounds"]["capped"]["uncapped_test_risk"])  # `losses` stays on the posterior
+
+
+def test_as_the_headline_it_brings_its_own_error_and_leaves_the_posteriors_figures_alone():
+    usual, few = (pacviz.certify("wave", preset="paper", m_d=m_d) for m_d in (30_000, 2))
+    ours = [pacviz.certify("wave", preset="paper", m_d=m_d, settings={"bound": "held_out"}) for m_d in (30_000, 2)]
+    assert ours[0]["relative_l2_error"] == ours[1]["relative_l2_error"]
+    assert len({each["relative_l2_error"] for each in (usual, few, ours[0])}) == 3
+    assert ours[0]["losses"] == usual["losses"]

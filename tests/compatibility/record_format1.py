@@ -13,14 +13,14 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-
-import pacviz
 from pacviz.pipeline import tasks
 from pacviz.pipeline.report import read_settings
 from pacviz.pipeline.run import Run
 from pacviz.presets import PRESETS
 from pacviz.store import Store, cache_directory
 from pacviz.sweep import run_sweep
+
+import pacviz
 from pacviz.ui import runs
 from tests.app.conftest import visit
 from tests.conftest import SMALL

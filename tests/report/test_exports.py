@@ -27,7 +27,7 @@ def test_the_latex_table_has_every_bound_and_an_inert_title():
     assert [row.split(" & ")[1] for row in rows] == [
         f"${fmt.bound(r.value, 'latex')}$" for r in certificate().results.values()
     ]
-    assert rows[-1].startswith("    Held-out") and "no noise" in table
+    assert rows[-1].startswith("    Held-out") and "no weight noise" in table
     assert table.isascii() and table.count("{") == table.count("}")
 
 

@@ -18,6 +18,8 @@ from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.migration import open_workspace
+from pacviz.ui import panels
+from pacviz.ui.view import View
 from tests.conftest import ROOT, TINY
 from tests.helpers import (
     FRESH,
@@ -142,6 +144,32 @@ def test_two_uses_of_one_reserve_that_meet_are_both_refused(own, tmp_path, monke
         with pytest.raises(InputError, match="spent on other settings"):
             pacviz.certify(run="dye", fresh=True, delta=delta)
     assert [each["standing"] for each in listed()["dye"]["certificates"]] == ["its reserve was used twice"] * 2
+    opened = open_workspace().open(open_workspace().library.named("dye").id)
+    assert panels.certified(View(opened, "dye", opened.run.settings.replace(delta=0.1))) is None
+
+
+def test_a_run_remembers_its_reserve_when_the_ledger_is_lost(own, cache):
+    first = pacviz.certify(run="dye", fresh=True)
+    shutil.rmtree(cache / "data" / "ledger")
+    assert listed()["dye"]["certificates"][0]["standing"] == "not in the ledger"
+    with pytest.raises(InputError, match="spent on other settings"):
+        pacviz.certify(run="dye", fresh=True, delta=0.1)
+    assert pacviz.certify(run="dye", fresh=True) == first
+
+
+def test_an_interrupted_certification_says_its_settings_and_can_be_finished(own):
+    def interrupt(progress):
+        if attempts():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pacviz.certify(run="dye", fresh=True, settings={"cap": 10, "threshold_factor": 3}, progress=interrupt)
+    assert listed()["dye"]["unfinished_certificates"] == 1
+    with pytest.raises(InputError, match=r"cap 10\.0, threshold_factor 3\.0"):
+        pacviz.certify(run="dye", fresh=True, delta=0.1)
+    finished = pacviz.certify(run="dye", fresh=True)
+    assert (finished["standing"], finished["cap"], finished["attempts"]) == ("certified", 10, 1)
+    assert listed()["dye"]["unfinished_certificates"] == 0
 
 
 def test_two_processes_racing_for_one_reserve_give_one_certificate(own):
@@ -166,9 +194,9 @@ def test_a_claim_cannot_slip_between_anothers_check_and_its_entry(tmp_path, monk
 
     monkeypatch.setattr(Ledger, "_write", late)
     with ThreadPoolExecutor(2) as pool:
-        claims = [pool.submit(Ledger(tmp_path, []).claim, setup, seed, 0.05, seed) for seed in "ab"]
+        claims = [pool.submit(Ledger(tmp_path, [], list).claim, setup, seed, FRESH, seed) for seed in "ab"]
     assert {type(claim.exception()) for claim in claims} == {type(None), InputError}
-    assert len(Ledger(tmp_path, []).read()) == 1
+    assert len(Ledger(tmp_path, [], list).read()) == 1
 
 
 def test_the_user_is_asked_once_and_declining_spends_nothing(own, cache):

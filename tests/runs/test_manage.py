@@ -279,3 +279,18 @@ def test_clearing_the_cache_loses_no_run_and_no_file_of_the_users(own, cache):
     with computed() as stages:
         assert (pacviz.certify(run="dye"), pacviz.certify(run="dye", fresh=True)) == (own.report, certificate)
     assert stages == []
+
+
+def test_an_export_replaces_only_another_export(own, tmp_path):
+    (target := tmp_path / "mine.csv").write_text("x,t,u")
+    refused(command("runs", "export", "dye", target), "is not a run")
+    assert target.read_text() == "x,t,u"
+    target.unlink()
+    assert [command("runs", "export", "dye", target).code for _ in range(2)] == [0, 0]
+
+
+def test_a_run_with_a_damaged_record_says_so_and_its_export_can_be_imported(exported, cache):
+    (path,) = (cache / "data" / "runs").glob("*.pacviz")
+    path.write_bytes(flipped(path.read_bytes()))
+    command("runs", "import", exported)
+    assert [run["status"] == "damaged" for run in listed().values()] == [True, False]

@@ -3,12 +3,17 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 import pacviz
+from pacviz.common.errors import InputError, MissingError
+from pacviz.experiments.setup import Setup
 from pacviz.runs import format1, migration
 from pacviz.runs.migration import open_workspace
+from pacviz.settings import Experiment
+from pacviz.stages.requests import Calibrate
 from tests.conftest import ROOT
 from tests.helpers import close, command, computed, contents, listed, refusing_writes, values
 
@@ -160,6 +165,38 @@ def test_an_old_attempt_counts_for_renamed_equations():
     then = recorded("rod")
     renamed = {"source": then["source"].replace("left ", "cold "), "observations": None, "m_d": None, "sigma": 1e-8}
     assert pacviz.certify(settings=then | renamed, fresh=True)["attempts"] == 2
+
+
+def test_an_old_attempt_from_the_terminal_goes_by_content_once_its_run_is_opened():
+    then, workspace = recorded("drift"), open_workspace()
+    pacviz.certify(settings=then)
+    renamed = Setup.of(Experiment(source=then["source"].replace("transport", "pde")))
+    assert len(workspace.ledger.on_problem(renamed)) == 1
+
+
+def test_an_old_record_is_not_reused_under_other_constants():
+    workspace = open_workspace()
+    opened = workspace.open(workspace.library.named("heat-in-a-rod").id)
+    request = Calibrate(opened.setup.problem, opened.records.prior, opened.setup.split("calibration"), 1e-5)
+    assert opened.executor.fetch(request).losses
+    with pytest.raises(MissingError):
+        opened.executor.fetch(replace(request, octaves=2))
+
+
+def test_clearing_keeps_an_old_entry_whose_copy_is_damaged(cache, data):
+    open_workspace()
+    for copy in (data / "format-1").glob("prior-*"):
+        copy.write_bytes(b"")
+    command("cache", "--clear")
+    assert_reproduced("drift")
+
+
+def test_deleting_the_last_run_on_old_observations_deletes_them():
+    command("runs", "delete", "heat-in-a-rod")
+    assert_reproduced("rod-optimised")
+    command("runs", "delete", "heat-in-a-rod-for-poincare")
+    with pytest.raises(InputError, match="Give the data file again"):
+        pacviz.certify(settings=recorded("rod"))
 
 
 def test_a_key_in_a_settings_file_cannot_leave_the_cache(cache, tmp_path):

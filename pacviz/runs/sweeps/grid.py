@@ -14,7 +14,10 @@ from pacviz.common.keys import make_key
 from pacviz.experiments.setup import problem_settings
 from pacviz.problems.reader import BENCHMARKS, parse_toml
 from pacviz.settings import Experiment, Settings
+from pacviz.stages import requests
 
+# After a stage changes, a cell is bounded again. Its run keeps the weights.
+_VERSIONS = {name: kind.version for name, kind in vars(requests).items() if getattr(kind, "version", 1) > 1}
 MAX_RUNS = 100_000
 _KEYS = [
     *(Experiment.model_fields.keys() - {"source", "observations"}),
@@ -33,7 +36,9 @@ class Cell:
 
     @property
     def key(self) -> str:
-        return make_key("cell", *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings)))
+        return make_key(
+            "cell", _VERSIONS, *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings))
+        )
 
     @property
     def family(self) -> str:
