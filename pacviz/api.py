@@ -78,6 +78,6 @@ def certify(
     if stored:
         for name in Experiment.model_fields:
             if getattr(experiment, name) != getattr(stored.run.experiment, name):
-                raise InputError(f"Another {name} would make another run than {run}. Name the problem in its place.")
+                raise InputError(f"A stored run's {name} is fixed. To train with another, name the problem, not {run}.")
     opened = stored or workspace.find(workspace.setup(experiment, rows), chosen, values.get("run"))
     return tasks.certify(opened, chosen, device, progress or (lambda _: None), confirm or _announce)

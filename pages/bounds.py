@@ -38,10 +38,10 @@ with curves:
     ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
 st.latex(wording.formula(certificate))
-st.caption(
-    "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page "
-    "has C and L. The Glossary has the rest. Bounds are rounded upward, so the last digit may not add up."
-)
+symbols = "ℓ is one point's loss, B its cap, and m counts points."
+if certificate.headline.bound.constant:
+    symbols = "R̂ is an empirical risk, m counts points, g is the mean squared gradient, and Constants has C and L."
+st.caption(f"R is a true risk. {symbols} The Glossary has the rest. Bounds are rounded up, so digits may not add up.")
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):
     left, right = fold.columns(2, gap="medium")

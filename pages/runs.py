@@ -36,13 +36,9 @@ if own and (fold := ui.details("Compare side by side", "compare")):
             label_visibility="collapsed",
         )
         if len(chosen := [comparable[name] for name in names]) > 1:
-            table, chart = st.columns([1.2, 1], gap="medium")
-            ui.table(report.comparison(chosen), place=table)
-            with chart:
-                reading = (
-                    "Each run at its own settings. The smallest of several, picked afterwards, is not a bound at δ."
-                )
-                ui.chart(report.bounds_side_by_side(chosen), reading, "compared")
+            reading = "Each run at its own settings. The smallest of several, picked afterwards, is not a bound at δ."
+            ui.chart(report.bounds_side_by_side(chosen), reading, "compared")
+            ui.table(report.comparison(chosen))
 
 if len(own) > PAGE_LENGTH:
     wanted = st.text_input("Find", placeholder="Find by name, problem or data file", label_visibility="collapsed")

@@ -115,8 +115,8 @@ class RateBound(Bound):
             fractions.append(rf"\frac{{{' + '.join(summed(t) for t in terms if t)}}}{{{summed(group.rate)}}}")
         symbols, where = rf"\frac{{{self.numerator}}}{{\lambda}}", r"y = \lambda \min(\ell, B_i)/m_i"
         if len(fractions) > 1:
-            symbols = rf"\sum_{{\text{{physics, data}}}} {symbols}"
-            where += r"\text{, and each group has its own } \lambda \text{ and share of } \delta"
+            symbols = r"\sum_{\text{physics, data}} " + symbols.replace(r"\delta", r"\delta'")
+            where += r"\text{, and each group has its own } \lambda \text{ and share } \delta' \text{ of } \delta"
         return Formula(symbols, " + ".join(fractions), where)
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:

@@ -4,7 +4,7 @@ import sys
 
 from pacviz.cli.commands import cli
 from pacviz.cli.output import printable
-from pacviz.common.errors import InputError
+from pacviz.common.errors import DeclinedError, InputError
 
 
 def main() -> None:
@@ -13,5 +13,5 @@ def main() -> None:
     try:
         cli(prog_name="pacviz")
     except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        print(printable(str(error) if isinstance(error, DeclinedError) else f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

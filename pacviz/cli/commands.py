@@ -1,6 +1,5 @@
 """The subcommands. Each imports what it needs when it runs, so that all of them start quickly."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -61,15 +60,10 @@ def certify(
     from pacviz import api
 
     def confirm(notice: str) -> bool:
-        """A script has nobody to ask, and its --fresh is the answer."""
-        print(output.printable(notice), file=sys.stderr)
-        return (
-            yes
-            or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-            or typer.confirm("Spend them?", err=True)
-        )
+        listener.hide()
+        return output.agreed(notice, "Spend them?", yes)
 
-    with output.progress_bars() as listener:
+    with output.ProgressBars() as listener:
         report = api.certify(
             problem,
             run=run,
@@ -141,7 +135,7 @@ def sweep(
     """Run a grid of problems, presets, seeds and settings. Run it again to resume."""
     from pacviz.runs.sweeps import run_sweep
 
-    with output.progress_bars() as listener:
+    with output.ProgressBars() as listener:
         result = run_sweep(file, out or Path(f"{file.stem}-results"), scheduler, device, listener)
     (output.print_json if as_json else output.print_sweep)(result)
     if result["failed"]:

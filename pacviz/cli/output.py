@@ -4,10 +4,12 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -16,7 +18,7 @@ from rich.table import Table
 
 from pacviz.common import formatting
 from pacviz.common.formatting import VACUOUS, json_safe
-from pacviz.stages.progress import Listener, Progress
+from pacviz.stages.progress import Progress
 
 
 def printable(text: str) -> str:
@@ -44,29 +46,38 @@ def _plain(value: float | str, digits: int = 3, up: bool = False) -> str:
     return value if isinstance(value, str) else formatting.number(value, digits, style="plain", up=up)
 
 
-@contextlib.contextmanager
-def progress_bars() -> Iterator[Listener]:
+class ProgressBars(contextlib.AbstractContextManager["ProgressBars"]):
     """One bar per stage on standard error, or one line per stage where that is not a terminal."""
-    console = Console(stderr=True, markup=False, highlight=False)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    bars: dict[str, TaskID] = {}
-    display = Bars(*columns, console=console, transient=True, disable=not console.is_terminal)
 
-    def listen(progress: Progress) -> None:
-        if progress.stage not in bars:
-            display.start()  # no sooner, or it would draw over a question
-            for earlier in display.tasks:
-                display.update(earlier.id, completed=earlier.total)
-            bars[progress.stage] = display.add_task(progress.stage)
-            if not console.is_terminal:
-                console.print(f"{progress.stage}…")
-        display.update(bars[progress.stage], completed=progress.done, total=progress.total)
+    def __init__(self) -> None:
+        self.console = console = Console(stderr=True, markup=False, highlight=False)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        self.display = Bars(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self.bars: dict[str, TaskID] = {}
 
-    try:
-        yield listen
-    finally:
-        if bars:
-            display.stop()
+    def __call__(self, progress: Progress) -> None:
+        self.display.start()
+        if progress.stage not in self.bars:
+            for earlier in self.display.tasks:
+                self.display.update(earlier.id, completed=earlier.total)
+            self.bars[progress.stage] = self.display.add_task(progress.stage)
+            if not self.console.is_terminal:
+                self.console.print(f"{progress.stage}…")
+        self.display.update(self.bars[progress.stage], completed=progress.done, total=progress.total)
+
+    def __exit__(self, *_: object) -> None:
+        self.hide()
+
+    def hide(self) -> None:
+        """Until the next report, so that they do not draw over a question."""
+        if self.display.live.is_started:
+            self.display.stop()
+
+
+def agreed(notice: str, question: str, yes: bool) -> bool:
+    """A script has nobody to ask, and its command is the answer."""
+    print(printable(notice), file=sys.stderr)
+    return yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) or typer.confirm(question, err=True)
 
 
 def print_json(content: dict[str, Any]) -> None:
@@ -139,37 +150,25 @@ def print_report(report: dict[str, Any]) -> None:
     )
 
 
-def print_runs(content: dict[str, Any]) -> None:
-    def row(run: dict[str, Any]) -> list[str]:
-        result, parameters = (
-            run["result"],
-            ", ".join(f"{name} = {value:.4g}" for name, value in run["parameters"].items()),
-        )
-        bound = f"{result['bound']} {_plain(result['value'], up=True)}" if result else ""
-        about = "; ".join(filter(None, [run["title"], parameters, run["data_file"]]))
-        return [
-            run["name"],
-            about,
-            f"{datetime.fromisoformat(run['created']).astimezone():%Y-%m-%d}",
-            run["status"],
-            bound,
-        ]
+def _claim(figures: dict[str, Any]) -> str:
+    where = formatting.setting(figures["delta"], figures["sigma"], figures["m_d"], "plain")
+    return f"{figures['bound']} {_plain(figures['value'], up=True)} at {where} ({figures['standing']})"
 
-    runs = content["runs"]
-    if runs:
-        say(_table(["Name", "Problem", "Date", "Status", "Bound"], map(row, runs), words=5))
-    for run in runs:
-        if run["error"]:
-            say(f"{run['name']} failed: {run['error']}")
+
+def print_runs(content: dict[str, Any]) -> None:
+    """Not a table, which would break the names that a user must copy."""
+    for run in content["runs"]:
+        parameters = ", ".join(f"{name} = {value:.4g}" for name, value in run["parameters"].items())
+        about = [run["title"], parameters, run["data_file"], f"{run['preset']}, seed {run['seed']}"]
+        lines = ["; ".join(filter(None, about)), run["error"], run["result"] and f"Bound: {_claim(run['result'])}"]
+        lines += [f"Certificate: {_claim(each)}" for each in run["certificates"]]
         if run["unfinished_certificates"]:
-            say(f"A certification of {run['name']} was interrupted. Finish it with certify --run and --fresh.")
-        for each in run["certificates"]:
-            say(
-                f"Certificate of {run['name']}: {each['bound']} {_plain(each['value'], up=True)} at "
-                f"{formatting.setting(each['delta'], each['sigma'], each['m_d'], 'plain')} ({each['standing']})."
-            )
+            lines.append("A certification was interrupted. Finish it with certify --run and --fresh.")
+        say(f"{run['name']}  ({run['status']}, {datetime.fromisoformat(run['created']).astimezone():%Y-%m-%d %H:%M})")
+        say(*(f"    {line}" for line in lines if line), "")
     say(*(f"Warning: {message}" for message in content["unreadable"]))
-    say(f"They are kept in {content['folder']}." if runs else "No runs yet. Whatever `pacviz certify` trains is one.")
+    empty = "No runs yet. Whatever `pacviz certify` trains is one."
+    say(f"They are kept in {content['folder']}." if content["runs"] else empty)
 
 
 def print_cache(cache: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pacviz.cli import output
-from pacviz.common.errors import InputError
+from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.files import read_bytes, write_whole
 
 if TYPE_CHECKING:
@@ -77,9 +77,15 @@ def rename(old: Name, new: str, as_json: AsJson = False) -> None:
 
 
 @runs.command()
-def delete(name: Name, as_json: AsJson = False) -> None:
+def delete(
+    name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, as_json: AsJson = False
+) -> None:
     """Delete a run, with its observations and certificates. Its attempts stay in the ledger."""
     from pacviz.runs import manage
 
-    manage.delete(here := workspace(), here.library.named(name))
+    run = (here := workspace()).library.named(name)
+    here.library.require_own(run, "deleted")
+    if not output.agreed(f"{name} goes for good, with {run.contents}.", "Delete it?", yes):
+        raise DeclinedError("Nothing was deleted.")
+    manage.delete(here, run)
     _done(as_json, name, f"Deleted {name}.")

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A setting or a file that pacviz cannot use."""
 
 
+class DeclinedError(InputError):
+    """The user was asked, and said no."""
+
+
 class MissingError(Exception):
     """A record that takes training or measuring to get, asked for where nothing may be computed."""
 

@@ -11,6 +11,7 @@ from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
 from pacviz.report.tables import Table, html_text
+from pacviz.runs.manage import standing_of_result
 from pacviz.runs.runfile import Run
 
 _MARKS = [(style.BLUE, "circle"), (style.RED, "square"), (style.GREEN, "diamond"), (style.VIOLET, "triangle-up")]
@@ -28,9 +29,7 @@ def _value(report: Report, bound: str) -> str:
 def claim(report: Report) -> str:
     label = BOUNDS[report["bound"]].label if report["bound"] in BOUNDS else report["bound"]
     where = fmt.setting(report["delta"], report["sigma"], report["m_d"])
-    return (
-        f"{label} bound {_value(report, report['bound'])} at {where}{', on a fresh split' if report['fresh'] else ''}"
-    )
+    return f"{label} bound {_value(report, report['bound'])} at {where}"
 
 
 def _network(run: Run) -> str:
@@ -58,13 +57,18 @@ def comparison(runs: Sequence[Run]) -> Table:
         "m_d": lambda _, report: f"{report['m_d'] or 0:,}",
         "Cap, thresholds ×": lambda _, report: f"{report['cap']}, {report['threshold_factor']:g}".replace(".0,", ","),
         "Labels spent": lambda _, report: f"{report['labels_spent']:,}",
-        "Posterior, split": lambda _, r: f"{r['posterior']['objective']}, {'fresh' if r['fresh'] else 'usual'}",
+        "Standing": lambda _, report: standing_of_result(report),
+        "Certificates": lambda run, _: str(len(run.certificates)),
         "Relative L2 error": lambda _, report: _error(report),
     }
-    rows = [[name, *(fact(run, run.result or {}) for run in runs)] for name, fact in facts.items()]
-    rows += [[bound.label, *(_value(run.result or {}, name) for run in runs)] for name, bound in BOUNDS.items()]
+    rows = [[bound.label, *(_value(run.result or {}, name) for run in runs)] for name, bound in BOUNDS.items()]
+    rows += [[name, *(fact(run, run.result or {}) for run in runs)] for name, fact in facts.items()]
     same = {index for index, row in enumerate(rows) if len(set(row[1:])) == 1}
     return Table(["", *(run.name for run in runs)], rows, words=set(range(len(runs) + 1)), muted=same)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 30 else f"{name[:18]}…{name[-11:]}"
 
 
 def bounds_side_by_side(runs: Sequence[Run]) -> Figure:
@@ -72,7 +76,7 @@ def bounds_side_by_side(runs: Sequence[Run]) -> Figure:
     for run, (colour, symbol) in zip(runs, _MARKS, strict=False):
         found = (run.result or {})["bounds"]
         values = [fmt.from_json(found[name]["value"]) if name in found else math.nan for name in BOUNDS]
-        marks = dots(html_text(run.name), values, range(len(labels)), colour, symbol=symbol, opacity=0.8)
+        marks = dots(html_text(_short(run.name)), values, range(len(labels)), colour, symbol=symbol, opacity=0.8)
         traces.append(marks | {"meta": {"rows": labels}, "hovertemplate": "%{x:.3g}"})
     y = axis("", tickvals=list(range(len(labels))), ticktext=labels, autorange="reversed", fixedrange=True)
-    return figure("Their bounds", traces, axis("risk", log=True, nticks=6), y, height=380)
+    return figure("Their bounds", traces, axis("risk", log=True, nticks=6), y, height=300)

@@ -77,8 +77,8 @@ def formula(certificate: Certificate) -> str:
     """The headline's formula as LaTeX, above the same with the current numbers in it."""
     (symbols, numbers, where), value = certificate.headline.formula, fmt.bound(certificate.headline.value, "latex")
     return (
-        rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \qquad "
-        rf"\text{{where }} {where} \end{{aligned}}"
+        rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \\[4pt] "
+        rf"&\quad \text{{where }} {where} \end{{aligned}}"
     )
 
 
@@ -95,6 +95,8 @@ def provenance(certificate: Certificate) -> str:
     sentences = [
         f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
     ]
+    if not certificate.headline.noisy:
+        sentences.insert(0, "The headline uses no posterior. For the other bounds:")
     if not objective.pays_chi_squared:
         sentences.append("Poincaré bounds are shown at the prior.")
     if at.m_d:

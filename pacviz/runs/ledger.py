@@ -74,13 +74,15 @@ class Ledger:
         """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
         spent = self.on_rows(setup)
         if setup.observations and not setup.labels["reserve"]:
-            return "No rows were reserved at import: that takes at least 1,000 observations."
+            return "No rows were reserved for certifying: that takes at least 1,000 observations."
         # Two uses can meet through an import. Whichever came second was no certificate, and we cannot tell which.
-        if other := next((attempt for attempt in spent if split_seed and attempt.split_seed != split_seed), None):
+        if setup.observations and (
+            other := next((attempt for attempt in spent if split_seed and attempt.split_seed != split_seed), None)
+        ):
             what = other.spent_on or f"δ = {other.delta:g}; an earlier pacviz did not record the rest"
             return (
-                f"The rows reserved at import were spent on other settings ({what}). "
-                "Certifying again takes new measurements."
+                f"The rows reserved from {setup.observations.name} were spent on other settings ({what}). "
+                "The headline bound is one of the settings. Certifying others takes new measurements."
             )
         return None
 

@@ -39,6 +39,11 @@ def _standing(issued: Issued, attempts: list[Attempt]) -> str:
     return str(issued.report["standing"])
 
 
+def standing_of_result(report: dict[str, Any]) -> str:
+    """Only a run's list of certificates says "certified", since that asks the ledger."""
+    return "fresh split" if report["fresh"] else str(report["standing"])
+
+
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
     """A row of `pacviz runs --json`."""
     result, attempts = run.result, []
@@ -60,7 +65,7 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
         "created": run.created.isoformat(timespec="seconds"),
         "status": status(workspace, run),
         "error": run.error or None,
-        "result": headline(result) if result else None,
+        "result": headline(result) | {"standing": standing_of_result(result)} if result else None,
         "unfinished_certificates": len(run.unfinished),
         "certificates": [
             headline(issued.report)
@@ -84,6 +89,8 @@ def export(workspace: Workspace, run: Run) -> bytes:
 
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, bool]:
     """The run as it is now stored, and whether it is new here. One that is here already gains what it lacked."""
+    if content.lstrip().startswith(b"{"):
+        raise InputError(f"{what} is JSON, not a run. `pacviz certify --settings` takes settings and certificates.")
     incoming, library = read_run(io.BytesIO(content), what, thorough=True), workspace.library
     run = incoming.run.replace(imported=datetime.now(UTC), other_attempts=[])
     workspace.ledger.add(incoming.run.other_attempts + run.attempts)  # first, so that its reserve is never here unspent

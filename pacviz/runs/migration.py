@@ -45,7 +45,9 @@ def migrate(workspace: Workspace) -> None:
     if not _waiting(workspace):
         return
     with locked(workspace.cache.lock_path("migration")):
-        for path in _waiting(workspace):
+        if waiting := _waiting(workspace):
+            log.warning("Copying what an earlier pacviz stored to %s, where runs are now kept.", workspace.folder)
+        for path in waiting:
             if path.name.startswith("run-"):
                 try:
                     _convert(workspace, path)

@@ -79,6 +79,12 @@ class Run(Model):
     other_attempts: list[Attempt] = []  # in an export: the ledger's entries on its equations and rows
 
     @property
+    def contents(self) -> str:
+        """What deleting it would lose, in words."""
+        parts = {"its network": True, "its observations": self.data_file, "its certificates": self.certificates}
+        return " and ".join(name for name, there in parts.items() if there)
+
+    @property
     def unfinished(self) -> list[Settings]:
         """Certifications that were entered in the ledger, and then interrupted."""
         issued = {each.split_seed for each in self.certificates}

@@ -14,10 +14,8 @@ from pacviz.certificate.as_json import Report, report
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.common.errors import InputError, NotFiniteError
-from pacviz.experiments.setup import Setup
+from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
 from pacviz.records.attempt import Attempt
-from pacviz.runs.ledger import Ledger
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
@@ -26,30 +24,37 @@ from pacviz.stages.progress import Listener, Progress
 Confirm = Callable[[str], bool]
 
 
-def reserve_notice(setup: Setup, ledger: Ledger) -> str | None:
+def _in_words(records: Records, settings: Settings) -> str:
+    at = choices.resolve(records, settings)
+    others = settings.model_dump(exclude_defaults=True, exclude={"bound", "delta", "sigma", "m_d", "fresh"})
+    details = (f"{name} {value}" for name, value in others.items() if value)
+    return ", ".join([fmt.setting(at.delta, at.sigma, at.m_d, "plain"), *details])
+
+
+def reserve_notice(opened: OpenRun, settings: Settings) -> str | None:
     """What to tell the user before certifying, if that would spend a reserve."""
-    if not setup.observations or ledger.on_rows(setup):
+    setup, status = opened.setup, opened.records.prior.status
+    if not setup.observations or opened.workspace.ledger.on_rows(setup):
         return None
+    doubt = "" if status == "converged" else f" Note that the network's training has {status}."
     return (
-        f"Certifying spends the {setup.labels['reserve']:,} rows reserved from {setup.observations.name}. They can "
-        "certify one choice of settings, once: any other settings, network or equations will need new measurements."
+        f"Certifying spends the rows reserved from {setup.observations.name} on the {BOUNDS[settings.bound].label} "
+        f"bound at {_in_words(opened.records, settings)}. That can be done once: another headline, setting, network "
+        f"or equation will need new measurements.{doubt}"
     )
 
 
-def _claim(opened: OpenRun, settings: Settings) -> list[Attempt]:
+def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attempt]:
     """Returns the attempts on the problem, this one among them."""
     records, setup, ledger = opened.records, opened.setup, opened.workspace.ledger
-    at, split_seed = choices.resolve(records, settings), choices.posterior_for(records, settings).split_seed
+    split_seed = choices.posterior_for(records, settings).split_seed
     if reason := ledger.why_not(setup, split_seed):
         raise InputError(reason)
     # A network that has no bound at this σ fails here, with nothing spent.
-    choices.observe(records, at, Distribution())
-    others = settings.model_dump(exclude_defaults=True, exclude={"bound", "delta", "sigma", "m_d", "fresh"})
-    details = [
-        fmt.setting(at.delta, at.sigma, at.m_d, "plain"),
-        *(f"{name} {value}" for name, value in others.items() if value),
-    ]
-    spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {', '.join(details)}"
+    choices.observe(records, choices.resolve(records, settings), Distribution())
+    if (notice := reserve_notice(opened, settings)) and not confirm(notice):
+        raise DeclinedError("Nothing was certified, and the reserve is unspent.")
+    spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {_in_words(records, settings)}"
     attempt = ledger.claim(setup, split_seed, settings, f"{spent_on}, on {datetime.now().astimezone():%Y-%m-%d}")
     opened.save(lambda run: {"attempts": list(dict.fromkeys([*run.attempts, attempt]))})
     return ledger.vouch(setup, split_seed)
@@ -85,6 +90,8 @@ def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]
             opened.records.prior  # noqa: B018  # the one record that cannot be made again, so it is saved at once
             opened.save()
             yield
+        except DeclinedError:
+            raise
         except Exception as error:
             failure = {"progress": "failed", "error": str(error) or type(error).__name__}
             raise
@@ -98,13 +105,11 @@ def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener
     choices.check(setup, settings)
     with contextlib.suppress(InputError):  # certifying says what is wrong with the ledger
         ledger.adopt(setup)
-    if settings.fresh:
-        if reason := ledger.why_not(setup):
-            raise InputError(reason)
-        if (notice := reserve_notice(setup, ledger)) and not confirm(notice):
-            raise InputError("Nothing was certified, and the reserve is unspent.")
+    if settings.fresh and (reason := ledger.why_not(setup)):
+        raise InputError(reason)
     with _working(opened, device, listener):
-        return note(opened, build.certify(opened.records, settings, _claim(opened, settings) if settings.fresh else ()))
+        attempts = _claim(opened, settings, confirm) if settings.fresh else []
+        return note(opened, build.certify(opened.records, settings, attempts))
 
 
 def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:

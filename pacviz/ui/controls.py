@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -60,7 +61,7 @@ def _chosen(own: dict[str, Run]) -> OpenRun:
 
 
 def _as_link(settings: Settings) -> dict[str, object]:
-    values = {key: value for key in SHARED if (value := getattr(settings, key))}
+    values = {key: value for key in SHARED if (value := getattr(settings, key)) != getattr(Settings(), key)}
     if settings.thresholds:
         values |= {"threshold_rule": "hand"} | {BY_HAND + loss: at for loss, at in settings.thresholds.items()}
     return values
@@ -76,11 +77,20 @@ def can_show(opened: OpenRun, settings: Settings) -> bool:
     return on_steps and not (settings.thresholds and settings.threshold_rule != "gap")
 
 
-def choose_run(run: Run, settings: Settings | None = None, page: str = "") -> None:
-    """Make every page show this run, so that the link and a reload lead back to it. Without `settings`, they stay."""
-    problem = run.experiment.problem if workspace().library.is_bundled(run) else run.id
-    link: dict[str, object] = {"problem": problem, "preset": run.experiment.preset}
-    st.session_state["switch_to"] = link | (_as_link(settings) if settings else {}), bool(settings), page
+def _naming(run: Run) -> dict[str, object]:
+    if workspace().library.is_bundled(run):
+        return {"problem": run.experiment.problem.title(), "preset": run.experiment.preset.title()}
+    return {"problem": f"{run.name} #{run.id}"}
+
+
+def link_to(run: Run, settings: Settings) -> str:
+    """The Overview of that run, relative to any page."""
+    return f"./?{urlencode(_naming(run) | _as_link(settings))}"
+
+
+def choose_run(run: Run) -> None:
+    """Make every page show this run, so that the link and a reload lead back to it."""
+    st.session_state["switch_to"] = _naming(run)
     st.rerun()
 
 
@@ -96,6 +106,8 @@ def write_to_link(key: str, label: object) -> None:
 
 def _set(key: str, control: Control, run: Records | None, text: str) -> list[str]:
     found = control.match(run, text.rpartition("#")[2] if key == "problem" else text)
+    if key == "problem" and not found:  # a run's name alone
+        found = next(((label, False) for label in control.options_for(None) if label.rpartition(" #")[0] == text), None)
     if not found:
         return [f"{key} = {shorten(text, 30)} was dropped"]
     st.session_state[key] = found[0]
@@ -163,7 +175,7 @@ def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator
     try:
         opened = _chosen(own)
     except InputError as error:
-        st.session_state["switch_to"], st.session_state["remarks"] = ({"problem": "wave"}, False, ""), [str(error)]
+        st.session_state["switch_to"], st.session_state["remarks"] = {"problem": "wave"}, [str(error)]
         st.rerun()
     run, stored = opened.records, own.get(st.session_state["problem"], opened.run)
     state, defaults = st.session_state, _defaults(run)

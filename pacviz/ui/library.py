@@ -1,8 +1,8 @@
 """The Runs page's pieces: a card for each run, and importing."""
 
+import html
 import json
 from collections.abc import Callable
-from typing import Any
 
 import streamlit as st
 
@@ -53,9 +53,9 @@ def importer() -> None:
         st.file_uploader(f"A {SUFFIX} file, exported from any machine", key=key, on_change=_attempt, args=(_import,))
 
 
-def _open_button(label: str, key: str, run: Run, settings: Settings, **look: Any) -> None:
-    if st.button(label, key=key, **look):
-        controls.choose_run(run, settings, page="overview")
+def _link(label: str, run: Run, settings: Settings, look: str) -> None:
+    """A real link, so that it is one step of the browser's history, and can be copied."""
+    st.html(f'<a class="{look}" href="{html.escape(controls.link_to(run, settings))}">{label}</a>', width="content")
 
 
 def _certificate(run: Run, issued: Issued, standing: str) -> None:
@@ -67,7 +67,7 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
         if standing == report["standing"]:
             settings = read_settings(report)[1]
             if controls.can_show(open_run(run), settings):
-                _open_button("Show", f"show-{key}", run, settings, type="tertiary")
+                _link("Show", run, settings, "plain-link")
             content, name = json.dumps(report | {"run": run.name}, indent=2), "pacviz-certificate.json"
             elements.download("JSON", content, name, "application/json", f"json-{key}", small=True)
 
@@ -79,39 +79,39 @@ def _more(run: Run, busy: bool) -> None:
     with menu:
         try:
             content = manage.export(workspace(), run)
-            elements.download(
-                "Export as one file", content, f"{run.name}{SUFFIX}", "application/zip", f"export-{run.id}"
-            )
+            label = "Export, with your observations" if run.data_file else "Export as one file"
+            elements.download(label, content, f"{run.name}{SUFFIX}", "application/zip", f"export-{run.id}")
         except InputError as error:
             elements.warning(str(error))
         with st.form(f"rename-{run.id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input("Name", run.name, MAX_NAME, key=f"name-{run.id}")
             st.form_submit_button("Rename", on_click=_attempt, args=(lambda: _rename(run),))
-        lost = "its network, observations and certificates" if run.data_file else "its network and certificates"
-        sure = st.checkbox(f"Delete it for good, with {lost}", key=f"sure-{run.id}", disabled=busy)
-        st.button(
-            "Delete", f"delete-{run.id}", on_click=_attempt, args=(lambda: _delete(run),), disabled=busy or not sure
-        )
+        sure = st.checkbox(f"Delete it for good, with {run.contents}", key=f"sure-{run.id}", disabled=busy)
+        action = (lambda: _delete(run),)
+        st.button("Delete", f"delete-{run.id}", on_click=_attempt, args=action, disabled=busy or not sure)
 
 
 def card(run: Run) -> None:
     facts, active = manage.summary(workspace(), run), [job for job in jobs.for_run(run.id) if job.active]
-    status = "waiting" if active and active[0].state == "waiting" else facts["status"]
+    status = facts["status"]
+    if active:  # its worker may not hold the run yet
+        status = "waiting" if active[0].state == "waiting" else "measuring" if run.result else "training"
     busy = bool(active) or status in ("training", "measuring")
     with st.container(border=True, key=f"run-{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            result = f"{words.claim(run.result)} · " if run.result else ""
+            result = f"{words.claim(run.result)} ({facts['result']['standing']}) · " if run.result else ""
             st.html(
                 f'<p class="text"><b>{html_text(run.name)}</b> <span class="standing run-{status.split()[0]}">'
                 f'{html_text(status)}</span></p><p class="note">{html_text(words.about(run))}<br>'
-                f"{html_text(result)}{words.date(run.created)}</p>"
+                f"{html_text(result)}{words.date(run.created)}</p>",
+                width="stretch",
             )
             if status == "damaged":
                 _more(run, busy)
                 elements.warning("Its file is damaged. Delete it, and import an export of it if you have one.")
                 return
             if run.result:
-                _open_button("Open", f"open-{run.id}", run, run.settings, type="primary")
+                _link("Open", run, run.settings, "button-link")
             unfinished = "Measure the rest" if run.result else "Try again" if status == "failed" else "Resume"
             why = "So that every page and slider position opens at once. It keeps the network." if run.result else None
             if run.progress != "explored" and not busy and st.button(unfinished, key=f"resume-{run.id}", help=why):

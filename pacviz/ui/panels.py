@@ -35,7 +35,7 @@ def certified(view: View) -> View | None:
 
 
 def report_download(view: View, label: str) -> None:
-    certificate, name = view.certificate, "pacviz-result.json"
+    certificate, name = view.certificate, f"pacviz-{'certificate' if view.settings.fresh else 'result'}.json"
     elements.download(label, lambda: json.dumps(report(certificate, view.name), indent=2), name, "application/json")
 
 
@@ -54,7 +54,7 @@ def _why_not_and_cost(view: View) -> tuple[str | None, str]:
 
 def _certify_button(view: View, disabled: bool) -> None:
     """A reserve can be spent only once, so then the button asks first."""
-    notice = None if disabled else tasks.reserve_notice(view.setup, workspace().ledger)
+    notice = None if disabled else tasks.reserve_notice(view.opened, view.settings)
     if notice:
         with st.popover("Certify these settings", type="primary", width="stretch"):
             elements.text(notice, in_handout=False)
@@ -97,12 +97,13 @@ def unmeasured(view: View) -> None:
     """Offers the bounds that came after a run was stored."""
     if names := ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured):
         if (job := jobs.find(view.task)) and job.active:
-            training.job_panel(job, charts=False)
+            if not view.settings.fresh:  # that job is shown in the place of the certificate's button
+                training.job_panel(job, charts=False)
             return
         words, button = st.columns([3.2, 1], vertical_alignment="center")
         with words:
             elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
-        if button.button("Measure it", width="stretch"):
+        if button.button("Measure the rest", width="stretch"):
             jobs.submit(view.task, workspace())
             st.rerun()
 

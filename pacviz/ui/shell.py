@@ -139,12 +139,8 @@ def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
     if "shell" not in state:
         state["shell"] = {}
         _read_link()
-    if switch := state.get("switch_to"):
-        values, reset, page = switch
-        if page not in ("", key):
-            st.switch_page(pages[page])
-        state["remarks"] = state.get("remarks", []) + controls.apply(values, reset=reset)
-        del state["switch_to"]
+    if values := state.pop("switch_to", None):
+        controls.apply(values, reset=False)
     lesson = _current_lesson()
     if lesson and "lesson_to_start" in state:
         if lesson.page != key and lesson.page in pages:

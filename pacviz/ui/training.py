@@ -13,6 +13,10 @@ from pacviz.ui import controls, elements
 from pacviz.ui.view import View, open_run, workspace
 
 REFRESH_SECONDS = 1.0
+_NOT_MEASURED = (
+    "This run was measured only where it was first bounded, and this view needs more. Measuring the rest keeps its "
+    "network, starts with this view, and covers every page and slider position in a few minutes."
+)
 
 
 def start(experiment: Experiment, settings: Settings, rows: Observations | None = None) -> None:
@@ -72,9 +76,11 @@ def needs_training(view: View) -> None:
         elements.text("This view has not been computed yet. It appears when the job below reaches it.")
         job_panel(job, charts=not job.progress.usable, awaited=True)
     else:
-        elements.text("This view needs training or measuring that has not been done yet.")
+        stored = workspace().library.file(view.task.run_id)
+        trained = stored and "prior" in stored.members
+        elements.text(_NOT_MEASURED if trained else "This run's network needs training, which has not finished.")
         if job:
             job_panel(job)
-        if st.button("Train what is missing", type="primary"):
+        if st.button("Measure the rest" if trained else "Resume", type="primary"):
             jobs.submit(view.task, workspace())
             st.rerun()

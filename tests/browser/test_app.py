@@ -135,3 +135,19 @@ def test_certifying(page, server):
     )
     nudge(page, "delta")
     expect(page.locator(".standing")).to_have_text("Capped bound: exploratory")
+
+
+def test_a_certificate_is_kept_as_a_run_that_can_be_opened_renamed_and_exported(page, server):
+    """After `test_certifying`, whose run this is."""
+    page.goto(f"{server.url}/runs")
+    card = page.locator(".st-key-run-convection-fast")
+    card.get_by_role("link", name="Show").click()
+    expect(page.locator(".standing")).to_have_text("Capped bound: certified")
+    page.goto(f"{server.url}/runs")
+    card.get_by_role("button", name="More").click()
+    assert saved(page, page.get_by_role("button", name="Export")).read_bytes().startswith(b"PK")
+    page.get_by_role("textbox", name="Name").fill("x" * 60)
+    page.get_by_role("button", name="Rename").click()
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(card).to_contain_text("x" * 60)
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390

@@ -63,7 +63,7 @@ def test_the_table_lists_every_bound():
         (["wave", "--optimise", "sobolov"], "Did you mean 'sobolev'"),
         (["wave", "--optimise", "held_out"], "held_out has no posterior to optimise"),
         (["wave", "--run", "wave-fast"], "not both"),
-        (["--run", "wave-fast", "--seed", "1"], "Another seed would make another run"),
+        (["--run", "wave-fast", "--seed", "1"], "run's seed is fixed"),
         (["--run", "wave-fats"], "Did you mean 'wave-fast'"),
         (["wave", "--device", "cuda:99"], "CUDA GPUs"),
         (["wave", "--device", "tpu"], "Unknown device"),

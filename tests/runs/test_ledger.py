@@ -204,7 +204,8 @@ def test_the_user_is_asked_once_and_declining_spends_nothing(own, cache):
     with pytest.raises(InputError, match="the reserve is unspent"):
         pacviz.certify(run="dye", fresh=True, confirm=lambda notice: notices.append(notice) or False)
     assert contents(cache) == before
-    assert "spends the 300 rows reserved from rows.csv" in notices[0]
+    assert "from rows.csv on the Capped bound at δ = 0.05, σ = 1e-8, m_d = 300" in notices[0]
+    assert "has not converged" in notices[0]
     for _ in range(2):
         pacviz.certify(run="dye", fresh=True, confirm=lambda notice: notices.append(notice) or True)
     assert len(notices) == 2

@@ -72,7 +72,7 @@ def test_failed_and_interrupted_runs_say_so_and_one_resumes():
         ("interrupted", None),
         ("failed", None),
     ]
-    assert "not a finite number" in failed["error"] and "failed: The residual" in command("runs").out
+    assert "not a finite number" in failed["error"] and "    The residual" in command("runs").out
     command("cache", "--clear")
     with computed() as stages:
         report = command("certify", "--run", "reaction", "--json").json

@@ -119,10 +119,10 @@ def test_an_unwritable_data_folder_loses_nothing_and_certifies_nothing(cache, da
 
 @pytest.mark.parametrize("at", ["measurement-", "run-"])
 def test_an_interrupted_migration_goes_on(cache, data, monkeypatch, at):
-    def interrupted(path, *rest, write=migration.write_whole):
+    def interrupted(path, *rest, write=migration.write_whole, **options):
         if path.name.startswith(at):
             raise KeyboardInterrupt
-        write(path, *rest)
+        write(path, *rest, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(migration, "write_whole", interrupted)

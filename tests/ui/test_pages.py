@@ -79,7 +79,7 @@ def test_every_page_opens_on_a_result(page):
 )
 def test_extreme_settings_need_no_training(page, link):
     app = visit(page, **link)
-    assert not re.search(r"\b(nan|inf|None)\b|needs training|dropped|was moved", words(app))
+    assert not re.search(r"\b(nan|inf|None)\b|needs (training|more)|dropped|was moved", words(app))
     check_charts(app, EXPECTED[page][1])
     shown, wanted = app.session_state["shell"]["view"].certificate, {k: v for k, v in link.items() if k != "along"}
     report = pacviz.certify(settings=wanted)

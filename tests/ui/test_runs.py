@@ -1,7 +1,10 @@
 """The Runs page and certifying, on the runs of a converted format 1 cache."""
 
+import html
 import json
+import re
 import zipfile
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -38,6 +41,13 @@ def cards(app):
     return " ".join(each.proto.body for each in app.get("html") if "standing run-" in each.proto.body)
 
 
+def follow(label):
+    """The pages that the Runs page's links of that name lead to, newest run first."""
+    markup = " ".join(each.proto.body for each in visit("runs").get("html"))
+    links = re.findall(rf'href="\./\?([^"]*)">{label}<', markup)
+    return [visit(**dict(parse_qsl(html.unescape(link)))) for link in links]
+
+
 def with_menu_open(run):
     app = visit("runs")
     app.session_state[f"more-{run.id}-{run.name}"] = True
@@ -58,19 +68,19 @@ def test_a_failed_run_from_python_says_why_and_cannot_be_opened():
         pacviz.certify(settings=TINY.replace(source=source).model_dump())
     app = visit("runs")
     assert ">failed<" in cards(app) and "not a finite number" in words(app)
-    assert {each.label for each in app.button} & {"Open", "Try again"} == {"Try again"}
+    assert button(app, "Try again") and not follow("Open")
 
 
 def test_a_certificate_is_found_without_recalling_its_sliders(rod):
     pacviz.certify(settings=ROD_FRESH)
-    app = ran(button(visit("runs"), "Show").click())
+    app = follow("Show")[0]
     assert f"at most {fmt.bound(ROD_FRESH['bounds']['capped']['value'])}" in words(app)
     assert "Capped bound: certified" in words(app) and "were spent on these settings" in words(app)
 
 
 def test_nothing_is_called_certified_while_the_ledger_is_damaged(rod, cache):
     pacviz.certify(settings=ROD_FRESH)
-    app = ran(button(visit("runs"), "Show").click())
+    app = follow("Show")[0]
     next((cache / "data" / "ledger").glob("*.json")).write_text("{")
     assert "certified<" not in str(ran(app).session_state["shown"]) and "is damaged" in words(app)
     assert button(app, "Certify these settings").disabled
@@ -91,7 +101,7 @@ def test_the_app_asks_before_it_spends_a_reserve(at_once):
     name = pacviz.certify(FORMAT1 / "rod.toml", observations=FORMAT1 / "rod.csv", settings=TINY.model_dump())["run"]
     app = visit(problem=open_workspace().library.named(name).id)
     assert "Certify these settings" not in [each.label for each in app.button]  # it only opens the question
-    assert any("spends the 300 rows reserved from rod.csv" in each.proto.body for each in app.get("html"))
+    assert any("reserved from rod.csv on the Capped bound at δ = 0.05" in each.proto.body for each in app.get("html"))
     assert open_workspace().ledger.read() == []
     assert "Capped bound: certified" in words(ran(button(app, "Spend the reserve and certify").click()))
 
@@ -99,7 +109,7 @@ def test_the_app_asks_before_it_spends_a_reserve(at_once):
 def test_a_converted_run_opens_at_once_and_gains_held_out_on_request(rod, at_once):
     app = visit(problem=rod.id)
     assert "before the Held-out bound existed" in words(app)
-    ran(button(app, "Measure it").click())
+    ran(button(app, "Measure the rest").click())
     assert "Held-out " in charts(app)[0]["layout"]["yaxis"]["ticktext"] and "existed" not in words(app)
 
 
@@ -136,6 +146,21 @@ def test_runs_are_compared_side_by_side(rod):
         pacviz.certify("wave")["bounds"]["capped"]["value"],
     )
     assert fmt.bound(waves) in words(app)
+
+
+def test_every_run_opens_from_its_card_and_by_its_name_with_no_complaint(rod):
+    for run, app in zip(open_workspace().library.own()[::-1], follow("Open"), strict=True):
+        assert f"at most {fmt.bound(run.result['bounds']['capped']['value'])}" in words(app)
+        assert "could not be used" not in words(app)
+    assert visit(problem=rod.name).session_state["problem"] == f"{rod.name} #{rod.id}"
+
+
+def test_measuring_an_old_certificate_shows_one_job(rod, monkeypatch):
+    monkeypatch.setattr(jobs.Job, "run", lambda job: None)  # so it stays waiting
+    monkeypatch.setattr(jobs, "_JOBS", {})
+    app = visit(problem=rod.id, **{name: str(ROD_FRESH[name]) for name in ("delta", "sigma", "m_d", "cap")})
+    ran(button(app, "Measure the rest").click())
+    assert [each.label for each in app.button].count("Cancel") == 1
 
 
 def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):

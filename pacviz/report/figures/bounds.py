@@ -20,6 +20,7 @@ KNOB_TITLES = {
     "m_d": "m<sub>d</sub>, the number of observations",
     "threshold_factor": "multiplier on every threshold",
 }
+_KNOB_NAMES = {"delta": "δ", "sigma": "σ", "m_d": "the number of observations", "threshold_factor": "the thresholds"}
 _SAME_AXIS = 30  # a constant network this many times above the bounds, or fewer, shares their axis
 
 
@@ -169,4 +170,12 @@ def what_if(
         shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
         shapes.append(room_for("y", 2.5 * reference[1]))
     traces += tests.values()
-    return figure("What if it were different?", traces, x, y, height=320, shapes=shapes, hovermode="x unified")
+    return figure(
+        f"What if {_KNOB_NAMES[found.knob]} were different?",
+        traces,
+        x,
+        y,
+        height=320,
+        shapes=shapes,
+        hovermode="x unified",
+    )

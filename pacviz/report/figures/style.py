@@ -22,7 +22,7 @@ FAINT = "rgba(138,143,152,0.35)"
 GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
     "#009E73", "#45AEE5", "#2B72D0", "#D55E00", "#DD9900", "#9467D6", "#CC79A7", "#8F9230",
 )  # fmt: skip
-_BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, "#A9714B", "#1FA6A6")
+_BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, GREY, "#A9714B")
 _PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0, "exponentformat": "power", "nticks": 5, "xpad": 2, "ypad": 0}
 DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b78"], [1, "#b2182b"]]
