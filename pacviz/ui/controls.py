@@ -84,8 +84,16 @@ def _naming(run: Run) -> dict[str, object]:
 
 
 def link_to(run: Run, settings: Settings) -> str:
-    """The Overview of that run, relative to any page."""
-    return f"./?{urlencode(_naming(run) | _as_link(settings))}"
+    """The Overview of that run, relative to any page. In the controls' labels, so opening it rewrites nothing."""
+    link = {key: label for key, label in _naming(run).items() if label != PRESET.default_label(None)}
+    records = open_run(run).records
+    for key, value in _as_link(settings).items():
+        found = SHARED[key].match(records, str(value)) if key in SHARED else None
+        if not found or found[1]:
+            link[key] = value
+        elif found[0] != SHARED[key].default_label(records):
+            link[key] = found[0]
+    return f"./?{urlencode(link)}"
 
 
 def choose_run(run: Run) -> None:

@@ -143,7 +143,7 @@ def test_a_certificate_is_kept_as_a_run_that_can_be_opened_renamed_and_exported(
     card = page.locator(".st-key-run-convection-fast")
     card.get_by_role("link", name="Show").click()
     expect(page.locator(".standing")).to_have_text("Capped bound: certified")
-    page.goto(f"{server.url}/runs")
+    page.go_back()
     card.get_by_role("button", name="More").click()
     assert saved(page, page.get_by_role("button", name="Export")).read_bytes().startswith(b"PK")
     page.get_by_role("textbox", name="Name").fill("x" * 60)
