@@ -69,8 +69,10 @@ def certify(
     rows = None
     if observations is not None:
         choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
-        reading = read_file(Path(observations), choices, problem_of(experiment))
-        rows = Observations.of(reading.name, reading.rows, reading.warnings)
+        stated = problem_of(experiment)
+        reading = read_file(Path(observations), choices, stated)
+        measured = [name for name in stated.fields if name in reading.columns]
+        rows = Observations.of(reading.name, reading.rows, reading.warnings, measured)
     elif columns or orientation or drop_bad_rows:
         raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
     if stored:

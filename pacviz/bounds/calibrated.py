@@ -71,9 +71,10 @@ def _under_cap(near: Neighbourhood, cap: float | str) -> tuple[Floats, constants
 def _automatic(
     near: Neighbourhood, cap: float | str, rows: tuple[int, ...], m: tuple[float, ...], delta: float, rule: str
 ) -> Constants:
+    """`delta` is one loss's share."""
     (caps, ratios, c_poincare, c_sobolev), index = _under_cap(near, cap), np.array(rows)
     grid, c_poincare, c_sobolev = near.thresholds[index], c_poincare[index], c_sobolev[index]
-    gaps = constants.gap_by_threshold(delta / len(m), np.array(m), near.gradients[index], grid, c_sobolev)
+    gaps = constants.gap_by_threshold(delta, np.array(m), near.gradients[index], grid, c_sobolev)
     best = constants.papers_choice(grid, c_poincare) if rule == "paper" else gaps.argmin(1)
     best = best[index]  # a loss that borrows constants takes their threshold too
     chosen = (table[np.arange(len(m)), best] for table in (grid, c_poincare, c_sobolev))
@@ -90,10 +91,12 @@ def _at_thresholds(
     return c_poincare[rows, range(len(rows))], c_sobolev[rows, range(len(rows))]
 
 
-def choose_constants(near: Neighbourhood, rows: dict[str, int], m: Floats, settings: Settings) -> Constants:
-    """`rows` gives each loss's row in `near`, and `m` its number of points."""
-    indices = tuple(rows.values())
-    automatic = _automatic(near, settings.cap, indices, tuple(m.tolist()), settings.delta, settings.threshold_rule)
+def choose_constants(
+    near: Neighbourhood, rows: dict[str, int], m: Floats, settings: Settings, sampled: int
+) -> Constants:
+    """`rows` gives each loss's row in `near`, and `m` its number of points. `sampled` losses share δ."""
+    indices, delta = tuple(rows.values()), settings.delta / sampled
+    automatic = _automatic(near, settings.cap, indices, tuple(m.tolist()), delta, settings.threshold_rule)
     if settings.threshold_factor == 1 and not settings.thresholds:
         return automatic
     chosen = dict(zip(rows, automatic.threshold.tolist(), strict=True)) | settings.thresholds

@@ -2,7 +2,8 @@
 
     Σ E min(ℓ_i, B_i) ≤ [Σ_points −ln(1 + ln(1 − y)) + KL + ln(1/δ)] / λ
 
-Each point has its own weight draw. The proof is in docs/proofs.md.
+Each point has its own weight draw, so a condition at one point has m draws for its sample. The proof
+is in docs/proofs.md.
 """
 
 from collections.abc import Callable, Sequence

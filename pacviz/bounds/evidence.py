@@ -49,17 +49,24 @@ class Evidence:
     sample: Sample
     prior_sample: Sample
     kl: float = 0.0
+    at_points: frozenset[str] = frozenset()  # conditions at one point, whose sample is of weight draws alone
 
     @classmethod
     def of_prior(
-        cls, settings: Settings, stand_in: str, calibration: Calibration, probes: tuple[Probes, ...], found: Measurement
+        cls,
+        settings: Settings,
+        stand_in: str,
+        calibration: Calibration,
+        probes: tuple[Probes, ...],
+        found: Measurement,
+        at_points: frozenset[str] = frozenset(),
     ) -> "Evidence":
         """Raises `NotFiniteError` for a network that has no bound."""
         caps_and_mean_squares(calibration, settings.cap)
         if probes:
             neighbourhood(calibration, probes)
         sample = sample_of(found, settings.m_d)
-        return cls(settings, stand_in, calibration, probes, sample, sample)
+        return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points)
 
     def moved(self, found: Measurement, kl: float) -> "Evidence":
         """The same for a posterior."""
@@ -72,6 +79,15 @@ class Evidence:
         return {name: calibrated.index(for_data if name == DATA else name) for name in self.sample.summaries}
 
     @cached_property
+    def sampled(self) -> list[int]:
+        """Which losses have a sampling error."""
+        return [i for i, name in enumerate(self.rows) if name not in self.at_points]
+
+    @cached_property
+    def unsampled(self) -> list[int]:
+        return [i for i, name in enumerate(self.rows) if name in self.at_points]
+
+    @cached_property
     def caps(self) -> Floats:
         return caps_and_mean_squares(self.calibration, self.settings.cap)[0][list(self.rows.values())]
 
@@ -82,7 +98,8 @@ class Evidence:
 
     @cached_property
     def constants(self) -> Constants:
-        return choose_constants(neighbourhood(self.calibration, self.probes), self.rows, self.sample.m, self.settings)
+        near = neighbourhood(self.calibration, self.probes)
+        return choose_constants(near, self.rows, self.sample.m, self.settings, len(self.sampled))
 
     @cached_property
     def statistics(self) -> Statistics:

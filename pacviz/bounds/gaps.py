@@ -34,6 +34,12 @@ class Statistics:
     def map(self, function: Callable[[Array], Array]) -> "Statistics":
         return Statistics(*(function(getattr(self, field.name)) for field in fields(self)))
 
+    def of_losses(self, indices: list[int]) -> "Statistics":
+        if len(indices) == self.count:
+            return self
+        by_loss = (field.name for field in fields(self) if field.name not in ("delta", "kl"))
+        return replace(self, **{name: getattr(self, name)[..., indices] for name in by_loss})
+
     def sharing_delta(self, ways: int) -> "Statistics":
         return replace(self, delta=self.delta / ways)
 

@@ -1,4 +1,7 @@
-"""The bounds that rest on input gradients and estimated constants: the paper's six, and `sharp_sobolev`."""
+"""The bounds that rest on input gradients and estimated constants: the paper's six, and `sharp_sobolev`.
+
+A condition at one point has no sampling error. They add its mean over the weights, and leave it out of N and M.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +15,7 @@ from pacviz.bounds.gaps import Array, Gap, Statistics
 from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Objective, Parts, Surrogate
 from pacviz.common.formatting import number
 from pacviz.common.model import Floats
+from pacviz.problems.problem import Problem
 
 
 @dataclass(eq=False)
@@ -30,6 +34,14 @@ class GradientBound(Bound):
         self.constant = self.family.constant
         self.pays_chi_squared = self.family is latex.POINCARE
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
+
+    def why_not(self, problem: Problem, labelled: bool) -> str | None:
+        if not problem.with_jumps:
+            return None
+        return (
+            f"The residual of equation {', '.join(problem.with_jumps)} has a jump, where it has no input gradient. "
+            "To get the bounds that rest on gradients, smooth the step with tanh, or split the equation with `where`."
+        )
 
     def suits(self, s: Statistics) -> bool:
         return True
@@ -56,19 +68,24 @@ class GradientBound(Bound):
             s = replace(start, kl=kl, risk=start.xp.stack(risks))
             if gradients:
                 s = replace(s, grad_posterior=s.xp.stack([batch.mean() for batch in gradients]))
-            return (gaps.total(s.risk) + self.training_gap(s).size)[..., 0]
+            return (gaps.total(s.risk) + self.training_gap(s.of_losses(at_prior.sampled)).size)[..., 0]
 
         return value
 
+    def _total(self, s: Statistics, evidence: Evidence) -> Floats:
+        return self.evaluate(s.of_losses(evidence.sampled))[0] + s.risk[..., evidence.unsampled].sum(-1)
+
     def value(self, evidence: Evidence) -> float:
-        return float(self.evaluate(evidence.statistics)[0])
+        return float(self._total(evidence.statistics, evidence))
 
     def values(self, curve: Sequence[Evidence]) -> Floats:
-        return self.evaluate(gaps.stack([evidence.statistics for evidence in curve]))[0]
+        return self._total(gaps.stack([evidence.statistics for evidence in curve]), curve[0])
 
     def parts(self, evidence: Evidence) -> Parts:
-        gap = self.evaluate(evidence.statistics)[1]
-        return Parts(evidence.statistics.risk, gap.gradient, gap.threshold)
+        s = evidence.statistics
+        gap, shares = self.evaluate(s.of_losses(evidence.sampled))[1], np.zeros((2, s.count))
+        shares[:, evidence.sampled] = gap.gradient, gap.threshold
+        return Parts(s.risk, *shares)
 
     def standard_error(self, evidence: Evidence) -> float:
         """A loss's risk and gradient are moved together, which errs upward."""
@@ -80,12 +97,15 @@ class GradientBound(Bound):
             grad_posterior=s.grad_posterior + nudge * sample.column("gradient_error"),
             grad_prior=s.grad_prior + nudge * evidence.prior_sample.column("gradient_error"),
         )
-        values = self.evaluate(moved)[0]
+        values = self._total(moved, evidence)
         return float(np.hypot.reduce(values[:-1] - values[-1])) if np.isfinite(values).all() else np.inf
 
     def formula(self, evidence: Evidence) -> Formula:
         with np.errstate(all="ignore"):
-            return self.typeset(self.family, evidence.statistics)
+            formula = self.typeset(self.family, evidence.statistics.of_losses(evidence.sampled))
+        return latex.with_points(
+            formula, evidence.statistics.risk[evidence.unsampled], r"\mathbb{E}_\rho \min(\ell_j, B_j)"
+        )
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
         items = []
@@ -95,6 +115,9 @@ class GradientBound(Bound):
         error = number(self.standard_error(evidence), 2)
         text = f"Averages over weights have a standard error of {error}, which is outside δ."
         items.append(Caveat("Monte Carlo error", text))
+        if names := ", ".join(sorted(evidence.at_points)):
+            text = f"Conditions at one point ({names}) add their mean over the weights, and are left out of N and M."
+            items.append(Caveat("conditions at one point", text))
         if evidence.settings.borrowed:
             text = f"The data loss borrows the constants and cap of {evidence.stand_in}. That is an unchecked guess."
             items.append(Caveat("borrowed constants", text, warning=True))
@@ -120,7 +143,9 @@ class JointBound(GradientBound):
 
 
 class PooledBound(GradientBound):
-    needs_labels = True
+    def why_not(self, problem: Problem, labelled: bool) -> str | None:
+        unlabelled = "It needs observations or an exact solution, and this problem has neither."
+        return super().why_not(problem, labelled) or (None if labelled else unlabelled)
 
     def suits(self, s: Statistics) -> bool:
         """Pooling needs a loss `d`, and physics losses of one size."""

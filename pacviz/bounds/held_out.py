@@ -22,6 +22,10 @@ class HeldOut(RateBound):
     def summand(self, y: Array) -> Array:
         return -np.log1p(-y)
 
+    def exact(self, evidence: Evidence) -> list[int]:
+        """With no weight noise, nothing about a condition at one point is random."""
+        return evidence.unsampled
+
     def distribution(self, posterior: Distribution) -> Distribution:
         return Distribution(split_seed=posterior.split_seed, noisy=False)
 

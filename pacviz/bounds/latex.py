@@ -17,6 +17,16 @@ def summed(values: Array) -> str:
     return number(float(np.sum(values)), style="latex")
 
 
+def with_points(formula: Formula, risks: Array, meaning: str) -> Formula:
+    """With the conditions at one point added. `meaning` is LaTeX for what each one adds."""
+    if not len(risks):
+        return formula
+    where = (
+        rf"{formula.where},\quad P = \sum_j {meaning} \text{{ over the conditions at one point, left out elsewhere}}"
+    )
+    return Formula(f"P + {formula.symbols}", f"{summed(risks)} + {formula.numbers}", where)
+
+
 def _terms(s: Statistics, constant: Array, gradient: Array) -> tuple[str, str]:
     return summed(constant * gradient / s.m), summed(np.hypot.reduce(constant * s.threshold * np.sqrt(2 / s.m**3)))
 

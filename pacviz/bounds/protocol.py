@@ -9,6 +9,7 @@ import numpy as np
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gaps import Array
 from pacviz.common.model import Floats
+from pacviz.problems.problem import Problem
 from pacviz.settings import Settings
 
 # From KL, each loss's batch of ℓ and each loss's batch of |∇ℓ|², to the bound's value.
@@ -74,7 +75,10 @@ class Bound(Protocol):
     part_names: tuple[str, str, str]
     in_paper: str | None  # its name there
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
-    needs_labels: bool = False
+
+    def why_not(self, problem: Problem, labelled: bool) -> str | None:
+        """A sentence on why it does not apply to this problem, or None if it does."""
+        return None
 
     def distribution(self, posterior: Distribution) -> Distribution:
         """The weights that it is shown for."""

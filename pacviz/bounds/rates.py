@@ -14,7 +14,7 @@ import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
 from pacviz.bounds.gaps import Array
-from pacviz.bounds.latex import summed
+from pacviz.bounds.latex import summed, with_points
 from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA
@@ -39,12 +39,15 @@ class Plan:
 
     m: Floats
     caps: Floats
-    groups: list[Group]  # in the order of the losses
+    groups: list[Group]  # a loss that is in none is known exactly
 
     @property
     def scales(self) -> Floats:
-        """λ/m for each loss."""
-        return np.array([group.rate / self.m[i] for group in self.groups for i in group.members])
+        """λ/m for each loss, and 0 for one that is known exactly."""
+        scales = np.zeros(len(self.m))
+        for group in self.groups:
+            scales[group.members] = group.rate / self.m[group.members]
+        return scales
 
     def price(self, kl: Array) -> Array:
         """Σ (KL + ln(1/δ))/λ over the groups."""
@@ -62,7 +65,20 @@ class RateBound(Bound):
     def summand(self, y: Array) -> Array:
         raise NotImplementedError
 
-    def make_plan(self, m: Floats, caps: Floats, squares: Floats, delta: float, data: bool, peak: float | None) -> Plan:
+    def exact(self, evidence: Evidence) -> list[int]:
+        """The losses that are added as they are, with no λ and no part of δ."""
+        return []
+
+    def make_plan(
+        self,
+        m: Floats,
+        caps: Floats,
+        squares: Floats,
+        delta: float,
+        data: bool,
+        peak: float | None,
+        exact: Sequence[int] = (),
+    ) -> Plan:
         """With `data` the last loss is `d`. Give `peak`, its largest observed loss, if it has no calibration labels."""
 
         def calibrated(members: list[int], confidence: float) -> Group:
@@ -71,7 +87,7 @@ class RateBound(Bound):
             best = math.sqrt((self.guessed_kl + confidence) / spread) if spread else math.inf
             return Group(members, float(min(best, *(self.largest_y * m[i] / caps[i] for i in members))), confidence)
 
-        *physics, last = range(len(m))
+        *physics, last = (i for i in range(len(m)) if i not in exact)
         if not data or (m[last] >= SCARCE and peak is None):
             return Plan(m, caps, [calibrated([*physics, last], -math.log(delta))])
         half = math.log(2) - math.log(delta)
@@ -84,7 +100,12 @@ class RateBound(Bound):
     def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:
         """Each loss's part of Σ_points f(y)/λ: a little more than its capped empirical risk."""
         rows = zip(samples, plan.caps, plan.scales, strict=True)
-        return np.array([sample.convex_mean(self.summand, cap, scale) / scale for sample, cap, scale in rows])
+        return np.array(
+            [
+                sample.convex_mean(self.summand, cap, scale) / scale if scale else sample.mean(cap)
+                for sample, cap, scale in rows
+            ]
+        )
 
     def total(self, plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
         return float(self.inflated_risks(plan, samples).sum() + plan.price(kl))
@@ -99,9 +120,10 @@ class RateBound(Bound):
         plan, samples = plan_of(self, evidence), evidence.sample.once
         risk = capped_means(samples, plan.caps)
         # A group's λ is limited by its largest B/m, so its price is shared out in that proportion.
-        price = plan.caps / plan.m
+        price = np.zeros(len(risk))
         for group in plan.groups:
-            price[group.members] *= (evidence.kl + group.confidence) / group.rate / price[group.members].sum()
+            limits = (plan.caps / plan.m)[group.members]
+            price[group.members] = limits * ((evidence.kl + group.confidence) / group.rate / limits.sum())
         return Parts(risk, np.maximum(self.inflated_risks(plan, samples) - risk, 0), price)
 
     def standard_error(self, evidence: Evidence) -> float:
@@ -117,7 +139,8 @@ class RateBound(Bound):
         if len(fractions) > 1:
             symbols = rf"\sum_{{\text{{physics, data}}}} {symbols}"
             where += r"\text{, and each group has its own } \lambda \text{ and share of } \delta"
-        return Formula(symbols, " + ".join(fractions), where)
+        formula = Formula(symbols, " + ".join(fractions), where)
+        return with_points(formula, inflated[self.exact(evidence)], r"\min(\ell_j, B_j)")
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
         if not evidence.settings.borrowed:
@@ -130,4 +153,5 @@ class RateBound(Bound):
 def plan_of(bound: RateBound, evidence: Evidence) -> Plan:
     settings, sample = evidence.settings, evidence.sample
     peak = sample.summaries[DATA].peak if settings.borrowed else None
-    return bound.make_plan(sample.m, evidence.caps, evidence.mean_squares, settings.delta, bool(settings.m_d), peak)
+    data, exact = bool(settings.m_d), bound.exact(evidence)
+    return bound.make_plan(sample.m, evidence.caps, evidence.mean_squares, settings.delta, data, peak, exact)

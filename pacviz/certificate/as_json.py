@@ -15,6 +15,7 @@ REPORT_FORMAT = 1
 _RESULTS = (
     "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
+    "not_offered",
 )  # fmt: skip
 
 
@@ -53,16 +54,14 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
 
 def report(certificate: Certificate, run: str) -> Report:
     statistics, solution, at = certificate.evidence.statistics, certificate.solution_bound, certificate.settings
-    losses, objective, trained_at = (
-        certificate.risks_by_loss(),
-        certificate.posterior.objective,
-        certificate.posterior.trained_at,
-    )
+    losses: dict[str, dict[str, Any]] = certificate.risks_by_loss()
+    objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at
     assert objective and trained_at
-    for i, row in enumerate(losses.values()):
+    for i, (name, row) in enumerate(losses.items()):
+        row["region"] = certificate.region(name)
         row["m"] = int(statistics.m[i])
         for column in ("grad_posterior", "grad_prior", "c_sobolev", "c_poincare", "threshold"):
-            row[column] = getattr(statistics, column)[i]
+            row[column] = getattr(statistics, column)[i] if certificate.has_constants(name) else None
     content = {
         "format": REPORT_FORMAT,
         **certificate.experiment.model_dump(mode="json"),
@@ -87,5 +86,6 @@ def report(certificate: Certificate, run: str) -> Report:
         },
         "losses": losses,
         "bounds": {name: _bound_json(certificate, result) for name, result in certificate.results.items()},
+        "not_offered": certificate.not_offered,
     }
     return json_safe(content)

@@ -76,6 +76,7 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         skipped_steps=trained.skipped_steps,
         results=results,
         unmeasured=unmeasured,
+        not_offered=choices.not_offered(setup),
         untouched=untouched,
         attempts=list(attempts),
         constant_risk=records.constant_risk,

@@ -6,6 +6,7 @@ from pacviz.bounds.protocol import Caveat
 from pacviz.certificate.certificate import Certificate, SolutionBound
 from pacviz.certificate.result import Result
 from pacviz.common.formatting import confidence, number, percent, ratio
+from pacviz.problems.regions import is_convex
 from pacviz.records.attempt import Attempt
 
 RISK_ABOVE_CAPS_WARNING = 0.01
@@ -66,6 +67,24 @@ def _constants(certificate: Certificate, symbol: str) -> Iterator[Caveat]:
         yield Caveat("rechecked", text)
 
 
+def _regions(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    """What was sampled, wherever that is not a box."""
+    equations = [certificate.problem.losses[name] for name in certificate.losses]
+    drawn = [e for e in equations if not e.at_point and not (e.labels and certificate.data_file)]
+    if cut := [equation.name for equation in drawn if equation.cut_by]:
+        text = f"Points of {', '.join(cut)} are uniform in what `inside` and `where` leave of the box or of its face."
+        yield Caveat("cut regions", text)
+    if curves := [f"{e.name} in {' and '.join(e.along)}" for e in drawn if e.along]:
+        text = f"Points along a curve are uniform in its variable ({'; '.join(curves)}), not in arc length or area."
+        yield Caveat("uniform in the curve's variable", text)
+    if result.bound.constant and (names := [equation.name for equation in equations if not is_convex(equation)]):
+        text = (
+            f"The region of {', '.join(names)} is not convex, which the paper's assumption on gradients needs. A loss "
+            "can differ between its parts with no gradient to show it, so the constants are less to be trusted."
+        )
+        yield Caveat("region not convex", text, True)
+
+
 def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     if not certificate.settings.m_d:
         yield Caveat(
@@ -101,7 +120,10 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     items = [_choice(certificate), _caps(certificate, result)]
     if result.bound.constant:
         items += _constants(certificate, result.bound.constant)
-    items += [*result.own_caveats, *_labels(certificate, result)]
+    items += [*result.own_caveats, *_regions(certificate, result), *_labels(certificate, result)]
+    if names := ", ".join(certificate.problem.with_jumps):
+        text = f"Equation {names} has a jump. This bound needs no gradient and holds; those that do are not offered."
+        items.append(Caveat("a jump", text))
     if result.value < result.test_risk:
         text = (
             "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."

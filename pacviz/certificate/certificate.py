@@ -15,6 +15,7 @@ from pacviz.certificate.result import Result, shares_above
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.typeset import plain_region
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Measurement, Probes
 from pacviz.records.weights import Prior
@@ -56,6 +57,7 @@ class Certificate:
     skipped_steps: int
     results: dict[str, Result]
     unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
+    not_offered: dict[str, str]  # bounds that do not apply, and why
     untouched: bool  # nothing was chosen after seeing results
     attempts: list[Attempt]  # on these equations; known only for a fresh split
     constant_risk: float
@@ -82,6 +84,16 @@ class Certificate:
         """The constant network, as an equation."""
         pairs = zip(self.problem.fields, self.prior.scaling.offsets, strict=True)
         return ", ".join(f"{name} = {level:g}" for name, level in pairs)
+
+    def region(self, loss: str) -> str:
+        """Where a loss is sampled, as plain text."""
+        if loss == DATA and self.data_file:
+            return f"the rows of {self.data_file}"
+        return plain_region(self.problem.losses[loss])
+
+    def has_constants(self, loss: str) -> bool:
+        """Whether any bound uses this loss's input gradients, constants and threshold."""
+        return loss not in self.problem.at_points and not self.problem.with_jumps
 
     def borrows_from(self, loss: str) -> str | None:
         """The loss whose probes and constants stand in for this one's, if any does."""

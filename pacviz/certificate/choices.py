@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.protocol import Bound, Distribution
@@ -18,8 +19,19 @@ from pacviz.settings import DEFAULT_CAP, Settings
 DEFAULT_POSTERIORS = (2, 300, 30_000)  # by m_d
 
 
+def not_offered(setup: Setup) -> dict[str, str]:
+    """Why each bound that does not apply to this run does not."""
+    labelled = bool(setup.most_labels)
+    return {name: reason for name, bound in BOUNDS.items() if (reason := bound.why_not(setup.problem, labelled))}
+
+
 def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
-    return {name: bound for name, bound in BOUNDS.items() if setup.most_labels or not bound.needs_labels}
+    refused = not_offered(setup)
+    return {name: bound for name, bound in BOUNDS.items() if name not in refused}
+
+
+def _default_objective(setup: Setup) -> Bound:
+    return CAPPED if SOBOLEV.why_not(setup.problem, bool(setup.most_labels)) else SOBOLEV
 
 
 def check_bounds(settings: Settings) -> None:
@@ -38,8 +50,8 @@ def check(setup: Setup, settings: Settings) -> None:
             raise InputError(f"m_d must be from 2 to {setup.most_labels:,} for this run, not {each.m_d:,}.")
         for name in each.thresholds.keys() - set(setup.losses):
             raise unknown("loss in thresholds:", name, setup.losses)
-        if each.bound not in bounds_on_offer(setup):
-            raise InputError(f"{each.bound} needs observations or an exact solution, and this problem has neither.")
+        if reason := not_offered(setup).get(each.bound):
+            raise InputError(f"{each.bound} does not apply here. {reason}")
 
 
 def resolve(records: Records, settings: Settings) -> Settings:
@@ -68,12 +80,14 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     chosen = Settings.checked(
         {"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"}
     )
-    return trained_for(records.setup, SOBOLEV, resolve(records, chosen))
+    return trained_for(records.setup, _default_objective(records.setup), resolve(records, chosen))
 
 
 def network_inputs(records: Records) -> list[Any]:
     setup = records.setup
-    return [records.prior, setup.problem, setup.experiment.seed, setup.sizes]
+    # A converted prior's splits were seeded from the equations in the order of its file.
+    problem = setup.problem.identity if records.prior.inherited_digest else setup.problem.identity_in_any_order
+    return [records.prior, problem, setup.experiment.seed, setup.sizes]
 
 
 def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) -> str:
@@ -85,9 +99,10 @@ def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) 
 
 def posterior_for(records: Records, chosen: Settings) -> Distribution:
     at, optimised = resolve(records, chosen), chosen.optimised
-    bound = BOUNDS[optimised.bound] if optimised else SOBOLEV
+    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records.setup)
     if chosen.fresh:
-        return trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, bound.name))
+        trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
+        return trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
     if optimised and (trained_at := resolve(records, optimised)).m_d <= at.m_d:
         return trained_for(records.setup, bound, trained_at)
     return default_posterior(records, at.m_d)
@@ -100,16 +115,17 @@ class Observed(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
-    stand_in = records.setup.problem.stand_in
+    stand_in, at_points = records.setup.problem.stand_in, records.setup.problem.at_points
     if not weights.noisy:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.
         at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at
         found = records.noiseless(weights, at.m_d)
-        return Observed(Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement), found.measurement)
+        evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, at_points)
+        return Observed(evidence, found.measurement)
     calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
     measurement = records.measurement(weights, at.sigma, at.m_d)
     if posterior := records.posterior(weights):
         evidence = observe(records, at, weights.prior).evidence.moved(measurement, posterior.kl)
     else:
-        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement)
+        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement, at_points)
     return Observed(evidence, measurement)

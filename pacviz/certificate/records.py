@@ -10,7 +10,7 @@ from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.experiments.setup import Setup
 from pacviz.records import statistics
 from pacviz.records.weights import Posterior, Prior
-from pacviz.stages import requests
+from pacviz.stages import grids, requests
 from pacviz.stages.requests import R, Request
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -104,7 +104,9 @@ class Records:
 
     def _measuring(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> requests.Measure:
         # Some objectives read the prior's measurement, so a certified posterior must not share its draws.
-        draws = weights.split_seed and f"{weights.split_seed} {weights.objective and weights.objective.name}"
+        # Nor must the default one of a problem with a jump, which trains on such an objective.
+        own_draws = weights.split_seed or (weights.objective and self.setup.problem.with_jumps)
+        draws = f"{weights.split_seed} {weights.objective and weights.objective.name}" if own_draws else ""
         sample = self.setup.split("posterior", weights.split_seed)
         return requests.Measure(*self._trained, self.posterior(weights), sample, self._test, sigma, prefixes, draws)
 
@@ -131,12 +133,13 @@ class Records:
     @_memoised
     def maps(self, weights: Distribution) -> statistics.Maps:
         sigma, solution = weights.trained_at.sigma if weights.trained_at else 0.0, self.setup.problem.solution_spelling
-        return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution))
+        shape = grids.map_shape(self.setup.problem)
+        return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution, shape))
 
     @_memoised
     def spread(self, weights: Distribution, sigma: float) -> statistics.Spread:
-        seed = self.setup.experiment.seed
-        return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed))
+        seed, shape = self.setup.experiment.seed, grids.spread_shape(self.setup.problem)
+        return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed, shape))
 
     @_memoised
     def outcome(self, weights: Distribution) -> statistics.Outcome:

@@ -115,7 +115,11 @@ def print_report(report: dict[str, Any]) -> None:
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
         _table(["Loss", "Scale", "Test risk", "In own units", "Cap"], losses),
+        _table(["Loss", "Region"], ([name, loss["region"]] for name, loss in report["losses"].items()), words=2),
     )
+    for reason in dict.fromkeys(report["not_offered"].values()):
+        refused = ", ".join(name for name, why in report["not_offered"].items() if why == reason)
+        say(f"Not offered: {refused}. {reason}")
     trained = report["posterior"]
     say(
         f"The posterior was trained on {trained['objective']} at σ = {_plain(trained['sigma'])}, "
@@ -129,9 +133,9 @@ def print_report(report: dict[str, Any]) -> None:
         f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
         *(f"- {c}" for c in headline["caveats"]),
     )
-    free = " and ".join(name for name in bounds if not BOUNDS[name].constant)
+    if len(free := [name for name in bounds if not BOUNDS[name].constant]) < len(bounds):
+        say(f"All bounds but {' and '.join(free)} are conditional on estimated constants.")
     say(
-        f"All bounds but {free} are conditional on estimated constants.",
         *(f"Warning: {warning}" for warning in report["warnings"]),
         f"\nThis is the run {report['run']}.",
     )

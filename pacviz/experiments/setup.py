@@ -9,6 +9,7 @@ from pacviz.common.errors import InputError, unknown
 from pacviz.common.keys import named
 from pacviz.experiments.recipes import Recipe, recipe_of
 from pacviz.experiments.splits import Observations, Split, SplitName, label_source, row_counts
+from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
 from pacviz.settings import M_D_STEPS, Experiment
@@ -48,6 +49,26 @@ def benchmark_of(problem: Problem) -> str | None:
     return None
 
 
+def _check_observations(problem: Problem, observations: Observations) -> None:
+    rows, measured, domain = observations.rows, observations.fields, problem.domain
+    if not set(measured) <= set(problem.fields) or rows.shape[1] != len(problem.coordinates) + len(measured):
+        raise InputError(
+            f"These observations are of {', '.join(measured)} in {rows.shape[1] - len(measured)} coordinates, and this "
+            f"problem has {', '.join(problem.fields)} in {', '.join(problem.coordinates)}. Give the data file again."
+        )
+    for axis, name in enumerate(problem.coordinates):
+        if count := problem.outside(axis, rows[:, axis]).sum():
+            raise InputError(
+                f"{count:,} observations have {name} outside this problem's domain. Give the data file again."
+            )
+    if domain.inside and len(stray := rows[~domain.contains(rows, FEW_DIGITS)]):
+        first = ", ".join(f"{name} = {at:.6g}" for name, at in zip(problem.coordinates, stray[0], strict=False))
+        raise InputError(
+            f"{len(stray):,} observations lie outside the domain {domain.inside.text}, such as the one at {first}. "
+            "Leave them out, or correct `inside`."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Setup:
     """Everything about a run that is known before it trains."""
@@ -60,11 +81,8 @@ class Setup:
     @classmethod
     def of(cls, experiment: Experiment, observations: Observations | None = None) -> Self:
         problem = problem_of(experiment)
-        for axis, name in enumerate(problem.coordinates):
-            if observations and (count := problem.outside(axis, observations.rows[:, axis]).sum()):
-                raise InputError(
-                    f"{count:,} observations have {name} outside this problem's domain. Give the data file again."
-                )
+        if observations:
+            _check_observations(problem, observations)
         experiment = experiment.replace(observations=observations.key if observations else None)
         return cls(experiment, problem, recipe_of(experiment, problem), observations)
 

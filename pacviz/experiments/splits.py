@@ -1,6 +1,7 @@
 """The data splits. Labels come from observations, or else from the exact solution."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -11,8 +12,10 @@ from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
-from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.sampling import sample, stream, with_exact_labels
+from pacviz.problems.equation import Equation
+from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Problem
+from pacviz.problems.sampling import sample, sample_region, stream, with_exact_labels
+from pacviz.problems.scales import Scaling
 from pacviz.settings import Sizes
 
 SplitName = Literal["prior", "calibration", "posterior", "test"]
@@ -23,22 +26,23 @@ FEWEST_ROWS = 4
 class Observations(Record):
     name: str
     rows: StoredArray  # the coordinates, then the measured values
+    fields: tuple[str, ...] = DEFAULT_FIELDS  # those that were measured, in the order of their columns
     warnings: list[str] = []
 
     @classmethod
-    def of(cls, name: str, rows: Floats, warnings: list[str]) -> Self:
+    def of(cls, name: str, rows: Floats, warnings: list[str], fields: Sequence[str] = DEFAULT_FIELDS) -> Self:
         """Sorted, so that the same measurements in another order get the same splits and the same reserve."""
         _regions(len(rows))  # refuses too few rows
-        return cls(name=name, rows=rows[np.lexsort(rows.T)], warnings=warnings)
+        return cls(name=name, rows=rows[np.lexsort(rows.T)], fields=tuple(fields), warnings=warnings)
 
     @cached_property
     def digest(self) -> str:
-        """Of the numbers alone, so that renaming a file neither retrains nor frees its reserve."""
+        """Of the numbers alone, so that renaming a file or a field does not free the reserve."""
         return hashlib.sha256(self.rows.tobytes()).hexdigest()[:24]
 
     @property
     def key(self) -> str:
-        return make_key("observations", self.digest)
+        return make_key("observations", self.digest, *([] if self.fields == DEFAULT_FIELDS else self.fields))
 
 
 def _regions(rows: int) -> dict[str, int]:
@@ -59,7 +63,8 @@ def row_counts(rows: int, sizes: Sizes) -> dict[str, int]:
 
 def label_source(problem: Problem, observations: Observations | None) -> list[str | None]:
     """What keys know of the labels."""
-    return [observations.digest if observations else None, problem.solution_spelling]
+    measured = observations.fields if observations and len(problem.fields) > 1 else ()
+    return [observations.digest if observations else None, problem.solution_spelling, *measured]
 
 
 @dataclass(frozen=True)
@@ -83,11 +88,19 @@ class Split:
     def losses(self) -> list[str]:
         return [name for name in self.problem.losses if name != DATA or self.labels]
 
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The fields that have labels."""
+        return self.observations.fields if self.observations else tuple(self.problem.solution or ())
+
+    def equation(self, loss: str, scaling: Scaling) -> Equation:
+        return self.problem.data_loss(self.measured, scaling.amplitudes) if loss == DATA else self.problem.losses[loss]
+
     def points(self, loss: str) -> Floats:
-        """Rows of coordinates, followed for the data loss by the labels."""
+        """Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields."""
         purpose = (self.seed, loss, self.name + self.split_seed)
         if loss != DATA:
-            return sample(self.problem, self.size, *purpose)
+            return sample_region(self.problem.losses[loss], self.size, *purpose)
         if not self.observations:
             return with_exact_labels(self.problem, sample(self.problem, self.labels, *purpose))
         # The shuffle ignores the seed: otherwise another seed would show the reserved rows.

@@ -9,17 +9,17 @@ from torch import Tensor
 
 from pacviz.networks.jets import JetPlan, plan_for
 from pacviz.networks.network import Network, PointNoise, Tape
+from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term, evaluate
-from pacviz.problems.problem import Equation
 
 
 class Loss:
-    """ℓ = residual² / scale. Points are float64 rows of the problem's `columns`; weights are (draws, size)."""
+    """ℓ = residual² / scale. Points are float64 rows of the equation's `columns`; weights are (draws, size)."""
 
     def __init__(self, equation: Equation, network: Network) -> None:
         self.equation, self.network, self.name = equation, network, equation.name
         self.unit = 1 / math.sqrt(network.scaling.losses[equation.name])
-        self.sites = list(dict.fromkeys(term.site for term in equation.terms))
+        self.sites = equation.sites
         slope_terms = [term for slope in equation.slopes.values() for term in slope.leaves("term")]
         self._terms = {False: equation.terms, True: list(dict.fromkeys(equation.terms + slope_terms))}
 
@@ -33,13 +33,13 @@ class Loss:
         self, weights: Tensor, points: Tensor, with_gradient: bool, tape: Tape | None, noise: PointNoise | None
     ) -> dict[Any, Tensor]:
         network, plan = self.network, self.plan(with_gradient)
-        jet = network.input_jet(plan, list(self.sites), points)
+        jet = network.input_jet(plan, self.sites, points)
         if weights.requires_grad:
             output = network.differentiable(weights, plan, jet)
         else:
             output = network.forward(weights, plan, jet, tape, noise)
         rows, scaling = output.flatten(1, 2).double(), network.scaling
-        values: dict[Any, Tensor] = dict(zip(network.problem.columns, points.unbind(1), strict=False))
+        values: dict[Any, Tensor] = dict(zip(self.equation.columns, points.unbind(1), strict=False))
         for term in self._terms[with_gradient]:
             row = rows[:, self._slot(plan, term), :, term.field] * scaling.amplitudes[term.field]
             values[term] = row if any(term.order) else row + scaling.offsets[term.field]

@@ -16,6 +16,7 @@ from pacviz.common.model import Floats
 from pacviz.experiments.recipes import Architecture
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import JetPlan, activate, pull_back, shifted
+from pacviz.problems.expressions import Site, locate
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
 
@@ -77,12 +78,14 @@ class Network:
             at += (inputs + 1) * outputs
         return layers
 
-    def input_jet(self, plan: JetPlan, sites: list[tuple[float | None, ...]], points: Tensor) -> Tensor:
+    def input_jet(self, plan: JetPlan, sites: Sequence[Site], points: Tensor) -> Tensor:
+        """The standardised coordinates of each site, for rows of the problem's `columns`."""
+        values = dict(zip(self.problem.columns, points.unbind(1), strict=False))
+        places = [locate(site, self.problem.coordinates, values) for site in sites]
         jet = points.new_zeros(1, len(plan.orders), len(sites), len(points), len(self.centre), dtype=self.dtype)
         for axis, (centre, spread) in enumerate(zip(self.centre, self.spread, strict=True)):
-            for k, site in enumerate(sites):
-                at = site[axis]
-                jet[0, 0, k, :, axis] = ((points[:, axis] if at is None else at) - centre) / spread
+            for k, place in enumerate(places):
+                jet[0, 0, k, :, axis] = (place[axis] - centre) / spread
             if (first := shifted(plan.orders[0], axis, 1)) in plan.index:
                 jet[0, plan.index[first], :, :, axis] = 1 / spread
         return jet

@@ -2,36 +2,59 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from array_api_compat import array_namespace
 
-AXES = ("x", "t")
-Order = tuple[int, int]  # how many times u is differentiated in x and in t
-Site = tuple[float | None, float | None]  # each coordinate is fixed, or None where it is sampled
+from pacviz.problems.operations import compute
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A condition, or a place on a curve. Two are equal if they are spelt alike."""
+
+    spelling: str
+    node: Node = field(compare=False)  # with the parameters' values in it
+    typed: Node = field(compare=False)
+    text: str = field(compare=False)
+
+    @classmethod
+    def of(cls, node: Node, typed: Node, text: str) -> Expression:
+        return cls(canonical(node), node, typed, text)
+
+
+Order = tuple[int, ...]  # how many times a field is differentiated along each coordinate
+# Each coordinate is fixed, follows variables of [along], or is None where it is sampled.
+Site = tuple[float | Expression | None, ...]
 
 
 class Term(NamedTuple):
-    """u, or one of its derivatives, at a site."""
+    """A field, or one of its derivatives, at a site."""
 
     order: Order
-    site: Site = (None, None)
-    field: int = 0
+    site: Site
+    field: int
+    stem: str  # the field's name
+    coordinates: tuple[str, ...]
+
+    @property
+    def letters(self) -> str:
+        return "".join(name * count for name, count in zip(self.coordinates, self.order, strict=True))
 
     @property
     def name(self) -> str:
-        letters = "x" * self.order[0] + "t" * self.order[1]
-        return f"u_{letters}" if letters else "u"
+        return f"{self.stem}_{self.letters}" if any(self.order) else self.stem
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A number, a name, a term, or an operator or function applied to `args`."""
+    """A number, a name, a term, or an operator or function applied to `args`.
+
+    Until an equation is read in full, an operator such as "_xx" stands for the derivative of a bracket.
+    """
 
     op: str
     args: tuple[Node, ...] = ()
@@ -78,21 +101,10 @@ def number(value: float) -> Node:
 
 ZERO, ONE = number(0), number(1)
 
-OPERATORS: dict[str, Callable[..., Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": operator.pow,
-    "neg": operator.neg,
-}
-FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "sqrt", "sinh", "cosh", "tanh", "atan", "abs", "sign")
 
-
-def _compute(op: str, values: list[Any]) -> Any:
-    if op in OPERATORS:
-        return OPERATORS[op](*values)
-    return getattr(array_namespace(values[0]), op)(values[0])
+def derivative_letters(op: str) -> str:
+    """The coordinates along which a bracket is differentiated; none for any other operator."""
+    return op[1:] if op.startswith("_") else ""
 
 
 def apply(op: str, *args: Node) -> Node:
@@ -100,7 +112,7 @@ def apply(op: str, *args: Node) -> Node:
     values = [arg.value if arg.op == "number" else None for arg in args]
     if None not in values:
         with np.errstate(all="ignore"):
-            return number(_compute(op, [np.float64(value) for value in values]))
+            return ZERO if derivative_letters(op) else number(compute(op, [np.float64(value) for value in values]))
     match op, values:
         case ("+" | "-", [_, 0]) | ("*" | "/" | "^", [_, 1]):
             return args[0]
@@ -110,6 +122,10 @@ def apply(op: str, *args: Node) -> Node:
             return ZERO
         case ("^", [_, 0]):
             return ONE
+        case ("where", [float(condition), _, _]):
+            return args[1] if condition else args[2]
+        case ("where", [_, 0, 0]):
+            return ZERO
     return Node(op, args)
 
 
@@ -129,19 +145,42 @@ def evaluate(root: Node, values: Mapping[Any, Any]) -> Any:
 
     def visit(node: Node, args: list[Any]) -> Any:
         if args:
-            return _compute(node.op, args)
+            return compute(node.op, args)
         return node.value if node.op == "number" else values[node.value]
 
     with np.errstate(all="ignore"):
         return root.fold(visit)
 
 
+def locate(site: Site, coordinates: Sequence[str], values: Mapping[str, Any]) -> list[Any]:
+    """Each coordinate of a site, as an array or a float, given the sampled variables' `values`."""
+    return [
+        values[name] if at is None else evaluate(at.node, values) if isinstance(at, Expression) else at
+        for name, at in zip(coordinates, site, strict=True)
+    ]
+
+
+def variables_in(root: Node) -> set[str]:
+    """The names that an expression depends on, directly or through its terms' sites."""
+    names = set(root.leaves("name"))
+    for term in root.leaves("term"):
+        for name, at in zip(term.coordinates, term.site, strict=True):
+            if at is None:
+                names.add(name)
+            elif isinstance(at, Expression):
+                names.update(at.node.leaves("name"))
+    return names
+
+
 def canonical(root: Node) -> str:
     """A spelling that ignores spaces and brackets, for cache keys. 14 digits hide platforms' rounding."""
 
+    def place(at: float | Expression | None) -> str:
+        return "" if at is None else at.spelling if isinstance(at, Expression) else f"{at:.14g}"
+
     def visit(node: Node, args: list[str]) -> str:
         if node.op == "term":
-            return f"{node.value.name}@{['' if at is None else f'{at:.14g}' for at in node.value.site]}"
+            return f"{node.value.name}@{[place(at) for at in node.value.site]}"
         if args:
             return f"{node.op}({','.join(args)})"
         return f"{node.value:.14g}" if node.op == "number" else str(node.value)

@@ -1,4 +1,4 @@
-"""What a problem's box and equations mean, as a hash. Ledgers keep it, so no release may change it."""
+"""What a problem's domain and equations mean, as a hash. Ledgers keep it, so no release may change it."""
 
 import hashlib
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.problems.expressions import ZERO, Node, apply, evaluate
-from pacviz.problems.problem import Equation, Problem
+from pacviz.problems.equation import Equation
+from pacviz.problems.expressions import ZERO, Expression, Node, apply, evaluate
+from pacviz.problems.problem import Problem
 
 _PROBES = 256
 
@@ -30,14 +31,25 @@ def _summands(node: Node, args: list[list[Node]]) -> list[Node]:
     return [node]
 
 
-def _fingerprint(problem: Problem, equation: Equation) -> str:
+def _place(at: float | Expression, values: dict[Any, Floats]) -> str:
+    if isinstance(at, Expression):
+        return ",".join(f"{value + 0.0:.7e}" for value in evaluate(at.node, values)[:8])
+    return f"{at + 0.0:.14g}"
+
+
+def _region(equation: Equation, variables: dict[str, Floats]) -> str:
+    """Which of the fixed points lie in it. Regions that differ too little to tell share a ledger, which is safe."""
+    held = equation.holds_at(np.column_stack(list(variables.values())))
+    return "" if held.all() else f" on {np.packbits(held).tobytes().hex()}"
+
+
+def _fingerprint(equation: Equation, variables: dict[str, Floats]) -> str:
     """The residual at fixed values, up to a factor. Summands in different terms stay apart, so none hides another."""
-    box = zip(problem.coordinates, problem.box, strict=True)
-    values: dict[Any, Floats] = {name: low + (high - low) * _uniform(name) for name, (low, high) in box}
+    values: dict[Any, Floats] = dict(variables)
     labels = {}
     for term in equation.terms:
-        site = zip(problem.coordinates, term.site, strict=True)
-        labels[term] = term.name + "".join(f" {name}={at + 0.0:.14g}" for name, at in site if at is not None)
+        site = zip(term.coordinates, term.site, strict=True)
+        labels[term] = term.name + "".join(f" {name}={_place(at, values)}" for name, at in site if at is not None)
         values[term] = (2 * _uniform(labels[term]) - 1) * 2 ** (np.arange(_PROBES) % 16)
     groups: dict[str, list[Floats]] = {}
     for part in equation.residual.fold(_summands):
@@ -57,7 +69,9 @@ def _fingerprint(problem: Problem, equation: Equation) -> str:
 
 def content_key(problem: Problem) -> str:
     """The same however the equations are named, ordered, repeated, rearranged or multiplied by a constant."""
-    box = zip(problem.coordinates, problem.box, strict=True)
-    lines = {f"{name} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in box}
-    lines |= {_fingerprint(problem, equation) for equation in problem.equations}
+    ranges = dict(zip(problem.domain.variables, problem.domain.ranges, strict=True))
+    variables = {name: low + (high - low) * _uniform(name) for name, (low, high) in ranges.items()}
+    used = {*problem.coordinates, *(name for equation in problem.equations for name in equation.along)}
+    lines = {f"{name} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in ranges.items() if name in used}
+    lines |= {_fingerprint(equation, variables) + _region(equation, variables) for equation in problem.equations}
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:32]

@@ -1,83 +1,43 @@
 """Text to expression graphs, by recursive descent. Nothing here evaluates text as Python."""
 
 import math
-import re
-from collections.abc import Mapping
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import NoReturn
 
-from pacviz.common.errors import InputError, suggestion
-from pacviz.problems.expressions import AXES, FUNCTIONS, Node, Site, Term, bind, number
+from pacviz.problems.expressions import Expression, Node, Term, bind, derivative_letters, number
+from pacviz.problems.operations import CHOICES, COMPARISONS, CONDITIONS, FUNCTIONS
+from pacviz.problems.slips import Names, about_name, about_symbol
+from pacviz.problems.tokens import Token, Tokens
 
-MAX_LENGTH = 1_000
 MAX_NESTING = 20
 MAX_EXPONENT = 32
-MAX_ORDER = 3
+MAX_ORDER = 4
 
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 ALIASES = {"ln": "log", "arctan": "atan"}
-NAME = r"[^\W\d²³][^\W²³]*"
-
-_TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{NAME})|(?P<symbol>\*\*|\S)"
-)
-# What arrives when an equation is pasted from a paper.
-_SPELLINGS = {"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*"}
-_HINTS = {
-    "[": "Use round brackets.",
-    "{": "Use round brackets, and write derivatives as u_xx.",
-    "'": "Write derivatives as u_x or u_t.",
-    "∂": "Write derivatives as u_x or u_t.",
-    "²": "Write ^2.",
-    "³": "Write ^3.",
-    ",": "Write decimals with a point.",
-    ".": "Write functions by their bare name, such as sin(x).",
-    "=": "An equation has exactly one '=', and an expression has none.",
-    ")": "It closes no '('.",
-}
 
 
-class _Token(NamedTuple):
-    kind: str
-    text: str
-    column: int
+def _order(node: Node, orders: list[int]) -> int:
+    """For `fold`: the highest derivative that an expression takes."""
+    return sum(node.value.order) if node.op == "term" else max(orders, default=0) + len(derivative_letters(node.op))
 
 
-class _Parser:
-    def __init__(self, text: str, place: str, constants: Mapping[str, float], variables: tuple[str, ...]) -> None:
-        if len(text) > MAX_LENGTH:
-            raise InputError(f"{place} has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
-        self.text = re.sub(r"\s", " ", text)
-        self.place, self.variables = place, variables
-        self.constants = {**CONSTANTS, **constants}
-        self.tokens = [
-            _Token(match.lastgroup or "", _SPELLINGS.get(match[0], match[0]), match.start())
-            for match in _TOKEN.finditer(self.text)
-        ] + [_Token("end", "", len(text))]
-        self.position = self.nesting = 0
-
-    def fail(self, token: _Token, message: str) -> NoReturn:
-        start = max(0, token.column - 50)
-        excerpt = self.text[start : token.column + 25]
-        pointer = " " * (token.column - start) + "^"
-        raise InputError(f"{self.place}, column {token.column + 1}: {message}\n    {excerpt}\n    {pointer}")
-
-    @property
-    def ahead(self) -> _Token:
-        return self.tokens[self.position]
-
-    def take(self, *symbols: str) -> str | None:
-        if self.ahead.kind == "symbol" and self.ahead.text in symbols:
-            self.position += 1
-            return self.tokens[self.position - 1].text
-        return None
+class _Parser(Tokens):
+    def __init__(self, text: str, place: str, names: Names) -> None:
+        super().__init__(text, place)
+        self.names, self.constants, self.nesting = names, {**CONSTANTS, **names.constants}, 0
 
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.ahead
         if token.kind == "end":
             self.fail(token, f"the text ends where {wanted} should be.")
+        if token.text.startswith("_") and self.names.fields:
+            self.fail(token, about_name(token.text, False, self.names))
         if token.kind != "symbol" or token.text == "(":
             self.fail(token, f"an operator is missing before {token.text!r}. Write products with '*'.")
-        self.fail(token, f"{token.text!r} cannot stand here. {_HINTS.get(token.text, f'Expected {wanted}.')}")
+        hint = about_symbol(token.text, self.names) or f"Expected {wanted}."
+        self.fail(token, f"{token.text!r} cannot stand here. {hint}")
 
     def expect(self, symbol: str, wanted: str) -> None:
         if not self.take(symbol):
@@ -86,6 +46,38 @@ class _Parser:
     def finish(self) -> None:
         if self.ahead.kind != "end":
             self.unexpected("an operator")
+
+    def constant(self, node: Node) -> float | None:
+        bound = bind(node, self.constants)
+        return bound.value if bound.op == "number" else None
+
+    def condition(self, start: Token, node: Node) -> Node:
+        if node.op not in CONDITIONS:
+            self.fail(start, "this must be a comparison, such as x < 1, or several joined by and, or, not.")
+        return node
+
+    def joined(self, word: str, operand: Callable[[], Node]) -> Node:
+        start, node = self.ahead, operand()
+        while self.take(word):
+            node = Node(word, (self.condition(start, node), self.condition(self.ahead, operand())))
+        return node
+
+    def expression(self) -> Node:
+        return self.joined("or", lambda: self.joined("and", self.negation))
+
+    def negation(self) -> Node:
+        count = 0
+        while "not" not in self.constants and self.take("not"):
+            count += 1
+        node = self.condition(self.ahead, self.comparison()) if count else self.comparison()
+        return Node("not", (node,)) if count % 2 else node
+
+    def comparison(self) -> Node:
+        """0 < x < 1 is two comparisons, joined by and."""
+        left, links = self.sum(), []
+        while op := self.take(*COMPARISONS):
+            links.append(Node(op, (left, left := self.sum())))
+        return reduce(lambda a, b: Node("and", (a, b)), links) if links else left
 
     def sum(self) -> Node:
         node = self.product()
@@ -123,13 +115,9 @@ class _Parser:
             self.fail(start, "this is not a finite real number.")
         return node
 
-    def constant(self, node: Node) -> float | None:
-        bound = bind(node, self.constants)
-        return bound.value if bound.op == "number" else None
-
     def atom(self) -> Node:
         if self.take("("):
-            return self.bracketed()
+            return self.differentiated(self.bracketed())
         token = self.ahead
         if token.kind not in ("number", "name"):
             self.unexpected("a number, a name or '('")
@@ -137,78 +125,117 @@ class _Parser:
         return number(float(token.text)) if token.kind == "number" else self.named(token)
 
     def bracketed(self) -> Node:
-        node = self.sum()
+        node = self.expression()
         self.expect(")", "a closing ')'")
         return node
 
-    def named(self, token: _Token) -> Node:
-        name = ALIASES.get(token.text, token.text)
-        if name in self.constants or (name in AXES and name in self.variables):
+    def differentiated(self, node: Node) -> Node:
+        """With the suffix of (k*u_x)_x, if one follows."""
+        token, coordinates = self.ahead, self.names.coordinates
+        letters = derivative_letters(token.text)
+        if not letters or not set(letters) <= set(coordinates):
+            return node
+        self.position += 1
+        for term in node.leaves("term"):
+            if any(term.site[coordinates.index(letter)] is not None for letter in letters):
+                self.fail(token, f"{term.name} is fixed along this coordinate. Write the bracket's derivative out.")
+        node = Node(token.text, (node,))
+        self.check_order(token, node.fold(_order))
+        return node
+
+    def check_order(self, token: Token, order: int) -> None:
+        if order > MAX_ORDER:
+            self.fail(token, f"derivatives go up to order {MAX_ORDER}, and this has order {order}.")
+
+    def named(self, token: Token) -> Node:
+        name, names, called = ALIASES.get(token.text, token.text), self.names, self.ahead.text == "("
+        is_function = name in FUNCTIONS or name in CHOICES
+        if is_function and self.take("("):
+            return self.differentiated(self.choice(token) if name in CHOICES else Node(name, (self.bracketed(),)))
+        if name in names.fields:
+            return self.term(token, name)
+        if name in self.constants or name in names.variables:
             return Node("name", value=name)
-        if name in FUNCTIONS:
-            if not self.take("("):
-                self.fail(token, f"a function needs brackets: write {token.text}(x).")
-            return Node(name, (self.bracketed(),))
-        if "u" in self.variables and (name == "u" or name.startswith("u_")):
-            return self.term(token)
-        return self.fail(token, self.why_unknown(name))
+        if is_function:
+            self.fail(token, f"a function needs brackets: write {token.text}(…).")
+        if stems := [field for field in names.fields if name.startswith(f"{field}_")]:
+            return self.term(token, max(stems, key=len))
+        return self.fail(token, about_name(name, called, names))
 
-    def why_unknown(self, name: str) -> str:
-        called = self.ahead.text == "("
-        if name in (*AXES, "u") or name.startswith("u_"):
-            return f"{name!r} cannot appear here. Use only {', '.join((*self.variables, 'numbers'))} and parameters."
-        if re.fullmatch(r"u[xt]+|du|d[xt]", name):
-            return "write derivatives with an underscore, such as u_t or u_xx."
-        if re.fullmatch(r"\w+_[xt]+", name) or (called and name in ("v", "w", "p", "T", "c", "U")):
-            return f"{name!r} looks like a second unknown. There is one unknown, and it is called u."
-        if name in ("y", "z"):
-            return f"{name!r} looks like a third coordinate. The only coordinates are x and t."
-        if called:
-            return f"unknown function {name!r}.{suggestion(name, FUNCTIONS)} Allowed: {', '.join(FUNCTIONS)}."
-        hint = suggestion(name, [*self.constants, *self.variables])
-        return f"unknown name {name!r}.{hint} If it is a parameter, give its value under [parameters]."
+    def choice(self, token: Token) -> Node:
+        start, args = self.ahead, [self.expression()]
+        while self.take(","):
+            args.append(self.expression())
+        self.expect(")", "a closing ')'")
+        if token.text == "where":
+            if len(args) != 3:
+                self.fail(token, "where takes a comparison and two values, as in where(x < 0, 1, 2).")
+            return Node("where", (self.condition(start, args[0]), *args[1:]))
+        if len(args) < 2:
+            self.fail(token, f"{token.text} takes two or more values, as in {token.text}(x, 1 - x).")
+        return reduce(lambda a, b: Node(token.text, (a, b)), args)
 
-    def term(self, token: _Token) -> Node:
-        letters = token.text[2:]
-        if set(letters) & {"y", "z"}:
-            self.fail(token, f"{token.text!r} uses a third coordinate. The only coordinates are x and t.")
-        if token.text != "u" and not re.fullmatch("[xt]+", letters):
-            self.fail(token, f"{token.text!r} is not a derivative such as u_x or u_xt, nor a parameter.")
-        if len(letters) > MAX_ORDER:
-            self.fail(token, f"derivatives go up to order {MAX_ORDER}, and this has order {len(letters)}.")
-        site: Site = (None, None)
-        if self.take("("):
-            at_x = self.coordinate("x")
-            if not self.take(","):
-                self.fail(self.ahead, "u takes two arguments, as in u(x, 0) or u(1, t).")
-            site = (at_x, self.coordinate("t"))
-            if self.ahead.text == ",":
-                self.fail(self.ahead, "a third coordinate is not supported. Write u(x, t).")
-            self.expect(")", "a closing ')'")
-        return Node("term", value=Term((letters.count("x"), letters.count("t")), site))
+    def term(self, token: Token, field: str) -> Node:
+        names, letters = self.names, token.text[len(field) + 1 :]
+        strangers = [letter for letter in letters if letter not in names.coordinates]
+        if strangers and set(strangers) <= set("xyzt"):
+            self.fail(token, f"in {token.text!r}, {names.no_coordinate(strangers[0])}")
+        if strangers or (token.text != field and not letters):
+            self.fail(token, f"{token.text!r} is not a derivative such as {names.derivatives()}, nor a parameter.")
+        self.check_order(token, len(letters))
+        site = self.site(token) if self.take("(") else (None,) * len(names.coordinates)
+        order = tuple(letters.count(name) for name in names.coordinates)
+        return Node("term", value=Term(order, site, names.fields.index(field), field, names.coordinates))
 
-    def coordinate(self, axis: str) -> float | None:
-        start, node = self.ahead, self.sum()
-        if node.op == "name" and node.value == axis:
+    def site(self, token: Token) -> tuple[float | Expression | None, ...]:
+        coordinates, arguments = self.names.coordinates, list[tuple[Token, Node, str]]()
+        while not arguments or self.take(","):
+            start = self.ahead
+            arguments.append((start, self.sum(), self.since(start)))
+        self.expect(")", "a closing ')'")
+        _, first, text = arguments[0]
+        as_product = f"To multiply, write {token.text}*({text})."
+        if len(arguments) == 1 and first.leaves("term"):
+            self.fail(token, f"a '*' seems to be missing. {as_product}")
+        if len(arguments) != len(coordinates):
+            usage = f"{token.text} takes one argument for each coordinate, as in {self.names.call(token.text)}."
+            self.fail(token, f"{usage} {as_product}" if len(arguments) == 1 else usage)
+        return tuple(self.argument(name, *each) for name, each in zip(coordinates, arguments, strict=True))
+
+    def argument(self, coordinate: str, start: Token, node: Node, text: str) -> float | Expression | None:
+        if node.op == "name" and node.value == coordinate:
             return None
-        value = self.constant(node)
-        if value is None:
-            self.fail(start, f"this argument must be {axis} itself or a constant, as in u(x, 0) or u(1, t).")
-        return value
+        bound = bind(node, self.constants)
+        if bound.op == "number":
+            return bound.value
+        if bound.fold(_order) or bound.leaves("term") or set(bound.leaves("name")) & set(self.names.coordinates):
+            self.fail(
+                start,
+                f"this argument must be {coordinate} itself, a constant, or an expression in variables of [along]. "
+                f"The order is {self.names.call(self.names.fields[0])}.",
+            )
+        return Expression.of(bound, node, text)
 
 
 def parse_expression(text: str, place: str, constants: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
     """`place` names the text in messages. Parameters stay names in the result, for typesetting."""
-    parser = _Parser(text, place, constants, variables)
-    node = parser.sum()
+    parser = _Parser(text, place, Names(constants, variables))
+    node = parser.expression()
     parser.finish()
     return node
 
 
-def parse_equation(text: str, place: str, constants: Mapping[str, float]) -> tuple[Node, Node]:
-    parser = _Parser(text, place, constants, (*AXES, "u"))
-    left = parser.sum()
+def parse_condition(text: str, place: str, constants: Mapping[str, float], variables: tuple[str, ...]) -> Expression:
+    parser = _Parser(text, place, Names(constants, variables))
+    start, node = parser.ahead, parser.expression()
+    parser.finish()
+    return Expression.of(bind(parser.condition(start, node), parser.constants), node, parser.since(start))
+
+
+def parse_equation(text: str, place: str, names: Names) -> tuple[Node, Node]:
+    parser = _Parser(text, place, names)
+    left = parser.expression()
     parser.expect("=", "'= …' (such as '= 0')")
-    right = parser.sum()
+    right = parser.expression()
     parser.finish()
     return left, right

@@ -1,109 +1,97 @@
-"""A problem: a box in (x, t), and one loss per equation."""
+"""A problem: a domain, some fields, and one loss per equation."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from pacviz.common.model import Floats, Model
-from pacviz.problems.expressions import AXES, Node, Term, canonical
+from pacviz.problems.domain import Domain, Interval
+from pacviz.problems.equation import ROLES, Equation
+from pacviz.problems.expressions import Node, Term, apply, canonical, number
 
 DATA = "d"
+DEFAULT_FIELDS = ("u",)
 Activation = Literal["sine", "tanh"]
-Interval = tuple[float, float]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-
-@dataclass(frozen=True, eq=False)
-class Equation:
-    name: str
-    residual: Node  # left − right, with the parameters' values in it
-    sides: tuple[Node, Node]  # as typed
-    text: str = ""
-
-    @cached_property
-    def terms(self) -> list[Term]:
-        return self.residual.leaves("term")
-
-    @cached_property
-    def axes(self) -> tuple[int, ...]:
-        """The coordinates that are sampled."""
-        names = self.residual.leaves("name")
-        return tuple(
-            axis for axis in (0, 1) if AXES[axis] in names or any(term.site[axis] is None for term in self.terms)
-        )
-
-    @cached_property
-    def slopes(self) -> dict[int, Node]:
-        """The residual's derivative along each sampled coordinate."""
-        from pacviz.problems.symbolic import total_derivative
-
-        return {axis: total_derivative(self.residual, axis) for axis in self.axes}
-
-    @cached_property
-    def partials(self) -> dict[Term, Node]:
-        from pacviz.problems.symbolic import partial_derivative
-
-        return {term: partial_derivative(self.residual, term) for term in self.terms}
-
-    @property
-    def interior(self) -> bool:
-        return self.role == "PDE"
-
-    @property
-    def role(self) -> str:
-        if self.name == DATA:
-            return "observations"
-        if self.axes == (0, 1):
-            return "PDE"
-        if self.axes == (1,):
-            return "boundary"
-        return "initial speed" if any(term.order[1] for term in self.terms) else "initial value"
-
-
-_FIELD, _LABEL = Node("term", value=Term((0, 0))), Node("name", value="label")
-DATA_EQUATION = Equation(DATA, _FIELD - _LABEL, (_FIELD, _LABEL))
 
 
 class Hints(Model):
     """The optional [training] table. Whatever it leaves out is chosen automatically."""
 
     activation: Activation | None = None
-    frequencies: list[tuple[Positive, Positive]] = Field(default=[], max_length=8)  # in x and t, for each racing start
+    frequencies: list[tuple[Positive, ...]] = Field(default=[], max_length=8)  # by racing start and coordinate
     depth: int | None = Field(default=None, ge=1, le=6)
-    weights: dict[str, Positive | str] = {}  # on the squared residual: a number, or an expression in x and t
+    weights: dict[str, Positive | str] = {}  # on the squared residual: a number, or an expression in the coordinates
     steps: dict[str, Annotated[int, Field(ge=1, le=1_000_000)]] = {}  # by preset
+
+
+def _ends(intervals: Sequence[Interval]) -> list[str]:
+    return [f"{end:.14g}" for interval in intervals for end in interval]
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     title: str
     source: str
-    box: tuple[Interval, Interval]
+    domain: Domain
+    fields: tuple[str, ...]
     parameters: Mapping[str, float]
-    equations: tuple[Equation, ...]
-    solution: Node | None
+    equations: tuple[Equation, ...]  # in the order of the file
+    solution: Mapping[str, Node] | None  # in the order of `fields`, though some may be missing
     dimensionless: bool  # `scales = 1`: nothing is rescaled
     scales: Mapping[str, float]
     hints: Hints
     emphasis: Mapping[str, Node]  # the weights that are expressions
-    coordinates: tuple[str, ...] = AXES  # in the order of `box`, and of the columns of points
-    fields: tuple[str, ...] = ("u",)
+
+    @property
+    def coordinates(self) -> tuple[str, ...]:
+        """In the order of `box`, and of the first columns of any points."""
+        return self.domain.coordinates
+
+    @property
+    def box(self) -> tuple[Interval, ...]:
+        return self.domain.box
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Of an equation's points: the coordinates, then the variables of [along]."""
+        return self.domain.variables
+
+    def outside(self, axis: int, values: Floats) -> Floats:
+        return self.domain.outside(axis, values)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """All that a prior may know: no title, and above all no solution."""
-        return {
-            "box": [f"{end:.14g}" for interval in self.box for end in interval],
-            "equations": [[equation.name, canonical(equation.residual)] for equation in self.equations],
-            "scales": 1 if self.dimensionless else dict(self.scales),
+        """All that a prior may know: no title, and above all no solution. Defaults are left out, as in stored keys."""
+        inside = self.domain.inside
+        optional = {
+            "coordinates": self.coordinates != ("x", "t") and self.coordinates,
+            "fields": self.fields != DEFAULT_FIELDS and self.fields,
+            "inside": inside and inside.spelling,
+            "along": [[name, *_ends([ends])] for name, ends in self.domain.along.items()],
         }
+        equations = [[e.name, canonical(e.residual), *([e.where.spelling] if e.where else [])] for e in self.equations]
+        return {
+            "box": _ends(self.box),
+            "equations": equations,
+            "scales": 1 if self.dimensionless else dict(self.scales),
+            **{key: value for key, value in optional.items() if value},
+        }
+
+    @property
+    def identity_in_any_order(self) -> dict[str, Any]:
+        return self.identity | {"equations": sorted(self.identity["equations"])}
 
     @cached_property
     def solution_spelling(self) -> str | None:
-        return canonical(self.solution) if self.solution else None
+        if not self.solution:
+            return None
+        named = len(self.fields) > 1
+        return ";".join((f"{name}=" if named else "") + canonical(node) for name, node in self.solution.items())
 
     @cached_property
     def hints_spelling(self) -> dict[str, Any]:
@@ -111,22 +99,46 @@ class Problem:
         hints["weights"] |= {name: canonical(weight) for name, weight in self.emphasis.items()}
         return hints
 
+    def data_loss(self, measured: Sequence[str], amplitudes: Sequence[float]) -> Equation:
+        """Network − label, on rows of the coordinates and then the `measured` fields.
+
+        In a system each error is over its field's amplitude, and the residual is the length of the vector of those.
+        """
+        count, labels, errors = len(self.coordinates), tuple(f"label {name}" for name in measured), []
+        for name, label in zip(measured, labels, strict=True):
+            term = Term((0,) * count, (None,) * count, self.fields.index(name), name, self.coordinates)
+            error = Node("term", value=term) - Node("name", value=label)
+            errors.append(error / number(amplitudes[term.field]) if len(self.fields) > 1 else error)
+        residual = errors[0]
+        if len(errors) > 1:  # the tiny summand keeps the root's derivative finite where all errors vanish
+            residual = apply("sqrt", reduce(operator.add, (error * error for error in errors), number(1e-300)))
+        return Equation(DATA, residual, (residual, number(0)), self.domain, labels=labels)
+
     @cached_property
     def losses(self) -> dict[str, Equation]:
-        """The equations by name, and then the data loss."""
-        return {equation.name: equation for equation in (*self.equations, DATA_EQUATION)}
+        """The equations by name, and last a data loss to describe. The one to measure is `Split.equation`'s."""
+        data = self.data_loss(self.fields, [1.0] * len(self.fields))
+        return {equation.name: equation for equation in (*self.equations, data)}
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """What the columns of a loss's points are called in its residual. Only the data loss has labels."""
-        return (*self.coordinates, "label")
+    @cached_property
+    def by_role(self) -> tuple[Equation, ...]:
+        """The equations in an order that the file's does not change. Use it wherever order could move a result."""
+        return tuple(sorted(self.equations, key=lambda equation: (ROLES.index(equation.role), equation.name)))
 
-    def outside(self, axis: int, values: Floats) -> Floats:
-        """With a little slack, so that 6.2832 still counts as 2π."""
-        low, high = self.box[axis]
-        return abs(values - (low + high) / 2) > 0.5001 * (high - low)
+    @cached_property
+    def training_order(self) -> list[str]:
+        return [*(equation.name for equation in self.by_role), DATA]
+
+    @cached_property
+    def at_points(self) -> frozenset[str]:
+        """The conditions that hold at one point."""
+        return frozenset(equation.name for equation in self.equations if equation.at_point)
+
+    @cached_property
+    def with_jumps(self) -> list[str]:
+        return [equation.name for equation in self.by_role if equation.jumps]
 
     @cached_property
     def stand_in(self) -> str:
         """The loss whose constants `d` takes when they are borrowed: the initial value, or the nearest thing."""
-        return min(self.equations, key=lambda e: (e.role != "initial value", e.interior)).name
+        return min((e for e in self.by_role if not e.at_point), key=lambda equation: equation.interior).name

@@ -1,9 +1,7 @@
 """Problem files: TOML in, a checked `Problem` out."""
 
-import math
 import re
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,17 +9,28 @@ from typing import Any
 from pacviz import data
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
-from pacviz.problems.expressions import AXES, FUNCTIONS, bind
-from pacviz.problems.parser import ALIASES, CONSTANTS, NAME, parse_equation, parse_expression
-from pacviz.problems.problem import DATA, Equation, Hints, Interval, Problem
+from pacviz.problems import entries
+from pacviz.problems.domain import TIME, Domain
+from pacviz.problems.entries import parse_toml as parse_toml
+from pacviz.problems.equation_reader import read_equations
+from pacviz.problems.expressions import Node
+from pacviz.problems.operations import CHOICES, ELEMENTARY, FUNCTIONS, LOGIC
+from pacviz.problems.parser import ALIASES, CONSTANTS, parse_condition
+from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
+from pacviz.problems.regions import check_domain
+from pacviz.problems.slips import NO_TABLES
+from pacviz.problems.tokens import NAME
 from pacviz.settings import PRESET_NAMES
 
 BENCHMARKS = ("wave", "reaction", "convection")
 UNTITLED = "Untitled problem"
 MAX_FILE_LENGTH = 20_000
-MAX_EQUATIONS = 10
-_KEYS = ("title", "solution", "scales", "domain", "parameters", "equations", "training")
-_RESERVED = {*AXES, "u", "pi", "π", "label", *FUNCTIONS, *ALIASES}
+MAX_COORDINATES, MAX_FIELDS, MAX_ALONG = 4, 6, 8
+SCALE_LIMIT = 1e140  # so that a loss can still be squared
+_KEYS = ("title", "fields", "solution", "scales", "domain", "along", "parameters", "equations", "training")
+# A parameter may take any other function's name, as it could in files from before that function was added.
+_RESERVED = {"pi", "π", *ELEMENTARY, *ALIASES}
+_WORDS = {*_RESERVED, *FUNCTIONS, *CHOICES, *LOGIC}
 
 
 def problem_source(name_or_path: str | Path) -> str:
@@ -32,16 +41,6 @@ def problem_source(name_or_path: str | Path) -> str:
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise unknown("problem", str(name_or_path), [*BENCHMARKS, "or a .toml file"])
     return read_text(path, limit=4 * MAX_FILE_LENGTH)
-
-
-def parse_toml(source: str, what: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(source)
-    except RecursionError:
-        raise InputError(f"{what} nests too deeply.") from None
-    except ValueError as error:
-        hint = 'Put text and expressions in straight quotes, as in x = [0, "2*pi"], and write decimals with a point.'
-        raise InputError(f"{what} is not valid TOML: {error}. {hint}") from None
 
 
 def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> Problem:
@@ -55,66 +54,75 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
         raise InputError(f"The problem file has {len(source):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
     document = parse_toml(source, "The problem file")
     for key in document:
+        if key in ("tables", "functions"):
+            raise InputError(f"[{key}] cannot be used. {NO_TABLES}")
         if key not in _KEYS:
             raise unknown("entry in the problem file:", key, _KEYS)
-    parameters = _parameters(_table(document, "parameters", required=False), dict(overrides))
-    box = _box(_table(document, "domain"), parameters)
-    equations = _equations(_table(document, "equations"), parameters, box)
+    given, along = entries.table(document, "parameters"), entries.table(document, "along")
+    coordinates, fields = _coordinates(entries.table(document, "domain", required=True)), _fields(document)
+    _check_names(coordinates, fields, along, given)
+    parameters = _parameters(given, dict(overrides))
+    domain = _domain(document["domain"], coordinates, along, parameters)
+    equations = read_equations(entries.table(document, "equations", required=True), domain, fields, parameters)
     names = [equation.name for equation in equations]
-    hints = Hints.checked(_table(document, "training", required=False))
-    for name in hints.weights:
-        if name not in names:
-            raise unknown("equation under [training] weights:", name, names)
-    for name in hints.steps.keys() - set(PRESET_NAMES):
-        raise unknown("preset under [training] steps:", name, PRESET_NAMES)
-    emphasis = {
-        name: bind(parse_expression(weight, f"Weight {name}", parameters, AXES), {**CONSTANTS, **parameters})
-        for name, weight in hints.weights.items()
-        if isinstance(weight, str)
-    }
-    solution = None
-    if "solution" in document:
-        typed = parse_expression(_text(document["solution"], "solution"), "solution", parameters, AXES)
-        solution = bind(typed, {**CONSTANTS, **parameters})
-    dimensionless = document.get("scales") == 1
+    hints, dimensionless = _hints(entries.table(document, "training"), names, coordinates), document.get("scales") == 1
     return Problem(
-        title=" ".join(_text(document.get("title", UNTITLED), "title").split())[:120],
+        title=" ".join(entries.text(document.get("title", UNTITLED), "title").split())[:120],
         source=source,
-        box=box,
+        domain=domain,
+        fields=fields,
         parameters=parameters,
         equations=equations,
-        solution=solution,
+        solution=_solution(document["solution"], fields, coordinates, parameters) if "solution" in document else None,
         dimensionless=dimensionless,
-        scales={} if dimensionless else _scales(_table(document, "scales", required=False), parameters, names),
+        scales={} if dimensionless else _scales(entries.table(document, "scales"), parameters, names),
         hints=hints,
-        emphasis=emphasis,
+        emphasis={
+            name: entries.formula(weight, f"Weight {name}", parameters, domain.variables)
+            for name, weight in hints.weights.items()
+            if isinstance(weight, str)
+        },
     )
 
 
-def _table(document: dict[str, Any], key: str, required: bool = True) -> dict[str, Any]:
-    table = document.get(key, {})
-    if not isinstance(table, dict):
-        raise InputError(f"{key} must be a table: a line [{key}] with its entries below.")
-    if required and not table:
-        raise InputError(f"The problem file needs a [{key}] table with at least one entry.")
-    for misplaced in {"solution", "title"} & set(table):
-        raise InputError(f"{misplaced} stands under [{key}]. Move it to the top of the file, above the first table.")
-    return table
+def _coordinates(table: dict[str, Any]) -> tuple[str, ...]:
+    names = sorted((name for name in table if name != "inside"), key=lambda name: name == TIME)
+    for name in names:
+        if len(name) != 1 or not name.isalpha() or name in CONSTANTS:
+            raise InputError(
+                f"[domain] has {shorten(name)}, but it takes only `inside` and coordinates, each a single letter "
+                "other than e and π."
+            )
+    if not 1 <= len(names) <= MAX_COORDINATES:
+        raise InputError(f"[domain] needs 1 to {MAX_COORDINATES} coordinates, such as x = [0, 1], not {len(names)}.")
+    return tuple(names)
 
 
-def _text(value: Any, place: str) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise InputError(f"{place} must be a number or text in quotes, not {shorten(value)}.")
-    return str(value)
+def _fields(document: dict[str, Any]) -> tuple[str, ...]:
+    names = document.get("fields", list(DEFAULT_FIELDS))
+    if not (isinstance(names, list) and 1 <= len(names) <= MAX_FIELDS and all(isinstance(n, str) for n in names)):
+        raise InputError(f'fields must list 1 to {MAX_FIELDS} names, as in fields = ["u", "v"], not {shorten(names)}.')
+    return tuple(names)
 
 
-def _constant(value: Any, place: str, parameters: Mapping[str, float]) -> float:
-    result = value
-    if not isinstance(value, float):
-        result = bind(parse_expression(_text(value, place), place, parameters), {**CONSTANTS, **parameters}).value
-    if not math.isfinite(result):
-        raise InputError(f"{place} must be a finite number, not {shorten(value)}.")
-    return float(result)
+def _check_names(
+    coordinates: tuple[str, ...], fields: tuple[str, ...], along: Iterable[str], parameters: Iterable[str]
+) -> None:
+    """Every name must mean one thing."""
+    taken = dict.fromkeys(coordinates, "a coordinate")
+    derivative = re.compile(rf"({'|'.join(map(re.escape, fields))})_[{''.join(coordinates)}]+")
+    for kind, names, reserved in [
+        ("a field", fields, _WORDS),
+        ("a variable under [along]", along, {*_WORDS, *CONSTANTS}),
+        ("a parameter", parameters, _RESERVED),
+    ]:
+        for name in names:
+            if not re.fullmatch(NAME, name):
+                raise InputError(f"{shorten(name)} cannot name {kind}. Use a letter, then letters, digits or '_'.")
+            if name in taken or name in reserved or derivative.fullmatch(name):
+                other = taken.get(name, "a function or a constant" if name in reserved else "a derivative")
+                raise InputError(f"{shorten(name)} cannot name {kind}: it is already {other}.")
+            taken[name] = kind
 
 
 def _parameters(table: dict[str, Any], overrides: dict[str, float]) -> dict[str, float]:
@@ -122,64 +130,53 @@ def _parameters(table: dict[str, Any], overrides: dict[str, float]) -> dict[str,
         raise unknown("parameter", name, table or ["(none)"])
     values: dict[str, float] = {}
     for name, value in {**table, **overrides}.items():
-        if not re.fullmatch(NAME, name) or name in _RESERVED or re.fullmatch("u_[xt]+", name):
-            raise InputError(f"{shorten(name)} cannot name a parameter. Use a word that is not x, t, u or a function.")
-        values[name] = _constant(value, f"Parameter {name}", values)
+        if isinstance(value, list | dict) or str(value).lower().endswith((".csv", ".txt", ".dat", ".npz", ".mat")):
+            raise InputError(f"Parameter {name} must be one number. {NO_TABLES}")
+        values[name] = entries.constant(value, f"Parameter {name}", values)
     return values
 
 
-def _box(table: dict[str, Any], parameters: Mapping[str, float]) -> tuple[Interval, Interval]:
-    for name in table.keys() - set(AXES):
-        raise InputError(f"[domain] has {shorten(name)}, but the only coordinates are x and t. Remove or rename it.")
-
-    def interval(axis: str) -> Interval:
-        ends = table.get(axis)
-        if not isinstance(ends, list) or len(ends) != 2:
-            raise InputError(f"[domain] needs {axis} = [start, end], such as {axis} = [0, 1].")
-        low, high = (_constant(end, f"Domain {axis}", parameters) for end in ends)
-        if not low < high:
-            raise InputError(f"The domain is empty: {axis} runs from {low:g} to {high:g}. Put the smaller end first.")
-        if not 1e-30 < high - low < 1e30:
-            raise InputError(f"Domain {axis} must be between 1e-30 and 1e30 long. Change its unit.")
-        return low, high
-
-    return interval("x"), interval("t")
+def _domain(
+    table: dict[str, Any], coordinates: tuple[str, ...], along: dict[str, Any], parameters: Mapping[str, float]
+) -> Domain:
+    if len(along) > MAX_ALONG:
+        raise InputError(f"[along] has {len(along)} variables; the limit is {MAX_ALONG}. Equations may share one.")
+    inside = None
+    if "inside" in table:
+        inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
+    box = tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates)
+    ranges = {name: entries.interval(along[name], "along", name, parameters) for name in sorted(along)}
+    domain = Domain(coordinates, box, inside, ranges)
+    check_domain(domain)
+    return domain
 
 
-def _equations(
-    table: dict[str, Any], parameters: Mapping[str, float], box: tuple[Interval, Interval]
-) -> tuple[Equation, ...]:
-    if len(table) > MAX_EQUATIONS:
-        raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
-    equations = []
-    for name, text in table.items():
-        if name == DATA or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,19}", name):
-            raise InputError(
-                f"{shorten(name)} cannot name an equation. Use up to 20 letters, digits or '_', starting with a "
-                f"letter; '{DATA}' is kept for the observations."
-            )
-        place = f"Equation {name}"
-        left, right = parse_equation(_text(text, place), place, parameters)
-        equations.append(Equation(name, bind(left - right, {**CONSTANTS, **parameters}), (left, right), str(text)))
-        _check_region(equations[-1], box)
-    if not any(equation.role == "PDE" for equation in equations):
-        raise InputError('No equation holds inside the domain. Add one such as p = "u_t = u_xx".')
-    return tuple(equations)
+def _solution(
+    entry: Any, fields: tuple[str, ...], coordinates: tuple[str, ...], parameters: Mapping[str, float]
+) -> dict[str, Node] | None:
+    if not isinstance(entry, dict):
+        if len(fields) > 1:
+            pairs = ", ".join(f'{name} = "…"' for name in fields)
+            raise InputError(f"With several fields, give each its own solution: solution = {{ {pairs} }}.")
+        return {fields[0]: entries.formula(entry, "solution", parameters, coordinates)}
+    for name in entry.keys() - set(fields):
+        raise unknown("field in the solution:", name, fields)
+    given = [name for name in fields if name in entry]
+    return {name: entries.formula(entry[name], f"solution {name}", parameters, coordinates) for name in given} or None
 
 
-def _check_region(equation: Equation, box: tuple[Interval, Interval]) -> None:
-    if not equation.terms:
-        raise InputError(f"Equation {equation.name} does not involve u. The unknown must be called u.")
-    if not equation.axes:
-        raise InputError(f"Equation {equation.name} holds at one point. Leave x or t free, as in u(0, t) = 1.")
-    for term in equation.terms:
-        for axis, at, (low, high) in zip(AXES, term.site, box, strict=True):
-            slack = 1e-9 * (high - low)
-            if at is not None and not low - slack <= at <= high + slack:
-                raise InputError(
-                    f"Equation {equation.name} takes {term.name} at {axis} = {at:.10g}, outside the domain "
-                    f"[{low:.10g}, {high:.10g}]. The order of the arguments is u(x, t)."
-                )
+def _hints(table: dict[str, Any], names: list[str], coordinates: tuple[str, ...]) -> Hints:
+    hints = Hints.checked(table)
+    for name in hints.weights:
+        if name not in names:
+            raise unknown("equation under [training] weights:", name, names)
+    for name in hints.steps.keys() - set(PRESET_NAMES):
+        raise unknown("preset under [training] steps:", name, PRESET_NAMES)
+    if any(len(start) != len(coordinates) for start in hints.frequencies):
+        raise InputError(
+            f"Each item of [training] frequencies needs one number a coordinate: [{', '.join(coordinates)}]."
+        )
+    return hints
 
 
 def _scales(table: dict[str, Any], parameters: Mapping[str, float], names: list[str]) -> dict[str, float]:
@@ -187,7 +184,9 @@ def _scales(table: dict[str, Any], parameters: Mapping[str, float], names: list[
     for name, value in table.items():
         if name not in (*names, DATA):
             raise unknown("loss under [scales]:", name, [*names, DATA])
-        scales[name] = _constant(value, f"Scale {name}", parameters)
-        if scales[name] <= 0:
-            raise InputError(f"Scale {name} must be above 0, not {scales[name]:g}.")
+        scales[name] = scale = entries.constant(value, f"Scale {name}", parameters)
+        if scale <= 0:
+            raise InputError(f"Scale {name} must be above 0, not {scale:g}.")
+        if not 1 / SCALE_LIMIT < scale < SCALE_LIMIT:
+            raise InputError(f"Scale {name} must be between {1 / SCALE_LIMIT:g} and {SCALE_LIMIT:g}, not {scale:.2g}.")
     return scales

@@ -78,7 +78,7 @@ class Measurement(Record):
     data: dict[int, Summary]  # by m_d
     test: dict[str, Summary]
     broken: list[str]
-    relative_l2_error: float | None  # of the centre network
+    relative_l2_error: float | None  # of the centre network's worst field
     error_over_variation: float | None
 
 
@@ -90,7 +90,10 @@ class Noiseless(Record):
 
 
 class Maps(Record):
-    """The centre network on a grid. Arrays are (field or equation, …), with the coordinates in reverse order."""
+    """The centre network on a grid. Arrays are (field or interior equation, …), with the coordinates in reverse order.
+
+    They are NaN outside the domain, outside an equation's own region, and for a field with no exact solution.
+    """
 
     predicted: StoredArray  # the raw output, before `Scaling`
     error: StoredArray | None

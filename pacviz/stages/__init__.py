@@ -1,1 +1,1 @@
-"""Pure functions: a request in, one record out. Only `requests` and `progress` can be imported without torch."""
+"""Pure functions: a request in, one record out. Only `requests`, `grids` and `progress` work without torch."""

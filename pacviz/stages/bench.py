@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from pacviz.experiments.splits import Split
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
 from pacviz.records.weights import Checkpoint, Posterior
@@ -32,5 +33,5 @@ class Loaded:
         offset = posterior.offset.astype(float) if posterior else 0
         self.centre = self.network.tensor(prior.weights + sigma * offset)[None]
 
-    def loss(self, name: str) -> Loss:
-        return Loss(self.network.problem.losses[name], self.network)
+    def loss(self, split: Split, name: str) -> Loss:
+        return Loss(split.equation(name, self.network.scaling), self.network)

@@ -19,7 +19,7 @@ def choose_sigma(request: ChooseSigma, bench: Bench) -> DefaultSigma:
     """The largest step at which noise at most doubles the physics risk, or else the lowest."""
     loaded, split = Loaded(request, bench), request.points
     bench.report(Progress(stage="Choosing σ"))
-    pairs = [(loaded.loss(name), split.points(name)) for name in split.losses]
+    pairs = [(loaded.loss(split, name), split.points(name)) for name in split.losses]
 
     def risk(sigma: float) -> float:
         draws = (split.seed, "calibration")
@@ -36,8 +36,8 @@ def calibrate(request: Calibrate, bench: Bench) -> Calibration:
     loaded, split, sigma, losses = Loaded(request, bench), request.points, request.sigma, {}
     bench.report(Progress(stage="Calibrating"))
     for name in split.losses:
-        draws = (split.seed, "calibration")
-        values = measure.under_noise(loaded.loss(name), loaded.centre, sigma, split.points(name), draws, bool(sigma))
+        loss, draws = loaded.loss(split, name), (split.seed, "calibration")
+        values = measure.under_noise(loss, loaded.centre, sigma, split.points(name), draws, bool(sigma))
         if np.isfinite(values).all():
             losses[name] = summarise(values, request)
     return Calibration(losses=losses, broken=[name for name in split.losses if name not in losses])
@@ -53,10 +53,11 @@ def _offsets(request: Probe | Recheck, loaded: Loaded, purpose: str, count: int)
 
 def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, curves: bool) -> Probes:
     split, radius = request.points, request.sigma * math.sqrt(request.prior.network.size)
-    measured = [
-        measure.losses_and_gradients(loaded.loss(name), loaded.centre + offsets, split.points(name)[: request.count])
-        for name in split.losses
-    ]
+    measured = []
+    for name in split.losses:
+        # Copies of one point could differ by rounding, which would be a variance with no gradient to bound it.
+        points = split.points(name)[: 1 if name in request.problem.at_points else request.count]
+        measured.append(measure.losses_and_gradients(loaded.loss(split, name), loaded.centre + offsets, points))
     losses, gradients = ([pair[row] for pair in measured] for row in (0, 1))
     return summarise_probes(losses, gradients, radius, request.grids, curves)
 

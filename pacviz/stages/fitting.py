@@ -14,6 +14,7 @@ from pacviz.problems.sampling import grid
 from pacviz.records.statistics import Baseline, Outcome
 from pacviz.records.weights import Posterior, Prior
 from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.grids import preview_shape
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import OnPrior, Tabulate, TrainBaseline, TrainPosterior, TrainPrior
@@ -22,17 +23,21 @@ from pacviz.training.posterior import PosteriorTraining
 from pacviz.training.prior import PriorTraining
 
 CHECKPOINT_SECONDS = 15
-PREVIEW_SHAPE = (48, 40)
 
 
-def _train(title: str, request: TrainPrior, points: dict[str, Floats], bench: Bench) -> Prior:
+def _train(
+    title: str, request: TrainPrior, points: dict[str, Floats], bench: Bench, measured: tuple[str, ...] = ()
+) -> Prior:
     problem, seed = request.problem, request.points.seed
-    training = PriorTraining(problem, request.network, request.optimiser, seed, points, bench.device)
-    saved_at, total, preview_points = time.monotonic(), training.planned_steps(), grid(problem, PREVIEW_SHAPE)
+    training = PriorTraining(problem, request.network, request.optimiser, seed, points, bench.device, measured)
+    saved_at, total, shape = time.monotonic(), training.planned_steps(), preview_shape(problem)
+    preview_points = grid(problem, shape)
+    shown = problem.domain.contains(preview_points)
 
     def watch(current: Training, done: int, winner: int | None) -> None:
         nonlocal saved_at
-        preview = measure.fields(current.network, current.kept, preview_points)[0, 0].reshape(PREVIEW_SHAPE)
+        first_field = measure.fields(current.network, current.kept, preview_points)[0, 0]
+        preview = np.where(shown, first_field, np.nan).reshape(-1, shape[-1])
         bench.report(Progress(stage=title, done=done, total=total, curve=current.curve, preview=preview.tolist()))
         if winner is not None and not current.not_finite and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             bench.keep(current.checkpoint(winner))
@@ -51,25 +56,27 @@ def train_baseline(request: TrainBaseline, bench: Bench) -> Baseline:
     like, sample, test = request.like, request.sample, request.test
     points = {name: np.concatenate([like.points.points(name), sample.points(name)]) for name in like.points.losses}
     longer = replace(like, optimiser=like.optimiser.replace(steps=request.steps))
-    trained = _train("Training the baseline", longer, {**points, DATA: sample.points(DATA)}, bench)
+    trained = _train("Training the baseline", longer, {**points, DATA: sample.points(DATA)}, bench, sample.measured)
     loaded, draws = Loaded(OnPrior(like.problem, trained), bench), (test.seed, "test")
     risks = {
-        name: measure.under_noise(loaded.loss(name), loaded.centre, request.sigma, test.points(name), draws, False)
+        name: measure.under_noise(
+            loaded.loss(test, name), loaded.centre, request.sigma, test.points(name), draws, False
+        )
         for name in test.losses
     }
     return Baseline(steps=trained.curve.steps[-1], test_risks={name: rows[0].mean() for name, rows in risks.items()})
 
 
 def _at_prior(request: TrainPosterior) -> Evidence:
-    stand_in = request.problem.stand_in
-    return Evidence.of_prior(request.settings, stand_in, request.calibration, request.probes, request.at_prior)
+    problem, records = request.problem, (request.calibration, request.probes, request.at_prior)
+    return Evidence.of_prior(request.settings, problem.stand_in, *records, problem.at_points)
 
 
 def train_posterior(request: TrainPosterior, bench: Bench) -> Posterior:
     loaded, sample, schedule = Loaded(request, bench), request.sample, request.schedule
     points = [sample.points(name)[: request.settings.m_d if name == DATA else None] for name in sample.losses]
     noise = Noise(bench.device, sample.seed, "posterior training", sample.split_seed)
-    losses = [loaded.loss(name) for name in sample.losses]
+    losses = [loaded.loss(sample, name) for name in sample.losses]
     return PosteriorTraining(losses, loaded.centre, request.objective, _at_prior(request), noise).run(
         points,
         schedule,

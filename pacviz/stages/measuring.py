@@ -9,7 +9,7 @@ from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA
-from pacviz.problems.sampling import exact_values, sample
+from pacviz.problems.sampling import sample, with_exact_labels
 from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless
 from pacviz.stages.bench import Bench, Loaded
 from pacviz.stages.calibrating import calibrate
@@ -19,10 +19,10 @@ from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
 
 
 def measure_constant(request: MeasureConstant, _: Bench) -> ConstantRisk:
-    problem, scaling, risk = request.problem, request.prior.scaling, 0.0
+    scaling, risk = request.prior.scaling, 0.0
     for name in request.test.losses:
-        equation, points = problem.losses[name], request.test.points(name)
-        values: dict[Any, Floats] = dict(zip(problem.columns, points.T, strict=False))
+        equation, points = request.test.equation(name, scaling), request.test.points(name)
+        values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
         for term in equation.terms:
             values[term] = np.full(len(points), 0 if any(term.order) else scaling.offsets[term.field])
         risk += np.mean(evaluate(equation.residual, values) ** 2) / scaling.losses[name]
@@ -30,19 +30,30 @@ def measure_constant(request: MeasureConstant, _: Bench) -> ConstantRisk:
 
 
 def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float | None]:
-    """Against the exact solution, or else the test observations: over the solution's size, and over its variation."""
+    """Against the exact solution, or else the test observations: over the truth's size, and over its variation.
+
+    Each is the worst field's, leaving out fields that are not known or have no size or variation.
+    """
     problem = test.problem
-    if problem.solution is not None:
-        points = sample(problem, test.size, test.seed, DATA, "test")
-        truth = exact_values(problem, points)
+    if problem.solution:
+        known, rows = (
+            tuple(problem.solution),
+            with_exact_labels(problem, sample(problem, test.size, test.seed, DATA, "test")),
+        )
     elif test.labels:
-        points = test.points(DATA)
-        truth = points[:, len(problem.coordinates) :].T
+        known, rows = test.measured, test.points(DATA)
     else:
         return None, None
-    error = np.sqrt(np.mean((measure.fields(loaded.network, loaded.centre, points)[0] - truth) ** 2))
-    size, variation = np.sqrt(np.mean(truth**2)), truth.std()
-    return (error / size if size else None), (error / variation if variation else None)
+    points, truths = np.hsplit(rows, [len(problem.coordinates)])
+    predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, points)[0], strict=True))
+    over_size, over_variation = [], []
+    for name, truth in zip(known, truths.T, strict=True):
+        error, size = np.sqrt(np.mean((predicted[name] - truth) ** 2)), np.sqrt(np.mean(truth**2))
+        if size:
+            over_size.append(error / size)
+        if truth.std() > 1e-14 * size:  # a constant's is rounding
+            over_variation.append(error / truth.std())
+    return max(over_size, default=None), max(over_variation, default=None)
 
 
 def measure_network(request: Measure, bench: Bench) -> Measurement:
@@ -52,7 +63,7 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
     physics, data, test, broken = {}, {}, {}, []
     for done, name in enumerate(names):
         bench.report(Progress(stage=title, done=done, total=len(names)))
-        loss, points = loaded.loss(name), request.sample.points(name)
+        loss, points = loaded.loss(request.sample, name), request.sample.points(name)
         order, draws = draw_order(len(points), name == DATA, request), (seed, "posterior", request.draws)
         values = measure.under_noise(loss, loaded.centre, sigma, points[order], draws, bool(sigma))
         tested = measure.under_noise(loss, loaded.centre, sigma, request.test.points(name), (seed, "test"), False)

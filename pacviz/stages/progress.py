@@ -11,7 +11,7 @@ class Progress(Model):
     done: int = 0
     total: int = 1
     curve: Curve | None = None  # while a network trains
-    preview: list[list[float]] | None = None  # its first field, on a small grid
+    preview: list[list[float]] | None = None  # its first field, as rows along the first coordinate; NaN outside
     usable: bool = False  # the current settings can already be shown
 
 

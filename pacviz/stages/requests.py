@@ -177,7 +177,7 @@ class DrawMaps(OnPrior[statistics.Maps]):
     posterior: Posterior | None
     sigma: float  # at which the posterior was trained
     solution: str | None
-    shape: tuple[int, ...] = (97, 97)
+    shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -186,8 +186,8 @@ class DrawSpread(OnPrior[statistics.Spread]):
     posterior: Posterior | None
     sigma: float
     seed: int
+    shape: tuple[int, ...]
     draws: int = 48
-    shape: tuple[int, ...] = (48, 32)
 
 
 @dataclass(frozen=True)

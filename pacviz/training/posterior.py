@@ -50,16 +50,18 @@ class PosteriorTraining:
 
     def run(self, points: list[Floats], schedule: Schedule, seed: int, report: Callable[[int], None]) -> Posterior:
         network, rng, steps = self.network, stream("posterior batches", seed), np.arange(schedule.steps)
-        on_device = [network.tensor(array, torch.float64) for array in points]
+        by_name = {loss.name: rows for loss, rows in zip(self.losses, points, strict=True)}
+        order = [name for name in network.problem.training_order if name in by_name]
+        on_device = {name: network.tensor(by_name[name], torch.float64) for name in order}
         decay = 1 - steps / schedule.steps if schedule.decay == "linear" else np.vectorize(paper_decay)(steps)
         for first in range(0, schedule.steps, ROUND_LENGTH):
             rates = (schedule.rate * decay[first : first + ROUND_LENGTH]).tolist()
-            batches = [
-                rows[network.tensor(rng.integers(len(rows), size=(len(rates), schedule.batch)), torch.int64)]
-                for rows in on_device
-            ]
+            batches = {
+                name: rows[network.tensor(rng.integers(len(rows), size=(len(rates), schedule.batch)), torch.int64)]
+                for name, rows in on_device.items()
+            }
             for k, rate in enumerate(rates):
-                self.step([batch[k] for batch in batches], rate, schedule.paired)
+                self.step([batches[loss.name][k] for loss in self.losses], rate, schedule.paired)
             report(first + len(rates))
         # Any offset is a valid posterior, so it is rounded to half precision before anything is measured.
         return Posterior(offset=to_numpy(self.state["position"][0]).astype(np.float16), skipped_steps=int(self.skipped))

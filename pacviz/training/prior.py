@@ -12,7 +12,7 @@ from pacviz.networks.device import to_numpy
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network, frequency_start, uniform_start
 from pacviz.problems.expressions import apply
-from pacviz.problems.problem import Activation, Problem
+from pacviz.problems.problem import DATA, Activation, Problem
 from pacviz.problems.sampling import stream
 from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
 from pacviz.records.weights import Checkpoint, Prior, Status
@@ -33,8 +33,12 @@ class PriorTraining:
     seed: int
     points: dict[str, Floats]  # by loss
     device: torch.device
+    measured: tuple[str, ...] = ()  # the fields that the data loss's points have labels for
 
     def __post_init__(self) -> None:
+        self.points = {name: self.points[name] for name in self.problem.training_order if name in self.points}
+        for name in self.problem.at_points:  # its rows are all alike: one to train on, and one to watch
+            self.points[name] = self.points[name][:2]
         self.scaling, natural = choose_scaling(self.problem), natural_scaling(self.problem)
         self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
         given = {
@@ -44,10 +48,8 @@ class PriorTraining:
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         return sum(
-            weights[e.name]
-            * constant_residual(self.problem, e, self.scaling.offsets) ** 2
-            / self.scaling.losses[e.name]
-            for e in self.problem.equations
+            weights[e.name] * constant_residual(e, self.scaling.offsets) ** 2 / self.scaling.losses[e.name]
+            for e in self.problem.by_role
         )
 
     def _starts(self) -> list[tuple[Activation, tuple[float, ...]]]:
@@ -72,6 +74,8 @@ class PriorTraining:
         architecture, settings = self.architecture.replace(activation=activation), self.optimiser
         network = Network(architecture, self.problem, self.scaling, self.device)
         equations = dict(self.problem.losses)
+        if self.measured:
+            equations[DATA] = self.problem.data_loss(self.measured, self.scaling.amplitudes)
         for name, weight in self.problem.emphasis.items() if not isinstance(settings, Adam) else ():
             equations[name] = replace(equations[name], residual=equations[name].residual * apply("sqrt", weight))
         losses = [Loss(equations[name], network) for name in self.points]

@@ -1,0 +1,98 @@
+"""A problem file's [equations] table in, checked equations out."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.problems import entries
+from pacviz.problems.domain import Domain
+from pacviz.problems.equation import Equation
+from pacviz.problems.expressions import Node, apply, bind, derivative_letters, variables_in
+from pacviz.problems.jumps import has_jump
+from pacviz.problems.parser import CONSTANTS, parse_condition, parse_equation
+from pacviz.problems.placing import place
+from pacviz.problems.problem import DATA
+from pacviz.problems.regions import check_region
+from pacviz.problems.slips import Names
+
+MAX_EQUATIONS = 60
+_KEYS = ("equation", "where")
+
+
+def _expanded(residual: Node, name: str, domain: Domain) -> Node:
+    """With each bracket's derivative worked out."""
+
+    def visit(node: Node, args: list[Node]) -> Node:
+        if not (letters := derivative_letters(node.op)):
+            return apply(node.op, *args) if args else node
+        from pacviz.problems.symbolic import total_derivative
+
+        (inner,) = args
+        for letter in letters:
+            if has_jump(inner, domain, across=letter):
+                raise InputError(
+                    f"Equation {name} differentiates a jump along {letter}, which would lose what happens at the jump. "
+                    "Smooth the step with tanh, or make the bracket a field of its own."
+                )
+            inner = total_derivative(inner, letter)
+        return inner
+
+    return residual.fold(visit)
+
+
+def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
+    if name == DATA or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,19}", name):
+        raise InputError(
+            f"{shorten(name)} cannot name an equation. Use up to 20 letters, digits or '_', starting with a "
+            f"letter; '{DATA}' is kept for the observations."
+        )
+    at, where = f"Equation {name}", None
+    entry = entry if isinstance(entry, dict) else {"equation": entry}
+    for key in entry.keys() - set(_KEYS):
+        raise unknown(f"entry in equation {name}:", key, _KEYS)
+    if "equation" not in entry:
+        raise InputError(f'{at} needs the form {{ equation = "…", where = "…" }}.')
+    if "where" in entry:
+        about = f"The `where` of equation {name}"
+        where = parse_condition(entries.text(entry["where"], about), about, names.constants, domain.variables)
+    text = entries.text(entry["equation"], at)
+    left, right = parse_equation(text, at, names)
+    residual = _expanded(bind(left - right, {**CONSTANTS, **names.constants}), name, domain)
+    return Equation(name, residual, (left, right), domain, text, where)
+
+
+def _check_variables(equation: Equation, fields: tuple[str, ...]) -> None:
+    if not equation.terms:
+        raise InputError(
+            f"Equation {equation.name} does not involve {' or '.join(fields)}. An unknown with another name must be "
+            'listed at the top of the file, as in fields = ["T"].'
+        )
+    moving = set().union(*(variables_in(Node("term", value=term)) for term in equation.terms))
+    mentioned = variables_in(equation.residual) | (variables_in(equation.where.node) if equation.where else set())
+    for name in sorted(mentioned - moving):
+        raise InputError(f"Equation {equation.name} mentions {name}, but none of its terms runs along {name}.")
+
+
+def read_equations(
+    table: dict[str, Any], domain: Domain, fields: tuple[str, ...], parameters: Mapping[str, float]
+) -> tuple[Equation, ...]:
+    if len(table) > MAX_EQUATIONS:
+        raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
+    names = Names(parameters, domain.variables, domain.coordinates, fields)
+    typed = [_equation(name, entry, domain, names) for name, entry in table.items()]
+    for equation in typed:
+        if not equation.terms:
+            _check_variables(equation, fields)
+    equations = place(typed, len(fields))
+    for equation in equations:
+        _check_variables(equation, fields)
+        check_region(equation)
+    if not any(equation.interior for equation in equations):
+        example = f"{fields[0]}_{domain.coordinates[-1]} = {fields[0]}"
+        raise InputError(f'No equation holds inside the domain. Add one such as p = "{example}".')
+    for index, field in enumerate(fields):
+        if not any(index in equation.fields for equation in equations):
+            raise InputError(f"No equation involves the field {field}. Add one, or take {field} out of `fields`.")
+    return tuple(replace(e, jumps=not e.at_point and has_jump(e.residual, domain, e.holds_at)) for e in equations)

@@ -1,0 +1,73 @@
+"""Facts about an equation's region that are found by sampling it."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from pacviz.common.errors import InputError
+from pacviz.common.formatting import percent
+from pacviz.problems.domain import Domain
+from pacviz.problems.equation import Equation
+from pacviz.problems.expressions import Expression
+from pacviz.problems.sampling import in_box, sample_region, stream
+
+SMALLEST_SHARE = 1e-3  # of the box that points are drawn from; below it, rejecting the rest takes too long
+_TRIALS = 100_000
+_CHORDS = 20_000
+
+
+def check_domain(domain: Domain) -> None:
+    if not domain.inside:
+        return
+    share = domain.contains(in_box(domain.box, _TRIALS, stream("share")), axes=()).mean()
+    if share < SMALLEST_SHARE:
+        raise InputError(
+            f"The domain is {'tiny' if share else 'empty'}: {domain.inside.text} holds on {percent(share)} of the box, "
+            f"and {percent(SMALLEST_SHARE)} is needed. Correct `inside`, or draw the box closer around it."
+        )
+
+
+def _check_sites(equation: Equation) -> None:
+    domain = equation.domain
+    points = in_box(domain.ranges, 1_000, stream("sites"))
+    points = points[equation.holds_at(points)] if equation.along else points[:1]
+    for term in equation.terms:
+        for axis, places in enumerate(equation.places(term.site, points).T):
+            if not (stray := places[domain.outside(axis, places) | np.isnan(places)]).size:
+                continue
+            (low, high), names = domain.box[axis], domain.coordinates
+            fits_another = any(not domain.outside(other, stray[0]) for other in range(len(names)))
+            swapped = fits_another and not isinstance(term.site[axis], Expression)
+            raise InputError(
+                f"Equation {equation.name} takes {term.name} at {names[axis]} = {stray[0]:.10g}, outside the domain "
+                f"[{low:.10g}, {high:.10g}]."
+                + (f" The order of the arguments is {term.name}({', '.join(names)})." if swapped else "")
+            )
+
+
+def check_region(equation: Equation) -> None:
+    """Refuses a region that leaves the box, is empty, or is too small to sample."""
+    if equation.along or any(at is not None for site in equation.sites for at in site):
+        _check_sites(equation)
+    if not equation.cut_by:
+        return
+    share = equation.holds_at(in_box(equation.domain.ranges, _TRIALS, stream("share"))).mean()
+    if share >= SMALLEST_SHARE:
+        return
+    conditions = " and ".join(f"({condition.text})" for condition in equation.cut_by)
+    if equation.at_point:
+        raise InputError(f"Equation {equation.name} is at a point outside its region: {conditions} is false there.")
+    raise InputError(
+        f"The region of equation {equation.name} is {'tiny' if share else 'empty'}: {conditions} holds on "
+        f"{percent(share)} of what it samples, and {percent(SMALLEST_SHARE)} is needed. For a curved or a very short "
+        "edge, run along it with a variable under [along]."
+    )
+
+
+@lru_cache(maxsize=256)
+def is_convex(equation: Equation) -> bool:
+    """In its sampled variables: whether a random point of each of many random chords lies in the region."""
+    if not equation.cut_by:
+        return True
+    first, second = sample_region(equation, 2 * _CHORDS, "chords").reshape(2, _CHORDS, -1)
+    return bool(equation.holds_at(first + stream("chords").random((_CHORDS, 1)) * (second - first)).all())
