@@ -18,6 +18,7 @@ from pacviz.problems.regions import check_region
 from pacviz.problems.slips import Names
 
 MAX_EQUATIONS = 60
+MAX_OPERATIONS = 20_000  # in a bracket's derivative, written out
 _KEYS = ("equation", "where")
 
 
@@ -37,6 +38,8 @@ def _expanded(residual: Node, name: str, domain: Domain) -> Node:
                     "Smooth the step with tanh, or make the bracket a field of its own."
                 )
             inner = total_derivative(inner, letter)
+            if inner.fold(lambda _, sizes: 1 + sum(sizes)) > MAX_OPERATIONS:
+                raise InputError(f"A bracket's derivative in equation {name} is too long to write out. Simplify it.")
         return inner
 
     return residual.fold(visit)
@@ -60,15 +63,17 @@ def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
     text = entries.text(entry["equation"], at)
     left, right = parse_equation(text, at, names)
     residual = _expanded(bind(left - right, {**CONSTANTS, **names.constants}), name, domain)
+    if not residual.leaves("term"):
+        raise InputError(
+            f"{at} does not involve {' or '.join(names.fields)}. An unknown with another name must be listed at the "
+            'top of the file, as in fields = ["T"].'
+        )
     return Equation(name, residual, (left, right), domain, text, where)
 
 
-def _check_variables(equation: Equation, fields: tuple[str, ...]) -> None:
+def _check_variables(equation: Equation) -> None:
     if not equation.terms:
-        raise InputError(
-            f"Equation {equation.name} does not involve {' or '.join(fields)}. An unknown with another name must be "
-            'listed at the top of the file, as in fields = ["T"].'
-        )
+        raise InputError(f"Equation {equation.name} says nothing at its edge: every term is multiplied by zero there.")
     moving = set().union(*(variables_in(Node("term", value=term)) for term in equation.terms))
     mentioned = variables_in(equation.residual) | (variables_in(equation.where.node) if equation.where else set())
     for name in sorted(mentioned - moving):
@@ -81,13 +86,9 @@ def read_equations(
     if len(table) > MAX_EQUATIONS:
         raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
     names = Names(parameters, domain.variables, domain.coordinates, fields)
-    typed = [_equation(name, entry, domain, names) for name, entry in table.items()]
-    for equation in typed:
-        if not equation.terms:
-            _check_variables(equation, fields)
-    equations = place(typed, len(fields))
+    equations = place([_equation(name, entry, domain, names) for name, entry in table.items()], len(fields))
     for equation in equations:
-        _check_variables(equation, fields)
+        _check_variables(equation)
         check_region(equation)
     if not any(equation.interior for equation in equations):
         example = f"{fields[0]}_{domain.coordinates[-1]} = {fields[0]}"

@@ -60,7 +60,8 @@ def has_jump(
         on, off = _narrowed(is_on, *near)
         wider, gap = (abs(value(root, a) - value(root, b)) for a, b in (near, (on, off)))
         above_rounding = gap > 1e-9 * (abs(value(root, on)) + typical)
-        return bool((above_rounding & (gap > wider / 2) & counts(on) & counts(off)).any())
+        # A quarter, since a sign is 0 at the switch itself, which halves its gap.
+        return bool((above_rounding & (gap > wider / 4) & counts(on) & counts(off)).any())
 
     trials = _trial_rows(domain, len(keys) - len(domain.variables))
     trials = trials[counts(trials)]

@@ -65,7 +65,7 @@ def _about_field(name: str, called: bool, names: Names) -> str | None:
         return f"{name!r} is not an operator here. {names.laplacian(match[1])}"
     if re.fullmatch(rf"({fields})[{letters}]+|d({fields}|[{letters}])", name):
         return f"write derivatives with an underscore, such as {names.derivatives()}."
-    if re.fullmatch(r"_\w+", name):
+    if re.fullmatch(r"_\w+", name) and not called:
         return f"a bracket's derivative follows it directly, and is along {', '.join(names.coordinates)}."
     if (match := re.fullmatch(rf"(\w+)_[{letters}]+", name)) or (called and name in ("u", *"vwpTcU")):
         listed = ", ".join(f'"{field}"' for field in (*names.fields, match[1] if match else name))

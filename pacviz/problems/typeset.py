@@ -73,7 +73,8 @@ def _spans(
         if axis in equation.axes:
             spans.append(f"{name(variable)} {within} [{place(low)}, {place(high)}]")
         elif variable in domain.coordinates:
-            places = dict.fromkeys(place(at) for site in equation.sites if (at := site[axis]) is not None)
+            # A residual lists its terms from right to left.
+            places = dict.fromkeys(place(at) for site in equation.sites[::-1] if (at := site[axis]) is not None)
             spans.append(f"{name(variable)} = {also.join(places)}")
     return spans
 
