@@ -5,9 +5,8 @@ import pytest
 
 from pacviz.problems.checks import problem_warnings, residual_of
 from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
-from pacviz.problems.sampling import sample
-from tests.conftest import ROOT
-from tests.problems.helpers import problem_with
+from pacviz.problems.sampling import sample, sample_region
+from tests.problems.helpers import DISK, ROOT, example, problem_on, problem_with
 
 SOLVED = [*BENCHMARKS, *sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
 
@@ -36,3 +35,22 @@ def test_a_wrong_solution_and_a_broken_corner_are_warned_of():
     text = " ".join(problem_warnings(problem))
     assert re.findall(r"satisfy equation (\w+)", text) == ["p", "ic", "right"]
     assert re.findall(r"Equations (\w+ and \w+) disagree by 1", text) == ["ic and right"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["oscillator", "beam", "poisson-disk", "helmholtz", "heat-plate", "kovasznay", "schrodinger", "black-scholes"],
+)
+def test_the_gallerys_solutions_satisfy_their_equations(name):
+    problem = example(name)
+    for equation in problem.equations:
+        assert np.abs(residual_of(equation, problem.solution, sample_region(equation, 100, 0))).max() < 1e-7
+    assert problem_warnings(problem) == []
+
+
+def test_a_solution_is_checked_on_a_curve_and_only_for_the_fields_that_it_gives():
+    top = 'fields = ["u", "v"]\nsolution = { u = "(x^2 + y^2)/4" }'
+    problem = problem_on(DISK, 'q = "v_xx + v_yy = u"\nrim = "u(cos(s), sin(s)) = 0"', top=top)
+    assert re.findall(r"satisfy equation (\w+): its residual reaches 0.25", " ".join(problem_warnings(problem))) == [
+        "rim"
+    ]

@@ -2,7 +2,7 @@ import pytest
 
 from pacviz.problems.identity import content_key
 from pacviz.problems.reader import problem_source, read_problem
-from tests.problems.helpers import problem_with
+from tests.problems.helpers import DISK, SQUARE, problem_on, problem_with
 
 
 def key(pde, **changes):
@@ -64,3 +64,18 @@ def test_conditions_and_the_box_count():
     keys = [key("u_t = u_xx", more=f'c = "{condition}"') for condition in conditions]
     keys += [key("u_t = u_xx"), key("u_t = -u_xx"), key("u_t = u_xx", x="[0, 2]")]
     assert len(set(keys)) == len(keys)
+
+
+def test_cuts_curves_and_fields_count_in_both_identities():
+    problems = [
+        problem_on(SQUARE),
+        problem_on(DISK),
+        problem_on(DISK.replace("< 1", "< 0.5")),
+        problem_on(DISK, 'b = "u(cos(s), sin(s)) = 0"'),
+        problem_on(DISK, 'b = "u(cos(s), sin(s)/2) = 0"'),
+        problem_on(DISK.replace("2*pi", "pi"), 'b = "u(cos(s), sin(s)) = 0"'),
+        problem_on(SQUARE, 'b = "u(1, y) = 0"'),
+        problem_on(SQUARE, 'b = { equation = "u(1, y) = 0", where = "y > 0" }'),
+        problem_on(SQUARE, 'b = "v(1, y) = 0"', top='fields = ["u", "v"]'),
+    ]
+    assert len(set(map(content_key, problems))) == len({str(p.identity) for p in problems}) == len(problems)

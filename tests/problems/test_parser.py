@@ -27,6 +27,12 @@ from tests.problems.helpers import problem_with
         ("2*π", 2 * math.pi),
         ("1e-3 − .5×2", -0.999),
         ("ln(e)", 1),
+        ("min(3, 1, 2) + max(-1, -2)", 0),
+        ("where(1 < 2 and not 2 ≤ 1, 5, 6)", 5),
+        ("1 < 2 or 1 > 2 and 2 < 1", 1),
+        ("3*(0 < 2 < 1) + (2 >= 2)", 1),
+        ("sech(1) + sech(1000)", 1 / math.cosh(1)),
+        ("erf(0.5) + 2*erfc(0.5)", 1 + math.erfc(0.5)),
     ],
 )
 def test_expressions_follow_the_usual_precedence(text, value):
@@ -42,11 +48,21 @@ def test_expressions_follow_the_usual_precedence(text, value):
         ("u_t = (u", 9, "closing"),
         ("u_t + u_x", 10, "= 0"),
         ("u_t == u", 6, "exactly one"),
-        ("u_t = v_x", 7, "second unknown"),
-        ("u_t = u_yy", 7, "third coordinate"),
-        ("u_t = y", 7, "third coordinate"),
-        ("u_t = u(x, t, 0)", 13, "third coordinate"),
-        ("u_t = u_xxxx", 7, "order 3"),
+        ("u_t = v_x", 7, 'fields = ."u", "v".'),
+        ("u_t = u_yy", 7, "'y' is not a coordinate"),
+        ("u_t = y", 7, "'y' is not a coordinate"),
+        ("u_t = u(x, t, 0)", 7, "one argument for each coordinate"),
+        ("u_t = u_xxxxx", 7, "order 5"),
+        ("u_t = ((u_xx)_x)_xx", 17, "order 5"),
+        ("u_t = (u(1, t))_x", 16, "fixed along"),
+        ("u_t = (u)_y", 10, "along x, t"),
+        ("u_t = ∇²u", 7, "Laplacian is u_xx"),
+        ("u_t = where(x, 1, 2)", 13, "must be a comparison"),
+        ("u_t = (x < 1 and t)", 18, "must be a comparison"),
+        ("u_t = min(x)", 7, "two or more"),
+        ("u_t = integral(u, x)", 7, "Integral terms"),
+        ("u_t = ∫u", 7, "Integral terms"),
+        ("u_t = interp(x)", 7, "Tabulated functions"),
         ("ut = u", 1, "underscore"),
         ("u_t = u(t, 0)", 9, "must be x itself"),
         ("u_t = u^9^9", 9, "exponents must lie"),
@@ -80,6 +96,12 @@ PIECES = [
     "log(",
     "sqrt(",
     "u(",
+    "where(",
+    "min(",
+    ")_x",
+    "<",
+    " and ",
+    " not ",
     "(",
     ")",
     ",",
@@ -104,12 +126,12 @@ def test_any_text_is_either_a_problem_or_an_input_error(text):
 
 def test_the_canonical_spelling_is_the_one_that_stored_keys_and_seeds_hash():
     reaction = read_problem(problem_source("reaction"))
-    assert dict(reaction.physics["equations"]) == {
+    assert dict(reaction.identity["equations"]) == {
         "p": "-(u_t@['', ''],*(*(5,u@['', '']),-(1,u@['', ''])))",
         "ic": "-(u@['', '0'],exp(/(neg(^(-(x,3.1415926535898),2)),1.2337005501362)))",
         "b": "-(u@['0', ''],u@['6.2831853071796', ''])",
     }
     solution = "/(1,+(1,*(-(exp(/(^(-(x,3.1415926535898),2),1.2337005501362)),1),exp(*(-5,t)))))"
-    assert canonical(reaction.solution) == solution
+    assert reaction.solution_spelling == solution
     (folded,) = problem_with("0 = -u_xt/3 + 1*abs(u)^1 + 0*x - 1e-20*ln(t)").equations
     assert canonical(folded.residual) == "-(0,-(+(/(neg(u_xt@['', '']),3),abs(u@['', ''])),*(1e-20,log(t))))"

@@ -1,7 +1,8 @@
 import pytest
 
 from pacviz.common.errors import InputError
-from tests.problems.helpers import problem_with
+from pacviz.problems.expressions import canonical
+from tests.problems.helpers import DISK, SQUARE, case, problem_on, problem_with
 
 
 def test_free_variables_say_where_an_equation_is_sampled():
@@ -14,7 +15,23 @@ def test_free_variables_say_where_an_equation_is_sampled():
     [
         ({"x": "[1, 1]"}, "domain is empty"),
         ({"x": "[0, inf]"}, "finite"),
-        ({"x": "[0, 1]\ny = [0, 1]"}, "only coordinates"),
+        ({"x": "[0, 1]\nxi = [0, 1]"}, "single letter"),
+        ({"x": "[0, 1]\ny = [0, 1]\nz = [0, 1]\nw = [0, 1]"}, "1 to 4 coordinates"),
+        ({"x": "[0, 1]\ninside = 'x'"}, "must be a comparison"),
+        ({"top": 'fields = ["u", "x"]'}, "already a coordinate"),
+        ({"top": 'fields = ["u", "u_x"]'}, "already a derivative"),
+        ({"top": 'fields = ["u", "v"]'}, "No equation involves the field v"),
+        ({"top": 'fields = "u"'}, "must list 1 to 6"),
+        ({"top": 'solution = { v = "x" }'}, "field in the solution"),
+        ({"top": 'fields = ["u", "v"]\nsolution = "x"', "pde": "u = v"}, "each its own solution"),
+        ({"more": 'b = { equation = "u(0, t) = 0", if = "t > 0" }'}, "entry in equation b"),
+        ({"more": 'b = "u(0, t) = s"\n[along]\ns = [0, 1]'}, "none of its terms runs along s"),
+        ({"more": "[parameters]\nk = [1, 2, 3]"}, "Tabulated"),
+        ({"more": "[training]\nfrequencies = [[1, 2, 3]]"}, "one number a coordinate"),
+        ({"pde": "u_t = (where(x < 0.5, 1, 2)*u_x)_x"}, "differentiates a jump"),
+        ({"pde": f"u_t = ({'x*' * 400}u)_xxxx"}, "too long"),
+        ({"more": 'b = "x*u(0, t) = 1"'}, "says nothing"),
+        ({"pde": "u_t = (abs(x - 0.5))_xx"}, "differentiates a jump"),
         ({"x": "[0, 2*pi]"}, "quotes"),
         ({"pde": "u_t = " + "u + " * 300 + "u"}, "limit is 1,000"),
         ({"pde": "x = t"}, "does not involve u"),
@@ -29,3 +46,58 @@ def test_free_variables_say_where_an_equation_is_sampled():
 def test_a_faulty_file_names_its_fault(changes, message):
     with pytest.raises(InputError, match=message):
         problem_with(**changes)
+
+
+def test_coordinates_follow_the_file_with_time_last():
+    problem = problem_on(
+        "t = [0, 1]\nz = [0, 2]\nr = [0, 3]", 'b = "c_A_z(2, r, t) = 0"', "c_A_t = c_A_zr", 'fields = ["c_A"]'
+    )
+    assert (problem.coordinates, problem.box) == (("z", "r", "t"), ((0, 2), (0, 3), (0, 1)))
+    assert [term.order for term in problem.equations[0].terms] == [(1, 1, 0), (0, 0, 1)]
+    assert problem.equations[1].axes == (1, 2)
+
+
+def test_roles_in_any_dimension():
+    def roles(problem):
+        return [equation.role for equation in problem.equations]
+
+    assert roles(problem_on("t = [0, 1]", 'a = "u(0) = 1"\nb = "u_t(0) = 1"', "u_tt = u")) == [
+        "ODE",
+        "initial value",
+        "initial speed",
+    ]
+    assert roles(problem_on("x = [0, 1]", 'a = "u(0) = 1"', "u_x = u")) == ["ODE", "boundary"]
+    assert roles(problem_on(DISK, 'a = "u(cos(s), sin(s)) = 1"\nb = "u(0, 0) = 1"')) == ["PDE", "boundary", "point"]
+
+
+def test_parameters_keep_names_that_the_language_has_since_taken():
+    names = ["y", "v", "s", "min", "where", "erf", "sech", "not", "and", "u_y", "fields", "inside"]
+    given = "[parameters]\n" + "".join(f"{name} = {k + 1}\n" for k, name in enumerate(names))
+    problem = problem_with(f"u_t = {' + '.join(names)}", more=given)
+    assert canonical(problem.equations[0].residual) == "-(u_t@['', ''],78)"
+
+
+@pytest.mark.parametrize("name", ["flux-form", "pluck-min", "soliton-sech", "greek-parameter", "rounded-two-pi"])
+def test_what_people_write_is_read(name):
+    assert case(name).with_jumps == []
+
+
+def test_quoting_a_greek_key_leaves_strings_alone():
+    problem = problem_on(
+        SQUARE, "[parameters]\nα = 2", "ψ_xx = α", 'title = "α = 2"\nfields = ["ψ"]\nsolution = { ψ = "x^2" }'
+    )
+    assert (problem.title, problem.parameters, list(problem.solution)) == ("α = 2", {"α": 2}, ["ψ"])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("logistic-no-star", r"write u\*\(1 - u\)"),
+        ("laplacian", "Laplacian is u_xx"),
+        ("scale-huge", "Scale p must be between"),
+        ("scale-tiny", "Scale p must be between"),
+    ],
+)
+def test_a_refusal_names_the_cause(name, message):
+    with pytest.raises(InputError, match=message):
+        case(name)

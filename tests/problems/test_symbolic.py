@@ -7,20 +7,31 @@ import pytest
 
 from pacviz.problems import typeset
 from pacviz.problems.checks import residual_of
-from pacviz.problems.expressions import FUNCTIONS, bind, evaluate
+from pacviz.problems.expressions import bind, evaluate
+from pacviz.problems.operations import FUNCTIONS
 from pacviz.problems.parser import parse_expression
 from pacviz.problems.symbolic import total_derivative
-from tests.conftest import ROOT
-from tests.problems.helpers import problem_with
+from tests.problems.helpers import ROOT, case, problem_with
 
 
 @pytest.mark.parametrize(
-    "text", [*(f"{name}(0.3*x + 0.2)" for name in FUNCTIONS), "x^x", "2^x", "(1 + x)/(2 - x)^3", "-x*x"]
+    "text",
+    [
+        *(f"{name}(0.3*x + 0.2)" for name in FUNCTIONS),
+        "x^x",
+        "2^x",
+        "(1 + x)/(2 - x)^3",
+        "-x*x",
+        "min(x, 1 - x^2)",
+        "max(x, 1 - x^2)",
+        "where(x < 0.5, x^2, sin(x))",
+        "x*(x > 0.5)",
+    ],
 )
 def test_derivatives_match_finite_differences(text):
     node, x = parse_expression(text, "it", {}, ("x",)), np.array([0.4, 0.9])
     expected = (evaluate(node, {"x": x + 1e-6}) - evaluate(node, {"x": x - 1e-6})) / 2e-6
-    assert evaluate(total_derivative(node, 0), {"x": x}) + 0 * x == pytest.approx(expected, abs=1e-7)
+    assert evaluate(total_derivative(node, "x"), {"x": x}) + 0 * x == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +52,7 @@ def test_derivatives_match_finite_differences(text):
 def test_derivatives_at_awkward_points(text, order, x, expected):
     node = bind(parse_expression(text, "it", {}, ("x", "t")), {})
     for _ in range(order):
-        node = total_derivative(node, 0)
+        node = total_derivative(node, "x")
     found = evaluate(node, {"x": np.float64(x), "t": np.float64(0.5)})
     assert np.isnan(found) if expected is math.nan else found == expected
 
@@ -59,12 +70,19 @@ def test_the_largest_expressions_are_differentiated_and_typeset(text):
     assert typeset.latex(problem.equations[0]).startswith("u_{xxx} = ")
 
 
-def test_a_benchmark_is_read_checked_and_keyed_without_sympy():
+def test_problems_are_read_and_keyed_without_sympy():
     script = """
 import sys
-from pacviz.problems import checks, identity, reader, typeset
-wave = reader.read_problem(reader.problem_source("wave"))
-wave.physics, wave.equations[0].role, checks.problem_warnings(wave), identity.content_key(wave)
+from pacviz.problems import identity, reader, typeset
+for name in ("wave", "examples/poisson-disk.toml", "examples/poisson-l-shape.toml", "examples/black-scholes.toml"):
+    problem = reader.read_problem(reader.problem_source(name))
+    problem.identity, problem.stand_in, identity.content_key(problem), typeset.plain_region(problem.equations[1])
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_a_brackets_derivative_is_worked_out():
+    points, formulas = np.array([[0.3, 0.6]]), {"u": parse_expression("x^2*t", "it", {}, ("x", "t"))}
+    u, u_x, u_xx, u_t = 0.054, 0.36, 1.2, 0.09
+    assert residual_of(case("flux-form").equations[0], formulas, points) == pytest.approx(u_t - u_x**2 - (1 + u) * u_xx)
