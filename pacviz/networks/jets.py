@@ -1,6 +1,6 @@
 """Taylor-mode derivatives through an activation.
 
-A jet stacks a quantity and its derivatives along the coordinates on axis 1 of a tensor, in the order of `JetPlan.orders`.
+A jet stacks a quantity and its input derivatives on axis 1 of a tensor, in the order of `JetPlan.orders`.
 With s = φ'(z), the jet of a = φ(z) follows from ∂a = s·∂z by Leibniz's rule, and so does its adjoint.
 """
 

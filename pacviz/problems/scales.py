@@ -122,7 +122,7 @@ def natural_scaling(problem: Problem) -> Scaling:
     amplitudes = np.array([_rounded(amplitude) for amplitude in amplitudes.tolist()])
     pairs = zip(levels.tolist(), amplitudes.tolist(), strict=True)
     levels = np.array([round(level, 1 - math.floor(math.log10(size))) + 0.0 for level, size in pairs])  # never −0
-    sizes = {
+    sizes: dict[str, Any] = {
         e.name: amplitudes @ _sensitivities(e, levels, amplitudes) or amplitudes[list(e.fields)].max()
         for e in problem.by_role
     }
