@@ -1,9 +1,9 @@
 import streamlit as st
 
 from pacviz import ui
+from pacviz.certificate.families import families
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import comparators as figures
-from pacviz.pipeline.bridge import bridge
 
 ui.open_page()
 shown = ui.page_control("view", bare=True)
@@ -12,23 +12,21 @@ shown = ui.page_control("view", bare=True)
 def on_the_network() -> None:
     view = ui.current_view()
     with ui.page_sidebar():
-        loss, width = ui.page_control("loss", view.run), ui.page_control("width")
-    found = bridge(view.certificate, loss, width)
+        loss, width = ui.page_control("loss", view.records), ui.page_control("width")
+    found = families(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
     ui.answer(f"**{fitting} of {len(found.candidates)}** families give a conditional bound on the loss {loss}.")
-    if lender := view.certificate.lender_of(loss):
-        ui.warning(f"The data loss has no probes of its own here. These are {lender}'s, so the comparison is a guess.")
-    left, right = st.columns([1.4, 1], gap="medium")
-    with left:
-        ui.chart(
-            figures.cumulants(found),
-            "A family applies if it lies above every probe, each compared at its own mean. "
-            "Dots mark the t that its bound uses.",
-            "bridge",
-            loss,
+    if stand_in := view.certificate.borrows_from(loss):
+        ui.warning(
+            f"The data loss has no probes of its own here. These are {stand_in}'s, so the comparison is a guess."
         )
-    with right:
-        ui.table(figures.bridge_table(found))
+    left, right = st.columns([1.4, 1], gap="medium")
+    reading = (
+        "A family applies if it lies above every probe, each compared at its own mean. "
+        "Dots mark the t that its bound uses."
+    )
+    ui.chart(figures.cumulants(found), reading, "bridge", loss, place=left)
+    ui.table(figures.families_table(found), place=right)
     ui.note(
         "Spreads are fitted on the calibration probes. "
         "The kl and Poisson families take the loss in units of its cap, and so need no probes. "
@@ -52,8 +50,7 @@ def meeting(scene: figures.Scene) -> None:
     with left:
         chart = st.container()
         name = ui.page_control("comparator", bare=True)
-    with right:
-        ui.table(figures.table(scene))
+    ui.table(figures.table(scene), place=right)
     with sentence:
         if objection := scene.objection(name):
             ui.answer(f"The {figures.LOOKS[name][0]} comparator gives no bound here. {objection}")
@@ -65,13 +62,8 @@ def meeting(scene: figures.Scene) -> None:
             f"An empirical risk of {scene.q:g} means a true risk of at most "
             f"**{fmt.bound(float(scene.bound(name)))}**, {claim}."
         )
-    with chart:
-        ui.chart(
-            figures.meeting(scene, name),
-            "The bound is the largest p whose Δ(q, p) the budget can pay for.",
-            "meeting",
-            name,
-        )
+    reading = "The bound is the largest p whose Δ(q, p) the budget can pay for."
+    ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=chart)
 
 
 if shown == "bridge":
@@ -84,13 +76,8 @@ else:
         ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
         chart = st.container()
         along = ui.page_control("against", bare=True)
-        with chart:
-            ui.chart(
-                figures.against(scene, along),
-                "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.",
-                "against",
-                along,
-            )
+        reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
+        ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
     else:
         ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
         reading = (

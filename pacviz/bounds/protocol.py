@@ -80,6 +80,9 @@ class Bound(Protocol):
         """A sentence on why it does not apply to this problem, or None if it does."""
         return None
 
+    def __hash__(self) -> int:
+        return id(self)
+
     def distribution(self, posterior: Distribution) -> Distribution:
         """The weights that it is shown for."""
         return posterior

@@ -2,16 +2,27 @@
 
 import contextlib
 import io
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
+from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
-from pacviz.runs.runfile import Run, RunFile, read_run
+from pacviz.runs.runfile import Issued, Run, RunFile, read_run
 from pacviz.runs.workspace import Workspace
 
 
+def _sound_file(workspace: Workspace, run: Run) -> RunFile | None:
+    try:
+        return workspace.library.file(run.id)
+    except InputError:
+        return None
+
+
 def status(workspace: Workspace, run: Run) -> str:
+    if not _sound_file(workspace, run):
+        return "damaged"
     if workspace.is_busy(run):
         return "measuring" if run.result else "training"
     if not run.result:
@@ -19,16 +30,25 @@ def status(workspace: Workspace, run: Run) -> str:
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])
 
 
+def _standing(issued: Issued, attempts: list[Attempt]) -> str:
+    """A certificate counts only while the ledger vouches for it."""
+    if not (own := next((attempt for attempt in attempts if attempt.split_seed == issued.split_seed), None)):
+        return "not in the ledger"
+    if own.rows and sum(attempt.rows == own.rows for attempt in attempts) > 1:  # they met through an import
+        return "its reserve was used twice"
+    return str(issued.report["standing"])
+
+
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
-    """A row of `pacviz runs --json`. A certificate counts only while the ledger vouches for it."""
-    result, vouched = run.result, set()
+    """A row of `pacviz runs --json`."""
+    result, attempts = run.result, []
     if run.certificates:
         with contextlib.suppress(InputError):
-            vouched = {attempt.split_seed for attempt in workspace.ledger.read()}
+            attempts = workspace.ledger.read()
 
     def headline(report: dict[str, Any]) -> dict[str, Any]:
         value = report["bounds"][report["bound"]]["value"]
-        return {name: report[name] for name in ("bound", "delta", "sigma", "m_d")} | {"value": value}
+        return {name: report[name] for name in ("bound", "delta", "sigma", "m_d", "fresh")} | {"value": value}
 
     return {
         "name": run.name,
@@ -41,11 +61,12 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
         "status": status(workspace, run),
         "error": run.error or None,
         "result": headline(result) if result else None,
+        "unfinished_certificates": len(run.unfinished),
         "certificates": [
             headline(issued.report)
             | {
                 "date": issued.date.isoformat(timespec="seconds"),
-                "standing": issued.report["standing"] if issued.split_seed in vouched else "not in the ledger",
+                "standing": _standing(issued, attempts),
             }
             for issued in run.certificates
         ],
@@ -58,25 +79,29 @@ def export(workspace: Workspace, run: Run) -> bytes:
         raise InputError("That run is no longer there.")
     setup, ledger = file.setup(), workspace.ledger
     attempts = list(dict.fromkeys([*ledger.on_problem(setup), *ledger.on_rows(setup)]))
-    return RunFile(file.run.replace(attempts=attempts), file.members).encode()
+    return RunFile(file.run.replace(other_attempts=attempts), file.members).encode()
 
 
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, bool]:
     """The run as it is now stored, and whether it is new here. One that is here already gains what it lacked."""
     incoming, library = read_run(io.BytesIO(content), what, thorough=True), workspace.library
-    run = incoming.run
-    workspace.ledger.add(run.attempts)  # first, so that its reserve is never here unspent
+    run = incoming.run.replace(imported=datetime.now(UTC), other_attempts=[])
+    workspace.ledger.add(incoming.run.other_attempts + run.attempts)  # first, so that its reserve is never here unspent
     with library.locked():
         for other in library.everything():
-            here = library.file(other.id) if other.key == run.key else None
+            here = _sound_file(workspace, other) if other.key == run.key else None
             if here and here.members.get("prior") == incoming.members.get("prior"):
                 known = {issued.split_seed for issued in other.certificates}
                 certificates = other.certificates + [each for each in run.certificates if each.split_seed not in known]
-                base = other if other.result or not run.result else run.replace(id=other.id, name=other.name)
-                merged = RunFile(base.replace(certificates=certificates, attempts=[]), incoming.members | here.members)
+                attempts = list({each.split_seed: each for each in (*run.attempts, *other.attempts)}.values())
+                local = {name: getattr(other, name) for name in ("id", "name", "created", "imported")}
+                base = other if other.result or not run.result else run.replace(**local)
+                merged = RunFile(
+                    base.replace(certificates=certificates, attempts=attempts), incoming.members | here.members
+                )
                 library.write(merged)
                 return merged.run, False
-        run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name), attempts=[])
+        run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name))
         library.write(RunFile(run, incoming.members))
     return run, True
 
@@ -89,14 +114,25 @@ def delete(workspace: Workspace, run: Run) -> None:
     try:
         with workspace.library.locked():
             workspace.disk.remove(workspace.library.path(run.id))
+            if (rows := run.experiment.observations) not in (
+                None,
+                *(r.experiment.observations for r in workspace.library.own()),
+            ):
+                for path in (path for folder in workspace.format1_folders for path in format1.entries(folder)):
+                    if path.stem == rows:
+                        path.unlink()
     except OSError as error:
         raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
 
 
 def _disposable(workspace: Workspace) -> list[Path]:
     """An entry of format 1 is so only once the data folder has its copy."""
-    old = format1.entries(workspace.cache.folder)
-    safe = (path for path in old if path.name.startswith("checkpoint-") or (workspace.archive / path.name).exists())
+    old, read = format1.entries(workspace.cache.folder), workspace.disk.read
+    safe = (
+        path
+        for path in old
+        if path.name.startswith("checkpoint-") or read(workspace.archive / path.name) == path.read_bytes()
+    )
     return [*workspace.cache.entries(), *safe]
 
 

@@ -5,7 +5,6 @@ import io
 import json
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, BinaryIO, Literal
@@ -26,6 +25,7 @@ from pacviz.settings import Experiment, Settings
 SUFFIX = ".pacviz"
 MAX_BYTES = 1_000_000_000
 MAX_NAME = 60
+ID = r"[a-z0-9-]{1,40}"
 OBSERVATIONS = "observations"
 _DOCUMENT = "run.json"
 
@@ -37,19 +37,31 @@ def checked_name(name: str) -> str:
     return name
 
 
+def _listable(report: Report) -> Report:
+    """So that one file with half a report cannot break the list of all runs."""
+    headline = report["bounds"][report["bound"]]
+    if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "fresh", "standing", "prior_status"}):
+        raise ValueError("its report is incomplete")
+    return report
+
+
+_Report = Annotated[Report, AfterValidator(_listable)]
+
+
 class Issued(Model):
     """A certificate, as it was reported."""
 
     date: AwareDatetime
     split_seed: str
-    report: Report
+    report: _Report
 
 
 class Run(Model):
     format: int = FORMAT
-    id: str = Field(pattern=r"^[a-z0-9-]{1,40}$")  # in links and file names; renaming leaves it alone
+    id: str = Field(pattern=f"^{ID}$")  # in links and file names; renaming leaves it alone
     name: Annotated[str, AfterValidator(checked_name)]
     created: AwareDatetime
+    imported: AwareDatetime | None = None
     title: str
     parameters: dict[str, float]
     data_file: str | None
@@ -61,9 +73,16 @@ class Run(Model):
     prior_key: str  # runs with the same one can share records
     progress: Literal["started", "failed", "bounded", "explored"] = "started"
     error: str = ""
-    result: Report | None = None  # at `settings`
+    result: _Report | None = None  # at `settings`
     certificates: list[Issued] = []
-    attempts: list[Attempt] = []  # the ledger's entries on its equations and rows, which travel with an export
+    attempts: list[Attempt] = []  # its own, which still count if the ledger is lost
+    other_attempts: list[Attempt] = []  # in an export: the ledger's entries on its equations and rows
+
+    @property
+    def unfinished(self) -> list[Settings]:
+        """Certifications that were entered in the ledger, and then interrupted."""
+        issued = {each.split_seed for each in self.certificates}
+        return [each.settings for each in self.attempts if each.settings and each.split_seed not in issued]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +119,7 @@ def _opened(file: BinaryIO, what: str) -> Iterator[tuple[Run, zipfile.ZipFile]]:
             yield Run.model_validate(document), archive
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError):
+    except Exception:  # zipfile, each of its decompressors, json and pydantic have errors of their own
         raise InputError(f"{what} is damaged, or is not a pacviz run.") from None
 
 

@@ -1,6 +1,7 @@
 """What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -9,9 +10,9 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.report.exports import CHART_SCRIPT, Chart, emphasised, plotly_folder
 from pacviz.report.figures.style import Figure
 from pacviz.report.tables import Table, as_html, html_text
-from pacviz.takeaways import CHART_SCRIPT, Chart, emphasised, plotly_folder
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.
 _MOUNT = """
@@ -54,21 +55,20 @@ def shown() -> list[Chart | str]:
     return st.session_state.setdefault("shown", [])
 
 
-def html(markup: str) -> None:
-    shown().append(markup)
+def html(markup: str, in_handout: bool = True) -> None:
+    if in_handout:
+        shown().append(markup)
     st.html(markup)
 
 
-def chart(figure: Figure, reading: str, key: str, zoom_group: str = "") -> None:
-    """The zoom is kept until the run or `zoom_group` changes."""
-    figure = {
-        **figure,
-        "layout": {**figure["layout"], "uirevision": f"{st.session_state.get('run_name')} {zoom_group}"},
-    }
+def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
+    """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
+    figure = figure | {"layout": figure["layout"] | {"uirevision": f"{st.session_state.get('run_name')} {zoom_group}"}}
     shown().append(Chart(figure, reading))
-    mount = _chart_component(st.runtime.get_instance())
     # As bytes, because Streamlit would search a dict for data frames and then serialise it twice.
-    mount(key=f"chart-{key}", data=to_json({"figure": figure, "reading": reading}, inf_nan_mode="null"))
+    data = to_json({"figure": figure, "reading": reading}, inf_nan_mode="null")
+    with place or contextlib.nullcontext():
+        _chart_component(st.runtime.get_instance())(key=f"chart-{key}", data=data)
 
 
 def answer(sentence: str) -> None:
@@ -76,8 +76,8 @@ def answer(sentence: str) -> None:
     html(f'<p class="answer">{emphasised(sentence)}</p>')
 
 
-def text(words: str) -> None:
-    html(f'<p class="text">{html_text(words)}</p>')
+def text(words: str, in_handout: bool = True) -> None:
+    html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 
 def note(words: str) -> None:
@@ -96,18 +96,31 @@ def error(message: str) -> None:
         st.code(excerpt, language=None)
 
 
-def table(content: Table) -> None:
-    html(as_html(content))
+def table(content: Table, place: DeltaGenerator | None = None) -> None:
+    with place or contextlib.nullcontext():
+        html(as_html(content))
 
 
 def facts(items: Iterable[tuple[str, str, str]]) -> None:
     """A name, a value and a line of explanation each."""
     cards = "".join(
-        f'<div><span>{html_text(name)}</span><b class="{"long" * (len(value) > 16)}">{html_text(value)}</b><span>'
-        f"{html_text(meaning)}</span></div>"
+        f'<div><span>{html_text(name)}</span><b class="{"long" if len(value) > 16 else ""}">{html_text(value)}</b>'
+        f"<span>{html_text(meaning)}</span></div>"
         for name, value, meaning in items
     )
     html(f'<div class="facts">{cards}</div>')
+
+
+def download(
+    label: str,
+    content: str | bytes | Callable[[], str],
+    name: str,
+    kind: str,
+    key: str | None = None,
+    small: bool = False,
+) -> None:
+    look: dict[str, Any] = {"type": "tertiary"} if small else {"width": "stretch"}
+    st.download_button(label, content, name, kind, key, on_click="ignore", **look)
 
 
 def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:

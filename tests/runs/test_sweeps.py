@@ -1,0 +1,140 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import statistics
+import threading
+
+import pytest
+from distributed import Client, LocalCluster
+
+from pacviz.common.errors import InputError
+from pacviz.runs.sweeps import run_sweep
+from pacviz.runs.sweeps.grid import read_grid
+from tests.conftest import ROOT, SMALL
+from tests.helpers import close, computed, listed, wait_until
+
+GRID = f"""
+problem = "reaction"
+seed = [0, 1]
+width = 6
+depth = 1
+steps = 10
+sigma = 1e-8
+sizes = {{ {", ".join(f"{name} = {size}" for name, size in SMALL)} }}
+
+[[grid]]
+delta = [0.05, 0.01]
+
+[[grid]]
+seed = 0
+m_d = 999  # more than there are, so this run fails
+"""
+
+
+@pytest.fixture
+def grid(tmp_path):
+    (tmp_path / "grid.toml").write_text(GRID)
+    return tmp_path / "grid.toml"
+
+
+def sweep(grid, listener=lambda _: None, scheduler=None):
+    return run_sweep(grid, grid.parent / "out", scheduler, "cpu", listener)
+
+
+def table(grid, name, bound="capped"):
+    with (grid.parent / "out" / name).open() as file:
+        return [row for row in csv.DictReader(file) if row["bound"] == bound]
+
+
+def check(grid, result):
+    assert result["finished"] == 4
+    assert len(result["failed"]) == 1 and "m_d must be from 2 to 300" in result["failed"][0]
+    for bound in ("capped", "held_out"):
+        values = [float(row["value"]) for row in table(grid, "results.csv", bound) if row["delta"] == "0.05"]
+        summary = table(grid, "summary.csv", bound)[0]
+        assert len(values) == int(summary["runs"]) == 2
+        assert (float(summary["value_mean"]), float(summary["value_sd"])) == close(
+            (statistics.mean(values), statistics.stdev(values))
+        )
+    assert sorted(listed()) == ["reaction", "reaction-seed-1"]
+
+
+@pytest.mark.trains
+def test_a_sweep_shares_priors_survives_a_failure_and_resumes(grid):
+    def interrupt(progress):
+        if progress.stage == "Runs" and progress.done == 3:
+            raise KeyboardInterrupt
+
+    seen = []
+    with computed() as stages:
+        with pytest.raises(KeyboardInterrupt):
+            sweep(grid, interrupt)
+        check(grid, sweep(grid, seen.append))
+    assert (seen[0].done, seen[0].total, stages.count("TrainPrior")) == (3, 5, 2)
+
+
+def test_an_output_folder_of_format_1_resumes(grid):
+    old = ROOT / "tests" / "reference" / "sweep-format1"
+    shutil.copytree(old / "runs", grid.parent / "out" / "runs")
+    grid.write_text((old / "grid.toml").read_text() + '[[grid]]\n[[grid]]\nproblem = "wave"\nm_d = 999\n')
+    with computed() as stages:
+        result = sweep(grid)
+    assert (result["finished"], len(result["failed"]), stages) == (1, 1, [])
+    (then,), (row,) = (old / "runs").iterdir(), table(grid, "results.csv")
+    assert float(row["value"]) == json.loads(then.read_text())["bounds"]["capped"]["value"]
+
+
+def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(grid, tmp_path, monkeypatch):
+    workers_cache, killed = tmp_path / "workers", []
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+        "local_directory": tmp_path,
+    }
+    environment = {"PACVIZ_CACHE": str(workers_cache), "PYTHONPATH": str(ROOT)}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, env=environment, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        monkeypatch.setenv("PACVIZ_CACHE", str(tmp_path / "cache"))  # starting a worker also sets it here
+
+        def kill_a_busy_worker():
+            wait_until(lambda: any(client.processing().values()))
+            busy = next(address for address, keys in client.processing().items() if keys)
+            killed.append(next(nanny.pid for nanny in cluster.workers.values() if nanny.worker_address == busy))
+            os.kill(killed[0], signal.SIGKILL)
+
+        killer = threading.Thread(target=kill_a_busy_worker)
+        killer.start()
+        with computed() as here:
+            result = sweep(grid, scheduler=cluster.scheduler_address)
+        killer.join()
+    check(grid, result)
+    assert killed and not workers_cache.exists()
+    assert here == []
+
+
+def test_the_examples_expand_to_the_papers_protocol():
+    cells = read_grid(ROOT / "examples" / "sweep-paper.toml")
+    assert len({cell.family for cell in cells}) == 15
+    assert {(cell.experiment.schedule, cell.settings.m_d) for cell in cells} == {("paper", m) for m in (2, 300, 30_000)}
+    assert len(read_grid(ROOT / "examples" / "sweep-fast.toml")) == 30
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds = [1]", "Did you mean 'seed'"),
+        ("seed = 1", "needs a problem"),
+        ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"),
+        ("problem = []", "empty list"),
+        ('problem = "wave"\noptimise = "held_out"', "no posterior to optimise"),
+    ],
+)
+def test_a_faulty_file_is_refused_before_anything_runs(grid, text, message):
+    grid.write_text(text)
+    with pytest.raises(InputError, match=message):
+        sweep(grid)

@@ -1,0 +1,263 @@
+import html
+import json
+import re
+import subprocess
+import sys
+
+import plotly.graph_objects as go
+import pytest
+
+import pacviz
+from pacviz.bounds.registry import BOUNDS
+from pacviz.common import formatting as fmt
+from pacviz.report import lessons
+from pacviz.runs import jobs
+from pacviz.ui import server
+from pacviz.ui.catalogue import ON_PAGES
+from pacviz.ui.menu import PAGES
+from tests.conftest import ROOT
+from tests.ui.conftest import button, charts, ran, visit, words
+
+EXPECTED = {
+    "overview": ("With probability 95%", 1),
+    "lessons": ("Each lesson sets the page", 0),
+    "solution": ("with no labels", 6),
+    "gradients": ("squared gradient", 2),
+    "constants": ("Rechecked", 3),
+    "bounds": ("plus a gap", 4),
+    "basics": ("KL =", 2),
+    "comparators": ("at most 0.294", 1),
+    "paper": ("published 0.676", 0),
+    "glossary": ("Kullback-Leibler", 0),
+    "train": ("at the prior", 2),
+    "problem": ("Heat in a rod", 0),
+    "runs": ("no runs yet", 0),
+}
+
+
+LABELS = [bound.label for bound in BOUNDS.values()]
+
+
+def check_charts(app, count=None):
+    assert count is None or len(charts(app)) == count
+    for figure in charts(app):
+        text = json.dumps(figure, allow_nan=False).replace("currentColor", "black")
+        layout = go.Figure(json.loads(text)).layout  # figures are plain dicts, so Plotly's schema checks them here
+        assert not any(axis.type == "log" and axis.autorangeoptions.include for axis in (layout.xaxis, layout.yaxis))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_opens_on_a_result(page):
+    app, (text, count) = visit(page), EXPECTED[page]
+    assert text in words(app)
+    assert "not run" not in words(app)
+    check_charts(app, count)
+
+
+@pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        {
+            "problem": "convection",
+            "preset": "paper",
+            "sigma": "1e-2",
+            "m_d": "2",
+            "constants": "borrowed",
+            "along": "m_d",
+        },
+        {
+            "problem": "reaction",
+            "sigma": "1e-2",
+            "cap": "0.03",
+            "threshold_factor": "1000",
+            "bound": "poincare",
+            "along": "sigma",
+        },
+    ],
+    ids=["paper", "fast"],
+)
+def test_extreme_settings_need_no_training(page, link):
+    app = visit(page, **link)
+    assert not re.search(r"\b(nan|inf|None)\b|needs training|dropped|was moved", words(app))
+    check_charts(app, EXPECTED[page][1])
+    shown, wanted = app.session_state["shell"]["view"].certificate, {k: v for k, v in link.items() if k != "along"}
+    report = pacviz.certify(settings=wanted)
+    assert shown.headline.value == report["bounds"][report["bound"]]["value"]
+    for figure in charts(app):  # a line of gaps would pass the schema, and draw nothing
+        drawn = [trace for trace in figure["data"] if "z" in trace or (any(trace["x"]) and any(trace["y"]))]
+        assert drawn and all(None not in trace["y"] for trace in drawn if trace["name"] in LABELS)
+
+
+@pytest.mark.parametrize("m_d", [300, 30_000])
+@pytest.mark.parametrize("bound", BOUNDS)
+def test_the_bounds_page_agrees_with_the_command(bound, m_d):
+    app = visit("bounds", bound=bound, m_d=str(m_d), delta="0.01")
+    value = pacviz.certify("wave", m_d=m_d, delta=0.01)["bounds"][bound]["value"]
+    assert f"bound of {fmt.bound(value)}" in words(app)
+    assert fmt.bound(value, "latex") in app.latex[0].value
+    now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
+    assert now["y"] == pytest.approx([value], rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("page", "link", "text"),
+    [
+        ("basics", {"topic": "coverage"}, "fails on 0 of 1,000"),
+        ("basics", {"topic": "coverage", "drop_kl": "true"}, "Without its KL term"),
+        ("comparators", {"q": "1.5"}, "needs a loss in [0, 1]"),
+        ("comparators", {"comparator": "gamma"}, "one hypothesis only"),
+        ("comparators", {"comparator": "laplace", "form": "fixed_t", "t": "-1", "q": "0"}, "at most"),
+        (
+            "comparators",
+            {"view": "compare", "form": "average", "against": "q", "one_hypothesis": "true"},
+            "no single run",
+        ),
+        ("comparators", {"view": "map", "n": "10"}, "Catoni"),
+        ("comparators", {"view": "bridge"}, "4 of 5"),
+        ("comparators", {"view": "bridge", "width": "0.25"}, "probes rise above it"),
+    ],
+)
+def test_other_views(page, link, text):
+    app = visit(page, **link)
+    assert text in words(app)
+    check_charts(app)
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_each_of_the_papers_tables_shows_its_own_figures(number):
+    """Cell for cell those of docs/paper.md, which another test keeps true to the bundle."""
+    section = (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").split(f"## Table {number}.")[1].split("## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
+    table = next(item for item in visit("paper", table=f"Table {number}").session_state["shown"] if "<table" in item)
+    shown = [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in table.split("<tr")[2:]]
+
+    def plain(cells):
+        return [re.sub(r"<[^>]*>|[\s_]", "", html.unescape(cell)) for cell in cells]
+
+    assert len(rows) > 5 and list(map(plain, shown)) == list(map(plain, rows))
+
+
+def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
+    app = visit()
+    first = words(app)
+    assert "fixed in advance" in first
+    ran(app.select_slider(key="sigma").set_value("1e-5"))
+    assert "exploratory" in words(app) and "no longer optimal" in words(app)
+    assert jobs.active_jobs() == []
+    assert words(ran(button(app, "Reset").click())) == first
+
+
+@pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds", "train"])
+def test_every_page_works_with_held_out_as_the_headline(page):
+    app = visit(page, bound="Held-out", curves="All bounds", along="sigma")
+    check_charts(app, 3 if page == "bounds" else EXPECTED[page][1])
+    if page in ("overview", "bounds", "train"):
+        assert fmt.bound(pacviz.certify("wave")["bounds"]["held_out"]["value"]) in words(app)
+
+
+def test_a_pin_says_what_changed():
+    app = ran(button(visit(), "Pin").click())
+    ran(app.select_slider(key="m_d").set_value("300"))
+    assert "m_d 30,000 → 300" in app.session_state["shown"][2].reading
+    assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
+
+
+def test_defaults_follow_the_run_and_choices_stay():
+    app = visit(delta="0.01")
+    ran(app.segmented_control(key="preset").set_value("Paper"))
+    assert [app.session_state[key] for key in ("delta", "sigma", "cap")] == ["0.01", "1e-3", "paper"]
+
+
+def test_borrowed_constants_are_not_passed_off_as_measured():
+    text = words(visit("constants", loss="d", constants="borrowed"))
+    assert "from ic, unchecked" in text and ">borrowed <" in text
+
+
+def test_thresholds_by_hand():
+    app = visit("constants", threshold_rule="hand", L_p="1e-3", L_ic="-1")
+    assert app.session_state["shell"]["view"].certificate.constants.threshold[0] == 1e-3
+    assert "threshold must be" in app.error[0].value
+
+
+def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
+    app = visit(delta="7", sigma="nan", m_d="260", problem="![x](y)", colour="red", lesson="gone")
+    text = words(app)
+    assert all(
+        f"{name} was dropped" in text for name in ["delta = '7'", "sigma = 'nan'", "problem = '![x](y)'", "'gone'"]
+    )
+    assert "'colour' is not a control" in text and "was moved to 300" in text and "With probability 95%" in text
+
+
+@pytest.mark.parametrize("name", lessons.lesson_files())
+def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
+    lesson, app = lessons.read_lesson(lessons.lesson_files()[name]), visit(lesson=name)
+    assert lesson.question in words(app) and "dropped" not in words(app)
+    assert app.session_state["problem"].lower() == lesson.set["problem"]
+    assert len(charts(app)) == EXPECTED[lesson.page][1]
+    ran(app.toggle(key="revealed").set_value(True))
+    settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}
+
+    def from_the_command(match):
+        report = pacviz.certify(settings=settings | dict(re.findall(r"(\w+)=([^,]+)", match[3] or "")))
+        bound = report["bounds"][match[1]]
+        return {
+            "value": fmt.bound(bound["value"]),
+            "gap": fmt.bound(bound["value"] - bound["empirical_risk"]),
+            "ratio": fmt.ratio(bound["value"] / bound["test_risk"]),
+            "test_risk": fmt.number(bound["test_risk"]),
+        }[match[2]]
+
+    assert re.sub(r"\{(\w+)\.(\w+)(?: at (.*?))?\}", from_the_command, " ".join(lesson.answer.split())) in words(app)
+
+
+def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
+    text = lessons.lesson_files()["promise"].read_text(encoding="utf-8")
+    (tmp_path / "mine.toml").write_text(text.replace("What the bound promises", "<i>Mine</i>"), encoding="utf-8")
+    (tmp_path / "slip.toml").write_text(text.replace("capped.value", "capped.valeu"), encoding="utf-8")
+    monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
+    assert "Lesson slip.toml: Unknown quantity 'valeu'" in words(app := visit("lessons"))
+    assert any("&lt;i&gt;Mine" in each.proto.body for each in app.get("html"))
+
+
+def test_a_slip_in_an_equation_is_pointed_at():
+    app = visit("problem")
+    ran(app.text_area(key="source").set_value(app.text_area(key="source").value.replace("alpha*u_xx", "alfa*u_xx")))
+    assert "Did you mean 'alpha'" in words(app)
+    assert "Train and bound" not in [each.label for each in app.button]
+
+
+def test_an_upload_is_previewed_and_its_ambiguity_asked_about():
+    app = visit("problem")
+    rows = "".join(f"{k},0.0{k % 4},{1000 + k}\n" for k in range(20))
+    ran(app.file_uploader[0].set_value(("<b>.csv", f"a,b,c\n{rows}".encode(), "text/csv")))
+    assert "No column is named as x" in words(app) and button(app, "Train and bound").disabled
+    for role, column in [("x", "2. b"), ("t", "1. a")]:
+        ran(next(box for box in app.selectbox if box.label == f"Column of {role}").set_value(column))
+    assert "<b>.csv: 20 observations" in words(app) and not button(app, "Train and bound").disabled
+    check_charts(app, 1)
+
+
+def test_a_classroom_has_no_route_to_training(monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    app = visit()
+    assert button(app, "Certify these settings").disabled
+    for page in ("train", "problem", "runs"):
+        app.session_state["open"], app.session_state["link"] = page, {}
+        assert page in app.run().exception[0].message
+
+
+def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    monkeypatch.setattr(server, "_PATIENCE_SECONDS", 0.01)
+    with pytest.raises(ZeroDivisionError), server.taking_turns():
+        assert "With probability 95%" in words(visit())
+        assert server._turn.locked()
+        raise ZeroDivisionError
+    assert not server._turn.locked()
+
+
+def test_the_web_process_never_imports_torch():
+    script = f"import sys, tests.ui.conftest as app; [*map(app.visit, {list(PAGES)})]; print('torch' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True)
+    assert done.stdout == "False\n"
