@@ -14,6 +14,7 @@ from pacviz.settings import DEFAULT_CAP, Experiment
 HIGHEST_SIGMA_STEP = -4
 PLOTTED_RADIUS = 10
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
+POINTS_ON_A_LINE = 200
 
 
 class Architecture(Model):
@@ -105,8 +106,22 @@ PRESETS = {
 }
 
 
+def _fitted(optimiser: GaussNewton, problem: Problem) -> GaussNewton:
+    """The preset for a problem's shape. One field in two coordinates takes it unchanged, as stored priors did."""
+    coordinates, fields = len(problem.coordinates), len(problem.fields)
+    if fields > 1:  # each field brings its own equations, and a step costs the square of all their rows
+        optimiser = optimiser.replace(interior=optimiser.interior // min(fields, 3), edge=optimiser.edge // 2)
+    if coordinates == 1:
+        return optimiser.replace(interior=min(optimiser.interior, POINTS_ON_A_LINE))
+    if coordinates > 2 or fields > 1:  # with more losses and derivatives, measuring takes the other half of the time
+        return optimiser.replace(steps=math.ceil(optimiser.steps / 2))
+    return optimiser
+
+
 def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
     recipe, hints = PRESETS[experiment.preset], problem.hints
+    if isinstance(recipe.optimiser, GaussNewton):
+        recipe = recipe.replace(optimiser=_fitted(recipe.optimiser, problem))
     by_gauss_newton = isinstance(recipe.optimiser, GaussNewton)
     network = recipe.network.replace(
         width=experiment.width or recipe.network.width,
