@@ -108,6 +108,7 @@ def bounds(
 @cli.command()
 def observations(
     file: Annotated[Path, typer.Argument(help="A table, .xlsx, .mat or .npz file.")],
+    problem: Annotated[str | None, typer.Option(help="A .toml file or a benchmark, to read it for.")] = None,
     columns: Columns = None,
     orientation: Orientation = None,
     drop_bad_rows: DropBadRows = False,
@@ -115,9 +116,11 @@ def observations(
 ) -> None:
     """Show how a data file is read."""
     from pacviz.problems.observations import Choices, read_file
+    from pacviz.problems.reader import problem_source, read_problem
 
     choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
-    (output.print_json if as_json else output.print_reading)(read_file(file, choices).summary())
+    stated = None if problem is None else read_problem(problem_source(problem))
+    (output.print_json if as_json else output.print_reading)(read_file(file, choices, stated).summary())
 
 
 @cli.command()

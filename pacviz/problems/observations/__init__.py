@@ -12,6 +12,7 @@ import numpy as np
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import decode, read_bytes
 from pacviz.common.model import Floats
+from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
 from pacviz.problems.problem import Problem
 
@@ -71,6 +72,10 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
                 column = raw.rows[~missing, index]
                 span = f" The file's {axis} runs from {column.min():.12g} to {column.max():.12g}."
                 causes.append((outside, f"{axis} outside the domain [{low:.12g}, {high:.12g}]", span))
+        if inside := problem.domain.inside:
+            usable = ~np.any([bad for bad, _, _ in causes], axis=0)
+            if (cut := usable & ~problem.domain.contains(raw.rows, FEW_DIGITS)).any():
+                causes.append((cut, f"a place outside the domain {inside.text}", ""))
     sentences = []
     for bad, cause, detail in causes:
         if places := np.unique(raw.places[bad]).tolist():
@@ -100,7 +105,7 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
 
 
 def read_content(name: str, content: bytes, choices: Choices, problem: Problem | None = None) -> Reading:
-    """A problem names the coordinates and fields, and the rows must lie in its box. Without one they are x, t and u."""
+    """A problem names the coordinates and fields, and the rows must lie in its domain. Without one: x, t and u."""
     roles = Roles(problem.coordinates, problem.fields) if problem else Roles()
     orientations = ["".join(order) for order in permutations(roles.coordinates)]
     if choices.orientation not in (None, *orientations):
