@@ -20,7 +20,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     relative = ui.page_control("relative")
 
 offered = [result.bound for result in certificate.results.values()]
-shown = list(dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered]))[:count]
+wanted = dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered])
+shown, withheld = [bound for bound in wanted if bound in offered][:count], wording.no_gradient_bounds(certificate)
 other, other_name, reading = None, "", "Dots mark the current setting. Everything else is held still."
 if pinned and (knob != "m_d" or pinned.setup.most_labels):
     try:
@@ -28,7 +29,7 @@ if pinned and (knob != "m_d" or pinned.setup.most_labels):
         other_name, reading = "pinned", f"Dashed is pinned. {wording.changes(pinned.certificate, certificate)}"
     except MissingError:
         reading = "The pinned run has not been measured over this whole range."
-elif knob == "m_d" and not view.setup.must_borrow:
+elif knob == "m_d" and not view.setup.must_borrow and not withheld:
     other_name = "calibrated" if certificate.settings.borrowed else "borrowed"
     other = view.what_if(knob, shown, constants=other_name)
     reading = f"Dots mark the current setting. Dashed: with {other_name} constants."
@@ -37,6 +38,8 @@ with curves:
     figure = bounds.what_if(view.what_if(knob, shown), other, other_name, reference, relative)
     ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
+if withheld:
+    ui.note(withheld)
 st.latex(wording.formula(certificate))
 st.caption(
     "R is a true risk and R̂ an empirical one; m counts points, g is the mean squared gradient, and the Constants page "

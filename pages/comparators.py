@@ -3,7 +3,9 @@ import streamlit as st
 from pacviz import ui
 from pacviz.certificate.families import families
 from pacviz.common import formatting as fmt
+from pacviz.report import wording
 from pacviz.report.figures import comparators as figures
+from pacviz.ui import pickers
 
 ui.open_page()
 shown = ui.page_control("view", bare=True)
@@ -12,7 +14,7 @@ shown = ui.page_control("view", bare=True)
 def on_the_network() -> None:
     view = ui.current_view()
     with ui.page_sidebar():
-        loss, width = ui.page_control("loss", view.records), ui.page_control("width")
+        loss, width = pickers.pick("loss", view.records), ui.page_control("width")
     found = families(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
     ui.answer(f"**{fitting} of {len(found.candidates)}** families give a conditional bound on the loss {loss}.")
@@ -26,12 +28,15 @@ def on_the_network() -> None:
         "Dots mark the t that its bound uses."
     )
     ui.chart(figures.cumulants(found), reading, "bridge", loss, place=left)
-    ui.table(figures.families_table(found), place=right)
+    withheld = wording.no_gradient_bounds(view.certificate)
+    ui.table(figures.families_table(found, with_sobolev=not withheld), place=right)
     ui.note(
         "Spreads are fitted on the calibration probes. "
         "The kl and Poisson families take the loss in units of its cap, and so need no probes. "
         "Monte Carlo error is outside δ, and the smallest of these is not itself a bound at δ."
     )
+    for remark in filter(None, (withheld, wording.at_points(view.certificate))):
+        ui.note(remark)
 
 
 def read_scene() -> figures.Scene:

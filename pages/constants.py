@@ -2,37 +2,53 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report import tables
+from pacviz.report import tables, wording
 from pacviz.report.figures import probes
+from pacviz.ui import pickers
 
 ui.open_page()
 view = ui.current_view()
-sentence, chooser = st.columns([2, 1], vertical_alignment="center")
-with chooser:
-    loss = ui.page_control("loss", view.records, bare=True)
-shown = probes.LossConstants(view.certificate, loss)
-stand_in, constant = view.certificate.borrows_from(loss), fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
-with sentence:
-    if stand_in:
-        ui.answer(
-            f"The data loss borrows C_P = **{constant}** from {stand_in}, unchecked. The probes below are {stand_in}'s."
-        )
-    else:
-        ui.answer(
-            f"On every probe near the prior, the variance of {loss} is at most **{constant}** times its clipped "
-            "gradient."
+
+
+def constants() -> None:
+    sentence, chooser = st.columns([2, 1], vertical_alignment="center")
+    with chooser:
+        loss = pickers.pick("loss", view.records, bare=True)
+    shown = probes.LossConstants(view.certificate, loss)
+    stand_in, constant = (
+        view.certificate.borrows_from(loss),
+        fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True),
+    )
+    with sentence:
+        if stand_in:
+            ui.answer(
+                f"The data loss borrows C_P = **{constant}** from {stand_in}, unchecked. "
+                f"The probes below are {stand_in}'s."
+            )
+        else:
+            ui.answer(
+                f"On every probe near the prior, the variance of {loss} is at most **{constant}** times its clipped "
+                "gradient."
+            )
+
+    cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
+    reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
+    ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=cells[0])
+    reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."
+    ui.chart(shown.sobolev(), reading, "sobolev", loss, place=cells[1])
+    reading = "A low threshold inflates the constant, and a high one costs directly. L sits between."
+    ui.chart(shown.gap(), reading, "gap", loss, place=cells[2])
+    with cells[3]:
+        ui.table(tables.constants_table(view.certificate))
+        ui.note(
+            "These are maxima over a few random directions, not suprema. "
+            f"Over 100% on the recheck means that a constant is too small. {wording.at_points(view.certificate)}"
         )
 
-cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
-reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
-ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=cells[0])
-reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."
-ui.chart(shown.sobolev(), reading, "sobolev", loss, place=cells[1])
-reading = "A low threshold inflates the constant, and a high one costs directly. L sits between."
-ui.chart(shown.gap(), reading, "gap", loss, place=cells[2])
-with cells[3]:
-    ui.table(tables.constants_table(view.certificate))
-    ui.note(
-        "These are maxima over a few random directions, not suprema. "
-        "Over 100% on the recheck means that a constant is too small."
-    )
+
+if withheld := wording.no_gradient_bounds(view.certificate):
+    ui.answer("This problem's bounds rest on **no estimated constants**.")
+    ui.text(f"{withheld} The bounds that remain need only a cap B on each loss.")
+    ui.table(tables.losses_table(view.certificate))
+else:
+    constants()

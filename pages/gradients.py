@@ -3,21 +3,28 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
+from pacviz.report import wording
 from pacviz.report.figures import probes
 
 ui.open_page()
 view = ui.current_view()
-certificate, everywhere = view.certificate, view.probes
-near = certificate.constants.probes
+certificate = view.certificate
 
-ui.answer(
-    f"Near the prior the squared gradient stays under **{fmt.number(near.steepest.max(), 2, up=True)}**. "
-    f"At distance {fmt.number(everywhere.radius.max(), 2)} it reaches "
-    f"**{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
-)
-left, right = st.columns(2, gap="medium")
-reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
-ui.chart(probes.gradients(certificate, everywhere), reading, "gradients", place=left)
+if withheld := wording.no_gradient_bounds(certificate):
+    ui.answer("This problem has **no gradient bounds**, so only its losses are capped.")
+    ui.text(withheld)
+    right = st.container()
+else:
+    near, everywhere = certificate.constants.probes, view.probes
+    ui.answer(
+        f"Near the prior the squared gradient stays under **{fmt.number(near.steepest.max(), 2, up=True)}**. "
+        f"At distance {fmt.number(everywhere.radius.max(), 2)} it reaches "
+        f"**{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
+    )
+    left, right = st.columns(2, gap="medium")
+    reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
+    reading += " A condition at one point has no gradient." if certificate.problem.at_points else ""
+    ui.chart(probes.gradients(certificate, everywhere), reading, "gradients", place=left)
 with right:
     shown = certificate.noisy_headline
     reading = (
@@ -27,6 +34,5 @@ with right:
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")
 ui.note(
     "∇ℓ is the gradient of one point's loss with respect to its position, not the weights. "
-    "A loss that changes slowly from "
-    "point to point is one that a sample estimates well."
+    "A loss that changes slowly from point to point is one that a sample estimates well."
 )

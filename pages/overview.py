@@ -14,15 +14,22 @@ ui.answer(wording.verdict(certificate))
 ui.standing(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:
-    reading = "Shorter bars are tighter. Past the dashed line a bound says nothing. † rests on estimated constants."
+    withheld = wording.no_gradient_bounds(certificate)
+    reading = "Shorter bars are tighter. Past the dashed line a bound says nothing."
+    reading += "" if withheld else " † rests on estimated constants."
     ui.chart(
         bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview"
     )
+    if withheld:
+        ui.text(withheld)
 with facts:
     tightness = ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}")
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
-        accuracy = (fmt.number(error, 2), "of the network's solution")
+        accuracy = (
+            fmt.number(error, 2),
+            "of the worst field" if len(certificate.problem.fields) > 1 else "of the network's solution",
+        )
     above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)

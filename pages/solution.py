@@ -3,45 +3,28 @@ import streamlit as st
 from pacviz import ui
 from pacviz.certificate.caveats import solution_conditions
 from pacviz.common import formatting as fmt
+from pacviz.report import wording
 from pacviz.report.figures import solution
+from pacviz.ui import pickers
 
 ui.open_page()
 view = ui.current_view()
-certificate, fields = view.certificate, view.fields
-at, error, bound = certificate.settings, certificate.measurement.relative_l2_error, certificate.solution_bound
-u = ", ".join(certificate.problem.fields)
-
-if bound and bound.measured is not None:
-    fails = bool(bound.points_above_caps)
-    ui.answer(
-        f"The typical error in {u} is **{fmt.number(bound.measured, 2)}**. "
-        f"Residuals alone, with no labels, {'would ' if fails else ''}bound it by **{fmt.bound(bound.value)}**"
-        + (", but some pass their caps." if fails else ".")
-    )
-elif error is not None:
-    against = "the exact solution" if certificate.problem.solution else "the test observations"
-    # Around 1,000 K even a constant has a small relative error.
-    share = certificate.measurement.error_over_variation
-    beside = "" if share is None else f", and **{fmt.number(share, 2)}** of the variation in {u}"
-    ui.answer(f"The L2 error against {against} is **{fmt.number(error, 2)}** of the size of {u}{beside}.")
-else:
-    ui.answer("With no exact solution and no observations, only the residual shows how good the solution is.")
-
-cells = st.columns(3) + st.columns(3)
+certificate = view.certificate
+at, bound, count = certificate.settings, certificate.solution_bound, len(certificate.problem.coordinates)
 with ui.page_sidebar():
-    row = round(ui.page_control("time") * (len(fields.times) - 1))
-seen = f"Dots: the first {min(at.m_d, solution.MOST_DOTS)} observations." if at.m_d else f"The network's {u}."
-charts = {
-    "exact": (fields.exact_map, f"The true {u} over the whole domain."),
-    "predicted": (fields.predicted_map(at.m_d, row), seen),
-    "slice": (fields.time_slice(row), "Along the dashed line on the map."),
-    "error": (fields.error_map, "Predicted − exact. White is right."),
-    "residual": (fields.residual_map, "Where the equation is not met."),
-    "spread": (fields.spread_map(at.sigma), f"How far noise moves {u}, over 48 draws."),
-}
-for cell, key in zip(cells, (key for key, (figure, _) in charts.items() if figure), strict=False):
-    figure, reading = charts[key]
-    ui.chart(figure or {}, reading, key, place=cell)
+    field, equation = pickers.pick("field", view.records), pickers.pick("equation", view.records)
+    share = pickers.slice_share(view.records)
+fields = view.fields(field, equation)
+
+ui.answer(wording.accuracy(certificate))
+ui.text(wording.worst(fields))
+if count > 2:
+    pickers.play_bar(fields)
+charts = solution.charts(fields, at, share)
+first_row = 2 if count == 1 or len(charts) == 4 else 3
+cells = st.columns(first_row) + st.columns(len(charts) - first_row)
+for cell, (key, chart) in zip(cells, charts.items(), strict=True):
+    ui.chart(*chart, key, f"{field} {equation}", place=cell)
 
 for warning in certificate.warnings:
     ui.warning(warning)
@@ -51,7 +34,9 @@ if bound:
         f"{fmt.confidence(at.delta)}, on these conditions:"
     )
     ui.note(" ".join(solution_conditions(certificate, bound)))
+points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
+spikes = " A rare spike may pass the end of its colour scale: point at it to read its value." if count > 1 else ""
 ui.note(
-    "The maps show the centre of the posterior as it was trained. The spread and the errors quoted follow σ. "
-    "A rare spike may pass the end of its colour scale: point at it to read its value."
+    f"The pictures show the centre of the posterior as it was trained, on {points} points. "
+    f"The spread and the error in the first sentence follow σ.{spikes}"
 )

@@ -79,14 +79,8 @@ else:
     else:
         ui.answer(f"This run's {headline.label} bound is **{fmt.bound(result.value)}**.")
     losses, picture = st.columns(2)
-    reading = f"The prior saw physics alone. Status: {prior.status}."
-    ui.chart(probes.training_curves(prior.curve), reading, "losses", place=losses)
-    reading = "The network's output over the whole domain."
-    ui.chart(
-        solution.heatmap("The solution", setup.problem, view.fields.predicted, height=260),
-        reading,
-        "preview",
-        place=picture,
-    )
+    reading = f"The prior saw physics alone. Status: {certificate.status}."
+    ui.chart(probes.training_curves(setup.problem, prior.curve), reading, "losses", place=losses)
+    ui.chart(*solution.preview("The solution", setup.problem, view.fields().preview), "preview", place=picture)
     for warning in certificate.warnings:
         ui.warning(warning)

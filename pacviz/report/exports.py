@@ -6,7 +6,7 @@ import importlib.util
 import json
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
@@ -20,7 +20,7 @@ from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report import tables, wording
 from pacviz.report.figures import bounds
-from pacviz.report.figures.style import Figure
+from pacviz.report.figures.style import Chart
 
 CHART_SCRIPT, CHART_STYLE = (
     (Path(bounds.__file__).parent / name).read_text(encoding="utf-8") for name in ("chart.js", "chart.css")
@@ -29,13 +29,9 @@ _PAGE_STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white }
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 .chart, .figures { margin: 1.5rem 0; break-inside: avoid }
+body > .player { position: sticky; top: 0; z-index: 1; padding: 0.5rem 0; background: white }
 body > p.answer, body > p.note, body > p.text, body > p.warning { margin: 0.8rem 0 }
 """
-
-
-class Chart(NamedTuple):
-    figure: Figure
-    reading: str
 
 
 def plotly_folder() -> Path:
@@ -73,16 +69,18 @@ def _caption(certificate: Certificate) -> str:
     labels = f", $m_d = {fmt.number(at.m_d, 7, style='latex')}$" if at.m_d else ", physics losses only"
     free = [result for result in certificate.results.values() if not result.bound.constant]
     noiseless = [result for result in free if not result.noisy]
+    withheld = wording.no_gradient_bounds(certificate)
     sentences = [
         f"{escaping.latex(certificate.problem.title)}: bounds on the capped risk ({experiment.preset} network, seed "
         rf"{experiment.seed}, $\delta = {fmt.number(at.delta, style='latex')}$, "
         rf"$\sigma = {fmt.number(at.sigma, style='latex')}${labels}).",
         f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}.",
-        "The others are also conditional on estimated constants.",
+        escaping.latex(withheld or "The others are also conditional on estimated constants."),
         f"Caps: {_caps(certificate, certificate.noisy_headline)}.",
         *(f"{each.bound.label} has no weight noise, and the caps {_caps(certificate, each)}." for each in noiseless),
-        escaping.latex(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."),
     ]
+    if not withheld:
+        sentences.append(escaping.latex(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
     return " ".join(sentences)
 
 
@@ -102,8 +100,11 @@ def latex_table(certificate: Certificate) -> str:
 
 
 def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
-    charts, shown = [], list(dict.fromkeys([certificate.headline.bound, CAPPED, SOBOLEV, POINCARE]))
+    wanted = dict.fromkeys([certificate.headline.bound, CAPPED, SOBOLEV, POINCARE])
+    charts, shown = [], [bound for bound in wanted if bound.name not in certificate.not_offered]
     for knob in get_args(Knob):
+        if knob == "threshold_factor" and SOBOLEV not in shown:
+            continue
         with contextlib.suppress(MissingError):  # a run that is still being measured
             if steps_of(records.setup, knob):
                 figure = bounds.what_if(what_if(records, certificate.chosen, knob, shown))
@@ -113,6 +114,7 @@ def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
 
 def _about(certificate: Certificate) -> str:
     items = [caveat.text for caveat in caveats(certificate, certificate.headline)] + certificate.warnings
+    items += filter(None, [wording.no_gradient_bounds(certificate)])
     settings = tables.Table(
         ["Setting", "Value"], [list(pair) for pair in wording.settings_of(certificate).items()], words={1}
     )
@@ -122,6 +124,7 @@ def _about(certificate: Certificate) -> str:
         f"{tables.as_html(tables.bounds_table(certificate))}"
         f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
         f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
+        f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
         f"<h2>Settings</h2>{tables.as_html(settings)}<p>{tables.html_text(wording.provenance(certificate))}</p>"
     )
 

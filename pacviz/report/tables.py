@@ -87,6 +87,7 @@ def _rechecked(certificate: Certificate, loss: str) -> str:
 
 
 def constants_table(certificate: Certificate) -> Table:
+    """A condition at one point has no constants, and so no row."""
     chosen = certificate.constants
     rows = [
         [
@@ -96,8 +97,18 @@ def constants_table(certificate: Certificate) -> Table:
             _rechecked(certificate, name),
         ]
         for i, name in enumerate(certificate.losses)
+        if certificate.has_constants(name)
     ]
     return Table(["Loss", "B", "L", "C_P", "C_S", "Rechecked"], rows)
+
+
+def regions_table(certificate: Certificate) -> Table:
+    losses = certificate.problem.losses
+    rows = [
+        [losses[name].label, losses[name].text or "network = observation", certificate.region(name)]
+        for name in certificate.losses
+    ]
+    return Table(["Loss", "Equation", "Region"], rows, words={0, 1, 2})
 
 
 def losses_table(certificate: Certificate) -> Table:

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
+from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import DEFAULT_CAP, Settings
 
 STANDINGS = {
@@ -44,6 +46,46 @@ def verdict(certificate: Certificate) -> str:
     if result.value >= certificate.constant_risk:
         return f"{sentence}, which is no better than **{certificate.constant_name}**."
     return f"{sentence}."
+
+
+def no_gradient_bounds(certificate: Certificate) -> str:
+    """Why they are not offered, or nothing if they are."""
+    return certificate.not_offered.get(SOBOLEV.name, "").replace("`", "'")
+
+
+def at_points(certificate: Certificate) -> str:
+    """Why some losses are missing from what concerns gradients and sampling, or nothing if none is."""
+    names = [name for name in certificate.losses if name in certificate.problem.at_points]
+    if not names:
+        return ""
+    return f"Left out: {', '.join(names)}. A condition at one point has no sampling error, so it needs no constants."
+
+
+def accuracy(certificate: Certificate) -> str:
+    measured, bound, names = certificate.measurement, certificate.solution_bound, certificate.problem.fields
+    if bound and bound.measured is not None:
+        fails = bool(bound.points_above_caps)
+        return (
+            f"The typical error in {names[0]} is **{fmt.number(bound.measured, 2)}**. "
+            f"Residuals alone, with no labels, {'would ' if fails else ''}bound it by **{fmt.bound(bound.value)}**"
+            + (", but some pass their caps." if fails else ".")
+        )
+    if measured.relative_l2_error is None:
+        return "With no exact solution or observations, only the residual shows the quality."
+    # Around 1,000 K even a constant has a small relative error.
+    share = measured.error_over_variation
+    beside = "" if share is None else f", and **{fmt.number(share, 2)}** of its variation"
+    error = f"**{fmt.number(measured.relative_l2_error, 2)}**"
+    size = f"{error} of the size of {names[0]}" if len(names) == 1 else f"at most {error} of a field's size"
+    return f"The L2 error{' on the test observations' if certificate.data_file else ''} is {size}{beside}."
+
+
+def worst(fields: Fields) -> str:
+    if not fields.worst:
+        return "The domain is too thin for the pictures' grid."
+    place = ", ".join(place_text(fields.problem, axis, at) for axis, at in enumerate(fields.worst.place))
+    what = f"residual of {fields.equation.name}" if fields.error is None else f"error in {fields.name}"
+    return f"The worst {what} is {fmt.number(abs(fields.worst.value), 2)}, at {place}."
 
 
 def largest_part(certificate: Certificate) -> tuple[str, str]:

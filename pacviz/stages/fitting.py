@@ -36,8 +36,8 @@ def _train(
 
     def watch(current: Training, done: int, winner: int | None) -> None:
         nonlocal saved_at
-        first_field = measure.fields(current.network, current.kept, preview_points)[0, 0]
-        preview = np.where(shown, first_field, np.nan).reshape(-1, shape[-1])
+        fields = measure.fields(current.network, current.kept, preview_points)[0]
+        preview = np.where(shown, fields if len(shape) == 1 else fields[0], np.nan).reshape(-1, shape[-1])
         bench.report(Progress(stage=title, done=done, total=total, curve=current.curve, preview=preview.tolist()))
         if winner is not None and not current.not_finite and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             bench.keep(current.checkpoint(winner))

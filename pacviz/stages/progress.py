@@ -11,7 +11,8 @@ class Progress(Model):
     done: int = 0
     total: int = 1
     curve: Curve | None = None  # while a network trains
-    preview: list[list[float]] | None = None  # its first field, as rows along the first coordinate; NaN outside
+    # Rows along the first coordinate, NaN outside the domain: of its first field, or on a line one for each field.
+    preview: list[list[float]] | None = None
     usable: bool = False  # the current settings can already be shown
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.choices import bounds_on_offer
 from pacviz.certificate.records import Records
@@ -44,6 +45,8 @@ class Control:
     def match(self, run: Records | None, text: str) -> tuple[Any, bool] | None:
         """The label that some text means, and whether it had to be moved to the nearest step."""
         options = self.options_for(run)
+        if text in options:  # two fields may differ only in case
+            return text, False
         for label, value in options.items():
             if text.lower() in (str(label).lower(), str(value).lower()):
                 return label, False
@@ -95,7 +98,26 @@ def _constants(run: Records) -> Options:
 
 def _knobs(run: Records) -> Options:
     knobs: dict[str, Knob] = {"δ": "delta", "σ": "sigma", "observations": "m_d", "thresholds": "threshold_factor"}
+    if SOBOLEV.name not in bounds_on_offer(run.setup):
+        del knobs["thresholds"]
     return {label: knob for label, knob in knobs.items() if steps_of(run.setup, knob)}
+
+
+def _sampled_losses(run: Records) -> Options:
+    return {name: name for name in run.setup.losses if name not in run.setup.problem.at_points}
+
+
+def _fields(run: Records) -> Options:
+    return {name: index for index, name in enumerate(run.setup.problem.fields)}
+
+
+def _interior_equations(run: Records) -> Options:
+    names = [equation.name for equation in run.setup.problem.equations if equation.interior]
+    return {name: index for index, name in enumerate(names)}
+
+
+def _shares(steps: int) -> Options:
+    return {f"{k / steps:.0%}": k / steps for k in range(steps + 1)}
 
 
 # A table: what each control is on one line, and its tooltip below.
@@ -118,7 +140,7 @@ SHARED = {
     "constants": Control("buttons", "Constants of the data loss", _constants,
         lambda run: "borrowed" if run.setup.must_borrow else "calibrated",
         "Calibrated constants spend further labels. Borrowed ones come from the initial condition, as in the paper's "
-        "scarce-data tables."),
+        "scarce-data tables, or else from the nearest thing to one."),
     "threshold_rule": Control("menu", "Each loss's threshold L",
         {"Automatic": "gap", "The paper's rule": "paper", "By hand": "hand"}, "gap",
         "Automatic takes the threshold that minimises the loss's own gap on calibration points."),
@@ -131,10 +153,12 @@ ON_PAGES = {
     "along": Control("buttons", "What to vary", _knobs, "delta"),
     "curves": Control("menu", "Which bounds", {"Headline": 1, "Three bounds": 3, "All bounds": len(BOUNDS)}, 3),
     "relative": _switch("÷ test risk"),
-    "loss": Control("buttons", "Loss", lambda run: {name: name for name in run.setup.losses},
-        lambda run: run.setup.losses[0], "Each equation gives one loss, and d is the observations'."),
-    "time": Control("slider", "Time of the slice", {f"{k / 24:.0%}": k / 24 for k in range(25)}, 0.5,
-        "As a share of the whole time span."),
+    "loss": Control("buttons", "Loss", _sampled_losses, lambda run: next(iter(_sampled_losses(run))),
+        "Each equation gives one loss, and d is the observations'."),
+    "field": Control("buttons", "Field", _fields, 0),
+    "equation": Control("buttons", "Residual of", _interior_equations, 0),
+    "time": Control("slider", "Time of the slice", _shares(24), 0.5, "As a share of the whole time span."),
+    "slice": Control("slider", "Slice", _shares(16), 0.5, "As a share of that coordinate's range."),
     "table": Control("buttons", "Table", {f"Table {k}": k for k in range(1, 7)}, 3),
     "topic": Control("buttons", "Topic", {"The Gibbs posterior": "gibbs", "What 1 − δ means": "coverage"}, "gibbs"),
     "examples": _slider("Sample size n", (20, 50, 100, 200, 500, 1000), 100,

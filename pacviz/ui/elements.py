@@ -10,8 +10,8 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
-from pacviz.report.exports import CHART_SCRIPT, Chart, emphasised, plotly_folder
-from pacviz.report.figures.style import Figure
+from pacviz.report.exports import CHART_SCRIPT, emphasised, plotly_folder
+from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.

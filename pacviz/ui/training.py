@@ -29,12 +29,10 @@ def start(experiment: Experiment, settings: Settings, rows: Observations | None 
 def _charts(job: jobs.Job) -> None:
     if job.training and job.training.curve:
         losses, picture = st.columns(2)
-        reading = "Lower is better. Rival starts take turns at first."
-        elements.chart(probes.training_curves(job.training.curve), reading, "losses", place=losses)
-        with picture:
-            problem = open_run(job.stored).setup.problem
-            figure = solution.heatmap("The solution so far", problem, np.array(job.training.preview), height=260)
-            elements.chart(figure, "The network's output over the whole domain.", "preview")
+        problem, reading = open_run(job.stored).setup.problem, "Lower is better. Rival starts take turns at first."
+        elements.chart(probes.training_curves(problem, job.training.curve), reading, "losses", place=losses)
+        so_far = solution.preview("The solution so far", problem, np.array(job.training.preview))
+        elements.chart(*so_far, "preview", place=picture)
 
 
 def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None:

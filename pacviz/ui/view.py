@@ -15,7 +15,7 @@ from pacviz.certificate.whatif import Knob, WhatIf, what_if
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
 from pacviz.records.statistics import Probes
-from pacviz.report.figures.solution import Fields
+from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task, in_classroom
 from pacviz.runs.migration import open_workspace
 from pacviz.runs.runfile import Run
@@ -33,11 +33,14 @@ def workspace() -> Workspace:
 
 
 def own_runs() -> dict[str, Run]:
-    """By their labels in the menu, of which a link needs only the part after '#'. A class sees none."""
-    if in_classroom():
-        return {}
+    """The menu's runs beyond the benchmarks, by label: the bundled gallery, then the user's, which a class never sees.
+
+    A link needs only the part of a label after '#', or a bundled run's title.
+    """
     library = workspace().library
-    return {f"{run.name} #{run.id}": run for run in library.own() if not library.is_bundled(run)}
+    runs = library.bundled if in_classroom() else library.everything()
+    gallery = {run.title: run for run in runs if library.is_bundled(run) and run.experiment.source is not None}
+    return gallery | {f"{run.name} #{run.id}": run for run in runs if not library.is_bundled(run)}
 
 
 @lru_cache(maxsize=16)
@@ -120,9 +123,8 @@ class View:
         except MissingError:  # not cached, since what it lacks may arrive
             return build.certify(self.records, self.settings, partial=True)
 
-    @property
-    def fields(self) -> Fields:
-        return _fields(self.records, self.certificate.posterior)
+    def fields(self, field: int = 0, equation: int = 0) -> Fields:
+        return _fields(self.records, self.certificate.posterior, field, equation)
 
     @property
     def probes(self) -> Probes:

@@ -91,8 +91,8 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         traces.append(unseen | {"xaxis": "x2", "meta": {"rows": [""]}})
         place = {"xref": "paper", "yref": "paper", "x": 0.95, "y": 0, "yanchor": "top"}
         notes.append({"text": "//", "showarrow": False, **place})
-    title = "Every bound, beside the risk that it bounds"
-    return figure(title, traces, x, y, height=375, shapes=shapes, annotations=notes, showlegend=True, **layout)
+    title, height = "Every bound, beside the risk that it bounds", 375 if len(results) > 3 else 240
+    return figure(title, traces, x, y, height=height, shapes=shapes, annotations=notes, showlegend=True, **layout)
 
 
 def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hover: str) -> Spec:
@@ -102,7 +102,8 @@ def _bars(name: str, rows: list[str], amounts: Iterable[float], colour: str, hov
 
 def _stacked(title: str, traces: list[Spec], x: Spec, height: int) -> Figure:
     legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.01, "yanchor": "bottom", "traceorder": "normal"}
-    y = axis("", autorange="reversed", type="category", ticksuffix=" ", fixedrange=True)
+    y = axis("", autorange="reversed", type="category", ticksuffix=" ", fixedrange=True, dtick=1)
+    height = max(height, 90 + 20 * len(traces[0]["y"]))  # so that every row keeps its label
     return figure(title, traces, x, y, height=height, barmode="stack", legend=legend)
 
 

@@ -13,7 +13,7 @@ function backgroundOf(element) {
 function themed(host, figure) {
   const style = getComputedStyle(host);
   const scale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-  const { data, layout } = JSON.parse(JSON.stringify(figure).replaceAll('"currentColor"', `"${style.color}"`));
+  const { data, layout } = JSON.parse(JSON.stringify({ ...figure, frames: [] }).replaceAll('"currentColor"', `"${style.color}"`));
   const size = (host.clientWidth < 400 ? 13 : 14.5) * scale;
   const axes = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
   return {
@@ -40,7 +40,7 @@ function csvCell(value) {
 function csvOf(plot) {
   const axisName = (axis, fallback) => plot.layout[axis].title?.text || fallback;
   const rows = [];
-  for (const trace of plot._fullData) {
+  for (const trace of plot._fullData.filter(({ type }) => type !== "contour")) {
     const at = (axis, i) => trace[axis]?.[i] ?? trace[`${axis}0`] + i * trace[`d${axis}`];
     const colour = (i) => (typeof trace.marker?.color === "object" ? [trace.marker.color[i]] : []);
     if (trace.z) {
@@ -58,7 +58,8 @@ function csvOf(plot) {
 }
 
 async function save(host, plot, format) {
-  const title = plot.layout.meta.title;
+  const shown = host.showFrame && document.querySelector(".player output");
+  const title = plot.layout.meta.title + (shown ? `, ${shown.textContent}` : "");
   let url;
   if (format === "csv") {
     url = URL.createObjectURL(new Blob(["\ufeff", csvOf(plot)], { type: "text/csv" }));
@@ -102,6 +103,57 @@ function thinLabels(plot) {
   }
 }
 
+// A chart with frames follows the page's play bar, whose slider is the only state.
+const playerSlider = () => document.querySelector(".player input");
+const stopOf = (slider) => JSON.parse(slider.parentElement.dataset.stops)[slider.value];
+
+function showStop(slider) {
+  slider.parentElement.querySelector("output").textContent = stopOf(slider)[0];
+  for (const host of document.querySelectorAll(".chart")) host.showFrame?.();
+}
+
+function writeStop(slider) {
+  if (!slider.isConnected || !location.protocol.startsWith("http")) return;
+  const url = new URL(location);
+  url.searchParams.set("time", stopOf(slider)[1]);
+  history.replaceState(history.state, "", url);
+}
+
+function pause(slider) {
+  clearTimeout(slider.timer);
+  slider.timer = null;
+  slider.parentElement.querySelector("button").textContent = "Play";
+  writeStop(slider);
+}
+
+function play(slider) {
+  // Each step is booked once the last is drawn, so a slow machine plays slowly and stays responsive.
+  const step = () => {
+    if (!slider.isConnected) return;
+    slider.value = (slider.valueAsNumber + 1) % (Number(slider.max) + 1);
+    showStop(slider);
+    if (slider.value === slider.max) pause(slider);
+    else slider.timer = setTimeout(step, 2400 / slider.max);
+  };
+  slider.parentElement.querySelector("button").textContent = "Pause";
+  step();
+}
+
+if (!window.pacvizPlayer) {
+  window.pacvizPlayer = true;
+  const on = (type, selector, act) =>
+    document.addEventListener(type, ({ target }) => target.matches?.(selector) && act(playerSlider()));
+  on("click", ".player button", (slider) => (slider.timer ? pause(slider) : play(slider)));
+  on("pointerdown", ".player input", pause);
+  on("input", ".player input", showStop);
+  on("change", ".player input", writeStop);
+}
+
+function atFrame(data, frames) {
+  const changes = frames?.[playerSlider()?.value]?.data ?? [];
+  return data.map((trace, k) => ({ ...trace, ...structuredClone(changes[k]) }));
+}
+
 function drawChart(host, figure, reading) {
   if (!host.firstChild) build(host);
   host.querySelector("b").textContent = figure.layout.meta.title;
@@ -111,6 +163,7 @@ function drawChart(host, figure, reading) {
   plot.setAttribute("role", "img");
   plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
   const { data, layout } = themed(host, figure);
-  Plotly.react(plot, data, layout, CONFIG);
+  Plotly.react(plot, atFrame(data, figure.frames), layout, CONFIG);
+  host.showFrame = figure.frames && (() => Plotly.react(plot, atFrame(data, figure.frames), plot.layout, CONFIG));
   host.thinning ??= plot.on("plotly_afterplot", () => thinLabels(plot));
 }

@@ -151,12 +151,13 @@ def cumulants(found: Families) -> Figure:
     return figure("Cumulant generating functions", traces, x, y, height=350)
 
 
-def families_table(found: Families) -> Table:
+def families_table(found: Families, with_sobolev: bool) -> Table:
     rows = [
         [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
         for c in found.candidates
     ]
-    rows.append(["Sobolev", fmt.bound(found.sobolev), "conditional"])
+    if with_sobolev:
+        rows.append(["Sobolev", fmt.bound(found.sobolev), "conditional"])
     rows.append(["Test risk", fmt.number(found.test_risk), "measured"])
     muted = {index for index, candidate in enumerate(found.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

@@ -6,12 +6,29 @@ import numpy as np
 
 from pacviz.bounds import constants
 from pacviz.certificate.certificate import Certificate
+from pacviz.common.model import Floats
+from pacviz.problems.problem import Problem
 from pacviz.records.statistics import Probes
 from pacviz.records.weights import Curve
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, loss_colour, room_for, rule
 
 _RADIUS = "distance r from the prior's weights"
+_FEW_LOSSES = 6
+
+
+def _loss_line(problem: Problem, name: str, x: Floats | list[int], y: Floats | list[float], role: bool = True) -> Spec:
+    """With many losses, their roles would swell the legend."""
+    names = list(problem.losses)
+    label = problem.losses[name].label if role and len(names) <= _FEW_LOSSES else name
+    return line(label, x, y, loss_colour(names, name), dash=style.loss_dash(names, name), legendgroup=name)
+
+
+def _legend(problem: Problem) -> Spec:
+    """Many losses are listed down the side, where they leave the plot its height."""
+    if len(problem.losses) <= _FEW_LOSSES:
+        return {}
+    return {"legend": {"tracegroupgap": 0, "font": {"size": 12}}}
 
 
 def draw_radius(certificate: Certificate) -> float:
@@ -29,12 +46,14 @@ def gradients(certificate: Certificate, probes: Probes) -> Figure:
     shape = (len(probes.peak), -1, certificate.experiment.sizes.directions)
     radii, steepest = probes.radius.reshape(shape)[0, :, 0], probes.steepest.reshape(shape).max(-1)
     traces = [
-        line(certificate.problem.losses[name].label, radii, steepest[i], loss_colour(certificate.losses, name))
+        _loss_line(certificate.problem, name, radii, steepest[i])
         for i, name in enumerate(certificate.losses[: len(steepest)])
+        if certificate.has_constants(name)
     ]
     shapes = [*_radius_marks(certificate), room_for("x", draw_radius(certificate) / 10)]
     x, y = axis(_RADIUS, log=True), axis("largest ‖∇ℓ‖²", log=True)
-    return figure("Input gradients grow away from the prior", traces, x, y, height=420, shapes=shapes)
+    title, legend = "Input gradients grow away from the prior", _legend(certificate.problem)
+    return figure(title, traces, x, y, height=420, shapes=shapes, showlegend=True, **legend)
 
 
 def loss_histograms(certificate: Certificate) -> Figure:
@@ -44,11 +63,11 @@ def loss_histograms(certificate: Certificate) -> Figure:
         octaves = np.ceil(np.log2(summary.histogram.upper) - 1e-6).astype(int)
         shares = np.bincount(octaves - octaves[0], summary.histogram.shares)[1:]
         colour, centres = loss_colour(certificate.losses, name), 2.0 ** (octaves[0] + 0.5 + np.arange(len(shares)))
-        traces.append(line(certificate.problem.losses[name].label, centres, shares, colour, legendgroup=name))
+        traces.append(_loss_line(certificate.problem, name, centres, shares))
         mark = dots(f"cap of {name}", [cap], [0], colour, symbol="triangle-up", size=15)
         traces.append(mark | {"legendgroup": name, "showlegend": False})
     x, y = axis("loss ℓ at one point", log=True), axis("share of points per octave", tickformat=".0%")
-    return figure("Losses under the prior, and their caps", traces, x, y, height=420)
+    return figure("Losses under the prior, and their caps", traces, x, y, height=420, **_legend(certificate.problem))
 
 
 class LossConstants:
@@ -104,7 +123,8 @@ class LossConstants:
         return figure("The gap against the threshold", traces, x, y, height=290, shapes=shapes, showlegend=False)
 
 
-def training_curves(curve: Curve) -> Figure:
-    names = list(curve.risks)
-    traces = [line(name, curve.steps, risks, loss_colour(names, name)) for name, risks in curve.risks.items()]
-    return figure("The losses as it trains", traces, axis("step"), axis("risk", log=True), height=260)
+def training_curves(problem: Problem, curve: Curve) -> Figure:
+    names = [name for name in problem.losses if name in curve.risks]
+    traces = [_loss_line(problem, name, curve.steps, curve.risks[name], role=False) for name in names]
+    x, y, height = axis("step"), axis("risk", log=True), 260 if len(names) <= 10 else 320
+    return figure("The losses as it trains", traces, x, y, height=height, **_legend(problem))

@@ -1,133 +1,80 @@
-"""Maps of the solution over two coordinates, and slices through them."""
+"""Which pictures suit a problem, and how to read each."""
 
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
-from pacviz.bounds.protocol import Distribution
-from pacviz.certificate.records import Records
 from pacviz.common.model import Floats
-from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.sampling import exact_values, grid
-from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, packed, rule
+from pacviz.problems.problem import Problem
+from pacviz.report.figures import planes
+from pacviz.report.figures.curves import Curves, curve, on_one_axis
+from pacviz.report.figures.fields import Fields, place_text
+from pacviz.report.figures.maps import Maps
+from pacviz.report.figures.style import Chart, Figure, axis, field_colour, figure
+from pacviz.settings import Settings
 
-MOST_DOTS = 200
+# Each keeps the figures that no slider changes.
+_curves, _maps = lru_cache(maxsize=16)(Curves), lru_cache(maxsize=32)(Maps)
+_Candidates = dict[str, tuple[Figure | None, str]]
 
 
-def heatmap(
-    title: str,
-    problem: Problem,
-    field: Floats,
-    limits: tuple[float, float] | None = None,
-    *,
-    signed: bool = False,
-    overlay: list[Spec] | None = None,
-    height: int = 215,
-    **layout: object,
-) -> Figure:
-    """`field` has a row per value of the second coordinate. Signed, it is centred on 0, and a rare spike saturates."""
-    (left, right), (start, end) = problem.box
-    across, up = problem.coordinates
-    if signed:
-        largest = float(min(np.nanmax(np.abs(field)), 3 * np.nanpercentile(np.abs(field), 99))) or 1.0
-        limits = -largest, largest
-    low, high = limits or (float(np.nanmin(field)), float(np.nanmax(field)))
-    trace = {
-        "type": "heatmap",
-        "name": title,
-        "z": packed(field),
-        "zmin": low,
-        "zmax": high,
-        "zsmooth": "best",
-        "x0": left,
-        "dx": (right - left) / (field.shape[1] - 1),
-        "y0": start,
-        "dy": (end - start) / (field.shape[0] - 1),
-        "colorscale": style.DIVERGING if signed else "Viridis",
-        "colorbar": style.COLOUR_BAR,
-        "hovertemplate": f"{across} = %{{x:.3g}}, {up} = %{{y:.3g}}<br>%{{z:.4g}}<extra></extra>",
+def _ring_reading(fields: Fields) -> str:
+    return "The ring is the worst" + (", faint on other slices." if fields.predicted.ndim > 2 else ".")
+
+
+def _residual_reading(fields: Fields) -> str:
+    return "Where the equation is not met." + (f" {_ring_reading(fields)}" if fields.error is None else "")
+
+
+def _spread_reading(fields: Fields) -> str:
+    return f"How far noise moves {fields.name}, over 48 draws."
+
+
+def _on_a_line(fields: Fields, at: Settings) -> _Candidates:
+    curves, problem = _curves(fields), fields.problem
+    seen = len(curves.observations(at.m_d))
+    against = "its rate" if curves.partner is None else problem.fields[curves.partner]
+    dots = f"Dots: the first {seen} observations of {fields.name}."
+    return {
+        "predicted": (curves.solution(at.m_d), dots if seen else "The network's output over the whole domain."),
+        "phase": (curves.phase, f"The path of {fields.name} and {against} as {problem.coordinates[0]} grows."),
+        "error": (curves.error, f"Predicted − exact. {_ring_reading(fields)}"),
+        "residual": (curves.residual, _residual_reading(fields)),
+        "spread": (curves.spread(at.sigma), _spread_reading(fields)),
     }
-    x, y = (
-        axis(name, showgrid=False, autorangeoptions={"minallowed": ends[0], "maxallowed": ends[1]}, nticks=4)
-        for name, ends in zip(problem.coordinates, problem.box, strict=True)
-    )
-    return figure(title, [trace, *(overlay or [])], x, y, height=height, showlegend=False, **layout)
 
 
-class Fields:
-    """The maps of one field of one network, in the problem's units."""
-
-    def __init__(self, records: Records, weights: Distribution, field: int = 0) -> None:
-        self.records, self.weights, self.field, self.maps = records, weights, field, records.maps(weights)
-        self.setup, self.problem = records.setup, records.setup.problem
-        self.predicted = records.prior.scaling.in_own_units(self.maps.predicted.astype(float))[field]
-
-    @cached_property
-    def exact(self) -> Floats | None:
-        problem, shape = self.problem, self.predicted.shape
-        return exact_values(problem, grid(problem, shape))[self.field].reshape(shape) if problem.solution else None
-
-    @cached_property
-    def limits(self) -> tuple[float, float]:
-        """Shared by the exact and the predicted map."""
-        both = [self.predicted] if self.exact is None else [self.predicted, self.exact]
-        return float(np.nanmin(both)), float(np.nanmax(both))
-
-    @cached_property
-    def observations(self) -> Floats:
-        return self.setup.split("posterior").points(DATA)[:MOST_DOTS] if self.setup.most_labels else np.empty((0, 3))
-
-    @cached_property
-    def times(self) -> Floats:
-        return np.linspace(*self.problem.box[1], len(self.predicted))
-
-    @cached_property
-    def exact_map(self) -> Figure | None:
-        return None if self.exact is None else heatmap("Exact", self.problem, self.exact, self.limits)
-
-    def predicted_map(self, m_d: int, row: int) -> Figure:
-        x, t, _ = self.observations[:m_d].T
-        seen = dots("observations", x, t, "white", size=8 if m_d < 50 else 3.5, hoverinfo="skip")
-        seen["marker"]["line"] = {"color": "black", "width": 0.5}
-        slice_mark = rule("y", self.times[row], colour="white", dash="dash")
-        return heatmap("Predicted", self.problem, self.predicted, self.limits, overlay=[seen], shapes=[slice_mark])
-
-    @cached_property
-    def error_map(self) -> Figure | None:
-        error = self.maps.error
-        return None if error is None else heatmap("Error", self.problem, error[self.field], signed=True)
-
-    @cached_property
-    def residual_map(self) -> Figure:
-        return heatmap("PDE residual", self.problem, self.maps.residual[0], signed=True)
-
-    def spread_map(self, sigma: float) -> Figure:
-        spread = self.records.spread(self.weights, sigma)
-        return heatmap(
-            "Posterior spread",
-            self.problem,
-            spread.largest * spread.relative[self.field].astype(float),
-            (0, spread.largest),
-        )
-
-    def time_slice(self, row: int) -> Figure:
-        x = np.linspace(*self.problem.box[0], self.predicted.shape[1])
-        traces = [line("predicted", x, self.predicted[row], style.BLUE, width=4)]
-        if self.exact is not None:
-            traces.append(line("exact", x, self.exact[row], style.INK, dash="dot", width=2))
-        across, time = self.problem.coordinates
-        y = axis(self.problem.fields[self.field], autorangeoptions={"include": list(self.limits)})
-        return figure(f"At {time} = {self.times[row]:.3g}", traces, axis(across), y, height=215, showlegend=True)
+def _on_planes(fields: Fields, at: Settings, share: float) -> _Candidates:
+    count, seen = fields.predicted.ndim, len(fields.observations[: at.m_d])
+    maps = _maps(fields, round(share * (len(fields.steps[2]) - 1)) if count == 4 else 0)
+    row = round(share * (len(fields.steps[1]) - 1))
+    third, where = (maps.history, "The dot is the slice that is shown.") if count > 2 else (None, "")
+    dots = "Dots: some observations near this slice." if count > 2 else f"Dots: the first {seen} observations."
+    return {
+        "exact": (maps.exact, f"The true {fields.name} {'on this slice' if third else 'over the whole domain'}."),
+        "predicted": (maps.predicted(at.m_d, row), dots if seen else f"The network's {fields.name}."),
+        "slice": (third or maps.section(row), where or "Along the dashed line on the map."),
+        "error": (maps.error, f"Predicted − exact. {_ring_reading(fields)}"),
+        "residual": (maps.residual, _residual_reading(fields)),
+        "spread": (maps.spread(at.sigma), _spread_reading(fields)),
+    }
 
 
-def observations_map(problem: Problem, rows: Floats, most: int = 3_000) -> Figure:
-    """Uploaded rows inside the problem's box. Beyond `most`, a seeded random sample."""
-    shown = rows[np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)]
-    across, up = problem.coordinates
-    hover = f"{across} = %{{x}}, {up} = %{{y}}<br>%{{marker.color}}<extra></extra>"
-    trace = dots("observations", shown[:, 0], shown[:, 1], style.INK, size=6, hovertemplate=hover)
-    trace["marker"] |= {"color": shown[:, 2].tolist(), "colorscale": "Viridis", "colorbar": style.COLOUR_BAR}
-    (left, right), (start, end) = problem.box
-    box = {"type": "rect", "x0": left, "x1": right, "y0": start, "y1": end, "line": {"color": style.INK, "width": 1}}
-    return figure("Where they were measured", [trace], axis(across), axis(up), height=280, shapes=[box])
+def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]:
+    """By key. `share` places the slice along the second of two coordinates, or the third of four."""
+    found = _on_a_line(fields, at) if fields.predicted.ndim == 1 else _on_planes(fields, at, share)
+    return {key: Chart(drawn, reading) for key, (drawn, reading) in found.items() if drawn}
+
+
+def preview(title: str, problem: Problem, values: Floats) -> Chart:
+    """`values` are as in `Progress.preview`."""
+    names, count = problem.fields, len(problem.coordinates)
+    if count == 1:
+        shown = on_one_axis(values, 0)
+        traces = [curve(names[k], problem, values[k], field_colour(k)) for k in shown]
+        what, x = ", ".join(names[k] for k in shown), axis(problem.coordinates[0])
+        drawn = figure(title, traces, x, axis(what), height=260)
+    else:
+        what, drawn = names[0], planes.heatmap(title, problem, values, height=260)
+    middle = ", ".join(place_text(problem, k, float(np.mean(problem.box[k]))) for k in range(2, count))
+    return Chart(drawn, f"The network's {what} {f'at {middle}' if middle else 'over the whole domain'}.")

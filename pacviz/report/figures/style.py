@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from pacviz.problems.problem import DATA
 Figure = dict[str, Any]
 Spec = dict[str, Any]
 
+
+class Chart(NamedTuple):
+    figure: Figure
+    reading: str  # how to read it, in a line
+
+
 INK = "currentColor"  # chart.js swaps in the page's text colour
 GREY = "#8a8f98"
 FAINT = "rgba(138,143,152,0.35)"
@@ -24,6 +30,8 @@ GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
 )  # fmt: skip
 _BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, "#A9714B", "#1FA6A6")
 _PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_FIELD_COLOURS = (BLUE, RED, VIOLET, SKY, PINK, OLIVE)
 COLOUR_BAR = {"thickness": 10, "outlinewidth": 0, "exponentformat": "power", "nticks": 5, "xpad": 2, "ypad": 0}
 DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b78"], [1, "#b2182b"]]
 
@@ -34,6 +42,15 @@ def bound_colour(bound: Bound) -> str:
 
 def loss_colour(losses: list[str], name: str) -> str:
     return GREEN if name == DATA else _PHYSICS_COLOURS[losses.index(name) % len(_PHYSICS_COLOURS)]
+
+
+def loss_dash(losses: list[str], name: str) -> str:
+    """Tells apart the losses that share a colour, once there are more losses than colours."""
+    return "solid" if name == DATA else _DASHES[losses.index(name) // len(_PHYSICS_COLOURS) % len(_DASHES)]
+
+
+def field_colour(field: int) -> str:
+    return _FIELD_COLOURS[field % len(_FIELD_COLOURS)]
 
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:
@@ -56,6 +73,13 @@ def line(name: str, x: Any, y: Any, colour: str, *, dash: str = "solid", width: 
 def dots(name: str, x: Any, y: Any, colour: str, *, size: float = 11, symbol: str = "circle", **extra: Any) -> Spec:
     points = {"x": values(x), "y": values(y), "marker": {"color": colour, "size": size, "symbol": symbol}}
     return {"type": "scatter", "mode": "markers", "name": name, **points, **extra}
+
+
+def ring(x: float, y: float) -> Spec:
+    """Marks the worst place, in a colour that no signed map has."""
+    mark = dots("worst", [x], [y], GREEN, size=15, symbol="circle-open", cliponaxis=False, hoverinfo="skip")
+    mark["marker"]["line"] = {"width": 3}
+    return mark
 
 
 def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:

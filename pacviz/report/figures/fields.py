@@ -1,0 +1,113 @@
+"""One field of one network on the picture grid: its values, its error, and where it is worst."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pacviz.bounds.protocol import Distribution
+from pacviz.certificate.records import Records
+from pacviz.common.model import Floats
+from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.sampling import exact_values, grid
+
+MOST_DOTS = 200
+
+
+class Worst(NamedTuple):
+    """The grid point at which an error or a residual is largest in size."""
+
+    value: float
+    index: tuple[int, ...]  # into the grid, so with the coordinates reversed
+    place: tuple[float, ...]  # in the order of the coordinates
+
+
+def limits_of(*arrays: Floats | None) -> tuple[float, float]:
+    """The least and the greatest finite value. A slice that misses the domain has none."""
+    finite = np.concatenate([array[np.isfinite(array)] for array in arrays if array is not None])
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+
+
+def place_text(problem: Problem, axis: int, value: float) -> str:
+    """As "x = 0.25", to a thousandth of the coordinate's range however far that lies from zero."""
+    low, high = problem.box[axis]
+    decimals = 3 - math.floor(math.log10(high - low) + 0.5)
+    return f"{problem.coordinates[axis]} = {round(value, decimals) + 0.0:.13g}"
+
+
+class Fields:
+    """In the problem's units. Arrays have the coordinates in reverse order, and NaN outside the domain.
+
+    `field` counts among the problem's fields, and `equation` among its interior equations.
+    """
+
+    def __init__(self, records: Records, weights: Distribution, field: int = 0, equation: int = 0) -> None:
+        self.records, self.weights, self.field, maps = records, weights, field, records.maps(weights)
+        self.setup, self.problem = records.setup, records.setup.problem
+        self.name, self.equations = self.problem.fields[field], [e for e in self.problem.equations if e.interior]
+        self.equation, self.residual = self.equations[equation], maps.residual[equation]
+        self.all_predicted = records.prior.scaling.in_own_units(maps.predicted.astype(float))
+        self.predicted = self.all_predicted[field]
+        self.error = maps.error[field] if maps.error is not None and self.is_solved(field) else None
+
+    def is_solved(self, field: int) -> bool:
+        return self.problem.fields[field] in (self.problem.solution or ())
+
+    @cached_property
+    def all_exact(self) -> Floats:
+        """NaN for a field with no exact solution."""
+        if not self.problem.solution:
+            return np.full_like(self.all_predicted, np.nan)
+        exact = exact_values(self.problem, grid(self.problem, self.predicted.shape)).reshape(self.all_predicted.shape)
+        return np.where(np.isfinite(exact) & np.isfinite(self.all_predicted), exact, np.nan)
+
+    @property
+    def exact(self) -> Floats | None:
+        return self.all_exact[self.field] if self.is_solved(self.field) else None
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """Shared by the exact and the predicted picture, on every slice."""
+        return limits_of(self.predicted, self.exact)
+
+    @cached_property
+    def steps(self) -> list[Floats]:
+        """The grid's values of each coordinate."""
+        pairs = zip(self.problem.box, self.predicted.shape[::-1], strict=True)
+        return [np.linspace(*ends, count) for ends, count in pairs]
+
+    @cached_property
+    def observations(self) -> Floats:
+        """The first few rows of the coordinates and this field. There are none if it was not measured."""
+        count, split = len(self.problem.coordinates), self.setup.split("posterior")
+        if not (self.setup.most_labels and self.name in split.measured):
+            return np.empty((0, count + 1))
+        return split.points(DATA)[:MOST_DOTS, [*range(count), count + split.measured.index(self.name)]]
+
+    @cached_property
+    def misfit(self) -> Floats:
+        """The size of the error or, with no exact solution, of the residual."""
+        sizes = np.abs(self.residual if self.error is None else self.error)
+        return np.where(np.isfinite(sizes), sizes, np.nan)
+
+    @cached_property
+    def worst(self) -> Worst | None:
+        """Of `misfit`. A thin domain can slip between all the grid's points."""
+        if np.isnan(self.misfit).all():
+            return None
+        index = tuple(map(int, np.unravel_index(np.nanargmax(self.misfit), self.misfit.shape)))
+        place = tuple(float(steps[k]) for steps, k in zip(self.steps, index[::-1], strict=True))
+        return Worst(float((self.residual if self.error is None else self.error)[index]), index, place)
+
+    def spread(self, sigma: float) -> Floats:
+        """The standard deviation over weight draws, on a coarser grid."""
+        spread = self.records.spread(self.weights, sigma)
+        return spread.largest * spread.relative[self.field].astype(float)
+
+    @property
+    def preview(self) -> Floats:
+        """What `Progress.preview` shows during training."""
+        if self.predicted.ndim == 1:
+            return self.all_predicted
+        return self.all_predicted[0][tuple(count // 2 for count in self.predicted.shape[:-2])]

@@ -1,0 +1,139 @@
+"""The Solution page's pictures for two or more coordinates.
+
+The first two are drawn. With more, a figure has a frame for each value of the last, which the browser plays. With
+four, the third is held at one slice.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from pacviz.common.model import Floats
+from pacviz.report.figures import style
+from pacviz.report.figures.fields import Fields, limits_of, place_text
+from pacviz.report.figures.planes import heatmap, signed_limits
+from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, packed, ring, rule
+
+HEIGHT = 215
+
+
+def _between(values: Floats, share: float) -> Floats:
+    """Interpolated along the first axis, since the spread's grid is coarser than the slices."""
+    at = round(share * (len(values) - 1), 9)
+    return values[math.floor(at)] * (1 - at % 1) + values[math.ceil(at)] * (at % 1)
+
+
+class Maps:
+    """`depth` is the grid's index of the third of four coordinates."""
+
+    def __init__(self, fields: Fields, depth: int = 0) -> None:
+        self.fields, self.problem, self.depth = fields, fields.problem, depth
+        self.count = len(self.problem.coordinates)
+        # Each plane's index into the grid.
+        self.slices: list[tuple[int, ...]] = [()]
+        if self.count > 2:
+            self.slices = [(k, depth)[: self.count - 2] for k in range(len(fields.predicted))]
+
+    def _planes(self, values: Floats) -> list[Floats]:
+        planes = []
+        for index in self.slices:
+            plane = values
+            for k, count in zip(index, self.fields.predicted.shape, strict=False):
+                plane = _between(plane, k / (count - 1))
+            planes.append(plane)
+        return planes
+
+    def _map(
+        self,
+        title: str,
+        values: Floats,
+        limits: tuple[float, float] | None = None,
+        marks: list[Spec] | None = None,
+        shapes: list[Spec] | None = None,
+    ) -> Figure:
+        """Without `limits` it is signed. One colour scale serves every slice. `marks` has a trace for each plane."""
+        planes, scale = self._planes(values), limits or signed_limits(values)
+        if self.count == 4:
+            title = f"{title} at {place_text(self.problem, 2, self.fields.steps[2][self.depth])}"
+        overlay = marks[:1] if marks else []
+        drawn = heatmap(title, self.problem, planes[0], scale, signed=not limits, overlay=overlay, shapes=shapes or [])
+        if self.count > 2:
+            drawn["frames"] = [
+                {"data": [{"type": "heatmap", "z": packed(plane)}, *(marks[k : k + 1] if marks else [])]}
+                for k, plane in enumerate(planes)
+            ]
+        return drawn
+
+    def _named(self, title: str) -> str:
+        return f"{title} {self.fields.name}" if len(self.problem.fields) > 1 else title
+
+    def _rings(self) -> list[Spec] | None:
+        if not (worst := self.fields.worst):
+            return None
+        return [ring(*worst.place[:2]) | {"opacity": 1 if worst.index[:-2] == at else 0.45} for at in self.slices]
+
+    def _dots(self, m_d: int) -> list[Spec]:
+        """Each observation is drawn on the plane nearest to it."""
+        rows, marks = self.fields.observations[:m_d], []
+        further = range(self.count - 1, 1, -1)
+        nearest = [np.abs(rows[:, [k]] - self.fields.steps[k]).argmin(1) for k in further]
+        for index in self.slices:
+            here = np.ones(len(rows), bool)
+            for found, k in zip(nearest, index, strict=True):
+                here &= found == k
+            size = 8 if len(rows) < 50 else 3.5 if self.count == 2 else 5
+            seen = dots("observations", rows[here, 0], rows[here, 1], "white", size=size, hoverinfo="skip")
+            seen["marker"]["line"] = {"color": "black", "width": 0.5}
+            marks.append(seen)
+        return marks
+
+    @cached_property
+    def exact(self) -> Figure | None:
+        exact = self.fields.exact
+        return None if exact is None else self._map(self._named("Exact"), exact, self.fields.limits)
+
+    def predicted(self, m_d: int, row: int) -> Figure:
+        """With two coordinates, a dashed line marks `row`."""
+        fields = self.fields
+        shapes = [rule("y", fields.steps[1][row], colour="white", dash="dash")] if self.count == 2 else []
+        return self._map(self._named("Predicted"), fields.predicted, fields.limits, self._dots(m_d), shapes)
+
+    @cached_property
+    def error(self) -> Figure | None:
+        error, title = self.fields.error, self._named("Error in") if len(self.problem.fields) > 1 else "Error"
+        return None if error is None else self._map(title, error, marks=self._rings())
+
+    @cached_property
+    def residual(self) -> Figure:
+        fields = self.fields
+        title = f"Residual of {fields.equation.name}" if len(fields.equations) > 1 else "PDE residual"
+        return self._map(title, fields.residual, marks=self._rings() if fields.error is None else None)
+
+    def spread(self, sigma: float) -> Figure:
+        spread = self.fields.spread(sigma)
+        return self._map("Posterior spread", spread, (0, limits_of(spread)[1] or 1.0))
+
+    def section(self, row: int) -> Figure:
+        """Along the first of two coordinates."""
+        fields, x = self.fields, self.fields.steps[0]
+        traces = [line("predicted", x, fields.predicted[row], style.BLUE, width=4)]
+        if fields.exact is not None:
+            traces.append(line("exact", x, fields.exact[row], style.INK, dash="dot", width=2))
+        title = f"At {place_text(self.problem, 1, fields.steps[1][row])}"
+        y = axis(fields.name, autorangeoptions={"include": list(fields.limits)})
+        return figure(title, traces, axis(self.problem.coordinates[0]), y, height=HEIGHT, showlegend=True)
+
+    @cached_property
+    def history(self) -> Figure:
+        """The worst at each value of the last coordinate, with a dot on the frame that is shown."""
+        fields, steps, name = self.fields, self.fields.steps[-1], self.problem.coordinates[-1]
+        sizes = np.fmax.reduce(fields.misfit.reshape(len(steps), -1), axis=1).astype(float)
+        what = "residual" if fields.error is None else "error"
+        now = [dots("shown", [at], [size], style.BLUE, hoverinfo="skip") for at, size in zip(steps, sizes, strict=True)]
+        traces = [line(f"worst {what}", steps, sizes, style.BLUE), now[0]]
+        if fields.worst:
+            traces.append(ring(fields.worst.place[-1], abs(fields.worst.value)))
+        y = axis(f"|{what}|", rangemode="tozero")
+        drawn = figure(f"The worst {what} at each {name}", traces, axis(name), y, height=HEIGHT, showlegend=False)
+        return drawn | {"frames": [{"data": [{"type": "scatter"}, dot]} for dot in now]}

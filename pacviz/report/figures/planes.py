@@ -1,0 +1,104 @@
+"""Pictures over a problem's first two coordinates."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from pacviz.common.model import Floats
+from pacviz.problems.expressions import variables_in
+from pacviz.problems.problem import Problem
+from pacviz.report.figures import style
+from pacviz.report.figures.fields import limits_of
+from pacviz.report.figures.style import Figure, Spec, axis, figure, packed
+
+_LONGEST = 6  # a domain more slender than this is stretched, or nothing in it could be seen
+_OUTLINE_CELLS, _SAMPLES_PER_CELL = 96, 4
+
+
+def is_to_scale(problem: Problem) -> bool:
+    (left, right), (bottom, top) = problem.box[:2]
+    return problem.domain.time != 1 and 1 / _LONGEST <= (right - left) / (top - bottom) <= _LONGEST
+
+
+def plane_axes(problem: Problem, margin: float = 0.0) -> tuple[Spec, Spec]:
+    """`margin` is a share of each side."""
+    axes = []
+    for name, (low, high) in zip(problem.coordinates[:2], problem.box, strict=False):
+        low, high = low - margin * (high - low), high + margin * (high - low)
+        ends: Spec = {"autorangeoptions": {"minallowed": low, "maxallowed": high}}
+        if is_to_scale(problem):  # Plotly collapses a plot that has both those options and a fixed aspect
+            ends = {"range": [low, high], "constrain": "domain"}
+        axes.append(axis(name, showgrid=False, nticks=4, **ends))
+    x, y = axes
+    if is_to_scale(problem):
+        y["scaleanchor"] = "x"
+    return x, y
+
+
+@lru_cache(maxsize=16)
+def outline(problem: Problem) -> tuple[Spec, ...]:
+    """The edge of a cut domain, unless it differs between slices. Without it, a hole looks like an error of zero."""
+    domain = problem.domain
+    if not domain.inside or not set(variables_in(domain.inside.node)) <= set(problem.coordinates[:2]):
+        return ()
+    # Each cell holds the share of it that is inside, so the contour at a half is smooth. One more cell closes it.
+    count = _OUTLINE_CELLS + 2
+    shares = (np.arange(count * _SAMPLES_PER_CELL) + 0.5 - _SAMPLES_PER_CELL) / (_OUTLINE_CELLS * _SAMPLES_PER_CELL)
+    (left, right), (bottom, top) = problem.box[:2]
+    x, y = np.meshgrid(left + (right - left) * shares, bottom + (top - bottom) * shares)
+    inside = domain.contains(np.column_stack([x.ravel(), y.ravel()]), axes=()).reshape(x.shape)
+    inside &= (left < x) & (x < right) & (bottom < y) & (y < top)
+    dx, dy = (right - left) / _OUTLINE_CELLS, (top - bottom) / _OUTLINE_CELLS
+    trace = {
+        "type": "contour",
+        "name": "edge",
+        "z": packed(inside.reshape(count, _SAMPLES_PER_CELL, count, _SAMPLES_PER_CELL).mean((1, 3))),
+        "x0": left - dx / 2, "dx": dx, "y0": bottom - dy / 2, "dy": dy,
+        "contours": {"coloring": "none", "start": 0.5, "end": 0.6, "size": 1},
+        "line": {"color": style.GREY, "width": 1.5, "smoothing": 0},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }  # fmt: skip
+    return (trace,)
+
+
+def signed_limits(values: Floats) -> tuple[float, float]:
+    """Centred on 0. A rare spike saturates."""
+    sizes = np.abs(values[np.isfinite(values)])
+    largest = float(min(sizes.max(), 3 * np.percentile(sizes, 99))) if sizes.size else 0.0
+    return -(largest or 1.0), largest or 1.0
+
+
+def heatmap(
+    title: str,
+    problem: Problem,
+    values: Floats,
+    limits: tuple[float, float] | None = None,
+    *,
+    signed: bool = False,
+    overlay: list[Spec] | None = None,
+    height: int = 215,
+    **layout: object,
+) -> Figure:
+    """`values` has a row per value of the second coordinate. The traces are the map, `overlay`, then any outline."""
+    (left, right), (start, end) = problem.box[:2]
+    across, up = problem.coordinates[:2]
+    low, high = limits or limits_of(values)
+    trace = {
+        "type": "heatmap",
+        "name": title,
+        "z": packed(values),
+        "zmin": low,
+        "zmax": high,
+        "zsmooth": "best",
+        "x0": left,
+        "dx": (right - left) / (values.shape[1] - 1),
+        "y0": start,
+        "dy": (end - start) / (values.shape[0] - 1),
+        "colorscale": style.DIVERGING if signed else "Viridis",
+        "colorbar": style.COLOUR_BAR,
+        "hoverongaps": False,
+        "hovertemplate": f"{across} = %{{x:.3g}}, {up} = %{{y:.3g}}<br>%{{z:.4g}}<extra></extra>",
+    }
+    traces = [trace, *(overlay or []), *outline(problem)]
+    return figure(title, traces, *plane_axes(problem), height=height, showlegend=False, **layout)

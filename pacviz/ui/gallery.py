@@ -1,0 +1,57 @@
+"""The problems to start from: the files of examples/, from simple to hard, and the benchmarks."""
+
+from functools import cache
+from typing import NamedTuple
+
+from pacviz.problems.reader import BENCHMARKS, parse_toml, problem_source
+from pacviz.runs.runfile import Run
+from pacviz.settings import Experiment, Settings
+from pacviz.ui.server import app_folder
+from pacviz.ui.view import workspace
+
+FIRST_SHOWN = "heat"
+_LINES = {
+    "oscillator": "an ODE, from two initial values",
+    "lotka-volterra": "two ODEs, for prey and predators",
+    "beam": "a fourth-order ODE, with conditions at both ends",
+    "poisson-disk": "steady, with a curved edge",
+    "poisson-l-shape": "steady, with an inner corner",
+    "helmholtz": "a standing wave in a square",
+    "kovasznay": "steady Navier-Stokes, with three fields",
+    "heat": "diffusion in x and t, in physical units",
+    "heat-plate": "diffusion in x, y and t",
+    "black-scholes": "an option's price, backwards from its payoff",
+    "schrodinger": "a soliton, as the two parts of a complex field",
+    "kdv": "third order, on a ring",
+    "burgers": "a wave that steepens into a shock",
+    "allen-cahn": "very thin fronts, which are hard to train",
+    "wave": "the paper's benchmark of a string with two modes",
+    "reaction": "the paper's benchmark of logistic growth",
+    "convection": "the paper's benchmark of a fast travelling wave",
+}
+
+
+class Example(NamedTuple):
+    label: str
+    source: str
+
+
+@cache
+def examples() -> dict[str, Example]:
+    found = {}
+    for name, line in _LINES.items():
+        source = problem_source(name if name in BENCHMARKS else app_folder() / "examples" / f"{name}.toml")
+        found[name] = Example(f"{parse_toml(source, name)['title']}: {line}", source)
+    return found
+
+
+def experiment_for(source: str) -> Experiment:
+    """A benchmark's own text is that benchmark."""
+    name = next((name for name, example in examples().items() if example.source == source), "problem")
+    return Experiment(problem=name, source=None if name in BENCHMARKS else source)
+
+
+def trained(source: str) -> Run | None:
+    """The run that has bounded this problem already, with no measurements."""
+    run = workspace().find(workspace().setup(experiment_for(source)), Settings()).run
+    return run if run.result else None
