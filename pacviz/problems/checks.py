@@ -8,25 +8,46 @@ from typing import Any
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.problems.constant import constant_risks
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import ZERO, Node, evaluate, substitute
+from pacviz.problems.placing import stray_variables
+from pacviz.problems.posing.missing import missing_warnings
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample_region
 from pacviz.problems.scales import natural_scaling
 
 _TOLERANCE = 1e-5  # in natural units
+_INSETS = (1e-2, 3e-3, 1e-3, 1e-4, 1e-6)
 
 
-def residual_of(equation: Equation, formulas: Mapping[str, Node], points: Floats) -> Floats:
-    """The residual on rows of its `columns`, when each field is a given formula in the coordinates."""
+def residual_of(equation: Equation, formulas: Mapping[str, Node], points: Floats, inset: float = 0) -> Floats:
+    """The residual on rows of its `columns`, when each field is a given formula in the coordinates.
+
+    The formulas are taken further in than the terms' sites, by `inset` of each side of the box.
+    """
     from pacviz.problems.symbolic import total_derivative
 
     values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
+    low, high = np.array(equation.domain.box).T
     for term in equation.terms:
         formula = reduce(total_derivative, term.letters, formulas[term.stem])
-        places = dict(zip(term.coordinates, equation.places(term.site, points).T, strict=True))
+        site = equation.places(term.site, points)
+        inward = np.where(site > (low + high) / 2, low - high, high - low) * [at is not None for at in term.site]
+        places = dict(zip(term.coordinates, (site + inset * inward).T, strict=True))
         values[term] = np.zeros(len(points)) + evaluate(formula, places)
     return np.zeros(len(points)) + evaluate(equation.residual, values)
+
+
+@np.errstate(all="ignore")
+def _worst_residual(equation: Equation, formulas: Mapping[str, Node], points: Floats) -> float:
+    """Where a formula is 0/0, as sin(x)/x is at 0, its limit from inside counts."""
+    sizes = abs(residual_of(equation, formulas, points))
+    if (undefined := np.isnan(sizes)).any():
+        for inset in _INSETS:  # a long step extrapolates badly, and a short one loses digits
+            one, two, three = (residual_of(equation, formulas, points[undefined], k * inset) for k in (1, 2, 3))
+            sizes[undefined] = np.fmin(sizes[undefined], abs(3 * one - 3 * two + three))
+    return float(sizes.max(initial=0))
 
 
 def _solution_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
@@ -34,10 +55,11 @@ def _solution_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
     for equation in problem.equations:
         if any(term.stem not in solution for term in equation.terms):
             continue
-        worst = np.abs(residual_of(equation, solution, sample_region(equation, 200, "checks"))).max()
+        worst = _worst_residual(equation, solution, sample_region(equation, 200, "checks"))
         if not worst <= _TOLERANCE * sizes[equation.name]:
+            size = f"reaches {worst:.2g}" if np.isfinite(worst) else "is not a finite number in places"
             warnings.append(
-                f"The given solution does not satisfy equation {equation.name}: its residual reaches {worst:.2g}. "
+                f"The given solution does not satisfy equation {equation.name}: its residual {size}. "
                 "Errors and labels that come from it will mislead."
             )
     return warnings
@@ -56,16 +78,17 @@ def _initial_profile(equation: Equation) -> tuple[dict[str, Node], float] | None
 
 
 def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
+    """Only values that disagree, which make the solution jump. Slopes that do are common, and leave it continuous."""
     warnings = []
     for initial, edge in itertools.product(problem.equations, repeat=2):
         start = _initial_profile(initial)
         if not start or edge.role != "boundary" or edge.fields != initial.fields:
             continue
-        if any(term.order[-1] or term.site[-1] is not None for term in edge.terms):
+        if any(any(term.order) or term.site[-1] is not None for term in edge.terms):
             continue
         (profile, time), points = start, sample_region(edge, 200, "checks")
         points[:, problem.domain.time] = time
-        mismatch = abs(residual_of(edge, profile, points[edge.holds_at(points)])).max(initial=0)
+        mismatch = _worst_residual(edge, profile, points[edge.holds_at(points)])
         if mismatch > 100 * _TOLERANCE * sizes[edge.name]:
             warnings.append(
                 f"Equations {initial.name} and {edge.name} disagree by {mismatch:.2g} where they meet, at t = "
@@ -75,10 +98,26 @@ def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
     return warnings
 
 
+def _free_coordinate_warnings(problem: Problem) -> list[str]:
+    return [
+        f"Equation {equation.name} fixes {name} in {problem.fields[0]} but leaves it free elsewhere, so it is imposed "
+        f"for every {name} at once. If the edge is meant, write its value in place of {name}."
+        for equation in problem.equations
+        for name in stray_variables(equation)
+    ]
+
+
 @lru_cache(maxsize=32)
 def problem_warnings(problem: Problem) -> list[str]:
-    sizes = {name: scale**0.5 for name, scale in natural_scaling(problem).losses.items()}
-    warnings = _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)
-    if all(equation.interior for equation in problem.equations):
-        warnings.append("There is no initial or boundary condition, so the network may settle on any solution.")
-    return warnings
+    scaling = natural_scaling(problem)
+    sizes = {name: scale**0.5 for name, scale in scaling.losses.items()}
+    profiles = filter(None, map(_initial_profile, problem.by_role))
+    warnings = missing_warnings(problem, {name: node for profile, _ in profiles for name, node in profile.items()})
+    if not warnings and not any(constant_risks(problem, scaling).values()):
+        constant = ", ".join(f"{name} = {level:g}" for name, level in zip(problem.fields, scaling.offsets, strict=True))
+        warnings.append(
+            f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "
+            "is meant, add a condition that rules this one out."
+        )
+    warnings += _free_coordinate_warnings(problem)
+    return warnings + _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)

@@ -9,10 +9,10 @@ from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.problems import entries
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Node, apply, bind, derivative_letters, variables_in
+from pacviz.problems.expressions import Expression, Node, apply, bind, derivative_letters
 from pacviz.problems.jumps import has_jump
 from pacviz.problems.parser import CONSTANTS, parse_condition, parse_equation
-from pacviz.problems.placing import place
+from pacviz.problems.placing import keeps_coordinates_free, place, stray_variables
 from pacviz.problems.problem import DATA
 from pacviz.problems.regions import check_region
 from pacviz.problems.slips import Names
@@ -71,13 +71,18 @@ def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
     return Equation(name, residual, (left, right), domain, text, where)
 
 
-def _check_variables(equation: Equation) -> None:
+def _check_variables(equation: Equation, fields: tuple[str, ...]) -> None:
     if not equation.terms:
         raise InputError(f"Equation {equation.name} says nothing at its edge: every term is multiplied by zero there.")
-    moving = set().union(*(variables_in(Node("term", value=term)) for term in equation.terms))
-    mentioned = variables_in(equation.residual) | (variables_in(equation.where.node) if equation.where else set())
-    for name in sorted(mentioned - moving):
+    for name in [] if keeps_coordinates_free(equation, fields) else stray_variables(equation):
         raise InputError(f"Equation {equation.name} mentions {name}, but none of its terms runs along {name}.")
+
+
+def _jumps(equation: Equation) -> bool:
+    """A curve that leaps from one place to another makes the residual jump too."""
+    curves = [at.node for site in equation.sites for at in site if isinstance(at, Expression)]
+    parts = [] if equation.at_point else [equation.residual, *curves]
+    return any(has_jump(part, equation.domain, equation.holds_at) for part in parts)
 
 
 def read_equations(
@@ -86,9 +91,9 @@ def read_equations(
     if len(table) > MAX_EQUATIONS:
         raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
     names = Names(parameters, domain.variables, domain.coordinates, fields)
-    equations = place([_equation(name, entry, domain, names) for name, entry in table.items()], len(fields))
+    equations = place([_equation(name, entry, domain, names) for name, entry in table.items()], fields)
     for equation in equations:
-        _check_variables(equation)
+        _check_variables(equation, fields)
         check_region(equation)
     if not any(equation.interior for equation in equations):
         example = f"{fields[0]}_{domain.coordinates[-1]} = {fields[0]}"
@@ -96,4 +101,4 @@ def read_equations(
     for index, field in enumerate(fields):
         if not any(index in equation.fields for equation in equations):
             raise InputError(f"No equation involves the field {field}. Add one, or take {field} out of `fields`.")
-    return tuple(replace(e, jumps=not e.at_point and has_jump(e.residual, domain, e.holds_at)) for e in equations)
+    return tuple(replace(e, jumps=_jumps(e)) for e in equations)

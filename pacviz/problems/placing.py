@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pacviz.common.errors import InputError
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node, Site, Term, number, substitute
+from pacviz.problems.expressions import Expression, Node, Site, Term, number, substitute, variables_in
 
 
 def _is_bare(site: Site) -> bool:
@@ -67,14 +67,33 @@ def _with_coordinates_placed(equation: Equation) -> Equation:
     return replace(equation, residual=substitute(equation.residual, placed), where=where)
 
 
-def place(equations: Sequence[Equation], fields: int) -> list[Equation]:
+def stray_variables(equation: Equation) -> list[str]:
+    """Those that it mentions, though none of its terms runs along them."""
+    moving = set().union(*(variables_in(Node("term", value=term)) for term in equation.terms))
+    mentioned = variables_in(equation.residual) | (variables_in(equation.where.node) if equation.where else set())
+    return sorted(mentioned - moving)
+
+
+def keeps_coordinates_free(equation: Equation, fields: Sequence[str]) -> bool:
+    """For u on a box in (x, t), the x of u(0, t) = x has always been free, and stored runs rest on that."""
+    domain = equation.domain
+    return (*fields, *domain.variables) == ("u", "x", "t") and not domain.inside and not equation.where
+
+
+def place(equations: Sequence[Equation], fields: Sequence[str]) -> list[Equation]:
     """An equation with both bare and fixed terms is a condition, unless a field still lacks its own equation.
 
     Then those with the highest bare derivative are nonlocal equations, such as u_t = u_xx + u(0, t), and stay as typed.
     """
     with_bare = [equation for equation in equations if any(map(_is_bare, equation.sites))]
     conditions = [equation for equation in with_bare if len(equation.sites) > 1]
-    if lacking := max(0, fields - (len(with_bare) - len(conditions))):
+    if lacking := max(0, len(fields) - (len(with_bare) - len(conditions))):
         orders = sorted(map(_bare_order, conditions), reverse=True)[:lacking]
         conditions = [equation for equation in conditions if _bare_order(equation) < orders[-1]]
-    return [_with_coordinates_placed(_with_terms_placed(e) if e in conditions else e) for e in equations]
+
+    def placed(equation: Equation) -> Equation:
+        if equation in conditions:
+            return _with_coordinates_placed(_with_terms_placed(equation))
+        return equation if keeps_coordinates_free(equation, fields) else _with_coordinates_placed(equation)
+
+    return list(map(placed, equations))

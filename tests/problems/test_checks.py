@@ -6,9 +6,10 @@ import pytest
 from pacviz.problems.checks import problem_warnings, residual_of
 from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
 from pacviz.problems.sampling import sample, sample_region
-from tests.problems.helpers import DISK, ROOT, example, problem_on, problem_with
+from tests.problems.helpers import DISK, ROOT, case, example, problem_on, problem_with
 
 SOLVED = [*BENCHMARKS, *sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
+EXAMPLES = [path for path in sorted((ROOT / "examples").glob("*.toml")) if not path.name.startswith("sweep")]
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
@@ -18,7 +19,7 @@ def test_exact_solutions_have_zero_residual(name):
         assert np.abs(residual_of(equation, problem.solution, sample(problem, 100, 0))).max() < 1e-11
 
 
-@pytest.mark.parametrize("name", [*SOLVED, *sorted((ROOT / "examples").glob("[bhk]*.toml"))], ids=str)
+@pytest.mark.parametrize("name", [*SOLVED, *EXAMPLES], ids=str)
 def test_shipped_problems_raise_no_warning(name):
     # The added line makes a benchmark count as edited, or its checks would be skipped.
     assert problem_warnings(read_problem(problem_source(name) + "\n")) == []
@@ -54,3 +55,18 @@ def test_a_solution_is_checked_on_a_curve_and_only_for_the_fields_that_it_gives(
     assert re.findall(r"satisfy equation (\w+): its residual reaches 0.25", " ".join(problem_warnings(problem))) == [
         "rim"
     ]
+
+
+@pytest.mark.parametrize(
+    ("solution", "expected"),
+    [
+        ("sin(pi*x)/(pi*x)*exp(-0.1*pi^2*t)", None),
+        ("sin(pi*x)/(pi*x)*exp(-0.1*pi^2*t) + x", "reaches 1\\."),  # wrong in the limit
+        ("sin(pi*x)/(pi*x)*exp(-0.1*pi^2*t) + sin(x)/x^2", "reaches"),  # a pole
+        ("sqrt(x - 0.5)", "is not a finite number"),
+    ],
+)
+def test_a_solution_is_taken_in_the_limit_where_it_is_zero_over_zero(solution, expected):
+    source = re.sub("solution = .*", f'solution = "{solution}"', case("sphere").source)
+    text = " ".join(problem_warnings(read_problem(source)))
+    assert re.search(f"equation left: its residual {expected}", text) if expected else not text

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.problems.helpers import problem_with
+from tests.problems.helpers import DISK, problem_on, problem_with
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,8 @@ def test_only_a_real_discontinuity_is_a_jump(text, jumps):
 def test_a_jump_counts_only_within_the_region(where, jumps):
     problem = problem_with(more=f'ic = {{ equation = "u(x, 0) = sign(x - 0.5)", where = "{where}" }}')
     assert problem.with_jumps == (["ic"] if jumps else [])
+
+
+@pytest.mark.parametrize(("x", "jumps"), [("where(s < 3, -0.5, 0.5)", ["b"]), ("where(s < 3, s, 6 - s)/6", [])])
+def test_a_curve_that_leaps_is_a_jump(x, jumps):
+    assert problem_on(DISK, f'b = "u({x}, s/9) = 0"').with_jumps == jumps

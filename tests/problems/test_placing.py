@@ -1,8 +1,9 @@
 import pytest
 
 from pacviz.common.errors import InputError
+from pacviz.problems.checks import problem_warnings
 from pacviz.problems.expressions import canonical
-from tests.problems.helpers import DISK, case, problem_on, problem_with
+from tests.problems.helpers import DISK, SQUARE, case, problem_on, problem_with
 
 
 def spelling(problem):
@@ -34,8 +35,15 @@ def test_a_nonlocal_equation_stays_inside_while_a_condition_moves():
 
 @pytest.mark.parametrize(
     ("condition", "message"),
-    [("u(0, t) - u(1, t) = u_x", r"as in u_x\([01], t\)"), ("u(0, t) = u(1, t) + x", "free x")],
+    [("u(0, y) - u(1, y) = u_x", r"as in u_x\([01], y\)"), ("u(0, y) = u(1, y) + x", "free x")],
 )
 def test_with_several_places_it_is_refused(condition, message):
     with pytest.raises(InputError, match=message):
-        problem_with(more=f'b = "{condition}"')
+        problem_on(SQUARE, f'b = "{condition}"')
+
+
+def test_a_bare_coordinate_stays_free_for_u_in_x_and_t_and_is_warned_of():
+    problem = problem_with(more='b = "u(0, t) = x"')
+    assert (problem.equations[1].axes, spelling(problem)) == ((0, 1), "-(u@['0', ''],x)")
+    assert "Equation b fixes x in u but leaves it free" in " ".join(problem_warnings(problem))
+    assert problem_with(more='b = "u_x(1, t) = x*u"').equations[1].role == "boundary"

@@ -2,6 +2,7 @@ import pytest
 
 from pacviz.common.errors import InputError
 from pacviz.problems.expressions import canonical
+from pacviz.problems.reader import read_problem
 from tests.problems.helpers import DISK, SQUARE, case, problem_on, problem_with
 
 
@@ -30,7 +31,7 @@ def test_free_variables_say_where_an_equation_is_sampled():
         ({"more": "[training]\nfrequencies = [[1, 2, 3]]"}, "one number a coordinate"),
         ({"pde": "u_t = (where(x < 0.5, 1, 2)*u_x)_x"}, "differentiates a jump"),
         ({"pde": f"u_t = ({'x*' * 400}u)_xxxx"}, "too long"),
-        ({"more": 'b = "x*u(0, t) = 1"'}, "says nothing"),
+        ({"more": 'b = "x*u(0, t) = 1 + x*u"'}, "says nothing"),
         ({"pde": "u_t = (abs(x - 0.5))_xx"}, "differentiates a jump"),
         ({"x": "[0, 2*pi]"}, "quotes"),
         ({"pde": "u_t = " + "u + " * 300 + "u"}, "limit is 1,000"),
@@ -101,3 +102,14 @@ def test_quoting_a_greek_key_leaves_strings_alone():
 def test_a_refusal_names_the_cause(name, message):
     with pytest.raises(InputError, match=message):
         case(name)
+
+
+@pytest.mark.parametrize("name", ["min", "max", "where", "sech", "erf", "and", "or", "not", "y", "inside", "fields"])
+def test_a_parameter_may_have_a_name_that_later_got_a_meaning(name):
+    def identity(word):
+        equations = f'p = "u_t = {word}*u_xx - {word}"\nic = "u(x, 0) = ({word} + x)^{word}"'
+        equations += f'\nb = "{word} = u({word}, t)"'
+        domain = f'x = [0, "{word}"]\nt = [0, 1]'
+        return read_problem(f"[domain]\n{domain}\n[parameters]\n{word} = 2\n[equations]\n{equations}").identity
+
+    assert identity(name) == identity("k")
