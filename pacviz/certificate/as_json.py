@@ -72,7 +72,7 @@ def report(certificate: Certificate, run: str) -> Report:
         "title": certificate.problem.title,
         "standing": certificate.headline.standing,
         "attempts": len(certificate.attempts) if certificate.chosen.fresh else None,
-        "prior_status": certificate.prior.status,
+        "prior_status": certificate.status,
         "warnings": certificate.warnings,
         "relative_l2_error": certificate.errors[0],
         "error_over_variation": certificate.errors[1],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.certificate import choices
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
 from pacviz.common.errors import InputError, MissingError
@@ -13,15 +14,15 @@ from pacviz.records.attempt import Attempt
 from pacviz.settings import Settings
 
 _STATUS_WARNINGS = {
-    "not converged": "The prior has not converged: its residuals are still large. The bounds hold for this network, "
-    "but it does not solve the equation well. Try more steps, a wider network or another seed.",
+    "not converged": "The prior has not converged: its residuals or its error are still large. The bounds hold for "
+    "this network, but it does not solve the equation well. Try more steps, a wider network or another seed.",
     "diverged": "Training diverged. The prior is the last good state before it did.",
 }
 
 
 def _warnings(records: Records) -> list[str]:
     setup, warnings = records.setup, []
-    if status := _STATUS_WARNINGS.get(records.prior.status):
+    if status := _STATUS_WARNINGS.get(status_of(records)):
         warnings.append(status)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         warnings += problem_warnings(setup.problem)
@@ -67,6 +68,7 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         problem=setup.problem,
         recipe=setup.recipe,
         prior=records.prior,
+        status=status_of(records),
         data_file=setup.observations.name if setup.observations else None,
         losses=setup.losses,
         most_labels=setup.most_labels,

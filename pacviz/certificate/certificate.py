@@ -18,7 +18,7 @@ from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import plain_region
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Measurement, Probes
-from pacviz.records.weights import Prior
+from pacviz.records.weights import Prior, Status
 from pacviz.settings import Experiment, Settings
 
 
@@ -48,6 +48,7 @@ class Certificate:
     problem: Problem
     recipe: Recipe
     prior: Prior
+    status: Status  # of the prior, and stricter than its own
     data_file: str | None
     losses: list[str]
     most_labels: int
@@ -108,7 +109,7 @@ class Certificate:
 
     def borrows_from(self, loss: str) -> str | None:
         """The loss whose probes and constants stand in for this one's, if any does."""
-        return self.problem.stand_in if loss == DATA and self.settings.borrowed else None
+        return self.evidence.stand_in if loss == DATA and self.settings.borrowed else None
 
     @cached_property
     def rechecked(self) -> list[Recheck]:

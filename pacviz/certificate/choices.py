@@ -30,14 +30,30 @@ def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
     return {name: bound for name, bound in BOUNDS.items() if name not in refused}
 
 
-def _default_objective(setup: Setup) -> Bound:
-    return CAPPED if SOBOLEV.why_not(setup.problem, bool(setup.most_labels)) else SOBOLEV
+def _default_objective(records: Records) -> Bound:
+    """A converted run keeps the posteriors that it has. Any posterior is valid, whatever it was trained on."""
+    setup = records.setup
+    refused = SOBOLEV.why_not(setup.problem, bool(setup.most_labels))
+    return CAPPED if refused and not records.prior.inherited_digest else SOBOLEV
+
+
+def _stand_in(records: Records) -> str:
+    """A converted run keeps its own, which was the first in the file's order."""
+    problem = records.setup.problem
+    if not records.prior.inherited_digest:
+        return problem.stand_in
+    return min(problem.equations, key=lambda equation: (equation.role != "initial value", equation.interior)).name
 
 
 def check_bounds(settings: Settings) -> None:
     bound_named(settings.bound)
     if settings.optimised and not bound_named(settings.optimised.bound).objective(equal_sizes=True):
         raise InputError(f"{settings.optimised.bound} has no posterior to optimise. Choose another bound.")
+
+
+def _check_offered(setup: Setup, bound: str) -> None:
+    if reason := not_offered(setup).get(bound):
+        raise InputError(f"{bound} does not apply here. {reason}")
 
 
 def check(setup: Setup, settings: Settings) -> None:
@@ -50,8 +66,8 @@ def check(setup: Setup, settings: Settings) -> None:
             raise InputError(f"m_d must be from 2 to {setup.most_labels:,} for this run, not {each.m_d:,}.")
         for name in each.thresholds.keys() - set(setup.losses):
             raise unknown("loss in thresholds:", name, setup.losses)
-        if reason := not_offered(setup).get(each.bound):
-            raise InputError(f"{each.bound} does not apply here. {reason}")
+        if each is settings or not setup.problem.with_jumps:  # else it depends on the run: see `posterior_for`
+            _check_offered(setup, each.bound)
 
 
 def resolve(records: Records, settings: Settings) -> Settings:
@@ -80,7 +96,7 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     chosen = Settings.checked(
         {"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"}
     )
-    return trained_for(records.setup, _default_objective(records.setup), resolve(records, chosen))
+    return trained_for(records.setup, _default_objective(records), resolve(records, chosen))
 
 
 def network_inputs(records: Records) -> list[Any]:
@@ -99,7 +115,9 @@ def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) 
 
 def posterior_for(records: Records, chosen: Settings) -> Distribution:
     at, optimised = resolve(records, chosen), chosen.optimised
-    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records.setup)
+    if optimised and not records.prior.inherited_digest:  # a converted run's may be for a bound that a jump withdrew
+        _check_offered(records.setup, optimised.bound)
+    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records)
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
         return trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
@@ -115,7 +133,7 @@ class Observed(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
-    stand_in, at_points = records.setup.problem.stand_in, records.setup.problem.at_points
+    stand_in, at_points = _stand_in(records), records.setup.problem.at_points
     if not weights.noisy:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.
         at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at

@@ -1,0 +1,44 @@
+"""Whether a prior has converged.
+
+Training judged it by the weighted losses that it minimised, in natural units, and those can hide a large risk. So its
+verdict stands only if the plain risk is well under the constant network's too.
+"""
+
+from functools import lru_cache
+
+from pacviz.certificate.records import Records
+from pacviz.problems.constant import constant_error, constant_risks
+from pacviz.problems.problem import DATA
+from pacviz.problems.scales import natural_scaling
+from pacviz.records.weights import Status
+
+WELL_UNDER = 0.2
+
+
+def _comparisons(records: Records) -> list[tuple[float, float]]:
+    """Pairs of the prior's risk and the constant network's."""
+    setup, scaling = records.setup, records.prior.scaling
+    # The probe at distance 0 is the prior's centre. Every run with a bound has it, and its last cap is its peak.
+    curves = records.probes(0.0).curves
+    assert curves
+    risks = dict(zip(setup.split("calibration").losses, curves.mean[:, 0, -1].tolist(), strict=True))
+    constant = constant_risks(setup.problem, scaling)
+    units = [dict.fromkeys(constant, 1.0)]
+    if setup.problem.scales:  # which can make any one loss negligible
+        natural = natural_scaling(setup.problem).losses
+        units.append({name: scaling.losses[name] / natural[name] for name in constant})
+    pairs = [
+        (sum(w * risks[n] for n, w in each.items()), sum(w * constant[n] for n, w in each.items())) for each in units
+    ]
+    if DATA in risks and not setup.observations:  # noise in observations is no fault of the prior
+        pairs.append((risks[DATA], constant_error(setup.problem, scaling)))
+    return pairs
+
+
+@lru_cache(maxsize=64)
+def status_of(records: Records) -> Status:
+    if records.prior.status != "converged":
+        return records.prior.status
+    # Where the constant network is exact, nothing can beat it, and training's own verdict stands.
+    beaten = all(risk <= WELL_UNDER * constant for risk, constant in _comparisons(records) if constant > 0)
+    return "converged" if beaten else "not converged"
