@@ -33,6 +33,7 @@ export default function ({ data: bytes, parentElement }) {
       const style = getComputedStyle(host), now = [host.clientWidth, style.color, style.fontSize].join();
       if (look && now !== look) draw();
       look = now;
+      host.showFrame?.(); // the play bar may arrive after the chart
     };
     host.watch();
     host.timer ??= setInterval(() => (host.isConnected ? host.watch() : clearInterval(host.timer)), 250);

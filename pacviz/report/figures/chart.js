@@ -149,8 +149,8 @@ if (!window.pacvizPlayer) {
   on("change", ".player input", writeStop);
 }
 
-function atFrame(data, frames) {
-  const changes = frames?.[playerSlider()?.value]?.data ?? [];
+function atFrame(data, frame) {
+  const changes = frame?.data ?? [];
   return data.map((trace, k) => ({ ...trace, ...structuredClone(changes[k]) }));
 }
 
@@ -163,7 +163,10 @@ function drawChart(host, figure, reading) {
   plot.setAttribute("role", "img");
   plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
   const { data, layout } = themed(host, figure);
-  Plotly.react(plot, atFrame(data, figure.frames), layout, CONFIG);
-  host.showFrame = figure.frames && (() => Plotly.react(plot, atFrame(data, figure.frames), plot.layout, CONFIG));
+  const wanted = () => figure.frames?.[playerSlider()?.value];
+  let frame = wanted();
+  Plotly.react(plot, atFrame(data, frame), layout, CONFIG);
+  const showFrame = () => frame !== wanted() && Plotly.react(plot, atFrame(data, (frame = wanted())), plot.layout, CONFIG);
+  host.showFrame = figure.frames && showFrame;
   host.thinning ??= plot.on("plotly_afterplot", () => thinLabels(plot));
 }

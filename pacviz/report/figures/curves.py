@@ -54,7 +54,7 @@ class Curves:
             traces.append(exact | {"legendgroup": "exact", "showlegend": not number})
         if len(rows := self.observations(m_d)):
             size = 7 if len(rows) < 50 else 4
-            traces.append(dots("observations", *rows.T, style.AMBER, size=size, hoverinfo="skip"))
+            traces.append(dots("observations", rows[:, 0], rows[:, 1], style.AMBER, size=size, hoverinfo="skip"))
         y = axis(", ".join(names[k] for k in shown))
         return figure("The solution", traces, self.x, y, height=250, showlegend=True)
 

@@ -19,7 +19,7 @@ class Worst(NamedTuple):
     """The grid point at which an error or a residual is largest in size."""
 
     value: float
-    index: tuple[int, ...]  # into the grid, so with the coordinates reversed
+    cell: tuple[int, ...]  # its index into the grid, so with the coordinates reversed
     place: tuple[float, ...]  # in the order of the coordinates
 
 

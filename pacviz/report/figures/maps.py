@@ -71,7 +71,7 @@ class Maps:
     def _rings(self) -> list[Spec] | None:
         if not (worst := self.fields.worst):
             return None
-        return [ring(*worst.place[:2]) | {"opacity": 1 if worst.index[:-2] == at else 0.45} for at in self.slices]
+        return [ring(*worst.place[:2]) | {"opacity": 1 if worst.cell[:-2] == at else 0.45} for at in self.slices]
 
     def _dots(self, m_d: int) -> list[Spec]:
         """Each observation is drawn on the plane nearest to it."""

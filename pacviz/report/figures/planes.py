@@ -1,6 +1,7 @@
 """Pictures over a problem's first two coordinates."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def heatmap(
     signed: bool = False,
     overlay: list[Spec] | None = None,
     height: int = 215,
-    **layout: object,
+    **layout: Any,
 ) -> Figure:
     """`values` has a row per value of the second coordinate. The traces are the map, `overlay`, then any outline."""
     (left, right), (start, end) = problem.box[:2]
