@@ -75,7 +75,9 @@ def _caption(certificate: Certificate) -> str:
         rf"{experiment.seed}, $\delta = {fmt.number(at.delta, style='latex')}$, "
         rf"$\sigma = {fmt.number(at.sigma, style='latex')}${labels}).",
         f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}.",
-        escaping.latex(withheld or "The others are also conditional on estimated constants."),
+        "A residual jumps, so no gradient bound applies."
+        if withheld
+        else "The others are also conditional on estimated constants.",
         f"Caps: {_caps(certificate, certificate.noisy_headline)}.",
         *(f"{each.bound.label} has no weight noise, and the caps {_caps(certificate, each)}." for each in noiseless),
     ]

@@ -137,7 +137,7 @@ def provenance(certificate: Certificate) -> str:
     sentences = [
         f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
     ]
-    if not objective.pays_chi_squared:
+    if not (objective.pays_chi_squared or no_gradient_bounds(certificate)):
         sentences.append("Poincaré bounds are shown at the prior.")
     if at.m_d:
         further = (

@@ -152,7 +152,8 @@ def test_many_losses_can_be_told_apart_and_a_point_has_no_constants(runs):
 
 @pytest.mark.parametrize("page", ["overview", "gradients", "constants", "bounds"])
 def test_a_jump_is_given_as_the_reason_for_missing_bounds(runs, page):
-    assert "ic has a jump" in words(visit(page, problem=runs["jump"].run.id))
+    text = words(visit(page, problem=runs["jump"].run.id))
+    assert "ic has a jump" in text and "Poincaré" not in text
 
 
 @pytest.mark.trains
