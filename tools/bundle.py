@@ -16,18 +16,22 @@ from pacviz.certificate.as_json import report
 from pacviz.certificate.build import certify
 from pacviz.common.files import write_whole
 from pacviz.experiments.setup import Setup
-from pacviz.problems.reader import BENCHMARKS
+from pacviz.problems.reader import BENCHMARKS, problem_source
 from pacviz.report.paper import published
 from pacviz.runs import tasks
 from pacviz.runs.runfile import SUFFIX, RunFile
 from pacviz.runs.workspace import OpenRun, Workspace, folders
 from pacviz.settings import PRESET_NAMES, Experiment, Settings
 
-SIZE_LIMIT = 25e6
+SIZE_LIMIT = 35e6
+GALLERY = ("oscillator", "poisson-disk", "heat-plate")
 EXPERIMENTS = {
     f"{problem}-{preset}": Experiment(problem=problem, preset=preset)
     for problem in BENCHMARKS
     for preset in PRESET_NAMES
+} | {
+    name: Experiment(problem=name, source=problem_source(Path(__file__).parents[1] / "examples" / f"{name}.toml"))
+    for name in GALLERY
 }
 
 
@@ -36,6 +40,8 @@ def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
     records, experiment = opened.records, opened.setup.experiment
     for step in tasks.exploration(records, Settings()):
         step()
+    if experiment.source is not None:
+        return
     records.outcome(paper.own_posterior(records, SOBOLEV, paper.FULL_M_D))
     for row in published("bounds") if experiment.preset == "paper" else []:
         if row["problem"] == experiment.problem:

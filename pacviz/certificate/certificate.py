@@ -15,9 +15,10 @@ from pacviz.certificate.result import Result, shares_above
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.typeset import plain_region
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Measurement, Probes
-from pacviz.records.weights import Prior
+from pacviz.records.weights import Prior, Status
 from pacviz.settings import Experiment, Settings
 
 
@@ -47,6 +48,7 @@ class Certificate:
     problem: Problem
     recipe: Recipe
     prior: Prior
+    status: Status  # of the prior, and stricter than its own
     data_file: str | None
     losses: list[str]
     most_labels: int
@@ -56,6 +58,7 @@ class Certificate:
     skipped_steps: int
     results: dict[str, Result]
     unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
+    not_offered: dict[str, str]  # bounds that do not apply, and why
     untouched: bool  # nothing was chosen after seeing results
     attempts: list[Attempt]  # on these equations; known only for a fresh split
     constant_risk: float
@@ -94,9 +97,19 @@ class Certificate:
         pairs = zip(self.problem.fields, self.prior.scaling.offsets, strict=True)
         return ", ".join(f"{name} = {level:g}" for name, level in pairs)
 
+    def region(self, loss: str) -> str:
+        """Where a loss is sampled, as plain text."""
+        if loss == DATA and self.data_file:
+            return f"the rows of {self.data_file}"
+        return plain_region(self.problem.losses[loss])
+
+    def has_constants(self, loss: str) -> bool:
+        """Whether any bound uses this loss's input gradients, constants and threshold."""
+        return loss not in self.problem.at_points and not self.problem.with_jumps
+
     def borrows_from(self, loss: str) -> str | None:
         """The loss whose probes and constants stand in for this one's, if any does."""
-        return self.problem.stand_in if loss == DATA and self.settings.borrowed else None
+        return self.evidence.stand_in if loss == DATA and self.settings.borrowed else None
 
     @cached_property
     def rechecked(self) -> list[Recheck]:

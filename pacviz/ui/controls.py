@@ -20,6 +20,7 @@ from pacviz.ui.catalogue import ON_PAGES, PRESENTER, PRESET, SHARED, Control
 from pacviz.ui.view import View, benchmark, open_run, own_runs, workspace
 
 FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
+_FOR_GRADIENTS = ("threshold_factor", "threshold_rule")
 BY_HAND = "L_"
 
 
@@ -49,7 +50,7 @@ def page_control(key: str, run: Records | None = None, *, bare: bool = False) ->
 
 def _problem_control(own: dict[str, Run]) -> Control:
     options = {name.title(): name for name in BENCHMARKS} | {label: run.id for label, run in own.items()}
-    return Control("menu", "Problem", options, "wave", "A benchmark, or one of your runs.")
+    return Control("menu", "Problem", options, "wave", "A benchmark, a trained example, or one of your runs.")
 
 
 def _chosen(own: dict[str, Run]) -> OpenRun:
@@ -78,9 +79,11 @@ def can_show(opened: OpenRun, settings: Settings) -> bool:
 
 
 def _naming(run: Run) -> dict[str, object]:
-    if workspace().library.is_bundled(run):
-        return {"problem": run.experiment.problem.title(), "preset": run.experiment.preset.title()}
-    return {"problem": f"{run.name} #{run.id}"}
+    if not workspace().library.is_bundled(run):
+        return {"problem": f"{run.name} #{run.id}"}
+    if run.experiment.source is not None:
+        return {"problem": run.title}
+    return {"problem": run.experiment.problem.title(), "preset": run.experiment.preset.title()}
 
 
 def link_to(run: Run, settings: Settings) -> str:
@@ -155,7 +158,7 @@ def reset() -> None:
 
 def _thresholds_by_hand(run: Records) -> dict[str, float]:
     thresholds: dict[str, float] = {}
-    for loss in run.setup.losses:
+    for loss in (loss for loss in run.setup.losses if loss not in run.setup.problem.at_points):
         typed = st.text_input(
             f"L of {escaping.markdown(loss)}", key=BY_HAND + loss, placeholder="automatic", bind="query-params"
         )
@@ -194,7 +197,8 @@ def shared_controls(places: Mapping[str, DeltaGenerator], hidden: DeltaGenerator
     state.update(defaults=defaults, run_name=stored.id)
     values = {}
     for key, control in SHARED.items():
-        if key not in places and at_rest(key, defaults[key]):
+        idle = key in _FOR_GRADIENTS and run.setup.problem.with_jumps
+        if (idle or key not in places) and at_rest(key, defaults[key]):
             state[key], values[key] = defaults[key], control.options_for(run)[defaults[key]]
             continue
         with places.get(key, hidden):

@@ -10,8 +10,8 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
-from pacviz.report.exports import CHART_SCRIPT, Chart, emphasised, plotly_folder
-from pacviz.report.figures.style import Figure
+from pacviz.report.exports import CHART_SCRIPT, emphasised, plotly_folder
+from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
 
 # st.plotly_chart remounts on new data, which flashes and loses the zoom.
@@ -33,6 +33,7 @@ export default function ({ data: bytes, parentElement }) {
       const style = getComputedStyle(host), now = [host.clientWidth, style.color, style.fontSize].join();
       if (look && now !== look) draw();
       look = now;
+      host.showFrame?.(); // the play bar may arrive after the chart
     };
     host.watch();
     host.timer ??= setInterval(() => (host.isConnected ? host.watch() : clearInterval(host.timer)), 250);

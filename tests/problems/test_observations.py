@@ -222,8 +222,9 @@ def test_pandas_is_not_imported_until_a_file_is_read():
 
 
 def problem_in(coordinates, fields):
-    wave = read_problem(problem_source("wave"))
-    return replace(wave, coordinates=tuple(coordinates), fields=tuple(fields), box=((0, 9),) * len(coordinates))
+    domain = "".join(f"{name} = [0, 9]\n" for name in coordinates)
+    equations = "".join(f'e{k} = "{name}_{coordinates[0]} = 0"\n' for k, name in enumerate(fields))
+    return read_problem(f"fields = {list(fields)}\n[domain]\n{domain}[equations]\n{equations}")
 
 
 @pytest.mark.parametrize("kind", ["csv", "npz"])
