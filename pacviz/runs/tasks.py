@@ -12,6 +12,7 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import build, choices
 from pacviz.certificate.as_json import Report, report
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
@@ -33,7 +34,7 @@ def _in_words(records: Records, settings: Settings) -> str:
 
 def reserve_notice(opened: OpenRun, settings: Settings) -> str | None:
     """What to tell the user before certifying, if that would spend a reserve."""
-    setup, status = opened.setup, opened.records.prior.status
+    setup, status = opened.setup, status_of(opened.records)
     if not setup.observations or opened.workspace.ledger.on_rows(setup):
         return None
     doubt = "" if status == "converged" else f" Note that the network's training has {status}."

@@ -99,9 +99,11 @@ def link_to(run: Run, settings: Settings) -> str:
     return f"./?{urlencode(link)}"
 
 
-def choose_run(run: Run) -> None:
+def choose_run(run: Run, page: str = "") -> None:
     """Make every page show this run, so that the link and a reload lead back to it."""
     st.session_state["switch_to"] = _naming(run)
+    if page:
+        st.switch_page(st.session_state["pages"][page])
     st.rerun()
 
 
