@@ -1,0 +1,67 @@
+"""The gallery with no hints, each from an empty cache: python benchmarks/gallery.py CHECKOUT [NAME …]
+
+Times are set against a cold run on wave in CHECKOUT, which holds the release. A name is that of a file in examples/.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from against_release import SEED, cold_seconds
+from common import ROOT, command, show
+from references import REFERENCES
+
+from pacviz.common.formatting import bound, number
+from pacviz.common.model import Floats
+from pacviz.networks import measure
+from pacviz.networks.network import Network
+from pacviz.runs.workspace import Workspace
+
+SMOOTH = [
+    "oscillator", "lotka-volterra", "beam", "poisson-disk", "helmholtz", "heat-plate", "kovasznay", "schrodinger",
+    "black-scholes",
+]  # fmt: skip
+GALLERY = [*SMOOTH, "poisson-l-shape", "allen-cahn"]
+MOST_ERROR, MOST_RATIO, MOST_MEGABYTES = 1e-3, 3, 1_000
+
+
+def error_against(reference: Floats, cache: Path, run: str) -> float:
+    """The worst field's error over its variation, for the prior of a stored run."""
+    workspace = Workspace(cache / "data", cache)
+    opened = workspace.open(workspace.library.named(run).id)
+    problem, prior = opened.setup.problem, opened.records.prior
+    network = Network(prior.network, problem, prior.scaling, torch.device("cpu"))
+    points, truth = np.hsplit(reference, [len(problem.coordinates)])
+    predicted = measure.fields(network, network.tensor(prior.weights)[None], points)[0].T
+    return float((np.sqrt(np.mean((predicted - truth) ** 2, axis=0)) / truth.std(axis=0)).max())
+
+
+def main(release: Path, names: list[str]) -> None:
+    wave, rows = cold_seconds(release, "wave"), []
+    for name in names:
+        with tempfile.TemporaryDirectory() as cache:
+            run = command(cache, "certify", ROOT / "examples" / f"{name}.toml", "--seed", SEED)
+            report, capped = run.report, run.report["bounds"]["capped"]
+            error = report["error_over_variation"]
+            if name in REFERENCES:
+                error = error_against(REFERENCES[name](), Path(cache), report["run"])
+        met = error <= MOST_ERROR and run.seconds <= MOST_RATIO * wave and run.megabytes < MOST_MEGABYTES
+        results = [number(error, 2), bound(capped["value"]), number(capped["test_risk"]), report["prior_status"]]
+        costs = [f"{run.seconds:.0f} s", f"{run.seconds / wave:.2f}", f"{run.megabytes:.0f} MB"]
+        rows.append([report["title"], *results, *costs, ("met" if met else "missed") if name in SMOOTH else "none"])
+        print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
+    headings = ["Problem", "Error over variation", "`capped`", "Test risk", "Prior", "Cold", "Over wave", "Memory"]
+    show(f"The gallery at seed {SEED}, where the release takes {wave:.0f} s on wave", [*headings, "Target"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("names", nargs="*", metavar="name", help=", ".join(GALLERY))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(GALLERY):
+        parser.error(f"not in the gallery: {', '.join(sorted(unknown))}")
+    main(arguments.checkout.absolute(), arguments.names or GALLERY)
