@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from common import ROOT, command, show
 
 from pacviz.common.formatting import bound, number
@@ -23,14 +22,6 @@ def solve(problem: Path, data: Path | None) -> list[str]:
     return row
 
 
-def read(rows: int) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "rows.csv"
-        np.savetxt(path, np.random.default_rng(0).random((rows, 3)), "%.12f", ",", header="x,t,u", comments="")
-        run = command(folder, "observations", path)
-    return [f"{run.report['rows']:,}", f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"]
-
-
 def main(burgers: Path) -> None:
     examples = ROOT / "examples"
     pairs: list[tuple[Path, Path | None]] = [(examples / "burgers.toml", burgers)]
@@ -38,7 +29,6 @@ def main(burgers: Path) -> None:
     pairs += [(path, None) for path in sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
     headings = ["Problem", "Relative L2 error", "Error over variation", "`capped`", "Test risk", "Cold"]
     show("Problems with no hints", headings, [solve(*pair) for pair in pairs])
-    show("Reading a CSV file", ["Rows", "Time", "Memory"], [read(rows) for rows in (200_000, 2_000_000)])
 
 
 if __name__ == "__main__":

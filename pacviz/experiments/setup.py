@@ -44,7 +44,7 @@ def benchmark_of(problem: Problem) -> str | None:
             benchmark = problem_of(Experiment(problem=name, parameters=dict(problem.parameters)))
         except InputError:
             continue
-        if benchmark.identity == problem.identity and problem.parameters:
+        if benchmark.identity_in_any_order == problem.identity_in_any_order and problem.parameters:
             return name
     return None
 

@@ -41,6 +41,13 @@ class Observations(Record):
         """Of the numbers alone, so that renaming a file or a field does not free the reserve."""
         return hashlib.sha256(self.rows.tobytes()).hexdigest()[:24]
 
+    @cached_property
+    def measurements(self) -> tuple[str, ...]:
+        """A name for each measured column and its places, which no choice or order of columns changes."""
+        columns = [hashlib.sha256(np.sort(column + 0.0).tobytes()).hexdigest() for column in self.rows.T]
+        places = sorted(columns[: -len(self.fields)])
+        return tuple(make_key("measured", places, column) for column in columns[-len(self.fields) :])
+
     @property
     def key(self) -> str:
         return make_key("observations", self.digest, *([] if self.fields == DEFAULT_FIELDS else self.fields))

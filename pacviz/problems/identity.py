@@ -43,13 +43,15 @@ def _region(equation: Equation, variables: dict[str, Floats]) -> str:
     return "" if held.all() else f" on {np.packbits(held).tobytes().hex()}"
 
 
-def _fingerprint(equation: Equation, variables: dict[str, Floats]) -> str:
+def _fingerprint(equation: Equation, variables: dict[str, Floats], letters: dict[str, str]) -> str:
     """The residual at fixed values, up to a factor. Summands in different terms stay apart, so none hides another."""
     values: dict[Any, Floats] = dict(variables)
     labels = {}
     for term in equation.terms:
-        site = zip(term.coordinates, term.site, strict=True)
-        labels[term] = term.name + "".join(f" {name}={_place(at, values)}" for name, at in site if at is not None)
+        # All fields are alike here. Problems that this confuses share a count, which is safe.
+        plain = term._replace(stem="u", coordinates=tuple(letters[name] for name in term.coordinates))
+        site = zip(plain.coordinates, term.site, strict=True)
+        labels[term] = plain.name + "".join(f" {name}={_place(at, values)}" for name, at in site if at is not None)
         values[term] = (2 * _uniform(labels[term]) - 1) * 2 ** (np.arange(_PROBES) % 16)
     groups: dict[str, list[Floats]] = {}
     for part in equation.residual.fold(_summands):
@@ -68,10 +70,15 @@ def _fingerprint(equation: Equation, variables: dict[str, Floats]) -> str:
 
 
 def content_key(problem: Problem) -> str:
-    """The same however the equations are named, ordered, repeated, rearranged or multiplied by a constant."""
+    """The same however anything is named, and the equations are ordered, repeated, rearranged or multiplied."""
     ranges = dict(zip(problem.domain.variables, problem.domain.ranges, strict=True))
-    variables = {name: low + (high - low) * _uniform(name) for name, (low, high) in ranges.items()}
+    letters = dict.fromkeys(ranges, "along") | dict(zip(problem.coordinates, "xyzw", strict=False)) | {"t": "t"}
+    variables = {name: low + (high - low) * _uniform(letters[name]) for name, (low, high) in ranges.items()}
     used = {*problem.coordinates, *(name for equation in problem.equations for name in equation.along)}
-    lines = {f"{name} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in ranges.items() if name in used}
-    lines |= {_fingerprint(equation, variables) + _region(equation, variables) for equation in problem.equations}
+    lines = {
+        f"{letters[name]} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in ranges.items() if name in used
+    }
+    lines |= {
+        _fingerprint(equation, variables, letters) + _region(equation, variables) for equation in problem.equations
+    }
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:32]

@@ -68,7 +68,8 @@ class Ledger:
 
     def on_rows(self, setup: Setup) -> list[Attempt]:
         """Those that spent these observations' reserve, whatever their equations."""
-        return [attempt for attempt in self.known() if setup.observations and attempt.rows == setup.observations.digest]
+        rows = setup.observations
+        return [attempt for attempt in self.known() if rows and attempt.spent(rows.digest, rows.measurements)]
 
     def why_not(self, setup: Setup, split_seed: str | None = None) -> str | None:
         """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
@@ -123,13 +124,15 @@ class Ledger:
 
     def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
         """Enter an attempt, before its split is drawn. The same attempt again counts once."""
-        problem, rows = problem_key(setup.problem), setup.observations.digest if setup.observations else None
+        facts: dict[str, object] = {"problem": problem_key(setup.problem), "split_seed": split_seed, "rows": None}
+        if rows := setup.observations:
+            facts |= {"rows": rows.digest, "measurements": rows.measurements}
         with self._writing():
             if reason := self.why_not(setup, split_seed):
                 raise InputError(reason)
             for known in self.read():
                 if known.split_seed == split_seed and known.settings:
                     return known
-            facts = {"problem": problem, "rows": rows, "split_seed": split_seed, "delta": settings.delta}
-            self._write(attempt := Attempt.checked(facts | {"settings": settings, "spent_on": spent_on}))
+            attempt = Attempt.checked(facts | {"delta": settings.delta, "settings": settings, "spent_on": spent_on})
+            self._write(attempt)
         return attempt

@@ -34,7 +34,7 @@ def _standing(issued: Issued, attempts: list[Attempt]) -> str:
     """A certificate counts only while the ledger vouches for it."""
     if not (own := next((attempt for attempt in attempts if attempt.split_seed == issued.split_seed), None)):
         return "not in the ledger"
-    if own.rows and sum(attempt.rows == own.rows for attempt in attempts) > 1:  # they met through an import
+    if sum(attempt.spent(own.rows, own.measurements) for attempt in attempts) > 1:  # they met through an import
         return "its reserve was used twice"
     return str(issued.report["standing"])
 

@@ -79,3 +79,16 @@ def test_cuts_curves_and_fields_count_in_both_identities():
         problem_on(SQUARE, 'b = "v(1, y) = 0"', top='fields = ["u", "v"]'),
     ]
     assert len(set(map(content_key, problems))) == len({str(p.identity) for p in problems}) == len(problems)
+
+
+def test_renaming_fields_coordinates_and_curves_changes_no_key():
+    def disk(u="u", y="y", s="s", source=1):
+        return content_key(
+            read_problem(
+                f'fields = ["{u}"]\n[domain]\nx = [-1, 1]\n{y} = [-1, 1]\ninside = "x^2 + {y}^2 < 1"\n'
+                f'[along]\n{s} = [0, "2*pi"]\n[equations]\np = "{u}_xx + {u}_{y}{y} = {source}"\n'
+                f'rim = "{u}(cos({s}), sin({s})) = 0"'
+            )
+        )
+
+    assert disk() == disk(u="T") == disk(y="z") == disk(s="a") != disk(source=2)

@@ -10,12 +10,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import pacviz
 from pacviz.certificate.as_json import read_settings
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Observations
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.migration import open_workspace
 from pacviz.ui import panels
@@ -234,3 +236,17 @@ def test_a_terminal_asks_before_spending(own, typed, options, code):
     assert b"rows reserved" in screen and (b"Spend them?" in screen) == (not options)
     assert (child.returncode, len(attempts())) == (code, int(code == 0))
     assert json.loads(out)["standing"] == "certified" if code == 0 else not out.strip()
+
+
+def test_a_reserve_stays_spent_when_its_columns_are_reordered_or_some_left_out(tmp_path):
+    rows, ledger = np.random.default_rng(0).random((1200, 3)), Ledger(tmp_path, [], list)
+
+    def system(fields, columns, table=rows):
+        equations = "".join(f'e{name} = "{name}_t = -{name}"\n' for name in fields)
+        source = f"fields = {list(fields)}\n[domain]\nt = [0, 1]\n[equations]\n{equations}"
+        return Setup.of(TINY.replace(source=source), Observations.of("a.csv", table[:, columns], [], fields))
+
+    ledger.claim(system("uv", [0, 1, 2]), "first", FRESH, "the first")
+    for setup in (system("vu", [0, 2, 1]), system("v", [0, 2])):
+        assert "spent on other settings" in ledger.why_not(setup, "second")
+    assert ledger.why_not(system("uv", [0, 1, 2], rows * [1, 2, 2]), "second") is None  # new values, at the same times
