@@ -43,3 +43,25 @@ def test_convexity():
     assert all(map(is_convex, example("poisson-disk").equations))
     assert [name for name, loss in example("poisson-l-shape").losses.items() if not is_convex(loss)] == ["p", "d"]
     assert not is_convex(problem_on(SQUARE, 'b = { equation = "u(1, y) = 0", where = "y^2 > 0.01" }').equations[1])
+
+
+@pytest.mark.parametrize(
+    ("inside", "share"),
+    [
+        ("(x > 0)*(y > 0) < 1", 0.75),
+        ("not (x > 0)*(y > 0) >= 1", 0.75),
+        ("where(x^2 + y^2 < 0.25, 0, 1) > 0", 1 - np.pi / 16),
+        ("max(abs(x) - 0.3, 0)^2 + max(abs(y) - 0.3, 0)^2 > 0", 0.91),
+        ("not (abs(y) < sqrt(0.25 - x^2))", 1 - np.pi / 16),
+    ],
+)
+def test_sides_that_tie_or_are_undefined_over_an_area_are_not_an_edge(inside, share):
+    domain = problem_on(f'{SQUARE}\ninside = "{inside}"').domain
+    points = np.random.default_rng(0).uniform(-1, 1, (50_000, 2))
+    assert domain.contains(points).mean() == pytest.approx(share, abs=0.01)
+
+
+@pytest.mark.parametrize("inside", ["x > 0 and y > 0 and x + y < 1", "(x > 0)*(y > 0)*(x + y <= 1.5) > 0"])
+def test_inside_includes_its_corners(inside):
+    domain = problem_on(f'{SQUARE}\ninside = "{inside}"').domain
+    assert domain.contains(np.array([[0.0, 0], [1, 0], [0, 1], [-0.5, 0]])).tolist() == [True, True, True, False]
