@@ -6,7 +6,7 @@ from functools import cache
 import sympy
 
 from pacviz.problems.expressions import ONE, ZERO, Expression, Node, Term, apply, bind, substitute
-from pacviz.problems.operations import CONDITIONS, OPERATORS
+from pacviz.problems.operations import CHOICES, CONDITIONS, OPERATORS
 from pacviz.problems.parser import CONSTANTS, parse_expression
 
 _NAMES = ("f", "a", "da", "b", "db")  # a result, then each operand with its derivative
@@ -24,6 +24,13 @@ def _rule(op: str, arity: int) -> Node:
     return bind(rule, CONSTANTS)
 
 
+def _is_root_of_pieces(node: Node) -> bool:
+    """Whether it may be infinitely steep at 0, with an operand that may be 0 over a whole stretch."""
+    power = node.args[-1]
+    steep = node.op == "sqrt" or (node.op == "^" and (power.op != "number" or 0 < power.value < 1))
+    return steep and any(part.op in (*CHOICES, *CONDITIONS) for part in node.args[0].postorder)
+
+
 def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
     """One operation at a time, sharing subexpressions. On a whole tree, sympy's third derivative can take minutes."""
 
@@ -37,7 +44,11 @@ def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
         if node.op in ("min", "max"):
             return apply("where", apply("<" if node.op == "min" else ">", *node.args), *slopes)
         named = {"f": node, "a": node.args[0], "da": slopes[0], "b": node.args[-1], "db": slopes[-1]}
-        return substitute(_rule(node.op, len(slopes)), lambda leaf: named.get(leaf.value, leaf))
+        slope = substitute(_rule(node.op, len(slopes)), lambda leaf: named.get(leaf.value, leaf))
+        if _is_root_of_pieces(node):
+            # 0·∞ is 0 on a flat zero. Testing the inner slope alone would lose the curvature at a peak.
+            return apply("where", apply("abs", node.args[0]) + apply("abs", slopes[0]), slope, ZERO)
+        return slope
 
     return root.fold(visit)
 

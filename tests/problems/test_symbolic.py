@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 from pacviz.problems import typeset
 from pacviz.problems.checks import residual_of
@@ -86,3 +87,28 @@ def test_a_brackets_derivative_is_worked_out():
     points, formulas = np.array([[0.3, 0.6]]), {"u": parse_expression("x^2*t", "it", {}, ("x", "t"))}
     u, u_x, u_xx, u_t = 0.054, 0.36, 1.2, 0.09
     assert residual_of(case("flux-form").equations[0], formulas, points) == pytest.approx(u_t - u_x**2 - (1 + u) * u_xx)
+
+
+@pytest.mark.parametrize("array", [np.array, lambda x: torch.tensor(x, dtype=torch.float64)], ids=["numpy", "torch"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sqrt(max(0.25 - x^2, 0))",
+        "max(0.25 - x^2, 0)^0.5",
+        "sqrt(0.25 - min(x^2, 0.25))",
+        "sqrt(where(x < 0.5, 0.25 - x^2, 0))",
+        "sqrt((x < 0.5)*(0.25 - x^2))",
+    ],
+)
+def test_a_root_of_a_flat_zero_is_flat(text, array):
+    node = bind(parse_expression(text, "it", {}, ("x",)), {})
+    for expected in ([0, -0.75, 0], [-2, -0.25 / 0.4**3, 0]):
+        node = total_derivative(node, "x")
+        assert evaluate(node, {"x": array([0, 0.3, 0.8])}).tolist() == pytest.approx(expected)
+
+
+def test_a_flat_root_leaves_weight_gradients_finite():
+    node = total_derivative(parse_expression("w*sqrt(max(0.25 - x^2, 0))", "it", {}, ("x", "w")), "x")
+    w = torch.ones(2, dtype=torch.float64, requires_grad=True)
+    evaluate(node, {"x": torch.tensor([0.3, 0.8], dtype=torch.float64), "w": w}).sum().backward()
+    assert w.grad.tolist() == pytest.approx([-0.75, 0])
