@@ -119,5 +119,6 @@ def problem_warnings(problem: Problem) -> list[str]:
             f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "
             "is meant, add a condition that rules this one out."
         )
+    warnings += [equation.reading for equation in problem.equations if equation.reading]
     warnings += _free_coordinate_warnings(problem)
     return warnings + _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)

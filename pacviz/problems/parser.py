@@ -18,6 +18,10 @@ CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 ALIASES = {"ln": "log", "arctan": "atan"}
 
 
+class Written(Node):
+    """A term that was typed with its arguments, so that u(x, t) can be told from a bare u."""
+
+
 def _order(node: Node, orders: list[int]) -> int:
     """For `fold`: the highest derivative that an expression takes."""
     return sum(node.value.order) if node.op == "term" else max(orders, default=0) + len(derivative_letters(node.op))
@@ -183,9 +187,10 @@ class _Parser(Tokens):
         if strangers or (token.text != field and not letters):
             self.fail(token, f"{token.text!r} is not a derivative such as {names.derivatives()}, nor a parameter.")
         self.check_order(token, len(letters))
-        site = self.site(token) if self.take("(") else (None,) * len(names.coordinates)
+        kind = Written if self.take("(") else Node
+        site = self.site(token) if kind is Written else (None,) * len(names.coordinates)
         order = tuple(letters.count(name) for name in names.coordinates)
-        return Node("term", value=Term(order, site, names.fields.index(field), field, names.coordinates))
+        return kind("term", value=Term(order, site, names.fields.index(field), field, names.coordinates))
 
     def site(self, token: Token) -> tuple[float | Expression | None, ...]:
         coordinates, arguments = self.names.coordinates, list[tuple[Token, Node, str]]()

@@ -3,27 +3,65 @@
 Taken as written they would be free, and the condition would be imposed on the whole domain.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pacviz.common.errors import InputError
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node, Site, Term, number, substitute, variables_in
+from pacviz.problems.expressions import Expression, Node, Site, Term, apply, number, substitute, variables_in
+from pacviz.problems.parser import Written
 
 
 def _is_bare(site: Site) -> bool:
     return all(at is None for at in site)
 
 
-def _bare_order(equation: Equation) -> int:
-    return max(sum(term.order) for term in equation.terms if _is_bare(term.site))
+def _free_terms(equation: Equation) -> list[Term]:
+    return [term for term in equation.terms if _is_bare(term.site)]
+
+
+def _typed_free(equation: Equation, written: bool) -> list[Term]:
+    """The terms that are typed as u(x, t), or else those typed as a bare u."""
+    leaves = (node for side in equation.sides for node in side.postorder if node.op == "term")
+    return [leaf.value for leaf in leaves if _is_bare(leaf.value.site) and isinstance(leaf, Written) == written]
+
+
+def _is_mixed(equation: Equation) -> bool:
+    return len(equation.sites) > 1 and bool(_free_terms(equation))
+
+
+def _reads_as_condition(equation: Equation, equations: Sequence[Equation]) -> bool:
+    """Whether it mixes bare and fixed terms, and the bare ones hold no derivative that marks a PDE or an ODE."""
+    if not _is_mixed(equation) or _typed_free(equation, written=True):
+        return False
+    bare, time = _free_terms(equation), equation.domain.time
+
+    def in_time(term: Term) -> int:
+        return 0 if time is None else term.order[time]
+
+    def in_space(term: Term) -> int:
+        return sum(term.order) - in_time(term)
+
+    def is_highest(term: Term, order: Callable[[Term], int], least: int) -> bool:
+        peers = (other for each in equations for other in _free_terms(each) if other.field == term.field)
+        return order(term) >= max(least, *map(order, peers))
+
+    if {term.name for term in bare} == {term.name for term in equation.terms if term not in bare}:
+        return False  # u = u(x, 0) would compare a term with itself
+    if any(map(in_time, bare)) and max(map(in_space, bare)) > 1:
+        return False
+    # In a problem with time, a slope alone is a Robin condition's, even beside first-order transport.
+    least = 1 if time is None else 2
+    return not any(is_highest(term, in_time, 1) or is_highest(term, in_space, least) for term in bare)
+
+
+def _spelt(at: float | Expression) -> str:
+    return at.text if isinstance(at, Expression) else f"{at:.10g}"
 
 
 def _call(term: Term, site: Site) -> str:
-    places = (
-        name if at is None else at.text if isinstance(at, Expression) else f"{at:.10g}"
-        for name, at in zip(term.coordinates, site, strict=True)
-    )
+    places = (name if at is None else _spelt(at) for name, at in zip(term.coordinates, site, strict=True))
     return f"{term.name}({', '.join(places)})"
 
 
@@ -46,8 +84,19 @@ def _with_terms_placed(equation: Equation) -> Equation:
     return replace(equation, residual=substitute(equation.residual, placed), sides=(left, right))
 
 
+def _defined(node: Node, args: list[Node | None]) -> Node | None:
+    """`apply`, or None where there is no finite value. A factor of 0 would otherwise hide that, as in x*(y/x)."""
+    if node.op == "where" and args[0] and args[0].op == "number":
+        return args[1] if args[0].value else args[2]
+    known = [arg for arg in args if arg]
+    if len(known) < len(args) or (node.op == "/" and known[1].op == "number" and known[1].value == 0):
+        return None
+    result = apply(node.op, *known)
+    return None if result.op == "number" and not math.isfinite(result.value) else result
+
+
 def _with_coordinates_placed(equation: Equation) -> Equation:
-    coordinates = equation.domain.coordinates
+    coordinates, edge = equation.domain.coordinates, dict[str, str]()
 
     def placed(leaf: Node) -> Node:
         if leaf.op != "name" or leaf.value not in coordinates:
@@ -60,11 +109,21 @@ def _with_coordinates_placed(equation: Equation) -> Equation:
                 f"Equation {equation.name} has a free {leaf.value}, but its terms fix {leaf.value} at several places. "
                 "Write the value that is meant."
             )
+        edge[leaf.value] = f"{leaf.value} = {_spelt(at)}"
         return at.node if isinstance(at, Expression) else number(at)
 
+    def at_edge(root: Node) -> Node:
+        result: Node | None = root.fold(lambda node, args: _defined(node, args) if args else placed(node))
+        if edge and not result:
+            raise InputError(
+                f"Equation {equation.name} divides by zero or has no finite value at {', '.join(edge.values())}. "
+                "Write its limit there instead."
+            )
+        return result or root
+
     where = equation.where
-    where = where and Expression.of(substitute(where.node, placed), where.typed, where.text)
-    return replace(equation, residual=substitute(equation.residual, placed), where=where)
+    where = where and Expression.of(at_edge(where.node), where.typed, where.text)
+    return replace(equation, residual=at_edge(equation.residual), where=where)
 
 
 def stray_variables(equation: Equation) -> list[str]:
@@ -80,20 +139,47 @@ def keeps_coordinates_free(equation: Equation, fields: Sequence[str]) -> bool:
     return (*fields, *domain.variables) == ("u", "x", "t") and not domain.inside and not equation.where
 
 
-def place(equations: Sequence[Equation], fields: Sequence[str]) -> list[Equation]:
-    """An equation with both bare and fixed terms is a condition, unless a field still lacks its own equation.
+def _reading(equation: Equation, moved: bool) -> str:
+    """How an equation as typed was read, and how to say either meaning outright."""
+    bare = list(dict.fromkeys(_typed_free(equation, written=False)))
+    if not bare or not _is_mixed(equation):
+        return ""
+    site = next(site for site in equation.sites if not _is_bare(site))
+    names = " and ".join(term.name for term in bare)
+    fixed, free = (" and ".join(_call(term, at or term.site) for term in bare) for at in (site, None))
+    if moved:
+        return (
+            f"Equation {equation.name} is read as a condition, with its bare {names} taken as {fixed}. Write that out "
+            f"to confirm it. To impose it on the whole domain instead, write {free}."
+        )
+    return (
+        f"Equation {equation.name} is imposed on the whole domain, with its bare {names} taken as {free}. Write that "
+        f"out to confirm it. For a condition at one place instead, write {fixed}."
+    )
 
-    Then those with the highest bare derivative are nonlocal equations, such as u_t = u_xx + u(0, t), and stay as typed.
-    """
-    with_bare = [equation for equation in equations if any(map(_is_bare, equation.sites))]
-    conditions = [equation for equation in with_bare if len(equation.sites) > 1]
-    if lacking := max(0, len(fields) - (len(with_bare) - len(conditions))):
-        orders = sorted(map(_bare_order, conditions), reverse=True)[:lacking]
-        conditions = [equation for equation in conditions if _bare_order(equation) < orders[-1]]
+
+def _as_condition(equation: Equation, lenient: bool) -> Equation | None:
+    """If `lenient`, one that cannot be read at its edge gives None and no error."""
+    try:
+        moved = _with_coordinates_placed(_with_terms_placed(equation))
+    except InputError:
+        if lenient:
+            return None
+        raise
+    return None if lenient and not moved.terms else moved
+
+
+def place(equations: Sequence[Equation], fields: Sequence[str]) -> list[Equation]:
+    """Conditions move to their edge. Nonlocal equations, such as u_t = u_xx + u(0, t), stay as typed."""
+    conditions = [equation for equation in equations if _reads_as_condition(equation, equations)]
+    if not any(_free_terms(equation) for equation in equations if equation not in conditions):
+        conditions = []  # nothing would be left inside
 
     def placed(equation: Equation) -> Equation:
-        if equation in conditions:
-            return _with_coordinates_placed(_with_terms_placed(equation))
-        return equation if keeps_coordinates_free(equation, fields) else _with_coordinates_placed(equation)
+        lenient = keeps_coordinates_free(equation, fields)
+        if equation in conditions and (moved := _as_condition(equation, lenient)):
+            return replace(moved, reading=_reading(equation, moved=True))
+        kept = equation if lenient else _with_coordinates_placed(equation)
+        return replace(kept, reading=_reading(equation, moved=False))
 
     return list(map(placed, equations))

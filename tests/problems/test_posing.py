@@ -95,7 +95,8 @@ WELL_POSED = {
     ),
     "ball": ("u", BALL, "u_xx + u_yy + u_zz = 1; u(sin(a)*cos(b), sin(a)*sin(b), cos(a)) = 0"),
     "clamped plate": (
-        "uw", DISK, "u_xx + u_yy = w; w_xx + w_yy = 1; u(cos(s), sin(s)) = 0; x*u_x(cos(s), sin(s)) + y*u_y = 0"
+        "uw", DISK,
+        "u_xx + u_yy = w; w_xx + w_yy = 1; u(cos(s), sin(s)) = 0; x*u_x(cos(s), sin(s)) + y*u_y(cos(s), sin(s)) = 0"
     ),
     "Darcy": ("uvp", SQUARE, f"u = -p_x; v = -p_y; u_x + v_y = 1; {sides('p')}"),
     "Maxwell": (
@@ -119,6 +120,14 @@ ILL_POSED = {
     "acoustics": ("uv", ROD, f"u_t + v_x = 0; v_t + u_x = 0; {IC}; v(x, 0) = 0; u(0, t) = 0", "edge x = 1."),
     "oscillator": ("u", TIME, "u_tt = -u; u(0) = 1", 'order 2 in t, with 1 given.*"u_t(0) = …"'),
     "beam": ("u", LINE, "u_xxxx = 1; u(0) = 0; u_x(0) = 0", '2 conditions.*"u(1) = …" and c2 = "u_x(1) = …"'),
+    "a singular start": ("u", ROD, f"u_t = u_xx/(2*sqrt(t)); {ENDS}", "u needs an initial value"),
+    "a singular rate": ("u", TIME, "u_t = u/sqrt(t) + 1", "u needs an initial value"),
+    "a vanishing rate": ("u", TIME, "t*u_t = u + t^2", "u needs an initial value"),
+    "a vanishing slope": ("u", LINE, "x*u_x = u + x^2", "order 1 in x, with none given"),
+    "Lane-Emden": ("u", LINE, "u_xx + 2/x*u_x + u^2 = 1", "order 2 in x, with none given and 1 implied"),
+    "a start typed twice": (
+        "uv", TIME, "u_t = u - u*v; v_t = u*v - v; u(0) = 2; u(0) = 2", "together of order 2 in t, with 1 given"
+    ),
     "no start for v": ("uv", TIME, "u_t = v; v_t = -u; u(0) = 1", 'v needs an initial value.*"v(0) = …"'),
     "both on u": ("uv", TIME, "u_t = -u; v_t = u - v; u(0) = 1; u(1) = 0.4", "v needs an initial value"),
     "no equation for v": ("uv", ROD, f"u_t = v*u_xx; {IC}; {ENDS}", "An equation for v seems"),
@@ -131,7 +140,9 @@ ILL_POSED = {
     "a small hole": ("u", HOLE, f"{POISSON}; {sides('u')}", "curved.* x = -?0.0"),
     "a periodic cell with a hole": ("u", HOLE, f"u_xx + u_yy = u + 1; {CELL}", "curved"),
     "half a ball": ("u", BALL, "u_xx + u_yy + u_zz = 1; u(sin(a)*cos(b/2), sin(a)*sin(b/2), cos(a)) = 0", " y = -0"),
-    "Neumann": ("u", DISK, f"{POISSON}; x*u_x(cos(s), sin(s)) + y*u_y = 0.5", 'level of u.*"u(0, 0) = 0"'),
+    "Neumann": (
+        "u", DISK, f"{POISSON}; x*u_x(cos(s), sin(s)) + y*u_y(cos(s), sin(s)) = 0.5", 'level of u.*"u(0, 0) = 0"'
+    ),
     "a ring": ("u", LINE, "u_xx = sin(2*pi*x); u(0) = u(1); u_x(0) = u_x(1)", "level of u"),
     "pressure": ("uvp", SQUARE, f"{FLOW}; {sides('u')}; {sides('v')}", "level of p: any constant"),
     "pressure at one time": ("uvp", PLATE, f"{UNSTEADY_FLOW}; p(0, 0, 0) = 0", 'function of t.*"p(0, 0, t) = 0"'),

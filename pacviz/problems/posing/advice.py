@@ -92,9 +92,13 @@ def sentence(problem: Problem, gap: Gap, names: Iterator[str]) -> str:
     place = f"{coordinate} = {spelt(problem, gap.axis, gap.at)}"
     part = "" if gap.whole else f" ({extent(problem, gap.points, but=gap.axis)})"
     if gap.ordinary:
-        order = len(gap.present) + gap.short
+        order = gap.system.degree_along(gap.axis)
         subject = "equation is" if len(gap.system.equations) == 1 else "equations are together"
-        lack += f"{part}: the {subject} of order {order} in {coordinate}, with {len(gap.present) or 'none'} given"
+        lack += f"{part}: the {subject} of order {order} in {coordinate}, with {gap.given or 'none'} given"
+        if len(gap.present) > gap.given:
+            lack += " (repeats count once)"
+        if implied := order - gap.given - gap.short:
+            lack += f" and {implied} implied by smoothness at a singular end"
         if gap.axis == problem.domain.time and gap.short == 1 and terms[0][1] < 2 and not _is_periodic(gap):
             lack += f", so {fields} needs an initial {'speed' if terms[0][1] else 'value'}"
     elif _is_periodic(gap):

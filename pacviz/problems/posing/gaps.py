@@ -29,6 +29,7 @@ class Gap:
     present: list[Equation]  # the conditions that hold at the first of the points
     ordinary: bool = False  # whether a condition anywhere along the axis would do
     inflow: bool = False
+    given: int = 0  # if `ordinary`, how many of those present are independent
 
 
 def _shortfall(need: Need, at_ends: Floats, total: Floats) -> Floats:
@@ -75,7 +76,8 @@ class Survey:
         """Along time, or along an ODE's coordinate."""
         chords, (low, high) = self.chords[axis], self.domain.box[axis]
         conditions, holding = self._holding(system, axis, anywhere=True)
-        short = ordinary_need(system, chords).total - independent(conditions, holding[:, 0])
+        given = independent(conditions, holding[:, 0])
+        short = ordinary_need(system, chords).total - given
         if axis == self.domain.time:  # what a moving edge uncovers takes its values from that edge
             short *= np.ptp(chords.ends[..., axis], axis=0) > 0.999 * (high - low)
         if (lacking := short > 0).any():
@@ -96,6 +98,7 @@ class Survey:
                 int(short[first]),
                 present,
                 ordinary=True,
+                given=int(given[first]),
             )
 
     def _on_edges(self, system: System, axis: int, heading: int) -> Iterator[Gap]:

@@ -69,10 +69,14 @@ def _speeds(system: System, chords: Chords, start: Mapping[str, Node], evolves: 
 
 
 def ordinary_need(system: System, chords: Chords) -> Need:
-    """Along time, or along an ODE's coordinate: one condition for each order, anywhere."""
-    degree = system.degree(lambda _, term: term.order[chords.axis])
-    singular = _singular_ends(system, chords)
-    return Need(degree - singular.sum(0) * -(-degree // 2), np.zeros(singular.shape, int))
+    """Along time, or along an ODE's coordinate: one condition for each order, anywhere.
+
+    A singular end excuses none along time and never the last, since every solution of t*u_t = u is smooth.
+    """
+    degree, time = system.degree_along(chords.axis), next(iter(system.equations.values())).domain.time
+    excused = _singular_ends(system, chords) & (chords.axis != time)
+    total = np.maximum(degree - excused.sum(0) * -(-degree // 2), min(degree, 1))
+    return Need(total, np.zeros(excused.shape, int))
 
 
 def edge_needs(system: System, chords: Chords, governed: Floats, start: Mapping[str, Node], heading: int) -> list[Need]:

@@ -50,6 +50,9 @@ class System:
         )[0]
         return int(total)
 
+    def degree_along(self, axis: int) -> int:
+        return self.degree(lambda _, term: term.order[axis])
+
 
 def subsystems(pairing: Pairing) -> Iterator[System]:
     """Each field with all that depend on it, smallest first, and the whole. Only conditions on those can settle it."""
