@@ -31,7 +31,7 @@ def test_free_variables_say_where_an_equation_is_sampled():
         ({"more": "[training]\nfrequencies = [[1, 2, 3]]"}, "one number a coordinate"),
         ({"pde": "u_t = (where(x < 0.5, 1, 2)*u_x)_x"}, "differentiates a jump"),
         ({"pde": f"u_t = ({'x*' * 400}u)_xxxx"}, "too long"),
-        ({"top": 'fields = ["u", "v"]', "more": 'b = "x*u(0, t) = 1 + x*u"'}, "says nothing"),
+        ({"top": 'fields = ["u", "v"]', "more": 'b = "x*u_x(0, t) = 1 + x*u"'}, "says nothing"),
         ({"pde": "u_t = (abs(x - 0.5))_xx"}, "differentiates a jump"),
         ({"x": "[0, 2*pi]"}, "quotes"),
         ({"pde": "u_t = " + "u + " * 300 + "u"}, "limit is 1,000"),
