@@ -79,8 +79,8 @@ def test_cuts_curves_and_fields_count_in_both_identities():
         problem_on(SQUARE, 'b = "v(1, y) = 0"', top='fields = ["u", "v"]'),
     ]
     assert len({str(problem.identity) for problem in problems}) == len(problems)
-    *others, of_u, of_v = map(content_key, problems)
-    assert len({*others, of_u}) == len(problems) - 1 and of_u == of_v  # the ledger errs towards one count
+    *others, of_v = map(content_key, problems)
+    assert len(set(others)) == len(others) and of_v == others[6]  # the ledger errs towards one count
 
 
 def test_renaming_fields_coordinates_and_curves_changes_no_key():
