@@ -28,6 +28,8 @@ def load_example() -> None:
 def show(problem: Problem) -> None:
     scales = choose_scaling(problem).losses
     ui.facts([("", problem.title, "")])
+    for warning in problem_warnings(problem):
+        ui.warning(warning)
     for equation in problem.equations:
         # Each comma is a place to break the line.
         where, scale = typeset.region(problem, equation).replace(r",\ ", r",\ \allowbreak "), scales[equation.name]
@@ -35,8 +37,6 @@ def show(problem: Problem) -> None:
             where += rf"\quad \allowbreak {{\text{{loss}} \div {fmt.number(scale, style='latex')}}}"
         st.latex(rf"\small \textsf{{\textbf{{{escaping.latex(equation.name)}}}}} \quad \color{{{GREY}}} {where}")
         st.latex(typeset.latex(equation))
-    for warning in problem_warnings(problem):
-        ui.warning(warning)
 
 
 ui.open_page()

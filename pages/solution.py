@@ -18,6 +18,8 @@ fields = view.fields(field, equation)
 
 ui.answer(wording.accuracy(certificate))
 ui.text(wording.worst(fields))
+for doubt in certificate.doubts:
+    ui.warning(doubt)
 if count > 2:
     pickers.play_bar(fields)
 charts = solution.charts(fields, at, share)
@@ -26,7 +28,7 @@ cells = st.columns(first_row) + st.columns(len(charts) - first_row)
 for cell, (key, chart) in zip(cells, charts.items(), strict=True):
     ui.chart(*chart, key, f"{field} {equation}", place=cell)
 
-for warning in certificate.warnings:
+for warning in certificate.data_warnings:
     ui.warning(warning)
 if bound:
     ui.text(

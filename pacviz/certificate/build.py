@@ -20,13 +20,13 @@ _STATUS_WARNINGS = {
 }
 
 
-def _warnings(records: Records) -> list[str]:
+def _doubts(records: Records) -> list[str]:
     setup, warnings = records.setup, []
     if status := _STATUS_WARNINGS.get(status_of(records)):
         warnings.append(status)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         warnings += problem_warnings(setup.problem)
-    return warnings + (setup.observations.warnings if setup.observations else [])
+    return warnings
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
@@ -83,7 +83,8 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         attempts=list(attempts),
         constant_risk=records.constant_risk,
         calibration_labels=0 if at.borrowed and trained_at.borrowed else setup.labels.get("calibration", 0),
-        warnings=_warnings(records),
+        doubts=_doubts(records),
+        data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,
         measurement=measurement,
         rechecks={place: records.recheck(weights, at.sigma) for place, weights in places.items()},

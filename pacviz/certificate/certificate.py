@@ -63,7 +63,8 @@ class Certificate:
     attempts: list[Attempt]  # on these equations; known only for a fresh split
     constant_risk: float
     calibration_labels: int  # spent on constants and caps, now or when the posterior was trained
-    warnings: list[str]  # about the network and the problem, whichever bound is shown
+    doubts: list[str]  # about the network and the problem, whichever bound is shown
+    data_warnings: list[str]  # from reading the observations
     evidence: Evidence  # these three are of the posterior
     measurement: Measurement
     rechecks: dict[str, Probes]  # by place
@@ -71,6 +72,10 @@ class Certificate:
     @property
     def headline(self) -> Result:
         return self.results[self.chosen.bound]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.doubts + self.data_warnings
 
     @property
     def noisy_headline(self) -> Result:

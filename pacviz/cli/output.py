@@ -126,6 +126,7 @@ def print_report(report: dict[str, Any]) -> None:
         f"σ = {_plain(report['sigma'])}, {labels}\n",
         f"With probability {formatting.confidence(report['delta'])}, the {risk} is at most "
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
+        *(f"Warning: {warning}" for warning in report["warnings"]),
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
         _table(["Posterior's loss", "Scale", "Test risk", "In own units", "Cap"], losses),
         _table(["Loss", "Region"], ([name, loss["region"]] for name, loss in report["losses"].items()), words=2),
@@ -149,7 +150,6 @@ def print_report(report: dict[str, Any]) -> None:
     if len(free := [name for name in bounds if not BOUNDS[name].constant]) < len(bounds):
         say(f"All bounds but {' and '.join(free)} are conditional on estimated constants.")
     say(
-        *(f"Warning: {warning}" for warning in report["warnings"]),
         f"\nThis is the run {report['run']}.",
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 _LATEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$", "…": r"\ldots{}", "−": "$-$",
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
 }  # fmt: skip
 

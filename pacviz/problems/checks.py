@@ -9,6 +9,7 @@ import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.constant import constant_risks
+from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import ZERO, Node, evaluate, substitute
 from pacviz.problems.placing import stray_variables
@@ -107,6 +108,17 @@ def _free_coordinate_warnings(problem: Problem) -> list[str]:
     ]
 
 
+def _stray_curve_warnings(problem: Problem) -> list[str]:
+    """`inside` does not cut a curve, so nothing else would notice one that misses the domain."""
+    warnings = []
+    for equation in (equation for equation in problem.equations if equation.along):
+        points = sample_region(equation, 200, "checks")
+        places = np.concatenate([equation.places(site, points) for site in equation.sites])
+        if (share := 1 - problem.domain.contains(places, FEW_DIGITS).mean()) > 0.01:
+            warnings.append(f"About {share:.0%} of the curve of equation {equation.name} lies outside the domain.")
+    return warnings
+
+
 @lru_cache(maxsize=32)
 def problem_warnings(problem: Problem) -> list[str]:
     scaling = natural_scaling(problem)
@@ -120,5 +132,5 @@ def problem_warnings(problem: Problem) -> list[str]:
             "is meant, add a condition that rules this one out."
         )
     warnings += [equation.reading for equation in problem.equations if equation.reading]
-    warnings += _free_coordinate_warnings(problem)
+    warnings += _free_coordinate_warnings(problem) + _stray_curve_warnings(problem)
     return warnings + _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)

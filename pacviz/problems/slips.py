@@ -69,7 +69,10 @@ def _about_field(name: str, called: bool, names: Names) -> str | None:
         return f"a bracket's derivative follows it directly, and is along {', '.join(names.coordinates)}."
     if (match := re.fullmatch(rf"(\w+)_[{letters}]+", name)) or (called and name in ("u", *"vwpTcU")):
         listed = ", ".join(f'"{field}"' for field in (*names.fields, match[1] if match else name))
-        return f"{name!r} looks like another field. List it at the top of the file: fields = [{listed}]."
+        advice = f"{name!r} looks like another field. List it at the top of the file: fields = [{listed}]."
+        if tuple(names.fields) == ("u",):
+            advice += f' If there is no u, write fields = ["{match[1] if match else name}"].'
+        return advice
     if name in ("x", "y", "z", "t"):
         return f"{names.no_coordinate(name)} Add it there, or give its value under [parameters]."
     return None

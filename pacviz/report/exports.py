@@ -83,6 +83,7 @@ def _caption(certificate: Certificate) -> str:
     ]
     if not withheld:
         sentences.append(escaping.latex(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
+    sentences += [escaping.latex(f"Warning: {doubt}") for doubt in certificate.doubts]
     return " ".join(sentences)
 
 

@@ -16,7 +16,9 @@ from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
+from pacviz.problems.checks import problem_warnings
 from pacviz.records.attempt import Attempt
+from pacviz.runs.disk import log
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
@@ -108,6 +110,9 @@ def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener
         ledger.adopt(setup)
     if settings.fresh and (reason := ledger.why_not(setup)):
         raise InputError(reason)
+    if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
+        for warning in problem_warnings(setup.problem):
+            log.warning("Warning: %s", warning)
     with _working(opened, device, listener):
         attempts = _claim(opened, settings, confirm) if settings.fresh else []
         return note(opened, build.certify(opened.records, settings, attempts))

@@ -120,6 +120,8 @@ def card(run: Run) -> None:
             _more(run, busy)
         for job in active:
             training.job_panel(job, charts=False)
+        if count := len(run.result.get("warnings", [])) if run.result else 0:
+            elements.note(f"⚠ Open it to read {'its warning' if count == 1 else f'its {count} warnings'}.")
         stopped = [job.error for job in jobs.for_run(run.id) if job.state == "failed"]
         for error in [] if busy else dict.fromkeys(filter(None, [run.error, *stopped])):
             elements.warning(error)

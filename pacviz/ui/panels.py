@@ -23,6 +23,8 @@ def standing(certificate: Certificate) -> None:
         f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
         f"{result.standing}</span>{wording.standing(certificate)}</p>"
     )
+    for doubt in certificate.doubts:  # beside the bound, since it may be a bound on the wrong problem
+        elements.warning(doubt)
 
 
 def certified(view: View) -> View | None:
@@ -111,7 +113,7 @@ def unmeasured(view: View) -> None:
 def caveats(certificate: Certificate) -> None:
     """Warnings stand in the open, and the rest is one click away."""
     items = caveats_of(certificate, certificate.headline)
-    for text in (*certificate.warnings, *(item.text for item in items if item.warning)):
+    for text in (*certificate.data_warnings, *(item.text for item in items if item.warning)):
         elements.warning(text)
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:

@@ -33,7 +33,10 @@ def start(experiment: Experiment, settings: Settings, rows: Observations | None 
 def _charts(job: jobs.Job) -> None:
     if job.training and job.training.curve:
         losses, picture = st.columns(2)
-        problem, reading = open_run(job.stored).setup.problem, "Lower is better. Rival starts take turns at first."
+        problem, reading = (
+            open_run(job.stored).setup.problem,
+            "Lower is better. At first, several starting points are tried in turn.",
+        )
         elements.chart(probes.training_curves(problem, job.training.curve), reading, "losses", place=losses)
         so_far = solution.preview("The solution so far", problem, np.array(job.training.preview))
         elements.chart(*so_far, "preview", place=picture)

@@ -70,3 +70,14 @@ def test_a_solution_is_taken_in_the_limit_where_it_is_zero_over_zero(solution, e
     source = re.sub("solution = .*", f'solution = "{solution}"', case("sphere").source)
     text = " ".join(problem_warnings(read_problem(source)))
     assert re.search(f"equation left: its residual {expected}", text) if expected else not text
+
+
+def test_a_curve_that_misses_the_domain_is_named():
+    def warnings(radius):
+        source = problem_source(ROOT / "examples" / "poisson-disk.toml")
+        assert "cos(s), sin(s)" in source
+        holed = source.replace("x^2 + y^2 < 1", "0.25 < x^2 + y^2 < 1")
+        return " ".join(problem_warnings(read_problem(f'{holed}hole = "u({radius}*cos(s), {radius}*sin(s)) = 0"')))
+
+    assert "100% of the curve of equation hole lies outside" in warnings(0.25)
+    assert "lies outside" not in warnings(0.5)

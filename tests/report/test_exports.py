@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
@@ -36,3 +37,8 @@ def test_the_handout_has_an_inert_title_and_loads_nothing():
     markup = re.sub(r"<script>.*?</script>", "", page, flags=re.DOTALL)
     assert "&lt;/script&gt;&lt;img" in markup and not re.search(r"<(img|link|script)", markup)
     assert markup.count('class="chart"') == 4 and "capped risk" in markup
+
+
+def test_the_latex_table_carries_a_doubt_about_the_problem():
+    table = exports.latex_table(replace(certificate(), doubts=["Add u(1, t) = …"]))
+    assert r"Warning: Add u(1, t) = \ldots{}" in table and table.isascii()

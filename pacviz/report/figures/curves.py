@@ -53,7 +53,7 @@ class Curves:
             exact = curve("exact", self.problem, fields.all_exact[k], style.INK, "dot", 2)
             traces.append(exact | {"legendgroup": "exact", "showlegend": not number})
         if len(rows := self.observations(m_d)):
-            size = 7 if len(rows) < 50 else 4
+            size = 7 if len(rows) < 150 else 5
             traces.append(dots("observations", rows[:, 0], rows[:, 1], style.AMBER, size=size, hoverinfo="skip"))
         y = axis(", ".join(names[k] for k in shown))
         return figure("The solution", traces, self.x, y, height=250, showlegend=True)
