@@ -49,6 +49,7 @@ def test_the_training_objective_is_the_same_formula(case, bound):
     kl = torch.tensor(s.kl, requires_grad=True)
     # The batches must replace the prior's risks and gradients, so those are spoilt.
     at_prior = SimpleNamespace(statistics=replace(s, risk=9 * s.risk, grad_posterior=9 * s.grad_posterior), caps=s.m)
+    at_prior.sampled = list(range(s.count))
     losses, gradients = (torch.tensor(np.outer(mean, [0.5, 1.5])).unbind() for mean in (s.risk, s.grad_posterior))
     value = objective.surrogate(at_prior, torch.tensor)(kl, losses, gradients if objective.uses_gradients else [])
     value.backward()

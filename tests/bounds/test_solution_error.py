@@ -24,7 +24,7 @@ def test_the_solution_error_bound_matches_the_reference(case):
 
 def bound_over_error(name, error):
     problem = read_problem(problem_source(name))
-    field = problem.solution + bind(parse_expression(error, "error", {}, ("x", "t")), CONSTANTS)
+    field = {"u": problem.solution["u"] + bind(parse_expression(error, "error", {}, ("x", "t")), CONSTANTS)}
     points = sample(problem, 20_000, "manufactured")
     risks = {equation.name: np.mean(residual_of(equation, field, points) ** 2) for equation in problem.equations}
     wrong, true = exact_values(replace(problem, solution=field), points), exact_values(problem, points)

@@ -73,7 +73,7 @@ def test_a_constant_that_is_exceeded_raises_a_warning(monkeypatch):
 
 
 def test_a_fresh_split_that_is_not_in_the_ledger_is_no_certificate():
-    with pytest.raises(InputError, match="no record of this attempt"):
+    with pytest.raises(InputError, match="not in the ledger"):
         build.certify(bundled().records, FRESH)
 
 

@@ -5,7 +5,6 @@ import torch
 
 from pacviz.experiments.recipes import Architecture
 from pacviz.networks.network import Network, uniform_start
-from pacviz.problems.problem import DATA_EQUATION
 from pacviz.problems.reader import read_problem
 from pacviz.problems.sampling import sample, stream
 from pacviz.problems.scales import Scaling
@@ -20,7 +19,7 @@ ic = "u(x, 0) = cos(x)"
 robin = "u_x(3, t) + t*u(3, t) = 1"
 ring = "u_x(-1, t) + u(-1, t) = u(3, t)"
 """)
-EQUATIONS = [*PROBLEM.equations, DATA_EQUATION]
+EQUATIONS = [*PROBLEM.equations, PROBLEM.data_loss(["u"], [3])]
 SCALING = Scaling(
     offsets=(2,), amplitudes=(3,), lengths=(4, 0.5), losses={e.name: 1.0 + k for k, e in enumerate(EQUATIONS)}
 )

@@ -75,7 +75,10 @@ def test_a_reserve_certifies_once_whatever_the_settings_network_or_equations(own
     assert first["standing"] == "certified"
     header, *lines = own.rows.read_text().splitlines()
     (reordered := tmp_path / "renamed.csv").write_text("\n".join([header, *lines[::-1]]))
-    assert pacviz.certify(settings=first, observations=reordered) == first
+    again = pacviz.certify(settings=first, observations=reordered)
+    assert reordered.name in again["losses"]["d"].pop("region")
+    first["losses"]["d"].pop("region")
+    assert again == first
     spent_on = r"spent on other settings \(the Capped bound of run dye at δ = 0.05, σ = 1e-8, m_d = 200, on 2\d\d\d-"
     for change in [
         {"delta": 0.1},

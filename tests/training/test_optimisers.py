@@ -47,6 +47,7 @@ class MadeUpEvidence:
     def __init__(self, count):
         s = read_statistics(reference("pinn_bounds")[0]["statistics"]).map(lambda array: array[:count])
         self.statistics, self.sample, self.caps, self.mean_squares = s, SimpleNamespace(m=s.m), s.threshold, s.risk
+        self.sampled = list(range(count))
 
 
 def test_every_step_stays_on_the_device_and_never_waits_for_the_host():
