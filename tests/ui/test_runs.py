@@ -166,4 +166,5 @@ def test_measuring_an_old_certificate_shows_one_job(rod, monkeypatch):
 def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     app = visit(problem=rod.id)
-    assert "dropped" in words(app) and app.selectbox(key="problem").options == ["Wave", "Reaction", "Convection"]
+    shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
+    assert "dropped" in words(app) and set(app.selectbox(key="problem").options) == shipped
