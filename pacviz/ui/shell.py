@@ -140,7 +140,9 @@ def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
         state["shell"] = {}
         _read_link()
     if values := state.pop("switch_to", None):
+        defaults = state.get("defaults", {})
         controls.apply(values, reset=False)
+        state["defaults"] = defaults  # the last run's, so that controls left at them move to this run's
     lesson = _current_lesson()
     if lesson and "lesson_to_start" in state:
         if lesson.page != key and lesson.page in pages:

@@ -168,3 +168,9 @@ def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
     app = visit(problem=rod.id)
     shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
     assert "dropped" in words(app) and set(app.selectbox(key="problem").options) == shipped
+
+
+def test_a_trained_example_opens_at_its_own_default_sigma():
+    app = ran(visit("problem").selectbox(key="example").set_value("poisson-disk"))
+    assert app.session_state["problem"] == "Poisson on a disk"
+    assert app.session_state["shell"]["view"].certificate.untouched
