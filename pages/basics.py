@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.bounds import gibbs
+from pacviz.bounds import toy
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import basics
 
@@ -13,8 +13,8 @@ with ui.page_sidebar():
         delta, drop_kl = ui.page_control("chance"), ui.page_control("drop_kl")
 
 if topic == "gibbs":
-    risks = gibbs.empirical_risks(n)[0]
-    fitted = gibbs.gibbs(gibbs.PRIOR, risks, rate)
+    risks = toy.empirical_risks(n)[0]
+    fitted = toy.gibbs(toy.PRIOR, risks, rate)
     ui.answer(
         f"At λ = {rate} the posterior has an empirical risk of **{fitted.empirical:.3f}**, and pays **KL = "
         f"{fitted.kl:.2f}** for it."
@@ -29,11 +29,11 @@ if topic == "gibbs":
         "No other posterior gives a smaller sum."
     )
 else:
-    redraws = gibbs.redraws(n, rate, delta, with_kl=not drop_kl)
+    redraws = toy.redraws(n, rate, delta, with_kl=not drop_kl)
     failures, name = int(redraws.failed.sum()), "Without its KL term the formula" if drop_kl else "The bound"
     ui.answer(
-        f"{name} fails on **{failures:,} of {gibbs.REDRAWS:,}** samples. "
-        f"δ = {fmt.number(delta)} allows about **{delta * gibbs.REDRAWS:.0f}**."
+        f"{name} fails on **{failures:,} of {toy.REDRAWS:,}** samples. "
+        f"δ = {fmt.number(delta)} allows about **{delta * toy.REDRAWS:.0f}**."
     )
     reading = (
         "Each dot is a new sample, with the posterior fitted again. "
@@ -45,6 +45,6 @@ else:
         "drop it, and luck passes for skill."
     )
 ui.note(
-    f"The toy has {gibbs.HYPOTHESES} classifiers with known error rates. "
+    f"The toy has {toy.HYPOTHESES} classifiers with known error rates. "
     "Each errs on each example independently, and the prior weighs them equally."
 )

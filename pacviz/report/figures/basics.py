@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from pacviz.bounds import gibbs
+from pacviz.bounds import toy
 from pacviz.common.model import Floats
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure, line, values
 
 
-def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:
+def posterior(risks: Floats, fitted: toy.Gibbs) -> Figure:
     index, weights = np.arange(1, len(risks) + 1), values(fitted.posterior)
     traces = [
         dots("empirical risk", index, risks, style.GREY, size=5, yaxis="y2"),
-        line("true risk", index, gibbs.TRUE_RISKS, style.INK, width=1.5, yaxis="y2"),
+        line("true risk", index, toy.TRUE_RISKS, style.INK, width=1.5, yaxis="y2"),
         {"type": "bar", "name": "posterior", "x": values(index), "y": weights, "marker": {"color": style.BLUE}},
-        line("prior", index, gibbs.PRIOR, style.AMBER, dash="dash", width=2),
+        line("prior", index, toy.PRIOR, style.AMBER, dash="dash", width=2),
     ]
     y = axis("weight", domain=[0, 0.5], tickformat=".0%", autorangeoptions={"include": [0, 0.04]})
     above = axis("risk", domain=[0.56, 1])
@@ -23,7 +23,7 @@ def posterior(risks: Floats, fitted: gibbs.Gibbs) -> Figure:
 
 def trade_off(risks: Floats, rate: float) -> Figure:
     rates = np.geomspace(1, 1000, 46)
-    path, now = gibbs.gibbs(gibbs.PRIOR, risks, rates), gibbs.gibbs(gibbs.PRIOR, risks, rate)
+    path, now = toy.gibbs(toy.PRIOR, risks, rates), toy.gibbs(toy.PRIOR, risks, rate)
     traces = [
         line("empirical risk", rates, path.empirical, style.GREY),
         line("KL/λ", rates, path.kl / rates, style.AMBER),
@@ -35,7 +35,7 @@ def trade_off(risks: Floats, rate: float) -> Figure:
     return figure("Fit against divergence", traces, x, axis("risk"), height=350, shapes=[style.current(rate)])
 
 
-def coverage(redraws: gibbs.Redraws) -> Figure:
+def coverage(redraws: toy.Redraws) -> Figure:
     failed, bounds, risks = redraws.failed, redraws.bounds.round(5), redraws.true_risks.round(5)
     ends = [min(risks.min(), bounds.min()), max(risks.max(), risks.min() + 1e-3)]
     traces = [
