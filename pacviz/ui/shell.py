@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import re
-from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -14,7 +13,7 @@ from pacviz.common.errors import InputError, MissingError, shorten
 from pacviz.report import exports, lessons
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
-from pacviz.ui import controls, elements, panels, teaching, training
+from pacviz.ui import controls, elements, panels, saving, teaching, training
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
 from pacviz.ui.menu import PAGES, navigate
 from pacviz.ui.server import stay_offline, taking_turns
@@ -115,24 +114,6 @@ def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerato
     return view, for_page, tools
 
 
-def _save_menu(title: str, view: View, uses_run: bool) -> None:
-    menu = st.popover("Save", key="save", on_change="rerun")
-    if not menu.open:
-        return
-    try:
-        certificate = view.certificate if uses_run else None
-    except (MissingError, InputError):
-        certificate = None
-    handout = partial(exports.handout, title, list(elements.shown()), view.records, certificate)
-    with menu:
-        elements.download("This view as a handout", handout, "pacviz-handout.html", "text/html")
-        if certificate:
-            table = partial(exports.latex_table, certificate)
-            elements.download("The bounds as LaTeX", table, "pacviz-bounds.tex", "text/plain")
-            panels.report_download(view, "Settings and results as JSON")
-        st.caption("Each chart has its own SVG, PNG and CSV buttons.")
-
-
 def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
     """Set controls from the link, a lesson or a new run. Streamlit reads the link as a run starts, hence the reruns."""
     state, link = st.session_state, st.query_params.to_dict()
@@ -189,7 +170,7 @@ def run_app() -> None:
     except InputError as error:
         elements.error(str(error))
     with tools:
-        _save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell)
+        saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell)
 
     style = "" if "uses_run" in shell else _NO_RUN
     if presenting():
