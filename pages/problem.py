@@ -15,9 +15,8 @@ from pacviz.problems.reader import MAX_FILE_LENGTH, read_problem
 from pacviz.problems.scales import choose_scaling
 from pacviz.report import wording
 from pacviz.report.figures.style import GREY
-from pacviz.runs import jobs
 from pacviz.settings import Settings
-from pacviz.ui import controls, gallery, training, uploads
+from pacviz.ui import controls, gallery, rights, training, uploads
 
 
 def load_example() -> None:
@@ -40,7 +39,7 @@ def show(problem: Problem) -> None:
 
 
 ui.open_page()
-jobs.refuse_in_classroom()
+rights.require_owner()
 view, examples = ui.current_view(), gallery.examples()
 if "source" not in st.session_state:
     st.session_state["source"] = view.setup.experiment.source or examples[gallery.FIRST_SHOWN].source
@@ -49,7 +48,7 @@ if st.session_state.pop("example_chosen", False) and (run := gallery.trained(st.
 
 own = view.setup.experiment.source or view.setup.experiment.observations
 if own or st.session_state["source"] == view.setup.problem.source:
-    if (job := jobs.find(view.task)) and job.state != "finished":
+    if (job := training.job_for(view.task)) and job.state != "finished":
         training.job_panel(job, charts=not job.progress.usable)
     with contextlib.suppress(MissingError, InputError):
         ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")

@@ -2,14 +2,13 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.report import runs as report
-from pacviz.runs import jobs
-from pacviz.ui import library
+from pacviz.ui import library, rights
 from pacviz.ui.view import workspace
 
 PAGE_LENGTH = 12
 
 ui.open_page()
-jobs.refuse_in_classroom()
+rights.require_owner()
 stored = workspace().library
 own = stored.own()[::-1]
 

@@ -8,10 +8,10 @@ from pacviz.experiments.recipes import recipe_of
 from pacviz.experiments.setup import problem_of
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
-from pacviz.ui import training
+from pacviz.ui import rights, training
 
 ui.open_page()
-jobs.refuse_in_classroom()
+rights.require_owner()
 view = ui.current_view()
 setup, experiment, headline = view.setup, view.setup.experiment, BOUNDS[view.settings.bound]
 plain = experiment.replace(parameters={}, width=None, depth=None, steps=None)
@@ -59,7 +59,7 @@ if train:
 if optimise:
     training.start(experiment, view.settings.optimised_for(headline.name))
 
-job = jobs.find(view.task)
+job = training.job_for(view.task)
 for other in jobs.active_jobs():
     if other is not job:
         ui.note(f"Also running: {other.stored.name}.")

@@ -1,4 +1,4 @@
-"""Training in a worker process. The registry is a module, so every visitor and every reload sees the same jobs."""
+"""Training in a worker process. The registry is a module, so every tab and every reload sees the same jobs."""
 
 import base64
 import json
@@ -10,7 +10,6 @@ from collections import deque
 from pathlib import Path
 from typing import Literal
 
-from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Model
 from pacviz.runs.workspace import Workspace
@@ -36,15 +35,6 @@ def files_as_text(files: dict[Path, bytes]) -> dict[str, str]:
 
 def files_from_text(files: dict[str, str]) -> dict[Path, bytes]:
     return {Path(path): base64.b64decode(text) for path, text in files.items()}
-
-
-def in_classroom() -> bool:
-    return os.environ.get("PACVIZ_CLASSROOM") == "1"
-
-
-def refuse_in_classroom() -> None:
-    if in_classroom():
-        raise InputError("Training, uploads and equation entry are switched off in the classroom.")
 
 
 class Job:
@@ -147,7 +137,6 @@ def active_jobs() -> list[Job]:
 
 def submit(task: Task, workspace: Workspace) -> Job:
     """Start the task, or join whoever has started it already."""
-    refuse_in_classroom()
     with _REGISTRY_GUARD:
         job = find(task)
         if not (job and job.active):

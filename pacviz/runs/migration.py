@@ -8,6 +8,7 @@ import contextlib
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pacviz import data
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
 from pacviz.common.files import write_whole
@@ -59,6 +60,11 @@ def migrate(workspace: Workspace) -> None:
     for run in workspace.library.bundled:
         with contextlib.suppress(InputError):
             workspace.ledger.adopt(workspace.open(run.id).setup)
+
+
+def guest_workspace() -> Workspace:
+    """The bundled runs as they were shipped: its data folder does not exist, and no guest may start what writes one."""
+    return Workspace(data.FOLDER / "guest", folders()[1])
 
 
 def open_workspace() -> Workspace:

@@ -115,7 +115,7 @@ def card(run: Run) -> None:
             unfinished = "Measure the rest" if run.result else "Try again" if status == "failed" else "Resume"
             why = "So that every page and slider position opens at once. It keeps the network." if run.result else None
             if run.progress != "explored" and not busy and st.button(unfinished, key=f"resume-{run.id}", help=why):
-                jobs.submit(jobs.Task(run_id=run.id, settings=run.settings), workspace())
+                training.submit(jobs.Task(run_id=run.id, settings=run.settings))
                 st.rerun()
             _more(run, busy)
         for job in active:
@@ -129,7 +129,7 @@ def card(run: Run) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 elements.warning("A certification was interrupted. It counts as an attempt, and can still be finished.")
                 if st.button("Finish it", key=f"finish-{run.id}-{number}"):
-                    jobs.submit(jobs.Task(run_id=run.id, settings=settings), workspace())
+                    training.submit(jobs.Task(run_id=run.id, settings=settings))
                     st.rerun()
         for issued, row in zip(run.certificates, facts["certificates"], strict=True):
             _certificate(run, issued, row["standing"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from pacviz.runs.jobs import in_classroom
+from pacviz.ui.rights import is_owner
 from pacviz.ui.server import app_folder
 
 
@@ -39,7 +39,7 @@ def _make_pages() -> dict[str, StreamlitPage]:
     return {
         key: st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
         for key, entry in PAGES.items()
-        if not (entry.group == _TRAINING_GROUP and in_classroom())
+        if entry.group != _TRAINING_GROUP or is_owner()
     }
 
 

@@ -12,8 +12,8 @@ from pacviz.certificate.caveats import caveats as caveats_of
 from pacviz.certificate.certificate import Certificate
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import tables, wording
-from pacviz.runs import jobs, tasks
-from pacviz.ui import elements, training
+from pacviz.runs import tasks
+from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
 
@@ -31,7 +31,7 @@ def certified(view: View) -> View | None:
     """The view of a fresh split, if the ledger says that these very settings have been certified."""
     frozen = view.frozen
     try:
-        return frozen if not jobs.in_classroom() and frozen.certificate else None
+        return frozen if rights.is_owner() and frozen.certificate else None
     except (MissingError, InputError):
         return None
 
@@ -42,7 +42,7 @@ def report_download(view: View, label: str) -> None:
 
 
 def _why_not_and_cost(view: View) -> tuple[str | None, str]:
-    if jobs.in_classroom():
+    if not rights.is_owner():
         return "Certifying trains a posterior, which is switched off in the classroom.", ""
     ledger = workspace().ledger
     try:
@@ -64,13 +64,13 @@ def _certify_button(view: View, disabled: bool) -> None:
     else:
         pressed = st.button("Certify these settings", type="primary", disabled=disabled, width="stretch")
     if pressed and not disabled:
-        jobs.submit(view.frozen.task, workspace())
+        training.submit(view.frozen.task)
         st.rerun()
 
 
 def certification(view: View, shown: View) -> None:
     """The button that turns exploration into a guarantee, and what became of it."""
-    job = jobs.find(view.frozen.task)
+    job = training.job_for(view.frozen.task)
     if job and job.active:
         training.job_panel(job, charts=False)
         return
@@ -97,8 +97,9 @@ def certification(view: View, shown: View) -> None:
 
 def unmeasured(view: View) -> None:
     """Offers the bounds that came after a run was stored."""
-    if names := ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured):
-        if (job := jobs.find(view.task)) and job.active:
+    names = ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured)
+    if names and rights.is_owner():
+        if (job := training.job_for(view.task)) and job.active:
             if not view.settings.fresh:  # that job is shown in the place of the certificate's button
                 training.job_panel(job, charts=False)
             return
@@ -106,7 +107,7 @@ def unmeasured(view: View) -> None:
         with words:
             elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
         if button.button("Measure the rest", width="stretch"):
-            jobs.submit(view.task, workspace())
+            training.submit(view.task)
             st.rerun()
 
 

@@ -14,7 +14,7 @@ from streamlit import net_util
 from streamlit.web import cli
 
 from pacviz.common.errors import InputError
-from pacviz.runs.jobs import in_classroom
+from pacviz.ui.rights import is_owner
 
 LOOPBACK = "127.0.0.1"
 _PATIENCE_SECONDS = 5
@@ -43,7 +43,6 @@ def streamlit_arguments(port: int, classroom: bool) -> list[str]:
         options["server"] |= {"address": "0.0.0.0", "headless": True, "maxUploadSize": 0}
         # On a wildcard address, Streamlit's welcome message asks an outside host for this machine's address.
         options["logger"] = {"hideWelcomeMessage": True}
-        options["client"] |= {"toolbarMode": "viewer", "showErrorDetails": "none"}
     return ["run", str(app_folder() / "app.py"), *_flags(options)]
 
 
@@ -62,7 +61,7 @@ def stay_offline() -> None:
 @contextlib.contextmanager
 def taking_turns() -> Iterator[None]:
     """A class's reruns go one at a time: interleaved, they cost more and all finish late. None waits for ever."""
-    taken = in_classroom() and _turn.acquire(timeout=_PATIENCE_SECONDS)
+    taken = not is_owner() and _turn.acquire(timeout=_PATIENCE_SECONDS)
     try:
         yield
     finally:
@@ -74,7 +73,10 @@ def serve(port: int, classroom: bool, lessons: Path | None) -> None:
     with socket.socket() as probe:
         if probe.connect_ex((LOOPBACK, port)) == 0:
             raise InputError(f"Port {port} is in use. Stop the other server, or choose another with --port.")
-    os.environ["PACVIZ_CLASSROOM"] = str(int(classroom))
+    if classroom:
+        os.environ["PACVIZ_CLASSROOM"] = "1"
+    elif os.environ.get("PACVIZ_CLASSROOM") != "0":  # even on loopback, a proxy or a rebound name can bring strangers
+        os.environ.pop("PACVIZ_CLASSROOM", None)
     if lessons:
         os.environ["PACVIZ_LESSONS"] = str(lessons.absolute())
     if classroom:

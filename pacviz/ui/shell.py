@@ -13,7 +13,7 @@ from pacviz.common.errors import InputError, MissingError, shorten
 from pacviz.report import exports, lessons
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
-from pacviz.ui import controls, elements, panels, saving, teaching, training
+from pacviz.ui import controls, elements, panels, rights, saving, teaching, training
 from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
 from pacviz.ui.menu import PAGES, navigate
 from pacviz.ui.server import stay_offline, taking_turns
@@ -142,6 +142,7 @@ def presenting() -> bool:
     return bool(st.session_state.get("presenter"))
 
 
+@rights.visit()
 @taking_turns()
 def run_app() -> None:
     st.set_page_config(page_icon="📐", layout="wide")

@@ -9,7 +9,7 @@ from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
 from pacviz.stages.progress import Progress
-from pacviz.ui import controls, elements
+from pacviz.ui import controls, elements, rights
 from pacviz.ui.view import View, open_run, workspace
 
 REFRESH_SECONDS = 1.0
@@ -19,13 +19,24 @@ _NOT_MEASURED = (
 )
 
 
+def submit(task: jobs.Task) -> None:
+    """The one way from a page to the worker."""
+    rights.require_owner()
+    jobs.submit(task, workspace())
+
+
+def job_for(task: jobs.Task) -> jobs.Job | None:
+    """A guest neither sees nor cancels the owner's jobs, even on a bundled run."""
+    return jobs.find(task) if rights.is_owner() else None
+
+
 def start(experiment: Experiment, settings: Settings, rows: Observations | None = None) -> None:
     """Store the run, start its job and choose it in the menu."""
-    jobs.refuse_in_classroom()
+    rights.require_owner()
     setup = workspace().setup(experiment, rows)
     choices.check(setup, settings)
     run = workspace().find(setup, settings).save().run
-    jobs.submit(jobs.Task(run_id=run.id, settings=settings), workspace())
+    submit(jobs.Task(run_id=run.id, settings=settings))
     st.session_state["scroll_to_top"] = True  # where the job appears
     controls.choose_run(run)
 
@@ -70,8 +81,8 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
 
 def needs_training(view: View) -> None:
     """In place of whatever could not be shown. A slider never starts training; this button does."""
-    job = jobs.find(view.task)
-    if jobs.in_classroom():
+    job = job_for(view.task)
+    if not rights.is_owner():
         elements.warning("This view needs training, which is switched off in the classroom.")
     elif job and job.active:
         elements.text("This view has not been computed yet. It appears when the job below reaches it.")
@@ -83,5 +94,5 @@ def needs_training(view: View) -> None:
         if job:
             job_panel(job)
         if st.button("Measure the rest" if trained else "Resume", type="primary"):
-            jobs.submit(view.task, workspace())
+            submit(view.task)
             st.rerun()

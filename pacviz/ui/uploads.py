@@ -12,9 +12,8 @@ from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
-from pacviz.runs import jobs
 from pacviz.settings import Sizes
-from pacviz.ui import elements
+from pacviz.ui import elements, rights
 
 
 def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError:
@@ -89,7 +88,7 @@ def _preview(reading: Reading, problem: Problem) -> None:
 
 def observations(problem: Problem) -> tuple[Reading | None, bool]:
     """The rows, and whether training may go ahead: it may with no file, but not with one that is unsettled."""
-    jobs.refuse_in_classroom()
+    rights.require_owner()
     file = st.file_uploader(f"Measurements, if you have any (up to {MAX_ROWS:,})", list(SUFFIXES))
     if not file:
         st.session_state.pop("reading", None)

@@ -16,20 +16,22 @@ from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
-from pacviz.runs.jobs import Task, in_classroom
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.jobs import Task
+from pacviz.runs.migration import guest_workspace, open_workspace
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment, Settings
+from pacviz.ui.rights import is_owner
 
 
 @cache
-def _workspace_for(*_variables: str | None) -> Workspace:
-    return open_workspace()
+def _workspace_for(owner: bool, *_variables: str | None) -> Workspace:
+    return open_workspace() if owner else guest_workspace()
 
 
 def workspace() -> Workspace:
-    return _workspace_for(os.environ.get("PACVIZ_DATA"), os.environ.get("PACVIZ_CACHE"))
+    """This visitor's. Every cache below is keyed by it or by its records, so none shows a guest the owner's runs."""
+    return _workspace_for(is_owner(), os.environ.get("PACVIZ_DATA"), os.environ.get("PACVIZ_CACHE"))
 
 
 def own_runs() -> dict[str, Run]:
@@ -38,7 +40,7 @@ def own_runs() -> dict[str, Run]:
     A link needs only the part of a label after '#', or a bundled run's title.
     """
     library = workspace().library
-    runs = library.bundled if in_classroom() else library.everything()
+    runs = library.everything()
     gallery = {run.title: run for run in runs if library.is_bundled(run) and run.experiment.source is not None}
     return gallery | {f"{run.name} #{run.id}": run for run in runs if not library.is_bundled(run)}
 

@@ -75,10 +75,3 @@ def test_the_worker_dies_with_the_app():
             return True
 
     wait_until(gone, 20)
-
-
-def test_a_classroom_refuses_jobs(monkeypatch):
-    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
-    with pytest.raises(InputError, match="classroom"):
-        jobs.submit(jobs.Task(run_id="wave-fast", settings=Settings()), open_workspace())
-    assert jobs.active_jobs() == []

@@ -244,7 +244,7 @@ def test_a_classroom_has_no_route_to_training(monkeypatch):
     assert button(app, "Certify these settings").disabled
     for page in ("train", "problem", "runs"):
         app.session_state["open"], app.session_state["link"] = page, {}
-        assert page in app.run().exception[0].message
+        assert app.run().exception and page not in app.session_state["pages"]
 
 
 def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):

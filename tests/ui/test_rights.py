@@ -1,0 +1,122 @@
+"""Who gets the owner's rights, with the connection's headers and address mocked."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+from streamlit.runtime import context
+from streamlit.testing.v1 import AppTest
+
+from pacviz.runs import jobs
+from pacviz.runs.migration import open_workspace
+from pacviz.ui import panels, rights, server
+from tests.conftest import ROOT
+from tests.ui.conftest import button, ran, visit, words
+
+KEY = "a key of the owner's; 100% long"
+HERE = {"host": "localhost:8501", "origin": "http://localhost:8501"}
+PUBLIC = {"host": "pacviz.example", "origin": "https://pacviz.example"}
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    def from_(peer, headers, cookies=None):
+        client = SimpleNamespace(remote_ip=peer, headers=headers.items(), cookies=cookies or {})
+        monkeypatch.setattr(context, "_get_client_context", lambda: client)
+
+    return from_
+
+
+@pytest.mark.parametrize(
+    ("peer", "headers", "local"),
+    [
+        ("127.0.0.1", HERE, True),
+        ("::1", {"host": "[::1]:8501", "origin": "http://[::1]:8501"}, True),
+        ("::ffff:127.0.0.1", {"host": "127.0.0.1:8501"}, True),
+        ("192.0.2.7", HERE, False),
+        ("127.0.0.1", PUBLIC, False),
+        ("127.0.0.1", {"host": "localhost.pacviz.example:8501"}, False),
+        ("127.0.0.1", HERE | {"origin": "https://pacviz.example"}, False),
+        ("127.0.0.1", HERE | {"origin": "null"}, False),
+        ("127.0.0.1", HERE | {"host": "[::1"}, False),
+        ("127.0.0.1", {"upgrade": "websocket"}, False),
+        *(("127.0.0.1", HERE | {name: "127.0.0.1"}, False) for name in ("x-forwarded-for", "forwarded", "x-real-ip")),
+    ],
+)
+def test_only_a_direct_visit_by_a_loopback_name_is_local(connect, peer, headers, local):
+    connect(peer, headers)
+    assert rights._at_this_machine() == local
+
+
+def test_a_visitor_who_has_gone_gets_no_key():
+    assert rights._admit() == ""
+
+
+def owns(app):
+    return "runs" in app.session_state["pages"]
+
+
+def test_a_guest_sees_nothing_of_the_owners_on_a_bundled_run(connect, monkeypatch):
+    stored = open_workspace()
+    wave = next(run for run in stored.library.bundled if run.id == "wave-fast")
+    stored.open(wave.id).save(lambda _: {"name": "private-name"})
+    connect("127.0.0.1", HERE)
+    owner = visit()
+    monkeypatch.setattr(jobs.Job, "run", lambda _: None)
+    monkeypatch.setattr(jobs, "_JOBS", {})
+    ran(button(owner, "Certify these settings").click())
+    assert owner.session_state["shell"]["view"].name == "private-name" and button(owner, "Cancel")
+
+    connect("192.0.2.7", PUBLIC)
+    guest = visit()
+    assert guest.session_state["shell"]["view"].name == wave.name and not owns(guest)
+    assert "Cancel" not in [each.label for each in guest.button] and button(guest, "Certify these settings").disabled
+    assert owns(ran(owner))
+
+
+def test_a_guest_cannot_start_a_job_even_where_a_page_offers_it(connect, monkeypatch):
+    monkeypatch.setattr(panels, "_why_not_and_cost", lambda _: (None, ""))
+    connect("192.0.2.7", PUBLIC)
+    app = ran(button(visit(), "Certify these settings").click())
+    assert "switched off" in words(app) and not jobs.active_jobs()
+
+
+def test_the_owners_link_gives_rights_and_leaves_the_address(connect, monkeypatch, caplog):
+    monkeypatch.setenv("PACVIZ_OWNER_KEY", KEY)
+    connect("127.0.0.1", HERE)  # with a chosen key, being local is not enough
+    assert not owns(visit("glossary")) and KEY not in caplog.text
+    for offered in (KEY, "wröng"):
+        app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+        app.query_params["owner"] = offered
+        assert owns(ran(app)) == (offered == KEY) != bool(app.toast)
+        assert "owner" not in app.query_params and "dropped" not in words(app)
+
+
+def test_a_short_key_is_not_used(connect, monkeypatch):
+    monkeypatch.setenv("PACVIZ_OWNER_KEY", "1234")
+    connect("192.0.2.7", PUBLIC, {"pacviz-owner": "1234"})
+    assert not owns(visit("glossary"))
+
+
+@pytest.mark.parametrize(("setting", "peer", "owner"), [("0", "192.0.2.7", True), ("1", "127.0.0.1", False)])
+def test_the_variable_decides_for_everyone(connect, monkeypatch, setting, peer, owner):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", setting)
+    connect(peer, HERE)
+    assert owns(visit("glossary")) == owner
+
+
+@pytest.mark.parametrize(("before", "classroom", "after"), [("1", False, None), ("0", False, "0"), ("0", True, "1")])
+def test_pacviz_app_opens_itself_to_all_only_if_told_to(monkeypatch, before, classroom, after):
+    monkeypatch.setenv("PACVIZ_CLASSROOM", before)
+    monkeypatch.setattr(server.cli, "main", lambda *_, **__: None)
+    server.serve(0, classroom, None)
+    assert os.environ.get("PACVIZ_CLASSROOM") == after
+
+
+@pytest.mark.parametrize(("peer", "told"), [("127.0.0.1", True), ("192.0.2.7", False)])
+def test_only_the_owner_reads_the_details_of_a_crash(connect, monkeypatch, peer, told):
+    connect(peer, HERE)
+    app = visit()
+    monkeypatch.setattr(panels.wording, "standing", lambda _: int("a private path"))
+    shown = app.run().exception[0]
+    assert ("a private path" in shown.message) == told == bool(shown.stack_trace)
