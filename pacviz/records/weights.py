@@ -32,12 +32,15 @@ class Prior(Record):
 
 
 class Checkpoint(Record):
-    """An optimiser's whole state, from which it resumes exactly."""
+    """The whole state of the race between starts, from which it resumes exactly: its first start, and then the rest."""
 
     start: int  # which of the racing starts this is
     step: int
     state: dict[str, StoredArray]
     curve: Curve
+    not_finite: list[str] = []  # the losses that stopped this start
+    rivals: list["Checkpoint"] = []  # the other starts that are still in the race, in their order
+    dropped_steps: int = 0  # taken by those that are out of it
 
 
 class Posterior(Record):

@@ -18,11 +18,11 @@ from pacviz.stages.grids import preview_shape
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import OnPrior, Tabulate, TrainBaseline, TrainPosterior, TrainPrior
-from pacviz.training.loop import Training
+from pacviz.training.loop import Race, Training
 from pacviz.training.posterior import PosteriorTraining
 from pacviz.training.prior import PriorTraining
 
-CHECKPOINT_SECONDS = 15
+CHECKPOINT_SECONDS = 5
 
 
 def _train(
@@ -34,13 +34,13 @@ def _train(
     preview_points = grid(problem, shape)
     shown = problem.domain.contains(preview_points)
 
-    def watch(current: Training, done: int, winner: int | None) -> None:
+    def watch(current: Training, race: Race) -> None:
         nonlocal saved_at
         fields = measure.fields(current.network, current.kept, preview_points)[0]
         preview = np.where(shown, fields if len(shape) == 1 else fields[0], np.nan).reshape(-1, shape[-1])
-        bench.report(Progress(stage=title, done=done, total=total, curve=current.curve, preview=preview.tolist()))
-        if winner is not None and not current.not_finite and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-            bench.keep(current.checkpoint(winner))
+        bench.report(Progress(stage=title, done=race.steps, total=total, curve=current.curve, preview=preview.tolist()))
+        if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            bench.keep(race.checkpoint())
             saved_at = time.monotonic()
 
     bench.report(Progress(stage=title, total=total))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 import torch
@@ -69,9 +70,30 @@ class Training:
 
     def checkpoint(self, start: int) -> Checkpoint:
         state = {name: to_numpy(value) for name, value in {**self.optimiser.state, "kept": self.kept}.items()}
-        return Checkpoint(start=start, step=self.step, state=state, curve=self.curve)
+        return Checkpoint(start=start, step=self.step, state=state, curve=self.curve, not_finite=self.not_finite)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         for name, value in {**self.optimiser.state, "kept": self.kept}.items():
             value.copy_(self.network.tensor(checkpoint.state[name], value.dtype))
-        self.step, self.curve = checkpoint.step, checkpoint.curve
+        self.step, self.curve, self.not_finite = checkpoint.step, checkpoint.curve, checkpoint.not_finite
+
+
+@dataclass
+class Race:
+    """The starts that are still in the race, by their index, in the order in which they take their turns."""
+
+    alive: dict[int, Training]
+    dropped_steps: int = 0
+
+    @property
+    def steps(self) -> int:
+        return self.dropped_steps + sum(training.step for training in self.alive.values())
+
+    def keep_best(self, count: int) -> None:
+        ranked = sorted(self.alive.items(), key=lambda entry: entry[1].score)
+        self.alive = dict(ranked[:count])
+        self.dropped_steps += sum(training.step for _, training in ranked[count:])
+
+    def checkpoint(self) -> Checkpoint:
+        first, *rivals = (training.checkpoint(index) for index, training in self.alive.items())
+        return first.model_copy(update={"rivals": rivals, "dropped_steps": self.dropped_steps})

@@ -18,7 +18,7 @@ from pacviz.problems.scales import choose_scaling, constant_residual, natural_fr
 from pacviz.records.weights import Checkpoint, Prior, Status
 from pacviz.training.adam import KernelAdam
 from pacviz.training.gauss_newton import LevenbergMarquardt
-from pacviz.training.loop import Training
+from pacviz.training.loop import Race, Training
 
 HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
 CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
@@ -98,28 +98,29 @@ class PriorTraining:
             alive = min(alive, survivors)
         return total + steps
 
-    def run(self, checkpoint: Checkpoint | None, watch: Callable[[Training, int, int | None], None]) -> Prior:
-        """`watch` gets the training, the steps taken by all starts, and the winner's index once there is one."""
-        settings = self.optimiser
-        indices = [checkpoint.start] if checkpoint else range(len(self._starts()))
-        runs = {index: self._begin(index) for index in indices}
+    def _line_up(self, checkpoint: Checkpoint | None) -> Race:
         if checkpoint:
-            runs[checkpoint.start].resume(checkpoint)
-        alive = [index for index in runs if runs[index].curve.steps]
-        if not alive:
-            raise NotFiniteError(runs[indices[0]].not_finite)
+            saved = [checkpoint, *checkpoint.rivals]
+            runs = {each.start: self._begin(each.start) for each in saved}
+            for each in saved:
+                runs[each.start].resume(each)
+            return Race(runs, checkpoint.dropped_steps)
+        runs = {index: self._begin(index) for index in range(len(self._starts()))}
+        if not any(run.curve.steps for run in runs.values()):
+            raise NotFiniteError(runs[0].not_finite)
+        return Race({index: run for index, run in runs.items() if run.curve.steps})
+
+    def run(self, checkpoint: Checkpoint | None, watch: Callable[[Training, Race], None]) -> Prior:
+        """`watch` is called after each round, with the start that took it."""
+        settings, race = self.optimiser, self._line_up(checkpoint)
         good_enough = 0 if isinstance(settings, Adam) else settings.tolerance * self._constant_risk(self.importance)
-
-        def after_round(training: Training) -> None:
-            watch(training, sum(run.step for run in runs.values()), alive[0] if len(alive) == 1 else None)
-
         for share, survivors in (*HEATS, (1, 0)):
-            if len(alive) > survivors:
-                for index in alive:
-                    if min(run.score for run in runs.values()) > good_enough:
-                        runs[index].run(int(share * settings.steps), good_enough, after_round)
-                alive = sorted(alive, key=lambda index: runs[index].score)[: survivors or 1]
-        winner = runs[alive[0]]
+            if len(race.alive) > survivors:
+                for training in race.alive.values():
+                    if min(run.score for run in race.alive.values()) > good_enough:
+                        training.run(int(share * settings.steps), good_enough, lambda current: watch(current, race))
+                race.keep_best(survivors or 1)
+        (winner,) = race.alive.values()
         return Prior(
             weights=to_numpy(winner.kept[0]),
             network=winner.network.architecture,

@@ -1,0 +1,67 @@
+"""A checkpoint covers the race between starts."""
+
+import numpy as np
+import pytest
+import torch
+
+from pacviz.experiments.setup import Setup
+from pacviz.records.weights import Checkpoint
+from pacviz.stages import fitting
+from pacviz.training.gauss_newton import LevenbergMarquardt
+from pacviz.training.prior import PriorTraining
+from tests.conftest import ROOT, TINY, computing
+
+pytestmark = pytest.mark.trains
+RACED = TINY.replace(source=(ROOT / "examples" / "oscillator.toml").read_text(encoding="utf-8"), steps=70)
+
+
+def train(checkpoint=None):
+    """The prior, and the steps taken and the stored checkpoint after each round."""
+    setup, rounds = Setup.of(RACED), []
+    points = {name: setup.split("prior").points(name) for name in setup.split("prior").losses}
+    training = PriorTraining(
+        setup.problem, setup.recipe.network, setup.recipe.optimiser, 0, points, torch.device("cpu")
+    )
+    return training.run(checkpoint, lambda _, race: rounds.append((race.steps, race.checkpoint().encode()))), rounds
+
+
+@pytest.mark.parametrize("one_diverges", [False, True])
+def test_the_race_resumes_from_any_round_and_repeats_none(monkeypatch, one_diverges):
+    advance = LevenbergMarquardt.advance
+
+    def diverge(self, first, count):
+        advance(self, first, count)
+        if self.network.architecture.activation == "tanh":
+            self.state["position"].fill_(torch.nan)
+
+    if one_diverges:
+        monkeypatch.setattr(LevenbergMarquardt, "advance", diverge)
+    unbroken, rounds = train()
+    assert {len(Checkpoint.decode(stored).rivals) for _, stored in rounds} == {3, 1, 0}
+    for index, (_, stored) in enumerate(rounds):
+        resumed, rest = train(Checkpoint.decode(stored))
+        assert rest == rounds[index + 1 :]
+        assert np.array_equal(resumed.weights, unbroken.weights) and resumed.curve == unbroken.curve
+
+
+def test_a_checkpoint_that_holds_only_the_winner_still_resumes():
+    unbroken, rounds = train()
+    last = Checkpoint.decode(rounds[-2][1])
+    released = Checkpoint(start=last.start, step=last.step, state=last.state, curve=last.curve)
+    assert np.array_equal(train(released)[0].weights, unbroken.weights)
+
+
+def test_the_first_heat_leaves_a_checkpoint(monkeypatch):
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", -1)
+    opened, done = computing(RACED), []
+
+    def interrupt(progress):
+        done.append(progress.done)
+        if done == [0, 10, 20, 30]:
+            raise KeyboardInterrupt
+
+    opened.executor.allow("cpu", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        _ = opened.records.prior
+    _ = opened.records.prior
+    assert done[4:6] == [0, 30]
