@@ -1,4 +1,3 @@
-import numpy as np
 import streamlit as st
 
 from pacviz import ui
@@ -15,16 +14,11 @@ if withheld := wording.no_gradient_bounds(certificate):
     ui.text(withheld)
     right = st.container()
 else:
-    near, everywhere = certificate.constants.probes, view.probes
-    ui.answer(
-        f"Near the prior the squared gradient stays under **{fmt.number(near.steepest.max(), 2, up=True)}**. "
-        f"At distance {fmt.number(everywhere.radius.max(), 2)} it reaches "
-        f"**{fmt.number(np.nanmax(everywhere.steepest), 2)}**."
-    )
+    ui.answer(wording.steepest(certificate, view.probes))
     left, right = st.columns(2, gap="medium")
     reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
     reading += " A condition at one point has no gradient." if certificate.problem.at_points else ""
-    ui.chart(probes.gradients(certificate, everywhere), reading, "gradients", place=left)
+    ui.chart(probes.gradients(certificate, view.probes), reading, "gradients", place=left)
 with right:
     shown = certificate.noisy_headline
     reading = (

@@ -10,21 +10,15 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
+from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields, place_text
-from pacviz.settings import DEFAULT_CAP, Settings
+from pacviz.settings import CAP_STEPS, DEFAULT_CAP, Settings
 
 STANDINGS = {
     "fixed in advance": "These are the default settings, not ones picked for this sample.",
     "exploratory": "The settings were changed after seeing results, so this is not a guarantee.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
-}
-_ADVICE = {
-    "empirical risk": "Train a better network, or lower σ.",
-    "gradient term": "More points or a smoother residual would shrink it.",
-    "threshold term": "More points or another threshold would shrink it.",
-    "variance term": "More points or fewer large residuals would shrink it.",
-    "cap term": "More points or a lower cap would shrink it.",
 }
 
 
@@ -88,21 +82,52 @@ def worst(fields: Fields) -> str:
     return f"The worst {what} is {fmt.number(abs(fields.worst.value), 2)}, at {place}."
 
 
+def _remedies(certificate: Certificate, part: str, loss: str) -> list[str]:
+    """What would shrink one part of one loss. A control that is at its end is left out."""
+    at = certificate.settings
+    less_noise = ["lower σ"] if certificate.headline.noisy and at.sigma > min(certificate.recipe.ladder) else []
+    lower_cap = ["lower the cap"] if isinstance(at.cap, str) or at.cap > CAP_STEPS[0] else []
+    more = "train with more points"
+    if loss == DATA:
+        more = "raise m_d" if at.m_d < certificate.most_labels else "gather more observations"
+    return {
+        "KL": [*less_noise, "optimise the posterior for this bound"],
+        "empirical risk": ["train a better network", *less_noise],
+        "gradient term": [more, "train a smoother network"],
+        "threshold term": [more, "try another threshold"],
+        "variance term": [more, "train a network with fewer large residuals"],
+        "cap term": [more, *lower_cap],
+    }.get(part, [more])
+
+
+def _advice(certificate: Certificate, part: str, loss: str) -> str:
+    if part == "empirical risk" and loss == DATA and certificate.data_file:
+        return "Noise in the measurements sets a floor under it."
+    remedies = ", or ".join(_remedies(certificate, part, loss))
+    return f"{remedies[0].upper()}{remedies[1:]}."
+
+
 def largest_part(certificate: Certificate) -> tuple[str, str]:
     """The largest of all the losses' parts, and what would shrink it."""
     result = certificate.headline
     if not math.isfinite(result.value):
-        return "KL", "Lower σ, or optimise the posterior for this bound."
+        return "KL", _advice(certificate, "KL", "")
     amounts = np.array(result.parts)
     part, index = np.unravel_index(amounts.argmax(), amounts.shape)
     name, loss = result.bound.part_names[part], certificate.losses[index]
-    advice = _ADVICE.get(name, "")
-    if not part and loss == DATA and certificate.data_file:
-        advice = "Noise in the measurements sets a floor under it."
-    elif not part and not result.noisy:
-        advice = "Train a better network."
-    share = fmt.percent(amounts.max() / result.value)
+    share, advice = fmt.percent(amounts.max() / result.value), _advice(certificate, name, loss)
     return f"{name} of {certificate.problem.losses[loss].label}", f"{share} of the bound. {advice}"
+
+
+def steepest(certificate: Certificate, everywhere: Probes) -> str:
+    """Both gradients are rounded upward, so that one number never reads as two."""
+    near, far = (
+        fmt.number(np.nanmax(each.steepest), 2, up=True) for each in (certificate.constants.probes, everywhere)
+    )
+    sentence = f"On the probes within R of the prior, the squared gradient stays under **{near}**."
+    if near == far:
+        return f"{sentence}"
+    return f"{sentence} Out to distance {fmt.number(everywhere.radius.max(), 2)} it climbs to **{far}**."
 
 
 def split_of_bound(certificate: Certificate) -> str:

@@ -40,19 +40,24 @@ def _rows(certificate: Certificate) -> tuple[dict[str, int], list[Spec]]:
     return rows, headings
 
 
-def _value_marks(result: Result, row: int, emphasised: bool) -> tuple[Spec, Spec]:
-    """A bar from the test risk to the bound, and a labelled dot at its end."""
-    colour, finite, text = bound_colour(result.bound), math.isfinite(result.value), f" {fmt.bound(result.value)}"
+def _value_marks(result: Result, row: int) -> tuple[Spec, Spec]:
+    """A bar from the test risk to the bound, and a dot at its end."""
+    colour, finite = bound_colour(result.bound), math.isfinite(result.value)
     end = result.value if finite else result.test_risk
     bar = {"type": "line", "layer": "below", "x0": result.test_risk, "x1": end, "y0": row, "y1": row}
     dot = dots("bound", [end], [row], colour, size=15 if finite else 0, showlegend=False, cliponaxis=False) | {
-        "mode": "markers+text",
-        "textposition": "middle right",
-        "text": [f"<b>{text}</b>" if emphasised else text],
         "meta": {"rows": [result.bound.label], "x": [end if finite else fmt.VACUOUS]},
         "hovertemplate": f"{fmt.ratio(result.tightness)} its test risk<br>{result.bound.about}<extra></extra>",
     }
     return bar | {"line": {"color": colour, "width": 5}}, dot
+
+
+def _column(certificate: Certificate, rows: dict[str, int], cells: list[str], **place: object) -> Spec:
+    """A cell for each bound. As an axis it gets the room that its text needs, which a label on a dot does not."""
+    pairs = zip(certificate.results.values(), cells, strict=True)
+    ticks = [f"<b>{cell}</b>" if result is certificate.headline else cell for result, cell in pairs]
+    look = {"range": [max(rows.values()) + 0.7, -0.5], "showgrid": False, "fixedrange": True, "ticklabelstandoff": 6}
+    return axis("", tickvals=list(rows.values()), ticktext=ticks) | look | place
 
 
 def overview(certificate: Certificate, pinned: Certificate | None = None) -> Figure:
@@ -63,7 +68,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     tests = dots("test risk", shown, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=hover)
     traces, shapes = [tests | {"meta": {"rows": labels}, "zorder": 2}], []
     for name, result in results.items():
-        bar, dot = _value_marks(result, rows[name], result is certificate.headline)
+        bar, dot = _value_marks(result, rows[name])
         shapes.append(bar)
         traces.append(dot)
         shown.append(bar["x1"])
@@ -79,13 +84,13 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     high = high if broken else max(high, reference)
     mark = {"name": f"{certificate.constant_name}, whose risk is {fmt.number(reference, 2)}", "showlegend": True}
     shapes.append(rule("x", reference, colour=style.INK, dash="dash") | mark | {"xref": "x2" if broken else "x"})
-    shapes.append(room_for("x", high * max(high / low, 1.2) ** (0.18 if broken else 0.12)))  # for the labels
+    shapes.append(room_for("x", high * max(high / low, 1.2) ** 0.03))
     x = axis("risk", log=True, domain=[0, 0.86 if broken else 1], nticks=6)
-    pairs = zip(results.values(), labels, strict=True)
-    ticks = [f"<b>{label}</b> " if result is certificate.headline else f"{label} " for result, label in pairs]
-    span = [len(rows) + len(notes) - 0.3, -0.5]
-    y = axis("", tickvals=list(rows.values()), ticktext=ticks, range=span, showgrid=False, fixedrange=True)
+    y = _column(certificate, rows, labels)
     layout: Spec = {"legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}}
+    numbers = [fmt.bound(result.value) for result in results.values()]
+    layout["yaxis2"] = _column(certificate, rows, numbers, overlaying="y", side="right", anchor="free", position=1)
+    traces.append(dots("", [], [], style.INK, yaxis="y2", showlegend=False))  # an axis with no trace is not drawn
     if broken:
         layout["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
         unseen = dots(certificate.constant_name, [reference], [1], style.INK, size=0, showlegend=False, opacity=0)

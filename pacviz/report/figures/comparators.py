@@ -86,7 +86,7 @@ def meeting(scene: Scene, name: str) -> Figure:
     """The comparator's curve rising to its budget. At a fixed t, Δ is the line's worth tq − Ψ_p(t)."""
     (label, colour), value, parameter = LOOKS[name], float(scene.bound(name)), scene.parameter(name)
     budget = float(comparators.budget_of(name, scene.form, scene.kl, scene.n, scene.delta))
-    end = scene.q + 1.35 * max(min(value, 1e12) - scene.q, 1e-3)
+    end = scene.q + 1.35 * (min(value, 1e12) - scene.q if value > scene.q + 1e-12 else 1e-3)
     family = comparators.FAMILIES["gaussian"] if name == "mcallester" else comparators.family_of(name)
     p = np.linspace(scene.q, min(end, family.top), 80)
     with np.errstate(all="ignore"):
@@ -94,10 +94,11 @@ def meeting(scene: Scene, name: str) -> Figure:
             curve = -scene.t * (p - scene.q) - family.cgf(-scene.t, p, 0.5 if name == "mcallester" else parameter)
         else:
             curve = comparators.comparator_of(name, parameter)(scene.q, p)
-    text = {"mode": "markers+text", "text": [f"bound {fmt.bound(value)}  "], "textposition": "top left"}
+    side = "top left" if value - scene.q >= (p[-1] - scene.q) / 2 else "bottom right"
+    text = {"mode": "markers+text", "text": [f" bound {fmt.bound(value)} "], "textposition": side, "cliponaxis": False}
     traces = [line(label, p, curve, colour, width=3.5), dots("bound", [value], [budget], colour, size=15) | text]
     shapes = [rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"), style.current(min(value, end))]
-    x, y = axis("true risk p"), axis("Δ(q, p)")
+    x, y = axis("true risk p", nticks=4), axis("Δ(q, p)", autorangeoptions={"include": [1.15 * budget]})
     return figure("The curve meets its budget", traces, x, y, height=310, shapes=shapes, showlegend=False)
 
 

@@ -12,10 +12,8 @@ import numpy as np
 from pacviz.common.model import Floats
 from pacviz.report.figures import style
 from pacviz.report.figures.fields import Fields, limits_of, place_text
-from pacviz.report.figures.planes import heatmap, signed_limits
+from pacviz.report.figures.planes import heatmap, map_height, signed_limits
 from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, packed, ring, rule
-
-HEIGHT = 215
 
 
 def _between(values: Floats, share: float) -> Floats:
@@ -29,7 +27,7 @@ class Maps:
 
     def __init__(self, fields: Fields, depth: int = 0) -> None:
         self.fields, self.problem, self.depth = fields, fields.problem, depth
-        self.count = len(self.problem.coordinates)
+        self.count, self.height = len(self.problem.coordinates), map_height(self.problem)
         # Each plane's index into the grid.
         self.slices: list[tuple[int, ...]] = [()]
         if self.count > 2:
@@ -122,7 +120,7 @@ class Maps:
             traces.append(line("exact", x, fields.exact[row], style.INK, dash="dot", width=2))
         title = f"At {place_text(self.problem, 1, fields.steps[1][row])}"
         y = axis(fields.name, autorangeoptions={"include": list(fields.limits)})
-        return figure(title, traces, axis(self.problem.coordinates[0]), y, height=HEIGHT, showlegend=True)
+        return figure(title, traces, axis(self.problem.coordinates[0]), y, height=self.height, showlegend=True)
 
     @cached_property
     def history(self) -> Figure:
@@ -135,5 +133,5 @@ class Maps:
         if fields.worst:
             traces.append(ring(fields.worst.place[-1], abs(fields.worst.value)))
         y = axis(f"|{what}|", rangemode="tozero")
-        drawn = figure(f"The worst {what} at each {name}", traces, axis(name), y, height=HEIGHT, showlegend=False)
+        drawn = figure(f"The worst {what} at each {name}", traces, axis(name), y, height=self.height, showlegend=False)
         return drawn | {"frames": [{"data": [{"type": "scatter"}, dot]} for dot in now]}

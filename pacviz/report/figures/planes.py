@@ -21,6 +21,12 @@ def is_to_scale(problem: Problem) -> bool:
     return problem.domain.time != 1 and 1 / _LONGEST <= (right - left) / (top - bottom) <= _LONGEST
 
 
+def map_height(problem: Problem) -> int:
+    """A map that is to scale can fill its width only if it is given the height."""
+    (left, right), (bottom, top) = problem.box[:2]
+    return 265 if is_to_scale(problem) and top - bottom > 0.8 * (right - left) else 215
+
+
 def plane_axes(problem: Problem, margin: float = 0.0) -> tuple[Spec, Spec]:
     """`margin` is a share of each side."""
     axes = []
@@ -32,6 +38,7 @@ def plane_axes(problem: Problem, margin: float = 0.0) -> tuple[Spec, Spec]:
         axes.append(axis(name, showgrid=False, nticks=4, **ends))
     x, y = axes
     if is_to_scale(problem):
+        x["constraintoward"] = "right"  # beside its colour bar
         y["scaleanchor"] = "x"
     return x, y
 
@@ -78,7 +85,7 @@ def heatmap(
     *,
     signed: bool = False,
     overlay: list[Spec] | None = None,
-    height: int = 215,
+    height: int | None = None,
     **layout: Any,
 ) -> Figure:
     """`values` has a row per value of the second coordinate. The traces are the map, `overlay`, then any outline."""
@@ -101,5 +108,5 @@ def heatmap(
         "hoverongaps": False,
         "hovertemplate": f"{across} = %{{x:.3g}}, {up} = %{{y:.3g}}<br>%{{z:.4g}}<extra></extra>",
     }
-    traces = [trace, *(overlay or []), *outline(problem)]
+    traces, height = [trace, *(overlay or []), *outline(problem)], height or map_height(problem)
     return figure(title, traces, *plane_axes(problem), height=height, showlegend=False, **layout)

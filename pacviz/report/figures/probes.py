@@ -41,6 +41,13 @@ def _radius_marks(certificate: Certificate) -> list[Spec]:
     return [rule("x", draw_radius(certificate), "σ√n ", colour=style.INK, dash="dash"), outer]
 
 
+def _room_for_marks(certificate: Certificate, radii: Floats) -> list[Spec]:
+    """Each label needs a share of the axis, however many decades that spans."""
+    inner, outer = draw_radius(certificate), certificate.constants.probes.radius.max()
+    span = max(radii.max(), outer) / min(radii[radii > 0].min(), inner)
+    return [room_for("x", inner / span**0.2), room_for("x", outer * span**0.1)]
+
+
 def gradients(certificate: Certificate, probes: Probes) -> Figure:
     """`probes` are all those at a distance from the prior."""
     shape = (len(probes.peak), -1, certificate.experiment.sizes.directions)
@@ -50,9 +57,9 @@ def gradients(certificate: Certificate, probes: Probes) -> Figure:
         for i, name in enumerate(certificate.losses[: len(steepest)])
         if certificate.has_constants(name)
     ]
-    shapes = [*_radius_marks(certificate), room_for("x", draw_radius(certificate) / 10)]
+    shapes = [*_radius_marks(certificate), *_room_for_marks(certificate, radii)]
     x, y = axis(_RADIUS, log=True), axis("largest ‖∇ℓ‖²", log=True)
-    title, legend = "Input gradients grow away from the prior", _legend(certificate.problem)
+    title, legend = "Input gradients, away from the prior", _legend(certificate.problem)
     return figure(title, traces, x, y, height=420, shapes=shapes, showlegend=True, **legend)
 
 
@@ -93,8 +100,10 @@ class LossConstants:
             dots("within R", radii[inside], ratios[inside], self.colour, size=7),
             dots("beyond R", radii[beyond], ratios[beyond], self.colour, size=7, symbol="circle-open"),
         ]
+        headroom = max(2.0, (constant / ratios[(inside | beyond) & (ratios > 0)].min(initial=constant)) ** 0.17)
         level = rule("y", constant, "C<sub>P</sub>", colour=style.INK, dash="solid", side="start")
-        shapes = [level, _radius_marks(self.certificate)[1], room_for("y", constant * 2)]
+        shapes = [level, _radius_marks(self.certificate)[1], room_for("y", constant * headroom)]
+        shapes.append(_room_for_marks(self.certificate, radii[inside | beyond])[1])
         x, y = axis(_RADIUS, log=True, nticks=6), axis("Var ℓ / clipped gradient", log=True, nticks=6)
         return figure("The Poincaré ratio of each probe", traces, x, y, height=290, shapes=shapes)
 
@@ -120,6 +129,7 @@ class LossConstants:
         traces = [line("gap", thresholds, gaps, self.colour), dots("now", [self.threshold], [now], self.colour)]
         x, y = axis("threshold τ", log=True, nticks=6), axis("this loss's own gap", log=True, nticks=6)
         shapes = [rule("x", self.threshold, "L ", colour=style.INK, dash="dash")]
+        shapes.append(room_for("x", self.threshold / 10))
         return figure("The gap against the threshold", traces, x, y, height=290, shapes=shapes, showlegend=False)
 
 

@@ -1,0 +1,44 @@
+from functools import cache
+
+import pytest
+
+from pacviz.certificate.build import certify
+from pacviz.experiments.setup import Setup
+from pacviz.report import wording
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import CAP_STEPS, Experiment, Settings
+
+
+@cache
+def records():
+    return open_workspace().find(Setup.of(Experiment()), Settings()).records
+
+
+def advice(**settings):
+    return wording.largest_part(certify(records(), Settings.checked(settings)))[1]
+
+
+def test_lowering_sigma_is_advised_only_while_it_can_be_lowered():
+    lowest, second, *_ = records().setup.recipe.ladder
+    assert advice(sigma=second).endswith("Train a better network, or lower σ.")
+    assert advice(sigma=lowest).endswith("Train a better network.")
+    assert advice(sigma=second, bound="held_out").endswith("Train a better network.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "loss", "expected"),
+    [
+        ({"m_d": 300}, "d", "Raise m_d, or lower the cap."),
+        ({"cap": CAP_STEPS[0]}, "d", "Gather more observations."),
+        ({"m_d": 300, "cap": CAP_STEPS[0]}, "p", "Train with more points."),
+    ],
+)
+def test_no_other_control_is_advised_past_its_end(settings, loss, expected):
+    assert wording._advice(certify(records(), Settings.checked(settings)), "cap term", loss) == expected
+
+
+def test_the_steepest_gradient_is_given_once_if_it_is_near_the_prior():
+    certificate = certify(records(), Settings())
+    near = certificate.constants.probes
+    assert wording.steepest(certificate, near).count("**") == 2
+    assert "climbs to" in wording.steepest(certificate, near.model_copy(update={"steepest": 10 * near.steepest}))
