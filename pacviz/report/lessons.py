@@ -1,13 +1,15 @@
 """Lessons: TOML files that set a page and its controls, ask for a prediction, and answer from the live numbers."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pacviz import data
-from pacviz.bounds.registry import bound_named
+from pacviz.bounds.registry import BOUNDS, bound_named
 from pacviz.certificate.build import certify
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
@@ -18,17 +20,33 @@ from pacviz.common.model import Model
 from pacviz.problems.reader import parse_toml
 from pacviz.settings import Settings
 
-QUANTITIES: dict[str, Callable[[Certificate], str]] = {
-    "value": lambda shown: fmt.bound(shown.headline.value),
-    "gap": lambda shown: fmt.bound(shown.headline.value - shown.headline.empirical_risk),
-    "ratio": lambda shown: fmt.ratio(shown.headline.tightness),
-    "test_risk": lambda shown: fmt.number(shown.headline.test_risk),
-    "empirical_risk": lambda shown: fmt.number(shown.headline.empirical_risk),
-    "kl": lambda shown: fmt.number(shown.headline.kl, 2),
-    "confidence": lambda shown: fmt.confidence(shown.settings.delta),
-    "constant_risk": lambda shown: fmt.number(shown.constant_risk, 2),
+
+class Quantity(NamedTuple):
+    read: Callable[[Certificate], float]
+    write: Callable[[float], str]
+
+
+QUANTITIES = {
+    "value": Quantity(lambda shown: shown.headline.value, fmt.bound),
+    "gap": Quantity(lambda shown: shown.headline.value - shown.headline.empirical_risk, fmt.bound),
+    "ratio": Quantity(lambda shown: shown.headline.tightness, fmt.ratio),
+    "test_risk": Quantity(lambda shown: shown.headline.test_risk, fmt.number),
+    "empirical_risk": Quantity(lambda shown: shown.headline.empirical_risk, fmt.number),
+    "kl": Quantity(lambda shown: shown.headline.kl, partial(fmt.number, digits=2)),
+    "confidence": Quantity(lambda shown: 1 - shown.settings.delta, lambda share: fmt.confidence(round(1 - share, 14))),
+    "constant_risk": Quantity(lambda shown: shown.constant_risk, partial(fmt.number, digits=2)),
 }
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+# Braces hold a placeholder only if they start like one. Doubled, they are text even then.
+_BRACED = r"\{(\s*(?:[A-Za-z_]\w+\.[A-Za-z]|(?:" + "|".join(BOUNDS) + r")\b)[^{}]*)\}"
+_PLACEHOLDER = re.compile(rf"(?<!\{{){_BRACED}")
+_DOUBLED = re.compile(rf"\{{({_BRACED})\}}")
+_COMPARISON = re.compile(r"([^<>]+)<(?:\s*(\d*\.?\d+)\s*\*)?([^<>]+)")
+_NO_LESSON = "none"  # in a link
+
+
+class Verdict(Model):
+    say: str
+    when: str = ""  # as "sobolev.gap < 0.5 * poincare.gap"; with none it always holds
 
 
 class Lesson(Model):
@@ -36,50 +54,96 @@ class Lesson(Model):
     page: str
     question: str
     answer: str  # may hold {bound.quantity} or {bound.quantity at control=value, control=value}
+    verdicts: list[Verdict] = []  # the first that holds opens the answer
     controls: list[str] = []  # those that the class is to move
     set: dict[str, str | float | bool] = {}  # as in a link
 
 
-def _parse(placeholder: str) -> tuple[str, str, dict[str, str]]:
-    match = re.fullmatch(r"\s*(\w+)\.(\w+)(?:\s+at\s+(\w+\s*=[^,=]+(?:,\s*\w+\s*=[^,=]+)*))?\s*", placeholder)
-    if not match:
-        raise InputError(f"{{{placeholder}}} should look like {{sobolev.value}} or {{sobolev.gap at m_d=300}}.")
-    bound, quantity, where = match.groups()
-    bound_named(bound)
-    if quantity not in QUANTITIES:
-        raise unknown("quantity", quantity, QUANTITIES)
-    changes = {name: value.strip() for name, value in re.findall(r"(\w+)\s*=([^,]+)", where or "")}
-    Settings.checked(changes)
-    return bound, quantity, changes
+class _Quote(NamedTuple):
+    """One number that a lesson quotes or compares."""
+
+    bound: str
+    quantity: str
+    changes: dict[str, str]
+
+    @classmethod
+    def parse(cls, text: str) -> "_Quote":
+        match = re.fullmatch(r"\s*(\w+)\.(\w+)(?:\s+at\s+(\w+\s*=[^,=]+(?:,\s*\w+\s*=[^,=]+)*))?\s*", text)
+        if not match:
+            raise InputError(f"'{text.strip()}' should look like sobolev.value or sobolev.gap at m_d=300.")
+        bound, quantity, where = match.groups()
+        bound_named(bound)
+        if quantity not in QUANTITIES:
+            raise unknown("quantity", quantity, QUANTITIES)
+        changes = {name: value.strip() for name, value in re.findall(r"(\w+)\s*=([^,]+)", where or "")}
+        Settings.checked(changes)
+        return cls(bound, quantity, changes)
+
+    def value(self, records: Records, chosen: Settings) -> float:
+        settings = chosen.replace(**self.changes | {"bound": self.bound})
+        for step in records.setup.recipe.ladder:
+            if fmt.reads_as(settings.sigma, step):
+                settings = settings.replace(sigma=step)
+        return QUANTITIES[self.quantity].read(certify(records, settings, partial=True))
+
+
+def _comparison(text: str) -> tuple[_Quote, float, _Quote]:
+    if not (match := _COMPARISON.fullmatch(text)):
+        raise InputError(f"'{text}' should look like sobolev.gap < poincare.gap or sobolev.gap < 0.5 * poincare.gap.")
+    return _Quote.parse(match[1]), float(match[2] or 1), _Quote.parse(match[3])
+
+
+def _verdict(lesson: Lesson, records: Records, chosen: Settings) -> str:
+    """Nothing, if this run lacks the numbers to judge by."""
+    with contextlib.suppress(MissingError, InputError):
+        for verdict in lesson.verdicts:
+            if not verdict.when:
+                return verdict.say
+            left, factor, right = _comparison(verdict.when)
+            if left.value(records, chosen) < factor * right.value(records, chosen):
+                return verdict.say
+    return ""
 
 
 def answer(lesson: Lesson, records: Records, chosen: Settings) -> str:
     def fill(match: re.Match[str]) -> str:
-        bound, quantity, changes = _parse(match[1])
-        settings = chosen.replace(**changes | {"bound": bound})
-        for step in records.setup.recipe.ladder:
-            if fmt.reads_as(settings.sigma, step):
-                settings = settings.replace(sigma=step)
+        quote = _Quote.parse(match[1])
         try:
-            return QUANTITIES[quantity](certify(records, settings, partial=True))
+            return QUANTITIES[quote.quantity].write(quote.value(records, chosen))
         except (MissingError, InputError):
             return "[not available for this run]"
 
-    return _PLACEHOLDER.sub(fill, " ".join(lesson.answer.split()))
+    text = " ".join(f"{_verdict(lesson, records, chosen)} {lesson.answer}".split())
+    return _DOUBLED.sub(r"\1", _PLACEHOLDER.sub(fill, text))
 
 
 @lru_cache(maxsize=64)
 def _read(path: Path, _modified: int) -> Lesson:
     lesson = Lesson.checked(parse_toml(read_text(path), "The file"))
-    for placeholder in _PLACEHOLDER.findall(" ".join(lesson.answer.split())):
-        _parse(placeholder)
+    for verdict in lesson.verdicts:
+        if verdict.when:
+            _comparison(verdict.when)
+    text = " ".join([*(verdict.say for verdict in lesson.verdicts), *lesson.answer.split()])
+    quoted = {_Quote.parse(placeholder).bound for placeholder in _PLACEHOLDER.findall(text)}
+    if len(quoted) == 1:  # so that the page shows the bound that the answer is about
+        return lesson.model_copy(update={"set": {"bound": quoted.pop()} | lesson.set})
     return lesson
 
 
+def _counting_order(path: Path) -> list[str | int]:
+    """2 comes before 10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", path.stem.lower()))]
+
+
 def lesson_files() -> dict[str, Path]:
-    """By name, in order. The folder in PACVIZ_LESSONS takes the place of the lessons that ship."""
-    folder = Path(os.environ.get("PACVIZ_LESSONS") or data.FOLDER / "lessons")
-    return {re.sub(r"^\d+-", "", path.stem): path for path in sorted(folder.glob("*.toml"))}
+    """By name, in order. The folder in PACVIZ_LESSONS takes the place of the lessons that ship.
+
+    A name is the file's, less its number. Of files that would share one, all but one go by their whole name.
+    """
+    paths = sorted(Path(os.environ.get("PACVIZ_LESSONS") or data.FOLDER / "lessons").glob("*.toml"))
+    short = {re.sub(r"^\d+-(?=.)", "", path.stem): path for path in paths}
+    names = {path: name for name, path in short.items() if name != _NO_LESSON}
+    return {names.get(path, path.name): path for path in sorted(paths, key=_counting_order)}
 
 
 def read_lesson(path: Path) -> Lesson:
