@@ -10,6 +10,7 @@ from functools import cache
 from urllib.parse import quote, unquote, urlsplit
 
 import streamlit as st
+from streamlit import config
 
 from pacviz.common.errors import InputError
 
@@ -63,7 +64,7 @@ def _admit() -> str:
         del st.query_params[_PARAMETER]
         st.session_state["owners_link"] = "right" if _is_key(offered) else "wrong"
     if not st.context.headers:  # the visitor has gone, or Streamlit's test runner never connected
-        return _key() if st.get_option("global.appTest") else ""
+        return _key() if config.get_option("global.appTest") else ""
     local = not os.environ.get("PACVIZ_OWNER_KEY") and _at_this_machine()
     return _key() if local or _is_key(offered) or _is_key(unquote(st.context.cookies.get(_COOKIE, ""))) else ""
 

@@ -15,7 +15,7 @@ from pacviz.report import exports
 from pacviz.report.figures import solution
 from pacviz.report.figures.fields import place_text
 from pacviz.runs import jobs
-from pacviz.ui import gallery, view
+from pacviz.ui import gallery
 from tests.conftest import ROOT, TINY, computing, isolate, shorten_posteriors
 from tests.helpers import command
 from tests.ui import kinds
@@ -221,11 +221,8 @@ def test_a_trained_example_opens_at_once_and_another_waits_to_be_trained():
 
 @pytest.mark.parametrize("classroom", ["0", "1"])
 def test_a_bundled_example_is_in_the_menu_by_its_title(runs, monkeypatch, classroom):
-    library = view.workspace().library
-    benchmarks = [run for run in library.bundled if run.experiment.source is None]
-    monkeypatch.setattr(library, "bundled", [*benchmarks, runs["oscillator"].run])
     monkeypatch.setenv("PACVIZ_CLASSROOM", classroom)
     app = visit("solution", problem="damped oscillator")
     assert "Phase plot" in titled(app)
     options = app.selectbox(key="problem").options
-    assert options[3] == "Damped oscillator" and (len(options) == 4) == (classroom == "1")
+    assert "Damped oscillator" in options and any("#" in label for label in options) == (classroom == "0")

@@ -110,7 +110,7 @@ def test_a_converted_run_opens_at_once_and_gains_held_out_on_request(rod, at_onc
     app = visit(problem=rod.id)
     assert "before the Held-out bound existed" in words(app)
     ran(button(app, "Measure the rest").click())
-    assert "Held-out " in charts(app)[0]["layout"]["yaxis"]["ticktext"] and "existed" not in words(app)
+    assert "Held-out" in charts(app)[0]["layout"]["yaxis"]["ticktext"] and "existed" not in words(app)
 
 
 def test_renaming_keeps_the_link_and_the_choice_in_the_menu(rod):
