@@ -1,5 +1,4 @@
 import contextlib
-from typing import Any
 
 import streamlit as st
 
@@ -7,21 +6,16 @@ from pacviz import InputError, ui
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
-from pacviz.experiments.splits import Observations
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.problem import Problem
-from pacviz.problems.reader import MAX_FILE_LENGTH, read_problem
+from pacviz.problems.reader import read_problem
 from pacviz.problems.scales import choose_scaling
 from pacviz.report import wording
 from pacviz.report.figures.style import GREY
-from pacviz.settings import Settings
-from pacviz.ui import controls, gallery, rights, training, uploads
-
-
-def load_example() -> None:
-    if name := st.session_state["example"]:
-        st.session_state.update(source=gallery.examples()[name].source, example_chosen=True)
+from pacviz.runs.jobs import Task
+from pacviz.runs.workspace import OpenRun
+from pacviz.ui import controls, editor, gallery, rights, training, uploads
 
 
 def show(problem: Problem) -> None:
@@ -38,32 +32,43 @@ def show(problem: Problem) -> None:
         st.latex(typeset.latex(equation))
 
 
+def offer(wanted: OpenRun) -> None:
+    """The one thing to do next with the run that the text and the measurements ask for."""
+    run, setup = wanted.run, wanted.setup
+    job = training.job_for(Task(run_id=run.id, settings=run.settings))
+    if run.result:
+        label, about = "Show its bounds", "It is trained already."
+    elif job and job.active:
+        label, about = "Show its progress", "It is being trained."
+    elif training.has_begun(run):
+        label, about = training.resume_label(run), "It goes on from its last checkpoint."
+    else:
+        label, about = "Train and bound", "It takes a minute or two."
+    if st.button(label, type="primary", key="go"):
+        if run.result:
+            controls.choose_run(run, page="overview")
+        training.start(wanted, run.settings)
+    elif run.result and job and job.state in ("cancelled", "failed") and st.button(training.resume_label(run)):
+        training.start(wanted, run.settings)
+    covers = "" if setup.labels else " With no solution and no data, the bound covers the physics losses alone."
+    st.caption(about + covers, width="stretch")
+
+
 ui.open_page()
 rights.require_owner()
-view, examples = ui.current_view(), gallery.examples()
-if "source" not in st.session_state:
-    st.session_state["source"] = view.setup.experiment.source or examples[gallery.FIRST_SHOWN].source
-if st.session_state.pop("example_chosen", False) and (run := gallery.trained(st.session_state["source"])):
-    controls.choose_run(run)
-
-own = view.setup.experiment.source or view.setup.experiment.observations
-if own or st.session_state["source"] == view.setup.problem.source:
-    if (job := training.job_for(view.task)) and job.state != "finished":
+view = ui.current_view()
+job = training.job_for(view.task)
+with st.container():  # there with or without a job, so that the editor keeps its place
+    if job and job.active:
+        ui.note(f"Working on the run {view.name}.")
         training.job_panel(job, charts=not job.progress.usable)
-    with contextlib.suppress(MissingError, InputError):
-        ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
-        if st.session_state["source"] != view.setup.problem.source:
-            ui.note(f"That is the run {view.name}, and not the problem below.")
-        ui.standing(view.certificate)
-        ui.caveats(view.certificate)
 
-bare: dict[str, Any] = {"label_visibility": "collapsed"}
-labels, prompt = {name: example.label for name, example in examples.items()}, "Start from an example"
-st.selectbox("Example", labels, None, labels.__getitem__, "example", on_change=load_example, placeholder=prompt, **bare)
-editor, typesetting = st.columns(2, gap="medium")
-source = editor.text_area("Problem file", "", 380, MAX_FILE_LENGTH, key="source", persist_state="session", **bare)
+tools = st.container(horizontal=True)
+left, right = st.columns(2, gap="medium")
+source = editor.edit(view, tools, left)
+actions = left.container(horizontal=True, vertical_alignment="center")
 problem: Problem | None
-with typesetting.container(key="typeset"):
+with right.container(key="typeset"):
     try:
         problem = read_problem(source)
         show(problem)
@@ -71,22 +76,27 @@ with typesetting.container(key="typeset"):
         problem = None
         ui.error(str(error))
 
-if problem:
-    actions = editor.container(horizontal=True, vertical_alignment="center")
-    reading, ready = uploads.observations(problem)
-    with actions:
-        if not reading and (kept := view.setup.observations) and source == view.setup.problem.source:
-            ui.note(f"The current run has the data of {kept.name}. To train with them again, upload them again.")
-        run = gallery.trained(source) if ready and not reading else None
-        pressed = st.button("Show its bounds" if run else "Train and bound", type="primary", disabled=not ready)
-        st.download_button("Download the TOML", source, "problem.toml", on_click="ignore")
-        covers = "With no solution and no data, the bound will cover the physics losses alone. "
-        wait = "It is trained already." if run else "It takes a minute or two."
-        st.caption(f"{'' if reading or problem.solution else covers}{wait}", width="stretch")
-    if pressed and run:
-        controls.choose_run(run, page="overview")
-    elif pressed and ready:
-        rows = None
-        if reading:
-            rows = Observations.of(reading.name, reading.rows, reading.warnings, uploads.fields_of(reading, problem))
-        training.start(gallery.experiment_for(source), Settings(), rows)
+# The result stands beside the editor, which would otherwise jump under the pointer as an edit removed it.
+result, caveats = right.container(), st.container()
+rows, ready = uploads.observations(problem, view, editor.tab())
+wanted = gallery.run_for(source, rows, view) if problem and ready else None
+with actions:
+    if wanted:
+        offer(wanted)
+    elif problem:
+        st.button("Train and bound", type="primary", disabled=True)
+        st.caption("First settle the measurements, below.", width="stretch")
+
+with result:
+    if wanted and wanted.run.id == view.opened.run.id:
+        if job and not job.active:
+            training.job_panel(job)
+        with contextlib.suppress(MissingError, InputError):
+            ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
+            ui.standing(view.certificate)
+            with caveats:
+                ui.caveats(view.certificate)
+    else:
+        ui.note(f"The sliders and the other pages belong to another run, {view.name}.")
+        if source != view.setup.problem.source:
+            st.button("Edit that run's problem", on_click=editor.load, args=(view.setup.problem.source,))

@@ -8,7 +8,14 @@ from pacviz.experiments.recipes import recipe_of
 from pacviz.experiments.setup import problem_of
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
+from pacviz.settings import Experiment, Settings
 from pacviz.ui import rights, training
+from pacviz.ui.view import workspace
+
+
+def start(wanted: Experiment, settings: Settings) -> None:
+    training.start(workspace().find(workspace().setup(wanted), settings), settings)
+
 
 ui.open_page()
 rights.require_owner()
@@ -55,9 +62,9 @@ if train:
         parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
         **{name: value for name, (value, default) in sizes.items() if value != default},
     )
-    training.start(chosen, view.settings.replace(sigma=None, optimised=None))
+    start(chosen, view.settings.replace(sigma=None, optimised=None))
 if optimise:
-    training.start(experiment, view.settings.optimised_for(headline.name))
+    start(experiment, view.settings.optimised_for(headline.name))
 
 job = training.job_for(view.task)
 for other in jobs.active_jobs():

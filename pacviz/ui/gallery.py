@@ -3,13 +3,14 @@
 from functools import cache
 from typing import NamedTuple
 
+from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import BENCHMARKS, parse_toml, problem_source
 from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Experiment, Settings
 from pacviz.ui.server import app_folder
-from pacviz.ui.view import workspace
+from pacviz.ui.view import View, workspace
 
-FIRST_SHOWN = "heat"
 _LINES = {
     "oscillator": "an ODE, from two initial values",
     "lotka-volterra": "two ODEs, for prey and predators",
@@ -45,6 +46,10 @@ def examples() -> dict[str, Example]:
     return found
 
 
+def first_source() -> str:
+    return examples()["heat"].source
+
+
 def experiment_for(source: str) -> Experiment:
     """A benchmark's own text is that benchmark."""
     name = next((name for name, example in examples().items() if example.source == source), "problem")
@@ -55,3 +60,11 @@ def trained(source: str) -> Run | None:
     """The run that has bounded this problem already, with no measurements."""
     run = workspace().find(workspace().setup(experiment_for(source)), Settings()).run
     return run if run.result else None
+
+
+def run_for(source: str, rows: Observations | None, view: View) -> OpenRun:
+    """The run of this text and these rows, or a draft. The one on view comes first, whatever its seed or network."""
+    shown = view.setup.experiment
+    if (source, rows and rows.key) == (view.setup.problem.source, shown.observations) and not shown.parameters:
+        return workspace().find(view.setup, view.opened.run.settings, preferably=view.name)
+    return workspace().find(workspace().setup(experiment_for(source), rows), Settings())

@@ -112,7 +112,7 @@ def card(run: Run) -> None:
                 return
             if run.result:
                 _link("Open", run, run.settings, "button-link")
-            unfinished = "Measure the rest" if run.result else "Try again" if status == "failed" else "Resume"
+            unfinished = training.resume_label(run)
             why = "So that every page and slider position opens at once. It keeps the network." if run.result else None
             if run.progress != "explored" and not busy and st.button(unfinished, key=f"resume-{run.id}", help=why):
                 training.submit(jobs.Task(run_id=run.id, settings=run.settings))

@@ -4,10 +4,11 @@ import numpy as np
 import streamlit as st
 
 from pacviz.certificate import choices
-from pacviz.experiments.splits import Observations
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
-from pacviz.settings import Experiment, Settings
+from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun
+from pacviz.settings import Settings
 from pacviz.stages.progress import Progress
 from pacviz.ui import controls, elements, rights
 from pacviz.ui.view import View, open_run, workspace
@@ -30,12 +31,20 @@ def job_for(task: jobs.Task) -> jobs.Job | None:
     return jobs.find(task) if rights.is_owner() else None
 
 
-def start(experiment: Experiment, settings: Settings, rows: Observations | None = None) -> None:
+def has_begun(run: Run) -> bool:
+    return workspace().library.file(run.id) is not None
+
+
+def resume_label(run: Run) -> str:
+    """For a run whose job was stopped."""
+    return "Measure the rest" if run.result else "Try again" if run.progress == "failed" else "Resume"
+
+
+def start(opened: OpenRun, settings: Settings) -> None:
     """Store the run, start its job and choose it in the menu."""
     rights.require_owner()
-    setup = workspace().setup(experiment, rows)
-    choices.check(setup, settings)
-    run = workspace().find(setup, settings).save().run
+    choices.check(opened.setup, settings)
+    run = opened.save().run
     submit(jobs.Task(run_id=run.id, settings=settings))
     st.session_state["scroll_to_top"] = True  # where the job appears
     controls.choose_run(run)

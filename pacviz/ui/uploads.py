@@ -1,12 +1,16 @@
 """Uploading observations: preview what was read, and ask about whatever is ambiguous."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pacviz.common import escaping
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import row_counts
+from pacviz.experiments.splits import Observations, row_counts
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
@@ -14,52 +18,104 @@ from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
 from pacviz.settings import Sizes
 from pacviz.ui import elements, rights
+from pacviz.ui.view import View
+
+_ADVICE = {
+    "columns": "Choose the columns above.",
+    "quantity": "Choose the quantity above.",
+    "orientation": "Choose the orientation above.",
+    "sheet": "Choose the sheet above.",
+    "side": "Export along one line, or choose the coordinate's column above.",
+    "rows": "Correct the file, or tick the box above to leave them out.",
+}
 
 
-def _read(file: Any, choices: Choices, problem: Problem) -> Reading | InputError:
-    """The last outcome is kept, since a large file takes seconds to read."""
+@dataclass
+class Upload:
+    """A tab's file and what was said of it. Streamlit forgets a widget that is not drawn, and all on a reload."""
+
+    file: UploadedFile | None = None
+    questions: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # for each set of coordinates and fields
+    answers: dict[str, Any] = field(default_factory=dict)  # by the widgets' keys
+
+    def hold(self, file: UploadedFile | None) -> None:
+        self.file, self.questions, self.answers = file, {}, {}
+        st.session_state.pop("reading", None)
+
+    def ask(self, widget: Callable[..., Any], key: str, *arguments: Any, **options: Any) -> Any:
+        if key in self.answers:
+            st.session_state.setdefault(key, self.answers[key])
+        self.answers[key] = widget(*arguments, key=key, **options)
+        return self.answers[key]
+
+
+@lru_cache(maxsize=4)
+def _left_by(_tab: str) -> Upload:
+    """The latest few outlive their sessions, so that a reload finds its own."""
+    return Upload()
+
+
+def _shape(problem: Problem) -> tuple[object, ...]:
+    """All of a problem that decides which rows suit it."""
     inside = problem.domain.inside
-    request = (file.file_id, choices, problem.coordinates, problem.fields, problem.box, inside and inside.spelling)
+    return problem.coordinates, problem.fields, problem.box, inside and inside.spelling
+
+
+def _fields_of(reading: Reading, problem: Problem) -> list[str]:
+    """Those that were measured, in the order of their columns."""
+    return [name for name in problem.fields if name in reading.columns]
+
+
+def _read(file: UploadedFile, choices: Choices, problem: Problem) -> tuple[Reading, Observations] | InputError:
+    """The last outcome is kept, since a large file takes seconds to read."""
+    request = (file.file_id, choices, _shape(problem))
     if st.session_state.get("reading", (None,))[0] != request:
         try:
-            outcome: Reading | InputError = read_content(file.name, file.getvalue(), choices, problem)
+            reading = read_content(file.name, file.getvalue(), choices, problem)
+            rows = Observations.of(reading.name, reading.rows, reading.warnings, _fields_of(reading, problem))
+            st.session_state["reading"] = request, (reading, rows)
         except InputError as error:
-            outcome = error
-        st.session_state["reading"] = (request, outcome)
+            st.session_state["reading"] = request, error
     return st.session_state["reading"][1]
 
 
-def _ask(questions: dict[str, list[str]], tag: str, problem: Problem) -> Choices:
-    mapping, orientation, drop = {}, None, False
+def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
+    questions = upload.questions.setdefault(tag, {})
+    mapping: dict[str, str] = {}
+    orientation, drop = None, False
+
+    def pick(role: str, question: str, label: str) -> None:
+        if questions.get(question) and (
+            name := upload.ask(st.selectbox, f"{question}-{role}-{tag}", label, questions[question], None)
+        ):
+            mapping[role] = name
+
     with st.container(horizontal=True):
-        if "sheet" in questions and (name := st.selectbox("Sheet", questions["sheet"], None, key=f"sheet-{tag}")):
-            mapping["sheet"] = name
-        for field in problem.fields if "quantity" in questions else ():
-            label = f"Which quantity is {escaping.markdown(field)}"
-            if name := st.selectbox(label, questions["quantity"], None, key=f"quantity-{field}-{tag}"):
-                mapping[field] = name
-        names = questions.get("columns", [])
-        for role in (*problem.coordinates, *problem.fields) if names else ():
-            labels = [f"{place}. {name}" for place, name in enumerate(names, start=1)]
+        pick("sheet", "sheet", "Sheet")
+        pick(problem.coordinates[0], "side", "Column of the coordinate")
+        for role in problem.fields:
+            pick(role, "quantity", f"Which quantity is {escaping.markdown(role)}")
+        labels = [f"{place}. {name}" for place, name in enumerate(questions.get("columns", []), start=1)]
+        for role in (*problem.coordinates, *problem.fields) if labels else ():
             label, key = f"Column of {escaping.markdown(role)}", f"column-{role}-{tag}"
-            if column := st.selectbox(label, labels, None, key=key, placeholder="by its name"):
+            if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="by its name"):
                 mapping[role] = column.partition(".")[0]
     if "orientation" in questions:
         meanings = {
             order: f"Each row is one {order[0]}" if len(order) == 2 else f"Its axes are {', '.join(order)}"
             for order in questions["orientation"]
         }
-        orientation = st.radio(
-            "Orientation", meanings, None, meanings.__getitem__, f"orientation-{tag}", horizontal=True
-        )
+        key = f"orientation-{tag}"
+        orientation = upload.ask(st.radio, key, "Orientation", meanings, None, meanings.__getitem__, horizontal=True)
     if "rows" in questions:
-        drop = st.checkbox("Leave out the rows that cannot be used", key=f"drop-{tag}")
+        drop = upload.ask(st.checkbox, f"drop-{tag}", "Leave out the rows that cannot be used")
     return Choices(columns=mapping, orientation=orientation, drop_bad_rows=drop)
 
 
-def fields_of(reading: Reading, problem: Problem) -> list[str]:
-    """Those that were measured, in the order of their columns."""
-    return [name for name in problem.fields if name in reading.columns]
+def _in_the_apps_words(error: InputError) -> str:
+    if not isinstance(error, ChoiceError):
+        return str(error)
+    return f"{error.cause} {_ADVICE[error.question]}" if error.names or error.question == "rows" else error.cause
 
 
 def _preview(reading: Reading, problem: Problem) -> None:
@@ -80,34 +136,51 @@ def _preview(reading: Reading, problem: Problem) -> None:
             "Noise in the measurements sets a floor under the data risk."
         )
     with chart:
-        place, names = st.container(), fields_of(reading, problem)
+        place, names = st.container(), _fields_of(reading, problem)
         name = st.radio("Field shown", names, format_func=escaping.markdown, horizontal=True) if names[1:] else names[0]
         points, values = reading.rows[:, : -len(names)], reading.rows[:, list(reading.columns).index(name)]
         elements.chart(*measured(problem, points, name, values), "upload", name, place=place)
 
 
-def observations(problem: Problem) -> tuple[Reading | None, bool]:
+def _uploader(upload: Upload) -> None:
+    label, state = f"Measurements, if you have any (up to {MAX_ROWS:,})", st.session_state
+    shown = st.file_uploader(label, list(SUFFIXES), key="uploader", on_change=lambda: upload.hold(state["uploader"]))
+    if upload.file and not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            elements.text(f"Using {upload.file.name}, which you uploaded earlier.", in_handout=False)
+            st.button("Remove it", on_click=upload.hold, args=(None,))
+
+
+def _of_the_run(upload: Upload, problem: Problem, view: View) -> Observations | None:
+    """A stored run's rows can serve an edited problem with no new upload."""
+    rows, before = view.setup.observations, view.setup.problem
+    if not rows or _shape(problem) != _shape(before):
+        return None
+    label = f"Use the current run's {len(rows.rows):,} observations"
+    return rows if upload.ask(st.checkbox, f"rows-{view.opened.run.id}", label, value=True) else None
+
+
+def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observations | None, bool]:
     """The rows, and whether training may go ahead: it may with no file, but not with one that is unsettled."""
     rights.require_owner()
-    file = st.file_uploader(f"Measurements, if you have any (up to {MAX_ROWS:,})", list(SUFFIXES))
-    if not file:
-        st.session_state.pop("reading", None)
-        return None, True
+    upload: Upload = st.session_state.setdefault(f"upload-{tab}", _left_by(tab))
+    _uploader(upload)
+    if not problem:
+        return None, False
+    if not (file := upload.file):
+        return _of_the_run(upload, problem, view), True
     # Answers for one problem's coordinates and fields mean nothing for another's.
     tag = "-".join([file.file_id, *problem.coordinates, *problem.fields])
-    questions: dict[str, list[str]] = st.session_state.setdefault(f"questions-{tag}", {})
-    outcome = _read(file, _ask(questions, tag, problem), problem)
+    outcome = _read(file, _ask(upload, tag, problem), problem)
+    questions = upload.questions[tag]
     raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
-    if isinstance(outcome, Reading) and outcome.names:
-        raised = {"columns": outcome.names}  # they can be mapped even when nothing is ambiguous
+    if isinstance(outcome, tuple) and outcome[0].names:
+        raised = {"columns": outcome[0].names}  # they can be mapped even when nothing is ambiguous
     if any(questions.get(question) != names for question, names in raised.items()):
         questions |= raised
         st.rerun()
-    try:
-        if isinstance(outcome, InputError):
-            raise outcome
-        _preview(outcome, problem)
-    except InputError as error:
-        elements.error(str(error))
+    if isinstance(outcome, InputError):
+        elements.error(_in_the_apps_words(outcome))
         return None, False
-    return outcome, True
+    _preview(outcome[0], problem)
+    return outcome[1], True

@@ -17,7 +17,7 @@ expect.set_options(timeout=60_000)
 
 
 @contextlib.contextmanager
-def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port")):
+def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port"), log=None):
     """A new server, started in `folder`, with a cache of its own."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -28,7 +28,8 @@ def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port")):
         "STREAMLIT_SERVER_HEADLESS": "true",
     }
     cwd = ROOT if command[0] == "streamlit" else folder
-    with subprocess.Popen([sys.executable, "-m", *command, str(port)], cwd=cwd, env=os.environ | environment) as server:
+    launch = [sys.executable, "-m", *command, str(port)]
+    with subprocess.Popen(launch, cwd=cwd, env=os.environ | environment, stderr=log) as server:
         try:
             url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for _ in range(300):

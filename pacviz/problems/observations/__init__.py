@@ -114,10 +114,10 @@ def read_content(name: str, content: bytes, choices: Choices, problem: Problem |
     check_limit(len(raw.rows))
     bad, sentences = _faults(raw, problem)
     if bad.all():
-        raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "columns", raw.names)
+        raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "", "columns", raw.names)
     if bad.any() and not choices.drop_bad_rows:
         advice = "Correct them, or leave them out with --drop-bad-rows."
-        raise ChoiceError(" ".join([*sentences, advice]), "rows", raw.names)
+        raise ChoiceError(" ".join(sentences), advice, "rows", raw.names)
     rows, field = np.ascontiguousarray(raw.rows[~bad]), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
         raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only other column of numbers.")

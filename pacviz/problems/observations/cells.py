@@ -128,7 +128,7 @@ def from_workbook(content: bytes, wanted: str | None) -> Sheet:
     cause = "Several sheets hold numbers" if sheets else f"No sheet{called} holds numbers"
     names = list(sheets or book.sheet_names)
     advice = f"Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME."
-    raise ChoiceError(f"{cause}. {advice}", "sheet", names)
+    raise ChoiceError(f"{cause}.", advice, "sheet", names)
 
 
 def _spelling(decimal: str, thousands: str) -> str:

@@ -16,20 +16,23 @@ _POSITION = "xx|xs|pos|position|distance|location|depth|space"
 _VALUE = "uu|usol|value|temperature|temp|concentration|displacement|measurement|solution"
 _UNIT = r"""["':\s]*(?:[(\[{/\\,].*|\sin \S+)?|[_ ](?:[kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)"""
 _NEVER_A_FIELD = r"|index|idx|id|row|no\.?|n|#|unnamed.*|[yz]\b.*"
-Question = Literal["columns", "quantity", "orientation", "sheet", "rows"]
+Question = Literal["columns", "quantity", "orientation", "sheet", "side", "rows"]
 
 
 class ChoiceError(InputError):
-    """A file that can be read once the user has answered `question`, perhaps by picking among `names`."""
+    """A file that can be read once the user has answered `question`, perhaps by picking among `names`.
 
-    def __init__(self, message: str, question: Question, names: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.question, self.names = question, list(names)
+    `advice` names the terminal's option. The app has controls instead, so it shows `cause` with advice of its own.
+    """
+
+    def __init__(self, cause: str, advice: str, question: Question, names: Sequence[str] = ()) -> None:
+        super().__init__(f"{cause} {advice}".rstrip())
+        self.cause, self.question, self.names = cause, question, list(names)
 
     @classmethod
     def orientation(cls, reason: str, options: Sequence[str]) -> Self:
         advice = ", or ".join(f"{option} if each row is one {option[0]}" for option in options)
-        return cls(f"{reason} Choose the orientation: {advice} (--orientation).", "orientation", options)
+        return cls(reason, f"Choose the orientation: {advice} (--orientation).", "orientation", options)
 
 
 class Roles:
@@ -116,7 +119,7 @@ def first_few(items: Sequence[object], count: int = 8) -> str:
 def _which_column(cause: str, names: Sequence[str], roles: Roles) -> ChoiceError:
     shown = [f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names, start=1)]
     advice = f"Say which is which, by name or number, as in --columns {roles.example}."
-    return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}. {advice}", "columns", names)
+    return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}.", advice, "columns", names)
 
 
 def _find(wanted: str, names: Sequence[str], roles: Roles) -> int:

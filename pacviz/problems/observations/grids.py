@@ -54,7 +54,7 @@ def _real(role: str, name: str, array: Floats, part: str | None) -> Floats:
             f"{np.count_nonzero(array.imag):,} complex values, with imaginary parts up to {abs(array.imag).max():.2g}"
         )
         advice = f"Choose a part with --columns {' or '.join(f'{role}={option}' for option in options)}."
-        raise ChoiceError(f"{shorten(name)} has {cause}. {advice}", "quantity", options)
+        raise ChoiceError(f"{shorten(name)} has {cause}.", advice, "quantity", options)
     return np.squeeze(_PARTS[part or "real"](array)).astype(float)
 
 

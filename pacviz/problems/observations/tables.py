@@ -120,7 +120,7 @@ def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tupl
     if not field or wanted not in kinds:
         cause = "holds several quantities" if len(kinds) > 1 else "names no field"
         advice = f"Choose one with --columns {field or roles.fields[0]}=NAME."
-        raise ChoiceError(f"The table {cause}: {', '.join(map(shorten, kinds))}. {advice}", "quantity", kinds)
+        raise ChoiceError(f"The table {cause}: {', '.join(map(shorten, kinds))}.", advice, "quantity", kinds)
     labels = {index: label for index, label in labels.items() if quantities[index] == wanted}
     # A heading's number is taken as it stands, so nothing after it may change its meaning.
     units = {re.split(r"[,;)\]]", label["rest"])[0].strip(" ([").lower(): label[0] for label in labels.values()}
@@ -137,7 +137,7 @@ def _side_column(leading: list[str], mapping: dict[str, str], roles: Roles) -> i
         return chosen[0]
     if len(leading) > 1 and any(map(roles.is_further_axis, leading)):
         advice = f"Export along one line, or name the column to use with --columns {roles.coordinates[0]}=NAME."
-        raise InputError(f"The table has more space coordinates than the problem. {advice}")
+        raise ChoiceError("The table has more space coordinates than the problem.", advice, "side", leading)
     return next((i for i, name in enumerate(leading) if roles.of(name) in roles.coordinates), max(len(leading) - 1, 0))
 
 

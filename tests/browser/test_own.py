@@ -1,0 +1,139 @@
+"""Your problem loses no work, and only the owner gets there."""
+
+import re
+import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
+
+from tests.browser.conftest import serving
+from tests.conftest import ROOT
+
+HEAT = (ROOT / "examples" / "heat.toml").read_text(encoding="utf-8")
+ROWS = "a,b,c\n" + "".join(f"{k},0.0{k % 4},{1000 + k}\n" for k in range(20)) + "5,9,1000\n"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    command = ("streamlit", "run", "app.py", "--server.port")
+    with (folder / "log").open("w") as log, serving(folder, command=command, log=log) as started:
+        started.log = folder / "log"
+        yield started
+
+
+def editor(page):
+    return page.get_by_role("textbox", name="Problem file")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).hover()  # scrolls to it first, which would close its list
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).click()
+
+
+def write(page, text):
+    editor(page).fill(text)
+    editor(page).press("Control+Enter")
+
+
+def titled(title):
+    return HEAT.replace("Heat in a rod", title)
+
+
+def test_an_edit_that_was_never_sent_outlasts_a_reload_back_an_example_and_is_downloaded(page, server):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{server.url}/problem")
+    expect(button(page, "Train and bound")).to_be_visible()
+    editor(page).fill(titled("Reloaded"))
+    page.reload()
+    expect(page.locator(".st-key-typeset")).to_contain_text("Reloaded")
+
+    editor(page).fill(titled("Downloaded α"))
+    with page.expect_download() as download:
+        button(page, "Download the TOML").click()
+    assert Path(download.value.path()).read_text(encoding="utf-8") == titled("Downloaded α")
+
+    choose(page, "Example", "Damped oscillator")
+    expect(page.locator(".answer")).to_contain_text("Every page now shows this run")
+    button(page, "Bring back your text").click()
+    expect(editor(page)).to_have_value(titled("Downloaded α"))
+    expect(page.locator(".answer")).to_have_count(0)  # that bound was the oscillator's
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390
+
+    button(page, "Edit that run's problem").click()
+    button(page, "Show its bounds").click()
+    expect(page.locator(".chart")).to_be_visible()
+    page.go_back()
+    editor(page).fill(titled("Left by the browser's button"))
+    page.go_forward()
+    expect(page.locator(".chart")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".st-key-typeset")).to_contain_text("Left by the browser's button")
+
+
+def test_an_upload_and_its_answers_last_until_a_cancelled_run_is_resumed(page, server):
+    page.goto(f"{server.url}/problem")
+    expect(button(page, "Train and bound")).to_be_visible()
+    page.locator("input[type=file]").set_input_files({"name": "rod.csv", "mimeType": "", "buffer": ROWS.encode()})
+    expect(page.get_by_role("alert")).to_contain_text("Choose the columns above.")
+    choose(page, "Column of x", "2. b")
+    expect(page.get_by_role("alert")).to_contain_text("No column is named as t")
+    choose(page, "Column of t", "1. a")
+    expect(page.get_by_role("alert")).to_contain_text("tick the box above")
+    page.get_by_text("Leave out the rows").click()
+    read = page.get_by_text("rod.csv: 20 observations")
+    expect(read).to_be_visible()
+
+    write(page, HEAT.replace("alpha*u_xx", "alfa*u_xx"))
+    expect(read).to_have_count(0)
+    write(page, HEAT)
+    expect(read).to_be_visible()
+    page.get_by_role("link", name="Overview").click()
+    expect(editor(page)).to_have_count(0)
+    page.go_back()
+    expect(read).to_be_visible()
+    page.reload()
+    expect(read).to_be_visible()
+
+    for label in ("Train and bound", "Resume"):
+        button(page, label).click()
+        button(page, "Cancel").click()
+        expect(page.get_by_text("Cancelled.")).to_be_visible()
+    button(page, "Remove it").click()
+    expect(page.get_by_role("checkbox", name="Use the current run's 20 observations")).to_be_checked()
+    expect(button(page, "Resume")).to_be_visible()
+
+
+def test_behind_a_proxy_only_the_owners_link_gives_the_owners_rights(page, server):
+    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
+    page.goto(f"{server.url}/runs")
+    expect(page.get_by_text("switched off in the classroom")).to_be_visible()
+    (link,) = re.findall(r"\?owner=\S+", server.log.read_text())
+    page.goto(f"{server.url}/runs{link}")
+    expect(button(page, "Import a run")).to_be_visible()
+    expect(page).to_have_url(f"{server.url}/runs")
+    page.wait_for_function("() => document.cookie.includes('pacviz-owner')")
+    page.reload()
+    expect(button(page, "Import a run")).to_be_visible()
+
+
+@pytest.mark.parametrize(("host", "owner"), [("localhost", True), ("rebound.example", False)])
+def test_a_foreign_name_for_this_machine_gets_classroom_rights(server, host, owner):
+    port, request = urlsplit(server.url).port, BackMsg()
+    request.rerun_script.page_name = "glossary"
+    direct = socket.create_connection(("127.0.0.1", port))  # so the name is only ever a header
+    address = f"{host}:{port}"
+    with connect(f"ws://{address}/_stcore/stream", sock=direct, origin=f"http://{address}", max_queue=None) as stream:
+        stream.send(request.SerializeToString())
+        menu = next(reply.navigation for reply in map(ForwardMsg.FromString, stream) if reply.HasField("navigation"))
+    assert ("runs" in [entry.url_pathname for entry in menu.app_pages]) == owner
