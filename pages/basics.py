@@ -1,3 +1,4 @@
+import numpy as np
 import streamlit as st
 
 from pacviz import ui
@@ -5,46 +6,101 @@ from pacviz.bounds import toy
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import basics
 
-ui.open_page()
-topic = ui.page_control("topic", bare=True)
-with ui.page_sidebar():
-    rate, n = ui.page_control("lambda"), ui.page_control("examples")
-    if topic == "coverage":
-        delta, drop_kl = ui.page_control("chance"), ui.page_control("drop_kl")
+THE_TOY = (
+    f"The toy has {toy.HYPOTHESES} classifiers with known error rates. "
+    "Each errs on each example independently, and the prior weighs them equally."
+)
 
-if topic == "gibbs":
+
+def gibbs_posterior(rate: int, n: int) -> None:
     risks = toy.empirical_risks(n)[0]
     fitted = toy.gibbs(toy.PRIOR, risks, rate)
     ui.answer(
         f"At λ = {rate} the posterior has an empirical risk of **{fitted.empirical:.3f}**, and pays **KL = "
-        f"{fitted.kl:.2f}** for it."
+        f"{fmt.number(float(fitted.kl))}** for it."
+    )
+    ui.text(
+        "The Gibbs posterior ρ takes the prior's weight π on each classifier h, multiplies it by exp(−λR̂), where R̂ "
+        "is h's error rate on the sample, and rescales the weights to add up to 1. KL measures how far they have moved."
     )
     left, right = st.columns(2, gap="medium")
     reading = "As λ grows, weight moves from the prior to whichever classifier was luckiest on this sample."
     ui.chart(basics.posterior(risks, fitted), reading, "posterior", place=left)
     reading = "The circles are computed from the prior alone, and fall on the sum: the Donsker-Varadhan identity."
     ui.chart(basics.trade_off(risks, rate), reading, "trade-off", place=right)
+    ui.formula(
+        r"\begin{aligned} \rho(h) &\propto \pi(h)\, e^{-\lambda \hat R(h)} \\[4pt] "
+        r"\mathrm{KL} &= \sum_h \rho(h) \ln\frac{\rho(h)}{\pi(h)} \end{aligned}"
+    )
     ui.text(
         f"Risk + KL/λ = {fitted.objective:.12f}, and −ln E exp(−λ·risk)/λ = {fitted.free_energy:.12f}. "
         "No other posterior gives a smaller sum."
     )
-else:
-    redraws = toy.redraws(n, rate, delta, with_kl=not drop_kl)
-    failures, name = int(redraws.failed.sum()), "Without its KL term the formula" if drop_kl else "The bound"
+    ui.note(THE_TOY)
+
+
+def count_failures(failures: int, delta: float, with_kl: bool) -> None:
     ui.answer(
-        f"{name} fails on **{failures:,} of {toy.REDRAWS:,}** samples. "
-        f"δ = {fmt.number(delta)} allows about **{delta * toy.REDRAWS:.0f}**."
+        f"{'The bound' if with_kl else 'Without its KL term the formula'} fails on **{failures:,} of {toy.REDRAWS:,}** "
+        f"samples. δ = {fmt.number(delta)} allows up to **{fmt.number(delta * toy.REDRAWS)}** on average."
     )
+
+
+def coverage(rate: int, n: int, delta: float, with_kl: bool) -> None:
+    redraws = toy.redraws(n, rate, delta, with_kl)
+    failures, margin = int(redraws.failed.sum()), float(np.median(redraws.bounds - redraws.true_risks))
+    count_failures(failures, delta, with_kl)
+    if with_kl:
+        ui.text(
+            "δ is a ceiling, not a forecast. This bound, Catoni's, must hold for every problem and every posterior at "
+            f"once, so on one of them it has room to spare: here it is typically {fmt.number(margin, 2)} above the "
+            "true risk. “A close call” shows a bound that uses nearly all of δ."
+        )
+    elif failures > delta * toy.REDRAWS:
+        ui.text("KL is the price of letting the sample choose the posterior: drop it, and luck passes for skill.")
+    else:
+        ui.text(
+            "Nothing is promised without KL, though here the formula gets away with it. "
+            "The larger λ is against n, the more the posterior chases luck."
+        )
     reading = (
         "Each dot is a new sample, with the posterior fitted again. "
         "Above the dashed line, the true risk has passed its bound."
     )
     ui.chart(basics.coverage(redraws), reading, "coverage")
+    ui.note(THE_TOY)
+
+
+def close_call(n: int, delta: float, with_kl: bool) -> None:
+    call = toy.close_call(n, delta, with_kl)
+    count_failures(int(call.failed.sum()), delta, with_kl)
     ui.text(
-        "The bound is Catoni's. KL is the price of letting the sample choose the posterior: "
-        "drop it, and luck passes for skill."
+        f"Its exact chance of failure is {fmt.number(call.chance)}, "
+        + (
+            "just under δ. A count of failures scatters about its average, so it can pass the allowance."
+            if with_kl
+            else f"since each of {toy.HYPOTHESES} classifiers has its own chance to be lucky."
+        )
     )
-ui.note(
-    f"The toy has {toy.HYPOTHESES} classifiers with known error rates. "
-    "Each errs on each example independently, and the prior weighs them equally."
-)
+    ui.chart(basics.close_call(call), "Left of the dashed line, the bound lies below the true risk.", "close-call")
+    ui.note(
+        f"Here all {toy.HYPOTHESES} classifiers err at the same rate, {call.true_risk:g}, chosen to be awkward for the "
+        f"bound. The posterior puts all its weight on the luckiest, so KL = ln {toy.HYPOTHESES}. The bound is that "
+        f"classifier's exact binomial (Clopper-Pearson) limit, at {'δ·exp(−KL)' if with_kl else 'δ'}."
+    )
+
+
+ui.open_page()
+topic = ui.page_control("topic", bare=True)
+with ui.page_sidebar():
+    rate = ui.page_control("lambda") if topic != "close" else 0
+    n = ui.page_control("examples")
+    if topic != "gibbs":
+        delta, with_kl = ui.page_control("chance"), not ui.page_control("drop_kl")
+
+if topic == "gibbs":
+    gibbs_posterior(rate, n)
+elif topic == "coverage":
+    coverage(rate, n, delta, with_kl)
+else:
+    close_call(n, delta, with_kl)

@@ -13,6 +13,7 @@ TERMS = [
     ("Gap", "What a bound adds to the empirical risk."),
     ("Prior π", "A Gaussian over weights, centred on a network that was trained on the physics alone."),
     ("Posterior ρ", "The same Gaussian, moved to lower the bound. U(π) and U(ρ) are the bound at each."),
+    ("Gibbs posterior", "The prior times exp(−λ·empirical risk), rescaled. It makes empirical risk + KL/λ smallest."),
     ("σ", "The standard deviation of every weight under both. A draw of n weights lies about σ√n from the centre."),
     ("KL", "The Kullback-Leibler divergence of the posterior from the prior: the price of learning from the sample."),
     ("δ", "The share of samples on which a bound may fail. The chance is over samples, not over networks."),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import bdtr, betaincinv, log_softmax
 
 from pacviz.bounds import comparators
 from pacviz.common.model import Floats
@@ -59,3 +59,33 @@ def redraws(n: int, rate: float, delta: float, with_kl: bool) -> Redraws:
         fitted.posterior @ TRUE_RISKS,
         comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, gamma),
     )
+
+
+def binomial_limits(n: int, delta: float) -> Floats:
+    """Clopper and Pearson's, for 0 to n errors: the risk under which so few errors have a chance of exactly δ."""
+    errors = np.arange(n)
+    return np.append(1 - betaincinv(n - errors, errors + 1, delta), 1.0)
+
+
+@dataclass(frozen=True)
+class CloseCall:
+    true_risk: float  # of every classifier
+    bounds: Floats  # one for each sample
+    chance: float  # of failure, exactly
+
+    @property
+    def failed(self) -> Floats:
+        return self.true_risk > self.bounds
+
+
+def close_call(n: int, delta: float, with_kl: bool) -> CloseCall:
+    """Equally good classifiers, all weight on the luckiest, and its exact binomial bound at δ·exp(−KL).
+
+    A count of errors moves in steps, so the worst true risk lies just above one of the bound's possible values.
+    """
+    valid = binomial_limits(n, delta / HYPOTHESES)
+    risk = math.ceil(1e4 * valid[np.abs(valid - TRUE_RISKS.min()).argmin()]) / 1e4
+    limits = valid if with_kl else binomial_limits(n, delta)
+    fewest = np.random.default_rng(n).binomial(n, risk, (REDRAWS, HYPOTHESES)).min(-1)
+    each_fails = bdtr(np.count_nonzero(limits < risk) - 1, n, risk)
+    return CloseCall(risk, limits[fewest], -math.expm1(HYPOTHESES * math.log1p(-each_fails)))

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.report import mathml
 from pacviz.report.exports import CHART_SCRIPT, emphasised, plotly_folder
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
@@ -95,6 +96,11 @@ def error(message: str) -> None:
     warning(first)
     if excerpt:
         st.code(excerpt, language=None)
+
+
+def formula(latex: str) -> None:
+    shown().append(mathml.block(latex))
+    st.latex(latex)
 
 
 def table(content: Table, place: DeltaGenerator | None = None) -> None:

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from pacviz.bounds import toy
+from pacviz.settings import DELTA_STEPS
 from tests.conftest import reference
 
 
@@ -17,3 +19,17 @@ def test_the_gibbs_posterior_matches_the_reference(case):
 def test_the_toy_bound_fails_only_without_its_kl_term():
     assert toy.redraws(100, 100, 0.05, with_kl=True).failed.mean() <= 0.05
     assert toy.redraws(100, 100, 0.05, with_kl=False).failed.mean() > 0.2
+
+
+def test_binomial_limits_are_scipys():
+    exact = [binomtest(k, 20, alternative="less").proportion_ci(0.95).high for k in range(21)]
+    assert toy.binomial_limits(20, 0.05) == pytest.approx(exact, rel=1e-9)
+
+
+@pytest.mark.parametrize("n", [20, 50, 100, 200, 500, 1000])
+def test_the_close_call_nearly_spends_delta_and_never_more(n):
+    for delta in DELTA_STEPS:
+        call, cheat = toy.close_call(n, delta, with_kl=True), toy.close_call(n, delta, with_kl=False)
+        assert 0.75 * delta < call.chance <= delta < cheat.chance
+        for each in (call, cheat):
+            assert binomtest(int(each.failed.sum()), toy.REDRAWS, each.chance).pvalue > 1e-4

@@ -45,3 +45,23 @@ def coverage(redraws: toy.Redraws) -> Figure:
     ]
     x, y = axis("bound"), axis("true risk of the posterior")
     return figure("A thousand samples, and a bound from each", traces, x, y, height=350)
+
+
+def close_call(call: toy.CloseCall) -> Figure:
+    """Each bar ends at its bound, so that it lies wholly on one side of the true risk."""
+    bounds, counts = np.unique(call.bounds, return_counts=True)
+    width = 0.8 * np.diff(bounds).min(initial=0.05)
+    traces = [
+        {
+            "type": "bar", "name": f"{name}: {counts[side].sum():,}", "x": values(bounds[side]),
+            "y": values(counts[side]), "width": width, "offset": -width, "marker": {"color": colour},
+        }
+        for name, colour, side in (
+            ("held", style.GREEN, bounds >= call.true_risk), ("failed", style.RED, bounds < call.true_risk),
+        )
+    ]  # fmt: skip
+    shapes = [style.rule("x", call.true_risk, "true risk ", colour=style.INK, dash="dash")]
+    low = min(bounds[0] - width, call.true_risk - 0.4 * (bounds[-1] - call.true_risk))  # room for that label
+    x = axis("bound", nticks=6, autorangeoptions={"include": [low, call.true_risk + width]})
+    y = axis("samples", autorangeoptions={"include": [1.15 * float(counts.max())]})
+    return figure("A thousand samples of a hard case", traces, x, y, shapes=shapes, barmode="overlay")
