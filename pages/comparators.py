@@ -84,11 +84,15 @@ else:
         reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
         ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
     else:
-        ui.answer(f"Catoni's bound wins only where its γ = {scene.t:g} happens to suit; kl adapts to every q.")
+        ui.answer(figures.tightest_here(scene))
         reading = (
-            "For a loss in [0, 1], with probability 1 − δ and every parameter fixed beforehand. "
-            "Picking by this map after seeing q would spend δ again."
+            "The cross marks your q and KL, on axes that are stretched near 0. "
+            f"Catoni's bound can win only where its γ = {scene.t:g} happens to suit; kl adapts to every q."
         )
         ui.chart(figures.tightest(scene), reading, "tightest")
+        ui.note(
+            f"Whatever form and assumptions are chosen, the map is for a loss in [0, 1], with probability "
+            f"{fmt.confidence(scene.delta)} and s = ½. Picking by it after seeing q would spend δ again."
+        )
     if scene.form == "average" and shown != "map":
         ui.warning("The average case has no δ. It holds in expectation over samples, and certifies no single run.")

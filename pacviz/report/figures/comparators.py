@@ -10,7 +10,7 @@ from pacviz.bounds.gaps import Array
 from pacviz.certificate.families import Families
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, strands, values
+from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, strands
 from pacviz.report.tables import Table
 
 LOOKS = {
@@ -19,6 +19,11 @@ LOOKS = {
     "poisson": ("Poisson", style.VIOLET), "gamma": ("Gamma", style.OLIVE), "laplace": ("Laplace", style.PINK),
 }  # fmt: skip
 AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
+# Those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½.
+_CONTENDERS = ("mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian")
+_NONE_HELPS = "none is below 1"
+_MAP_Q = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, *(k / 20 for k in range(2, 21)))
+_MAP_KL = (0, *(digit * 10**power / 10 for power in range(4) for digit in (1, 1.5, 2, 3, 5, 7)), 1000)
 
 
 @dataclass(frozen=True)
@@ -120,22 +125,52 @@ def against(scene: Scene, along: str) -> Figure:
     return figure("How far each bound lies above q", traces, x, y, height=390, shapes=shapes, **layout)
 
 
+def _contest(scene: Scene) -> Array:
+    """The contenders' bounds, along a new first axis. The map and its headline both read this."""
+    fair = replace(scene, deviation=0.5, form=comparators.FORMS[0])
+    return np.array([fair.bound(name) for name in _CONTENDERS])
+
+
+def tightest_here(scene: Scene) -> str:
+    """What the map shows under its marker, as a sentence."""
+    if scene.q > 1:
+        return f"The map is for a loss in [0, 1], so q = {scene.q:g} lies **off it**."
+    bounds, place = _contest(scene), f"At q = {scene.q:g} and KL = {scene.kl:g},"
+    if bounds.min() >= 1:
+        return f"{place} **{_NONE_HELPS}**, so none says anything."
+    (first, best), (second, next_best) = (
+        (LOOKS[_CONTENDERS[index]][0], fmt.bound(float(bounds[index]))) for index in bounds.argsort(kind="stable")[:2]
+    )
+    margin = f"at {next_best}" if next_best != best else "the same to three digits"
+    return f"{place} the tightest is **{first}**: **{best}**. Next is {second}, {margin}."
+
+
+def _listed_axis(title: str, steps: Array, ticks: list[float]) -> style.Spec:
+    """Equal room for each step, since they start at 0 and span decades."""
+    return axis(title, type="category", range=[-0.5, len(steps) - 0.5], tickvals=[f"{at:g}" for at in ticks])
+
+
 def tightest(scene: Scene) -> Figure:
-    """Among those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½."""
-    names = ["mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian"]
-    q, kl = np.linspace(0, 0.9, 46), np.geomspace(0.1, 1000, 33)
-    grid = replace(scene, q=q[None], kl=kl[:, None], deviation=0.5, form=comparators.FORMS[0])
-    bounds = np.array([grid.bound(name) for name in names])
-    winner = np.where(bounds.min(0) >= 1, len(names), bounds.argmin(0))
-    looks = [*(LOOKS[name] for name in names), ("none is below 1", style.GREY)]
+    """The marker has a cell of its own, so that the map is exact there."""
+    on_map = scene.q <= 1
+    q, kl = np.union1d(_MAP_Q, [scene.q] if on_map else []), np.union1d(_MAP_KL, [scene.kl])
+    bounds = _contest(replace(scene, q=q[None], kl=kl[:, None]))
+    winner = np.where(bounds.min(0) >= 1, len(_CONTENDERS), bounds.argmin(0))
+    looks = [*(LOOKS[name] for name in _CONTENDERS), (_NONE_HELPS, style.GREY)]
     scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
     key = {"tickvals": list(range(len(looks))), "ticktext": [label for label, _ in looks]}
-    colours = {"zmin": -0.5, "zmax": len(looks) - 0.5, "colorscale": scale, "colorbar": key | style.COLOUR_BAR}
-    name = "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks))
-    cells = {"type": "heatmap", "name": name, "x": values(q), "y": values(kl), "z": winner.tolist(), "hoverinfo": "x+y"}
-    here = dots("now", [min(scene.q, 0.9)], [max(scene.kl, 0.1)], "white", symbol="x", size=12)
-    title, y = f"The tightest comparator at n = {scene.n:,}", axis("KL", log=True, dtick=1)
-    return figure(title, [cells | colours, here], axis(AXES["q"]), y, height=380, showlegend=False)
+    cells = {
+        "type": "heatmap", "name": "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks)),
+        "x": [f"{value:g}" for value in q], "y": [f"{value:g}" for value in kl], "z": winner.tolist(),
+        "zmin": -0.5, "zmax": len(looks) - 0.5, "colorscale": scale, "colorbar": key | style.COLOUR_BAR,
+        "hoverinfo": "x+y",
+    }  # fmt: skip
+    here = dots("now", [], [], "white", symbol="x", size=12, cliponaxis=False)
+    here["marker"]["line"] = {"color": "black", "width": 1}
+    if on_map:
+        here |= {"x": [f"{scene.q:g}"], "y": [f"{scene.kl:g}"]}
+    x, y = _listed_axis(AXES["q"], q, [0, 0.05, 0.5, 1]), _listed_axis("KL", kl, [0, 1, 10, 100, 1000])
+    return figure(f"The tightest comparator at n = {scene.n:,}", [cells, here], x, y, height=380, showlegend=False)
 
 
 def cumulants(found: Families) -> Figure:
