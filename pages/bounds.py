@@ -41,10 +41,9 @@ with curves:
 if withheld:
     ui.note(withheld)
 st.latex(wording.formula(certificate))
-symbols = "ℓ is one point's loss, B its cap, and m counts points."
-if certificate.headline.bound.constant:
-    symbols = "R̂ is an empirical risk, m counts points, g is the mean squared gradient, and Constants has C and L."
-st.caption(f"R is a true risk. {symbols} The Glossary has the rest. Bounds are rounded up, so digits may not add up.")
+st.caption(
+    f"{wording.symbols(certificate)} The Glossary has the rest. Bounds are rounded up, so digits may not add up."
+)
 ui.standing(certificate)
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):
     left, right = fold.columns(2, gap="medium")

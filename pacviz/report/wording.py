@@ -126,7 +126,7 @@ def steepest(certificate: Certificate, everywhere: Probes) -> str:
     )
     sentence = f"On the probes within R of the prior, the squared gradient stays under **{near}**."
     if near == far:
-        return f"{sentence}"
+        return sentence
     return f"{sentence} Out to distance {fmt.number(everywhere.radius.max(), 2)} it climbs to **{far}**."
 
 
@@ -147,6 +147,16 @@ def formula(certificate: Certificate) -> str:
         rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \\[4pt] "
         rf"&\quad \text{{where }} {where} \end{{aligned}}"
     )
+
+
+def symbols(certificate: Certificate) -> str:
+    """What the letters of `formula` stand for."""
+    if certificate.headline.bound.constant:
+        return (
+            "R is a true risk and R̂ an empirical one, m counts points, g is the mean squared gradient, L its "
+            "threshold and C an estimated constant."
+        )
+    return "R is a true risk, ℓ is one point's loss, B its cap, and m counts points."
 
 
 def _where(at: Settings) -> str:

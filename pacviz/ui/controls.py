@@ -41,6 +41,8 @@ def draw(key: str, control: Control, run: Records | None, *, disabled: bool = Fa
         chosen = st.segmented_control(control.label, labels, default=default, required=True, **common)
     else:
         chosen = st.selectbox(control.label, labels, labels.index(default), **common)
+    if key in ON_PAGES:
+        st.session_state["shell"].setdefault("inputs", {})[control.label] = chosen  # for the handout
     return options.get(chosen, options[default])
 
 

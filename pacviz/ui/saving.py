@@ -5,12 +5,31 @@ from functools import partial
 import streamlit as st
 
 from pacviz.common.errors import InputError, MissingError
-from pacviz.report import exports
+from pacviz.report import exports, latex
+from pacviz.report.lessons import Lesson
 from pacviz.ui import elements, panels
 from pacviz.ui.view import View
 
+# The menu is filled only once it is open, which is too late for Streamlit to move the focus into it.
+_TAKE_FOCUS = """<script>{
+  let frames = 120;
+  const take = () => {
+    const first = document.querySelector(".st-key-save-handout button");
+    first?.focus();
+    if (document.activeElement !== first && frames--) requestAnimationFrame(take);
+  };
+  take();
+}</script>"""
 
-def save_menu(title: str, view: View, uses_run: bool) -> None:
+
+def _inputs() -> dict[str, str]:
+    """The page's own controls, as they are labelled."""
+    drawn = st.session_state["shell"].get("inputs", {})
+    return {label: {True: "on", False: "off"}.get(chosen, chosen) for label, chosen in drawn.items()}
+
+
+def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> None:
+    """A handout has the page's numbers. The other files have the certificate's, wherever these settings have one."""
     menu = st.popover("Save", key="save", on_change="rerun")
     if not menu.open:
         return
@@ -18,11 +37,24 @@ def save_menu(title: str, view: View, uses_run: bool) -> None:
         certificate = view.certificate if uses_run else None
     except (MissingError, InputError):
         certificate = None
-    handout = partial(exports.handout, title, list(elements.shown()), view.records, certificate)
+    certified = panels.certified(view) if certificate else None
+    handout = partial(
+        exports.handout,
+        title,
+        list(elements.shown()),
+        view.records,
+        certificate,
+        inputs=_inputs(),
+        lesson=lesson,
+        certified=certified.certificate if certified else None,
+    )
     with menu:
-        elements.download("This view as a handout", handout, "pacviz-handout.html", "text/html")
+        name = "certificate" if view.settings.fresh else "handout"
+        elements.download("This view as a handout", handout, f"pacviz-{name}.html", "text/html", key="save-handout")
         if certificate:
-            table = partial(exports.latex_table, certificate)
-            elements.download("The bounds as LaTeX", table, "pacviz-bounds.tex", "text/plain")
-            panels.report_download(view, "Settings and results as JSON")
+            best, name = (certified, "certificate") if certified else (view, "bounds")
+            table = partial(latex.table, best.certificate)
+            elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex", "text/plain")
+            panels.report_download(best, "The certificate as JSON" if certified else "Settings and results as JSON")
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
+        st.html(_TAKE_FOCUS, unsafe_allow_javascript=True)

@@ -171,7 +171,7 @@ def run_app() -> None:
     except InputError as error:
         elements.error(str(error))
     with tools:
-        saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell)
+        saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell, lesson)
 
     style = "" if "uses_run" in shell else _NO_RUN
     if presenting():

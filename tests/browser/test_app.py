@@ -79,11 +79,14 @@ def test_take_aways(page, server, tmp_path):
     assert svg.startswith(b"<svg") and png.startswith(b"\x89PNG")
     assert numbers.decode("utf-8-sig").splitlines()[:2] == ['"series","x","t","value"', '"Exact",0,0,0']
     assert numbers.count(b"\n") == 1 + 97 * 97
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save").press("Enter")
+    expect(page.get_by_role("button", name="handout")).to_be_focused()
     assert r"\toprule" in saved(page, page.get_by_role("button", name="LaTeX")).read_text()
     (tmp_path / "handout.html").write_bytes(saved(page, page.get_by_role("button", name="handout")).read_bytes())
     page.goto((tmp_path / "handout.html").as_uri())
     drawn(page, 10)
+    expect(page.get_by_role("row", name="Time of the slice")).to_contain_text("50%")
+    expect(page.locator("math mfrac").first).to_be_visible()
     page.locator(".chart .nsewdrag").last.hover(force=True)
     expect(page.locator(".hoverlayer").last).to_contain_text("Sobolev")
 

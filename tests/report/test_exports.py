@@ -1,11 +1,14 @@
 import re
-from dataclasses import replace
+from xml.etree import ElementTree
 
+import pytest
+
+from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
-from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import problem_source
-from pacviz.report import exports
+from pacviz.report import exports, mathml, wording
+from pacviz.report.lessons import Lesson
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment, Settings
 
@@ -21,24 +24,34 @@ def certificate():
     return certify(records(), Settings())
 
 
-def test_the_latex_table_has_every_bound_and_an_inert_title():
-    table = exports.latex_table(certificate())
-    assert r"100\% \textbackslash{}input\{a\} \& \$\_ $\nu$" in table
-    rows = [line for line in table.splitlines() if line.endswith(r"\\")][1:]
-    assert [row.split(" & ")[1] for row in rows] == [
-        f"${fmt.bound(r.value, 'latex')}$" for r in certificate().results.values()
-    ]
-    assert rows[-1].startswith("    Held-out") and "no weight noise" in table
-    assert table.isascii() and table.count("{") == table.count("}")
-
-
 def test_the_handout_has_an_inert_title_and_loads_nothing():
     page = exports.handout("Overview", [], records(), certificate())
     markup = re.sub(r"<script>.*?</script>", "", page, flags=re.DOTALL)
     assert "&lt;/script&gt;&lt;img" in markup and not re.search(r"<(img|link|script)", markup)
     assert markup.count('class="chart"') == 4 and "capped risk" in markup
+    assert mathml.block(wording.formula(certificate())) in markup
 
 
-def test_the_latex_table_carries_a_doubt_about_the_problem():
-    table = exports.latex_table(replace(certificate(), doubts=["Add u(1, t) = …"]))
-    assert r"Warning: Add u(1, t) = \ldots{}" in table and table.isascii()
+@pytest.mark.parametrize("card", ["Why &lt;so&gt;? Predict, then reveal.", "Because."])
+def test_a_lessons_handout_has_its_title_question_and_inputs(card):
+    lesson = Lesson(title="A <b> title", page="basics", question="Why <so>?", answer="Because.")
+    shown = [f'<p class="text">{card}</p>']
+    page = exports.handout("Basics", shown, records(), None, lesson=lesson, inputs={"Sample size n": "20"})
+    assert "<h1>A &lt;b&gt; title</h1>" in page and page.count("Why &lt;so&gt;?") == 1
+    assert ("Because." in page) == (card == "Because.")
+    assert re.search(r"Sample size n</td><td[^>]*>20<", page.replace("\N{NO-BREAK SPACE}", " "))
+
+
+@pytest.mark.parametrize("settings", [{}, {"m_d": 2, "sigma": 0.01}])
+def test_every_formula_becomes_mathml_with_all_its_digits(settings):
+    for name in BOUNDS:
+        formula = wording.formula(certify(records(), Settings.checked({"bound": name, **settings})))
+        text = "".join(ElementTree.fromstring(mathml.block(formula)).itertext())
+        assert re.findall(r"\d", text) == re.findall(r"\d", formula.replace("[4pt]", "")) and "\\" not in text
+
+
+def test_mathml_keeps_a_formulas_structure():
+    _, right = ElementTree.fromstring(mathml.block(r"\sum_i \frac{C_i^2}{\sqrt 2}"))
+    total, fraction = right[0]
+    assert [total.tag, fraction.tag, fraction[0][0].tag, fraction[1][0].tag] == ["munder", "mfrac", "msubsup", "msqrt"]
+    assert [part.text for part in fraction[0][0]] == ["C", "i", "2"]

@@ -11,7 +11,7 @@ import pytest
 
 from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BENCHMARKS, read_problem
-from pacviz.report import exports
+from pacviz.report import exports, latex
 from pacviz.report.figures import solution
 from pacviz.report.figures.fields import place_text
 from pacviz.runs import jobs
@@ -68,7 +68,7 @@ def test_every_page_and_export_works(runs, kind):
         assert 'class="answer"' in words(app)
     shown = shell["view"]
     assert "Where each loss is sampled" in exports.handout("Title", [], shown.records, shown.certificate)
-    assert ("estimated constants" in exports.latex_table(shown.certificate)) == (kind != "jump")
+    assert ("estimated constants" in latex.table(shown.certificate)) == (kind != "jump")
 
 
 EXACT = {  # of the last field

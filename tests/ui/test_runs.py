@@ -12,7 +12,7 @@ import pacviz
 from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, manage, tasks
 from pacviz.runs.migration import open_workspace
-from pacviz.ui import view
+from pacviz.ui import elements, view
 from tests.conftest import ROOT, TINY
 from tests.ui.conftest import button, charts, ran, visit, words
 
@@ -41,11 +41,11 @@ def cards(app):
     return " ".join(each.proto.body for each in app.get("html") if "standing run-" in each.proto.body)
 
 
-def follow(label):
+def follow(label, page="overview"):
     """The pages that the Runs page's links of that name lead to, newest run first."""
     markup = " ".join(each.proto.body for each in visit("runs").get("html"))
     links = re.findall(rf'href="\./\?([^"]*)">{label}<', markup)
-    return [visit(**dict(parse_qsl(html.unescape(link)))) for link in links]
+    return [visit(page, **dict(parse_qsl(html.unescape(link)))) for link in links]
 
 
 def with_menu_open(run):
@@ -76,6 +76,21 @@ def test_a_certificate_is_found_without_recalling_its_sliders(rod):
     app = follow("Show")[0]
     assert f"at most {fmt.bound(ROD_FRESH['bounds']['capped']['value'])}" in words(app)
     assert "Capped bound: certified" in words(app) and "were spent on these settings" in words(app)
+
+
+@pytest.mark.parametrize("page", ["overview", "bounds"])
+def test_save_gives_the_certificate_on_every_page(rod, monkeypatch, page):
+    pacviz.certify(settings=ROD_FRESH)
+    app, files = follow("Show", page)[0], {}
+    monkeypatch.setattr(elements, "download", lambda _, content, name, *rest, **more: files.update({name: content}))
+    app.session_state["save"] = True
+    ran(app)
+    value, handout = ROD_FRESH["bounds"]["capped"]["value"], "certificate" if page == "overview" else "handout"
+    assert set(files) == {f"pacviz-{handout}.html", "pacviz-certificate.tex", "pacviz-certificate.json"}
+    assert json.loads(files["pacviz-certificate.json"]())["bounds"]["capped"]["value"] == pytest.approx(value)
+    table = files["pacviz-certificate.tex"]().replace(r"{\times}", r" \times ")
+    assert f"Capped & ${fmt.bound(value, 'latex')}$" in table and "attempt" in table and "rod.csv" in table
+    assert (f"certified Capped bound of {fmt.bound(value)}" in files[f"pacviz-{handout}.html"]()) == (page == "bounds")
 
 
 def test_nothing_is_called_certified_while_the_ledger_is_damaged(rod, cache):

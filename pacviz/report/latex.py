@@ -1,0 +1,133 @@
+"""The bounds as a LaTeX table. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
+
+import unicodedata
+from itertools import groupby
+
+from pacviz.certificate.caveats import attempts_sentence
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.result import Result
+from pacviz.common import escaping
+from pacviz.common import formatting as fmt
+from pacviz.report import wording
+
+_MATHS = {
+    "∂": r"\partial", "∇": r"\nabla", "∆": r"\Delta", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∏": r"\prod",
+    "√": r"\surd", "±": r"\pm", "∓": r"\mp", "·": r"\cdot", "⋅": r"\cdot", "÷": r"\div", "≤": r"\le", "≥": r"\ge",
+    "≠": r"\ne", "≈": r"\approx", "≡": r"\equiv", "∼": r"\sim", "∝": r"\propto", "≪": r"\ll", "≫": r"\gg", "∈": r"\in",
+    "⊂": r"\subset", "∪": r"\cup", "∩": r"\cap", "→": r"\to", "←": r"\gets", "↔": r"\leftrightarrow", "‖": r"\|",
+    "⇒": r"\Rightarrow", "⟨": r"\langle", "⟩": r"\rangle", "⊥": r"\perp", "ℓ": r"\ell", "ħ": r"\hbar", "ℏ": r"\hbar",
+    "°": r"^\circ", "′": "'", "ς": r"\varsigma", "⁄": "/", "•": r"\bullet",
+}  # fmt: skip
+_TEXT = {
+    "–": "--", "—": "---", "‐": "-", "‘": "`", "’": "'", "“": "``", "”": "''", '"': "''", "ß": r"\ss{}", "ø": r"\o{}",
+    "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ı": r"\i{}",
+    "†": r"\dag{}", "§": r"\S{}", "_": r"\_\allowbreak{}", "/": r"/\allowbreak{}",
+}  # fmt: skip
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
+_SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+_GREEK = "αβγδεζηθικλμνξοπρστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
+
+
+def _character(character: str) -> str:
+    if character in _MATHS:
+        return f"${_MATHS[character]}$"
+    if character in _TEXT:
+        return _TEXT[character]
+    if " " <= character <= "~" or character in _GREEK + "×…−":
+        return escaping.latex(character) or " "
+    if (plain := unicodedata.normalize("NFKD", character)) != character:
+        command = _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0])
+        return f"{command}{{{_characters(plain)}}}" if command else _characters(plain)
+    if unicodedata.category(character) in ("Cc", "Cf", "Mn"):  # unseen, or a mark that TeX lacks
+        return ""
+    return rf"[U+{ord(character):04X}]\allowbreak{{}}"
+
+
+def _characters(words: str) -> str:
+    pieces = [""]
+    for character in words:
+        if character in _ACCENTS:
+            pieces[-1] = rf"\{_ACCENTS[character]}{{{pieces[-1]}}}"
+        else:
+            pieces.append(_character(character))
+    return "".join(pieces)
+
+
+def text(words: str) -> str:
+    """Any text, for pdflatex. A character that its fonts lack is written as its code point."""
+    return _characters(" ".join(words.split()))
+
+
+def _row(result: Result) -> str:
+    numbers = [
+        fmt.bound(result.value, "latex"),
+        fmt.bound(result.value_at_prior, "latex"),
+        fmt.number(result.test_risk, style="latex"),
+        fmt.bound(result.tightness, "latex"),
+        fmt.percent(result.risk_above_caps).replace("%", r"\%").replace("<", "{<}"),
+    ]
+    cells = [text(result.bound.label), *(f"${number}$" for number in numbers)]
+    return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{").replace(r" \times ", r"{\times}") + r" \\"
+
+
+def _caps(certificate: Certificate, result: Result) -> str:
+    pairs = zip(certificate.losses, result.caps, strict=True)
+    return ", ".join(f"{text(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
+
+
+def _what_was_run(certificate: Certificate) -> list[str]:
+    at, problem, settings = certificate.settings, certificate.problem, wording.settings_of(certificate)
+    parameters = f" ({settings['parameters']})" if problem.parameters else ""
+    labels = "physics losses only"
+    if at.m_d:
+        source = f"rows of {certificate.data_file}" if certificate.data_file else "labels"
+        labels = f"$m_d = {fmt.number(at.m_d, 7, style='latex')}$ {text(source)}"
+    return [
+        text(f"{problem.title}{parameters}: bounds on the capped risk, at"),
+        rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
+        f"{labels}.",
+        text(f"Network: {settings['network']}, seed {settings['seed']}. Posterior: {settings['posterior']}."),
+    ]
+
+
+def _what_is_claimed(certificate: Certificate) -> list[str]:
+    settings, withheld = wording.settings_of(certificate), wording.no_gradient_bounds(certificate)
+    free = [result for result in certificate.results.values() if not result.bound.constant]
+    sentences = [
+        text(f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}."),
+        "A residual jumps, so no gradient bound applies."
+        if withheld
+        else "The others are also conditional on estimated constants.",
+    ]
+    if certificate.chosen.fresh:
+        sentences.append(text(f"The split is fresh. {attempts_sentence(certificate.attempts)}"))
+    sentences.append(f"Caps: {_caps(certificate, certificate.noisy_headline)}.")
+    for result in (result for result in free if not result.noisy):
+        sentences.append(f"{text(result.bound.label)} has no weight noise, and the caps {_caps(certificate, result)}.")
+    if not withheld:
+        sentences.append(text(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
+    return sentences + [text(f"Warning: {doubt}") for doubt in certificate.doubts]
+
+
+def table(certificate: Certificate) -> str:
+    rows = []
+    for _, members in groupby(certificate.results.values(), lambda result: result.bound.group):
+        rows += [r"    \midrule", *map(_row, members)]
+    caption = "\n    ".join([*_what_was_run(certificate), *_what_is_claimed(certificate)])
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"  \centering\sloppy",
+        rf"  \caption{{{caption}}}",
+        r"  \smallskip\footnotesize\setlength{\tabcolsep}{0pt}",
+        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}lrrrrr}",
+        r"    \toprule",
+        r"    Bound & Value & At the prior & Test risk & Ratio & Above caps \\",
+        *rows,
+        r"    \bottomrule",
+        r"  \end{tabular*}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,67 @@
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from pacviz.certificate.build import certify
+from pacviz.common import formatting as fmt
+from pacviz.report import latex
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Settings
+from tests.report.test_exports import certificate, records
+
+
+def compiled(folder, body):
+    """pdflatex's log."""
+    if not shutil.which("pdflatex"):
+        (pytest.fail if os.environ.get("PACVIZ_REQUIRE_LATEX") else pytest.skip)("pdflatex is not on the PATH")
+    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (folder / "paper.tex").write_text(source, encoding="ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout[-800:]
+    return (folder / "paper.log").read_text(encoding="latin-1")
+
+
+def test_the_table_has_every_bound_and_an_inert_title():
+    table = latex.table(certificate())
+    assert r"100\% \textbackslash{}input\{a\} \& \$\_\allowbreak{} $\nu$ (beta = 4)" in table
+    rows = [line.replace(r"{\times}", r" \times ") for line in table.splitlines() if line.endswith(r"\\")][1:]
+    assert [row.split(" & ")[1] for row in rows] == [
+        f"${fmt.bound(r.value, 'latex')}$" for r in certificate().results.values()
+    ]
+    assert rows[-1].startswith("    Held-out") and "no weight noise" in table
+
+
+def test_the_caption_carries_a_doubt_about_the_problem():
+    table = latex.table(replace(certificate(), doubts=["Add u(1, t) = …"]))
+    assert r"Warning: Add u(1, t) = \ldots{}" in table
+
+
+def test_the_caption_counts_the_attempts():
+    fresh = replace(certificate(), chosen=Settings(fresh=True), attempts=[SimpleNamespace(delta=0.05)] * 3)
+    assert "3 attempts" in latex.table(fresh) and r"85\%" in latex.table(fresh)
+    assert "attempt" not in latex.table(certificate())
+
+
+def test_symbols_keep_their_meaning():
+    assert latex.text("∂u₀² é µ 波") == (
+        r"$\partial$u\textsubscript{0}\textsuperscript{2} \'{e} $\mu$ [U+6CE2]\allowbreak{}"
+    )
+
+
+def test_any_character_compiles(tmp_path):
+    codes = [*range(0x500), *range(0x1D00, 0x2300), *range(0x1D400, 0x1D800, 7), 0x6CE2, 0xFB01, 0x1F30A]
+    words = ["".join(map(chr, codes[start : start + 16])) for start in range(0, len(codes), 16)]
+    body = "".join(rf"\begin{{table}}\caption{{{latex.text(word)}}}\end{{table}}\clearpage" + "\n" for word in words)
+    assert "Missing character" not in compiled(tmp_path, body)
+
+
+def test_tables_fit_an_article(tmp_path):
+    workspace, far = open_workspace(), {"sigma": 0.01, "delta": 1e-6, "threshold_factor": 1000, "cap": 0.03}
+    shown = [certify(workspace.open(run.id).records, Settings.checked(far)) for run in workspace.library.everything()]
+    shown += [certificate(), certify(records(), Settings.checked(far | {"m_d": 2}))]
+    assert "Overfull" not in compiled(tmp_path, r"\clearpage".join(map(latex.table, shown)))
