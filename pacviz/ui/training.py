@@ -83,7 +83,9 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
     if job.active:
         st.fragment(_watch, run_every=REFRESH_SECONDS)(job, job.progress, charts, awaited)
     elif job.state == "cancelled":
-        elements.warning("Cancelled. Finished stages are kept, and training resumes from its last checkpoint.")
+        trained = "What was measured is kept."
+        unfinished = "Finished stages are kept, and training resumes from its last checkpoint."
+        elements.warning(f"Cancelled. {trained if job.progress.usable else unfinished}")
     elif job.state == "failed":
         elements.error(job.error)
 

@@ -176,6 +176,8 @@ def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observa
     raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
     if isinstance(outcome, tuple) and outcome[0].names:
         raised = {"columns": outcome[0].names}  # they can be mapped even when nothing is ambiguous
+    if "quantity" in raised:  # asked for one field after another, and the earlier answers must stay on offer
+        raised["quantity"] = list(dict.fromkeys([*questions.get("quantity", []), *raised["quantity"]]))
     if any(questions.get(question) != names for question, names in raised.items()):
         questions |= raised
         st.rerun()

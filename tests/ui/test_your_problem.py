@@ -1,0 +1,74 @@
+"""What Your problem asks about an upload, and which run it takes a text for."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Experiment, Settings
+from pacviz.ui import gallery
+from pacviz.ui.view import View
+from tests.ui.conftest import button, ran, visit, words
+
+X, T = np.linspace(0, 0.04, 5), np.arange(5.0)
+U = 1000 + np.add.outer(X, T)
+
+
+def arrays(**named):
+    np.savez(content := io.BytesIO(), **named)
+    return "rows.npz", content.getvalue()
+
+
+def workbook():
+    with pd.ExcelWriter(content := io.BytesIO()) as book:
+        for name in ("first", "second"):
+            pd.DataFrame({"x": X, "t": T, "u": U[0]}).to_excel(book, sheet_name=name, index=False)
+    return "rows.xlsx", content.getvalue()
+
+
+def table(heading, *columns):
+    return "rows.csv", pd.DataFrame(np.column_stack(columns)).to_csv(index=False, header=heading).encode()
+
+
+def answer(app, label, value):
+    return ran(next(each for each in (*app.selectbox, *app.radio) if each.label == label).set_value(value))
+
+
+@pytest.mark.parametrize(
+    ("file", "label", "value", "count"),
+    [
+        (workbook, "Sheet", "second", 5),
+        (lambda: arrays(x=X, t=T, u=U), "Orientation", "xt", 25),
+        (lambda: arrays(x=X, t=T, u=U[0] * 1j), "Which quantity is u", "imag(u)", 5),
+        (lambda: table(["x", "y", *(f"t={t}" for t in T)], X, X, U), "Column of the coordinate", "x", 25),
+    ],
+)
+def test_an_error_points_to_a_control_that_settles_it(file, label, value, count):
+    app = ran(visit("problem").file_uploader[0].set_value((*file(), "")))
+    assert " above." in words(app) and "--" not in words(app) and button(app, "Train and bound").disabled
+    assert f"{count} observations, read as" in words(answer(app, label, value))
+
+
+def test_two_complex_fields_can_both_be_settled():
+    app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
+    ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))
+    answer(app, "Which quantity is u", "real(u)")
+    assert "5 observations, read as" in words(answer(app, "Which quantity is v", "abs(v)"))
+
+
+def test_every_text_that_an_example_replaced_can_be_brought_back():
+    app = visit("problem")
+    for text in ("# first", "# second"):
+        ran(ran(app.text_area(key="source").set_value(text)).selectbox(key="example").set_value("allen-cahn"))
+    back = [ran(button(app, "Bring back your text").click()).text_area(key="source").value for _ in range(3)]
+    assert back == ["# second", "# first", "# second"]
+
+
+def test_a_run_with_other_parameters_is_not_taken_for_its_text():
+    stored, source = open_workspace(), gallery.examples()["convection"].source
+    for changes, same in (({"seed": 3}, True), ({"parameters": {"beta": 2.0}}, False)):
+        opened = stored.find(stored.setup(Experiment(problem="convection", **changes)), Settings()).save()
+        wanted = gallery.run_for(source, None, View(opened, opened.run.name, Settings()))
+        assert (wanted.run.id == opened.run.id) == same
