@@ -1,5 +1,11 @@
 """The app's entry point: `streamlit run app.py`."""
 
-from pacviz import ui
+import streamlit as st
 
-ui.run_app()
+from pacviz import ui
+from pacviz.ui import routes
+
+if __name__ == "__main__":  # Streamlit's test runner runs this file as a script
+    ui.run_app()
+else:
+    app = st.App(ui.run_app, routes=routes.routes(), lifespan=routes.lifespan)

@@ -40,7 +40,7 @@ with curves:
 
 if withheld:
     ui.note(withheld)
-st.latex(wording.formula(certificate))
+ui.formula(wording.formula(certificate))
 st.caption(
     f"{wording.symbols(certificate)} The Glossary has the rest. Bounds are rounded up, so digits may not add up."
 )

@@ -17,6 +17,7 @@ from pacviz.report.figures.comparators import LOOKS
 from pacviz.settings import CAP_STEPS, DELTA_STEPS, FACTOR_STEPS, PRESET_NAMES
 
 Options = dict[str, Any]  # label → value
+FIRST_PROBLEM = "wave"  # what a link that names none opens on
 
 
 @lru_cache(maxsize=256)
@@ -127,7 +128,7 @@ SHARED = {
     "sigma": Control("slider", "Weight noise σ", _sigmas, _default_sigma,
         "The bound is on a network whose weights are each perturbed by this much. "
         "It is the width of both the prior and the posterior."),
-    "m_d": Control("slider", "Observations $m_d$", lambda run: _numbers(run.setup.m_d_steps) or {"none": None},
+    "m_d": Control("slider", "Observations m_d", lambda run: _numbers(run.setup.m_d_steps) or {"none": None},
         lambda run: run.setup.most_labels or None, "How many measured values the posterior and the bound use."),
     "threshold_factor": _slider("Gradient thresholds ×", FACTOR_STEPS, 1.0,
         "Multiplies every threshold L at which a squared input gradient is clipped. Only bounds marked † have any."),
@@ -147,7 +148,10 @@ SHARED = {
 }
 PRESET = Control("buttons", "Network", {name.title(): name for name in PRESET_NAMES}, "fast",
     "Fast is small and trained by Gauss-Newton. Paper is the paper's 3 × 256 network, trained by Adam.")
-PRESENTER = _switch("Presenter view", "Large type, and only the lesson's controls.")
+SWITCHES = {
+    "presenter": _switch("Presenter view", "Large type, and only the lesson's controls."),
+    "revealed": _switch("Reveal"),
+}
 
 ON_PAGES = {
     "along": Control("buttons", "What to vary", _knobs, "delta"),

@@ -1,55 +1,48 @@
 """What pages are made of. Every piece of text passes through HTML escaping here, and never through Markdown."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from html import escape
 from typing import Any
 
 import streamlit as st
 from pydantic_core import to_json
-from streamlit.components.v1 import declare_component
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.report import mathml
-from pacviz.report.exports import CHART_SCRIPT, emphasised, plotly_folder
+from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
+from pacviz.ui import frames, routes
 
-# st.plotly_chart remounts on new data, which flashes and loses the zoom.
+# The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
-export default function ({ data: bytes, parentElement }) {
-  const data = JSON.parse(new TextDecoder().decode(bytes));
-  window.pacvizPlotly ??= new Promise((onload) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: "PLOTLY_URL", onload }));
-  });
-  const host = parentElement.querySelector(".chart") ?? parentElement.appendChild(document.createElement("div"));
-  host.className = "chart";
-  host.style.minHeight = `${data.figure.layout.height}px`;
-  const draw = () => host.isConnected && drawChart(host, data.figure, data.reading);
-  window.pacvizPlotly.then(() => {
-    draw();
-    let look = "";
-    // The sidebar, the theme and the presenter view all change a chart without a rerun.
-    host.watch = () => {
-      const style = getComputedStyle(host), now = [host.clientWidth, style.color, style.fontSize].join();
-      if (look && now !== look) draw();
-      look = now;
-      host.showFrame?.(); // the play bar may arrive after the chart
-    };
-    host.watch();
-    host.timer ??= setInterval(() => (host.isConnected ? host.watch() : clearInterval(host.timer)), 250);
-  });
+export default function ({ data, parentElement }) {
+  const failed = () => (parentElement.textContent = "The page's script could not be loaded. Reload the page.");
+  import(new URL("SCRIPT_URL", location).href).then((app) => app.mount(parentElement, data), failed);
 }
 """
 
 
 @lru_cache(maxsize=1)
-def _chart_component(_runtime: object) -> Any:
+def _component(_runtime: object) -> Any:
     """Registered once per server, since each has its own registry."""
-    # A first-generation component is the public way to serve a folder: here, the plotly package's own script.
-    served = declare_component("plotly", path=plotly_folder())
-    script = CHART_SCRIPT + _MOUNT.replace("PLOTLY_URL", f"component/{served.name}/plotly.min.js")
-    return st.components.v2.component("pacviz_chart", js=script, isolate_styles=False)
+    script = _MOUNT.replace("SCRIPT_URL", routes.script_url("app"))
+    return st.components.v2.component("pacviz", js=script, isolate_styles=False)
+
+
+def _mount(key: str, data: bytes) -> None:
+    """As bytes, because Streamlit would search a dict for data frames and then serialise it twice."""
+    _component(st.runtime.get_instance())(key=key, data=data)
+
+
+def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
+    """Tells the browser what a rerun has shown, and how to ask for frames of it."""
+    folds = {name: json.loads(part) for name, part in frame.parts.items() if name.startswith("details-")}
+    about = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.taken}
+    _mount("sync", to_json({"sync": about | {"sliders": frame.sliders, "folds": folds}}))
 
 
 def shown() -> list[Chart | str]:
@@ -57,20 +50,27 @@ def shown() -> list[Chart | str]:
     return st.session_state.setdefault("shown", [])
 
 
-def html(markup: str, in_handout: bool = True) -> None:
+def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
+    """It follows the sliders while they move, unless it is not `live`."""
+    frame, name = frames.current(), ""
     if in_handout:
         shown().append(markup)
-    st.html(markup)
+    if live:
+        name = f"html-{len(frame.parts)}"
+        frame.parts[name] = to_json(markup)
+    if not frame.off_stage:
+        # With the count of moves, a rerun also redraws what is as the last rerun left it, but has moved since.
+        st.html(f'<div class="part" data-part="{name}" data-moves="{frames.visitor().taken}">{markup}</div>')
 
 
 def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
     """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
-    figure = figure | {"layout": figure["layout"] | {"uirevision": f"{st.session_state.get('run_name')} {zoom_group}"}}
+    frame, name, subject = frames.current(), f"chart-{key}", f"{st.session_state.get('run_name')} {zoom_group}"
     shown().append(Chart(figure, reading))
-    # As bytes, because Streamlit would search a dict for data frames and then serialise it twice.
-    data = to_json({"figure": figure, "reading": reading}, inf_nan_mode="null")
-    with place or contextlib.nullcontext():
-        _chart_component(st.runtime.get_instance())(key=f"chart-{key}", data=data)
+    part = frame.parts[name] = to_json({"figure": figure, "reading": reading, "subject": subject}, inf_nan_mode="null")
+    if not frame.off_stage:
+        with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom
+            _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), frames.visitor().taken, part))
 
 
 def answer(sentence: str) -> None:
@@ -87,7 +87,12 @@ def note(words: str) -> None:
 
 
 def warning(words: str) -> None:
-    html(f'<p class="warning" role="alert">{html_text(words)}</p>')
+    warnings([words])
+
+
+def warnings(all_words: Iterable[str]) -> None:
+    """One element however many there are, so that they can come and go while a slider moves."""
+    html("".join(f'<p class="warning" role="alert">{html_text(words)}</p>' for words in all_words))
 
 
 def error(message: str) -> None:
@@ -99,8 +104,9 @@ def error(message: str) -> None:
 
 
 def formula(latex: str) -> None:
-    shown().append(mathml.block(latex))
-    st.latex(latex)
+    if not frames.current().off_stage:
+        shown().append(mathml.block(latex))
+    html(f'<div class="typeset" data-latex="{escape(latex)}"></div>', in_handout=False)
 
 
 def table(content: Table, place: DeltaGenerator | None = None) -> None:
@@ -132,5 +138,9 @@ def download(
 
 def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:
     """A fold whose content costs nothing until it is opened."""
-    fold = st.expander(label, start_open, key=f"details-{key}", on_change="rerun")
+    frame, name = frames.current(), f"details-{key}"
+    frame.parts[name] = to_json(label)
+    if frame.off_stage:
+        return st.container() if st.session_state.get(name, start_open) else None
+    fold = st.expander(label, start_open, key=name, on_change="rerun")
     return fold if fold.open else None

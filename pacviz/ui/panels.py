@@ -114,8 +114,7 @@ def unmeasured(view: View) -> None:
 def caveats(certificate: Certificate) -> None:
     """Warnings stand in the open, and the rest is one click away."""
     items = caveats_of(certificate, certificate.headline)
-    for text in (*certificate.data_warnings, *(item.text for item in items if item.warning)):
-        elements.warning(text)
+    elements.warnings([*certificate.data_warnings, *(item.text for item in items if item.warning)])
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:
             elements.html(f"<ul>{''.join(f'<li>{tables.html_text(item.text)}</li>' for item in items)}</ul>")

@@ -3,13 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-import streamlit as st
-
 from pacviz.certificate.records import Records
-from pacviz.common import escaping
 from pacviz.report import player
 from pacviz.report.figures.fields import Fields
-from pacviz.ui import controls, elements
+from pacviz.ui import controls, elements, link
 from pacviz.ui.catalogue import ON_PAGES
 
 _ROOM_FOR_BUTTONS = 30  # in characters
@@ -33,7 +30,7 @@ def slice_share(run: Records) -> float:
         return 0.5
     if problem.domain.time == 1:
         return controls.page_control("time")
-    name = escaping.markdown(problem.coordinates[len(problem.coordinates) // 2])
+    name = problem.coordinates[len(problem.coordinates) // 2]
     return controls.draw("slice", replace(ON_PAGES["slice"], label=f"Slice at {name}"), run)
 
 
@@ -41,4 +38,4 @@ def play_bar(fields: Fields) -> None:
     """It runs in the browser, which also writes its place into the link."""
     control = ON_PAGES["time"]
     shares = control.options_for(None)
-    elements.html(player.markup(fields, shares.get(st.query_params.get("time", ""), control.default), shares))
+    elements.html(player.markup(fields, link.value_of("time", control), shares), live=False)

@@ -3,6 +3,8 @@
 import contextlib
 import gc
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,18 +12,21 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
 from pacviz.common.errors import InputError, MissingError, shorten
-from pacviz.report import exports, lessons
+from pacviz.report import exports
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
-from pacviz.ui import controls, elements, panels, rights, saving, teaching, training
-from pacviz.ui.catalogue import ON_PAGES, PRESENTER, SHARED
+from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun
+from pacviz.ui import controls, elements, frames, link, menu, panels, rights, saving, teaching, training
+from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES
 from pacviz.ui.menu import PAGES, navigate
 from pacviz.ui.server import stay_offline, taking_turns
-from pacviz.ui.view import View
+from pacviz.ui.view import View, own_runs
 
-_STYLE = re.sub(
-    r"/\*.*?\*/", "", exports.CHART_STYLE + (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
-)
+_FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
+_KEPT_BY_RESET = ("problem", "preset", "presenter", "view", "topic")  # they say what is looked at, and not how
+_SHEETS = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.css")))
+_STYLE = re.sub(r"/\*.*?\*/", "", exports.CHART_STYLE + "".join(_SHEETS))
 _PRESENTING = (
     "@media (min-width: 900px) { html { font-size: 20px } p.answer { font-size: "
     "1.25rem } } .st-key-tools, h1.page-title { display: none }"
@@ -31,7 +36,7 @@ _UNREVEALED = (  # a curve would give the answer away
     ".chart-plot::after { content: 'Hidden until you reveal the answer'; position: absolute; inset: 0; display: grid; "
     "place-content: center; border-radius: 0.5rem; background: rgba(138, 143, 152, 0.15); opacity: 0.7 }"
 )
-_NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin, .st-key-reset { display: none }"
+_NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin { display: none }"
 _TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 stay_offline()
@@ -39,15 +44,18 @@ gc.set_threshold(20_000)  # a rerun makes thousands of short-lived objects, so t
 
 
 def open_page() -> None:
-    """Every page starts with this. On a fresh server a deep link runs its page without app.py."""
+    """Every page starts with this. Run as a plain script, app.py is skipped when a deep link comes first."""
     if "view" not in st.session_state.get("shell", {}):
         navigate()
         st.rerun()
 
 
 def current_view() -> View:
-    st.session_state["shell"]["uses_run"] = True
-    return st.session_state["shell"]["view"]
+    shell = st.session_state["shell"]
+    shell["uses_run"] = True
+    if isinstance(shell["view"], InputError):
+        raise shell["view"]
+    return shell["view"]
 
 
 def shown_view() -> View:
@@ -65,121 +73,145 @@ def page_sidebar() -> DeltaGenerator:
     return st.session_state["shell"]["sidebar"]
 
 
-def _read_link() -> None:
-    """On a visitor's first run only; afterwards the controls write the link."""
-    link = st.query_params.to_dict()
-    name = link.pop("lesson", teaching.NONE)
-    remarks = controls.apply(link, reset=False)
-    if name in lessons.lesson_files():
-        st.session_state["lesson"] = name
-        if link.keys() <= {"presenter"}:  # otherwise the link already says where the lesson had got to
-            st.session_state["lesson_to_start"] = name
-    elif name != teaching.NONE:
-        remarks.append(f"the lesson {shorten(name, 30)} was dropped")
-    st.session_state["remarks"] = remarks
+def presenting() -> bool:
+    return link.is_on("presenter")
 
 
-def _current_lesson() -> Lesson | None:
-    name = st.session_state.get("lesson", teaching.NONE)
-    try:
-        return teaching.load(name) if name != teaching.NONE and name in lessons.lesson_files() else None
-    except InputError as error:
-        st.session_state["remarks"] = [str(error)]
-        return None
+def _reset() -> None:
+    if isinstance(teaching.current(), Lesson):
+        teaching.go_to(link.choices()["lesson"], keep=tuple(SWITCHES))
+    else:
+        link.change({})
+        link.change({key: None for key in link.choices() if key not in (*_KEPT_BY_RESET, "lesson")})
 
 
-def _toggle_pin(view: View) -> None:
-    if not st.session_state.pop("pinned", None):
+def _toggle_pin() -> None:
+    state = st.session_state
+    if not state.pop("pinned", None):
+        link.change({})
         with contextlib.suppress(MissingError, InputError):
-            shown = st.session_state["shell"].get("certified") or view
-            st.session_state["pinned"] = shown.certificate and shown
+            view = link.view_of(*link.chosen_run(own_runs(), link.choices()))
+            shown = ("certified" in state["shell"] and panels.certified(view)) or view
+            state["pinned"] = shown.certificate and shown
 
 
-def _sidebar(lesson: Lesson | None) -> tuple[View, DeltaGenerator, DeltaGenerator]:
-    wanted = lesson.controls if lesson else []
-    first = wanted if presenting() and lesson else [*controls.FIRST_SHOWN, *wanted]
-    with st.sidebar:
-        for_page, shared, hidden = st.container(), st.container(key="shared"), st.container(key="hidden")
-        places = dict.fromkeys(first, shared.container())
-        more = None if presenting() else shared.expander("More settings", key="more", on_change="rerun")
-        view = controls.shared_controls(dict.fromkeys(SHARED, more) | places if more and more.open else places, hidden)
-        if not controls.at_rest("lesson", teaching.NONE):
-            hidden.selectbox("Lesson", [teaching.NONE, *lessons.lesson_files()], key="lesson", bind="query-params")
-        with st.container(horizontal=True, gap="small"):
-            label, about = "Unpin" if pinned() else "Pin", "Keep these bounds on the charts while you move on."
-            st.button(label, key="pin", help=about, on_click=_toggle_pin, args=(view,))
-            st.button("Reset", key="reset", on_click=controls.reset)
-            tools = st.container(key="tools", width="content")
-        controls.draw("presenter", PRESENTER, None)
-    return view, for_page, tools
-
-
-def _prepare(key: str, pages: dict[str, StreamlitPage]) -> Lesson | None:
-    """Set controls from the link, a lesson or a new run. Streamlit reads the link as a run starts, hence the reruns."""
-    state, link = st.session_state, st.query_params.to_dict()
+def _settle_choices(key: str, pages: dict[str, StreamlitPage]) -> Lesson | InputError | None:
+    """From the address, the sliders' moves or a lesson that starts. The link is then written, once."""
+    state = st.session_state
+    remarks: list[str] = []
     if "shell" not in state:
         state["shell"] = {}
-        _read_link()
-    if values := state.pop("switch_to", None):
-        defaults = state.get("defaults", {})
-        controls.apply(values, reset=False)
-        state["defaults"] = defaults  # the last run's, so that controls left at them move to this run's
-    lesson = _current_lesson()
-    if lesson and "lesson_to_start" in state:
-        if lesson.page != key and lesson.page in pages:
-            st.switch_page(pages[lesson.page])
-        controls.write_to_link("lesson", state["lesson"])
-        shown = {"presenter": state.get("presenter", False)}
-        state["remarks"] = state.get("remarks", []) + controls.apply(teaching.opening(lesson) | shown, reset=True)
+        chosen, remarks = link.read(st.query_params.to_dict())
+        link.replace(chosen)
+    elif link.is_navigation():
+        link.replace(st.query_params.to_dict())
+    lesson, name = teaching.current(), link.choices().get("lesson")
+    if name not in (None, "none") and not lesson:
+        remarks.append(f"the lesson {shorten(name, 30)} was dropped")
+    link.change({} if lesson else {"lesson": None, "revealed": None})
+    state["remarks"] = state.get("remarks", []) + remarks
+    if isinstance(lesson, Lesson) and teaching.is_starting():
+        state["remarks"] += teaching.start(lesson)
         state.pop("pinned", None)
-    state.pop("lesson_to_start", None)
-    if st.query_params.to_dict() != link:
-        st.rerun()
+        if lesson.page != key and lesson.page in pages:
+            st.switch_page(pages[lesson.page], query_params=link.choices())
+    link.write()
     return lesson
 
 
-def presenting() -> bool:
-    return bool(st.session_state.get("presenter"))
+def _sidebar(own: dict[str, Run], view: View | InputError, wanted: list[str] | None) -> list[DeltaGenerator]:
+    """`wanted` are a lesson's controls. Returns the places for the page's own controls and for the Save menu."""
+    alone = presenting() and wanted is not None and isinstance(view, View)
+    with st.sidebar:
+        for_page, shared = st.container(key="for-page"), st.container(key="shared")
+        places = dict.fromkeys([*([] if alone else _FIRST_SHOWN), *(wanted or [])], shared.container(key="first"))
+        controls.problem_controls(own, places)
+        if isinstance(view, View):
+            typed = any(key.startswith(link.BY_HAND) for key in link.choices())  # a slip in one must be seen
+            more = None if presenting() else shared.expander("More settings", typed, key="more", on_change="rerun")
+            controls.shared_controls(
+                view.records, dict.fromkeys(SHARED, more) | places if more and more.open else places
+            )
+        with st.container(horizontal=True, gap="small", key="actions"):
+            label, about = "Unpin" if pinned() else "Pin", "Keep these bounds on the charts while you move on."
+            st.button(label, key="pin", help=about, on_click=_toggle_pin)
+            st.button("Reset", key="reset", on_click=_reset)
+            tools = st.container(key="tools", width="content")
+        controls.draw("presenter", SWITCHES["presenter"], None)
+    return [for_page, tools]
+
+
+def _body(
+    key: str,
+    page: Callable[[], None],
+    view: View | InputError,
+    lesson: Lesson | InputError | None,
+    side: DeltaGenerator,
+) -> None:
+    """All that follows a slider."""
+    state = st.session_state
+    state["shown"], state["shell"] = [], {"view": view, "sidebar": side}
+    # One container for all that may or may not precede the page, so that its charts keep their place.
+    with (heading := st.container()):
+        if remarks := state.pop("remarks", None):  # a rerun shows them, once
+            words = f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest."
+            elements.html(f'<p class="warning" role="alert">{html_text(words)}</p>', live=False)
+    try:
+        with heading:
+            if lesson:
+                teaching.card(lesson, view)
+            else:
+                elements.html(f'<h1 class="page-title">{html_text(PAGES[key].title)}</h1>', False, live=False)
+        page()
+    except MissingError:
+        training.needs_training(current_view())
+    except InputError as error:
+        elements.error(str(error))
+
+
+def _again(key: str, run: tuple[OpenRun, Run], lesson: Lesson | InputError | None) -> None:
+    _body(key, lambda: exec(menu.script(key), {"__name__": "__main__"}), link.view_of(*run), lesson, st.sidebar)
+
+
+def _style(key: str, lesson: Lesson | InputError | None) -> str:
+    style = "" if "uses_run" in st.session_state["shell"] else _NO_RUN
+    if presenting():
+        style += _PRESENTING
+    if isinstance(lesson, Lesson) and lesson.page == key:
+        if not link.is_on("revealed"):
+            style += _UNREVEALED
+        if presenting():
+            style += "".join(f".st-key-{name} {{ display: none }}" for name in ON_PAGES if name not in lesson.controls)
+    return style or "html {}"
 
 
 @rights.visit()
 @taking_turns()
 def run_app() -> None:
     st.set_page_config(page_icon="📐", layout="wide")
-    state = st.session_state
-    state["shown"] = []
+    state, visitor, frame = st.session_state, frames.visitor(), frames.start(frames.Frame())
+    visitor.rerun += 1
     key, pages = navigate()
-    lesson = _prepare(key, pages)
-    st.html(f"<style>{_STYLE}</style>")
-    view, for_page, tools = _sidebar(lesson)
-    shell = state["shell"] = {"view": view, "sidebar": for_page}
-    # One container for all that may or may not precede the page, so that its charts keep their place.
-    with (heading := st.container()):
-        if remarks := state.pop("remarks", None):
-            elements.warning(
-                f"Some values could not be used as given: {'; '.join(remarks[:8])}. Defaults fill the rest."
-            )
+    lesson, own = _settle_choices(key, pages), own_runs()
+    view: View | InputError
     try:
-        with heading:
-            if lesson:
-                teaching.card(state["lesson"], lesson, view)
-            else:
-                st.html(f'<h1 class="page-title">{html_text(PAGES[key].title)}</h1>')
-        pages[key].run()
-    except MissingError:
-        training.needs_training(current_view())
+        run = link.chosen_run(own, link.choices())
+        view, state["run_name"] = link.view_of(*run), run[1].id
     except InputError as error:
-        elements.error(str(error))
-    with tools:
-        saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell, lesson)
-
-    style = "" if "uses_run" in shell else _NO_RUN
-    if presenting():
-        style += _PRESENTING
-    if lesson and not state.get("revealed"):
-        style += _UNREVEALED
-    if presenting() and lesson:
-        style += "".join(f".st-key-{name} {{ display: none }}" for name in ON_PAGES if name not in lesson.controls)
-    st.html(f"<style>{style or 'html {}'}</style>")
+        view = error
+    st.html(f"<style>{_STYLE}</style>")
+    st.html(menu.bar(key, pages))
+    sync = st.container(key="hidden")
+    for_page, tools = _sidebar(own, view, lesson.controls if isinstance(lesson, Lesson) else None)
+    _body(key, pages[key].run, view, lesson, for_page)
+    if isinstance(view, View):
+        with tools:
+            shell, taught = state["shell"], lesson if isinstance(lesson, Lesson) else None
+            saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell, taught)
+        if PAGES[key].group != menu.OWNERS_GROUP:  # those pages store what they are given, so they always rerun
+            visitor.stage = frames.Stage(partial(_again, key, run, lesson), link.choices(), frame)
+    st.html(f"<style>{_style(key, lesson)}</style>")
+    with sync:
+        elements.sync(visitor, frame)
     if state.pop("scroll_to_top", False):
         st.html(_TO_TOP, unsafe_allow_javascript=True)

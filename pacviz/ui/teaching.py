@@ -6,12 +6,12 @@ from pacviz.common.errors import InputError, unknown
 from pacviz.report import lessons
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
-from pacviz.ui import elements
-from pacviz.ui.catalogue import ON_PAGES, SHARED
+from pacviz.ui import controls, elements, frames, link
+from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES
 from pacviz.ui.menu import PAGES
 from pacviz.ui.view import View
 
-NONE = "none"
+_DEFAULT_PROBLEM = "wave"  # of a lesson that names none
 
 
 def load(name: str) -> Lesson:
@@ -23,31 +23,53 @@ def load(name: str) -> Lesson:
     return lesson
 
 
-def go_to(name: str) -> None:
-    st.session_state.update(lesson=name, lesson_to_start=name, revealed=False)
+def current() -> Lesson | InputError | None:
+    """A broken lesson is still a step of the course, so it is returned as its fault."""
+    name = link.choices().get("lesson")
+    try:
+        return load(name) if name and name in lessons.lesson_files() else None
+    except InputError as error:
+        return error
 
 
-def opening(lesson: Lesson) -> dict[str, object]:
-    """The controls as a lesson starts, so that nothing is left over from the last one."""
-    on_page = {key: ON_PAGES[key].default for key in ("along", "curves", "relative")} if lesson.page == "bounds" else {}
-    return {"problem": "wave", "preset": "fast", **on_page, **lesson.set}
+def go_to(name: str, keep: tuple[str, ...] = ("presenter",)) -> None:
+    """Nothing is left over from the last lesson."""
+    link.replace({"lesson": name} | {key: label for key, label in link.choices().items() if key in keep})
 
 
-def card(name: str, lesson: Lesson, view: View) -> None:
-    names = list(lessons.lesson_files())
-    index = names.index(name)
+def is_starting() -> bool:
+    """Otherwise the link says where the lesson has got to."""
+    return link.choices().keys() <= {"lesson", *SWITCHES}
+
+
+def start(lesson: Lesson) -> list[str]:
+    """Set its controls, and say what could not be used."""
+    opening, remarks = link.read({"problem": _DEFAULT_PROBLEM, **lesson.set})
+    link.replace(link.choices() | opening)
+    return remarks
+
+
+def _steps(names: list[str], index: int, can_reveal: bool) -> None:
+    """Their keys are those that a clicker presses, in navigation.js."""
+    if can_reveal:
+        controls.draw("revealed", SWITCHES["revealed"], None)
+    for label, there in (("Back", index - 1), ("Next", index + 1)):
+        name, key, at_end = names[there % len(names)], f"lesson-{label.lower()}", not 0 <= there < len(names)
+        st.button(label, key, on_click=go_to, args=(name,), disabled=at_end, type="tertiary")
+    st.button("Leave", on_click=link.change, args=({"lesson": None, "revealed": None},), type="tertiary")
+
+
+def card(lesson: Lesson | InputError, view: View | InputError) -> None:
     with st.container(key="lesson-card"):
-        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            st.html(f"<b>{index + 1}/{len(names)}. {html_text(lesson.title)}</b>")
-            revealed = st.toggle("Reveal", key="revealed")
-            for label, step in (("Back", -1), ("Next", 1)):
-                there = (names[(index + step) % len(names)],)
-                st.button(
-                    label, on_click=go_to, args=there, disabled=not 0 <= index + step < len(names), type="tertiary"
-                )
-            st.button("Leave", on_click=go_to, args=(NONE,), type="tertiary")
-        elements.text(
-            lessons.answer(lesson, view.records, view.settings)
-            if revealed
-            else f"{lesson.question} Predict, then reveal."
-        )
+        if not frames.current().off_stage:
+            name, names = link.choices()["lesson"], list(lessons.lesson_files())
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                title = lesson.title if isinstance(lesson, Lesson) else name
+                st.html(f"<b>{names.index(name) + 1}/{len(names)}. {html_text(title)}</b>")
+                _steps(names, names.index(name), isinstance(lesson, Lesson))
+        if isinstance(lesson, InputError):
+            elements.error(str(lesson))
+        elif link.is_on("revealed") and isinstance(view, View):
+            elements.text(lessons.answer(lesson, view.records, view.settings))
+        else:
+            elements.text(f"{lesson.question} Predict, then reveal.")

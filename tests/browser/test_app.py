@@ -35,9 +35,9 @@ def test_a_link_round_trip(page, server):
     page.get_by_text("More settings").click()
     expect(page.locator(".st-key-cap")).to_have_count(0)
     sentence = page.locator(".answer").inner_text()
-    page.get_by_role("link", name="Lessons").click()
+    page.get_by_role("link", name="Learn").click()
     expect(page.locator(".answer")).to_contain_text("Each lesson")
-    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("link", name="Explore").click()
     expect(page.locator(".answer")).to_have_text(sentence)
     link = page.url
     assert "delta=0.02" in link and "constants=Borrowed" in link
@@ -99,7 +99,7 @@ def test_a_lecturer_goes_through_every_lesson(page, server):
         if number:
             card.get_by_role("button", name="Next").click()
         expect(card).to_contain_text(lesson.question)
-        expect(page.locator(f".st-key-{lesson.controls[0]}[data-stale=false]")).to_be_visible()
+        expect(page.locator(f".st-key-{lesson.controls[0]}:not([data-stale=true])")).to_be_visible()
         expect(page.locator(".st-key-preset[data-stale=false]")).to_be_hidden()
         expect(page).to_have_url(re.compile(f"along={quote('σ')}" if lesson.set.get("along") == "sigma" else "lesson="))
         card.get_by_text("Reveal", exact=True).click()

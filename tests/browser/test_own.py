@@ -98,7 +98,7 @@ def test_an_upload_and_its_answers_last_until_a_cancelled_run_is_resumed(page, s
     expect(read).to_have_count(0)
     write(page, HEAT)
     expect(read).to_be_visible()
-    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("link", name="Explore").click()
     expect(editor(page)).to_have_count(0)
     page.go_back()
     expect(read).to_be_visible()

@@ -20,9 +20,9 @@ def test_play_runs_in_the_browser_and_in_the_handout(page, tmp_path):
     def play_to_the_end():
         expect(label).to_have_text("t = 0.75")
         before, top = plot.evaluate(SHOWN)
-        page.get_by_role("button", name="Play").click()
+        page.locator(".player").get_by_role("button", name="Play").click()
         expect(label).to_have_text("t = 1")
-        expect(page.get_by_role("button", name="Play")).to_be_visible()
+        expect(page.locator(".player").get_by_role("button", name="Play")).to_be_visible()
         assert [before, *plot.evaluate(SHOWN)] == pytest.approx([0.4770, 0.3727, top], abs=1e-4)  # exp(−π²t/10)
 
     with serving(tmp_path) as server:

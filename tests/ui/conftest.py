@@ -37,3 +37,13 @@ def charts(app):
 
 def button(app, label):
     return next(each for each in app.button if each.label == label)
+
+
+def markup(app):
+    return [each.proto.body for each in app.get("html")]
+
+
+def slide(app, **labels):
+    """As the browser does where a move takes a rerun."""
+    app.session_state["visitor"].move(0, 1, labels)
+    return ran(app)

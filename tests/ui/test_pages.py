@@ -16,7 +16,7 @@ from pacviz.ui import server
 from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
 from tests.conftest import ROOT
-from tests.ui.conftest import button, charts, ran, visit, words
+from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
 
 EXPECTED = {
     "overview": ("With probability 95%", 1),
@@ -95,7 +95,7 @@ def test_the_bounds_page_agrees_with_the_command(bound, m_d):
     app = visit("bounds", bound=bound, m_d=str(m_d), delta="0.01")
     value = pacviz.certify("wave", m_d=m_d, delta=0.01)["bounds"][bound]["value"]
     assert f"bound of {fmt.bound(value)}" in words(app)
-    assert fmt.bound(value, "latex") in app.latex[0].value
+    assert fmt.bound(value, "latex") in next(html.unescape(body) for body in markup(app) if "data-latex" in body)
     now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
     assert now["y"] == pytest.approx([value], rel=1e-12, abs=0)
 
@@ -146,7 +146,7 @@ def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
     app = visit()
     first = words(app)
     assert "fixed in advance" in first
-    ran(app.select_slider(key="sigma").set_value("1e-5"))
+    slide(app, sigma="1e-5")
     assert "exploratory" in words(app) and "no longer optimal" in words(app)
     assert jobs.active_jobs() == []
     assert words(ran(button(app, "Reset").click())) == first
@@ -162,7 +162,7 @@ def test_every_page_works_with_held_out_as_the_headline(page):
 
 def test_a_pin_says_what_changed():
     app = ran(button(visit(), "Pin").click())
-    ran(app.select_slider(key="m_d").set_value("300"))
+    slide(app, m_d="300")
     assert "m_d 30,000 → 300" in app.session_state["shown"][2].reading
     assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
 
@@ -170,7 +170,8 @@ def test_a_pin_says_what_changed():
 def test_defaults_follow_the_run_and_choices_stay():
     app = visit(delta="0.01")
     ran(app.segmented_control(key="preset").set_value("Paper"))
-    assert [app.session_state[key] for key in ("delta", "sigma", "cap")] == ["0.01", "1e-3", "paper"]
+    at = app.session_state["shell"]["view"].certificate.settings
+    assert (at.delta, at.sigma, at.cap) == (0.01, 1e-3, "paper")
 
 
 def test_borrowed_constants_are_not_passed_off_as_measured():
@@ -185,10 +186,10 @@ def test_thresholds_by_hand():
 
 
 def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
-    app = visit(delta="7", sigma="nan", m_d="260", problem="![x](y)", colour="red", lesson="gone")
+    app = visit(delta="7", sigma="nan", m_d="260", preset="![x](y)", colour="red", lesson="gone")
     text = words(app)
     assert all(
-        f"{name} was dropped" in text for name in ["delta = '7'", "sigma = 'nan'", "problem = '![x](y)'", "'gone'"]
+        f"{name} was dropped" in text for name in ["delta = '7'", "sigma = 'nan'", "preset = '![x](y)'", "'gone'"]
     )
     assert "'colour' is not a control" in text and "was moved to 300" in text and "With probability 95%" in text
 
@@ -197,7 +198,7 @@ def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
 def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
     lesson, app = lessons.read_lesson(lessons.lesson_files()[name]), visit(lesson=name)
     assert lesson.question in words(app) and "dropped" not in words(app)
-    assert app.session_state["problem"].lower() == lesson.set["problem"]
+    assert app.session_state["choices"]["problem"].lower() == lesson.set["problem"]
     assert len(charts(app)) == EXPECTED[lesson.page][1]
     ran(app.toggle(key="revealed").set_value(True))
     settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}

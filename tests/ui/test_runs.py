@@ -182,7 +182,7 @@ def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     app = visit(problem=rod.id)
     shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
-    assert "dropped" in words(app) and set(app.selectbox(key="problem").options) == shipped
+    assert "is not here" in words(app) and set(app.selectbox(key="problem").options) == shipped
 
 
 def test_a_trained_example_opens_at_its_own_default_sigma():

@@ -113,10 +113,7 @@ function showStop(slider) {
 }
 
 function writeStop(slider) {
-  if (!slider.isConnected || !location.protocol.startsWith("http")) return;
-  const url = new URL(location);
-  url.searchParams.set("time", stopOf(slider)[1]);
-  history.replaceState(history.state, "", url);
+  slider.dispatchEvent(new CustomEvent("pacviz-time", { bubbles: true, detail: stopOf(slider)[1] }));
 }
 
 function pause(slider) {
@@ -154,8 +151,8 @@ function atFrame(data, frame) {
   return data.map((trace, k) => ({ ...trace, ...structuredClone(changes[k]) }));
 }
 
-function drawChart(host, figure, reading) {
-  if (!host.firstChild) build(host);
+function drawChart(host, figure, reading, subject = "") {
+  if (!host.querySelector(".chart-plot")) build(host);
   host.querySelector("b").textContent = figure.layout.meta.title;
   host.querySelector(".chart-reading").textContent = reading;
   const plot = host.querySelector(".chart-plot");
@@ -163,6 +160,7 @@ function drawChart(host, figure, reading) {
   plot.setAttribute("role", "img");
   plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
   const { data, layout } = themed(host, figure);
+  layout.uirevision = subject;
   const wanted = () => figure.frames?.[playerSlider()?.value];
   let frame = wanted();
   Plotly.react(plot, atFrame(data, frame), layout, CONFIG);

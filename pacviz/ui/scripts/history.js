@@ -1,0 +1,22 @@
+// One gesture is one step of the browser's history, however often it changes the address.
+
+let gestureIsNew = false;
+for (const type of ["pointerdown", "keydown", "click"]) {
+  addEventListener(type, (event) => (gestureIsNew ||= type === "click" ? event.detail === 0 : !event.repeat), true);
+}
+addEventListener("popstate", ({ isTrusted }) => isTrusted && (gestureIsNew = false));
+
+function meaningOf(address) {
+  const url = new URL(address, location);
+  url.searchParams.sort();
+  return `${url.pathname}?${url.searchParams}`;
+}
+
+history.pushState = history.replaceState = (state, title, url = location.href) => {
+  const changes = meaningOf(url) !== meaningOf(location.href);
+  History.prototype[changes && gestureIsNew ? "pushState" : "replaceState"].call(history, state, title, url);
+  gestureIsNew &&= !changes;
+};
+
+// Streamlit answers this as it does Back: with a rerun of whatever the address says.
+const rerunFromAddress = () => dispatchEvent(new PopStateEvent("popstate"));

@@ -1,0 +1,71 @@
+// The entry point for elements.py: a chart's place in the page, or word of a finished rerun.
+
+const charts = new Map(); // each one's element, by the name of its part
+let plotly = null;
+
+function loadPlotly() {
+  return (plotly ??= new Promise((onload, onerror) => {
+    if (window.Plotly) onload();
+    else document.head.append(Object.assign(document.createElement("script"), { src: PLOTLY_URL, onload, onerror }));
+  }));
+}
+
+function showFailure(host) {
+  plotly = null;
+  host.innerHTML = `<p class="warning" role="alert">The chart could not be drawn. <button class="chart-action">Try again</button></p>`;
+  host.querySelector("button").onclick = () => draw(host);
+}
+
+async function draw(host, marksOnly = false) {
+  try {
+    if (!window.Plotly) await loadPlotly();
+    const { figure, reading, subject } = host.chart;
+    host.waiting = false;
+    if (host.isConnected) drawChart(host, figure, reading, subject, marksOnly);
+  } catch (error) {
+    console.error(error);
+    showFailure(host);
+  }
+}
+
+// While a slider moves, a chart that is out of sight waits until it is scrolled to, or the slider rests.
+const sight = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    target.outOfSight = !isIntersecting;
+    if (isIntersecting && target.waiting) draw(target);
+  }
+});
+
+function showChart(host, chart, moving) {
+  if (!host) return;
+  host.chart = chart;
+  host.waiting = moving && host.outOfSight;
+  host.restedAt = performance.now() + 500;
+  if (!host.waiting) draw(host, moving);
+}
+
+// The sidebar, the theme and the presenter view all change a chart without a rerun.
+setInterval(() => {
+  for (const [name, host] of charts) {
+    if (!host.isConnected) {
+      charts.delete(name);
+      sight.unobserve(host);
+      continue;
+    }
+    const style = getComputedStyle(host), look = [host.clientWidth, style.color, style.fontSize].join();
+    if ((host.look && look !== host.look) || (host.waiting && performance.now() > host.restedAt)) draw(host);
+    host.look = look;
+    host.showFrame?.(); // the play bar may arrive after the chart
+  }
+}, 250);
+
+export function mount(parent, bytes) {
+  const { sync: latest, name, chart } = JSON.parse(new TextDecoder().decode(bytes));
+  if (latest) return sync(latest);
+  const host = parent.querySelector(".chart") ?? parent.appendChild(document.createElement("div"));
+  host.className = "chart";
+  host.style.minHeight = `${chart.figure.layout.height}px`;
+  charts.set(name, host);
+  sight.observe(host);
+  showChart(host, chart, false);
+}
