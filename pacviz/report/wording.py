@@ -143,6 +143,7 @@ def split_of_bound(certificate: Certificate) -> str:
 def formula(certificate: Certificate) -> str:
     """The headline's formula as LaTeX, above the same with the current numbers in it."""
     (symbols, numbers, where), value = certificate.headline.formula, fmt.bound(certificate.headline.value, "latex")
+    where = where.replace(r",\quad ", r", \\[4pt] &\qquad ")  # a line each, so that a printed page cuts none
     return (
         rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \\[4pt] "
         rf"&\quad \text{{where }} {where} \end{{aligned}}"

@@ -10,13 +10,18 @@ from pacviz.report.lessons import Lesson
 from pacviz.ui import elements, panels
 from pacviz.ui.view import View
 
-# The menu is filled only once it is open, which is too late for Streamlit to move the focus into it.
+# The menu is filled only once it is open, which is too late for Streamlit to move the focus into it. A button also
+# drops the focus while it is disabled for its download.
 _TAKE_FOCUS = """<script>{
-  let frames = 120;
+  const regain = ([{ target }]) => document.activeElement === document.body && target.focus();
+  let frames = 600;
   const take = () => {
     const first = document.querySelector(".st-key-save-handout button");
     first?.focus();
-    if (document.activeElement !== first && frames--) requestAnimationFrame(take);
+    if (document.activeElement === first) {
+      const menu = first.closest("[data-testid=stPopoverBody]");
+      new MutationObserver(regain).observe(menu, { subtree: true, attributeFilter: ["disabled"] });
+    } else if (frames--) requestAnimationFrame(take);
   };
   take();
 }</script>"""

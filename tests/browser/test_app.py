@@ -82,6 +82,7 @@ def test_take_aways(page, server, tmp_path):
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.get_by_role("button", name="handout")).to_be_focused()
     assert r"\toprule" in saved(page, page.get_by_role("button", name="LaTeX")).read_text()
+    expect(page.get_by_role("button", name="LaTeX")).to_be_focused()
     (tmp_path / "handout.html").write_bytes(saved(page, page.get_by_role("button", name="handout")).read_bytes())
     page.goto((tmp_path / "handout.html").as_uri())
     drawn(page, 10)
