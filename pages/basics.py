@@ -74,14 +74,16 @@ def coverage(rate: int, n: int, delta: float, with_kl: bool) -> None:
 def close_call(n: int, delta: float, with_kl: bool) -> None:
     call = toy.close_call(n, delta, with_kl)
     count_failures(int(call.failed.sum()), delta, with_kl)
-    ui.text(
-        f"Its exact chance of failure is {fmt.number(call.chance)}, "
-        + (
-            "just under δ. A count of failures scatters about its average, so it can pass the allowance."
-            if with_kl
-            else f"since each of {toy.HYPOTHESES} classifiers has its own chance to be lucky."
+    if with_kl:
+        ui.text(
+            f"Its exact chance of failure is {int(100 * call.chance / delta)}% of δ, so δ can be all but reached. "
+            "A count of failures scatters about its average, and so may pass the allowance."
         )
-    )
+    else:
+        ui.text(
+            f"Its exact chance of failure is {fmt.number(call.chance)}, since each of {toy.HYPOTHESES} classifiers "
+            "has its own chance to be lucky."
+        )
     ui.chart(basics.close_call(call), "Left of the dashed line, the bound lies below the true risk.", "close-call")
     ui.note(
         f"Here all {toy.HYPOTHESES} classifiers err at the same rate, {call.true_risk:g}, chosen to be awkward for the "

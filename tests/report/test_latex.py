@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -57,11 +58,11 @@ def test_any_character_compiles(tmp_path):
     codes = [*range(0x500), *range(0x1D00, 0x2300), *range(0x1D400, 0x1D800, 7), 0x6CE2, 0xFB01, 0x1F30A]
     words = ["".join(map(chr, codes[start : start + 16])) for start in range(0, len(codes), 16)]
     body = "".join(rf"\begin{{table}}\caption{{{latex.text(word)}}}\end{{table}}\clearpage" + "\n" for word in words)
-    assert "Missing character" not in compiled(tmp_path, body)
+    assert re.findall("Missing character.*", compiled(tmp_path, body)) == []
 
 
 def test_tables_fit_an_article(tmp_path):
     workspace, far = open_workspace(), {"sigma": 0.01, "delta": 1e-6, "threshold_factor": 1000, "cap": 0.03}
     shown = [certify(workspace.open(run.id).records, Settings.checked(far)) for run in workspace.library.everything()]
     shown += [certificate(), certify(records(), Settings.checked(far | {"m_d": 2}))]
-    assert "Overfull" not in compiled(tmp_path, r"\clearpage".join(map(latex.table, shown)))
+    assert re.findall("Overfull.*", compiled(tmp_path, r"\clearpage".join(map(latex.table, shown)))) == []

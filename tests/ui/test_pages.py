@@ -107,7 +107,7 @@ def test_the_bounds_page_agrees_with_the_command(bound, m_d):
         ("basics", {"topic": "coverage", "drop_kl": "true"}, "Without its KL term"),
         ("basics", {"topic": "coverage"}, "δ is a ceiling"),
         ("basics", {"topic": "coverage", "drop_kl": "true", "lambda": "1"}, "gets away with it"),
-        ("basics", {"topic": "close"}, "just under δ"),
+        ("basics", {"topic": "close"}, "failure is 97% of δ"),
         ("basics", {"topic": "close", "drop_kl": "true", "examples": "20"}, "its own chance to be lucky"),
         ("comparators", {"q": "1.5"}, "needs a loss in [0, 1]"),
         ("comparators", {"comparator": "gamma"}, "one hypothesis only"),

@@ -95,7 +95,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         layout["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
         unseen = dots(certificate.constant_name, [reference], [1], style.INK, size=0, showlegend=False, opacity=0)
         traces.append(unseen | {"xaxis": "x2", "meta": {"rows": [""]}})
-        place = {"xref": "paper", "yref": "paper", "x": 0.95, "y": 0, "yanchor": "top"}
+        place = {"xref": "paper", "yref": "paper", "x": 0.87, "xanchor": "left", "y": 0, "yanchor": "bottom"}
         notes.append({"text": "//", "showarrow": False, **place})
     title, height = "Every bound, beside the risk that it bounds", 375 if len(results) > 3 else 240
     return figure(title, traces, x, y, height=height, shapes=shapes, annotations=notes, showlegend=True, **layout)

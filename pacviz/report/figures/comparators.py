@@ -21,7 +21,7 @@ LOOKS = {
 AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
 # Those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½.
 _CONTENDERS = ("mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian")
-_NONE_HELPS = "none is below 1"
+_NONE_HELPS, _USEFUL = "all vacuous", 0.999  # a larger bound is shown as 1
 _MAP_Q = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, *(k / 20 for k in range(2, 21)))
 _MAP_KL = (0, *(digit * 10**power / 10 for power in range(4) for digit in (1, 1.5, 2, 3, 5, 7)), 1000)
 
@@ -136,8 +136,8 @@ def tightest_here(scene: Scene) -> str:
     if scene.q > 1:
         return f"The map is for a loss in [0, 1], so q = {scene.q:g} lies **off it**."
     bounds, place = _contest(scene), f"At q = {scene.q:g} and KL = {scene.kl:g},"
-    if bounds.min() >= 1:
-        return f"{place} **{_NONE_HELPS}**, so none says anything."
+    if bounds.min() > _USEFUL:
+        return f"{place} the bounds are **{_NONE_HELPS}**: none is below {_USEFUL}."
     (first, best), (second, next_best) = (
         (LOOKS[_CONTENDERS[index]][0], fmt.bound(float(bounds[index]))) for index in bounds.argsort(kind="stable")[:2]
     )
@@ -155,7 +155,7 @@ def tightest(scene: Scene) -> Figure:
     on_map = scene.q <= 1
     q, kl = np.union1d(_MAP_Q, [scene.q] if on_map else []), np.union1d(_MAP_KL, [scene.kl])
     bounds = _contest(replace(scene, q=q[None], kl=kl[:, None]))
-    winner = np.where(bounds.min(0) >= 1, len(_CONTENDERS), bounds.argmin(0))
+    winner = np.where(bounds.min(0) > _USEFUL, len(_CONTENDERS), bounds.argmin(0))
     looks = [*(LOOKS[name] for name in _CONTENDERS), (_NONE_HELPS, style.GREY)]
     scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
     key = {"tickvals": list(range(len(looks))), "ticktext": [label for label, _ in looks]}
