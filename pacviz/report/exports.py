@@ -75,14 +75,21 @@ def _about(certificate: Certificate) -> str:
         f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
         f"{wording.standing(certificate)}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
-        f"<h2>The {certificate.headline.bound.label} bound's formula</h2>{mathml.block(wording.formula(certificate))}"
-        f"<p>{tables.html_text(wording.symbols(certificate))}</p>"
         f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
         f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
         f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
         f"<h2>Settings</h2>{_pairs('Setting', wording.settings_of(certificate))}"
         f"<p>{tables.html_text(wording.provenance(certificate))}</p>"
     )
+
+
+def _with_formula(certificate: Certificate, shown: list[Chart | str]) -> list[Chart | str]:
+    """After the page, unless the page has it already."""
+    formula, symbols = mathml.block(wording.formula(certificate)), tables.html_text(wording.symbols(certificate))
+    explained = f'{formula}<p class="note">{symbols}</p>'
+    if formula in shown:
+        return [explained if item == formula else item for item in shown]
+    return [*shown, f"<h2>The {certificate.headline.bound.label} bound's formula</h2>{explained}"]
 
 
 def _certified_elsewhere(certified: Certificate) -> str:
@@ -123,6 +130,7 @@ def handout(
         title = f"{title} ({certificate.problem.title})" if lesson else f"{title}: {certificate.problem.title}"
         if certified and not certificate.chosen.fresh:
             shown = [_certified_elsewhere(certified), *shown]
+        shown = _with_formula(certificate, shown)
         shown = [*shown, "<h2>What if</h2>", *_what_if_charts(records, certificate), _about(certificate)]
     body = "\n".join('<div class="chart"></div>' if isinstance(item, Chart) else item for item in shown)
     charts = json.dumps([item for item in shown if isinstance(item, Chart)]).replace("<", r"\u003c")

@@ -29,7 +29,12 @@ def test_the_handout_has_an_inert_title_and_loads_nothing():
     markup = re.sub(r"<script>.*?</script>", "", page, flags=re.DOTALL)
     assert "&lt;/script&gt;&lt;img" in markup and not re.search(r"<(img|link|script)", markup)
     assert markup.count('class="chart"') == 4 and "capped risk" in markup
-    assert mathml.block(wording.formula(certificate())) in markup
+
+
+def test_a_handout_has_the_formula_once_whether_or_not_its_page_does():
+    formula = mathml.block(wording.formula(certificate()))
+    for shown in ([], [formula]):
+        assert exports.handout("Bounds", shown, records(), certificate()).count(formula) == 1
 
 
 @pytest.mark.parametrize("card", ["Why &lt;so&gt;? Predict, then reveal.", "Because."])
