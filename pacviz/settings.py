@@ -24,6 +24,7 @@ _NULL_IF_UNSET = PlainSerializer(lambda value: value or None)
 _sigma = number("sigma (σ)", "above 0: from 1e-12 to 1", lambda value: 1e-12 <= value <= 1)
 _m_d = number("m_d", "a whole number, at least 2", lambda value: value >= 2, whole=True)
 _cap = number("cap", 'a multiple from 1e-6 to 1e6, or "paper"', lambda value: 1e-6 <= value <= 1e6)
+_prior_labels = number("prior_labels", "a share, at least 0 and below 1", lambda value: 0 <= value < 1)
 Delta = Annotated[float, number("delta (δ)", "strictly between 0 and 1", lambda value: 1e-300 < value < 1)]
 _Factor = Annotated[float, number("threshold_factor", "from 1e-6 to 1e6", lambda value: 1e-6 <= value <= 1e6)]
 _Threshold = Annotated[float, number("A threshold", "from 1e-100 to 1e100", lambda value: 1e-100 <= value <= 1e100)]
@@ -89,6 +90,7 @@ class Experiment(Model):
     source: str | None = None  # a problem file's text
     parameters: dict[str, Annotated[float, number("A parameter", "a finite number", lambda value: True)]] = {}
     observations: str | None = None  # the key of imported rows
+    prior_labels: Annotated[float, _prior_labels] = 0.0  # the share of the unreserved labels that the prior trains on
     preset: Annotated[str, one_of("preset", PRESET_NAMES)] = "fast"
     seed: Annotated[int, whole_number("seed", 0, 2**32 - 1)] = 0
     width: Annotated[int, whole_number("width", 4, 512)] | None = None

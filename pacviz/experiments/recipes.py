@@ -15,6 +15,7 @@ HIGHEST_SIGMA_STEP = -4
 PLOTTED_RADIUS = 10
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
 POINTS_ON_A_LINE = 200
+FAMILY_LOWEST_SIGMA_STEP = -14  # one network for a range of coefficients is never so exact that less would show
 
 
 class Architecture(Model):
@@ -106,27 +107,35 @@ PRESETS = {
 }
 
 
-def _fitted(optimiser: GaussNewton, problem: Problem) -> GaussNewton:
-    """The preset for a problem's shape. One field in two coordinates takes it unchanged, as stored priors did."""
+def _fitted(optimiser: GaussNewton, problem: Problem, varied: int) -> GaussNewton:
+    """The preset for a problem's shape. One field in two coordinates takes it unchanged, as stored priors did.
+
+    `varied` counts the unknowns that the network takes as inputs.
+    """
     coordinates, fields = len(problem.coordinates), len(problem.fields)
+    if varied:  # a condition must hold over their ranges too
+        optimiser = optimiser.replace(edge=2 * optimiser.edge)
     if fields > 1:  # each field brings its own equations, and a step costs the square of all their rows
         optimiser = optimiser.replace(interior=optimiser.interior // min(fields, 3), edge=optimiser.edge // 2)
-    if coordinates == 1:
+    if coordinates + varied == 1:
         return optimiser.replace(interior=min(optimiser.interior, POINTS_ON_A_LINE))
-    if coordinates > 2 or fields > 1:  # with more losses and derivatives, measuring takes the other half of the time
+    if coordinates > 2 or (coordinates == 2 and fields > 1):  # with more losses and derivatives, measuring takes the other half of the time
         return optimiser.replace(steps=math.ceil(optimiser.steps / 2))
     return optimiser
 
 
 def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
     recipe, hints = PRESETS[experiment.preset], problem.hints
+    varied = 0 if experiment.prior_labels else len(problem.unknowns)
+    if varied:
+        recipe = recipe.replace(lowest_sigma_step=max(recipe.lowest_sigma_step, FAMILY_LOWEST_SIGMA_STEP))
     if isinstance(recipe.optimiser, GaussNewton):
-        recipe = recipe.replace(optimiser=_fitted(recipe.optimiser, problem))
+        recipe = recipe.replace(optimiser=_fitted(recipe.optimiser, problem, varied))
     by_gauss_newton = isinstance(recipe.optimiser, GaussNewton)
     network = recipe.network.replace(
         width=experiment.width or recipe.network.width,
         depth=experiment.depth or (by_gauss_newton and hints.depth) or recipe.network.depth,
-        inputs=len(problem.coordinates),
+        inputs=len(problem.coordinates) + varied,
         outputs=len(problem.fields),
     )
     if by_gauss_newton and network.size > MAX_GAUSS_NEWTON_WEIGHTS:

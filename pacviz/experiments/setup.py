@@ -8,16 +8,18 @@ from typing import Any, Self
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.keys import named
 from pacviz.experiments.recipes import Recipe, recipe_of
-from pacviz.experiments.splits import Observations, Split, SplitName, label_source, row_counts
+from pacviz.experiments.splits import Observations, Split, SplitName, label_counts, label_source
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
-from pacviz.problems.reader import BENCHMARKS, problem_source, read_problem
-from pacviz.settings import M_D_STEPS, Experiment
+from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
+from pacviz.settings import M_D_STEPS, Experiment, Settings
+
+FEW_OBSERVATIONS = 100
 
 
 def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
     """The fields of an `Experiment` that name a benchmark or hold a file."""
-    if name_or_path in BENCHMARKS:
+    if name_or_path in BUILT_IN:
         return {"problem": str(name_or_path), "source": None}
     return {"problem": Path(name_or_path).stem, "source": problem_source(name_or_path)}
 
@@ -25,8 +27,8 @@ def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
 def problem_of(experiment: Experiment) -> Problem:
     if experiment.source is not None:
         return read_problem(experiment.source, experiment.parameters)
-    if experiment.problem not in BENCHMARKS:
-        raise unknown("problem", experiment.problem, BENCHMARKS)
+    if experiment.problem not in BUILT_IN:
+        raise unknown("problem", experiment.problem, BUILT_IN)
     problem = read_problem(problem_source(experiment.problem), experiment.parameters)
     for name, value in problem.parameters.items():
         if value <= 0:
@@ -83,22 +85,41 @@ class Setup:
         problem = problem_of(experiment)
         if observations:
             _check_observations(problem, observations)
+        elif problem.solution is None and (problem.unknowns or experiment.prior_labels):
+            need = f"Finding {' and '.join(problem.unknowns)}" if problem.unknowns else "Giving the prior labels"
+            raise InputError(f"{need} takes observations. Give a data file, or a solution to make labels from.")
         experiment = experiment.replace(observations=observations.key if observations else None)
-        return cls(experiment, problem, recipe_of(experiment, problem), observations)
+        setup = cls(experiment, problem, recipe_of(experiment, problem), observations)
+        setup.labels  # noqa: B018  # refuses a share that leaves too few
+        return setup
+
+    @property
+    def is_family(self) -> bool:
+        """Whether the network takes the unknowns as inputs, so that there is a posterior over them."""
+        return bool(self.problem.unknowns) and not self.experiment.prior_labels
+
+    @property
+    def default_settings(self) -> Settings:
+        return Settings(bound="gibbs") if self.is_family else Settings()
+
+    @property
+    def default_m_d(self) -> int:
+        """All labels, but for the benchmarks that are there to show what a few can teach."""
+        few = self.experiment.source is None and self.experiment.problem in INVERSE_BENCHMARKS and not self.observations
+        return min(FEW_OBSERVATIONS, self.most_labels) if few else self.most_labels
 
     @cached_property
     def labels(self) -> dict[str, int]:
         """The labelled points in each split; empty for a problem of physics alone."""
-        sizes = self.experiment.sizes
-        if self.observations:
-            return row_counts(len(self.observations.rows), sizes)
-        if self.problem.solution is None:
+        if not (self.observations or self.problem.solution):
             return {}
-        return {"calibration": sizes.calibration_labels, "posterior": sizes.posterior, "test": sizes.test}
+        rows = len(self.observations.rows) if self.observations else None
+        return label_counts(rows, self.experiment.sizes, self.experiment.prior_labels)
 
     def split(self, name: SplitName, split_seed: str = "") -> Split:
-        size, labels = getattr(self.experiment.sizes, name), self.labels.get(name, 0)
-        return Split(self.problem, self.observations, name, self.experiment.seed, size, labels, split_seed)
+        experiment, labels = self.experiment, self.labels.get(name, 0)
+        size, share = getattr(experiment.sizes, name), experiment.prior_labels if name == "prior" else 0.0
+        return Split(self.problem, self.observations, name, experiment.seed, size, labels, split_seed, share)
 
     @cached_property
     def losses(self) -> list[str]:

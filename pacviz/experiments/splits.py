@@ -12,6 +12,7 @@ from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
+from pacviz.experiments.coefficients import Coefficients, beside, draw
 from pacviz.problems.equation import Equation
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Problem
 from pacviz.problems.sampling import sample, sample_region, stream, with_exact_labels
@@ -21,6 +22,7 @@ from pacviz.settings import Sizes
 SplitName = Literal["prior", "calibration", "posterior", "test"]
 ROWS_TO_CALIBRATE = 1_000
 FEWEST_ROWS = 4
+FEWEST_PRIOR_ROWS = 5  # training holds a fifth of them out
 
 
 class Observations(Record):
@@ -63,10 +65,30 @@ def _regions(rows: int) -> dict[str, int]:
     return {"posterior": third, "calibration": rows // 6, "test": rows - 2 * third - rows // 6, "reserve": third}
 
 
-def row_counts(rows: int, sizes: Sizes) -> dict[str, int]:
-    """Each split is the start of its region, so no choice of sizes moves a row from one split to another."""
-    limits = {"calibration": sizes.calibration_labels, "test": sizes.test}
-    return {name: min(count, limits.get(name, sizes.posterior)) for name, count in _regions(rows).items()}
+def _given_up(regions: dict[str, int], share: float) -> dict[str, int]:
+    """How many rows each region gives to the prior, from its end. The reserve gives none."""
+    return {name: round(share * count) for name, count in regions.items() if name != "reserve"}
+
+
+def label_counts(rows: int | None, sizes: Sizes, prior_share: float) -> dict[str, int]:
+    """The labels in each split, of so many uploaded `rows` or else from a solution.
+
+    Each split is the start of its region, so no choice of sizes moves a row from one split to another.
+    """
+    limits = {"posterior": sizes.posterior, "calibration": sizes.calibration_labels, "test": sizes.test}
+    regions = _regions(rows) if rows else limits
+    given = _given_up(regions, prior_share)
+    counts = {name: min(n - given.get(name, 0), limits.get(name, sizes.posterior)) for name, n in regions.items()}
+    if not prior_share:
+        return counts
+    counts["prior"] = sum(given.values())
+    if counts["prior"] < FEWEST_PRIOR_ROWS or counts["posterior"] < 2 or not counts["test"]:
+        raise InputError(
+            f"A share of {prior_share:g} gives the prior {counts['prior']:,} labels, and leaves "
+            f"{counts['posterior']:,} for the bound and {counts['test']:,} to test it. Those need at least "
+            f"{FEWEST_PRIOR_ROWS}, 2 and 1."
+        )
+    return counts
 
 
 def label_source(problem: Problem, observations: Observations | None) -> list[str | None]:
@@ -86,11 +108,14 @@ class Split:
     size: int  # per physics loss
     labels: int
     split_seed: str = ""  # names a fresh posterior split
+    prior_share: float = 0.0  # of the uploaded rows; only the prior's split has it
+    coefficients: Coefficients | None = None  # what each point's unknowns are drawn from
 
     @property
     def identity(self) -> list[Any]:
         source = label_source(self.problem, self.observations) if self.labels else None
-        return [self.name, self.seed, self.size, self.labels, source, self.split_seed]
+        optional = filter(None, [self.prior_share, self.coefficients])  # left out when unset, as in stored keys
+        return [self.name, self.seed, self.size, self.labels, source, self.split_seed, *optional]
 
     @property
     def losses(self) -> list[str]:
@@ -104,16 +129,38 @@ class Split:
     def equation(self, loss: str, scaling: Scaling) -> Equation:
         return self.problem.data_loss(self.measured, scaling.amplitudes) if loss == DATA else self.problem.losses[loss]
 
-    def points(self, loss: str) -> Floats:
-        """Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields."""
-        purpose = (self.seed, loss, self.name + self.split_seed)
-        if loss != DATA:
-            return sample_region(self.problem.losses[loss], self.size, *purpose)
-        if not self.observations:
-            return with_exact_labels(self.problem, sample(self.problem, self.labels, *purpose))
+    def _purpose(self, loss: str) -> tuple[object, ...]:
+        return self.seed, loss, self.name + self.split_seed
+
+    def _uploaded(self, observations: Observations) -> Floats:
         # The shuffle ignores the seed: otherwise another seed would show the reserved rows.
-        rows = self.observations.rows
-        regions = _regions(len(rows))
-        starts = dict(zip(regions, np.cumsum([0, *regions.values()]), strict=False))
-        start = starts["reserve" if self.split_seed else self.name]
-        return rows[stream("rows", self.observations.digest).permutation(len(rows))[start : start + self.labels]]
+        rows, regions = observations.rows, _regions(len(observations.rows))
+        order = stream("rows", observations.digest).permutation(len(rows))
+        parts = dict(zip(regions, np.split(order, np.cumsum(list(regions.values()))), strict=False))
+        if self.name != "prior":
+            return rows[parts["reserve" if self.split_seed else self.name][: self.labels]]
+        given = _given_up(regions, self.prior_share)
+        return rows[np.concatenate([parts[name][regions[name] - count :] for name, count in given.items()])]
+
+    def places(self, loss: str) -> Floats:
+        """Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields.
+
+        They stop short of the unknowns, which belong to the hypothesis.
+        """
+        problem, purpose = self.problem, self._purpose(loss)
+        if loss != DATA:
+            rows = sample_region(problem.losses[loss], self.size, *purpose)
+            return rows[:, : rows.shape[1] - len(problem.unknowns)]
+        if self.observations:
+            return self._uploaded(self.observations)
+        rows = with_exact_labels(problem, sample(problem, self.labels, *purpose))
+        if problem.noise:
+            labels = rows[:, len(problem.coordinates) :]
+            labels += stream("label noise", *purpose).normal(0, problem.noise, labels.shape)
+        return rows
+
+    def points(self, loss: str, order: Floats | slice = slice(None), draws: str = "") -> Floats:
+        """The `places` in some order, each with its own draw of any unknowns. `draws` names those draws."""
+        rows = self.places(loss)[order]
+        rng = stream("coefficients", *self._purpose(loss), draws)
+        return beside(rows, draw(self.problem, self.coefficients, len(rows), rng))

@@ -41,8 +41,8 @@ def residuals(loss: Loss, weights: Tensor, points: Floats) -> Floats:
 
 
 def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
-    """The fields in the problem's units, as (network, field, point)."""
-    count = network.architecture.inputs
+    """The fields in the problem's units, as (network, field, point), on rows of the coordinates and any unknowns."""
+    count = len(network.problem.coordinates)
     plan, chunk = plan_for(frozenset({(0,) * count})), max(16, 2**19 // (len(weights) * network.architecture.width))
 
     def evaluate(part: Tensor, _: PointNoise | None) -> Tensor:

@@ -62,8 +62,9 @@ class Network:
         self.problem, self.shapes = problem, architecture.shapes
         self.dtype: torch.dtype = getattr(torch, architecture.dtype)
         # The mean and standard deviation of a uniform point, so standardising uses no data.
-        self.centre = [(low + high) / 2 for low, high in problem.box]
-        self.spread = [(high - low) / math.sqrt(12) for low, high in problem.box]
+        ranges = [*problem.box, *problem.unknowns.values()][: architecture.inputs]
+        self.centre = [(low + high) / 2 for low, high in ranges]
+        self.spread = [(high - low) / math.sqrt(12) for low, high in ranges]
 
     def tensor(self, array: Floats, dtype: torch.dtype | None = None) -> Tensor:
         return torch.tensor(array, dtype=dtype or self.dtype, device=self.device)
@@ -79,14 +80,18 @@ class Network:
         return layers
 
     def input_jet(self, plan: JetPlan, sites: Sequence[Site], points: Tensor) -> Tensor:
-        """The standardised coordinates of each site, for rows of the problem's `columns`."""
-        values = dict(zip(self.problem.columns, points.unbind(1), strict=False))
-        places = [locate(site, self.problem.coordinates, values) for site in sites]
+        """The standardised inputs at each site, for rows that begin as the problem's `columns` and end in its unknowns.
+
+        A family's network takes the unknowns after the coordinates, and is never differentiated along them.
+        """
+        columns, problem = points.unbind(1), self.problem
+        values, unknowns = dict(zip(problem.columns, columns, strict=False)), columns[len(columns) - len(problem.unknowns) :]
+        places = [[*locate(site, problem.coordinates, values), *unknowns] for site in sites]
         jet = points.new_zeros(1, len(plan.orders), len(sites), len(points), len(self.centre), dtype=self.dtype)
         for axis, (centre, spread) in enumerate(zip(self.centre, self.spread, strict=True)):
             for k, place in enumerate(places):
                 jet[0, 0, k, :, axis] = (place[axis] - centre) / spread
-            if (first := shifted(plan.orders[0], axis, 1)) in plan.index:
+            if axis < len(problem.coordinates) and (first := shifted(plan.orders[0], axis, 1)) in plan.index:
                 jet[0, plan.index[first], :, :, axis] = 1 / spread
         return jet
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -119,13 +120,23 @@ def _stray_curve_warnings(problem: Problem) -> list[str]:
     return warnings
 
 
+def _with_typical_values(stated: Problem) -> Problem:
+    """An unknown takes the value that makes the labels, or else one off the middle of its range, which may be 0."""
+    typical = {name: low + 0.618 * (high - low) for name, (low, high) in stated.unknowns.items()}
+    problem = stated.knowing(typical | dict(stated.parameters))
+    return problem if typical.keys() <= stated.parameters.keys() else replace(problem, solution=None)
+
+
 @lru_cache(maxsize=32)
-def problem_warnings(problem: Problem) -> list[str]:
+def problem_warnings(stated: Problem, prior_sees_labels: bool = False) -> list[str]:
+    """Labels can stand in for conditions, and for the equation of a field, so then none is missed."""
+    problem = _with_typical_values(stated)
     scaling = natural_scaling(problem)
     sizes = {name: scale**0.5 for name, scale in scaling.losses.items()}
     profiles = filter(None, map(_initial_profile, problem.by_role))
-    warnings = missing_warnings(problem, {name: node for profile, _ in profiles for name, node in profile.items()})
-    if not warnings and not any(constant_risks(problem, scaling).values()):
+    start = {name: node for profile, _ in profiles for name, node in profile.items()}
+    warnings = [] if prior_sees_labels else missing_warnings(problem, start)
+    if not (warnings or prior_sees_labels) and not any(constant_risks(problem, scaling).values()):
         constant = ", ".join(f"{name} = {level:g}" for name, level in zip(problem.fields, scaling.offsets, strict=True))
         warnings.append(
             f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "

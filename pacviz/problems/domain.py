@@ -1,4 +1,4 @@
-"""Where a problem lives: a box, perhaps cut by a condition, and the variables that run along its curved edges."""
+"""Where a problem lives: a box, perhaps cut by a condition, its curved edges, and the ranges of its unknowns."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -57,15 +57,16 @@ class Domain:
     box: tuple[Interval, ...]
     inside: Expression | None = None
     along: Mapping[str, Interval] = field(default_factory=dict)
+    unknowns: Mapping[str, Interval] = field(default_factory=dict)  # coefficients, to be found from observations
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """All that can be sampled."""
-        return (*self.coordinates, *self.along)
+        """All that can be sampled. Any unknowns come last, in every kind of row."""
+        return (*self.coordinates, *self.along, *self.unknowns)
 
     @property
     def ranges(self) -> tuple[Interval, ...]:
-        return (*self.box, *self.along.values())
+        return (*self.box, *self.along.values(), *self.unknowns.values())
 
     @property
     def time(self) -> int | None:

@@ -67,10 +67,10 @@ def interval(ends: Any, key: str, name: str, parameters: Mapping[str, float]) ->
     """The entry `name` of the table `key`."""
     if not isinstance(ends, list) or len(ends) != 2:
         raise InputError(f"[{key}] needs {name} = [start, end], such as {name} = [0, 1].")
-    place = f"{key.capitalize()} {name}"
+    place, empty = f"{key.capitalize()} {name}", "range" if key == "unknowns" else "domain"
     low, high = (constant(end, place, parameters) for end in ends)
     if not low < high:
-        raise InputError(f"The domain is empty: {name} runs from {low:g} to {high:g}. Put the smaller end first.")
+        raise InputError(f"The {empty} is empty: {name} runs from {low:g} to {high:g}. Put the smaller end first.")
     if not 1e-30 < high - low < 1e30:
         raise InputError(f"{place} must be between 1e-30 and 1e30 long. Change its unit.")
     return low, high

@@ -40,12 +40,13 @@ class Equation:
     @property
     def columns(self) -> tuple[str, ...]:
         """What the columns of its points are called in its residual. It ignores those that it does not sample."""
-        return (*self.domain.coordinates, *self.labels) if self.labels else self.domain.variables
+        domain = self.domain
+        return (*domain.coordinates, *self.labels, *domain.unknowns) if self.labels else domain.variables
 
     @cached_property
     def axes(self) -> tuple[int, ...]:
-        """Which of the domain's `variables` are sampled."""
-        free = variables_in(self.residual)
+        """Which of the domain's `variables` span its region. An unknown belongs to the hypothesis, and not to a point."""
+        free = variables_in(self.residual) - self.domain.unknowns.keys()
         return tuple(axis for axis, name in enumerate(self.domain.variables) if name in free)
 
     @cached_property

@@ -74,6 +74,8 @@ def content_key(problem: Problem) -> str:
     ranges = dict(zip(problem.domain.variables, problem.domain.ranges, strict=True))
     letters = dict.fromkeys(ranges, "along") | dict(zip(problem.coordinates, "xyzw", strict=False)) | {"t": "t"}
     variables = {name: low + (high - low) * _uniform(letters[name]) for name, (low, high) in ranges.items()}
+    # Whatever its range, so that narrowing one does not reset the count of attempts.
+    variables |= dict.fromkeys(problem.unknowns, 1 + _uniform("unknown"))
     used = {*problem.coordinates, *(name for equation in problem.equations for name in equation.along)}
     lines = {
         f"{letters[name]} {low + 0.0:.14g} {high + 0.0:.14g}" for name, (low, high) in ranges.items() if name in used

@@ -130,7 +130,7 @@ def stray_variables(equation: Equation) -> list[str]:
     """Those that it mentions, though none of its terms runs along them."""
     moving = set().union(*(variables_in(Node("term", value=term)) for term in equation.terms))
     mentioned = variables_in(equation.residual) | (variables_in(equation.where.node) if equation.where else set())
-    return sorted(mentioned - moving)
+    return sorted(mentioned - moving - equation.domain.unknowns.keys())
 
 
 def keeps_coordinates_free(equation: Equation, fields: Sequence[str]) -> bool:

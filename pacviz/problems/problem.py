@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from pydantic import Field
 from pacviz.common.model import Floats, Model
 from pacviz.problems.domain import Domain, Interval
 from pacviz.problems.equation import ROLES, Equation
-from pacviz.problems.expressions import Node, Term, apply, canonical, number
+from pacviz.problems.expressions import Node, Term, apply, bind, canonical, number
 
 DATA = "d"
 DEFAULT_FIELDS = ("u",)
@@ -39,9 +39,10 @@ class Problem:
     source: str
     domain: Domain
     fields: tuple[str, ...]
-    parameters: Mapping[str, float]
+    parameters: Mapping[str, float]  # one that is also unknown reaches the solution alone
     equations: tuple[Equation, ...]  # in the order of the file
     solution: Mapping[str, Node] | None  # in the order of `fields`, though some may be missing
+    noise: float  # the standard deviation added to labels that come from the solution
     dimensionless: bool  # `scales = 1`: nothing is rescaled
     scales: Mapping[str, float]
     hints: Hints
@@ -58,8 +59,20 @@ class Problem:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Of an equation's points: the coordinates, then the variables of [along]."""
+        """Of an equation's points: the coordinates, the variables of [along], and the unknowns."""
         return self.domain.variables
+
+    @property
+    def unknowns(self) -> Mapping[str, Interval]:
+        return self.domain.unknowns
+
+    def knowing(self, values: Mapping[str, float]) -> "Problem":
+        """The problem with these values for all its unknowns."""
+        if not self.unknowns:
+            return self
+        domain = replace(self.domain, unknowns={})
+        equations = tuple(replace(e, residual=bind(e.residual, values), domain=domain) for e in self.equations)
+        return replace(self, domain=domain, equations=equations)
 
     def outside(self, axis: int, values: Floats) -> Floats:
         return self.domain.outside(axis, values)
@@ -73,6 +86,7 @@ class Problem:
             "fields": self.fields != DEFAULT_FIELDS and self.fields,
             "inside": inside and inside.spelling,
             "along": [[name, *_ends([ends])] for name, ends in self.domain.along.items()],
+            "unknowns": [[name, *_ends([ends])] for name, ends in self.unknowns.items()],
         }
         equations = [[e.name, canonical(e.residual), *([e.where.spelling] if e.where else [])] for e in self.equations]
         return {
@@ -91,7 +105,8 @@ class Problem:
         if not self.solution:
             return None
         named = len(self.fields) > 1
-        return ";".join((f"{name}=" if named else "") + canonical(node) for name, node in self.solution.items())
+        parts = [(f"{name}=" if named else "") + canonical(node) for name, node in self.solution.items()]
+        return ";".join(parts) + (f" noise {self.noise:.14g}" if self.noise else "")
 
     @cached_property
     def hints_spelling(self) -> dict[str, Any]:

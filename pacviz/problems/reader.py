@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from pacviz import data
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
-from pacviz.problems import entries
+from pacviz.problems import entries, unknowns
 from pacviz.problems.domain import TIME, Domain
 from pacviz.problems.entries import parse_toml as parse_toml
 from pacviz.problems.equation_reader import read_equations
@@ -22,12 +23,17 @@ from pacviz.problems.slips import NO_TABLES
 from pacviz.problems.tokens import NAME
 from pacviz.settings import PRESET_NAMES
 
-BENCHMARKS = ("wave", "reaction", "convection")
+BENCHMARKS = ("wave", "reaction", "convection")  # the paper's
+INVERSE_BENCHMARKS = ("growth", "drift")  # with unknown coefficients
+BUILT_IN = (*INVERSE_BENCHMARKS, *BENCHMARKS)
 UNTITLED = "Untitled problem"
 MAX_FILE_LENGTH = 20_000
 MAX_COORDINATES, MAX_FIELDS, MAX_ALONG = 4, 6, 8
 SCALE_LIMIT = 1e140  # so that a loss can still be squared
-_KEYS = ("title", "fields", "solution", "scales", "domain", "along", "parameters", "equations", "training")
+_KEYS = (
+    "title", "fields", "solution", "noise", "scales", "domain", "along", "parameters", "unknowns", "equations",
+    "training",
+)  # fmt: skip
 # A parameter may take any other function's name, as it could in files from before that function was added.
 _RESERVED = {"pi", "π", *ELEMENTARY, *ALIASES}
 _WORDS = {*_RESERVED, *FUNCTIONS, *CHOICES, *LOGIC}
@@ -35,11 +41,11 @@ _WORDS = {*_RESERVED, *FUNCTIONS, *CHOICES, *LOGIC}
 
 def problem_source(name_or_path: str | Path) -> str:
     """The TOML text of a benchmark, or of a file."""
-    if name_or_path in BENCHMARKS:
+    if name_or_path in BUILT_IN:
         return (data.FOLDER / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
     path = Path(name_or_path)
     if path.suffix.lower() != ".toml" and not path.is_file():
-        raise unknown("problem", str(name_or_path), [*BENCHMARKS, "or a .toml file"])
+        raise unknown("problem", str(name_or_path), [*BUILT_IN, "or a .toml file"])
     return read_text(path, limit=4 * MAX_FILE_LENGTH)
 
 
@@ -60,10 +66,14 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
             raise unknown("entry in the problem file:", key, _KEYS)
     given, along = entries.table(document, "parameters"), entries.table(document, "along")
     coordinates, fields = _coordinates(entries.table(document, "domain", required=True)), _fields(document)
-    _check_names(coordinates, fields, along, given)
+    sought = entries.table(document, "unknowns")
+    _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought])
+    unknowns.check_kept_out(document, sought)
     parameters = _parameters(given, dict(overrides))
-    domain = _domain(document["domain"], coordinates, along, parameters)
-    equations = read_equations(entries.table(document, "equations", required=True), domain, fields, parameters)
+    known = {name: value for name, value in parameters.items() if name not in sought}
+    domain = replace(_domain(document["domain"], coordinates, along, known), unknowns=unknowns.ranges(sought, known))
+    equations = read_equations(entries.table(document, "equations", required=True), domain, fields, known)
+    unknowns.check_use(domain, equations)
     names = [equation.name for equation in equations]
     hints, dimensionless = _hints(entries.table(document, "training"), names, coordinates), document.get("scales") == 1
     return Problem(
@@ -74,11 +84,12 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
         parameters=parameters,
         equations=equations,
         solution=_solution(document["solution"], fields, coordinates, parameters) if "solution" in document else None,
+        noise=_noise(document, known),
         dimensionless=dimensionless,
-        scales={} if dimensionless else _scales(entries.table(document, "scales"), parameters, names),
+        scales={} if dimensionless else _scales(entries.table(document, "scales"), known, names),
         hints=hints,
         emphasis={
-            name: entries.formula(weight, f"Weight {name}", parameters, domain.variables)
+            name: entries.formula(weight, f"Weight {name}", known, domain.variables)
             for name, weight in hints.weights.items()
             if isinstance(weight, str)
         },
@@ -106,7 +117,11 @@ def _fields(document: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _check_names(
-    coordinates: tuple[str, ...], fields: tuple[str, ...], along: Iterable[str], parameters: Iterable[str]
+    coordinates: tuple[str, ...],
+    fields: tuple[str, ...],
+    along: Iterable[str],
+    sought: Iterable[str],
+    parameters: Iterable[str],
 ) -> None:
     """Every name must mean one thing."""
     taken = dict.fromkeys(coordinates, "a coordinate")
@@ -114,6 +129,7 @@ def _check_names(
     for kind, names, reserved in [
         ("a field", fields, _WORDS),
         ("a variable under [along]", along, {*_WORDS, *CONSTANTS}),
+        ("an unknown", sought, {*_WORDS, *CONSTANTS}),
         ("a parameter", parameters, _RESERVED),
     ]:
         for name in names:
@@ -163,6 +179,15 @@ def _solution(
         raise unknown("field in the solution:", name, fields)
     given = [name for name in fields if name in entry]
     return {name: entries.formula(entry[name], f"solution {name}", parameters, coordinates) for name in given} or None
+
+
+def _noise(document: dict[str, Any], parameters: Mapping[str, float]) -> float:
+    noise = entries.constant(document.get("noise", 0), "noise", parameters)
+    if noise < 0:
+        raise InputError(f"noise is a standard deviation, so it must be 0 or more, not {noise:g}.")
+    if noise and "solution" not in document:
+        raise InputError("noise is added to labels that come from `solution`, and this file has none. Remove it.")
+    return noise
 
 
 def _hints(table: dict[str, Any], names: list[str], coordinates: tuple[str, ...]) -> Hints:

@@ -1,7 +1,7 @@
-"""Units for a problem, read off its equations. The solution and the observations are never used."""
+"""Units for a problem, read off its equations. No label is used, but for those that are given to the prior."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,8 +87,8 @@ def _level(problem: Problem, field: int) -> float:
     return next((level for e in conditions if np.isfinite(level := _prescribed_level(e, field))), 0.0)
 
 
-def _amplitudes(problem: Problem, levels: Floats, trial: Floats) -> Floats:
-    """How far each field must vary to meet the equations that are on it alone.
+def _amplitudes(problem: Problem, levels: Floats, trial: Floats, measured: Floats) -> Floats:
+    """How far each field was `measured` to vary, or else must vary to meet the equations that are on it alone.
 
     Where those ask nothing, it balances the other terms of the coupled equation that is most sensitive to it.
     """
@@ -96,7 +96,7 @@ def _amplitudes(problem: Problem, levels: Floats, trial: Floats) -> Floats:
     found, floors = np.zeros(len(levels)), 1e-12 * abs(levels)
     for field in range(len(levels)):
         needed = [left / moves[field] for e, left, moves in rows if e.fields == {field} and moves[field] > 0]
-        found[field] = max(needed, default=0.0)
+        found[field] = measured[field] or max(needed, default=0.0)
     for _ in levels:  # a chain of couplings takes one pass a link
         known = np.where(found > floors, found, 0)
         for field in np.flatnonzero(known == 0).tolist():
@@ -113,12 +113,17 @@ def _rounded(value: float) -> float:
 
 
 @np.errstate(all="ignore")
-def natural_scaling(problem: Problem) -> Scaling:
-    """Units in which each field varies by about 1, and each residual is about 1 for fields that ignore it."""
-    levels = np.array([_level(problem, field) for field in range(len(problem.fields))])
+def natural_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None) -> Scaling:
+    """Units in which each field varies by about 1, and each residual is about 1 for fields that ignore it.
+
+    A field with `labels` takes their level and spread, since the conditions that would set those may be missing.
+    """
+    seen = {problem.fields.index(name): values for name, values in (labels or {}).items()}
+    levels = np.array([seen[k].mean() if k in seen else _level(problem, k) for k in range(len(problem.fields))])
+    spreads = np.array([2 * seen[k].std() if k in seen else 0.0 for k in range(len(levels))])
     amplitudes = np.zeros(len(levels))
     for _ in range(3):  # a nonlinear term's sensitivity depends on the amplitude itself
-        amplitudes = _amplitudes(problem, levels, amplitudes)
+        amplitudes = _amplitudes(problem, levels, amplitudes, spreads)
     amplitudes = np.array([_rounded(amplitude) for amplitude in amplitudes.tolist()])
     pairs = zip(levels.tolist(), amplitudes.tolist(), strict=True)
     levels = np.array([round(level, 1 - math.floor(math.log10(size))) + 0.0 for level, size in pairs])  # never −0
@@ -135,9 +140,9 @@ def natural_scaling(problem: Problem) -> Scaling:
     )
 
 
-def choose_scaling(problem: Problem) -> Scaling:
+def choose_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None) -> Scaling:
     """The natural units, overridden by the file's `scales`."""
-    natural, count = natural_scaling(problem), len(problem.fields)
+    natural, count = natural_scaling(problem, labels), len(problem.fields)
     if problem.dimensionless:
         losses, lengths = dict.fromkeys(natural.losses, 1.0), (1,) * len(natural.lengths)
         return Scaling(offsets=(0,) * count, amplitudes=(1,) * count, lengths=lengths, losses=losses)
