@@ -36,6 +36,7 @@ def certify(
     columns: str | None = None,
     orientation: str | None = None,
     drop_bad_rows: bool = False,
+    prior_labels: float | None = None,
     optimise: str | None = None,
     fresh: bool | None = None,
     device: str = "auto",
@@ -52,6 +53,7 @@ def certify(
     """
     values = read_json(Path(settings)) if isinstance(settings, str | Path) else dict(settings or {})
     given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
+    given["prior_labels"] = prior_labels
     values |= {name: value for name, value in given.items() if value is not None}
     workspace = open_workspace()
     stored = workspace.open(workspace.library.named(run).id) if run is not None else None
@@ -64,7 +66,7 @@ def certify(
     elif problem is not None:
         values |= problem_settings(problem)
     elif not {"problem", "source"} & values.keys():
-        raise InputError("Name a problem: wave, reaction, convection or a .toml file. Or name a stored run.")
+        raise InputError("Name a problem: a benchmark such as growth or wave, or a .toml file. Or name a stored run.")
     experiment, chosen = read_settings(values)
     if optimise is not None:
         check_bounds(chosen := chosen.optimised_for(optimise))
@@ -81,5 +83,8 @@ def certify(
         for name in Experiment.model_fields:
             if getattr(experiment, name) != getattr(stored.run.experiment, name):
                 raise InputError(f"A stored run's {name} is fixed. To train with another, name the problem, not {run}.")
-    opened = stored or workspace.find(workspace.setup(experiment, rows), chosen, values.get("run"))
+    setup = stored.setup if stored else workspace.setup(experiment, rows)
+    if "bound" not in values:
+        chosen = chosen.replace(bound=setup.default_settings.bound)
+    opened = stored or workspace.find(setup, chosen, values.get("run"))
     return tasks.certify(opened, chosen, device, progress or (lambda _: None), confirm or _announce)

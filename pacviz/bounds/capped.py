@@ -21,9 +21,11 @@ from pacviz.common.model import Floats
 class Capped(RateBound):
     name, label, group = "capped", "Capped", "Sharper bounds"
     about = "No estimated constant, and Monte Carlo error is inside δ."
-    numerator = r"\sum_{\text{points}} -\ln(1 + \ln(1 - y)) + \mathrm{KL} + \ln(1/\delta)"
     curvature, largest_y, guessed_kl = 1.0, 0.5, 1.0
     uses_gradients = pays_chi_squared = False
+
+    def numerator(self, evidence: Evidence) -> str:
+        return r"\sum_{\text{points}} -\ln(1 + \ln(1 - y)) + \mathrm{KL} + \ln(1/\delta)"
 
     def summand(self, y: Array) -> Array:
         xp = np if isinstance(y, np.ndarray) else array_namespace(y)

@@ -1,5 +1,6 @@
 """All that a bound may look at: one distribution of weights, measured, at one choice of settings."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ from pacviz.bounds.gaps import Statistics
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA
+from pacviz.records.fit import Fit
 from pacviz.records.histogram import Histogram
 from pacviz.records.statistics import Calibration, Measurement, Probes
 from pacviz.settings import Settings
@@ -25,6 +27,7 @@ class Sample:
         self.summaries = measurement.physics | ({DATA: measurement.data[m_d]} if m_d else {})
         self.once = [summary.histogram for summary in self.summaries.values()]
         self.averaged = [summary.averaged_histogram for summary in self.summaries.values()]
+        self.over_nodes = measurement.over_nodes
         self.m, self.gradients = self.column("m"), self.column("gradient")
 
     def column(self, name: str) -> Floats:
@@ -50,6 +53,9 @@ class Evidence:
     prior_sample: Sample
     kl: float = 0.0
     at_points: frozenset[str] = frozenset()  # conditions at one point, whose sample is of weight draws alone
+    family: bool = False  # whether a hypothesis includes the values of some unknowns
+    fit: Fit | None = None  # what was learnt of them
+    chi_correction: float = 0.0  # as in `Statistics`
 
     @classmethod
     def of_prior(
@@ -60,17 +66,25 @@ class Evidence:
         probes: tuple[Probes, ...],
         found: Measurement,
         at_points: frozenset[str] = frozenset(),
+        family: bool = False,
     ) -> "Evidence":
         """Raises `NotFiniteError` for a network that has no bound."""
         caps_and_mean_squares(calibration, settings.cap)
         if probes:
             neighbourhood(calibration, probes)
         sample = sample_of(found, settings.m_d)
-        return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points)
+        return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points, family=family)
 
     def moved(self, found: Measurement, kl: float) -> "Evidence":
-        """The same for a posterior."""
-        return replace(self, sample=sample_of(found, self.settings.m_d), kl=kl)
+        """The same for a posterior over the weights, which adds its KL."""
+        return replace(self, sample=sample_of(found, self.settings.m_d), kl=self.kl + kl)
+
+    def learnt(self, fit: Fit | None, noisy: bool = True) -> "Evidence":
+        """With the price of a posterior over the unknowns, or without noise that of its best node."""
+        if not fit:
+            return self
+        kl, chi = (fit.kl, fit.chi_squared_plus_one) if noisy else (math.log(fit.count), fit.count)
+        return replace(self, fit=fit, kl=self.kl + kl, chi_correction=math.log(chi) / 2 - kl)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -114,4 +128,5 @@ class Evidence:
             c_poincare=self.constants.c_poincare,
             threshold=self.constants.threshold,
             is_data=np.array([name == DATA for name in self.rows], dtype=float),
+            chi_correction=np.array([self.chi_correction]),
         )

@@ -6,7 +6,7 @@ training objective; on NumPy arrays it is a whole what-if curve at a time.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ EPSILON = 0.1  # the share of the sample that `sharp_sobolev` gives up to avoid 
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that a bound needs. `delta` and `kl` have a last axis of length 1."""
+    """All that a bound needs. `delta`, `kl` and `chi_correction` have a last axis of length 1."""
 
     delta: Array
     kl: Array
@@ -30,14 +30,16 @@ class Statistics:
     c_poincare: Array
     threshold: Array
     is_data: Array  # 1 for the loss `d`, else 0
+    # ½ ln D − KL, where D = χ² + 1. It is 0 for Gaussians, so only a posterior over unknowns adds to it.
+    chi_correction: Array = field(default_factory=lambda: np.zeros(1))
 
     def map(self, function: Callable[[Array], Array]) -> "Statistics":
-        return Statistics(*(function(getattr(self, field.name)) for field in fields(self)))
+        return Statistics(*(function(getattr(self, each.name)) for each in fields(self)))
 
     def of_losses(self, indices: list[int]) -> "Statistics":
         if len(indices) == self.count:
             return self
-        by_loss = (field.name for field in fields(self) if field.name not in ("delta", "kl"))
+        by_loss = (each.name for each in fields(self) if each.name not in ("delta", "kl", "chi_correction"))
         return replace(self, **{name: getattr(self, name)[..., indices] for name in by_loss})
 
     def sharing_delta(self, ways: int) -> "Statistics":
@@ -53,7 +55,7 @@ class Statistics:
 
 
 def stack(items: list[Statistics]) -> Statistics:
-    return Statistics(*(np.stack([getattr(item, field.name) for item in items]) for field in fields(Statistics)))
+    return Statistics(*(np.stack([getattr(item, each.name) for item in items]) for each in fields(Statistics)))
 
 
 @dataclass(frozen=True)
@@ -110,10 +112,10 @@ def sobolev_gap(s: Statistics, weights: Array = 1, k: Array = None) -> Gap:
 
 
 def poincare_gap(s: Statistics, weights: Array = 1) -> Gap:
-    """√(D/δ · (2 Σ a²C_P g0/m + √K0 √(2 Σ (a²C_P L)²/m³))) with D = exp(2 KL). Eq. 8 has a = 1, Eq. 9 a = m/M."""
+    """√(D/δ · (2 Σ a²C_P g0/m + √K0 √(2 Σ (a²C_P L)²/m³))) with D = χ² + 1. Eq. 8 has a = 1, Eq. 9 a = m/M."""
     scaled = weights**2 * s.c_poincare / s.m
     threshold = scaled * s.threshold * s.xp.sqrt(2 * complexity(s, 0) / s.m)
-    return _gap(s.xp, 2 * scaled * s.grad_prior, threshold, s.kl - s.xp.log(s.delta) / 2)
+    return _gap(s.xp, 2 * scaled * s.grad_prior, threshold, s.kl + s.chi_correction - s.xp.log(s.delta) / 2)
 
 
 GapFormula = Callable[..., Gap]

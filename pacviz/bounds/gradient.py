@@ -15,7 +15,7 @@ from pacviz.bounds.gaps import Array, Gap, Statistics
 from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Objective, Parts, Surrogate
 from pacviz.common.formatting import number
 from pacviz.common.model import Floats
-from pacviz.problems.problem import Problem
+from pacviz.experiments.setup import Setup
 
 
 @dataclass(eq=False)
@@ -35,11 +35,11 @@ class GradientBound(Bound):
         self.pays_chi_squared = self.family is latex.POINCARE
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
 
-    def why_not(self, problem: Problem, labelled: bool) -> str | None:
-        if not problem.with_jumps:
+    def why_not(self, setup: Setup) -> str | None:
+        if not (names := ", ".join(setup.problem.with_jumps)):
             return None
         return (
-            f"The residual of equation {', '.join(problem.with_jumps)} has a jump, where it has no input gradient. "
+            f"The residual of equation {names} has a jump, where it has no input gradient. "
             "To get the bounds that rest on gradients, smooth the step with tanh, or split the equation with `where`."
         )
 
@@ -50,9 +50,9 @@ class GradientBound(Bound):
         return gaps.evaluate(self.gap, s)
 
     def distribution(self, posterior: Distribution) -> Distribution:
-        """A bound that pays exp(KL) stays at the prior, unless the posterior was trained for such a one."""
+        """A bound that pays exp(KL) keeps the prior's weights, unless the posterior was trained for such a one."""
         trained_for_it = posterior.objective and posterior.objective.pays_chi_squared
-        return posterior.prior if self.pays_chi_squared and not trained_for_it else posterior
+        return posterior.untrained if self.pays_chi_squared and not trained_for_it else posterior
 
     def objective(self, equal_sizes: bool) -> Objective:
         return self
@@ -143,9 +143,9 @@ class JointBound(GradientBound):
 
 
 class PooledBound(GradientBound):
-    def why_not(self, problem: Problem, labelled: bool) -> str | None:
+    def why_not(self, setup: Setup) -> str | None:
         unlabelled = "It needs observations or an exact solution, and this problem has neither."
-        return super().why_not(problem, labelled) or (None if labelled else unlabelled)
+        return super().why_not(setup) or (None if setup.most_labels else unlabelled)
 
     def suits(self, s: Statistics) -> bool:
         """Pooling needs a loss `d`, and physics losses of one size."""

@@ -2,36 +2,37 @@
 
     Σ E min(ℓ_i, B_i) ≤ [Σ_points −ln(1 − y) + ln(1/δ)] / λ
 
-The proof is in docs/proofs.md.
+With unknown coefficients it is taken at the best of their K nodes, for which the data loss pays ln K.
 """
 
-import numpy as np
-
+from pacviz.bounds.catoni import CatoniBound
 from pacviz.bounds.evidence import Evidence
-from pacviz.bounds.gaps import Array
 from pacviz.bounds.protocol import Caveat, Distribution
-from pacviz.bounds.rates import RateBound
 
 
-class HeldOut(RateBound):
+class HeldOut(CatoniBound):
     name, label, group = "held_out", "Held-out", "With no weight noise"
-    about = "The prior's centre alone. It learnt nothing from the sample, so it pays no KL."
-    numerator = r"\sum_{\text{points}} -\ln(1 - y) + \ln(1/\delta)"
-    curvature, largest_y, guessed_kl = 0.5, 0.95, 0.0
+    about = "One network, with no noise: the baseline that a PAC-Bayes bound must beat."
 
-    def summand(self, y: Array) -> Array:
-        return -np.log1p(-y)
+    def numerator(self, evidence: Evidence) -> str:
+        price = r" + \ln K" if evidence.fit else ""
+        return rf"\sum_{{\text{{points}}}} -\ln(1 - y){price} + \ln(1/\delta)"
 
     def exact(self, evidence: Evidence) -> list[int]:
-        """With no weight noise, nothing about a condition at one point is random."""
-        return evidence.unsampled
+        """With no weight noise and one value of any unknowns, nothing about a condition at one point is random."""
+        return [] if evidence.family and not evidence.fit else evidence.unsampled
 
     def distribution(self, posterior: Distribution) -> Distribution:
-        return Distribution(split_seed=posterior.split_seed, noisy=False)
+        return Distribution(split_seed=posterior.split_seed, noisy=False, labels=posterior.labels)
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
         text = (
-            "It is on the network as trained on the physics, with no noise, and not on the posterior. Its caps come "
-            "from that network's own calibration losses, so σ and the thresholds do not move it."
+            "It is on the network as trained, with no noise, and not on the posterior. Its caps come from that "
+            "network's own losses, so σ and the thresholds do not move it."
         )
+        if evidence.fit:
+            text += f" The unknowns take the best of {evidence.fit.count:,} values, and it pays the logarithm of that."
         return [Caveat("no weight noise", text), *super().rests_on(evidence)]
+
+
+HELD_OUT = HeldOut()

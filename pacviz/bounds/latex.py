@@ -46,13 +46,15 @@ def _sobolev(s: Statistics) -> Formula:
 
 def _poincare(s: Statistics) -> Formula:
     symbols = (
-        r"\sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta} \left(2 \sum_i \frac{C_{P,i}\, g^0_i}{m_i} + \sqrt{K_0} \sqrt{2 "
+        r"\sqrt{\frac{D}{\delta} \left(2 \sum_i \frac{C_{P,i}\, g^0_i}{m_i} + \sqrt{K_0} \sqrt{2 "
         r"\sum_i \frac{C_{P,i}^2 L_i^2}{m_i^3}}\right)}"
     )
     gradient, threshold = _terms(s, s.c_poincare, s.grad_prior)
     inside = rf"2 \cdot {gradient} + \sqrt{{{summed(gaps.complexity(s, 0))}}} \cdot {threshold}"
-    numbers = rf"\sqrt{{\frac{{e^{{2 \cdot {summed(s.kl)}}}}}{{{summed(s.delta)}}} \left({inside}\right)}}"
-    where = r"K_0 = \frac{M}{M - 1} \ln\frac{2M}{\delta}"
+    numbers = (
+        rf"\sqrt{{\frac{{e^{{{summed(2 * (s.kl + s.chi_correction))}}}}}{{{summed(s.delta)}}} \left({inside}\right)}}"
+    )
+    where = r"D = \chi^2(\rho \| \pi) + 1,\quad K_0 = \frac{M}{M - 1} \ln\frac{2M}{\delta}"
     return Formula(f"{_RISK} + {symbols}", f"{summed(s.risk)} + {numbers}", where)
 
 
@@ -75,7 +77,7 @@ SOBOLEV = Family(
 )  # fmt: skip
 POINCARE = Family(
     "C_P", gaps.poincare_gap, _poincare, "W", "V",
-    r"V_i(\delta') = \sqrt{\frac{e^{2\,\mathrm{KL}}}{\delta'} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
+    r"V_i(\delta') = \sqrt{\frac{\chi^2 + 1}{\delta'} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
     r"\sqrt{\frac{2\ln(2m_i/\delta')}{m_i - 1}}\right)}",
 )  # fmt: skip
 

@@ -9,7 +9,7 @@ import numpy as np
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gaps import Array
 from pacviz.common.model import Floats
-from pacviz.problems.problem import Problem
+from pacviz.experiments.setup import Setup
 from pacviz.settings import Settings
 
 # From KL, each loss's batch of ℓ and each loss's batch of |∇ℓ|², to the bound's value.
@@ -59,10 +59,16 @@ class Distribution:
     trained_at: Settings | None = None
     split_seed: str = ""  # names a fresh posterior split
     noisy: bool = True
+    labels: int = 0  # how many observations the posterior over any unknowns has seen; without noise, its best node
 
     @property
     def prior(self) -> "Distribution":
         return Distribution(split_seed=self.split_seed, noisy=self.noisy)
+
+    @property
+    def untrained(self) -> "Distribution":
+        """The prior's weights, with whatever was learnt of the unknowns."""
+        return Distribution(split_seed=self.split_seed, noisy=self.noisy, labels=self.labels)
 
 
 class Bound(Protocol):
@@ -75,9 +81,10 @@ class Bound(Protocol):
     part_names: tuple[str, str, str]
     in_paper: str | None  # its name there
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
+    special: bool = False  # whether it is for one kind of problem, so that its absence from others needs no word
 
-    def why_not(self, problem: Problem, labelled: bool) -> str | None:
-        """A sentence on why it does not apply to this problem, or None if it does."""
+    def why_not(self, setup: Setup) -> str | None:
+        """A sentence on why it does not apply to this run, or None if it does."""
         return None
 
     def __hash__(self) -> int:
@@ -94,6 +101,14 @@ class Bound(Protocol):
     def caps(self, evidence: Evidence) -> Floats:
         """It bounds Σ E min(ℓ_i, B_i) for these B."""
         return evidence.caps
+
+    def chooses_cap(self, evidence: Evidence) -> bool:
+        """Whether the data loss's cap is chosen from the very observations that it bounds."""
+        return False
+
+    def share_above_cap(self, evidence: Evidence) -> float | None:
+        """If so, a bound on the share of that loss's points above it: a separate claim, with its own δ."""
+        return None
 
     def value(self, evidence: Evidence) -> float: ...
 

@@ -15,7 +15,7 @@ REPORT_FORMAT = 1
 _RESULTS = (
     "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered",
+    "not_offered", "coefficients",
 )  # fmt: skip
 
 
@@ -44,11 +44,13 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
         "test_risk": result.test_risk,
         "uncapped_test_risk": result.uncapped_test_risk,
         "kl": result.kl,
+        "labels_spent": result.labels_spent,
         "weight_noise": result.noisy,
         "standing": result.standing,
         "caps": dict(zip(certificate.losses, result.caps.tolist(), strict=True)),
         "share_of_risk_above_caps": result.risk_above_caps,
         "share_of_points_above_caps": result.points_above_caps,
+        "bound_on_share_above_data_cap": result.bound.share_above_cap(result.evidence),
         "caveats": [caveat.text for caveat in caveats(certificate, result)],
     }
 
@@ -56,8 +58,7 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
 def report(certificate: Certificate, run: str) -> Report:
     statistics, solution, at = certificate.evidence.statistics, certificate.solution_bound, certificate.settings
     losses: dict[str, dict[str, Any]] = certificate.risks_by_loss()
-    objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at
-    assert objective and trained_at
+    objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at or at
     for i, (name, row) in enumerate(losses.items()):
         row["region"] = certificate.region(name)
         row["m"] = int(statistics.m[i])
@@ -78,7 +79,9 @@ def report(certificate: Certificate, run: str) -> Report:
         "error_over_variation": certificate.errors[1],
         "constant_network_risk": certificate.constant_risk,
         "labels_spent": certificate.labels_spent,
-        "posterior": {"objective": objective.name, **{n: getattr(trained_at, n) for n in ("delta", "sigma", "m_d")}},
+        "posterior": {"objective": objective and objective.name}
+        | trained_at.model_dump(include={"delta", "sigma", "m_d"}),
+        "coefficients": {name: found._asdict() for name, found in certificate.coefficients.items()},
         "solution_error": solution
         and {
             "bound": solution.value,

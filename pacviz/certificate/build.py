@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from pacviz.bounds.protocol import Bound, Distribution
+from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import choices
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
+from pacviz.certificate.unknowns import coefficient_warnings
 from pacviz.common.errors import InputError, MissingError
 from pacviz.problems.checks import problem_warnings
 from pacviz.records.attempt import Attempt
@@ -25,12 +27,12 @@ def _doubts(records: Records) -> list[str]:
     if status := _STATUS_WARNINGS.get(status_of(records)):
         warnings.append(status)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
-        warnings += problem_warnings(setup.problem)
+        warnings += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     return warnings
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
-    experiment, defaults = records.setup.experiment, Settings()
+    experiment, defaults = records.setup.experiment, records.setup.default_settings
     if experiment.seed or experiment.width or experiment.depth or experiment.steps:  # one of several tries, perhaps
         return False
     return at == choices.resolve(records, defaults) and chosen.bound == defaults.bound and not chosen.optimised
@@ -38,7 +40,10 @@ def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
 
 def result_of(records: Records, bound: Bound, at: Settings, weights: Distribution, standing: Standing) -> Result:
     (evidence, measurement), at_prior = (choices.observe(records, at, each) for each in (weights, weights.prior))
-    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, measurement)
+    labels, trained_at = records.setup.labels, weights.trained_at
+    calibrated = not (at.borrowed or bound.chooses_cap(evidence)) or (trained_at and not trained_at.borrowed)
+    spent = labels.get("calibration", 0) if calibrated else 0, labels.get("prior", 0)
+    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, measurement, *spent)
 
 
 def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False) -> Certificate:
@@ -60,8 +65,7 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
             if not partial or name == chosen.bound:
                 raise
             unmeasured.append(name)
-    trained, trained_at = records.posterior(posterior), posterior.trained_at
-    assert trained and trained_at
+    trained = records.posterior(posterior)
     places = {"on fresh probes": Distribution(), "at the posterior": posterior}
     return Certificate(
         experiment=setup.experiment,
@@ -72,18 +76,18 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         data_file=setup.observations.name if setup.observations else None,
         losses=setup.losses,
         most_labels=setup.most_labels,
+        default_m_d=setup.default_m_d,
         chosen=chosen,
         settings=at,
         posterior=posterior,
-        skipped_steps=trained.skipped_steps,
+        skipped_steps=trained.skipped_steps if trained else 0,
         results=results,
         unmeasured=unmeasured,
-        not_offered=choices.not_offered(setup),
+        not_offered={name: why for name, why in choices.not_offered(setup).items() if not BOUNDS[name].special},
         untouched=untouched,
         attempts=list(attempts),
         constant_risk=records.constant_risk,
-        calibration_labels=0 if at.borrowed and trained_at.borrowed else setup.labels.get("calibration", 0),
-        doubts=_doubts(records),
+        doubts=[*_doubts(records), *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d)],
         data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,
         measurement=measurement,

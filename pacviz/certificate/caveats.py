@@ -92,12 +92,15 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
             "With no exact solution and no observations, the bound covers the physics losses alone, not the "
             "solution's error.",
         )
-    elif not certificate.settings.borrowed:
+    elif result.calibration_labels:
         yield Caveat(
             "further labels",
             f"The data loss's {'constants' if result.bound.constant else 'cap and λ'} came from "
-            f"{certificate.calibration_labels:,} further labels, so {certificate.labels_spent:,} were spent in all.",
+            f"{result.calibration_labels:,} further labels, so {result.labels_spent:,} were spent in all.",
         )
+    if result.prior_labels:
+        text = f"The prior was trained on {result.prior_labels:,} labels of its own, which no bound or test uses."
+        yield Caveat("the prior saw labels", text)
     if certificate.data_file:
         yield Caveat(
             "independent rows",
@@ -108,7 +111,7 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 
 def _posterior(certificate: Certificate) -> Iterator[Caveat]:
     optimised, m_d = certificate.chosen.optimised, certificate.settings.m_d
-    if optimised and not certificate.chosen.fresh and (optimised.m_d or certificate.most_labels) > m_d:
+    if optimised and not certificate.chosen.fresh and (optimised.m_d or certificate.default_m_d) > m_d:
         text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
         yield Caveat("default posterior", text, True)
     if skipped := certificate.skipped_steps:

@@ -12,6 +12,7 @@ from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.result import Result, shares_above
+from pacviz.certificate.unknowns import Coefficient, coefficients_of
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
@@ -52,6 +53,7 @@ class Certificate:
     data_file: str | None
     losses: list[str]
     most_labels: int
+    default_m_d: int
     chosen: Settings  # as the user gave them
     settings: Settings  # with the run's defaults filled in
     posterior: Distribution
@@ -62,7 +64,6 @@ class Certificate:
     untouched: bool  # nothing was chosen after seeing results
     attempts: list[Attempt]  # on these equations; known only for a fresh split
     constant_risk: float
-    calibration_labels: int  # spent on constants and caps, now or when the posterior was trained
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
     evidence: Evidence  # these three are of the posterior
@@ -93,8 +94,12 @@ class Certificate:
         return self.evidence.constants
 
     @property
+    def coefficients(self) -> dict[str, Coefficient]:
+        return coefficients_of(self.problem, self.prior, self.evidence.fit)
+
+    @property
     def labels_spent(self) -> int:
-        return self.settings.m_d + self.calibration_labels
+        return self.headline.labels_spent
 
     @property
     def constant_name(self) -> str:
@@ -142,7 +147,9 @@ class Certificate:
         tests = self.measurement.test
         return SolutionBound(
             value=solution_error.rms_error_bound(stability, risks),
-            measured=tests[DATA].histogram.mean() ** 0.5 if DATA in tests and not self.data_file else None,
+            measured=tests[DATA].histogram.mean() ** 0.5
+            if DATA in tests and not (self.data_file or self.problem.noise)
+            else None,
             losses=count,
             proviso=solution_error.PROVISOS.get(benchmark),
             points_above_caps=shares_above(list(tests.values()), evidence.caps)[:count].max(),

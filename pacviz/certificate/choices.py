@@ -1,5 +1,6 @@
 """What some settings mean for one run: its defaults, the posterior that is shown, and the evidence on it."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -21,8 +22,7 @@ DEFAULT_POSTERIORS = (2, 300, 30_000)  # by m_d
 
 def not_offered(setup: Setup) -> dict[str, str]:
     """Why each bound that does not apply to this run does not."""
-    labelled = bool(setup.most_labels)
-    return {name: reason for name, bound in BOUNDS.items() if (reason := bound.why_not(setup.problem, labelled))}
+    return {name: reason for name, bound in BOUNDS.items() if (reason := bound.why_not(setup))}
 
 
 def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
@@ -32,8 +32,7 @@ def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
 
 def _default_objective(records: Records) -> Bound:
     """A converted run keeps the posteriors that it has. Any posterior is valid, whatever it was trained on."""
-    setup = records.setup
-    refused = SOBOLEV.why_not(setup.problem, bool(setup.most_labels))
+    refused = SOBOLEV.why_not(records.setup)
     return CAPPED if refused and not records.prior.inherited_digest else SOBOLEV
 
 
@@ -76,7 +75,7 @@ def resolve(records: Records, settings: Settings) -> Settings:
     borrowed = setup.must_borrow or (settings.borrowed and setup.most_labels)
     filled = {
         "sigma": settings.sigma or records.default_sigma,
-        "m_d": settings.m_d or setup.most_labels,
+        "m_d": settings.m_d or setup.default_m_d,
         "cap": settings.cap or setup.recipe.cap,
         "constants": "borrowed" if borrowed else "calibrated",
     }
@@ -89,7 +88,9 @@ def trained_for(setup: Setup, bound: Bound, at: Settings, split_seed: str = "") 
 
 @lru_cache(maxsize=1024)
 def default_posterior(records: Records, m_d: int) -> Distribution:
-    """The default posterior that saw the most labels without passing m_d."""
+    """The default posterior that saw the most labels without passing m_d. A family's weights keep their prior."""
+    if records.setup.is_family:
+        return Distribution(labels=m_d)
     most = records.setup.most_labels
     seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)
     # With scarce data it borrows constants, so that no calibration label reaches it either.
@@ -118,11 +119,13 @@ def posterior_for(records: Records, chosen: Settings) -> Distribution:
     if optimised and not records.prior.inherited_digest:  # a converted run's may be for a bound that a jump withdrew
         _check_offered(records.setup, optimised.bound)
     bound = BOUNDS[optimised.bound] if optimised else _default_objective(records)
+    labels = at.m_d if records.setup.is_family else 0
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
-        return trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
+        fresh = trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
+        return replace(fresh.untrained if labels and not optimised else fresh, labels=labels)
     if optimised and (trained_at := resolve(records, optimised)).m_d <= at.m_d:
-        return trained_for(records.setup, bound, trained_at)
+        return replace(trained_for(records.setup, bound, trained_at), labels=labels)
     return default_posterior(records, at.m_d)
 
 
@@ -133,17 +136,17 @@ class Observed(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
-    stand_in, at_points = _stand_in(records), records.setup.problem.at_points
+    stand_in, kind = _stand_in(records), (records.setup.problem.at_points, records.setup.is_family)
+    fit = records.fit(weights)
     if not weights.noisy:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.
         at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at
         found = records.noiseless(weights, at.m_d)
-        evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, at_points)
-        return Observed(evidence, found.measurement)
+        evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, *kind)
+        return Observed(evidence.learnt(fit, noisy=False), found.measurement)
     calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
-    measurement = records.measurement(weights, at.sigma, at.m_d)
-    if posterior := records.posterior(weights):
-        evidence = observe(records, at, weights.prior).evidence.moved(measurement, posterior.kl)
-    else:
-        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement, at_points)
-    return Observed(evidence, measurement)
+    measurement, posterior = records.measurement(weights, at.sigma, at.m_d), records.posterior(weights)
+    if weights == weights.prior:
+        return Observed(Evidence.of_prior(at, stand_in, calibration, probes, measurement, *kind), measurement)
+    evidence = observe(records, at, weights.prior).evidence.learnt(fit)
+    return Observed(evidence.moved(measurement, posterior.kl if posterior else 0.0), measurement)

@@ -18,10 +18,10 @@ WELL_UNDER = 0.2
 def _comparisons(records: Records) -> list[tuple[float, float]]:
     """Pairs of the prior's risk and the constant network's."""
     setup, scaling = records.setup, records.prior.scaling
-    # The probe at distance 0 is the prior's centre. Every run with a bound has it, and its last cap is its peak.
+    # Probes at distance 0 are the prior's centre. Every run with a bound has them, and their last cap is their peak.
     curves = records.probes(0.0).curves
     assert curves
-    risks = dict(zip(setup.split("calibration").losses, curves.mean[:, 0, -1].tolist(), strict=True))
+    risks = dict(zip(setup.split("calibration").losses, curves.mean[..., -1].mean(1).tolist(), strict=True))
     constant = constant_risks(setup.problem, scaling)
     units = [dict.fromkeys(constant, 1.0)]
     if setup.problem.scales:  # which can make any one loss negligible
@@ -30,7 +30,8 @@ def _comparisons(records: Records) -> list[tuple[float, float]]:
     pairs = [
         (sum(w * risks[n] for n, w in each.items()), sum(w * constant[n] for n, w in each.items())) for each in units
     ]
-    if DATA in risks and not setup.observations:  # noise in observations is no fault of the prior
+    # Noise in the labels is no fault of the prior, and nor is a wrong value of an unknown.
+    if DATA in risks and not (setup.observations or setup.problem.noise or setup.is_family):
         pairs.append((risks[DATA], constant_error(setup.problem, scaling)))
     return pairs
 

@@ -6,9 +6,12 @@ from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar, cast
 
 from pacviz.bounds.protocol import Distribution
+from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
+from pacviz.records.fit import Fit
 from pacviz.records.weights import Posterior, Prior
 from pacviz.stages import grids, requests
 from pacviz.stages.requests import R, Request
@@ -45,7 +48,6 @@ class Records:
         self.setup, self.fetch = setup, fetch
         self.found: dict[Any, Any] = {}
         self._sizes = setup.experiment.sizes
-        self._calibration, self._test = setup.split("calibration"), setup.split("test")
 
     @cached_property
     def prior(self) -> Prior:
@@ -54,6 +56,33 @@ class Records:
     @property
     def _trained(self) -> tuple[Any, Prior]:
         return self.setup.problem, self.prior
+
+    @_memoised
+    def _fit(self, split_seed: str, labels: int) -> Fit:
+        sample = replace(self.setup.split("posterior", split_seed), labels=labels)
+        return self.fetch(requests.FitCoefficients(*self._trained, sample))
+
+    def fit(self, weights: Distribution) -> Fit | None:
+        return self._fit(weights.split_seed, weights.labels) if weights.labels else None
+
+    def coefficients(self, weights: Distribution) -> Coefficients | None:
+        """What any unknowns are drawn from. None stands for their uniform prior."""
+        if fit := self.fit(weights):
+            return fit.posterior if weights.noisy else Coefficients.at(fit.posterior.mode)
+        return Coefficients.at(self.prior.coefficients) if self.prior.coefficients else None
+
+    def _split(self, name: SplitName, weights: Distribution) -> Split:
+        split = self.setup.split(name, weights.split_seed if name == "posterior" else "")
+        labels = weights.labels if weights.labels and name == "posterior" else split.labels
+        return replace(split, labels=labels, coefficients=self.coefficients(weights))
+
+    @cached_property
+    def _calibration(self) -> Split:
+        return self._split("calibration", Distribution())
+
+    @cached_property
+    def _test(self) -> Split:
+        return self._split("test", Distribution())
 
     @cached_property
     def default_sigma(self) -> float:
@@ -80,17 +109,20 @@ class Records:
     def _training(self, weights: Distribution) -> requests.TrainPosterior:
         objective, at = weights.objective, weights.trained_at
         assert objective and at
+        if weights.labels:  # as they were then, so that moving m_d trains nothing
+            weights = replace(weights, labels=at.m_d)
         return requests.TrainPosterior(
             *self._trained,
             objective.name,
             at,
             self.setup.recipe.schedule,
-            self.setup.split("posterior", weights.split_seed),
+            self._split("posterior", weights),
             (self._calibration, self._sizes.probe, self._sizes.directions),
             objective,
             self.calibration(at.sigma),
             self.probes_around(at.sigma),
             self.measurement(weights.prior, at.sigma, at.m_d),
+            self.fit(weights),
         )
 
     @_memoised
@@ -98,18 +130,18 @@ class Records:
         return self.fetch(self._training(weights)) if weights.objective else None
 
     def _prefixes(self, weights: Distribution, m_d: int) -> tuple[int, ...]:
-        """One record serves every m_d on the slider. Any other m_d, and a fresh split, has a record of its own."""
+        """One record serves every m_d on the slider, unless the split is fresh or unknowns are learnt."""
         seen = weights.trained_at.m_d if weights.trained_at else 0
         steps = tuple(m for m in self.setup.m_d_steps if m >= seen)
-        return (m_d,) if m_d and (weights.split_seed or m_d not in steps) else steps
+        return (m_d,) if m_d and (weights.split_seed or weights.labels or m_d not in steps) else steps
 
     def _measuring(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> requests.Measure:
         # Some objectives read the prior's measurement, so a certified posterior must not share its draws.
         # Nor must the default one of a problem with a jump, which trains on such an objective.
         own_draws = weights.split_seed or (weights.objective and self.setup.problem.with_jumps)
         draws = f"{weights.split_seed} {weights.objective and weights.objective.name}" if own_draws else ""
-        sample = self.setup.split("posterior", weights.split_seed)
-        return requests.Measure(*self._trained, self.posterior(weights), sample, self._test, sigma, prefixes, draws)
+        sample, test = self._split("posterior", weights), self._split("test", weights)
+        return requests.Measure(*self._trained, self.posterior(weights), sample, test, sigma, prefixes, draws)
 
     @_memoised
     def _measurement(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> statistics.Measurement:
@@ -124,23 +156,24 @@ class Records:
         return self.fetch(requests.MeasureNoiseless(calibration, self._measuring(weights, 0.0, prefixes)))
 
     def noiseless(self, weights: Distribution, m_d: int) -> statistics.Noiseless:
-        return self._noiseless(weights.prior, self._prefixes(weights.prior, m_d))
+        return self._noiseless(weights.untrained, self._prefixes(weights.untrained, m_d))
 
     @_memoised
     def recheck(self, weights: Distribution, sigma: float) -> statistics.Probes:
-        posterior = self.posterior(weights)
-        return self.fetch(requests.Recheck(*self._trained, posterior, self._calibration, sigma, self._sizes.probe))
+        posterior, points = self.posterior(weights), self._split("calibration", weights)
+        return self.fetch(requests.Recheck(*self._trained, posterior, points, sigma, self._sizes.probe))
 
     @_memoised
     def maps(self, weights: Distribution) -> statistics.Maps:
         sigma, solution = weights.trained_at.sigma if weights.trained_at else 0.0, self.setup.problem.solution_spelling
-        shape = grids.map_shape(self.setup.problem)
-        return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution, shape))
+        shape, values = grids.map_shape(self.setup.problem, self.setup.is_family), self.coefficients(weights)
+        return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution, shape, values))
 
     @_memoised
     def spread(self, weights: Distribution, sigma: float) -> statistics.Spread:
         seed, shape = self.setup.experiment.seed, grids.spread_shape(self.setup.problem)
-        return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed, shape))
+        posterior, values = self.posterior(weights), self.coefficients(weights)
+        return self.fetch(requests.DrawSpread(*self._trained, posterior, sigma, seed, shape, values))
 
     @_memoised
     def outcome(self, weights: Distribution) -> statistics.Outcome:

@@ -33,6 +33,8 @@ class Result:
     evidence: Evidence
     at_prior: Evidence
     measurement: Measurement  # which holds the test split
+    calibration_labels: int = 0  # spent on its constants or cap, now or when its posterior was trained
+    prior_labels: int = 0
 
     @property
     def test(self) -> list[Summary]:
@@ -67,8 +69,12 @@ class Result:
         return self.evidence.kl
 
     @property
+    def labels_spent(self) -> int:
+        return self.evidence.settings.m_d + self.calibration_labels + self.prior_labels
+
+    @property
     def price_of_kl(self) -> float:
-        return self.value - self.bound.value(replace(self.evidence, kl=0.0))
+        return self.value - self.bound.value(replace(self.evidence, kl=0.0, chi_correction=0.0))
 
     @property
     def caps(self) -> Floats:

@@ -38,17 +38,24 @@ def app(
 
 @cli.command()
 def certify(
-    problem: Annotated[str | None, typer.Argument(help="wave, reaction, convection or a .toml file.")] = None,
+    problem: Annotated[
+        str | None, typer.Argument(help="growth, drift, wave, reaction, convection or a .toml file.")
+    ] = None,
     run: Annotated[str | None, typer.Option(help="A stored run, in place of a problem.")] = None,
     preset: Annotated[str | None, typer.Option(help="fast (the default) or paper.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the points, the start and the noise. Default 0.")] = None,
     delta: Annotated[float | None, typer.Option(help="The chance δ that a bound fails. Default 0.05.")] = None,
     sigma: Annotated[float | None, typer.Option(help="The weight noise σ. By default it is calibrated.")] = None,
-    m_d: Annotated[int | None, typer.Option(help="How many observations to use. Default all.")] = None,
+    m_d: Annotated[
+        int | None, typer.Option(help="How many observations to use. Default all, or 100 on growth and drift.")
+    ] = None,
     observations: Annotated[Path | None, typer.Option(help="A file of measurements.")] = None,
     columns: Columns = None,
     orientation: Orientation = None,
     drop_bad_rows: DropBadRows = False,
+    prior_labels: Annotated[
+        float | None, typer.Option(help="Train the prior on this share of the labels that are not reserved.")
+    ] = None,
     optimise: Annotated[str | None, typer.Option(help="Train the posterior on this bound, at these settings.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Freeze the settings and draw a new posterior split.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before --fresh spends reserved rows.")] = False,
@@ -76,6 +83,7 @@ def certify(
             columns=columns,
             orientation=orientation,
             drop_bad_rows=drop_bad_rows,
+            prior_labels=prior_labels,
             optimise=optimise,
             fresh=fresh or None,
             device=device,

@@ -101,6 +101,15 @@ def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
     ]
 
 
+def _coefficient(name: str, found: dict[str, Any]) -> str:
+    if found["mean"] is None:
+        return f"{name} = {found['estimate']:.4g}, fitted with the weights. It has no standard error."
+    error = "with no standard error here" if found["standard_error"] is None else "± one standard error"
+    estimate = formatting.plus_minus(found["estimate"], found["standard_error"])
+    spread = formatting.plus_minus(found["mean"], found["sd"])
+    return f"{name} = {estimate} by least squares, {error}. The posterior's {spread} is not a confidence interval."
+
+
 def print_report(report: dict[str, Any]) -> None:
     from pacviz.bounds.registry import BOUNDS
 
@@ -134,11 +143,12 @@ def print_report(report: dict[str, Any]) -> None:
     for reason in dict.fromkeys(report["not_offered"].values()):
         refused = ", ".join(name for name, why in report["not_offered"].items() if why == reason)
         say(f"Not offered: {refused}. {reason}")
-    trained = report["posterior"]
-    say(
-        f"The posterior was trained on {trained['objective']} at σ = {_plain(trained['sigma'])}, "
-        f"δ = {_plain(trained['delta'])}, m_d = {trained['m_d']:,}. Labels spent in all: {report['labels_spent']:,}."
-    )
+    for name, found in report["coefficients"].items():
+        say(_coefficient(name, found))
+    if (trained := report["posterior"])["objective"]:
+        where = formatting.setting(trained["delta"], trained["sigma"], trained["m_d"], "plain")
+        say(f"The posterior's weights were trained on {trained['objective']} at {where}.")
+    say(f"Labels spent in all, for {report['bound']}: {report['labels_spent']:,}.")
     if report["relative_l2_error"] is not None:
         say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
     if solution := report["solution_error"]:
@@ -148,7 +158,7 @@ def print_report(report: dict[str, Any]) -> None:
         *(f"- {c}" for c in headline["caveats"]),
     )
     if len(free := [name for name in bounds if not BOUNDS[name].constant]) < len(bounds):
-        say(f"All bounds but {' and '.join(free)} are conditional on estimated constants.")
+        say(f"These need no estimated constant: {', '.join(free)}. The others are conditional on theirs.")
     say(
         f"\nThis is the run {report['run']}.",
     )

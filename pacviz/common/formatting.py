@@ -37,9 +37,22 @@ def ratio(value: float) -> str:
     return f"{bound(value)}×" if math.isfinite(value) else VACUOUS
 
 
-def percent(share: float) -> str:
+def plus_minus(value: float, error: float | None) -> str:
+    """The error to two digits, and the value to the same place."""
+    if not error:
+        return f"{value:.4g}"
+    place = math.floor(math.log10(error)) - 1
+    if -6 <= place <= 4:
+        return " ± ".join(f"{round(each, -place) + 0.0:.{max(-place, 0)}f}" for each in (value, error))
+    digits = math.floor(math.log10(max(abs(value), error))) - place
+    return f"{value:.{min(digits, 15)}e} ± {error:.1e}"
+
+
+def percent(share: float, up: bool = False) -> str:
     if 0 < share < 1e-4:
         return "<0.01%"
+    if up:
+        return f"{number(100 * share, 2, up=True)}%"
     return f"{100 * share:.0f}%" if share >= 0.0995 else f"{100 * share:.2g}%"
 
 

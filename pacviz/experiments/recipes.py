@@ -119,7 +119,8 @@ def _fitted(optimiser: GaussNewton, problem: Problem, varied: int) -> GaussNewto
         optimiser = optimiser.replace(interior=optimiser.interior // min(fields, 3), edge=optimiser.edge // 2)
     if coordinates + varied == 1:
         return optimiser.replace(interior=min(optimiser.interior, POINTS_ON_A_LINE))
-    if coordinates > 2 or (coordinates == 2 and fields > 1):  # with more losses and derivatives, measuring takes the other half of the time
+    # With more losses and derivatives, measuring takes the other half of the time.
+    if coordinates > 2 or (coordinates == 2 and fields > 1):
         return optimiser.replace(steps=math.ceil(optimiser.steps / 2))
     return optimiser
 

@@ -85,7 +85,10 @@ class Network:
         A family's network takes the unknowns after the coordinates, and is never differentiated along them.
         """
         columns, problem = points.unbind(1), self.problem
-        values, unknowns = dict(zip(problem.columns, columns, strict=False)), columns[len(columns) - len(problem.unknowns) :]
+        values, unknowns = (
+            dict(zip(problem.columns, columns, strict=False)),
+            columns[len(columns) - len(problem.unknowns) :],
+        )
         places = [[*locate(site, problem.coordinates, values), *unknowns] for site in sites]
         jet = points.new_zeros(1, len(plan.orders), len(sites), len(points), len(self.centre), dtype=self.dtype)
         for axis, (centre, spread) in enumerate(zip(self.centre, self.spread, strict=True)):

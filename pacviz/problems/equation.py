@@ -45,7 +45,7 @@ class Equation:
 
     @cached_property
     def axes(self) -> tuple[int, ...]:
-        """Which of the domain's `variables` span its region. An unknown belongs to the hypothesis, and not to a point."""
+        """Which of the domain's `variables` span its region. An unknown is the hypothesis's, not a point's."""
         free = variables_in(self.residual) - self.domain.unknowns.keys()
         return tuple(axis for axis, name in enumerate(self.domain.variables) if name in free)
 

@@ -53,6 +53,10 @@ class Histogram:
     def share_above(self, cap: float) -> float:
         return float(self.shares @ (self.means > cap))
 
+    def most_above(self, cap: float) -> float:
+        """An upper bound on that share, which is exact where the cap is the edge of a bin, as powers of 2 are."""
+        return float(self.shares @ (self.upper > cap))
+
     def convex_mean(self, function: Callable[[Floats], Floats], cap: float, scale: float) -> float:
         """An upper bound on E f(scale·min(ℓ, cap)) for a rising convex f: in each bin, f lies under its chord."""
         edges = np.minimum((self.lower, self.upper), cap)

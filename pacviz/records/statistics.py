@@ -80,6 +80,8 @@ class Measurement(Record):
     broken: list[str]
     relative_l2_error: float | None  # of the centre network's worst field
     error_over_variation: float | None
+    # The data loss at every node of a posterior over unknowns, weighted by it. Its peak is that at the best node.
+    over_nodes: Summary | None = None
 
 
 class Noiseless(Record):

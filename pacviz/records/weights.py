@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Literal
 
+from pydantic import Field
+
 from pacviz.common.model import Model
 from pacviz.common.record import Record, StoredArray
 from pacviz.experiments.recipes import Architecture
@@ -29,6 +31,8 @@ class Prior(Record):
     scaling: Scaling
     status: Status
     curve: Curve
+    # Unknowns that were fitted with the weights. Unwritten if none were, so that a stored prior keeps its checksum.
+    coefficients: tuple[float, ...] | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Checkpoint(Record):

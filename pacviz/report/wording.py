@@ -164,24 +164,29 @@ def _where(at: Settings) -> str:
     return fmt.setting(at.delta, at.sigma, at.m_d)
 
 
-def provenance(certificate: Certificate) -> str:
-    """Where the posterior was trained and is evaluated, and the labels spent."""
+def _training(certificate: Certificate) -> list[str]:
     objective, trained_at, at = certificate.posterior.objective, certificate.posterior.trained_at, certificate.settings
-    assert objective and trained_at
+    if not (objective and trained_at):
+        return ["The posterior is over the unknowns alone, and the weights keep their prior."]
     elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with other caps, thresholds or constants"
     place = "there" if trained_at == at else f"{elsewhere}: valid, but no longer optimal"
     sentences = [
         f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
     ]
-    if not certificate.headline.noisy:
-        sentences.insert(0, "The headline uses no posterior. For the other bounds:")
     if not (objective.pays_chi_squared or no_gradient_bounds(certificate)):
-        sentences.append("Poincaré bounds are shown at the prior.")
-    if at.m_d:
-        further = (
-            f", of which {certificate.calibration_labels:,} on calibration" if certificate.calibration_labels else ""
-        )
-        sentences.append(f"Labels spent: {certificate.labels_spent:,}{further}.")
+        sentences.append("Poincaré bounds keep the prior's weights.")
+    return sentences
+
+
+def provenance(certificate: Certificate) -> str:
+    """Where the posterior was trained and is evaluated, and the labels spent."""
+    result, sentences = certificate.headline, _training(certificate)
+    if not result.noisy:
+        sentences.insert(0, "The headline uses no posterior. For the other bounds:")
+    if certificate.settings.m_d:
+        uses = {"calibration": result.calibration_labels, "the prior": result.prior_labels}
+        further = " and ".join(f"{count:,} on {use}" for use, count in uses.items() if count)
+        sentences.append(f"Labels spent: {result.labels_spent:,}{further and f', of which {further}'}.")
     return " ".join(sentences)
 
 

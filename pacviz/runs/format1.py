@@ -85,6 +85,8 @@ def observations(folders: list[Path], key: str) -> Observations | None:
 def _key(setup: Setup, request: Request[Any]) -> str:
     """Empty for what format 1 never stored."""
     seed = setup.experiment.seed
+    if setup.experiment.prior_labels:
+        return ""
     if isinstance(request, requests.TrainPrior):
         network = named(request.network, "width depth activation dtype")
         optimiser = named(request.optimiser, "kind steps interior edge tolerance batch rate")

@@ -1,12 +1,14 @@
 """Work that may train. Each task asks a run's records for what it needs, and saves what that made."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import build, choices
@@ -71,7 +73,9 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
         changed: dict[str, Any] = {}
         if not run.result:
             changed = {"settings": chosen, "result": content, "progress": "bounded", "error": ""}
-        elif certificate.chosen == run.settings and (run.result["fresh"] or len(run.result["bounds"]) < len(BOUNDS)):
+        elif certificate.chosen == run.settings and (
+            run.result["fresh"] or content["bounds"].keys() - run.result["bounds"].keys()
+        ):
             changed = {"result": content}  # the usual split's, and with the bounds that were added since
         seed = certificate.posterior.split_seed
         if seed and seed not in (issued.split_seed for issued in run.certificates):
@@ -111,7 +115,7 @@ def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener
     if settings.fresh and (reason := ledger.why_not(setup)):
         raise InputError(reason)
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
-        for warning in problem_warnings(setup.problem):
+        for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)
     with _working(opened, device, listener):
         attempts = _claim(opened, settings, confirm) if settings.fresh else []
@@ -122,20 +126,29 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     """Everything that the pages can ask for, with what the current settings need first."""
     setup, most = records.setup, records.setup.most_labels
     sigma, current = choices.resolve(records, settings).sigma, choices.posterior_for(records, settings)
-    counts = [m for m in (*choices.DEFAULT_POSTERIORS, most) if m <= most]
-    posteriors = list(dict.fromkeys([current, *(choices.default_posterior(records, m) for m in counts)]))
+    defaults = [choices.default_posterior(records, m) for m in setup.m_d_steps or [0]]
+    # A family's weights that were optimised stay so while m_d moves on.
+    moved = [choices.posterior_for(records, settings.replace(m_d=m)) for m in setup.m_d_steps if setup.is_family]
+    posteriors = list(dict.fromkeys([current, *moved, *defaults]))
+    # Some bounds keep the prior's weights. The current posterior is measured at every σ before the others are.
+    measured = list(dict.fromkeys([Distribution(), *posteriors, *(each.untrained for each in posteriors)]))
+    ladder = sorted(setup.recipe.ladder, key=lambda step: abs(math.log(step / sigma)))
+    pairs = sorted(
+        itertools.product(ladder, measured), key=lambda pair: pair[0] != sigma and pair[1] not in measured[:2]
+    )
     yield lambda: records.constant_risk
     yield partial(records.maps, current)
     yield partial(records.spread, current, sigma)
     yield from (partial(records.probes, each) for each in setup.recipe.plotted_sigmas)
-    yield partial(records.noiseless, Distribution(noisy=False), most)
+    for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
+        yield partial(records.noiseless, weights, weights.labels or most)
     yield from (partial(records.maps, posterior) for posterior in posteriors)
-    for step in sorted(setup.recipe.ladder, key=lambda step: abs(math.log(step / sigma))):
+    for step, weights in pairs:
         yield partial(records.calibration, step)
-        for weights in (Distribution(), *posteriors):
-            yield partial(records.measurement, weights, step, most)
-            yield partial(records.recheck, weights, step)
-        yield from (partial(records.spread, posterior, step) for posterior in posteriors)
+        yield partial(records.measurement, weights, step, weights.labels or most)
+        yield partial(records.recheck, weights, step)
+        if weights in posteriors:
+            yield partial(records.spread, weights, step)
 
 
 def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:

@@ -6,6 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from pacviz.bounds.constants import summarise_probes
+from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import beside, draw, spread_over
 from pacviz.networks import measure
 from pacviz.problems.sampling import stream
 from pacviz.records.statistics import Calibration, DefaultSigma, Probes
@@ -51,13 +53,19 @@ def _offsets(request: Probe | Recheck, loaded: Loaded, purpose: str, count: int)
     return loaded.network.tensor(radius * directions / np.linalg.norm(directions, axis=1)[:, None])
 
 
-def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, curves: bool) -> Probes:
+def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, values: Floats, curves: bool) -> Probes:
+    """A probe is one hypothesis: an offset, and a row of `values` for any unknowns."""
     split, radius = request.points, request.sigma * math.sqrt(request.prior.network.size)
-    measured = []
+    measured, weights = [], loaded.centre + offsets
+    groups = list(zip(weights.split(1), values, strict=True)) if request.family else [(weights, values[0])]
     for name in split.losses:
         # Copies of one point could differ by rounding, which would be a variance with no gradient to bound it.
-        points = split.points(name)[: 1 if name in request.problem.at_points else request.count]
-        measured.append(measure.losses_and_gradients(loaded.loss(split, name), loaded.centre + offsets, points))
+        loss, places = (
+            loaded.loss(split, name),
+            split.places(name)[: 1 if name in request.problem.at_points else request.count],
+        )
+        parts = [measure.losses_and_gradients(loss, group, beside(places, at)) for group, at in groups]
+        measured.append(np.concatenate(parts, axis=1))
     losses, gradients = ([pair[row] for pair in measured] for row in (0, 1))
     return summarise_probes(losses, gradients, radius, request.grids, curves)
 
@@ -65,8 +73,12 @@ def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, curve
 def probe(request: Probe, bench: Bench) -> Probes:
     loaded = Loaded(request, bench)
     bench.report(Progress(stage="Probing around the prior"))
-    offsets = _offsets(request, loaded, "probes", request.directions if request.sigma else 1)
-    return _summarised(request, loaded, offsets, curves=True)
+    split, rng = request.points, stream("probed coefficients", request.points.seed, request.sigma)
+    if request.family:
+        values = spread_over(request.problem, request.directions, rng, corners=not request.sigma)
+    else:
+        values = draw(request.problem, split.coefficients, request.directions if request.sigma else 1, rng)
+    return _summarised(request, loaded, _offsets(request, loaded, "probes", len(values)), values, curves=True)
 
 
 def recheck(request: Recheck, bench: Bench) -> Probes:
@@ -75,4 +87,6 @@ def recheck(request: Recheck, bench: Bench) -> Probes:
     offsets = _offsets(request, loaded, f"recheck {bool(request.posterior)}", request.directions)
     if request.posterior:
         offsets[0] = 0
-    return _summarised(request, loaded, offsets, curves=False)
+    rng = stream("rechecked coefficients", request.points.seed)
+    values = draw(request.problem, request.points.coefficients, request.directions, rng)
+    return _summarised(request, loaded, offsets, values, curves=False)

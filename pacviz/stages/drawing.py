@@ -3,10 +3,11 @@
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import centre, draw, on_grid
 from pacviz.networks import measure
 from pacviz.networks.device import Noise
 from pacviz.networks.losses import Loss
-from pacviz.problems.sampling import exact_values, grid
+from pacviz.problems.sampling import exact_values, grid, stream
 from pacviz.records.statistics import Maps, Spread
 from pacviz.stages.bench import Bench, Loaded
 from pacviz.stages.requests import DrawMaps, DrawSpread
@@ -14,7 +15,7 @@ from pacviz.stages.requests import DrawMaps, DrawSpread
 
 def draw_maps(request: DrawMaps, bench: Bench) -> Maps:
     problem, loaded = request.problem, Loaded(request, bench, request.posterior, request.sigma)
-    points = grid(problem, request.shape)
+    points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
     predicted = measure.fields(loaded.network, loaded.centre, points)[0]
     predicted[:, ~problem.domain.contains(points)] = np.nan
 
@@ -35,10 +36,15 @@ def draw_maps(request: DrawMaps, bench: Bench) -> Maps:
 
 def draw_spread(request: DrawSpread, bench: Bench) -> Spread:
     loaded = Loaded(request, bench, request.posterior, request.sigma)
-    centre, points = loaded.centre, grid(request.problem, request.shape)
-    noise = Noise(bench.device, request.seed, "spread").normal(request.draws, centre.shape[1], dtype=centre.dtype)
-    spread = measure.fields(loaded.network, centre + request.sigma * noise, points).std(0, ddof=1)
-    shown = request.problem.domain.contains(points)
+    problem, middle, points = request.problem, loaded.centre, grid(request.problem, request.shape)
+    noise = Noise(bench.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=middle.dtype)
+    weights, values = (
+        middle + request.sigma * noise,
+        draw(problem, request.coefficients, request.draws, stream("spread")),
+    )
+    groups = zip(weights.split(1), values, strict=True) if request.family else [(weights, values[0])]
+    fields = [measure.fields(loaded.network, group, on_grid(problem, points, at)) for group, at in groups]
+    spread, shown = np.concatenate(fields).std(0, ddof=1), problem.domain.contains(points)
     largest = float(spread[:, shown].max(initial=0)) or 1.0
     relative = np.where(shown, spread / largest, np.nan).reshape(-1, *request.shape)
     # Fields in different units can lie further apart than half precision reaches.

@@ -7,6 +7,7 @@ import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
 from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import centre, on_grid
 from pacviz.networks import measure
 from pacviz.networks.device import Noise
 from pacviz.problems.problem import DATA
@@ -29,9 +30,12 @@ def _train(
     title: str, request: TrainPrior, points: dict[str, Floats], bench: Bench, measured: tuple[str, ...] = ()
 ) -> Prior:
     problem, seed = request.problem, request.points.seed
-    training = PriorTraining(problem, request.network, request.optimiser, seed, points, bench.device, measured)
+    observed = bool(request.points.labels)
+    training = PriorTraining(
+        problem, request.network, request.optimiser, seed, points, bench.device, measured, observed
+    )
     saved_at, total, shape = time.monotonic(), training.planned_steps(), preview_shape(problem)
-    preview_points = grid(problem, shape)
+    preview_points = on_grid(problem, grid(problem, shape), centre(problem, None))
     shown = problem.domain.contains(preview_points)
 
     def watch(current: Training, race: Race) -> None:
@@ -49,7 +53,7 @@ def _train(
 
 def train_prior(request: TrainPrior, bench: Bench) -> Prior:
     points = {name: request.points.points(name) for name in request.points.losses}
-    return _train("Training the prior", request, points, bench)
+    return _train("Training the prior", request, points, bench, request.points.measured if DATA in points else ())
 
 
 def train_baseline(request: TrainBaseline, bench: Bench) -> Baseline:
@@ -69,12 +73,15 @@ def train_baseline(request: TrainBaseline, bench: Bench) -> Baseline:
 
 def _at_prior(request: TrainPosterior) -> Evidence:
     problem, records = request.problem, (request.calibration, request.probes, request.at_prior)
-    return Evidence.of_prior(request.settings, problem.stand_in, *records, problem.at_points)
+    return Evidence.of_prior(request.settings, problem.stand_in, *records, problem.at_points).learnt(request.fit)
 
 
 def train_posterior(request: TrainPosterior, bench: Bench) -> Posterior:
     loaded, sample, schedule = Loaded(request, bench), request.sample, request.schedule
-    points = [sample.points(name)[: request.settings.m_d if name == DATA else None] for name in sample.losses]
+    # Any unknowns get draws of their own, since those that are measured must be independent of the posterior.
+    points = [
+        sample.points(name, slice(request.settings.m_d if name == DATA else None), "training") for name in sample.losses
+    ]
     noise = Noise(bench.device, sample.seed, "posterior training", sample.split_seed)
     losses = [loaded.loss(sample, name) for name in sample.losses]
     return PosteriorTraining(losses, loaded.centre, request.objective, _at_prior(request), noise).run(

@@ -3,12 +3,13 @@
 from pacviz.problems.problem import Problem
 
 _MAPS = ((10_001,), (97, 97), (25, 49, 49), (11, 17, 17, 17))
+_FAMILY_MAPS = ((2_001,), (65, 65), (13, 33, 33), (7, 13, 13, 13))  # coarser, since each m_d has its own
 _SPREADS = ((401,), (48, 32), (13, 25, 25), (6, 9, 9, 9))  # coarser, since each point takes many weight draws
 _PREVIEWS = ((400,), (48, 40), (1, 48, 40), (1, 1, 48, 40))  # through the middle of any further coordinates
 
 
-def map_shape(problem: Problem) -> tuple[int, ...]:
-    return _MAPS[len(problem.coordinates) - 1]
+def map_shape(problem: Problem, family: bool = False) -> tuple[int, ...]:
+    return (_FAMILY_MAPS if family else _MAPS)[len(problem.coordinates) - 1]
 
 
 def spread_shape(problem: Problem) -> tuple[int, ...]:

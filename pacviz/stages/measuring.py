@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import Coefficients, at_each, beside, centre
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import sample, with_exact_labels
-from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless
+from pacviz.records.histogram import pack
+from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless, Summary
 from pacviz.stages.bench import Bench, Loaded
 from pacviz.stages.calibrating import calibrate
 from pacviz.stages.progress import Progress
@@ -41,10 +44,11 @@ def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float |
             with_exact_labels(problem, sample(problem, test.size, test.seed, DATA, "test")),
         )
     elif test.labels:
-        known, rows = test.measured, test.points(DATA)
+        known, rows = test.measured, test.places(DATA)
     else:
         return None, None
     points, truths = np.hsplit(rows, [len(problem.coordinates)])
+    points = beside(points, centre(problem, test.coefficients))
     predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, points)[0], strict=True))
     over_size, over_variation = [], []
     for name, truth in zip(known, truths.T, strict=True):
@@ -56,6 +60,22 @@ def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float |
     return max(over_size, default=None), max(over_variation, default=None)
 
 
+def _over_nodes(request: Measure, loaded: Loaded, posterior: Coefficients, drawn: Summary) -> Summary:
+    """Every observation at every node, so that the mean over the nodes has no Monte Carlo error."""
+    sample, bins = request.sample, 4 * request.bins_per_octave  # finer, since −ln(1 − y) bends sharply near the cap
+    rows, draws = at_each(sample.places(DATA), posterior.values), (sample.seed, "nodes", request.draws)
+    losses = measure.under_noise(loaded.loss(sample, DATA), loaded.centre, request.sigma, rows, draws, False)[0]
+    if not np.isfinite(losses).all():
+        raise NotFiniteError([DATA])
+    return Summary(
+        m=sample.labels,
+        bins_per_octave=bins,
+        once=pack(losses, bins, np.repeat(posterior.shares, sample.labels), octaves=24),
+        peak=losses.reshape(-1, sample.labels)[posterior.weights.argmax()].max(),
+        single_draw_error=drawn.single_draw_error * np.linalg.norm(posterior.shares),  # each node has its own draws
+    )
+
+
 def measure_network(request: Measure, bench: Bench) -> Measurement:
     sigma, seed, names = request.sigma, request.sample.seed, request.sample.losses
     loaded = Loaded(request, bench, request.posterior, sigma)
@@ -63,9 +83,10 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
     physics, data, test, broken = {}, {}, {}, []
     for done, name in enumerate(names):
         bench.report(Progress(stage=title, done=done, total=len(names)))
-        loss, points = loaded.loss(request.sample, name), request.sample.points(name)
-        order, draws = draw_order(len(points), name == DATA, request), (seed, "posterior", request.draws)
-        values = measure.under_noise(loss, loaded.centre, sigma, points[order], draws, bool(sigma))
+        loss, count = loaded.loss(request.sample, name), request.sample.labels if name == DATA else request.sample.size
+        order, draws = draw_order(count, name == DATA, request), (seed, "posterior", request.draws)
+        points = request.sample.points(name, order, request.draws)
+        values = measure.under_noise(loss, loaded.centre, sigma, points, draws, bool(sigma))
         tested = measure.under_noise(loss, loaded.centre, sigma, request.test.points(name), (seed, "test"), False)
         if not (np.isfinite(values).all() and np.isfinite(tested).all()):
             broken.append(name)
@@ -74,9 +95,11 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
         if name == DATA:
             data = {m: summarise_prefix(values, order, m, request) for m in request.prefixes}
         else:
-            physics[name] = summarise_prefix(values, order, len(points), request)
+            physics[name] = summarise_prefix(values, order, count, request)
     relative, over_variation = _solution_errors(loaded, request.test)
+    learnt = request.sample.coefficients if request.family and not (request.posterior or broken) else None
     return Measurement(
+        over_nodes=_over_nodes(request, loaded, learnt, data[request.sample.labels]) if learnt else None,
         physics=physics,
         data=data,
         test=test,

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
+from pacviz.bounds.catoni import SHARE_MENU
 from pacviz.bounds.protocol import Objective
 from pacviz.bounds.rates import SCARCE
 from pacviz.common.keys import make_key
 from pacviz.common.record import Record
+from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.recipes import Adam, Architecture, GaussNewton, Schedule
 from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
+from pacviz.records.fit import Fit
 from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
 from pacviz.records.weights import Posterior, Prior
 from pacviz.settings import Settings
@@ -37,6 +40,9 @@ class Request(Generic[R]):
     @cached_property
     def key(self) -> str:
         inputs = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        for each in fields(self):
+            if each.default is None and getattr(self, each.name) is None:  # so that adding one orphans nothing
+                del inputs[each.name]
         return make_key(type(self).__name__.lower(), self.version, inputs)
 
     @property
@@ -80,6 +86,11 @@ class TrainBaseline(Request[statistics.Baseline]):
 class OnPrior(Request[R]):
     problem: Problem
     prior: Prior
+
+    @property
+    def family(self) -> bool:
+        """Whether the network takes the unknowns as inputs."""
+        return self.prior.network.inputs > len(self.problem.coordinates)
 
 
 @dataclass(frozen=True)
@@ -131,6 +142,20 @@ class Recheck(OnPrior[Probes]):
 
 
 @dataclass(frozen=True)
+class FitCoefficients(OnPrior[Fit]):
+    """ρ is fitted without noise and at one δ, so that neither slider changes it. Any ρ is valid."""
+
+    makes = Fit
+    sample: Split
+    delta: float = 0.05
+    shares: tuple[float, ...] = SHARE_MENU
+    grids: tuple[tuple[int, int], ...] = ((64, 16), (32, 8), (16, 4))  # by unknowns: the fewest nodes, and so many √m
+    evaluations: int = 1_000_000  # nodes times observations
+    most_nodes: int = 8_192
+    negligible: float = 1e-4  # of the best node's weight
+
+
+@dataclass(frozen=True)
 class TrainPosterior(OnPrior[Posterior]):
     """The statistics only guide it, and any posterior is valid. So measuring them anew retrains nothing."""
 
@@ -144,6 +169,7 @@ class TrainPosterior(OnPrior[Posterior]):
     calibration: Calibration = field(compare=False)
     probes: tuple[Probes, ...] = field(compare=False)
     at_prior: Measurement = field(compare=False)
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)
@@ -178,6 +204,7 @@ class DrawMaps(OnPrior[statistics.Maps]):
     sigma: float  # at which the posterior was trained
     solution: str | None
     shape: tuple[int, ...]
+    coefficients: Coefficients | None = None
 
 
 @dataclass(frozen=True)
@@ -187,6 +214,7 @@ class DrawSpread(OnPrior[statistics.Spread]):
     sigma: float
     seed: int
     shape: tuple[int, ...]
+    coefficients: Coefficients | None = None
     draws: int = 48
 
 

@@ -54,15 +54,18 @@ class LevenbergMarquardt:
         settings: GaussNewton,
         importance: dict[str, float],
         seed: int,
+        noisy: str | None = None,
     ) -> None:
-        self.losses, self.points, self.seed = losses, points, seed
+        """The `noisy` loss has a floor that no network can pass. It takes large batches, drawn evenly."""
+        self.losses, self.points, self.seed, self.noisy = losses, points, seed, noisy
         self.network = network = losses[0].network
         self.sizes = [
-            min(len(rows), settings.interior if loss.equation.interior else settings.edge)
+            min(len(rows), settings.interior if loss.equation.interior or loss.name == noisy else settings.edge)
             for loss, rows in zip(losses, points, strict=True)
         ]
         self.importance = network.tensor(np.array([importance[loss.name] for loss in losses]))
         self.is_pde = network.tensor(np.array([loss.equation.interior for loss in losses]), torch.bool)
+        self.is_condition = ~self.is_pde & network.tensor(np.array([loss.name != noisy for loss in losses]), torch.bool)
         self.loss_of_row = network.tensor(np.repeat(np.arange(len(losses)), self.sizes), torch.int64)
         self.per_row = network.tensor(1 / np.array(self.sizes))
         self.jacobian = start.new_empty(sum(self.sizes), len(start))
@@ -74,7 +77,7 @@ class LevenbergMarquardt:
         A stiff PDE term finds the right family of solutions, but then allows only tiny steps along it.
         """
         easing, weighted = self.state["easing"], self.importance * risks
-        balance = easing * (weighted * self.is_pde).sum() / (weighted * ~self.is_pde).sum() / _EASED_BELOW
+        balance = easing * (weighted * self.is_pde).sum() / (weighted * self.is_condition).sum() / _EASED_BELOW
         easing.mul_(balance.nan_to_num(1.0).clamp(1e-2, 1e2) ** 0.25).clamp_(1e-3, 1)
         return (self.importance * torch.where(self.is_pde, easing, 1) * self.per_row).sqrt()[self.loss_of_row]
 
@@ -85,7 +88,8 @@ class LevenbergMarquardt:
             # The earliest of exponential arrival times are a weighted sample without replacement.
             points = points[first // self.round_length % 2 :: 2] if len(points) > 4 * size else points
             error = loss.residual(self.state["position"], points)[0].abs()
-            arrival = self.network.tensor(rng.exponential(size=(count, len(points)))) / (error + error.mean())
+            rates = 1 if loss.name == self.noisy else error + error.mean()
+            arrival = self.network.tensor(rng.exponential(size=(count, len(points)))) / rates
             batches.append(points[arrival.topk(size, largest=False).indices])
             risks.append(error.square().mean())
         row_weights = self._row_weights(torch.stack(risks))

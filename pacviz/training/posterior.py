@@ -24,7 +24,7 @@ class PosteriorTraining:
         self, losses: list[Loss], prior: Tensor, objective: Objective, at_prior: Evidence, noise: Noise
     ) -> None:
         self.losses, self.prior, self.objective, self.noise = losses, prior, objective, noise
-        self.network, self.sigma = losses[0].network, at_prior.settings.sigma
+        self.network, self.sigma, self.kl_of_unknowns = losses[0].network, at_prior.settings.sigma, at_prior.kl
         self.surrogate = objective.surrogate(at_prior, lambda array: self.network.tensor(array, torch.float64))
         # The objective's rough size, which is divided out because Adam's ε is absolute.
         self.unit = sum(summary.histogram.mean() for summary in at_prior.calibration.losses.values()) or 1.0
@@ -42,7 +42,7 @@ class PosteriorTraining:
         offset = self.state["position"].detach().requires_grad_()
         noise = self.noise.normal(*offset.shape, dtype=offset.dtype)
         weights = self.prior + self.sigma * (offset + (torch.cat([noise, -noise]) if paired else noise))
-        value = self._value(weights, offset.double().square().sum(1) / 2, batches)
+        value = self._value(weights, self.kl_of_unknowns + offset.double().square().sum(1) / 2, batches)
         (gradient,) = torch.autograd.grad(value / self.unit, offset)
         broken = (~gradient.isfinite().all()).float()
         self.skipped += broken

@@ -1,8 +1,9 @@
-"""Training a network from scratch. The prior sees physics alone; only the baseline is given labels."""
+"""Training a network from scratch. The prior sees physics alone, unless it is given labels of its own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 
 from pacviz.common.errors import NotFiniteError
@@ -19,10 +20,12 @@ from pacviz.records.weights import Checkpoint, Prior, Status
 from pacviz.training.adam import KernelAdam
 from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.loop import Race, Training
+from pacviz.training.unknowns import LossWithUnknowns
 
 HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
 CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
 WATCHED_BY_ADAM = 1_000
+UNKNOWN_FREQUENCY = 0.5  # of the first layer along an unknown, where a solution usually varies gently
 
 
 @dataclass
@@ -34,12 +37,17 @@ class PriorTraining:
     points: dict[str, Floats]  # by loss
     device: torch.device
     measured: tuple[str, ...] = ()  # the fields that the data loss's points have labels for
+    observed: bool = False  # whether those are a prior's own labels, which may be noisy and must set the units
 
     def __post_init__(self) -> None:
         self.points = {name: self.points[name] for name in self.problem.training_order if name in self.points}
-        for name in self.problem.at_points:  # its rows are all alike: one to train on, and one to watch
+        count = len(self.problem.coordinates)
+        self.varied = self.architecture.inputs - count  # the unknowns that are inputs; any others are fitted
+        self.fitted = len(self.problem.unknowns) - self.varied
+        for name in () if self.varied else self.problem.at_points:  # its rows are alike: one to train on, one to watch
             self.points[name] = self.points[name][:2]
-        self.scaling, natural = choose_scaling(self.problem), natural_scaling(self.problem)
+        labels = dict(zip(self.measured, self.points[DATA].T[count:], strict=False)) if self.observed else None
+        self.scaling, natural = choose_scaling(self.problem, labels), natural_scaling(self.problem, labels)
         self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
         given = {
             name: 1.0 if isinstance(weight, str) else weight for name, weight in self.problem.hints.weights.items()
@@ -78,16 +86,18 @@ class PriorTraining:
             equations[DATA] = self.problem.data_loss(self.measured, self.scaling.amplitudes)
         for name, weight in self.problem.emphasis.items() if not isinstance(settings, Adam) else ():
             equations[name] = replace(equations[name], residual=equations[name].residual * apply("sqrt", weight))
-        losses = [Loss(equations[name], network) for name in self.points]
+        losses = [(LossWithUnknowns if self.fitted else Loss)(equations[name], network) for name in self.points]
         points = [network.tensor(rows, torch.float64) for rows in self.points.values()]
         if isinstance(settings, Adam):
-            start = network.tensor(uniform_start(architecture, stream("start", self.seed)))
+            start = network.tensor(np.pad(uniform_start(architecture, stream("start", self.seed)), (0, self.fitted)))
             watched = [(loss, rows[-WATCHED_BY_ADAM:]) for loss, rows in zip(losses, points, strict=True)]
             return Training(KernelAdam(losses, points, start, settings, self.seed), watched, self.importance, False)
         # The held-out risk is not monotone, so a fifth of the points picks the best iterate.
         used, held_out = zip(*(rows.tensor_split([len(rows) * 4 // 5]) for rows in points), strict=True)
-        start = network.tensor(frequency_start(architecture, frequency, stream("start", self.seed, index)))
-        optimiser = LevenbergMarquardt(losses, list(used), start, settings, self.importance, self.seed)
+        frequency += (UNKNOWN_FREQUENCY,) * self.varied
+        weights = frequency_start(architecture, frequency, stream("start", self.seed, index))
+        start, noisy = network.tensor(np.pad(weights, (0, self.fitted))), DATA if self.observed else None
+        optimiser = LevenbergMarquardt(losses, list(used), start, settings, self.importance, self.seed, noisy)
         return Training(optimiser, list(zip(losses, held_out, strict=True)), self.importance, True)
 
     def planned_steps(self) -> int:
@@ -121,8 +131,11 @@ class PriorTraining:
                         training.run(int(share * settings.steps), good_enough, lambda current: watch(current, race))
                 race.keep_best(survivors or 1)
         (winner,) = race.alive.values()
+        loss = winner.watched[0][0]
+        fitted = tuple(loss.coefficients(winner.kept).tolist()) if isinstance(loss, LossWithUnknowns) else ()
         return Prior(
-            weights=to_numpy(winner.kept[0]),
+            weights=to_numpy(winner.kept[0, : self.architecture.size]),
+            coefficients=fitted or None,
             network=winner.network.architecture,
             scaling=self.scaling,
             status=self._status(winner),
@@ -132,6 +145,7 @@ class PriorTraining:
     def _status(self, training: Training) -> Status:
         if training.not_finite:
             return "diverged"
-        risks, index = training.curve.risks, training.kept_index
+        risks = {name: risk for name, risk in training.curve.risks.items() if not (self.observed and name == DATA)}
+        index = training.kept_index
         risk = sum(self.natural_weights[name] * values[index] for name, values in risks.items())
         return "converged" if risk <= CONVERGED * (self._constant_risk(self.natural_weights) or 1) else "not converged"

@@ -10,7 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pacviz.common import escaping
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import Observations, row_counts
+from pacviz.experiments.splits import Observations, label_counts
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
@@ -119,7 +119,7 @@ def _in_the_apps_words(error: InputError) -> str:
 
 
 def _preview(reading: Reading, problem: Problem) -> None:
-    counts = row_counts(len(reading.rows), Sizes())
+    counts = label_counts(len(reading.rows), Sizes(), 0)
     shares = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     elements.text(
         f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: "

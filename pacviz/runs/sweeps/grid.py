@@ -12,7 +12,7 @@ from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.keys import make_key
 from pacviz.experiments.setup import problem_settings
-from pacviz.problems.reader import BENCHMARKS, parse_toml
+from pacviz.problems.reader import BUILT_IN, parse_toml
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import requests
 
@@ -49,7 +49,7 @@ class Cell:
 
 def _cell(choices: dict[str, Any], folder: Path) -> Cell:
     problem = str(choices["problem"])
-    values = choices | problem_settings(problem if problem in BENCHMARKS or "." not in problem else folder / problem)
+    values = choices | problem_settings(problem if problem in BUILT_IN or "." not in problem else folder / problem)
     bound = values.pop("optimise", None)
     experiment, settings = read_settings(values)
     settings = settings.optimised_for(bound) if bound else settings

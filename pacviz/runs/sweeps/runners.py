@@ -12,7 +12,8 @@ from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
 from pacviz.runs import tasks
 from pacviz.runs.sweeps.grid import Cell
-from pacviz.runs.workspace import Workspace
+from pacviz.runs.workspace import OpenRun, Workspace
+from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
 
 CONNECT_SECONDS = 15
@@ -23,10 +24,17 @@ class Result(NamedTuple):
     error: str = ""
 
 
+def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
+    """A sweep names no headline, so each run has its own default."""
+    setup = workspace.setup(cell.experiment)
+    settings = cell.settings.replace(bound=setup.default_settings.bound)
+    return workspace.find(setup, settings), settings
+
+
 def run_cell(cell: Cell, workspace: Workspace, device: str, listener: Listener) -> Result:
     try:
-        opened = workspace.find(workspace.setup(cell.experiment), cell.settings)
-        return Result(tasks.certify(opened, cell.settings, device, listener, confirm=lambda _: False))
+        opened, settings = _open(cell, workspace)
+        return Result(tasks.certify(opened, settings, device, listener, confirm=lambda _: False))
     except InputError as error:
         return Result(None, str(error))
     except Exception as error:  # one failed run must not stop the others
@@ -44,9 +52,9 @@ def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[str, d
 
 def _known_for(cell: Cell, workspace: Workspace) -> dict[str, bytes]:
     """The records of a cell's run, as far as reading gets before something is missing."""
-    opened = workspace.find(workspace.setup(cell.experiment), cell.settings)
+    opened, settings = _open(cell, workspace)
     with contextlib.suppress(MissingError, InputError):
-        certify(opened.records, cell.settings.replace(fresh=False))
+        certify(opened.records, settings.replace(fresh=False))
     return {key: record.encode() for key, (_, record) in opened.executor.used.items()}
 
 
