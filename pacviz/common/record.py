@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from pacviz.common.model import Floats, Model
 
@@ -26,6 +26,11 @@ def _take_back(value: Any, info: Any) -> Floats:
 
 # In JSON an array is its name in the dict passed as `context`.
 StoredArray = Annotated[Floats, PlainValidator(_take_back), PlainSerializer(_put_aside)]
+
+
+def unwritten_if_none() -> Any:
+    """The default of a field that was added later, so that stored records keep their bytes and checksums."""
+    return Field(default=None, exclude_if=lambda value: value is None)
 
 
 def _checksum(text: str, arrays: dict[str, Floats]) -> str:

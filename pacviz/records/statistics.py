@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from pacviz.common.model import Model
-from pacviz.common.record import Record, StoredArray
+from pacviz.common.record import Record, StoredArray, unwritten_if_none
 from pacviz.records.histogram import Histogram
 
 
@@ -81,7 +81,7 @@ class Measurement(Record):
     relative_l2_error: float | None  # of the centre network's worst field
     error_over_variation: float | None
     # The data loss at every node of a posterior over unknowns, weighted by it. Its peak is that at the best node.
-    over_nodes: Summary | None = None
+    over_nodes: Summary | None = unwritten_if_none()
 
 
 class Noiseless(Record):

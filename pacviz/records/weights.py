@@ -3,10 +3,8 @@
 from functools import cached_property
 from typing import Literal
 
-from pydantic import Field
-
 from pacviz.common.model import Model
-from pacviz.common.record import Record, StoredArray
+from pacviz.common.record import Record, StoredArray, unwritten_if_none
 from pacviz.experiments.recipes import Architecture
 from pacviz.problems.scales import Scaling
 
@@ -31,8 +29,7 @@ class Prior(Record):
     scaling: Scaling
     status: Status
     curve: Curve
-    # Unknowns that were fitted with the weights. Unwritten if none were, so that a stored prior keeps its checksum.
-    coefficients: tuple[float, ...] | None = Field(default=None, exclude_if=lambda value: value is None)
+    coefficients: tuple[float, ...] | None = unwritten_if_none()  # unknowns that were fitted with the weights
 
 
 class Checkpoint(Record):

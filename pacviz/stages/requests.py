@@ -149,7 +149,7 @@ class FitCoefficients(OnPrior[Fit]):
     sample: Split
     delta: float = 0.05
     shares: tuple[float, ...] = SHARE_MENU
-    grids: tuple[tuple[int, int], ...] = ((64, 16), (32, 8), (16, 4))  # by unknowns: the fewest nodes, and so many √m
+    grids: tuple[tuple[int, int], ...] = ((96, 16), (48, 12), (16, 6))  # by unknowns: the fewest nodes, and so many √m
     evaluations: int = 1_000_000  # nodes times observations
     most_nodes: int = 8_192
     negligible: float = 1e-4  # of the best node's weight
