@@ -61,7 +61,8 @@ def main() -> None:
     parser.add_argument("--cold", action="store_true", help="Only time a cold run against one with κ known.")
     options = parser.parse_args()
     if options.cold:
-        return cold(options.seed)
+        cold(options.seed)
+        return
     with tempfile.TemporaryDirectory() as no_runs:
         workspace = Workspace(Path(no_runs), folders()[1])
         opened = workspace.find(workspace.setup(Experiment(problem=options.problem, seed=options.seed)), Settings())

@@ -21,7 +21,7 @@ from pacviz.report.paper import published
 from pacviz.runs import tasks
 from pacviz.runs.runfile import SUFFIX, RunFile
 from pacviz.runs.workspace import OpenRun, Workspace, folders
-from pacviz.settings import PRESET_NAMES, Experiment, Settings
+from pacviz.settings import PRESET_NAMES, Experiment
 
 SIZE_LIMIT = 50e6
 GALLERY = ("oscillator", "poisson-disk", "heat-plate")

@@ -44,12 +44,21 @@ def test_a_bound_in_the_registry_appears_with_no_other_change(monkeypatch, tmp_p
     (tmp_path / "grid.toml").write_text('problem = "wave"')
     assert command("sweep", tmp_path / "grid.toml", "--out", tmp_path).code == 0
     rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
-    assert [row["bound"] for row in rows] == list(BOUNDS)
+    assert [row["bound"] for row in rows] == list(bounds)
 
 
-@pytest.mark.parametrize("bound", BOUNDS.values(), ids=list(BOUNDS))
-def test_a_bounds_parts_and_curves_agree_with_its_value(bound):
-    records, settings = bundled().records, Settings(m_d=300)
+@pytest.mark.parametrize(
+    ("problem", "name"),
+    [
+        (problem, name)
+        for problem in ("reaction", "growth")
+        for name in BOUNDS
+        if problem == "growth" or name != "gibbs"
+    ],
+)
+def test_a_bounds_parts_and_curves_agree_with_its_value(problem, name):
+    bound = BOUNDS[name]
+    records, settings = bundled(problem).records, Settings(m_d=300)
     result = certify(records, settings).results[bound.name]
     assert np.sum(result.parts) == close(result.value)
     for knob in ("delta", "sigma", "m_d", "threshold_factor"):

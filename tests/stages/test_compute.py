@@ -33,17 +33,19 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     build.certify(records, BASE)
     posterior = choices.default_posterior(records, 300)
     records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
+    family = computing(experiment.replace(problem="growth")).records
+    family.measurement(choices.default_posterior(family, 5), SIGMA, 5)
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
 
 
 def test_each_stage_sees_only_its_own_splits(monkeypatch):
-    seen, active, points = {}, [], Split.points
+    seen, active, places = {}, [], Split.places
 
     def spy(self, loss):
         seen.setdefault(active[-1], set()).add(self.name + (" labels" if loss == "d" else ""))
-        return points(self, loss)
+        return places(self, loss)
 
-    monkeypatch.setattr(Split, "points", spy)
+    monkeypatch.setattr(Split, "places", spy)
     run_every_stage(monkeypatch, lambda name: contextlib.nullcontext(active.append(name)))
     calibration, posterior, test = ({name, f"{name} labels"} for name in ("calibration", "posterior", "test"))
     assert seen == {
@@ -52,6 +54,7 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
         "Calibrate": calibration,
         "Probe": calibration,
         "Recheck": calibration,
+        "FitCoefficients": {"posterior labels"},
         "TrainPosterior": posterior,
         "Measure": posterior | test,
         "MeasureNoiseless": calibration | posterior | test,

@@ -1,0 +1,142 @@
+"""Unknown coefficients, from the problem file to the certificate."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+
+import pacviz
+from pacviz.certificate import build
+from pacviz.certificate.records import prior_request
+from pacviz.common.errors import InputError
+from pacviz.experiments.coefficients import at_each
+from pacviz.experiments.setup import Setup
+from pacviz.networks import measure
+from pacviz.networks.device import choose_device
+from pacviz.networks.network import Network
+from pacviz.settings import Experiment, Settings
+from tests.conftest import computing
+from tests.helpers import certify, close, command, computed, workspace_in
+from tests.inverse import DECAY, decay, decaying
+
+pytestmark = pytest.mark.trains
+GIBBS = Settings(bound="gibbs", sigma=1e-7, m_d=100)
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    """One family serves every set of observations."""
+    return workspace_in(tmp_path_factory.mktemp("decay"))
+
+
+@pytest.fixture
+def records(workspace):
+    return computing(decay(), decaying(1_200), workspace=workspace).records
+
+
+def test_the_estimate_and_its_sandwich_error_are_those_of_the_exact_model(records):
+    t, labels = records.setup.split("posterior").places("d")[:100].T
+    (rate,), _ = curve_fit(lambda t, k: np.exp(-k * t), t, labels)
+    slopes, errors = t * np.exp(-rate * t), np.exp(-rate * t) - labels
+    error = math.sqrt(((slopes * errors) ** 2).sum() * 100 / 99) / (slopes**2).sum()
+    found = build.certify(records, GIBBS).coefficients["k"]
+    assert (found.estimate, found.standard_error) == (close(rate, 1e-3), close(error, 1e-2))
+    assert abs(found.mean - rate) < found.sd < 0.1
+
+
+def test_the_data_loss_pays_what_the_formula_says_and_the_physics_pay_no_kl(records):
+    certificate = build.certify(records, GIBBS)
+    prior, (places, labels) = records.prior, np.hsplit(records.setup.split("posterior").places("d")[:100], 2)
+    network = Network(prior.network, certificate.problem, prior.scaling, choose_device("cpu"))
+    nodes = 0.5 + 2.5 * (np.arange(160)[:, None] + 0.5) / 160
+    fitted = measure.fields(network, network.tensor(prior.weights)[None], at_each(places, nodes)).reshape(160, 100)
+    losses = (fitted - labels.T) ** 2 / prior.scaling.losses["d"]
+    cap = 2.0 ** math.ceil(math.log2(losses[losses.sum(1).argmin()].max()))
+    price, learnt, one_node = math.log(81 * 4 * 2 / 0.05), [], []
+    for share in (0.125, 0.25, 0.5, 0.95):
+        z = -np.log1p(-share * np.minimum(losses / cap, 1)).sum(1)
+        learnt.append((price - math.log(np.exp(-z).mean())) / (share * 100 / cap))
+        one_node.append((price + math.log(160) + z.min()) / (share * 100 / cap))
+    for name, expected in (("gibbs", min(learnt)), ("held_out", min(one_node))):
+        result = certificate.results[name]
+        assert result.caps[-1] == cap
+        assert expected <= np.array(result.parts)[:, -1].sum() < 1.002 * expected  # histograms err upward
+    gibbs = certificate.headline
+    assert gibbs.price_of_kl == pytest.approx(gibbs.kl * gibbs.parts.limit[-1] / (gibbs.kl + price), rel=0.3)
+    assert (gibbs.labels_spent, certificate.results["sobolev"].labels_spent) == (100, 300)
+
+
+def test_every_bound_holds_and_poincare_pays_chi_squared(records):
+    certificate = build.certify(records, GIBBS)
+    assert len(certificate.results) == 10
+    assert all(result.value > result.test_risk for result in certificate.results.values())
+    poincare, fit = certificate.results["poincare"], certificate.evidence.fit
+    gap = poincare.value - poincare.empirical_risk
+    assert gap / (gap - poincare.price_of_kl) == close(math.sqrt(fit.chi_squared_plus_one))
+    assert certificate.results["sobolev"].kl == certificate.headline.kl == fit.kl > 1
+
+
+def test_trained_weights_add_their_kl_and_leave_gibbs_alone(records):
+    plain, tuned = (build.certify(records, each).results for each in (GIBBS, GIBBS.optimised_for("sobolev")))
+    assert tuned["sobolev"].kl > plain["sobolev"].kl
+    assert tuned["gibbs"].value == plain["gibbs"].value
+    with computed() as names:
+        build.certify(records, GIBBS.optimised_for("sobolev").replace(m_d=200))
+    assert "FitCoefficients" in names and "TrainPosterior" not in names
+
+
+def test_certifying_learns_from_the_reserve(workspace):
+    rows = decaying(1_300)
+    usual, fresh = (certify(decay(), GIBBS.replace(fresh=fresh), rows, workspace) for fresh in (False, True))
+    assert (fresh["standing"], fresh["labels_spent"]) == ("certified", 100)
+    assert fresh["coefficients"]["k"]["estimate"] != usual["coefficients"]["k"]["estimate"]
+    assert abs(fresh["coefficients"]["k"]["estimate"] - 2) < 4 * fresh["coefficients"]["k"]["standard_error"]
+
+
+@pytest.mark.parametrize(("rate", "warned"), [(3.4, True), (2.8, False)])
+def test_a_value_beyond_the_range_is_warned_of(workspace, rate, warned):
+    warnings = certify(decay(), GIBBS, decaying(200, rate), workspace)["warnings"]
+    assert any("push k against 3" in warning for warning in warnings) == warned
+
+
+def test_unknowns_that_only_matter_as_a_sum_are_warned_of():
+    source = DECAY.replace("k = [0.5, 3]", "a = [0.5, 1.5]\nb = [0.5, 1.5]").replace("-k*u", "-(a + b)*u")
+    report = certify(decay(source), GIBBS, decaying(200))
+    assert any("cannot tell a and b apart" in warning for warning in report["warnings"])
+    assert sum(found["mean"] for found in report["coefficients"].values()) == close(2, 0.03)
+
+
+def test_the_true_value_and_the_noise_do_not_reach_the_prior():
+    usual = Experiment(problem="growth")
+    keys = {prior_request(Setup.of(each)).key for each in (usual, usual.replace(parameters={"kappa": 3}))}
+    assert len(keys) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("k = [0.5, 3]", "k = [0.5, 3]\na = [0, 1]", "No equation depends on the unknown a"),
+        ("k = [0.5, 3]", "k = [0, 1]\na = [0, 1]\nb = [0, 1]\nc = [0, 1]", "the limit is 3"),
+        ("u(0) = 1", "u(k/3) = 1", "may change what an equation says, but not its place"),
+        ("t = [0, 1]", 't = [0, "k"]', "depends on k, which is unknown"),
+        ("[domain]", 'solution = "exp(-k*t)"\n[domain]', "The solution depends on the unknown k"),
+        ("", "", "Finding k takes observations"),
+    ],
+)
+def test_a_misused_unknown_is_refused(old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        Setup.of(decay(DECAY.replace(old, new)))
+
+
+def test_the_benchmark_opens_on_gibbs_in_python_the_terminal_and_sweeps(tmp_path):
+    report = pacviz.certify("growth")
+    assert (report["bound"], report["m_d"], report["labels_spent"]) == ("gibbs", 100, 100)
+    assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error"}
+    assert pacviz.certify(settings=report)["bounds"] == report["bounds"]
+    assert pacviz.certify("growth", settings={"bound": "capped"})["bound"] == "capped"
+    assert "by least squares" in command("certify", "growth").out
+    (tmp_path / "grid.toml").write_text('problem = "growth"')
+    assert "gibbs" in command("sweep", tmp_path / "grid.toml", "--out", tmp_path).out
+    with pytest.raises(InputError, match=r"no \[unknowns\]"):
+        pacviz.certify("wave", settings={"bound": "gibbs"})
