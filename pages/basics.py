@@ -17,7 +17,7 @@ def gibbs_posterior(rate: int, n: int) -> None:
     fitted = toy.gibbs(toy.PRIOR, risks, rate)
     ui.answer(
         f"At λ = {rate} the posterior has an empirical risk of **{fitted.empirical:.3f}**, and pays **KL = "
-        f"{fmt.number(float(fitted.kl))}** for it."
+        f"{fitted.kl:.2f}** for it."
     )
     ui.text(
         "The Gibbs posterior ρ takes the prior's weight π on each classifier h, multiplies it by exp(−λR̂), where R̂ "

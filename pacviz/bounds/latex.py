@@ -109,10 +109,10 @@ def joint(family: Family, s: Statistics) -> Formula:
     half, weights = s.sharing_delta(2), s.m / s.m.sum()
     each, budget = gaps.union_gap(family.gap, half), (weights * s.risk).sum() + family.gap(half, weights).size
     symbols = (
-        rf"\max \Big\{{\sum_i R_i : R_i \le \hat R_i + {family.one_loss_letter}_i(\tfrac{{\delta}}{{2N}}),\ "
+        rf"\max \{{\sum_i R_i : R_i \le \hat R_i + {family.one_loss_letter}_i(\tfrac{{\delta}}{{2N}}),\ "
         r"\sum_i \tfrac{m_i}{M} R_i \le \sum_i \tfrac{m_i}{M} \hat R_i + "
-        rf"{family.joint_letter}(\tfrac{{\delta}}{{2}})\Big\}}"
+        rf"{family.joint_letter}(\tfrac{{\delta}}{{2}})\}}"
     )
     listed = ", ".join(number(limit, 2, style="latex") for limit in s.risk + each.gradient + each.threshold)
-    numbers = rf"\max \Big\{{\sum_i R_i : R \le {{\scriptstyle ({listed})}}, \\ & \qquad\qquad "
-    return Formula(symbols, numbers + rf"\sum_i \tfrac{{m_i}}{{M}} R_i \le {summed(budget)}\Big\}}", family.one_loss)
+    numbers = rf"\max \{{\sum_i R_i : R \le {{\scriptstyle ({listed})}}, \\ & \qquad\qquad "
+    return Formula(symbols, numbers + rf"\sum_i \tfrac{{m_i}}{{M}} R_i \le {summed(budget)}\}}", family.one_loss)

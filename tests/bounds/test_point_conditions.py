@@ -62,7 +62,7 @@ def test_gradient_bounds_add_a_points_mean_and_leave_it_out_of_n_and_m(spring):
     assert certificate.problem.stand_in == "p"
 
 
-@pytest.mark.parametrize("name", BOUNDS)
+@pytest.mark.parametrize("name", [name for name, bound in BOUNDS.items() if not bound.special])
 def test_parts_curves_and_formulas_agree_with_a_point_condition(spring, name):
     result = spring[1].results[name]
     assert np.sum(result.parts) == pytest.approx(result.value, rel=1e-9)

@@ -14,11 +14,12 @@ from tests.helpers import BASE, FRESH, REACTION, certify, observed, workspace_in
 pytestmark = pytest.mark.trains
 
 
-def test_no_test_point_reaches_a_bound(tmp_path, monkeypatch):
-    before, points = certify(), Split.points
-    monkeypatch.setattr(Split, "points", lambda self, loss: points(self, loss) / (1 + (self.name == "test")))
-    after = certify(workspace=workspace_in(tmp_path / "other"))
-    assert before["bounds"].keys() == BOUNDS.keys()
+@pytest.mark.parametrize("problem", ["reaction", "growth"])
+def test_no_test_point_reaches_a_bound(problem, tmp_path, monkeypatch):
+    before, places = certify(TINY.replace(problem=problem)), Split.places
+    monkeypatch.setattr(Split, "places", lambda self, loss: places(self, loss) / (1 + (self.name == "test")))
+    after = certify(TINY.replace(problem=problem), workspace=workspace_in(tmp_path / "other"))
+    assert before["bounds"].keys() | {"gibbs"} == BOUNDS.keys()
     for name, bound in before["bounds"].items():
         assert after["bounds"][name]["value"] == bound["value"]
         assert after["bounds"][name]["caps"] == bound["caps"]

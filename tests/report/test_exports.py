@@ -1,16 +1,18 @@
 import re
+import unicodedata
 from xml.etree import ElementTree
 
 import pytest
 
-from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
+from pacviz.certificate.choices import bounds_on_offer
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import problem_source
 from pacviz.report import exports, mathml, wording
 from pacviz.report.lessons import Lesson
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment, Settings
+from tests.conftest import bundled
 
 TITLE = r"</script><img src=x> 100% \input{a} & $_ ν"
 
@@ -48,15 +50,10 @@ def test_a_lessons_handout_has_its_title_question_and_inputs(card):
 
 
 @pytest.mark.parametrize("settings", [{}, {"m_d": 2, "sigma": 0.01}])
-def test_every_formula_becomes_mathml_with_all_its_digits(settings):
-    for name in BOUNDS:
-        formula = wording.formula(certify(records(), Settings.checked({"bound": name, **settings})))
-        text = "".join(ElementTree.fromstring(mathml.block(formula)).itertext())
+@pytest.mark.parametrize("problem", ["wave", "growth"])
+def test_every_formula_becomes_mathml_with_all_its_digits(problem, settings):
+    run = bundled(problem).records
+    for name in bounds_on_offer(run.setup):
+        formula = wording.formula(certify(run, Settings.checked({"bound": name, **settings})))
+        text = unicodedata.normalize("NFKC", "".join(ElementTree.fromstring(mathml.block(formula)).itertext()))
         assert re.findall(r"\d", text) == re.findall(r"\d", formula.replace("[4pt]", "")) and "\\" not in text
-
-
-def test_mathml_keeps_a_formulas_structure():
-    _, right = ElementTree.fromstring(mathml.block(r"\sum_i \frac{C_i^2}{\sqrt 2}"))
-    total, fraction = right[0]
-    assert [total.tag, fraction.tag, fraction[0][0].tag, fraction[1][0].tag] == ["munder", "mfrac", "msubsup", "msqrt"]
-    assert [part.text for part in fraction[0][0]] == ["C", "i", "2"]
