@@ -3,11 +3,14 @@ import contextlib
 import streamlit as st
 
 from pacviz import InputError, ui
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.misfit import suggests_a_coefficient
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings
+from pacviz.problems.freeing import could_be_unknown
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
 from pacviz.problems.scales import choose_scaling
@@ -21,8 +24,8 @@ from pacviz.ui import controls, editor, gallery, rights, training, uploads
 def show(problem: Problem) -> None:
     scales = choose_scaling(problem).losses
     ui.facts([("", problem.title, "")])
-    for warning in problem_warnings(problem):
-        ui.warning(warning)
+    if problem.unknowns:
+        st.latex(rf"\small \textsf{{\textbf{{unknown}}}} \quad {typeset.unknowns(problem)}")
     for equation in problem.equations:
         # Each comma is a place to break the line.
         where, scale = typeset.region(problem, equation).replace(r",\ ", r",\ \allowbreak "), scales[equation.name]
@@ -54,6 +57,13 @@ def offer(wanted: OpenRun) -> None:
     st.caption(about + covers, width="stretch")
 
 
+def offer_unknowns(certificate: Certificate) -> None:
+    if suggests_a_coefficient(certificate.misfits):
+        with st.container(horizontal=True):
+            for name, freed in could_be_unknown(certificate.problem).items():
+                st.button(f"Make {escaping.markdown(name)} unknown", on_click=editor.load, args=(freed.source,))
+
+
 ui.open_page()
 rights.require_owner()
 view = ui.current_view()
@@ -68,6 +78,7 @@ left, right = st.columns(2, gap="medium")
 source = editor.edit(view, tools, left)
 actions = left.container(horizontal=True, vertical_alignment="center")
 problem: Problem | None
+doubts = right.container()
 with right.container(key="typeset"):
     try:
         problem = read_problem(source)
@@ -79,13 +90,25 @@ with right.container(key="typeset"):
 # The result stands beside the editor, which would otherwise jump under the pointer as an edit removed it.
 result, caveats = right.container(), st.container()
 rows, ready = uploads.observations(problem, view, editor.tab())
-wanted = gallery.run_for(source, rows, view) if problem and ready else None
+wanted, obstacle = None, "First settle the measurements, below."
+if problem:
+    share = uploads.prior_share(view, editor.tab()) if rows or problem.solution else 0.0
+    with doubts:
+        for warning in problem_warnings(problem, bool(share)):
+            ui.warning(warning)
+    try:
+        wanted = gallery.run_for(source, rows, share, view) if ready else None
+    except InputError as error:
+        obstacle = str(error)
+if wanted and rows:
+    counts = ", ".join(f"{count:,} {name}" for name, count in wanted.setup.labels.items() if count)
+    ui.note(f"The observations are split at random: {counts}.")
 with actions:
     if wanted:
         offer(wanted)
     elif problem:
         st.button("Train and bound", type="primary", disabled=True)
-        st.caption("First settle the measurements, below.", width="stretch")
+        st.caption(escaping.markdown(obstacle), width="stretch")
 
 with result:
     if wanted and wanted.run.id == view.opened.run.id:
@@ -94,6 +117,7 @@ with result:
         with contextlib.suppress(MissingError, InputError):
             ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
             ui.standing(view.certificate)
+            offer_unknowns(view.certificate)
             with caveats:
                 ui.caveats(view.certificate)
     else:

@@ -86,7 +86,8 @@ else:
     else:
         ui.answer(f"This run's {headline.label} bound is **{fmt.bound(result.value)}**.")
     losses, picture = st.columns(2)
-    reading = f"The prior saw physics alone. Status: {certificate.status}."
+    seen = f"physics and {result.prior_labels:,} labels" if result.prior_labels else "physics alone"
+    reading = f"The prior saw {seen}. Status: {certificate.status}."
     ui.chart(probes.training_curves(setup.problem, prior.curve), reading, "losses", place=losses)
     ui.chart(*solution.preview("The solution", setup.problem, view.fields().preview), "preview", place=picture)
     for warning in certificate.warnings:

@@ -7,12 +7,14 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import choices
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
+from pacviz.certificate.misfit import misfit_warnings
 from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
 from pacviz.certificate.unknowns import coefficient_warnings
 from pacviz.common.errors import InputError, MissingError
 from pacviz.problems.checks import problem_warnings
 from pacviz.records.attempt import Attempt
+from pacviz.records.misfit import Misfits
 from pacviz.settings import Settings
 
 _STATUS_WARNINGS = {
@@ -29,6 +31,15 @@ def _doubts(records: Records) -> list[str]:
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         warnings += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     return warnings
+
+
+def _misfits(records: Records, partial: bool) -> Misfits | None:
+    try:
+        return records.misfits
+    except MissingError:  # a converted run has none until it is measured again
+        if partial:
+            return None
+        raise
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
@@ -65,7 +76,7 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
             if not partial or name == chosen.bound:
                 raise
             unmeasured.append(name)
-    trained = records.posterior(posterior)
+    trained, misfits = records.posterior(posterior), _misfits(records, partial)
     places = {"on fresh probes": Distribution(), "at the posterior": posterior}
     return Certificate(
         experiment=setup.experiment,
@@ -87,7 +98,12 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         untouched=untouched,
         attempts=list(attempts),
         constant_risk=records.constant_risk,
-        doubts=[*_doubts(records), *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d)],
+        misfits=misfits,
+        doubts=[
+            *_doubts(records),
+            *misfit_warnings(setup.problem, misfits),
+            *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d),
+        ],
         data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,
         measurement=measurement,

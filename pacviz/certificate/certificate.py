@@ -18,6 +18,7 @@ from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import plain_region
 from pacviz.records.attempt import Attempt
+from pacviz.records.misfit import Misfits
 from pacviz.records.statistics import Measurement, Probes
 from pacviz.records.weights import Prior, Status
 from pacviz.settings import Experiment, Settings
@@ -64,6 +65,7 @@ class Certificate:
     untouched: bool  # nothing was chosen after seeing results
     attempts: list[Attempt]  # on these equations; known only for a fresh split
     constant_risk: float
+    misfits: Misfits | None  # of any observations, against the prior's centre
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
     evidence: Evidence  # these three are of the posterior

@@ -12,10 +12,12 @@ from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
 from pacviz.records.fit import Fit
+from pacviz.records.misfit import Misfits
 from pacviz.records.weights import Posterior, Prior
 from pacviz.stages import grids, requests
 from pacviz.stages.requests import R, Request
 
+COMPARED_ROWS = 3_000
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -92,6 +94,17 @@ class Records:
     @cached_property
     def constant_risk(self) -> float:
         return self.fetch(requests.MeasureConstant(*self._trained, self._test)).risk
+
+    @cached_property
+    def misfits(self) -> Misfits | None:
+        """On the usual posterior split, whatever m_d is, and with any unknowns at their best there."""
+        if not self.setup.observations:
+            return None
+        labels = min(self.setup.most_labels, COMPARED_ROWS)
+        sample = replace(self._split("posterior", Distribution()), labels=labels)
+        if self.setup.is_family:
+            sample = replace(sample, coefficients=Coefficients.at(self._fit("", labels).estimate))
+        return self.fetch(requests.Compare(*self._trained, sample))
 
     @_memoised
     def calibration(self, sigma: float) -> statistics.Calibration:

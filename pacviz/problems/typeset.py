@@ -85,6 +85,12 @@ def region(problem: Problem, equation: Equation) -> str:
     return r",\ ".join(_spans(equation, symbol, _place, r"\in", r" \text{ and } ") + conditions)
 
 
+def unknowns(problem: Problem) -> str:
+    """Their ranges, as LaTeX."""
+    ranges = problem.unknowns.items()
+    return r",\ ".join(rf"{symbol(name)} \in [{_number(low)}, {_number(high)}]" for name, (low, high) in ranges)
+
+
 def plain_region(equation: Equation) -> str:
     def place(at: float | Expression) -> str:
         return at.text if isinstance(at, Expression) else _number(at, "plain")

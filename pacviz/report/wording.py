@@ -102,6 +102,8 @@ def _remedies(certificate: Certificate, part: str, loss: str) -> list[str]:
 
 def _advice(certificate: Certificate, part: str, loss: str) -> str:
     if part == "empirical risk" and loss == DATA and certificate.data_file:
+        if certificate.misfits and certificate.misfits.disagree:
+            return "The observations and the equations disagree, by more than noise."
         return "Noise in the measurements sets a floor under it."
     remedies = ", or ".join(_remedies(certificate, part, loss))
     return f"{remedies[0].upper()}{remedies[1:]}."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pacviz.networks.device import choose_device as choose_device
-from pacviz.stages import calibrating, drawing, fitting, inferring, measuring, requests
+from pacviz.stages import calibrating, comparing, drawing, fitting, inferring, measuring, requests
 from pacviz.stages.bench import Bench as Bench
 
 STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
@@ -13,6 +13,7 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
     requests.TrainPosterior: fitting.train_posterior,
     requests.Tabulate: fitting.tabulate,
     requests.FitCoefficients: inferring.fit_coefficients,
+    requests.Compare: comparing.compare,
     requests.ChooseSigma: calibrating.choose_sigma,
     requests.Calibrate: calibrating.calibrate,
     requests.Probe: calibrating.probe,

@@ -18,6 +18,7 @@ from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
 from pacviz.records.fit import Fit
+from pacviz.records.misfit import Misfits
 from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
 from pacviz.records.weights import Posterior, Prior
 from pacviz.settings import Settings
@@ -153,6 +154,12 @@ class FitCoefficients(OnPrior[Fit]):
     evaluations: int = 1_000_000  # nodes times observations
     most_nodes: int = 8_192
     negligible: float = 1e-4  # of the best node's weight
+
+
+@dataclass(frozen=True)
+class Compare(OnPrior[Misfits]):
+    makes = Misfits
+    sample: Split
 
 
 @dataclass(frozen=True)

@@ -62,9 +62,11 @@ def trained(source: str) -> Run | None:
     return run if run.result else None
 
 
-def run_for(source: str, rows: Observations | None, view: View) -> OpenRun:
+def run_for(source: str, rows: Observations | None, prior_labels: float, view: View) -> OpenRun:
     """The run of this text and these rows, or a draft. The one on view comes first, whatever its seed or network."""
     shown = view.setup.experiment
-    if (source, rows and rows.key) == (view.setup.problem.source, shown.observations) and not shown.parameters:
+    same_labels = (rows and rows.key, prior_labels) == (shown.observations, shown.prior_labels)
+    if source == view.setup.problem.source and same_labels and not shown.parameters:
         return workspace().find(view.setup, view.opened.run.settings, preferably=view.name)
-    return workspace().find(workspace().setup(experiment_for(source), rows), Settings())
+    setup = workspace().setup(experiment_for(source).replace(prior_labels=prior_labels), rows)
+    return workspace().find(setup, setup.default_settings)

@@ -10,13 +10,12 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pacviz.common import escaping
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import Observations, label_counts
+from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
-from pacviz.settings import Sizes
 from pacviz.ui import elements, rights
 from pacviz.ui.view import View
 
@@ -119,12 +118,7 @@ def _in_the_apps_words(error: InputError) -> str:
 
 
 def _preview(reading: Reading, problem: Problem) -> None:
-    counts = label_counts(len(reading.rows), Sizes(), 0)
-    shares = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    elements.text(
-        f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}. They are split at random: "
-        f"{shares}."
-    )
+    elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}.")
     for warning in reading.warnings:
         elements.warning(warning)
     table, chart = st.columns(2, gap="medium")
@@ -158,6 +152,20 @@ def _of_the_run(upload: Upload, problem: Problem, view: View) -> Observations | 
         return None
     label = f"Use the current run's {len(rows.rows):,} observations"
     return rows if upload.ask(st.checkbox, f"rows-{view.opened.run.id}", label, value=True) else None
+
+
+def prior_share(view: View, tab: str) -> float:
+    """How much of the labels the prior is to train on."""
+    upload: Upload = st.session_state[f"upload-{tab}"]
+    current = view.setup.experiment.prior_labels
+    shares = sorted({0.0, 0.25, 0.5, 0.75, current})
+    about = (
+        "With none, it learns from the equations alone. Give it some when a condition is missing, or a field has no "
+        "equation. No bound or test then uses those labels, and any unknowns are fitted with the weights."
+    )
+    options: dict[str, Any] = {"format_func": lambda share: f"{100 * share:g}%" if share else "None", "help": about}
+    label, key = "Labels that the prior trains on", f"prior-labels-{view.opened.run.id}"
+    return float(upload.ask(st.radio, key, label, shares, shares.index(current), horizontal=True, **options))
 
 
 def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observations | None, bool]:

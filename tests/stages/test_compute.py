@@ -11,7 +11,7 @@ from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.splits import Split
 from pacviz.stages import compute
 from tests.conftest import TINY, computing
-from tests.helpers import BASE, SIGMA
+from tests.helpers import BASE, SIGMA, observed
 
 pytestmark = pytest.mark.trains
 FACTORIES = "tensor as_tensor asarray empty zeros ones full eye arange linspace rand randn randint randperm"
@@ -33,8 +33,8 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     build.certify(records, BASE)
     posterior = choices.default_posterior(records, 300)
     records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
-    family = computing(experiment.replace(problem="growth")).records
-    family.measurement(choices.default_posterior(family, 5), SIGMA, 5)
+    family = computing(experiment.replace(problem="growth"), observed(20)).records
+    family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
 
 
@@ -54,6 +54,7 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
         "Calibrate": calibration,
         "Probe": calibration,
         "Recheck": calibration,
+        "Compare": {"posterior labels"},
         "FitCoefficients": {"posterior labels"},
         "TrainPosterior": posterior,
         "Measure": posterior | test,

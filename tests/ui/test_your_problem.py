@@ -10,6 +10,8 @@ from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment, Settings
 from pacviz.ui import gallery
 from pacviz.ui.view import View
+from tests.helpers import certify
+from tests.inverse import DECAY, decay, decaying
 from tests.ui.conftest import button, ran, visit, words
 
 X, T = np.linspace(0, 0.04, 5), np.arange(5.0)
@@ -70,5 +72,26 @@ def test_a_run_with_other_parameters_is_not_taken_for_its_text():
     stored, source = open_workspace(), gallery.examples()["convection"].source
     for changes, same in (({"seed": 3}, True), ({"parameters": {"beta": 2.0}}, False)):
         opened = stored.find(stored.setup(Experiment(problem="convection", **changes)), Settings()).save()
-        wanted = gallery.run_for(source, None, View(opened, opened.run.name, Settings()))
+        wanted = gallery.run_for(source, None, 0, View(opened, opened.run.name, Settings()))
         assert (wanted.run.id == opened.run.id) == same
+
+
+def test_an_unknown_asks_for_observations_and_labels_for_the_prior_silence_a_missing_condition():
+    app = ran(visit("problem").text_area(key="source").set_value(DECAY.replace('ic = "u(0) = 1"', "")))
+    assert "Finding k takes observations" in " ".join(each.value for each in app.caption)
+    assert button(app, "Train and bound").disabled
+    ran(app.file_uploader[0].set_value((*table(["t", "u"], *decaying(40).rows.T), "")))
+    assert "30 posterior, 10 test." in words(app) and "condition" in words(app)
+    answer(app, "Labels that the prior trains on", 0.5)
+    assert "15 posterior, 5 test, 20 prior." in words(app) and "condition" not in words(app)
+
+
+@pytest.mark.trains
+def test_observations_that_disagree_bring_an_offer_to_make_a_parameter_unknown():
+    wrong = DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 1.6")
+    certify(decay(wrong), Settings(), decaying(400))
+    app = visit("problem", problem=f"#{open_workspace().library.own()[0].id}")
+    assert "disagree" in words(app)
+    ran(button(app, "Make k unknown").click())
+    assert app.text_area(key="source").value.endswith("[unknowns]\nk = [0.8, 3.2]\n")
+    assert not button(app, "Train and bound").disabled

@@ -1,0 +1,91 @@
+"""The stage that asks whether observations and equations disagree, and how. No bound rests on it."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import fdtrc, ndtr
+
+from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import beside, centre
+from pacviz.networks import measure
+from pacviz.problems.problem import DATA
+from pacviz.records.misfit import Misfit, Misfits
+from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.requests import Compare
+
+CHANCE = 1e-4  # that noise alone passes one test
+MATERIAL = 0.02  # of the field's variation; a trained network may be off by less on its own account
+MOSTLY, WHOLLY = 0.9, 0.99  # shares of the disagreement that a simple pattern may account for
+STRAY = 20  # in units of the usual spread
+FEWEST_WITH_STRAYS = 10  # observations; fewer show no usual spread
+
+
+def _improves(before: float, after: float, added: int, spare: int) -> bool:
+    """The F test, on mean squares before and after fitting `added` more numbers."""
+    if spare < 1 or after >= before:
+        return False
+    return not after or bool(fdtrc(added, spare, (before - after) / added / (after / spare)) < CHANCE)
+
+
+def _simplest_line(predicted: Floats, labels: Floats) -> tuple[dict[str, Any], int, Floats]:
+    """The better of an offset and a factor, or both where that is far better: with its count, and what it leaves."""
+
+    def remainder(line: dict[str, Any]) -> Floats:
+        return labels - line.get("offset", 0) - line.get("factor", 1) * predicted
+
+    def left(line: dict[str, Any]) -> float:
+        return float(np.mean(remainder(line) ** 2))
+
+    shift = {"pattern": "offset", "offset": (labels - predicted).mean()}
+    scale = {"pattern": "factor", "factor": labels @ predicted / (predicted @ predicted or 1)}
+    varying = predicted - predicted.mean()
+    slope = varying @ labels / (varying @ varying or 1)
+    one, both = min(shift, scale, key=left), {"pattern": "both", "factor": slope}
+    both["offset"] = labels.mean() - slope * predicted.mean()
+    if left(both) < left(one) / 2 and _improves(left(one), left(both), 1, len(labels) - 2):
+        return both, 2, remainder(both)
+    return one, 1, remainder(one)
+
+
+def _strays(predicted: Floats, labels: Floats) -> Floats:
+    """Those that lie far from the other labels, and whose errors lie far from the other errors."""
+    distances = (abs(values - np.median(values)) for values in (labels, labels - predicted))
+    far = [distance > STRAY * max(np.median(distance), predicted.std()) for distance in distances]
+    return far[0] & far[1] & (len(labels) >= FEWEST_WITH_STRAYS)
+
+
+def _alike(errors: Floats, nearest: Floats) -> bool:
+    """Whether neighbours err alike. With noise alone, each product has mean 0 and is counted at most twice."""
+    products = errors * errors[nearest]
+    return bool(ndtr(-products.sum() / (np.sqrt(2 * (products**2).sum()) or 1)) < CHANCE)
+
+
+def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
+    """`places` are in a unit box. Noise is whatever differs between nearest neighbours."""
+    stray = _strays(predicted, labels)
+    found = {"pattern": "none", "furthest": max(labels[stray], key=abs, default=None)}
+    places, predicted, labels = places[~stray], predicted[~stray], labels[~stray]
+    errors, count = labels - predicted, len(labels)
+    pairs = KDTree(places).query(places, 2)[1]
+    nearest = np.where(pairs[:, 0] == np.arange(count), pairs[:, 1], pairs[:, 0])  # places may repeat
+    line, numbers, remainder = _simplest_line(predicted, labels)
+    total, left = float(np.mean(errors**2)), float(np.mean(remainder**2))
+    noise = min(float(np.mean((errors - errors[nearest]) ** 2) / 2), left)
+    if total - noise > (MATERIAL * max(predicted.std(), labels.std())) ** 2:
+        needed = WHOLLY if _alike(remainder, nearest) else MOSTLY
+        if total - left >= needed * (total - noise) and _improves(total, left, numbers, count - numbers):
+            found |= line
+        elif _alike(errors, nearest):
+            found["pattern"] = "structure"
+    return Misfit.checked(found | {"size": total**0.5, "noise": noise**0.5})
+
+
+def compare(request: Compare, bench: Bench) -> Misfits:
+    problem, loaded, sample = request.problem, Loaded(request, bench), request.sample
+    places, labels = np.hsplit(sample.places(DATA), [len(problem.coordinates)])
+    rows = beside(places, centre(problem, sample.coefficients))
+    predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, rows)[0], strict=True))
+    unit = places / np.ptp(problem.box, axis=1)
+    pairs = zip(sample.measured, labels.T, strict=True)
+    return Misfits(fields={name: misfit_of(unit, predicted[name], values) for name, values in pairs})

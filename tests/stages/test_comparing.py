@@ -1,0 +1,79 @@
+"""Telling noise from a disagreement between observations and equations."""
+
+import numpy as np
+import pytest
+
+from pacviz.certificate.misfit import misfit_warnings
+from pacviz.problems.freeing import could_be_unknown
+from pacviz.problems.reader import problem_source, read_problem
+from pacviz.records.misfit import Misfits
+from pacviz.settings import Settings
+from pacviz.stages.comparing import misfit_of
+from tests.conftest import ROOT
+from tests.helpers import certify, close
+from tests.inverse import DECAY, decay, decaying
+
+ROD = read_problem(problem_source(ROOT / "examples" / "heat.toml"))
+
+
+def rod(places, rate=2.2):
+    x, t = places.T
+    return 1000 + 50 * np.sin(np.pi * x) * np.exp(-rate * t)
+
+
+def said(observe, count=500, noise=0.1, seed=0):
+    rng = np.random.default_rng(seed)
+    places = rng.random((count, 2))
+    misfit = misfit_of(places, rod(places), observe(places) + rng.normal(0, noise, count))
+    return " ".join(misfit_warnings(ROD, Misfits(fields={"u": misfit})))
+
+
+@pytest.mark.parametrize(
+    ("observe", "words"),
+    [
+        (lambda at: rod(at) + 273.15, "above its solution. Are they in kelvin, and the equations in °C?"),
+        (lambda at: rod(at) - 273.15, "below its solution. Are they in °C"),
+        (lambda at: rod(at) + 3, "above its solution. Check their zero"),
+        (lambda at: 1.1 * rod(at), "about 1.1 times its solution. Check their units"),
+        (lambda at: 1000 * rod(at), "about 1,000 times its solution. Their units may have another prefix"),
+        (lambda at: -rod(at), "opposite sign"),
+        (lambda at: 1.8 * rod(at) - 459.67, "1.8 times its solution, minus 459."),
+        (lambda at: rod(at, 1.2 * 2.2), "choose alpha, put it under [unknowns], as in alpha = [6e-06, 2.4e-05]."),
+        (lambda at: np.where(np.arange(len(at)) % 10, rod(at), -9999), "far from all the others, such as -9999"),
+    ],
+)
+def test_a_disagreement_is_named(observe, words):
+    text = said(observe)
+    assert words in text
+
+
+def test_three_rows_are_enough_to_see_kelvin():
+    assert "kelvin" in said(lambda at: rod(at) + 273.15, count=3)
+
+
+@pytest.mark.parametrize("count", [3, 10, 100, 1_000])
+@pytest.mark.parametrize("noise", [0, 1, 100])
+def test_noise_alone_raises_no_alarm(count, noise):
+    assert not any(said(rod, count, noise, seed) for seed in range(40))
+
+
+def test_a_small_error_of_the_networks_own_raises_none():
+    assert not said(lambda at: rod(at, 1.01 * 2.2), noise=0)
+
+
+def test_a_parameter_that_is_made_unknown_keeps_the_rest_of_the_file():
+    (name, freed), *others = could_be_unknown(ROD).items()
+    assert (name, others) == ("alpha", [])  # L sets the domain
+    assert freed.source == ROD.source.replace("alpha = 1.2e-5\n", "") + "\n[unknowns]\nalpha = [6e-06, 2.4e-05]\n"
+    second = read_problem(DECAY.replace("-k*u", "-k*u + κ") + '[parameters]\n"κ" = -1')
+    assert read_problem(could_be_unknown(second)["κ"].source).unknowns == {"k": (0.5, 3), "κ": (-2, -0.5)}
+
+
+@pytest.mark.trains
+def test_following_the_advice_finds_the_coefficient_and_ends_the_warning():
+    wrong, rows = DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 1.6"), decaying(400)
+    (warning,) = certify(decay(wrong), Settings(sigma=1e-7), rows)["warnings"]
+    assert "put it under [unknowns]" in warning
+    freed = could_be_unknown(read_problem(wrong))["k"].source
+    report = certify(decay(freed), Settings(sigma=1e-7, m_d=100), rows)
+    assert (report["warnings"], report["coefficients"]["k"]["estimate"]) == ([], close(2, 0.03))
