@@ -51,7 +51,7 @@ if fold := ui.details("The gap enlarged, and the prior beside the posterior", "m
     ui.chart(bounds.gap_shares(certificate), reading, "gap", place=left)
     with right:
         if certificate.headline.noisy:
-            reading = "Training can lower the risk, but moving from the prior costs KL."
+            reading = "Learning from the sample can lower the risk, but moving from the prior costs KL."
             ui.chart(bounds.prior_and_posterior(certificate), reading, "trained")
         else:
             ui.text("This bound is on the network as it was trained, so there is no posterior, and no KL to pay.")

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report import wording
+from pacviz.report import learning, wording
 from pacviz.report.figures import probes
 
 ui.open_page()
@@ -25,6 +25,8 @@ with right:
         "Triangles mark the caps. A larger loss counts as its cap, which leaves out "
         f"{fmt.percent(shown.risk_above_caps)} of the test risk."
     )
+    if view.setup.is_family:
+        reading += f" The curve of d is from before anything is learnt of {learning.names(certificate.problem)}."
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")
 ui.note(
     "∇ℓ is the gradient of one point's loss with respect to its position, not the weights. "

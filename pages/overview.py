@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report import wording
+from pacviz.report import learning, wording
 from pacviz.report.figures import bounds
 
 ui.open_page()
@@ -10,7 +10,11 @@ view, pin = ui.shown_view(), ui.pinned()
 certificate, pinned = view.certificate, pin.certificate if pin else None
 headline, error = certificate.headline, certificate.errors[0]
 
+if certificate.problem.unknowns:
+    ui.learnt(certificate)
 ui.answer(wording.verdict(certificate))
+if certificate.problem.unknowns:
+    ui.text(learning.price(certificate))
 ui.standing(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:

@@ -6,6 +6,7 @@ from pacviz.common import escaping
 from pacviz.common import formatting as fmt
 from pacviz.experiments.recipes import recipe_of
 from pacviz.experiments.setup import problem_of
+from pacviz.problems.typeset import greek
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
@@ -31,8 +32,11 @@ with new_prior, st.form("prior"):
         about = "It draws the points, the starting weights and the noise."
         seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help=about)
         # A file's parameters may depend on one another, so they are edited on the Your problem page.
+        labels = {name: f"True {greek(name)}" for name in setup.problem.unknowns}
         parameters = {
-            name: st.number_input(escaping.markdown(name), value=value, step=1.0, format="%g", width=100)
+            name: st.number_input(
+                escaping.markdown(labels.get(name, name)), value=value, step=1.0, format="%g", width=100
+            )
             for name, value in setup.problem.parameters.items()
             if experiment.source is None
         }
@@ -47,7 +51,7 @@ with new_posterior, st.container(border=True):
     if trainable := bool(headline.objective(equal_sizes=True)):
         ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
     else:
-        ui.text(f"The {headline.label} bound has no posterior. Choose another headline under More settings.")
+        ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
     optimise = st.button("Optimise the posterior", disabled=not trainable)
 
 if train:

@@ -173,7 +173,7 @@ class RateBound(Bound):
             symbols = r"\sum_{\text{physics, data}} " + symbols.replace(r"\delta", r"\delta'")
             where += r"\text{, and each group has its own } \lambda \text{ and share } \delta' \text{ of } \delta"
         if evidence.kl and not all(group.pays_kl for group in plan.groups):
-            where += r"\text{; only the data pay for learning}"
+            where += r",\quad \text{and only the data pay for learning}"
         formula = Formula(symbols, " + ".join(fractions), where)
         return with_points(formula, inflated[self.exact(evidence)], r"\min(\ell_j, B_j)")
 

@@ -33,6 +33,14 @@ def symbol(name: str) -> str:
     return name if len(name) == 1 and name != "_" else r"\mathit{" + name.replace("_", r"\_") + "}"
 
 
+def greek(name: str) -> str:
+    """kappa as κ, for plain text. Any other name is left as it is."""
+    if not _GREEK.fullmatch(name):
+        return name
+    case = "CAPITAL" if name[0].isupper() else "SMALL"
+    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+
+
 def _number(value: float, style: str = "latex") -> str:
     return number(value + 0.0, 6 if abs(value) < 1e5 else 13, style=style)  # a time stamp needs all its digits
 

@@ -16,7 +16,7 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.whatif import Knob, steps_of, what_if
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
-from pacviz.report import mathml, tables, wording
+from pacviz.report import learning, mathml, tables, wording
 from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
@@ -71,8 +71,12 @@ def _pairs(heading: str, pairs: Mapping[str, str]) -> str:
 def _about(certificate: Certificate) -> str:
     items = [caveat.text for caveat in caveats(certificate, certificate.headline)] + certificate.warnings
     items += filter(None, [wording.no_gradient_bounds(certificate)])
+    learnt = ""
+    if certificate.problem.unknowns:
+        sentences = f"{learning.estimates(certificate)} {learning.error_meaning(certificate)}"
+        learnt = f"<h2>The unknowns</h2><p>{emphasised(sentences)}</p>"
     return (
-        f"<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
+        f"{learnt}<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
         f"{wording.standing(certificate)}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
         f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"

@@ -89,6 +89,7 @@ def _remedies(certificate: Certificate, part: str, loss: str) -> list[str]:
     lower_cap = ["lower the cap"] if isinstance(at.cap, str) or at.cap > CAP_STEPS[0] else []
     more = "train with more points"
     if loss == DATA:
+        lower_cap = [] if certificate.headline.bound.chooses_cap(certificate.evidence) else lower_cap
         more = "raise m_d" if at.m_d < certificate.most_labels else "gather more observations"
     return {
         "KL": [*less_noise, "optimise the posterior for this bound"],
@@ -101,7 +102,7 @@ def _remedies(certificate: Certificate, part: str, loss: str) -> list[str]:
 
 
 def _advice(certificate: Certificate, part: str, loss: str) -> str:
-    if part == "empirical risk" and loss == DATA and certificate.data_file:
+    if part == "empirical risk" and loss == DATA and (certificate.data_file or certificate.problem.noise):
         if certificate.misfits and certificate.misfits.disagree:
             return "The observations and the equations disagree, by more than noise."
         return "Noise in the measurements sets a floor under it."
@@ -201,12 +202,16 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
     problem, experiment, recipe = certificate.problem, certificate.experiment, certificate.recipe
     at, optimised, network = certificate.settings, certificate.chosen.optimised, recipe.network
     thresholds = parameters(at.thresholds) or {"gap": "automatic", "paper": "the paper's rule"}[at.threshold_rule]
+    known = {name: value for name, value in problem.parameters.items() if name not in problem.unknowns}
+    ranges = [f"{name} in [{low:g}, {high:g}]" for name, (low, high) in problem.unknowns.items()]
+    made = f"exact, plus noise of {problem.noise:g}" if problem.noise else "exact"
     return {
         "problem": problem.title,
-        "parameters": parameters(problem.parameters) or "none",
+        "parameters": parameters(known) or "none",
+        **({"unknowns": ", ".join(ranges)} if ranges else {}),
         "network": f"{experiment.preset}, {network.depth} × {network.width}, {recipe.optimiser.steps:,} steps",
         "equations": "; ".join(equation.text for equation in problem.equations),
-        "labels": certificate.data_file or ("exact" if at.m_d else "none"),
+        "labels": certificate.data_file or (made if at.m_d else "none"),
         "seed": str(experiment.seed),
         "bound": certificate.headline.bound.label,
         "split": "fresh" if certificate.chosen.fresh else "usual",
@@ -225,11 +230,11 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
 def changes(pinned: Certificate, now: Certificate) -> str:
     before, after = settings_of(pinned), settings_of(now)
     if before["problem"] != after["problem"]:  # which says enough about its equations
-        del before["equations"], before["parameters"]
+        before = {name: text for name, text in before.items() if name not in ("equations", "parameters", "unknowns")}
     changed = [
         "the equations" if name == "equations" else f"{name} {before[name]} → {after[name]}"
         for name in before
-        if before[name] != after[name]
+        if before[name] != after.get(name, before[name])
     ]
     if not changed:
         return "Pinned. Now move a control, and the pinned bounds stay on the chart."

@@ -2,11 +2,11 @@
 
 from pacviz.ui.controls import page_control
 from pacviz.ui.elements import answer, chart, details, error, facts, formula, note, table, text, warning
-from pacviz.ui.panels import caveats, certification, standing, unmeasured
+from pacviz.ui.panels import caveats, certification, learnt, standing, unmeasured
 from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
-    "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "formula", "note",
-    "open_page", "page_control", "page_sidebar", "pinned", "presenting", "run_app", "shown_view", "standing", "table",
-    "text", "unmeasured", "warning",
+    "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "formula", "learnt",
+    "note", "open_page", "page_control", "page_sidebar", "pinned", "presenting", "run_app", "shown_view", "standing",
+    "table", "text", "unmeasured", "warning",
 ]  # fmt: skip

@@ -17,7 +17,8 @@ from pacviz.report.figures.comparators import LOOKS
 from pacviz.settings import CAP_STEPS, DELTA_STEPS, FACTOR_STEPS, PRESET_NAMES
 
 Options = dict[str, Any]  # label → value
-FIRST_PROBLEM = "wave"  # what a link that names none opens on
+FIRST_PROBLEM = "growth"  # what the app opens on
+UNNAMED_PROBLEM = "wave"  # what a lesson, or a link that sets a control, means if it names none
 
 
 @lru_cache(maxsize=256)
@@ -81,6 +82,10 @@ def _default_sigma(run: Records) -> float:
         return run.setup.recipe.ladder[0]
 
 
+def default_headline(run: Records) -> str:
+    return run.setup.default_settings.bound
+
+
 def _slider(label: str, steps: Iterable[float], default: float, about: str) -> Control:
     return Control("slider", label, _numbers(steps), default, about)
 
@@ -129,11 +134,11 @@ SHARED = {
         "The bound is on a network whose weights are each perturbed by this much. "
         "It is the width of both the prior and the posterior."),
     "m_d": Control("slider", "Observations m_d", lambda run: _numbers(run.setup.m_d_steps) or {"none": None},
-        lambda run: run.setup.most_labels or None, "How many measured values the posterior and the bound use."),
+        lambda run: run.setup.default_m_d or None, "How many measured values the posterior and the bound use."),
     "threshold_factor": _slider("Gradient thresholds ×", FACTOR_STEPS, 1.0,
         "Multiplies every threshold L at which a squared input gradient is clipped. Only bounds marked † have any."),
     "bound": Control("menu", "Headline bound",
-        lambda run: {bound.label: name for name, bound in bounds_on_offer(run.setup).items()}, "capped",
+        lambda run: {bound.label: name for name, bound in bounds_on_offer(run.setup).items()}, default_headline,
         "The one bound that the sentences are about. Picking the smallest afterwards is exploration."),
     "cap": Control("slider", "Loss cap B", {**_numbers(CAP_STEPS), "paper": "paper"}, lambda run: run.setup.recipe.cap,
         "A larger loss counts as B. This multiplies each loss's largest calibration value; 'paper' is the paper's "

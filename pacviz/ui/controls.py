@@ -16,12 +16,13 @@ from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.ui import frames, link
-from pacviz.ui.catalogue import FIRST_PROBLEM, ON_PAGES, PRESET, SHARED, Control
+from pacviz.ui.catalogue import ON_PAGES, PRESET, SHARED, Control
 from pacviz.ui.link import can_show, link_to
 
 __all__ = ["can_show", "choose_run", "draw", "link_to", "page_control", "problem_controls", "shared_controls"]
 
 _FOR_GRADIENTS = ("threshold_factor", "threshold_rule")
+_DESCRIBED = {"Growth": "Growth, at an unknown rate", "Drift": "Drift, with two unknowns"}
 
 
 @lru_cache(maxsize=256)
@@ -90,11 +91,10 @@ def problem_controls(own: dict[str, Run], places: Mapping[str, DeltaGenerator]) 
     control, label = link.problem_control(own), link.problem_label(own, link.choices())
     if place := places.get("problem"):
         _show("problem", label)
-        # A lesson's link always names its problem, which tells it from a link that starts the lesson.
-        default = None if "lesson" in link.choices() else link.problem_label(own, {"problem": FIRST_PROBLEM})
         look: dict[str, Any] = {"index": 0 if label else None, "help": control.help, "placeholder": "Choose a problem"}
+        look["format_func"] = lambda option: _DESCRIBED.get(option, option)
         options = list(control.options_for(None))
-        place.selectbox(control.label, options, key="problem", on_change=_changed, args=("problem", default), **look)
+        place.selectbox(control.label, options, key="problem", on_change=_changed, args=("problem", None), **look)
     if label and label.lower() in BENCHMARKS and (place := places.get("preset")):
         with place:
             draw("preset", PRESET, None, bare=True)

@@ -4,10 +4,10 @@ from functools import cache
 from typing import NamedTuple
 
 from pacviz.experiments.splits import Observations
-from pacviz.problems.reader import BENCHMARKS, parse_toml, problem_source
+from pacviz.problems.reader import BUILT_IN, parse_toml, problem_source
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
-from pacviz.settings import Experiment, Settings
+from pacviz.settings import Experiment
 from pacviz.ui.server import app_folder
 from pacviz.ui.view import View, workspace
 
@@ -26,6 +26,8 @@ _LINES = {
     "kdv": "third order, on a ring",
     "burgers": "a wave that steepens into a shock",
     "allen-cahn": "very thin fronts, which are hard to train",
+    "growth": "its growth rate is learnt from noisy measurements",
+    "drift": "both are learnt from noisy measurements",
     "wave": "the paper's benchmark of a string with two modes",
     "reaction": "the paper's benchmark of logistic growth",
     "convection": "the paper's benchmark of a fast travelling wave",
@@ -41,7 +43,7 @@ class Example(NamedTuple):
 def examples() -> dict[str, Example]:
     found = {}
     for name, line in _LINES.items():
-        source = problem_source(name if name in BENCHMARKS else app_folder() / "examples" / f"{name}.toml")
+        source = problem_source(name if name in BUILT_IN else app_folder() / "examples" / f"{name}.toml")
         found[name] = Example(f"{parse_toml(source, name)['title']}: {line}", source)
     return found
 
@@ -53,12 +55,17 @@ def first_source() -> str:
 def experiment_for(source: str) -> Experiment:
     """A benchmark's own text is that benchmark."""
     name = next((name for name, example in examples().items() if example.source == source), "problem")
-    return Experiment(problem=name, source=None if name in BENCHMARKS else source)
+    return Experiment(problem=name, source=None if name in BUILT_IN else source)
+
+
+def _find(source: str, rows: Observations | None = None, prior_labels: float = 0.0) -> OpenRun:
+    setup = workspace().setup(experiment_for(source).replace(prior_labels=prior_labels), rows)
+    return workspace().find(setup, setup.default_settings)
 
 
 def trained(source: str) -> Run | None:
     """The run that has bounded this problem already, with no measurements."""
-    run = workspace().find(workspace().setup(experiment_for(source)), Settings()).run
+    run = _find(source).run
     return run if run.result else None
 
 
@@ -68,5 +75,4 @@ def run_for(source: str, rows: Observations | None, prior_labels: float, view: V
     same_labels = (rows and rows.key, prior_labels) == (shown.observations, shown.prior_labels)
     if source == view.setup.problem.source and same_labels and not shown.parameters:
         return workspace().find(view.setup, view.opened.run.settings, preferably=view.name)
-    setup = workspace().setup(experiment_for(source).replace(prior_labels=prior_labels), rows)
-    return workspace().find(setup, setup.default_settings)
+    return _find(source, rows, prior_labels)

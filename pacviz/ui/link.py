@@ -1,6 +1,7 @@
 """The visitor's choices. They are the whole state of the controls, and the link spells them out.
 
-A control at its default is left out, so it follows the run. A choice that one run cannot take is kept for the next.
+The problem is always named. A control at its default is left out, so it follows the run. A choice that one run cannot
+take is kept for the next.
 """
 
 import contextlib
@@ -13,16 +14,17 @@ from streamlit.runtime.scriptrunner_utils.script_run_context import get_script_r
 
 from pacviz.certificate.records import Records
 from pacviz.common.errors import InputError, shorten
-from pacviz.problems.reader import BENCHMARKS
+from pacviz.problems.reader import BENCHMARKS, BUILT_IN
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
 from pacviz.ui import frames
-from pacviz.ui.catalogue import FIRST_PROBLEM, ON_PAGES, PRESET, SHARED, SWITCHES, Control
+from pacviz.ui.catalogue import FIRST_PROBLEM, ON_PAGES, PRESET, SHARED, SWITCHES, UNNAMED_PROBLEM, Control
 from pacviz.ui.frames import Choices, Moves
 from pacviz.ui.view import View, benchmark, open_run, own_runs, workspace
 
 BY_HAND = "L_"
+_CONTROLS = SHARED | ON_PAGES | SWITCHES | {"preset": PRESET}
 
 
 def choices() -> Choices:
@@ -43,6 +45,16 @@ def is_navigation() -> bool:
     """Whether the browser's address decides this rerun, as it does after Back. Otherwise the choices decide it."""
     context = get_script_run_ctx()
     return bool(context and context.is_history_navigation)
+
+
+def from_address() -> Choices:
+    given = st.query_params.to_dict()
+    chooses = any(key in (*_CONTROLS, "problem", "lesson") or key.startswith(BY_HAND) for key in given)
+    return given if chooses else {"problem": FIRST_PROBLEM.title()} | given
+
+
+def name_problem() -> None:
+    st.session_state["choices"] = {"problem": UNNAMED_PROBLEM.title()} | choices()
 
 
 def write() -> None:
@@ -67,13 +79,13 @@ def is_on(switch: str) -> bool:
 
 
 def problem_control(own: dict[str, Run]) -> Control:
-    options = {name.title(): name for name in BENCHMARKS} | {label: run.id for label, run in own.items()}
+    options = {name.title(): name for name in BUILT_IN} | {label: run.id for label, run in own.items()}
     return Control("menu", "Problem", options, FIRST_PROBLEM, "A benchmark, a trained example, or one of your runs.")
 
 
 def problem_label(own: dict[str, Run], chosen: Mapping[str, str]) -> str | None:
     """A link may give a run's label, id or name. The id outlasts a renaming."""
-    control, text = problem_control(own), chosen.get("problem", FIRST_PROBLEM)
+    control, text = problem_control(own), chosen.get("problem", UNNAMED_PROBLEM)
     if found := control.match(None, text) or control.match(None, text.rpartition("#")[2]):
         return found[0]
     return next((label for label in own if label.rpartition(" #")[0] == text), None)
@@ -87,7 +99,7 @@ def chosen_run(own: dict[str, Run], chosen: Mapping[str, str]) -> tuple[OpenRun,
         raise InputError(f"The run {name} is not here. It was deleted, or it is someone else's. Choose a problem.")
     if label in own:
         return open_run(own[label]), own[label]
-    preset = PRESET.match(None, chosen.get("preset", ""))
+    preset = PRESET.match(None, chosen.get("preset", "")) if label.lower() in BENCHMARKS else None
     opened = benchmark(label.lower(), PRESET.options_for(None)[preset[0]] if preset else PRESET.default)
     return opened, opened.run
 
@@ -101,7 +113,7 @@ def read(values: Mapping[str, object]) -> tuple[Choices, list[str]]:
         run = None
     chosen, remarks = {}, []
     for key, text in given.items():
-        control = (SHARED | ON_PAGES | SWITCHES | {"preset": PRESET}).get(key)
+        control = _CONTROLS.get(key)
         by_hand = key.startswith(BY_HAND) and (not run or key.removeprefix(BY_HAND) in run.setup.losses)
         if key == "problem":
             chosen[key] = problem_label(own, given) or text
@@ -143,6 +155,7 @@ def view_of(opened: OpenRun, stored: Run) -> View:
 
 def _as_link(settings: Settings) -> dict[str, object]:
     values = {key: value for key in SHARED if (value := getattr(settings, key)) != getattr(Settings(), key)}
+    values["bound"] = settings.bound  # its default depends on the run
     if settings.thresholds:
         values |= {"threshold_rule": "hand"} | {BY_HAND + loss: at for loss, at in settings.thresholds.items()}
     return values

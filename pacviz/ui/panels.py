@@ -1,6 +1,7 @@
 """Panels that say how far a bound can be trusted."""
 
 import json
+import re
 
 import streamlit as st
 
@@ -11,7 +12,7 @@ from pacviz.certificate.caveats import attempts_sentence
 from pacviz.certificate.caveats import caveats as caveats_of
 from pacviz.certificate.certificate import Certificate
 from pacviz.common.errors import InputError, MissingError
-from pacviz.report import tables, wording
+from pacviz.report import exports, learning, tables, wording
 from pacviz.runs import tasks
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
@@ -25,6 +26,13 @@ def standing(certificate: Certificate) -> None:
     )
     for doubt in certificate.doubts:  # beside the bound, since it may be a bound on the wrong problem
         elements.warning(doubt)
+
+
+def learnt(certificate: Certificate) -> None:
+    """What is unknown, and what the observations make of it."""
+    sentences = exports.emphasised(f"{learning.question(certificate.problem)} {learning.estimates(certificate)}")
+    sentences = re.sub(r"\b([^\W_])_([^\W_]+)\b", r"\1<sub>\2</sub>", sentences)
+    elements.html(f'<p class="text" title="{learning.error_meaning(certificate)}">{sentences}</p>')
 
 
 def certified(view: View) -> View | None:

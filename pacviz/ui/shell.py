@@ -101,10 +101,10 @@ def _settle_choices(key: str, pages: dict[str, StreamlitPage]) -> Lesson | Input
     remarks: list[str] = []
     if "shell" not in state:
         state["shell"] = {}
-        chosen, remarks = link.read(st.query_params.to_dict())
+        chosen, remarks = link.read(link.from_address())
         link.replace(chosen)
     elif link.is_navigation():
-        link.replace(st.query_params.to_dict())
+        link.replace(link.from_address())
     lesson, name = teaching.current(), link.choices().get("lesson")
     if name not in (None, "none") and not lesson:
         remarks.append(f"the lesson {shorten(name, 30)} was dropped")
@@ -115,6 +115,8 @@ def _settle_choices(key: str, pages: dict[str, StreamlitPage]) -> Lesson | Input
         state.pop("pinned", None)
         if lesson.page != key and lesson.page in pages:
             st.switch_page(pages[lesson.page], query_params=link.choices())
+    if not (lesson and teaching.is_starting()):  # a broken lesson starts once it is mended
+        link.name_problem()
     link.write()
     return lesson
 

@@ -7,11 +7,9 @@ from pacviz.report import lessons
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
 from pacviz.ui import controls, elements, frames, link
-from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES
+from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES, UNNAMED_PROBLEM
 from pacviz.ui.menu import PAGES
 from pacviz.ui.view import View
-
-_DEFAULT_PROBLEM = "wave"  # of a lesson that names none
 
 
 def load(name: str) -> Lesson:
@@ -44,7 +42,7 @@ def is_starting() -> bool:
 
 def start(lesson: Lesson) -> list[str]:
     """Set its controls, and say what could not be used."""
-    opening, remarks = link.read({"problem": _DEFAULT_PROBLEM, **lesson.set})
+    opening, remarks = link.read({"problem": UNNAMED_PROBLEM, **lesson.set})
     link.replace(link.choices() | opening)
     return remarks
 

@@ -1,6 +1,7 @@
 """The runs that the server can show. They are shared by all visitors, and nothing a visitor does alters one."""
 
 import contextlib
+import itertools
 import os
 import threading
 from dataclasses import dataclass
@@ -56,7 +57,8 @@ def open_run(run: Run) -> OpenRun:
 
 @lru_cache(maxsize=16)
 def _benchmark(within: Workspace, problem: str, preset: str, schedule: str) -> OpenRun:
-    return within.find(Setup.of(Experiment(problem=problem, preset=preset, schedule=schedule)), Settings())
+    setup = Setup.of(Experiment(problem=problem, preset=preset, schedule=schedule))
+    return within.find(setup, setup.default_settings)
 
 
 def benchmark(problem: str, preset: str, schedule: str = "short") -> OpenRun:
@@ -71,12 +73,19 @@ def benchmark_records(experiment: Experiment) -> Records:
 def _read_ahead(records: Records) -> None:
     """Once for each run, so that no slider move waits for the disk."""
 
+    setup = records.setup
+    counts = setup.m_d_steps if setup.is_family else choices.DEFAULT_POSTERIORS  # each has records of its own
+    # The two sliders' paths from where they start come first.
+    pairs = sorted(
+        itertools.product(setup.recipe.ladder, counts),
+        key=lambda pair: pair[0] != records.default_sigma and pair[1] != setup.default_m_d,
+    )
+
     def read() -> None:
         with contextlib.suppress(MissingError, InputError):
-            for sigma in records.setup.recipe.ladder:
-                for m_d in choices.DEFAULT_POSTERIORS:
-                    chosen = Settings.checked({"sigma": sigma, "m_d": min(m_d, records.setup.most_labels) or None})
-                    build.certify(records, chosen, partial=True).evidence.constants  # noqa: B018
+            for sigma, m_d in pairs:
+                chosen = Settings.checked({"sigma": sigma, "m_d": min(m_d, setup.most_labels) or None})
+                build.certify(records, chosen, partial=True).evidence.constants  # noqa: B018
 
     threading.Thread(target=read, daemon=True).start()
 

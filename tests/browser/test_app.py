@@ -71,7 +71,7 @@ def saved(page, button):
 
 
 def test_take_aways(page, server, tmp_path):
-    page.goto(f"{server.url}/solution")
+    page.goto(f"{server.url}/solution?problem=Wave")
     drawn(page, 6)
     svg, png, numbers = (
         saved(page, page.get_by_role("button", name=name).first).read_bytes() for name in ("SVG", "PNG", "CSV")

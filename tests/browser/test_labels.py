@@ -18,6 +18,7 @@ SETTLED = """() => [...document.querySelectorAll(".chart-plot")].every((plot) =>
   Math.abs(plot.querySelector("svg").clientWidth - plot.clientWidth) < 2)"""
 LINKS = {
     "?sigma=0.01&delta=1e-6&m_d=2&threshold_factor=1000": 1,
+    "?problem=Growth&sigma=0.01&delta=1e-6&m_d=2": 1,
     "?sigma=1e-9&delta=0.5&threshold_factor=0.001": 1,
     "gradients?sigma=0.01&problem=Damped oscillator": 2,
     "constants?sigma=0.01&threshold_factor=0.001": 3,

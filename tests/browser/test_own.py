@@ -121,7 +121,7 @@ def test_behind_a_proxy_only_the_owners_link_gives_the_owners_rights(page, serve
     (link,) = re.findall(r"\?owner=\S+", server.log.read_text())
     page.goto(f"{server.url}/runs{link}")
     expect(button(page, "Import a run")).to_be_visible()
-    expect(page).to_have_url(f"{server.url}/runs")
+    expect(page).to_have_url(f"{server.url}/runs?problem=Growth")
     page.wait_for_function("() => document.cookie.includes('pacviz-owner')")
     page.reload()
     expect(button(page, "Import a run")).to_be_visible()

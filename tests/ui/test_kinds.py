@@ -119,7 +119,7 @@ def test_a_disk_is_round_and_blank_outside(runs):
         if title != "At y = -0.5":
             assert figure["layout"]["yaxis"]["scaleanchor"] == "x"
             assert np.isfinite(unpacked(figure["data"][0])).mean() == pytest.approx(np.pi / 4, abs=0.06)
-    assert "scaleanchor" not in charts(visit("solution"))[0]["layout"]["yaxis"]
+    assert "scaleanchor" not in charts(visit("solution", problem="Wave"))[0]["layout"]["yaxis"]
 
 
 def test_frames_follow_the_last_coordinate_on_the_chosen_slice(runs):

@@ -48,7 +48,7 @@ def check_charts(app, count=None):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_opens_on_a_result(page):
-    app, (text, count) = visit(page), EXPECTED[page]
+    app, (text, count) = visit(page, problem="Wave"), EXPECTED[page]
     assert text in words(app)
     assert "not run" not in words(app)
     check_charts(app, count)
@@ -143,7 +143,7 @@ def test_each_of_the_papers_tables_shows_its_own_figures(number):
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
-    app = visit()
+    app = visit(problem="Wave")
     first = words(app)
     assert "fixed in advance" in first
     slide(app, sigma="1e-5")
@@ -161,7 +161,7 @@ def test_every_page_works_with_held_out_as_the_headline(page):
 
 
 def test_a_pin_says_what_changed():
-    app = ran(button(visit(), "Pin").click())
+    app = ran(button(visit(problem="Wave"), "Pin").click())
     slide(app, m_d="300")
     assert "m_d 30,000 → 300" in app.session_state["shown"][2].reading
     assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]

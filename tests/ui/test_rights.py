@@ -61,14 +61,14 @@ def test_a_guest_sees_nothing_of_the_owners_on_a_bundled_run(connect, monkeypatc
     wave = next(run for run in stored.library.bundled if run.id == "wave-fast")
     stored.open(wave.id).save(lambda _: {"name": "private-name"})
     connect("127.0.0.1", HERE)
-    owner = visit()
+    owner = visit(problem="Wave")
     monkeypatch.setattr(jobs.Job, "run", lambda _: None)
     monkeypatch.setattr(jobs, "_JOBS", {})
     ran(button(owner, "Certify these settings").click())
     assert owner.session_state["shell"]["view"].name == "private-name" and button(owner, "Cancel")
 
     connect("192.0.2.7", PUBLIC)
-    guest = visit()
+    guest = visit(problem="Wave")
     assert guest.session_state["shell"]["view"].name == wave.name and not owns(guest)
     assert "Cancel" not in [each.label for each in guest.button] and button(guest, "Certify these settings").disabled
     assert owns(ran(owner))

@@ -182,6 +182,7 @@ def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     app = visit(problem=rod.id)
     shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
+    shipped |= {"Growth, at an unknown rate", "Drift, with two unknowns"}
     assert "is not here" in words(app) and set(app.selectbox(key="problem").options) == shipped
 
 

@@ -143,7 +143,7 @@ def prior_and_posterior(certificate: Certificate) -> Figure:
         "KL": ([each.price_of_kl for each in both], style.AMBER if colour == style.PINK else style.PINK),
     }
     traces = [_bars(name, rows, sizes, colour, "%{x:.3g}") for name, (sizes, colour) in amounts.items()]
-    return _stacked("Before and after training the posterior", traces, axis("risk", nticks=5), 260)
+    return _stacked("Before and after learning from the sample", traces, axis("risk", nticks=5), 260)
 
 
 def what_if(

@@ -65,7 +65,7 @@ def gradients(certificate: Certificate, probes: Probes) -> Figure:
 
 def loss_histograms(certificate: Certificate) -> Figure:
     traces, calibrated = [], certificate.evidence.calibration.losses
-    for (name, summary), cap in zip(calibrated.items(), certificate.constants.caps, strict=True):
+    for (name, summary), cap in zip(calibrated.items(), certificate.noisy_headline.caps, strict=True):
         # By octave, which is smooth enough to read. The first bin gathers all small losses, and is left out.
         octaves = np.ceil(np.log2(summary.histogram.upper) - 1e-6).astype(int)
         shares = np.bincount(octaves - octaves[0], summary.histogram.shares)[1:]

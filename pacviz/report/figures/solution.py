@@ -27,6 +27,8 @@ def _residual_reading(fields: Fields) -> str:
 
 
 def _spread_reading(fields: Fields) -> str:
+    if fields.setup.is_family:
+        return f"How far the posterior's unknowns and weight noise move {fields.name}, over 48 draws."
     return f"How far noise moves {fields.name}, over 48 draws."
 
 
