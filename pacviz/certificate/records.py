@@ -11,6 +11,7 @@ from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
+from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
 from pacviz.records.weights import Posterior, Prior
@@ -187,6 +188,12 @@ class Records:
         seed, shape = self.setup.experiment.seed, grids.spread_shape(self.setup.problem)
         posterior, values = self.posterior(weights), self.coefficients(weights)
         return self.fetch(requests.DrawSpread(*self._trained, posterior, sigma, seed, shape, values))
+
+    @_memoised
+    def fan(self, m_d: int) -> Fan:
+        split = self.setup.split("posterior")
+        pool, sample = replace(split, labels=min(split.labels, grids.FAN_LINES)), replace(split, labels=m_d)
+        return self.fetch(requests.DrawFan(*self._trained, pool, sample, self._fit("", m_d).posterior))
 
     @_memoised
     def outcome(self, weights: Distribution) -> statistics.Outcome:

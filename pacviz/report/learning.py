@@ -4,13 +4,25 @@ import math
 import re
 from collections.abc import Iterable
 
+from pacviz.bounds.gibbs import GIBBS
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
+from pacviz.report.tables import Table
 
 ENOUGH_FOR_AN_ERROR = 30  # observations
 _LONGEST_EQUATION = 40  # characters
+PURPOSE = (
+    "When an equation has a coefficient that nobody knows, such as a growth rate, observations can teach it. This page "
+    "shows the posterior over it narrowing, the solutions that remain possible, and the bound falling. To learn one of "
+    "your own, give its range under [unknowns] in the problem file."
+)
+SPREAD = (
+    "The posterior is shaped to make the bound small, so its spread is not a confidence interval. The standard error "
+    "says how far the estimate would move with other observations. It takes the equation and the network to be right."
+)
 
 
 def listed(items: Iterable[str]) -> str:
@@ -85,3 +97,47 @@ def pictured(certificate: Certificate) -> str:
         return f"the network without weight noise at {at}, which the posterior favours most"
     fitted = [(name, each.estimate) for name, each in certificate.coefficients.items()]
     return "the centre of the posterior as it was trained" + (f", with {_values(fitted)}" if fitted else "")
+
+
+def beforehand(certificate: Certificate) -> str:
+    if not certificate.evidence.fit:
+        return "Nor is there a posterior over them: for that, train without giving the prior labels."
+    ranges = certificate.problem.unknowns.items()
+    allowed = listed(f"{greek(name)} from {low:g} to {high:g}" for name, (low, high) in ranges)
+    return f"The prior allows any {allowed}. Of the sliders, only m_d moves the posterior."
+
+
+def bargain(certificate: Certificate) -> str:
+    """What learning cost and what it bought, by the bound that the posterior is made for."""
+    result, fit = certificate.results[GIBBS.name], certificate.evidence.fit
+    assert fit
+    return (
+        f"The {GIBBS.label} bound is {fmt.bound(result.value)} with this posterior, and "
+        f"{fmt.bound(result.value_at_prior)} with nothing learnt. It pays a KL of {fmt.number(fit.kl, 2)}. "
+        f"{HELD_OUT.label} picks the best of the prior's {fit.count:,} values, and pays their logarithm, "
+        f"{fmt.number(math.log(fit.count), 2)}."
+    )
+
+
+def about_fan(problem: Problem) -> str:
+    curves = "Each curve is the network at one value of the unknowns, without weight noise."
+    if len(problem.coordinates) == 1:
+        return curves
+    return (
+        f"{curves} The line is one on which they matter most. Dots are from the quarter or so of the observations "
+        "nearest to it. Each is moved onto the line, and keeps its distance from the posterior's best solution."
+    )
+
+
+def table(certificate: Certificate) -> Table:
+    found, truth = certificate.coefficients, true_values(certificate)
+    columns = {
+        "Unknown": [greek(name) for name in found],
+        "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
+        "Estimate": [fmt.plus_minus(each.estimate, each.standard_error) for each in found.values()],
+    }
+    if truth:
+        columns["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]
+    if fit := certificate.evidence.fit:
+        columns["Posterior mean and spread"] = [*map(fmt.plus_minus, fit.posterior.mean, fit.posterior.sd)]
+    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])

@@ -8,6 +8,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from pacviz import data
 from pacviz.bounds.registry import BOUNDS, bound_named
 from pacviz.certificate.build import certify
@@ -26,6 +28,12 @@ class Quantity(NamedTuple):
     write: Callable[[float], str]
 
 
+def _chi_squared(shown: Certificate) -> float:
+    evidence = shown.headline.evidence
+    with np.errstate(over="ignore"):
+        return float(np.expm1(2 * (evidence.kl + evidence.chi_correction)))
+
+
 QUANTITIES = {
     "value": Quantity(lambda shown: shown.headline.value, fmt.bound),
     "gap": Quantity(lambda shown: shown.headline.value - shown.headline.empirical_risk, fmt.bound),
@@ -33,6 +41,9 @@ QUANTITIES = {
     "test_risk": Quantity(lambda shown: shown.headline.test_risk, fmt.number),
     "empirical_risk": Quantity(lambda shown: shown.headline.empirical_risk, fmt.number),
     "kl": Quantity(lambda shown: shown.headline.kl, partial(fmt.number, digits=2)),
+    "chi_squared": Quantity(_chi_squared, partial(fmt.number, digits=2)),
+    "price_of_kl": Quantity(lambda shown: shown.headline.price_of_kl, partial(fmt.number, digits=2)),
+    "value_at_prior": Quantity(lambda shown: shown.headline.value_at_prior, fmt.bound),
     "confidence": Quantity(lambda shown: 1 - shown.settings.delta, lambda share: fmt.confidence(round(1 - share, 14))),
     "constant_risk": Quantity(lambda shown: shown.constant_risk, partial(fmt.number, digits=2)),
 }

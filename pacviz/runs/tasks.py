@@ -142,6 +142,7 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     yield from (partial(records.probes, each) for each in setup.recipe.plotted_sigmas)
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
         yield partial(records.noiseless, weights, weights.labels or most)
+    yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)
     yield from (partial(records.maps, posterior) for posterior in posteriors)
     for step, weights in pairs:
         yield partial(records.calibration, step)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pacviz.networks.device import choose_device as choose_device
-from pacviz.stages import calibrating, comparing, drawing, fitting, inferring, measuring, requests
+from pacviz.stages import calibrating, comparing, drawing, fanning, fitting, inferring, measuring, requests
 from pacviz.stages.bench import Bench as Bench
 
 STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
@@ -23,4 +23,5 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
     requests.MeasureNoiseless: measuring.measure_noiseless,
     requests.DrawMaps: drawing.draw_maps,
     requests.DrawSpread: drawing.draw_spread,
+    requests.DrawFan: fanning.draw_fan,
 }

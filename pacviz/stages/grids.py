@@ -6,6 +6,7 @@ _MAPS = ((10_001,), (97, 97), (25, 49, 49), (11, 17, 17, 17))
 _FAMILY_MAPS = ((2_001,), (65, 65), (13, 33, 33), (7, 13, 13, 13))  # coarser, since each m_d has its own
 _SPREADS = ((401,), (48, 32), (13, 25, 25), (6, 9, 9, 9))  # coarser, since each point takes many weight draws
 _PREVIEWS = ((400,), (48, 40), (1, 48, 40), (1, 1, 48, 40))  # through the middle of any further coordinates
+FAN_LINES = 100  # how many are tried for a fan of solutions
 
 
 def map_shape(problem: Problem, family: bool = False) -> tuple[int, ...]:

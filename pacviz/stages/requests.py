@@ -17,6 +17,7 @@ from pacviz.experiments.recipes import Adam, Architecture, GaussNewton, Schedule
 from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
+from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
 from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
@@ -223,6 +224,20 @@ class DrawSpread(OnPrior[statistics.Spread]):
     shape: tuple[int, ...]
     coefficients: Coefficients | None = None
     draws: int = 48
+
+
+@dataclass(frozen=True)
+class DrawFan(OnPrior[Fan]):
+    """Along the line, through one of the `pool`'s places, on which the unknowns move a measured field most."""
+
+    makes = Fan
+    pool: Split
+    sample: Split
+    posterior: Coefficients
+    curves: int = 24
+    steps: int = 65
+    nearest: float = 0.25  # observations are shown if they lie as near the line as this share of the pool does
+    most_dots: int = 200
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.ui import frames, link
-from pacviz.ui.catalogue import ON_PAGES, PRESET, SHARED, Control
+from pacviz.ui.catalogue import FIRST_PROBLEM, ON_PAGES, PRESET, SHARED, Control
 from pacviz.ui.link import can_show, link_to
 
 __all__ = ["can_show", "choose_run", "draw", "link_to", "page_control", "problem_controls", "shared_controls"]
@@ -87,6 +87,15 @@ def choose_run(run: Run, page: str = "") -> None:
     st.rerun()
 
 
+def choose_first_problem() -> None:
+    link.change({"problem": FIRST_PROBLEM.title()})
+
+
+def _choose_papers() -> None:
+    if name := st.session_state["papers"]:
+        link.change({"problem": name})
+
+
 def problem_controls(own: dict[str, Run], places: Mapping[str, DeltaGenerator]) -> None:
     control, label = link.problem_control(own), link.problem_label(own, link.choices())
     if place := places.get("problem"):
@@ -98,6 +107,9 @@ def problem_controls(own: dict[str, Run], places: Mapping[str, DeltaGenerator]) 
     if label and label.lower() in BENCHMARKS and (place := places.get("preset")):
         with place:
             draw("preset", PRESET, None, bare=True)
+    elif label in _DESCRIBED and (place := places.get("preset")):
+        names = [name.title() for name in BENCHMARKS]
+        place.pills("Or one of the paper's", names, key="papers", on_change=_choose_papers)
 
 
 def _thresholds_by_hand(run: Records) -> None:

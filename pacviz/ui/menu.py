@@ -20,6 +20,7 @@ class Entry(NamedTuple):
 
 PAGES = {
     "overview": Entry("Explore", "Overview", "The guarantee"),
+    "coefficients": Entry("Explore", "Coefficients", "What the observations teach"),
     "solution": Entry("Explore", "Solution", "What the network has learnt"),
     "gradients": Entry("Explore", "Gradients", "Why losses and gradients are clipped"),
     "constants": Entry("Explore", "Constants", "How the constants are estimated"),

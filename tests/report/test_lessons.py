@@ -3,6 +3,7 @@ from functools import cache
 
 import pytest
 
+from pacviz.certificate.choices import default_posterior
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.report import lessons
@@ -83,3 +84,13 @@ def test_the_manuals_sample_quotes_the_bound_on_its_page(tmp_path):
     lesson = lessons.read_lesson(tmp_path / "sample.toml")
     assert set(re.findall(r"\{(\w+)\.", lesson.answer)) == {lesson.set["bound"]}
     assert lessons.answer(lesson, records("reaction"), Settings()).startswith(("Not much. The", "It loosens. The"))
+
+
+def test_the_lessons_on_divergences_follow_the_observations():
+    growth = records("growth")
+    assert shipped("kl", growth).startswith("Many times over.")
+    assert shipped("kl", growth, m_d=2).startswith("Not here")
+    assert shipped("chi-squared", growth).startswith("Poincaré, and more than it gains.")
+    assert shipped("chi-squared", growth, m_d=2).startswith("Here, learning costs Poincaré little.")
+    shares = growth.fit(default_posterior(growth, 100)).posterior.shares
+    assert f"χ² of {160 * (shares**2).sum() - 1:.0f} adds" in shipped("chi-squared", growth)

@@ -34,7 +34,7 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     posterior = choices.default_posterior(records, 300)
     records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
     family = computing(experiment.replace(problem="growth"), observed(20)).records
-    family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits
+    family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits, family.fan(5)
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
 
 
@@ -55,6 +55,7 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
         "Probe": calibration,
         "Recheck": calibration,
         "Compare": {"posterior labels"},
+        "DrawFan": {"posterior labels"},
         "FitCoefficients": {"posterior labels"},
         "TrainPosterior": posterior,
         "Measure": posterior | test,

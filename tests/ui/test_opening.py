@@ -60,13 +60,18 @@ def test_defaults_follow_the_problem_and_the_preset_waits_for_one_that_has_it():
     assert app.session_state["choices"]["problem"] == "Wave"
 
 
+def test_the_papers_benchmarks_are_one_click_away():
+    app = ran(visit().pills(key="papers").set_value("Convection"))
+    assert shown(app).experiment.problem == "convection"
+
+
 def test_a_link_keeps_a_headline_that_is_the_default_elsewhere():
     run = benchmark("growth", "fast").run
     assert link.link_to(run, Settings(bound="capped")) == "./?problem=Growth&bound=Capped"
     assert link.link_to(run, Settings(bound="gibbs", m_d=100)) == "./?problem=Growth"
 
 
-@pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds", "train"])
+@pytest.mark.parametrize("page", ["overview", "coefficients", "solution", "gradients", "constants", "bounds", "train"])
 def test_every_page_takes_a_family_to_the_ends_of_its_sliders(page):
     app = visit(page)
     for ends in ({}, {"m_d": "2", "sigma": "0.01"}, {"m_d": "30000", "sigma": "1e-7"}):

@@ -1,0 +1,181 @@
+"""What observations teach of unknown coefficients: the posterior over them, and the solutions that it allows."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from pacviz.bounds.gibbs import GIBBS
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.whatif import WhatIf
+from pacviz.common.model import Floats
+from pacviz.problems.domain import Interval
+from pacviz.problems.problem import Problem
+from pacviz.problems.typeset import greek
+from pacviz.records.fan import Fan
+from pacviz.records.fit import Fit
+from pacviz.report import learning
+from pacviz.report.figures import bounds, style
+from pacviz.report.figures.fields import limits_of, place_text
+from pacviz.report.figures.style import GREY, INK, Chart, Figure, Spec, axis, dots, figure, line, strands
+
+_HEIGHT = 220
+_COLOUR = style.bound_colour(GIBBS)
+_FILL = f"{_COLOUR}66"
+_FLOOR, _CEILING = 0.1, 1000  # of the posterior over the prior
+_ZOOM = 4  # a close-up is enlarged by a power of this, so that it changes only a few times along the slider
+
+
+def _cells(fit: Fit, index: int, ends: Interval) -> tuple[Floats, Floats, float]:
+    """Along one unknown: the centres of evenly spaced cells that cover ρ, each node's cell, and their width."""
+    values = fit.posterior.values[:, index]
+    distinct = np.unique(values)
+    width = float(np.diff(distinct).min()) if len(distinct) > 1 else (ends[1] - ends[0]) / fit.nodes[index]
+    cells = np.rint((values - distinct[0]) / width).astype(int)
+    return distinct[0] + width * np.arange(cells.max() + 1), cells, width
+
+
+def _window(fit: Fit, index: int, ends: Interval) -> Interval:
+    """Around ρ and the estimate, on a coarse grid of sizes and places."""
+    (low, high), mean, sd = ends, fit.posterior.mean[index], fit.posterior.sd[index]
+    estimate, error = fit.estimate[index], fit.standard_errors[index] or 0.0
+    reach = max(3 * sd, abs(estimate - mean) + error, (high - low) / fit.nodes[index])
+    width = (high - low) / _ZOOM ** max(math.floor(math.log((high - low) / (2.5 * reach), _ZOOM)), 0)
+    start = low + round((mean - low) / (width / 8)) * width / 8 - width / 2
+    start = min(max(start, low), high - width)
+    return start, start + width
+
+
+class Posterior:
+    """ρ over the whole range, whose axes never move, and close up."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        assert certificate.evidence.fit
+        self.fit, unknowns = certificate.evidence.fit, certificate.problem.unknowns
+        self.names, self.ranges = [greek(name) for name in unknowns], list(unknowns.values())
+        self.truth = [learning.true_values(certificate).get(name) for name in unknowns]
+        self.windows = [_window(self.fit, k, ends) for k, ends in enumerate(self.ranges)]
+
+    def _interval(self, k: int) -> Floats:
+        error = self.fit.standard_errors[k] or 0.0
+        return np.clip(self.fit.estimate[k] + np.array([-error, error]), *self.ranges[k])
+
+    def _marginal(self, k: int) -> tuple[Floats, Floats]:
+        """The outline of ρ's density, as a multiple of the prior's."""
+        (low, high), (centres, cells, width) = self.ranges[k], _cells(self.fit, k, self.ranges[k])
+        heights = np.bincount(cells, self.fit.posterior.shares) * (high - low) / width
+        edges = np.append(centres - width / 2, centres[-1] + width / 2)
+        return np.repeat(edges, 2), np.concatenate([[0], np.repeat(heights, 2), [0]])
+
+    def _densities(self, k: int, x: Floats, y: Floats, prior: float, top: float) -> list[Spec]:
+        traces = [
+            line("prior", self.ranges[k], [prior, prior], GREY),
+            line("posterior", x, y, _COLOUR, width=1.5, fill="tozeroy", fillcolor=_FILL),
+        ]
+        if (truth := self.truth[k]) is not None:
+            traces.append(line("true", [truth, truth], [y.min(), top], INK, dash="dot", width=1.5))
+        return traces
+
+    def whole(self, k: int) -> Chart:
+        (x, y), name = self._marginal(k), self.names[k]
+        top = _CEILING * 10 ** max(math.ceil(math.log10(y.max() / _CEILING)), 0)
+        traces = self._densities(k, x, np.maximum(y, _FLOOR), 1, top)
+        ticks = [10**power for power in range(round(math.log10(top)) + 1)]
+        up = axis(
+            "× the prior", log=True, tickformat=",d", range=[math.log10(_FLOOR), math.log10(top) + 0.2], tickvals=ticks
+        )
+        drawn = figure(f"What is believed of {name}", traces, axis(name, range=self.ranges[k]), up, height=_HEIGHT)
+        return Chart(drawn, "The higher the posterior stands above the prior, the more KL it pays.")
+
+    def close(self, k: int) -> Chart:
+        (x, y), name = self._marginal(k), self.names[k]
+        traces = self._densities(k, x, y / y.max(), 1 / y.max(), 1.3)
+        traces = [trace | {"showlegend": False} for trace in traces]
+        traces += self._estimate(self._interval(k), [1.15, 1.15], self.fit.estimate[k], 1.15)
+        across, up = axis(name, range=self.windows[k], nticks=6), axis("", range=[0, 1.3], visible=False)
+        drawn = figure(self._title([k]), traces, across, up, height=_HEIGHT, showlegend=True)
+        return Chart(drawn, "The posterior's spread is not a confidence interval: read the bar.")
+
+    def _title(self, shown: list[int]) -> str:
+        times = dict.fromkeys(round(np.ptp(self.ranges[k]) / np.ptp(self.windows[k])) for k in shown)
+        names = learning.listed(self.names[k] for k in shown)
+        zoom = "" if list(times) == [1] else f", enlarged {learning.listed(map(str, times))} times"
+        return f"The estimate of {names}{zoom}"
+
+    @staticmethod
+    def _estimate(bars_x: Floats, bars_y: Floats | list[float], x: float, y: float) -> list[Spec]:
+        name, group = "least squares ± standard error", {"legendgroup": "estimate"}
+        mark = dots(name, [x], [y], style.BLUE, size=9, showlegend=False, cliponaxis=False)
+        return [line(name, bars_x, bars_y, style.BLUE) | group, mark | group]
+
+    def _joint(self) -> list[Spec]:
+        (x, columns, dx), (y, rows, dy) = (_cells(self.fit, k, ends) for k, ends in enumerate(self.ranges))
+        shares = np.zeros((len(y), len(x)))
+        shares[rows, columns] = self.fit.posterior.shares
+        shading = {
+            "type": "heatmap", "name": "posterior", "z": style.packed(shares / shares.max()), "zmin": 0, "zmax": 1,
+            "x0": float(x[0]), "dx": dx, "y0": float(y[0]), "dy": dy,
+            "colorscale": [[0, _rgba(0)], [1, _rgba(1)]], "showscale": False,
+            "hovertemplate": "%{x:.4g}, %{y:.4g}<br>%{z:.0%} of the peak<extra></extra>",
+        }  # fmt: skip
+        first, second = self.truth
+        if first is None or second is None:
+            return [shading]
+        return [shading, dots("true", [first], [second], INK, symbol="x", size=9, zorder=1)]
+
+    def _plane(self, title: str, traces: list[Spec], ranges: list[Interval]) -> Figure:
+        x, y = (axis(name, range=ends, nticks=5) for name, ends in zip(self.names, ranges, strict=True))
+        return figure(title, traces, x, y, height=_HEIGHT, showlegend=True)
+
+    def whole_plane(self) -> Chart:
+        (left, right), (bottom, top) = self.windows
+        frame = line("enlarged", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
+        drawn = self._plane(f"What is believed of {learning.listed(self.names)}", [*self._joint(), frame], self.ranges)
+        return Chart(drawn, "The prior is even over the whole box. Shading is the posterior.")
+
+    def close_plane(self) -> Chart:
+        x, y = self.fit.estimate
+        bars = np.array([*self._interval(0), np.nan, x, x]), np.array([y, y, np.nan, *self._interval(1)])
+        drawn = self._plane(self._title([0, 1]), [*self._joint(), *self._estimate(*bars, x, y)], self.windows)
+        return Chart(drawn, "The posterior's spread is not a confidence region: read the bars.")
+
+    def charts(self) -> tuple[list[Chart], list[Chart]]:
+        """Those that come first, and those that there is room for only further down."""
+        if len(self.names) == 1:
+            return [self.whole(0), self.close(0)], []
+        if len(self.names) == 2:
+            return [self.whole_plane(), self.close_plane()], []
+        return [self.whole(k) for k in range(3)], [self.close(k) for k in range(3)]
+
+
+def _rgba(opacity: float) -> str:
+    return f"rgba({','.join(map(str, bytes.fromhex(_COLOUR[1:])))},{opacity})"
+
+
+@lru_cache(maxsize=64)
+def fan(problem: Problem, found: Fan) -> Chart:
+    along, (low, high) = np.linspace(*problem.box[-1], found.prior.shape[1]), limits_of(found.prior)
+    margin = 0.1 * (high - low)
+    traces = [
+        strands("prior", along, found.prior, GREY) | {"opacity": 0.4},
+        strands("posterior", along, found.posterior, _COLOUR) | {"opacity": 0.9},
+        dots("observations", found.observations[:, 0], found.observations[:, 1], style.GREEN, size=5.5, opacity=0.8),
+        # Observations that lie beyond every curve must be seen, and those within this room do not move the axis.
+        dots("", along[[0, -1]], [low - margin, high + margin], GREY, opacity=0, showlegend=False, hoverinfo="skip"),
+    ]
+    place = ", ".join(place_text(problem, k, at) for k, at in enumerate(found.through))
+    x, y = axis(greek(problem.coordinates[-1]), range=problem.box[-1]), axis(greek(found.field), nticks=5)
+    drawn = figure(f"The solutions still possible{place and f', at {place}'}", traces, x, y, height=_HEIGHT)
+    count = len(found.observations)
+    seen = f"Dots: {count} of the observations{', moved onto this line' if place else ''}."
+    return Chart(drawn, f"{len(found.prior)} curves each. {seen if count else 'No observation lies near this line.'}")
+
+
+def falling(found: WhatIf) -> Chart:
+    drawn = bounds.what_if(found)
+    names = {"test risk": {"name": "capped test risk"}}
+    traces = [each | names.get(each["name"], {}) for each in drawn["data"] if each["name"] != "test risk, no noise"]
+    layout = drawn["layout"] | {"height": _HEIGHT, "meta": {"title": "The bound, as observations are added"}}
+    layout["yaxis"] = layout["yaxis"] | {"nticks": 4}
+    reading = "It can step up where a new, larger error raises the cap."
+    return Chart({"data": traces, "layout": layout}, reading)

@@ -1,0 +1,47 @@
+import streamlit as st
+
+from pacviz import ui
+from pacviz.bounds.gibbs import GIBBS
+from pacviz.bounds.held_out import HELD_OUT
+from pacviz.report import learning
+from pacviz.report.figures import coefficients
+from pacviz.report.figures.style import Chart
+from pacviz.ui import controls
+
+ui.open_page()
+view = ui.current_view()
+
+
+def row(key: str, charts: list[Chart]) -> None:
+    for k, cell in enumerate(st.columns(len(charts), gap="medium")):
+        ui.chart(*charts[k], f"{key}-{k}", place=cell)
+
+
+def posterior() -> None:
+    certificate = view.certificate
+    first, later = coefficients.Posterior(certificate).charts()
+    row("posterior", first)
+    fan = view.records.fan(certificate.settings.m_d)
+    shown = dict.fromkeys([GIBBS, certificate.headline.bound, HELD_OUT])
+    row("learning", [coefficients.fan(certificate.problem, fan), coefficients.falling(view.what_if("m_d", [*shown]))])
+    if later:
+        row("close", later)
+    ui.text(learning.bargain(certificate))
+    ui.table(learning.table(certificate))
+    ui.note(learning.SPREAD)
+    ui.note(learning.about_fan(certificate.problem))
+
+
+if not view.setup.problem.unknowns:
+    ui.answer("This problem has **no unknown coefficients**, so there are none to learn.")
+    ui.text(learning.PURPOSE)
+    st.button("Open the benchmark with an unknown rate", type="primary", on_click=controls.choose_first_problem)
+else:
+    ui.answer(learning.estimates(view.certificate))
+    ui.note(f"{learning.error_meaning(view.certificate)} {learning.beforehand(view.certificate)}")
+    ui.warnings(view.certificate.doubts)
+    if view.setup.is_family:
+        posterior()
+    else:
+        ui.table(learning.table(view.certificate))
+    ui.caveats(view.certificate)

@@ -1,0 +1,99 @@
+"""The Coefficients page, on the bundled benchmark and on a user's own runs."""
+
+import numpy as np
+import pytest
+
+from pacviz.experiments.splits import Observations
+from pacviz.runs import jobs, tasks
+from pacviz.settings import Settings
+from tests.conftest import bundled, computing
+from tests.inverse import decay, decaying
+from tests.ui.conftest import button, charts, ran, slide, visit, words
+from tests.ui.test_pages import check_charts
+
+RELAXING = """
+[domain]
+t = [0, 1]
+[unknowns]
+rate = [0.5, 3]
+a = [0.5, 2]
+{third}
+[equations]
+p = "u_t = -rate*(u - {level})"
+ic = "u(0) = a"
+[training]
+activation = "sine"
+frequencies = [[1]]
+"""
+
+
+def trace(figure, name):
+    found = next(each for each in figure["data"] if each["name"] == name)
+    return np.array(found["x"], float), np.array(found["y"], float)
+
+
+def growth(x, t, kappa):
+    return 1 / (1 + np.expm1((x - np.pi) ** 2 / (2 * (np.pi / 4) ** 2)) * np.exp(-kappa * t))
+
+
+def test_the_fan_holds_the_exact_solutions_and_each_dot_keeps_its_own_error():
+    records = bundled("growth").records
+    fan, rows = records.fan(100), records.setup.split("posterior").places("d")[:100]
+    (x,), t = fan.through, np.linspace(0, 1, fan.prior.shape[1])
+    assert fan.prior.min(0) == pytest.approx(growth(x, t, 2.1), abs=0.03)
+    assert fan.prior.max(0) == pytest.approx(growth(x, t, 7.9), abs=0.03)
+    assert np.ptp(fan.prior, axis=0).max() > 0.6 and np.abs(fan.posterior - growth(x, t, 5)).max() < 0.03
+    near = rows[np.isin(rows[:, 1], fan.observations[:, 0])]
+    assert 15 < len(near) < 35 and np.abs(near[:, 0] - x).max() < 1.2
+    errors = fan.observations[:, 1] - growth(x, near[:, 1], 5)
+    assert errors == pytest.approx(near[:, 2] - growth(*near[:, :2].T, 5), abs=0.008)
+    assert records.fan(3).through == fan.through
+
+
+def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hold_still():
+    app, widths, bounds, axes = visit("coefficients"), [], [], []
+    for m_d in ("3", "100", "30000"):
+        whole, close, fan, falling = charts(slide(app, m_d=m_d))
+        fit = app.session_state["shell"]["view"].certificate.evidence.fit
+        x, y = trace(whole, "posterior")
+        assert np.trapezoid(y, x) / 6 == pytest.approx(1, abs=0.02)  # a density, over the prior's
+        (estimate,), (error,) = fit.estimate, fit.standard_errors
+        bar, (low, high) = trace(close, "least squares ± standard error")[0], close["layout"]["xaxis"]["range"]
+        assert bar == pytest.approx([estimate - error, estimate + error]) and low < bar[0] < bar[1] < high
+        widths.append(np.nanmax(np.ptp(trace(fan, "posterior")[1].reshape(24, -1), axis=0)))
+        bounds.append(trace(falling, "Gibbs, now")[1][0])
+        axes.append([whole["layout"]["xaxis"], whole["layout"]["yaxis"], fan["layout"]["xaxis"]])
+    assert widths[0] > 2 * widths[1] > 4 * widths[2] and bounds == sorted(bounds, reverse=True)
+    assert axes[0] == axes[1] == axes[2] and "not a confidence interval" in words(app)
+
+
+def test_a_problem_without_unknowns_leads_to_the_benchmark():
+    app = ran(button(visit("coefficients", problem="Wave"), "Open the benchmark with an unknown rate").click())
+    assert "100 noisy observations give κ = 5.0" in words(app)
+
+
+def stored(experiment, rows):
+    opened = computing(experiment, rows)
+    tasks.certify(opened, opened.setup.default_settings, "cpu", lambda _: None, lambda _: True)
+    return opened
+
+
+@pytest.mark.trains
+@pytest.mark.parametrize(("third", "level", "count"), [("", "0", 4), ("mu = [-1, 1]", "mu", 8)], ids=["two", "three"])
+def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, count, monkeypatch):
+    monkeypatch.setattr(jobs, "submit", lambda *_: None)
+    rows = decaying(4).rows
+    opened = stored(decay(RELAXING.format(third=third, level=level), steps=5), Observations.of("d.csv", rows, []))
+    app = visit("coefficients", problem=opened.run.id)
+    assert "3 observations give a = " in words(app) and "truly" not in words(app) and button(app, "Measure the rest")
+    for m_d in opened.setup.m_d_steps:
+        tasks.certify(opened, Settings(bound="gibbs", m_d=m_d), "cpu", lambda _: None, lambda _: True)
+    opened.records.fan(3), opened.save()
+    check_charts(app := visit("coefficients", problem=opened.run.id), count)
+    assert ("μ = " in words(app)) == bool(third)
+
+
+@pytest.mark.trains
+def test_a_prior_that_saw_labels_gives_only_an_estimate():
+    app = visit("coefficients", problem=stored(decay(prior_labels=0.5, steps=10), decaying(40)).run.id)
+    assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
