@@ -93,8 +93,9 @@ def test_extreme_settings_need_no_training(page, link):
 @pytest.mark.parametrize("m_d", [300, 30_000])
 @pytest.mark.parametrize("bound", BOUNDS)
 def test_the_bounds_page_agrees_with_the_command(bound, m_d):
-    app = visit("bounds", bound=bound, m_d=str(m_d), delta="0.01")
-    value = pacviz.certify("wave", m_d=m_d, delta=0.01)["bounds"][bound]["value"]
+    problem = "growth" if BOUNDS[bound].special else "wave"
+    app = visit("bounds", problem=problem, bound=bound, m_d=str(m_d), delta="0.01")
+    value = pacviz.certify(problem, m_d=m_d, delta=0.01)["bounds"][bound]["value"]
     assert f"bound of {fmt.bound(value)}" in words(app)
     assert fmt.bound(value, "latex") in next(html.unescape(body) for body in markup(app) if "data-latex" in body)
     now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
