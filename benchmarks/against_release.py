@@ -12,14 +12,15 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from classroom import PAGES, Visitor, load, serving
+import psutil
+from classroom import PAGES, Visitor, cpu_seconds, serving
 from common import ROOT, show
 
 from pacviz.settings import Experiment
 
 PROBLEMS = ["wave", "reaction", "convection", ROOT / "benchmarks" / "problems" / "fisher.toml"]
 SEED = 1  # which is not bundled
+MOVES = 80
 
 
 def cold_seconds(checkout: Path, problem: str | Path) -> float:
@@ -38,19 +39,26 @@ def cold(other: Path) -> None:
     show("A cold certify", ["Problem", "There", "Here", "Ratio"], rows)
 
 
+async def cost_of_moves(visitor: Visitor, port: int, server: psutil.Process) -> float:
+    """The server's processor time a move, in ms."""
+    async with visitor.visit(port) as connection:
+        before = cpu_seconds(server)
+        for _ in range(MOVES):
+            await visitor.move(port, connection)
+        return 1e3 * (cpu_seconds(server) - before) / MOVES
+
+
 def sliders(other: Path) -> None:
     rows = []
     with serving(other) as first, serving() as second:
+        for server in (first, second):  # each reads the run from its disk once
+            asyncio.run(cost_of_moves(Visitor("bounds", Experiment(), random.Random(0)), *server))
         for page in PAGES:
-            seconds: list[list[float]] = [[], []]
-            for turn in range(4):
-                for (port, server), found in zip((first, second), seconds, strict=True):
-                    visitor = Visitor(page, Experiment(), random.Random(turn))
-                    asyncio.run(load([visitor], port, server, 0.1, 2))
-                    found += [move[0] for move in visitor.moves]
-            there, here = (1e3 * np.median(found) for found in seconds)
-            rows.append([page, f"{there:.0f} ms", f"{here:.0f} ms", f"{here / there:.2f}"])
-    show("The median slider move", ["Page", "There", "Here", "Ratio"], rows)
+            visitors = [Visitor(page, Experiment(), random.Random(page)) for _ in range(2)]
+            there, here = (asyncio.run(cost_of_moves(v, *s)) for v, s in zip(visitors, (first, second), strict=True))
+            wrong = visitors[1].wrong_answers()
+            rows.append([page, f"{there:.1f} ms", f"{here:.1f} ms", f"{here / there:.2f}", str(wrong)])
+    show("The server's processor time for a slider move", ["Page", "There", "Here", "Ratio", "Wrong"], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Loads a classroom server on loopback, speaking Streamlit's own protocol: python benchmarks/classroom.py --help
+"""Loads a classroom server on loopback, speaking the browser's protocols: python benchmarks/classroom.py --help
 
 Visitors are spread over the five result pages and the six bundled runs. Each moves a random slider, and every
 answer is compared with what this process computes for that visitor's own settings.
@@ -7,16 +7,22 @@ answer is compared with what this process computes for that visitor's own settin
 import argparse
 import asyncio
 import contextlib
+import gzip
+import json
 import os
 import random
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+import urllib.request
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 import psutil
@@ -34,34 +40,38 @@ from pacviz.ui.view import View, benchmark
 
 PAGES = ("overview", "bounds", "solution", "constants", "gradients")
 SLIDERS = ("delta", "sigma", "m_d", "threshold_factor")
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @dataclass
 class Visitor:
+    """It moves sliders as the browser's scripts do. A release that has no frames gets a rerun for each move."""
+
     page: str
     experiment: Experiment
     rng: random.Random
-    sliders: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # key → widget id, options
     chosen: dict[str, str] = field(default_factory=dict)
+    widgets: dict[str, str] = field(default_factory=dict)  # the ids of the release's sliders, by key
+    sync: dict[str, object] = field(default_factory=dict)
+    parts: dict[str, str] = field(default_factory=dict)  # the page's text
     script: str = ""
-    link: str = ""
     cached: dict[str, ForwardMsg] = field(default_factory=dict)
     moves: list[tuple[float, dict[str, str], str]] = field(default_factory=list)  # seconds, choices, the page's text
 
     def request(self) -> bytes:
-        message = BackMsg()
+        message, run = BackMsg(), {"problem": self.experiment.problem.title(), "preset": self.experiment.preset.title()}
         state = message.rerun_script
-        state.query_string = self.link
+        state.query_string, state.is_history_navigation = urlencode(run | self.chosen), bool(self.sync)
         state.page_name, state.page_script_hash = "" if self.page == "overview" else self.page, self.script
         state.cached_message_hashes.extend(self.cached)
-        for key, label in self.chosen.items():
-            state.widget_states.widgets.add(id=self.sliders[key][0]).string_array_value.data.append(label)
+        for key in self.chosen.keys() & self.widgets.keys():
+            state.widget_states.widgets.add(id=self.widgets[key]).string_array_value.data.append(self.chosen[key])
         return bytes(message.SerializeToString())
 
-    async def rerun(self, connection: ClientConnection) -> str:
-        """As a browser does, it follows the link and keeps the last page's large elements."""
+    async def rerun(self, connection: ClientConnection) -> None:
+        """As a browser does, it keeps the last page's large elements."""
         await connection.send(self.request())
-        text, cached = "", {}
+        self.parts, cached = {}, {}
         async with asyncio.timeout(120):
             while True:
                 reply = ForwardMsg.FromString(await connection.recv(decode=False))
@@ -69,32 +79,49 @@ class Visitor:
                 if reply.metadata.cacheable:
                     cached[reply.hash] = reply
                 element = reply.delta.new_element
-                text += element.html.body
+                if body := element.html.body:
+                    name = re.search(r'data-part="([^"]+)"', body)
+                    self.parts[name[1] if name else body] = body
                 if slider := element.slider.id:
-                    self.sliders[slider.rpartition("-")[2]] = slider, list(element.slider.options)
-                if reply.HasField("page_info_changed"):
-                    self.link = reply.page_info_changed.query_string
+                    self.widgets[slider.rpartition("-")[2]] = slider
+                if element.bidi_component.id.endswith("-sync"):
+                    self.sync = json.loads(element.bidi_component.bytes)["sync"]
                 if reply.HasField("navigation"):
                     self.script = reply.navigation.page_script_hash
                 if reply.HasField("script_finished") and reply.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
                     self.cached = cached
-                    return text
+                    return
+
+    def frame(self, port: int) -> dict[str, object] | None:
+        move = {"token": self.sync["token"], "rerun": self.sync["rerun"], "number": len(self.moves) + 1}
+        body, url = json.dumps(move | {"moves": self.chosen}).encode(), f"http://127.0.0.1:{port}/pacviz/frame"
+        with _DIRECT.open(urllib.request.Request(url, body, {"Accept-Encoding": "gzip"})) as reply:
+            return json.loads(gzip.decompress(reply.read()) if reply.headers["Content-Encoding"] else reply.read())
+
+    async def move(self, port: int, connection: ClientConnection) -> None:
+        key, run = self.rng.choice(SLIDERS), benchmark(self.experiment.problem, self.experiment.preset).records
+        self.chosen[key], start = self.rng.choice(list(SHARED[key].options_for(run))), time.perf_counter()
+        parts = await asyncio.to_thread(self.frame, port) if self.sync else None
+        if parts is None:
+            await self.rerun(connection)
+        self.parts |= {name: part for name, part in (parts or {}).items() if isinstance(part, str)}
+        self.moves.append((time.perf_counter() - start, dict(self.chosen), "".join(self.parts.values())))
+
+    @contextlib.asynccontextmanager
+    async def visit(self, port: int) -> AsyncIterator[ClientConnection]:
+        url = f"ws://127.0.0.1:{port}/_stcore/stream"
+        async with connect(url, subprotocols=["streamlit"], max_size=None, proxy=None) as connection:
+            await self.rerun(connection)
+            yield connection
 
     async def attend(self, port: int, pause: float, seconds: float, arrival: float) -> None:
         await asyncio.sleep(arrival)
-        self.link = f"problem={self.experiment.problem.title()}&preset={self.experiment.preset.title()}"
-        async with connect(
-            f"ws://127.0.0.1:{port}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None
-        ) as line:
-            await self.rerun(line)
-            due = time.perf_counter() + max(pause, 2)
+        async with self.visit(port) as connection:
+            due = time.perf_counter() + pause
             end = due + seconds
             while due < end:
                 await asyncio.sleep(due - time.perf_counter())
-                key = self.rng.choice(SLIDERS)
-                self.chosen[key], start = self.rng.choice(self.sliders[key][1]), time.perf_counter()
-                text = await self.rerun(line)
-                self.moves.append((time.perf_counter() - start, dict(self.chosen), text))
+                await self.move(port, connection)
                 due = max(due + pause, time.perf_counter())
 
     def wrong_answers(self) -> int:
@@ -116,9 +143,8 @@ class Visitor:
 
 async def load(visitors: list[Visitor], port: int, server: psutil.Process, pause: float, seconds: float) -> list[float]:
     """Returns the server's memory in MB, once every tenth of the run."""
-    room = asyncio.gather(
-        *(v.attend(port, pause, seconds, v.rng.uniform(0, 20) * (len(visitors) > 1)) for v in visitors)
-    )
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(len(visitors)))
+    room = asyncio.gather(*(each.attend(port, pause, seconds, each.rng.uniform(0, 20)) for each in visitors))
     memory = []
     while not room.done():
         await asyncio.wait([room], timeout=seconds / 10)
@@ -135,25 +161,20 @@ def summary(label: str, visitors: list[Visitor]) -> list[str]:
 
 def measure(port: int, server: psutil.Process, count: int, minutes: float) -> None:
     runs = [Experiment(problem=problem, preset=preset) for preset in PRESET_NAMES for problem in BENCHMARKS]
-    alone = [Visitor(page, runs[0], random.Random(page)) for page in PAGES]
-    for visitor in alone:
-        asyncio.run(load([visitor], port, server, 0.1, 6))
-    room, before = (
-        [Visitor(PAGES[k % 5], runs[k % 6], random.Random(k)) for k in range(count)],
-        sum(server.cpu_times()[:2]),
-    )
-    memory = asyncio.run(load(room, port, server, 3, 60 * minutes)) if room else []
-    busy = sum(server.cpu_times()[:2]) - before
-    rows = [summary(f"{visitor.page}, alone", [visitor]) for visitor in alone]
-    rows += [summary(f"{count} visitors, {minutes:g} min", room)] if room else []
-    show(
-        "From a slider move to the finished page",
-        ["Load", "Moves", "Median", "95th percentile", "Slowest", "Wrong"],
-        rows,
-    )
-    if room:
-        print(f"Server time per move: {1e3 * busy / sum(len(visitor.moves) for visitor in room):.0f} ms")
-        print("Server memory, at each tenth of the run:", ", ".join(f"{value:.0f}" for value in memory), "MB")
+    room = [Visitor(PAGES[k % len(PAGES)], runs[k % len(runs)], random.Random(k)) for k in range(count)]
+    for visitor in room:  # so that this process does not read its own copy of a run in the middle of a move
+        SHARED["sigma"].options_for(benchmark(visitor.experiment.problem, visitor.experiment.preset).records)
+    before = cpu_seconds(server)
+    memory = asyncio.run(load(room, port, server, 3, 60 * minutes))
+    busy = cpu_seconds(server) - before
+    headings = ["Load", "Moves", "Median", "95th percentile", "Slowest", "Wrong"]
+    show("From a slider move to its answer", headings, [summary(f"{count} visitors, {minutes:g} min", room)])
+    print(f"Server time per move, arrivals included: {1e3 * busy / sum(len(each.moves) for each in room):.0f} ms")
+    print("Server memory, at each tenth of the run:", ", ".join(f"{value:.0f}" for value in memory), "MB")
+
+
+def cpu_seconds(server: psutil.Process) -> float:
+    return sum(server.cpu_times()[:2])
 
 
 @contextlib.contextmanager
@@ -165,7 +186,9 @@ def serving(checkout: Path = ROOT) -> Iterator[tuple[int, psutil.Process]]:
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {"PACVIZ_CACHE": cache, "PACVIZ_DATA": f"{cache}/data"}
         launch = [sys.executable, "-m", "pacviz", "app", "--classroom", "--port", str(port)]
-        with psutil.Popen(launch, stdout=subprocess.DEVNULL, cwd=checkout) as server:
+        with psutil.Popen(
+            launch, stdout=subprocess.DEVNULL, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}
+        ) as server:
             try:
                 while not any(each.status == psutil.CONN_LISTEN for each in server.net_connections()):
                     time.sleep(0.2)
@@ -176,8 +199,8 @@ def serving(checkout: Path = ROOT) -> Iterator[tuple[int, psutil.Process]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=60)
-    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--visitors", type=int, default=100)
+    parser.add_argument("--minutes", type=float, default=1.5)
     options = parser.parse_args()
     with serving() as (port, server):
         measure(port, server, options.visitors, options.minutes)

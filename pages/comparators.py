@@ -27,7 +27,7 @@ def on_the_network() -> None:
         "A family applies if it lies above every probe, each compared at its own mean. "
         "Dots mark the t that its bound uses."
     )
-    ui.chart(figures.cumulants(found), reading, "bridge", loss, place=left)
+    ui.chart(figures.cumulants(found, loss), reading, "bridge", loss, place=left)
     withheld = wording.no_gradient_bounds(view.certificate)
     ui.table(figures.families_table(found, with_sobolev=not withheld), place=right)
     ui.note(

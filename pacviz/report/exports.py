@@ -21,9 +21,9 @@ from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
 
-CHART_SCRIPT, CHART_STYLE = (
-    (Path(bounds.__file__).parent / name).read_text(encoding="utf-8") for name in ("chart.js", "chart.css")
-)
+_FIGURES = Path(bounds.__file__).parent
+CHART_SCRIPT = "\n".join(path.read_text(encoding="utf-8") for path in sorted(_FIGURES.glob("scripts/*.js")))
+CHART_STYLE = (_FIGURES / "chart.css").read_text(encoding="utf-8")
 _PAGE_STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white }
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }

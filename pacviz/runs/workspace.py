@@ -153,8 +153,10 @@ class OpenRun:
         content = own and own.members.get(request.slot)
         for other in [] if content else library.everything():
             with contextlib.suppress(InputError):  # a damaged run must not stop this one
-                if not content and other.prior_key == self.run.prior_key and (file := library.file(other.id)):
+                if other.prior_key == self.run.prior_key and (file := library.file(other.id)):
                     content = file.members.get(request.slot)
+            if content:
+                break
         return request.makes.decode(content) if content else None
 
     def _from_format1(self, request: Request[R]) -> R | None:

@@ -40,7 +40,10 @@ def _slider(key: str, label: str, about: str, labels: tuple[str, ...], default: 
 
 
 def _show(key: str, value: object) -> None:
-    """Only where it differs, since setting a widget overrides a click that is on its way."""
+    """Only where it differs, since setting a widget overrides a click that is on its way.
+
+    The value must also be the widget's default, which is all that a browser sees if the widget loads a rerun late.
+    """
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
 
@@ -64,11 +67,11 @@ def draw(key: str, control: Control, run: Records | None, *, bare: bool = False)
         common: dict[str, Any] = {"key": key, "help": control.help or None, "on_change": _changed}
         common |= {"args": (key, default), "label_visibility": "collapsed" if bare else "visible"}
         if control.kind == "switch":
-            st.toggle(control.label, **common)
+            st.toggle(control.label, label, **common)
         elif control.kind == "buttons":
-            st.segmented_control(control.label, labels, default=default, required=True, **common)
+            st.segmented_control(control.label, labels, default=label, required=True, **common)
         else:
-            st.selectbox(control.label, labels, **common)
+            st.selectbox(control.label, labels, labels.index(label), **common)
     if key in ON_PAGES:
         st.session_state["shell"].setdefault("inputs", {})[control.label] = label  # for the handout
     return options[label]
@@ -100,9 +103,10 @@ def problem_controls(own: dict[str, Run], places: Mapping[str, DeltaGenerator]) 
     control, label = link.problem_control(own), link.problem_label(own, link.choices())
     if place := places.get("problem"):
         _show("problem", label)
-        look: dict[str, Any] = {"index": 0 if label else None, "help": control.help, "placeholder": "Choose a problem"}
+        look: dict[str, Any] = {"help": control.help, "placeholder": "Choose a problem"}
         look["format_func"] = lambda option: _DESCRIBED.get(option, option)
         options = list(control.options_for(None))
+        look["index"] = options.index(label) if label else None
         place.selectbox(control.label, options, key="problem", on_change=_changed, args=("problem", None), **look)
     if label and label.lower() in BENCHMARKS and (place := places.get("preset")):
         with place:
@@ -116,7 +120,9 @@ def _thresholds_by_hand(run: Records) -> None:
     for loss in link.losses_with_thresholds(run):
         key, label = link.BY_HAND + loss, f"L of {escaping.markdown(loss)}"
         _show(key, link.choices().get(key, ""))
-        st.text_input(label, key=key, placeholder="automatic", on_change=_changed, args=(key, ""))
+        st.text_input(
+            label, st.session_state[key], key=key, placeholder="automatic", on_change=_changed, args=(key, "")
+        )
         try:
             link.typed_threshold(loss)
         except InputError as error:

@@ -15,7 +15,7 @@ from pacviz.report import mathml
 from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
-from pacviz.ui import frames, routes
+from pacviz.ui import assets, frames
 
 # The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
@@ -29,7 +29,7 @@ export default function ({ data, parentElement }) {
 @lru_cache(maxsize=1)
 def _component(_runtime: object) -> Any:
     """Registered once per server, since each has its own registry."""
-    script = _MOUNT.replace("SCRIPT_URL", routes.script_url("app"))
+    script = _MOUNT.replace("SCRIPT_URL", assets.url("app"))
     return st.components.v2.component("pacviz", js=script, isolate_styles=False)
 
 
@@ -41,8 +41,9 @@ def _mount(key: str, data: bytes) -> None:
 def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
     """Tells the browser what a rerun has shown, and how to ask for frames of it."""
     folds = {name: json.loads(part) for name, part in frame.parts.items() if name.startswith("details-")}
-    about = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.taken}
-    _mount("sync", to_json({"sync": about | {"sliders": frame.sliders, "folds": folds}}))
+    visit = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.taken}
+    about = json.loads(frame.parts["about"])
+    _mount("sync", to_json({"sync": visit | {"sliders": frame.sliders, "folds": folds, "about": about}}))
 
 
 def shown() -> list[Chart | str]:

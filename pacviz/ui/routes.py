@@ -1,12 +1,10 @@
-"""What the server answers besides Streamlit's own protocol: the browser's scripts, and frames for a moving slider."""
+"""What the server answers besides Streamlit's own protocol: the assets, and frames for a moving slider."""
 
 import asyncio
 import contextlib
-import gzip
-import hashlib
+import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -14,15 +12,15 @@ import streamlit as st
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
-from streamlit import cli_util, file_util
+from streamlit import cli_util
 from streamlit.url_util import make_url_path
 from streamlit.web.server import server_util
 
-from pacviz.report.exports import CHART_SCRIPT, plotly_folder
-from pacviz.ui import frames
+from pacviz.ui import assets, frames
 from pacviz.ui.catalogue import ON_PAGES, SHARED
+from pacviz.ui.menu import PAGES
 
 _LONGEST_REQUEST = 4_000  # bytes
 _SLIDERS = {key for key, control in (SHARED | ON_PAGES).items() if control.kind == "slider"}
@@ -36,33 +34,16 @@ class _Move(BaseModel):
     moves: dict[str, Annotated[str, Field(max_length=40)] | None]
 
 
-@cache
-def _script(name: str) -> bytes:
-    if name == "plotly":
-        return (plotly_folder() / "plotly.min.js").read_bytes()
-    ours = (path.read_text(encoding="utf-8") for path in sorted((Path(__file__).parent / "scripts").glob("*.js")))
-    katex = next(Path(file_util.get_static_dir()).glob("static/js/katex.*.js"))  # the one that Streamlit ships
-    urls = f'const PLOTLY_URL = "{script_url("plotly")}", KATEX_URL = "../static/js/{katex.name}";'
-    return "\n".join([urls, CHART_SCRIPT, *ours]).encode()
-
-
-@cache
-def script_url(name: str) -> str:
-    """Relative to any page. It changes with the content, so a browser may keep the script for good."""
-    return f"pacviz/{name}.js?{hashlib.sha256(_script(name)).hexdigest()[:12]}"
-
-
-@cache
-def _compressed(name: str) -> bytes:
-    return gzip.compress(_script(name), 6)
+def _serve_index(_request: Request) -> Response:
+    return HTMLResponse(assets.index(), headers={"Cache-Control": "no-cache"})
 
 
 def _serve_script(request: Request) -> Response:
     name, headers = Path(request.url.path).stem, {"Cache-Control": "public, immutable, max-age=31536000"}
     if "gzip" not in request.headers.get("Accept-Encoding", ""):
-        return Response(_script(name), headers=headers, media_type="text/javascript")
+        return Response(assets.script(name), headers=headers, media_type="text/javascript")
     headers |= {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
-    return Response(_compressed(name), headers=headers, media_type="text/javascript")
+    return Response(assets.compressed(name), headers=headers, media_type="text/javascript")
 
 
 async def _serve_frame(request: Request) -> Response:
@@ -87,14 +68,18 @@ async def _serve_frame(request: Request) -> Response:
 
 
 def routes() -> list[Route]:
-    base = make_url_path(st.get_option("server.baseUrlPath"), "pacviz")
-    scripts = [Route(f"{base}/{name}.js", _serve_script) for name in ("plotly", "app")]
-    return [*scripts, Route(f"{base}/frame", _serve_frame, methods=["POST"])]
+    def at(path: str) -> str:
+        return make_url_path(st.get_option("server.baseUrlPath"), path)
+
+    pages = [Route(at(key), _serve_index) for key in ("", *PAGES)]
+    scripts = [Route(at(f"pacviz/{name}.js"), _serve_script) for name in assets.NAMES]
+    return [Route(at("pacviz/frame"), _serve_frame, methods=["POST"]), *pages, *scripts]
 
 
 @contextlib.asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     """Streamlit opens a browser for a plain script, but not for an app with routes."""
+    threading.Thread(target=assets.compressed, args=("plotly",), daemon=True).start()
     if not st.get_option("server.headless"):
         address = server_util.get_display_address(st.get_option("server.address") or "localhost")
         asyncio.get_running_loop().call_soon(cli_util.open_browser, server_util.get_url(address))

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from pydantic_core import to_json
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
@@ -37,6 +38,7 @@ _UNREVEALED = (  # a curve would give the answer away
     "place-content: center; border-radius: 0.5rem; background: rgba(138, 143, 152, 0.15); opacity: 0.7 }"
 )
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin { display: none }"
+_NO_CONTROLS = ".st-key-reset { display: none } body { --panel: 3.6rem }"
 _TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 stay_offline()
@@ -143,6 +145,17 @@ def _sidebar(own: dict[str, Run], view: View | InputError, wanted: list[str] | N
     return [for_page, tools]
 
 
+def _about(view: View | InputError) -> str:
+    """The settings in one line, for a chart that is saved as a picture."""
+    shell, facts = st.session_state["shell"], []
+    if "uses_run" in shell and isinstance(view, View):
+        facts.append(f"{view.setup.problem.title} ({view.name})")
+        shown = (key for key in SHARED if key in ("delta", "sigma", "m_d") or key in link.choices())
+        facts += [f"{SHARED[key].label} = {link.label_of(key, SHARED[key], view.records)}" for key in shown]
+    facts += [f"{name} = {label}" for name, label in shell.get("inputs", {}).items() if label]
+    return ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts)
+
+
 def _body(
     key: str,
     page: Callable[[], None],
@@ -169,6 +182,7 @@ def _body(
         training.needs_training(current_view())
     except InputError as error:
         elements.error(str(error))
+    frames.current().parts["about"] = to_json(_about(view))
 
 
 def _again(key: str, run: tuple[OpenRun, Run], lesson: Lesson | InputError | None) -> None:
@@ -176,7 +190,8 @@ def _again(key: str, run: tuple[OpenRun, Run], lesson: Lesson | InputError | Non
 
 
 def _style(key: str, lesson: Lesson | InputError | None) -> str:
-    style = "" if "uses_run" in st.session_state["shell"] else _NO_RUN
+    shell = st.session_state["shell"]
+    style = "" if "uses_run" in shell else _NO_RUN + ("" if "inputs" in shell else _NO_CONTROLS)
     if presenting():
         style += _PRESENTING
     if isinstance(lesson, Lesson) and lesson.page == key:

@@ -42,6 +42,13 @@ def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port"), log=No
             server.kill()
 
 
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    """For tests that store nothing."""
+    with serving(tmp_path_factory.mktemp("shared"), command=("streamlit", "run", "app.py", "--server.port")) as started:
+        yield started
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser.conftest import drawn, serving
+from tests.browser.conftest import drawn
 
 # The text that passes the edge of its chart, or of the plot where Plotly clips to that.
 CUT = """() => [...document.querySelectorAll(".chart svg text")].filter((text) => {
@@ -27,10 +27,9 @@ LINKS = {
 }
 
 
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("labels")) as server:
-        yield server.url
+@pytest.fixture
+def url(shared_server):
+    return shared_server.url
 
 
 @pytest.mark.parametrize("link", LINKS)

@@ -173,9 +173,9 @@ def tightest(scene: Scene) -> Figure:
     return figure(f"The tightest comparator at n = {scene.n:,}", [cells, here], x, y, height=380, showlegend=False)
 
 
-def cumulants(found: Families) -> Figure:
+def cumulants(found: Families, loss: str) -> Figure:
     largest = found.measured[np.argsort(found.measured[:, 0])[-20:]]
-    traces = [strands("probes", found.rates, largest, style.GREY)]
+    traces = [strands(f"{loss}, probe", found.rates, largest, style.GREY)]
     for candidate in found.candidates:
         label, colour = LOOKS[candidate.name]
         dash = "dot" if candidate.objection else "solid"
@@ -184,7 +184,7 @@ def cumulants(found: Families) -> Figure:
             height = np.exp(np.interp(np.log(candidate.used), np.log(found.rates), np.log(candidate.cgf)))
             traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
     x, y = axis("−t", log=True, nticks=6), axis("ln E exp(t (ℓ − Eℓ))", log=True, nticks=7)
-    return figure("Cumulant generating functions", traces, x, y, height=350)
+    return figure(f"Cumulant generating functions of loss {loss}", traces, x, y, height=350)
 
 
 def families_table(found: Families, with_sobolev: bool) -> Table:

@@ -81,7 +81,8 @@ class LossConstants:
     """The figures for one loss. A loss that borrows shows its stand-in's probes."""
 
     def __init__(self, certificate: Certificate, loss: str) -> None:
-        self.certificate, self.chosen = certificate, certificate.constants
+        self.certificate, self.chosen, self.loss = certificate, certificate.constants, loss
+        self.probed = certificate.borrows_from(loss) or loss
         self.index = certificate.losses.index(loss)
         self.row, self.colour = self.chosen.rows[self.index], loss_colour(certificate.losses, loss)
         self.threshold = self.chosen.threshold[self.index]
@@ -97,15 +98,15 @@ class LossConstants:
         constant, inside = self.chosen.c_poincare[self.index], radii <= outer
         beyond = ~inside & (radii < 1100 * outer) & (ratios > constant / 1e4)
         traces = [
-            dots("within R", radii[inside], ratios[inside], self.colour, size=7),
-            dots("beyond R", radii[beyond], ratios[beyond], self.colour, size=7, symbol="circle-open"),
+            dots(f"{self.probed}, within R", radii[inside], ratios[inside], self.colour, size=7),
+            dots(f"{self.probed}, beyond R", radii[beyond], ratios[beyond], self.colour, size=7, symbol="circle-open"),
         ]
         headroom = max(2.0, (constant / ratios[(inside | beyond) & (ratios > 0)].min(initial=constant)) ** 0.17)
         level = rule("y", constant, "C<sub>P</sub>", colour=style.INK, dash="solid", side="start")
         shapes = [level, _radius_marks(self.certificate)[1], room_for("y", constant * headroom)]
         shapes.append(_room_for_marks(self.certificate, radii[inside | beyond])[1])
         x, y = axis(_RADIUS, log=True, nticks=6), axis("Var ℓ / clipped gradient", log=True, nticks=6)
-        return figure("The Poincaré ratio of each probe", traces, x, y, height=290, shapes=shapes)
+        return figure(f"Poincaré ratios of loss {self.probed}", traces, x, y, height=290, shapes=shapes)
 
     def sobolev(self) -> Figure:
         probes = self.chosen.probes
@@ -115,22 +116,23 @@ class LossConstants:
         largest, constant = np.argsort(ratios.max(1))[-30:], self.chosen.c_sobolev[self.index]
         with np.errstate(over="ignore"):
             rates = np.power(10, probes.grids.rates) / probes.curves.span[self.row, largest, None]
-        traces = [style.strands("probes", rates, ratios[largest], self.colour)]
+        traces = [style.strands(f"{self.probed}, probe", rates, ratios[largest], self.colour)]
         shapes = [rule("y", constant, "C<sub>S</sub>", colour=style.INK, dash="solid")]
         y = axis("2Λ(λ) / (λ² · clipped gradient)", autorangeoptions={"include": [0, constant * 1.2]})
         return figure(
-            "The Sobolev ratio against λ", traces, axis("λ", log=True, nticks=6), y, height=290, shapes=shapes
+            f"Sobolev ratios of loss {self.probed}", traces, axis("λ", log=True, nticks=6), y, height=290, shapes=shapes
         )
 
     def gap(self) -> Figure:
         thresholds, gaps = self.chosen.candidates[self.index], self.chosen.gaps[self.index]
         with np.errstate(divide="ignore"):
             now = np.exp(np.interp(np.log(self.threshold), np.log(thresholds), np.log(gaps), np.nan, np.nan))
-        traces = [line("gap", thresholds, gaps, self.colour), dots("now", [self.threshold], [now], self.colour)]
+        traces = [line(f"gap of {self.loss}", thresholds, gaps, self.colour)]
+        traces.append(dots(f"gap of {self.loss}, now", [self.threshold], [now], self.colour))
         x, y = axis("threshold τ", log=True, nticks=6), axis("this loss's own gap", log=True, nticks=6)
         shapes = [rule("x", self.threshold, "L ", colour=style.INK, dash="dash")]
         shapes.append(room_for("x", self.threshold / 10))
-        return figure("The gap against the threshold", traces, x, y, height=290, shapes=shapes, showlegend=False)
+        return figure(f"The gap of loss {self.loss}", traces, x, y, height=290, shapes=shapes, showlegend=False)
 
 
 def training_curves(problem: Problem, curve: Curve) -> Figure:

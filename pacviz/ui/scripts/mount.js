@@ -10,18 +10,32 @@ function loadPlotly() {
   }));
 }
 
+// Streamlit waits 0.3 s between a page's placeholders and its elements. That is time to start Plotly, and to draw
+// once out of sight, since the first chart takes three times as long as later ones.
+new MutationObserver(async (_, observer) => {
+  if (!document.querySelector("[data-testid=stSidebar]")) return;
+  observer.disconnect();
+  await loadPlotly().catch(() => (plotly = null));
+  if (!window.Plotly || charts.size) return;
+  const sheet = document.body.appendChild(document.createElement("div"));
+  await Plotly.newPlot(sheet, [{ x: [1, 2], y: [1, 2] }], { showlegend: true, xaxis: { type: "log", automargin: true }, shapes: [{}] }, CONFIG);
+  Plotly.purge(sheet);
+  sheet.remove();
+}).observe(document.body, { childList: true, subtree: true });
+
 function showFailure(host) {
   plotly = null;
   host.innerHTML = `<p class="warning" role="alert">The chart could not be drawn. <button class="chart-action">Try again</button></p>`;
-  host.querySelector("button").onclick = () => draw(host);
+  host.querySelector("button").onclick = () => charts.forEach((each) => draw(each));
 }
 
-async function draw(host, marksOnly = false) {
+async function draw(host, moving = false) {
   try {
     if (!window.Plotly) await loadPlotly();
     const { figure, reading, subject } = host.chart;
     host.waiting = false;
-    if (host.isConnected) drawChart(host, figure, reading, subject, marksOnly);
+    host.held = moving;
+    if (host.isConnected) drawChart(host, figure, reading, subject, moving);
   } catch (error) {
     console.error(error);
     showFailure(host);
@@ -32,7 +46,7 @@ async function draw(host, marksOnly = false) {
 const sight = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
     target.outOfSight = !isIntersecting;
-    if (isIntersecting && target.waiting) draw(target);
+    if (isIntersecting && target.waiting) draw(target, true);
   }
 });
 
@@ -40,7 +54,6 @@ function showChart(host, chart, moving) {
   if (!host) return;
   host.chart = chart;
   host.waiting = moving && host.outOfSight;
-  host.restedAt = performance.now() + 500;
   if (!host.waiting) draw(host, moving);
 }
 
@@ -50,10 +63,13 @@ setInterval(() => {
     if (!host.isConnected) {
       charts.delete(name);
       sight.unobserve(host);
+      if (plotOf(host)) Plotly.purge(plotOf(host));
       continue;
     }
     const style = getComputedStyle(host), look = [host.clientWidth, style.color, style.fontSize].join();
-    if ((host.look && look !== host.look) || (host.waiting && performance.now() > host.restedAt)) draw(host);
+    if (host.look && look !== host.look) draw(host);
+    else if (slidersRest() && (host.waiting || (host.held && isLoose(host)))) draw(host);
+    host.held &&= !slidersRest();
     host.look = look;
     host.showFrame?.(); // the play bar may arrive after the chart
   }
@@ -64,6 +80,7 @@ export function mount(parent, bytes) {
   if (latest) return sync(latest);
   const host = parent.querySelector(".chart") ?? parent.appendChild(document.createElement("div"));
   host.className = "chart";
+  host.about = () => page?.about;
   host.style.minHeight = `${chart.figure.layout.height}px`;
   charts.set(name, host);
   sight.observe(host);

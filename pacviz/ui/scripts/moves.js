@@ -31,6 +31,7 @@ function showFrame(parts) {
   // Charts come first: they measure the page, which would be laid out again after each changed sentence.
   const named = (kind) => Object.entries(parts).filter(([name]) => name.startsWith(kind));
   for (const [name, chart] of named("chart-")) showChart(charts.get(name), chart, true);
+  page.about = parts.about ?? page.about;
   for (const [name, label] of named("details-")) setFoldLabel(name, label);
   for (const [name, markup] of named("html-")) {
     const part = document.querySelector(`[data-part=${name}]`);

@@ -1,6 +1,6 @@
 // The sliders that controls.py draws. The browser's own range input does the mouse, touch and keyboard.
 
-const SWEEP_MS = 3000;
+const SWEEP_MS = 3000, REST_MS = 800;
 const stepsOf = (slider) => JSON.parse(slider.dataset.steps);
 const thumbOf = (slider) => slider.querySelector("input");
 
@@ -24,12 +24,14 @@ function placeThumbs(selector = ".slider") {
 }
 new MutationObserver(() => placeThumbs(".slider:not(.placed)")).observe(document.body, { childList: true, subtree: true });
 
+let sweeping = null, movedAt = 0;
+const slidersRest = () => !sweeping && !document.querySelector(".slider input:active") && performance.now() > movedAt + REST_MS;
+
 function slideTo(slider, index) {
+  movedAt = performance.now();
   const label = place(slider, index);
   return move(slider.dataset.key, label === slider.dataset.default ? null : label);
 }
-
-let sweeping = null;
 
 function setSweeping(slider) {
   for (const [each, word] of [[sweeping, "Play"], [slider, "Pause"]].filter(([each]) => each)) {

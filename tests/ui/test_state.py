@@ -1,0 +1,92 @@
+"""The visitor's choices, and the frames that follow a slider."""
+
+import json
+
+import pytest
+
+from pacviz.report import lessons
+from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
+
+
+def settings(app):
+    return app.session_state["shell"]["view"].certificate.settings
+
+
+def frame(app, **labels):
+    visitor = app.session_state["visitor"]
+    parts = visitor.move(visitor.rerun, 1, labels)
+    return parts and {name: json.loads(part) for name, part in parts.items()}
+
+
+def is_hiding(app):
+    return any("Hidden until you reveal" in body for body in markup(app))
+
+
+@pytest.mark.parametrize(
+    ("page", "moves"),
+    [
+        ("overview", {"sigma": "0.01", "m_d": "2"}),
+        ("bounds", {"delta": "1e-6", "threshold_factor": "1000"}),
+        ("solution", {"time": "100%", "m_d": "2"}),
+        ("comparators", {"q": "0.3"}),
+    ],
+)
+def test_a_frame_shows_what_a_rerun_would(page, moves):
+    app = visit(page, problem="Wave")
+    figures, parts = charts(app), frame(app, **moves)
+    expected = visit(page, problem="Wave", **moves)
+    changed = json.loads(json.dumps([figure for figure in charts(expected) if figure not in figures]))
+    assert changed and [part["figure"] for name, part in parts.items() if "chart" in name] == json.loads(
+        json.dumps(changed)
+    )
+    sentences = [part for name, part in parts.items() if "html" in name]
+    assert all(any(part in body for body in markup(expected)) for part in sentences)
+    assert sentences and frame(app, **moves) == {}
+    assert words(ran(app)) == words(expected)
+
+
+def test_a_move_that_changes_the_layout_takes_a_rerun():
+    assert frame(visit("comparators"), q="1.5") is None
+
+
+def test_reset_clears_typed_thresholds_and_page_controls():
+    app = visit("constants", problem="Reaction", threshold_rule="hand", L_p="1e-3", loss="ic")
+    assert slide(app, delta="0.5").session_state["choices"]["L_p"] == "1e-3"
+    assert ran(button(app, "Reset").click()).session_state["choices"] == {"problem": "Reaction"}
+    assert "variance of p " in words(app) and settings(app).delta == 0.05
+
+
+@pytest.mark.parametrize("sigma", ["1e-9", "1e-3"], ids=["not a step of Paper", "Paper's default"])
+def test_sigma_outlasts_a_visit_to_the_other_network(sigma):
+    app = visit(problem="Wave", sigma=sigma)
+    for preset in ("Paper", "Fast"):
+        ran(app.segmented_control(key="preset").set_value(preset))
+    assert settings(app).sigma == pytest.approx(float(sigma))
+
+
+def test_a_link_to_a_missing_run_shows_no_bound():
+    app = visit(problem="gone #1234", delta="0.01")
+    assert "'gone #1234' is not here" in words(app) and "at most" not in words(app) and not charts(app)
+    assert "With probability 99%" in words(ran(app.selectbox(key="problem").set_value("Reaction")))
+
+
+def test_a_lesson_keeps_its_own_state():
+    app = visit(lesson="scarce", revealed="true")
+    opening = words(app)
+    assert "× with 30,000" in opening and not is_hiding(app)
+    slide(app, m_d="2", delta="0.5")
+    assert words(ran(button(app, "Reset").click())) == opening
+    ran(app.toggle(key="relative").set_value(True))
+    ran(button(slide(app, delta="0.5"), "Next").click())
+    assert app.session_state["choices"] == visit(lesson="clipping").session_state["choices"] and is_hiding(app)
+    assert not is_hiding(visit("gradients", **app.session_state["choices"]))
+
+
+def test_a_broken_lesson_keeps_its_place_in_the_course(tmp_path, monkeypatch):
+    text = lessons.lesson_files()["promise"].read_text(encoding="utf-8")
+    for name, content in {"1-broken": "title = ", "2-sound": text}.items():
+        (tmp_path / f"{name}.toml").write_text(content, encoding="utf-8")
+    monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
+    app = visit(lesson="broken")
+    assert "Lesson 1-broken.toml" in words(app)
+    assert "Predict, then reveal" in words(ran(button(app, "Next").click()))
