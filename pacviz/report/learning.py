@@ -131,13 +131,12 @@ def about_fan(problem: Problem) -> str:
 
 def table(certificate: Certificate) -> Table:
     found, truth = certificate.coefficients, true_values(certificate)
-    columns = {
-        "Unknown": [greek(name) for name in found],
+    rows = {
         "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
         "Estimate": [fmt.plus_minus(each.estimate, each.standard_error) for each in found.values()],
     }
     if truth:
-        columns["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]
+        rows["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]
     if fit := certificate.evidence.fit:
-        columns["Posterior mean and spread"] = [*map(fmt.plus_minus, fit.posterior.mean, fit.posterior.sd)]
-    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+        rows["Posterior mean and spread"] = [*map(fmt.plus_minus, fit.posterior.mean, fit.posterior.sd)]
+    return Table(["Unknown", *map(greek, found)], [[name, *cells] for name, cells in rows.items()], words={0})

@@ -82,8 +82,9 @@ class Posterior:
         traces = self._densities(k, x, np.maximum(y, _FLOOR), 1, top)
         ticks = [10**power for power in range(round(math.log10(top)) + 1)]
         up = axis(
-            "× the prior", log=True, tickformat=",d", range=[math.log10(_FLOOR), math.log10(top) + 0.2], tickvals=ticks
+            "× the prior", log=True, range=[math.log10(_FLOOR), math.log10(top) + 0.2], tickvals=ticks
         )
+        up["ticktext"] = [f"{tick:,}" for tick in ticks]
         drawn = figure(f"What is believed of {name}", traces, axis(name, range=self.ranges[k]), up, height=_HEIGHT)
         return Chart(drawn, "The higher the posterior stands above the prior, the more KL it pays.")
 
@@ -158,7 +159,7 @@ def fan(problem: Problem, found: Fan) -> Chart:
     margin = 0.1 * (high - low)
     traces = [
         strands("prior", along, found.prior, GREY) | {"opacity": 0.4},
-        strands("posterior", along, found.posterior, _COLOUR) | {"opacity": 0.9},
+        strands("posterior", along, found.posterior, _COLOUR) | {"opacity": 0.9, "zorder": 1},
         dots("observations", found.observations[:, 0], found.observations[:, 1], style.GREEN, size=5.5, opacity=0.8),
         # Observations that lie beyond every curve must be seen, and those within this room do not move the axis.
         dots("", along[[0, -1]], [low - margin, high + margin], GREY, opacity=0, showlegend=False, hoverinfo="skip"),
