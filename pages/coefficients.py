@@ -23,7 +23,8 @@ def posterior() -> None:
     row("posterior", first)
     fan = view.records.fan(certificate.settings.m_d)
     shown = dict.fromkeys([GIBBS, certificate.headline.bound, HELD_OUT])
-    row("learning", [coefficients.fan(certificate.problem, fan), coefficients.falling(view.what_if("m_d", [*shown]))])
+    falling = coefficients.falling(view.records, certificate.settings, view.what_if("m_d", [*shown]))
+    row("learning", [coefficients.fan(certificate.problem, fan), falling])
     if later:
         row("close", later)
     ui.text(learning.bargain(certificate))

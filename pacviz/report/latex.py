@@ -8,7 +8,7 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
-from pacviz.report import wording
+from pacviz.report import learning, wording
 
 _MATHS = {
     "∂": r"\partial", "∇": r"\nabla", "∆": r"\Delta", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∏": r"\prod",
@@ -77,9 +77,15 @@ def _caps(certificate: Certificate, result: Result) -> str:
     return ", ".join(f"{text(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
 
 
+def _learnt(certificate: Certificate) -> list[str]:
+    if not certificate.problem.unknowns:
+        return []
+    return [learning.estimates(certificate).replace("**", ""), learning.error_meaning(certificate)]
+
+
 def _what_was_run(certificate: Certificate) -> list[str]:
     at, problem, settings = certificate.settings, certificate.problem, wording.settings_of(certificate)
-    parameters = f" ({settings['parameters']})" if problem.parameters else ""
+    parameters = f" ({settings['parameters']})" if problem.parameters.keys() - problem.unknowns.keys() else ""
     labels = "physics losses only"
     if at.m_d:
         source = f"rows of {certificate.data_file}" if certificate.data_file else "labels"
@@ -89,6 +95,7 @@ def _what_was_run(certificate: Certificate) -> list[str]:
         rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
         f"{labels}.",
         text(f"Network: {settings['network']}, seed {settings['seed']}. Posterior: {settings['posterior']}."),
+        *map(text, _learnt(certificate)),
     ]
 
 
@@ -96,7 +103,7 @@ def _what_is_claimed(certificate: Certificate) -> list[str]:
     settings, withheld = wording.settings_of(certificate), wording.no_gradient_bounds(certificate)
     free = [result for result in certificate.results.values() if not result.bound.constant]
     sentences = [
-        text(f"{' and '.join(result.bound.label for result in free)}: {free[0].standing}."),
+        text(f"{learning.listed(result.bound.label for result in free)}: {free[0].standing}."),
         "A residual jumps, so no gradient bound applies."
         if withheld
         else "The others are also conditional on estimated constants.",

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.unknowns import Coefficient
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
@@ -20,8 +21,9 @@ PURPOSE = (
     "your own, give its range under [unknowns] in the problem file."
 )
 SPREAD = (
-    "The posterior is shaped to make the bound small, so its spread is not a confidence interval. The standard error "
-    "says how far the estimate would move with other observations. It takes the equation and the network to be right."
+    "The posterior lies on a grid and is shaped to make the bound small, so its spread is not a confidence interval. "
+    "The standard error says how far the estimate would move with other observations. It takes the equation and the "
+    "network to be right."
 )
 
 
@@ -61,9 +63,16 @@ def question(problem: Problem) -> str:
     return f"The network is trained on {_equation(problem)}, with {names(problem)} unknown."
 
 
+def _estimate(found: Coefficient) -> str:
+    """Rounded to the error's place, 8 ± 150 would read as 10, which may lie outside the range."""
+    if found.standard_error and found.standard_error > abs(found.estimate):
+        return " ± ".join(fmt.number(each, 2) for each in (found.estimate, found.standard_error))
+    return fmt.plus_minus(found.estimate, found.standard_error)
+
+
 def estimates(certificate: Certificate) -> str:
     found = certificate.coefficients.items()
-    values = listed(f"**{greek(name)} = {fmt.plus_minus(each.estimate, each.standard_error)}**" for name, each in found)
+    values = listed(f"**{greek(name)} = {_estimate(each)}**".replace(" ", "\N{NO-BREAK SPACE}") for name, each in found)
     count = certificate.settings.m_d if certificate.evidence.fit else certificate.headline.prior_labels
     truth = listed(f"{value:g}" for value in known.values()) if (known := true_values(certificate)) else ""
     if 0 < len(known) < len(found):
@@ -75,10 +84,13 @@ def error_meaning(certificate: Certificate) -> str:
     if not certificate.evidence.fit:
         return "The prior saw those labels and fitted the unknowns with its weights, so there is no standard error."
     if any(each.standard_error is None for each in certificate.coefficients.values()):
-        return "These observations do not fix every unknown well enough to give it a standard error."
-    if certificate.settings.m_d < ENOUGH_FOR_AN_ERROR:
-        return "± is one standard error, which with so few observations can be far too small."
-    return "± is one standard error."
+        return "These observations fix too little for a standard error."
+    return f"± is one standard error. {too_few(certificate)}".strip()
+
+
+def too_few(certificate: Certificate) -> str:
+    has_error = any(each.standard_error for each in certificate.coefficients.values())
+    return "With so few, ± is unreliable." if has_error and certificate.settings.m_d < ENOUGH_FOR_AN_ERROR else ""
 
 
 def price(certificate: Certificate) -> str:
@@ -104,7 +116,7 @@ def beforehand(certificate: Certificate) -> str:
         return "Nor is there a posterior over them: for that, train without giving the prior labels."
     ranges = certificate.problem.unknowns.items()
     allowed = listed(f"{greek(name)} from {low:g} to {high:g}" for name, (low, high) in ranges)
-    return f"The prior allows any {allowed}. Of the sliders, only m_d moves the posterior."
+    return f"The prior allows any {allowed}. Only m_d moves the posterior."
 
 
 def bargain(certificate: Certificate) -> str:
@@ -115,7 +127,7 @@ def bargain(certificate: Certificate) -> str:
         f"The {GIBBS.label} bound is {fmt.bound(result.value)} with this posterior, and "
         f"{fmt.bound(result.value_at_prior)} with nothing learnt. It pays a KL of {fmt.number(fit.kl, 2)}. "
         f"{HELD_OUT.label} picks the best of the prior's {fit.count:,} values, and pays their logarithm, "
-        f"{fmt.number(math.log(fit.count), 2)}."
+        f"{fmt.number(math.log(fit.count), 2)}. A bound can step up with m_d, when a larger error raises its cap."
     )
 
 
@@ -133,7 +145,7 @@ def table(certificate: Certificate) -> Table:
     found, truth = certificate.coefficients, true_values(certificate)
     rows = {
         "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
-        "Estimate": [fmt.plus_minus(each.estimate, each.standard_error) for each in found.values()],
+        "Estimate": [_estimate(each) for each in found.values()],
     }
     if truth:
         rows["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]

@@ -45,7 +45,7 @@ def draw_fan(request: DrawFan, bench: Bench) -> Fan:
     through, line = pool[best], _lines(problem, pool[best : best + 1], request.steps)
 
     def curves(values: Floats) -> Floats:
-        return np.where(problem.domain.contains(line), fields(line, values)[field], np.nan)
+        return np.where(problem.domain.contains(line), fields(line, values)[field], np.nan).astype(np.float32)
 
     def distances(places: Floats) -> Floats:
         return np.linalg.norm((places - through) / np.diff(problem.box)[:-1, 0], axis=1)

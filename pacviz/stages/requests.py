@@ -235,7 +235,7 @@ class DrawFan(OnPrior[Fan]):
     sample: Split
     posterior: Coefficients
     curves: int = 24
-    steps: int = 65
+    steps: int = 49
     nearest: float = 0.25  # observations are shown if they lie as near the line as this share of the pool does
     most_dots: int = 200
 

@@ -30,7 +30,8 @@ def standing(certificate: Certificate) -> None:
 
 def learnt(certificate: Certificate) -> None:
     """What is unknown, and what the observations make of it."""
-    sentences = exports.emphasised(f"{learning.question(certificate.problem)} {learning.estimates(certificate)}")
+    parts = learning.question(certificate.problem), learning.estimates(certificate), learning.too_few(certificate)
+    sentences = exports.emphasised(" ".join(parts))
     sentences = re.sub(r"\b([^\W_])_([^\W_]+)\b", r"\1<sub>\2</sub>", sentences)
     elements.html(f'<p class="text" title="{learning.error_meaning(certificate)}">{sentences}</p>')
 

@@ -72,18 +72,16 @@ def benchmark_records(experiment: Experiment) -> Records:
 @lru_cache(maxsize=16)
 def _read_ahead(records: Records) -> None:
     """Once for each run, so that no slider move waits for the disk."""
-
     setup = records.setup
     counts = setup.m_d_steps if setup.is_family else choices.DEFAULT_POSTERIORS  # each has records of its own
-    # The two sliders' paths from where they start come first.
-    pairs = sorted(
-        itertools.product(setup.recipe.ladder, counts),
-        key=lambda pair: pair[0] != records.default_sigma and pair[1] != setup.default_m_d,
-    )
+
+    def is_off_the_paths(pair: tuple[float, int]) -> bool:
+        """Those of the two sliders, from where they start."""
+        return pair[0] != records.default_sigma and pair[1] != setup.default_m_d
 
     def read() -> None:
         with contextlib.suppress(MissingError, InputError):
-            for sigma, m_d in pairs:
+            for sigma, m_d in sorted(itertools.product(setup.recipe.ladder, counts), key=is_off_the_paths):
                 chosen = Settings.checked({"sigma": sigma, "m_d": min(m_d, setup.most_labels) or None})
                 build.certify(records, chosen, partial=True).evidence.constants  # noqa: B018
 

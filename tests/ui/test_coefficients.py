@@ -1,5 +1,7 @@
 """The Coefficients page, on the bundled benchmark and on a user's own runs."""
 
+import base64
+
 import numpy as np
 import pytest
 
@@ -65,6 +67,27 @@ def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hol
         axes.append([whole["layout"]["xaxis"], whole["layout"]["yaxis"], fan["layout"]["xaxis"]])
     assert widths[0] > 2 * widths[1] > 4 * widths[2] and bounds == sorted(bounds, reverse=True)
     assert axes[0] == axes[1] == axes[2] and "not a confidence interval" in words(app)
+
+
+def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to_hide_risk():
+    app = visit("coefficients", problem="Drift")
+    check_charts(app, 4)
+    _, close, _, falling = charts(app)
+    shading, certificate = close["data"][0], app.session_state["shell"]["view"].certificate
+    z = np.frombuffer(base64.b64decode(shading["z"]["bdata"]), "<f4").reshape(
+        *map(int, shading["z"]["shape"].split(","))
+    )
+    row, column = np.unravel_index(z.argmax(), z.shape)
+    peak = shading["x0"] + column * shading["dx"], shading["y0"] + row * shading["dy"]
+    assert peak == pytest.approx(certificate.evidence.fit.posterior.mode)
+    assert np.concatenate(trace(close, "true")).tolist() == [0.4, 2.2]
+    steps, risks = trace(falling, "uncapped test risk")
+    assert risks[steps == 100] == pytest.approx(certificate.headline.uncapped_test_risk)
+    assert risks[0] > 10 * trace(falling, "Gibbs")[1][0]
+
+
+def test_an_estimate_from_two_observations_stays_in_its_range_and_is_doubted():
+    assert "κ = 8 ± 150 (truly 5). With so few, ± is unreliable." in words(visit(problem="Growth", m_d="2"))
 
 
 def test_a_problem_without_unknowns_leads_to_the_benchmark():

@@ -4,7 +4,7 @@ import pytest
 
 import pacviz
 from pacviz.common import formatting as fmt
-from pacviz.report import exports
+from pacviz.report import exports, latex
 from pacviz.settings import Settings
 from pacviz.ui import link
 from pacviz.ui.catalogue import SHARED
@@ -83,5 +83,6 @@ def test_a_pin_and_a_handout_know_of_the_unknowns():
     app = ran(button(visit(), "Pin").click())
     page = exports.handout("T", [], app.session_state["shell"]["view"].records, shown(app))
     assert all(text in page for text in ("kappa in [2, 8]", "plus noise of 0.02", "one standard error"))
+    assert "rate: bounds" in latex.table(shown(app)) and "5.024 $\\pm$ 0.025" in latex.table(shown(app))
     ran(app.selectbox(key="problem").set_value("Wave"))
     assert any("bound Gibbs → Capped" in getattr(item, "reading", "") for item in app.session_state["shown"])

@@ -7,6 +7,8 @@ import numpy as np
 
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.choices import default_posterior
+from pacviz.certificate.records import Records
 from pacviz.certificate.whatif import WhatIf
 from pacviz.common.model import Floats
 from pacviz.problems.domain import Interval
@@ -18,11 +20,13 @@ from pacviz.report import learning
 from pacviz.report.figures import bounds, style
 from pacviz.report.figures.fields import limits_of, place_text
 from pacviz.report.figures.style import GREY, INK, Chart, Figure, Spec, axis, dots, figure, line, strands
+from pacviz.settings import Settings
 
 _HEIGHT = 220
 _COLOUR = style.bound_colour(GIBBS)
 _FILL = f"{_COLOUR}66"
 _FLOOR, _CEILING = 0.1, 1000  # of the posterior over the prior
+_CROWD = 100  # so many dots would hide the posterior's curves
 _ZOOM = 4  # a close-up is enlarged by a power of this, so that it changes only a few times along the slider
 
 
@@ -81,9 +85,7 @@ class Posterior:
         top = _CEILING * 10 ** max(math.ceil(math.log10(y.max() / _CEILING)), 0)
         traces = self._densities(k, x, np.maximum(y, _FLOOR), 1, top)
         ticks = [10**power for power in range(round(math.log10(top)) + 1)]
-        up = axis(
-            "× the prior", log=True, range=[math.log10(_FLOOR), math.log10(top) + 0.2], tickvals=ticks
-        )
+        up = axis("× the prior", log=True, range=[math.log10(_FLOOR), math.log10(top) + 0.2], tickvals=ticks)
         up["ticktext"] = [f"{tick:,}" for tick in ticks]
         drawn = figure(f"What is believed of {name}", traces, axis(name, range=self.ranges[k]), up, height=_HEIGHT)
         return Chart(drawn, "The higher the posterior stands above the prior, the more KL it pays.")
@@ -100,8 +102,9 @@ class Posterior:
     def _title(self, shown: list[int]) -> str:
         times = dict.fromkeys(round(np.ptp(self.ranges[k]) / np.ptp(self.windows[k])) for k in shown)
         names = learning.listed(self.names[k] for k in shown)
-        zoom = "" if list(times) == [1] else f", enlarged {learning.listed(map(str, times))} times"
-        return f"The estimate of {names}{zoom}"
+        if list(times) == [1]:
+            return f"The estimate of {names}"
+        return f"{names}, enlarged {learning.listed(map(str, times))} times"
 
     @staticmethod
     def _estimate(bars_x: Floats, bars_y: Floats | list[float], x: float, y: float) -> list[Spec]:
@@ -130,7 +133,7 @@ class Posterior:
 
     def whole_plane(self) -> Chart:
         (left, right), (bottom, top) = self.windows
-        frame = line("enlarged", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
+        frame = line("close-up", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
         drawn = self._plane(f"What is believed of {learning.listed(self.names)}", [*self._joint(), frame], self.ranges)
         return Chart(drawn, "The prior is even over the whole box. Shading is the posterior.")
 
@@ -156,10 +159,15 @@ def _rgba(opacity: float) -> str:
 @lru_cache(maxsize=64)
 def fan(problem: Problem, found: Fan) -> Chart:
     along, (low, high) = np.linspace(*problem.box[-1], found.prior.shape[1]), limits_of(found.prior)
-    margin = 0.1 * (high - low)
+    margin, count = 0.1 * (high - low), len(found.observations)
+    # Four digits of each range are finer than a pixel, and they are sent with every move of a slider.
+    along, prior, posterior = (
+        np.round(each.astype(float), 3 - math.floor(math.log10(span or 1)))
+        for each, span in ((along, np.ptp(along)), (found.prior, high - low), (found.posterior, high - low))
+    )
     traces = [
-        strands("prior", along, found.prior, GREY) | {"opacity": 0.4},
-        strands("posterior", along, found.posterior, _COLOUR) | {"opacity": 0.9, "zorder": 1},
+        strands("prior", along, prior, GREY) | {"opacity": 0.4},
+        strands("posterior", along, posterior, _COLOUR) | {"opacity": 0.9, "zorder": int(count > _CROWD)},
         dots("observations", found.observations[:, 0], found.observations[:, 1], style.GREEN, size=5.5, opacity=0.8),
         # Observations that lie beyond every curve must be seen, and those within this room do not move the axis.
         dots("", along[[0, -1]], [low - margin, high + margin], GREY, opacity=0, showlegend=False, hoverinfo="skip"),
@@ -167,16 +175,18 @@ def fan(problem: Problem, found: Fan) -> Chart:
     place = ", ".join(place_text(problem, k, at) for k, at in enumerate(found.through))
     x, y = axis(greek(problem.coordinates[-1]), range=problem.box[-1]), axis(greek(found.field), nticks=5)
     drawn = figure(f"The solutions still possible{place and f', at {place}'}", traces, x, y, height=_HEIGHT)
-    count = len(found.observations)
     seen = f"Dots: {count} of the observations{', moved onto this line' if place else ''}."
     return Chart(drawn, f"{len(found.prior)} curves each. {seen if count else 'No observation lies near this line.'}")
 
 
-def falling(found: WhatIf) -> Chart:
-    drawn = bounds.what_if(found)
-    names = {"test risk": {"name": "capped test risk"}}
-    traces = [each | names.get(each["name"], {}) for each in drawn["data"] if each["name"] != "test risk, no noise"]
+def falling(records: Records, at: Settings, found: WhatIf) -> Chart:
+    """The test risk is drawn uncapped, since a cap that few observations chose can hide nearly all of it."""
+    steps, drawn = found.curves[GIBBS].steps, bounds.what_if(found)
+    tests = (records.measurement(default_posterior(records, m), at.sigma, m).test for m in map(int, steps))
+    risks = [sum(summary.histogram.mean() for summary in test.values()) for test in tests]
+    traces = [trace for trace in drawn["data"] if not trace["name"].startswith("test risk")]
+    traces.append(line("uncapped test risk", steps, risks, INK, dash="dot", width=2))
     layout = drawn["layout"] | {"height": _HEIGHT, "meta": {"title": "The bound, as observations are added"}}
+    layout["xaxis"] = layout["xaxis"] | {"range": [math.log10(steps[0]) - 0.1, math.log10(steps[-1]) + 0.1]}
     layout["yaxis"] = layout["yaxis"] | {"nticks": 4}
-    reading = "It can step up where a new, larger error raises the cap."
-    return Chart({"data": traces, "layout": layout}, reading)
+    return Chart({"data": traces, "layout": layout}, "Where Gibbs is below the dotted line, its cap hides risk.")
