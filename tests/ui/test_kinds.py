@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 import pytest
 
 from pacviz.common import formatting as fmt
-from pacviz.problems.reader import BENCHMARKS, read_problem
+from pacviz.problems.reader import BUILT_IN, read_problem
 from pacviz.report import exports, latex
 from pacviz.report.figures import solution
 from pacviz.report.figures.fields import place_text
@@ -208,7 +208,7 @@ def test_the_observations_command_reads_for_a_problem(tmp_path):
 
 def test_the_gallery_has_every_example():
     files = {path.stem for path in (ROOT / "examples").glob("*.toml") if not path.stem.startswith("sweep")}
-    assert set(gallery.examples()) == files | set(BENCHMARKS)
+    assert set(gallery.examples()) == files | set(BUILT_IN)
 
 
 def test_a_trained_example_opens_at_once_and_another_waits_to_be_trained():

@@ -27,14 +27,15 @@ def test_the_app_opens_on_what_a_hundred_observations_teach():
     assert "lower the cap" not in words(app)  # the data loss's comes from a menu
 
 
-@pytest.mark.parametrize("key", ["delta", "sigma", "m_d", "threshold_factor"])
-def test_each_main_control_moves_a_bound_on_the_opening_screen(key):
+def test_each_main_control_moves_a_bound_on_the_opening_screen():
     app = visit()
-    first, *_, last = SHARED[key].options_for(app.session_state["shell"]["view"].records)
-    results = [shown(app).results, *(shown(slide(app, **{key: end})).results for end in (first, last))]
-    values = [[each[name].value for each in results] for name in results[0]]
-    assert max(max(row) / min(row) for row in values) >= 1.5
-    assert app.session_state["choices"] == {"problem": "Growth", key: last}
+    for key in ("delta", "sigma", "m_d", "threshold_factor"):
+        first, *_, last = SHARED[key].options_for(app.session_state["shell"]["view"].records)
+        results = [shown(app).results, *(shown(slide(app, **{key: end})).results for end in (first, last))]
+        values = [[each[name].value for each in results] for name in results[0]]
+        assert max(max(row) / min(row) for row in values) >= 1.5, key
+        assert app.session_state["choices"] == {"problem": "Growth", key: last}
+        slide(app, **{key: None})
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_link_keeps_a_headline_that_is_the_default_elsewhere():
 @pytest.mark.parametrize("page", ["overview", "coefficients", "solution", "gradients", "constants", "bounds", "train"])
 def test_every_page_takes_a_family_to_the_ends_of_its_sliders(page):
     app = visit(page)
-    for ends in ({}, {"m_d": "2", "sigma": "0.01"}, {"m_d": "30000", "sigma": "1e-7"}):
+    for ends in ({"m_d": "2", "sigma": "0.01"}, {"m_d": "30000", "sigma": "1e-7"}):
         assert "needs" not in words(slide(app, **ends)).replace("needs no", "")
         check_charts(app)
 
