@@ -11,6 +11,7 @@ view, pinned = ui.current_view(), ui.pinned()
 certificate = view.certificate
 
 ui.answer(wording.split_of_bound(certificate))
+ui.alerts(certificate)
 curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
 ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts", place=parts)
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -33,9 +34,10 @@ elif knob == "m_d" and not view.setup.must_borrow and not withheld:
     other_name = "calibrated" if certificate.settings.borrowed else "borrowed"
     other = view.what_if(knob, shown, constants=other_name)
     reading = f"Dots mark the current setting. Dashed: with {other_name} constants."
+if knob == "m_d" and (further := certificate.headline.calibration_labels):
+    reading += f" Calibrating spends {further:,} further labels."
 with curves:
-    reference = (certificate.constant_name, certificate.constant_risk)
-    figure = bounds.what_if(view.what_if(knob, shown), other, other_name, reference, relative)
+    figure = bounds.what_if(view.what_if(knob, shown), other, other_name, relative)
     ui.chart(figure, reading, "what-if", f"{knob} {relative}")
 
 if withheld:

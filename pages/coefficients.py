@@ -45,4 +45,5 @@ else:
         posterior()
     else:
         ui.table(learning.table(view.certificate))
+    ui.alerts(view.certificate)
     ui.caveats(view.certificate)

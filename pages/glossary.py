@@ -32,8 +32,10 @@ TERMS = [
     ("Borrowed constants", "The data loss takes a condition's constants, for want of labels to calibrate on."),
     ("Comparator Δ", "How far the true risk p lies from the empirical risk q. Υ is its worst-case moment."),
     ("Reserve", "A third of your observations, kept unseen. It can certify one choice of settings, once."),
-    ("Vacuous", "Too large to say anything. A bound above the risk of a constant network is no use either."),
-    ("Exploratory", "Computed with settings that were chosen after seeing results, so not a guarantee."),
+    ("Says nothing, ∅", "The bound reaches its caps, or the risk of a constant network under the same caps."),
+    ("Vacuous", "Too large to compute."),
+    ("Baseline", "The held-out bound on one network with no noise, which a PAC-Bayes bound must beat."),
+    ("Exploratory", "Its settings may have been chosen after seeing the sample, so it is not a guarantee."),
     ("Certified", "A bound with no estimated constant, on a sample drawn after the settings were frozen."),
     ("Conditional", "True if the estimated constants are large enough, and up to Monte Carlo error."),
 ]

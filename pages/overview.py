@@ -16,24 +16,23 @@ ui.answer(wording.verdict(certificate))
 if certificate.problem.unknowns:
     ui.text(learning.price(certificate))
 ui.standing(certificate)
+ui.alerts(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:
     withheld = wording.no_gradient_bounds(certificate)
-    reading = "Shorter bars are tighter. Past the dashed line a bound says nothing."
+    reading = "Shorter bars are tighter."
     reading += "" if withheld else " † rests on estimated constants."
-    ui.chart(
-        bounds.overview(certificate, pinned), wording.changes(pinned, certificate) if pinned else reading, "overview"
-    )
+    reading = f"{wording.changes(pinned, certificate) if pinned else reading} {wording.key(certificate)}"
+    ui.chart(bounds.overview(certificate, pinned), reading.strip(), "overview")
+    ui.text(wording.against_baseline(certificate))
     if withheld:
         ui.text(withheld)
 with facts:
     tightness = ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}")
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
-        accuracy = (
-            fmt.number(error, 2),
-            "of the worst field" if len(certificate.problem.fields) > 1 else "of the network's solution",
-        )
+        worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
+        accuracy = (fmt.number(error, 2), f"for {worst}{certificate.error_network}")
     above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)

@@ -10,6 +10,7 @@ ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {result
 number = ui.page_control("table", bare=True)
 ui.text(f"{paper.TITLES[number]}. Published figures are means over five seeds, and ours are seed 0.")
 ui.table(paper.table(benchmark_records, number))
+ui.note(paper.footnote(benchmark_records, number))
 st.subheader("Why they differ", anchor=False)
 for difference in paper.differences(benchmark_records):
     ui.text(difference)

@@ -117,6 +117,7 @@ with result:
         with contextlib.suppress(MissingError, InputError):
             ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
             ui.standing(view.certificate)
+            ui.alerts(view.certificate)
             offer_unknowns(view.certificate)
             with caveats:
                 ui.caveats(view.certificate)

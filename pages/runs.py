@@ -36,6 +36,7 @@ if own and (fold := ui.details("Compare side by side", "compare")):
         )
         if len(chosen := [comparable[name] for name in names]) > 1:
             reading = "Each run at its own settings. The smallest of several, picked afterwards, is not a bound at δ."
+            reading += " A hollow mark says nothing, or a constant of it was exceeded."
             ui.chart(report.bounds_side_by_side(chosen), reading, "compared")
             ui.table(report.comparison(chosen))
 

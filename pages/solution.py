@@ -30,7 +30,9 @@ for cell, (key, chart) in zip(cells, charts.items(), strict=True):
 
 for warning in certificate.data_warnings:
     ui.warning(warning)
-if bound:
+if bound and bound.value is None:
+    ui.text(f"The bound on the root-mean-square error is not stated. {bound.why_not}")
+elif bound and bound.value is not None:
     ui.text(
         f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability "
         f"{fmt.confidence(at.delta)}, on these conditions:"

@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import streamlit as st
 
 from pacviz import ui
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import escaping
-from pacviz.common import formatting as fmt
 from pacviz.experiments.recipes import recipe_of
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.typeset import greek
+from pacviz.report import wording
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
@@ -83,12 +85,14 @@ else:
     if job:
         training.job_panel(job)
     if result.noisy:
-        trained = f"**{fmt.bound(headline.value(certificate.evidence))}** at the posterior"
+        shown = result if result.weights.objective else replace(result, evidence=certificate.evidence)
+        trained = f"**{wording.quoted(shown)}** at the posterior"
         ui.answer(
-            f"This run's {headline.label} bound is {trained}, and **{fmt.bound(result.value_at_prior)}** at the prior."
+            f"This run's {headline.label} bound is {trained}, and **{wording.quoted(result.untaught)}** at the prior."
         )
     else:
-        ui.answer(f"This run's {headline.label} bound is **{fmt.bound(result.value)}**.")
+        ui.answer(f"This run's {headline.label} bound is **{wording.quoted(result)}**.")
+    ui.alerts(certificate)
     losses, picture = st.columns(2)
     seen = f"physics and {result.prior_labels:,} labels" if result.prior_labels else "physics alone"
     reading = f"The prior saw {seen}. Status: {certificate.status}."

@@ -19,7 +19,7 @@ from pacviz.common.model import Floats
 
 
 class Capped(RateBound):
-    name, label, group = "capped", "Capped", "Sharper bounds"
+    name, label, group = "capped", "Capped", "Beyond the paper"
     about = "No estimated constant, and Monte Carlo error is inside δ."
     curvature, largest_y, guessed_kl = 1.0, 0.5, 1.0
     uses_gradients = pays_chi_squared = False

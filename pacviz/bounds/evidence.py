@@ -56,6 +56,7 @@ class Evidence:
     family: bool = False  # whether a hypothesis includes the values of some unknowns
     fit: Fit | None = None  # what was learnt of them
     chi_correction: float = 0.0  # as in `Statistics`
+    rivals: int = 1  # it is the best of so many posteriors, which costs δ where the weight draws are inside δ
 
     @classmethod
     def of_prior(

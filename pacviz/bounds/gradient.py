@@ -30,7 +30,7 @@ class GradientBound(Bound):
     part_names = ("empirical risk", "gradient term", "threshold term")
 
     def __post_init__(self) -> None:
-        self.group = "The paper's bounds" if self.in_paper else "Sharper bounds"
+        self.group = "The paper's bounds" if self.in_paper else "Beyond the paper"
         self.constant = self.family.constant
         self.pays_chi_squared = self.family is latex.POINCARE
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's

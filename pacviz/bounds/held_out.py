@@ -11,7 +11,8 @@ from pacviz.bounds.protocol import Caveat, Distribution
 
 
 class HeldOut(CatoniBound):
-    name, label, group = "held_out", "Held-out", "With no weight noise"
+    name, label, group = "held_out", "Held-out", "The baseline, with no weight noise"
+    baseline = True
     about = "One network, with no noise: the baseline that a PAC-Bayes bound must beat."
 
     def numerator(self, evidence: Evidence) -> str:

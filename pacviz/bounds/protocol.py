@@ -36,6 +36,7 @@ class Caveat(NamedTuple):
     tag: str  # a few words, to stand beside the bound
     text: str
     warning: bool = False
+    urgent: bool = False  # a warning that stands beside the headline
 
 
 class Objective(Protocol):
@@ -81,6 +82,7 @@ class Bound(Protocol):
     part_names: tuple[str, str, str]
     in_paper: str | None  # its name there
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
+    baseline: bool = False  # whether it is the one that the PAC-Bayes bounds are compared with
     special: bool = False  # whether it is for one kind of problem, so that its absence from others needs no word
 
     def why_not(self, setup: Setup) -> str | None:

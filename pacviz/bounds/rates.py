@@ -127,8 +127,8 @@ class RateBound(Bound):
     def plan(self, evidence: Evidence) -> Plan:
         settings, sample = evidence.settings, evidence.sample
         peak = sample.summaries[DATA].peak if self.chooses_cap(evidence) else None
-        data, exact = bool(settings.m_d), self.exact(evidence)
-        return self.make_plan(sample.m, evidence.caps, evidence.mean_squares, settings.delta, data, peak, exact)
+        data, exact, delta = bool(settings.m_d), self.exact(evidence), settings.delta / evidence.rivals
+        return self.make_plan(sample.m, evidence.caps, evidence.mean_squares, delta, data, peak, exact)
 
     def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:
         """Each loss's part of Σ_points f(y)/λ: a little more than its capped empirical risk."""
@@ -174,6 +174,8 @@ class RateBound(Bound):
             where += r"\text{, and each group has its own } \lambda \text{ and share } \delta' \text{ of } \delta"
         if evidence.kl and not all(group.pays_kl for group in plan.groups):
             where += r",\quad \text{and only the data pay for learning}"
+        if evidence.rivals > 1:
+            where += rf",\quad \delta \text{{ is first divided among {evidence.rivals} posteriors}}"
         formula = Formula(symbols, " + ".join(fractions), where)
         return with_points(formula, inflated[self.exact(evidence)], r"\min(\ell_j, B_j)")
 
@@ -183,7 +185,9 @@ class RateBound(Bound):
             return None
         shares, m = np.array(self.shares(evidence)), evidence.sample.m[-1]
         seen = self.samples(evidence)[-1].most_above(self.caps(evidence)[-1])
-        price = evidence.kl + math.log(len(CAP_MENU) * len(shares)) - math.log(evidence.settings.delta)
+        price = (
+            evidence.kl + math.log(len(CAP_MENU) * len(shares) * evidence.rivals) - math.log(evidence.settings.delta)
+        )
         return min(float(((seen * self.summand(shares) + price / m) / shares).min()), 1.0)
 
     def above_cap_sentence(self, evidence: Evidence) -> str:

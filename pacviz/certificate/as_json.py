@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pacviz.certificate.caveats import caveats, solution_conditions
+from pacviz.certificate import baseline
+from pacviz.certificate.caveats import alerts, caveats, solution_conditions
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import check_bounds
 from pacviz.certificate.result import Result
@@ -15,7 +16,7 @@ REPORT_FORMAT = 1
 _RESULTS = (
     "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered", "coefficients",
+    "not_offered", "coefficients", "error_network", "baseline",
 )  # fmt: skip
 
 
@@ -37,6 +38,9 @@ def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
 def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
     return {
         "value": result.value,
+        **result.flags._asdict(),
+        "why_it_says_nothing": result.why_nothing,
+        "constant_network_risk": result.constant_risk,
         "value_at_prior": result.value_at_prior,
         "standard_error": result.standard_error,
         "standard_error_at_prior": result.bound.standard_error(result.at_prior),
@@ -64,6 +68,7 @@ def report(certificate: Certificate, run: str) -> Report:
         row["m"] = int(statistics.m[i])
         for column in ("grad_posterior", "grad_prior", "c_sobolev", "c_poincare", "threshold"):
             row[column] = getattr(statistics, column)[i] if certificate.has_constants(name) else None
+    comparison = baseline.compare(certificate)
     content = {
         "format": REPORT_FORMAT,
         **certificate.experiment.model_dump(mode="json"),
@@ -74,9 +79,10 @@ def report(certificate: Certificate, run: str) -> Report:
         "standing": certificate.headline.standing,
         "attempts": len(certificate.attempts) if certificate.chosen.fresh else None,
         "prior_status": certificate.status,
-        "warnings": certificate.warnings,
+        "warnings": alerts(certificate) + certificate.warnings,
         "relative_l2_error": certificate.errors[0],
         "error_over_variation": certificate.errors[1],
+        "error_network": certificate.error_network,
         "constant_network_risk": certificate.constant_risk,
         "labels_spent": certificate.labels_spent,
         "posterior": {"objective": objective and objective.name}
@@ -85,11 +91,18 @@ def report(certificate: Certificate, run: str) -> Report:
         "solution_error": solution
         and {
             "bound": solution.value,
+            "why_not": solution.why_not,
             "measured": solution.measured,
             "conditions": solution_conditions(certificate, solution),
         },
         "losses": losses,
         "bounds": {name: _bound_json(certificate, result) for name, result in certificate.results.items()},
+        "baseline": comparison
+        and {
+            "bound": comparison.baseline.bound.name,
+            "beaten_by": [result.bound.name for result in comparison.lower],
+            "sentence": baseline.sentence(comparison, "plain"),
+        },
         "not_offered": certificate.not_offered,
     }
     return json_safe(content)

@@ -1,10 +1,13 @@
 """Gathering a run's records into a `Certificate`."""
 
+import functools
 from collections.abc import Sequence
+
+import numpy as np
 
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices
+from pacviz.certificate import choices, rivals
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.misfit import misfit_warnings
@@ -13,10 +16,13 @@ from pacviz.certificate.result import Result, Standing
 from pacviz.certificate.unknowns import coefficient_warnings
 from pacviz.common.errors import InputError, MissingError
 from pacviz.problems.checks import problem_warnings
+from pacviz.problems.problem import DATA
+from pacviz.problems.reader import INVERSE_BENCHMARKS
 from pacviz.records.attempt import Attempt
 from pacviz.records.misfit import Misfits
-from pacviz.settings import Settings
+from pacviz.settings import Experiment, Settings
 
+_FAR = 100  # times the distance from the median that three quarters of the observations stay within
 _STATUS_WARNINGS = {
     "not converged": "The prior has not converged: its residuals or its error are still large. The bounds hold for "
     "this network, but it does not solve the equation well. Try more steps, a wider network or another seed.",
@@ -43,18 +49,33 @@ def _misfits(records: Records, partial: bool) -> Misfits | None:
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
+    """Only these benchmarks were tuned on another seed than the one that is shown."""
     experiment, defaults = records.setup.experiment, records.setup.default_settings
-    if experiment.seed or experiment.width or experiment.depth or experiment.steps:  # one of several tries, perhaps
+    if experiment.problem not in INVERSE_BENCHMARKS or experiment != Experiment(problem=experiment.problem):
         return False
     return at == choices.resolve(records, defaults) and chosen.bound == defaults.bound and not chosen.optimised
 
 
-def result_of(records: Records, bound: Bound, at: Settings, weights: Distribution, standing: Standing) -> Result:
-    (evidence, measurement), at_prior = (choices.observe(records, at, each) for each in (weights, weights.prior))
-    labels, trained_at = records.setup.labels, weights.trained_at
+@functools.lru_cache(maxsize=16)
+def _outlier(records: Records) -> str | None:
+    setup = records.setup
+    if not (observations := setup.observations):
+        return None
+    labels = setup.split("test").places(DATA)[:, len(setup.problem.coordinates) :]
+    distances = abs(labels - np.median(labels, axis=0))
+    row, column = np.unravel_index((distances / (np.median(distances, axis=0) + 1e-100)).argmax(), labels.shape)
+    far = distances[row, column] > _FAR * np.quantile(distances[:, column], 0.75, method="lower") > 0
+    return f"{observations.fields[column]} = {labels[row, column]:g}" if far else None
+
+
+def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:
+    weights, evidence, measurement = rivals.shown_for(records, bound, at, posterior)
+    at_prior = choices.observe(records, at, weights.prior).evidence
+    labels, trained_at = records.setup.labels, bound.distribution(posterior).trained_at  # the rival that saw most
     calibrated = not (at.borrowed or bound.chooses_cap(evidence)) or (trained_at and not trained_at.borrowed)
     spent = labels.get("calibration", 0) if calibrated else 0, labels.get("prior", 0)
-    return Result(bound, standing, weights.noisy, evidence, at_prior.evidence, measurement, *spent)
+    checks = rivals.checks_for(records, at, posterior)
+    return Result(bound, standing, weights, evidence, at_prior, measurement, records.constant_network, checks, *spent)
 
 
 def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False) -> Certificate:
@@ -71,13 +92,12 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         if chosen.fresh:
             standing = "conditional" if bound.constant else "certified"
         try:
-            results[name] = result_of(records, bound, at, bound.distribution(posterior), standing)
+            results[name] = result_of(records, bound, at, posterior, standing)
         except MissingError:
             if not partial or name == chosen.bound:
                 raise
             unmeasured.append(name)
     trained, misfits = records.posterior(posterior), _misfits(records, partial)
-    places = {"on fresh probes": Distribution(), "at the posterior": posterior}
     return Certificate(
         experiment=setup.experiment,
         problem=setup.problem,
@@ -107,5 +127,5 @@ def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = ()
         data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,
         measurement=measurement,
-        rechecks={place: records.recheck(weights, at.sigma) for place, weights in places.items()},
+        outlier=functools.partial(_outlier, records),
     )

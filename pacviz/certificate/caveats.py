@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from pacviz.bounds.protocol import Caveat
 from pacviz.certificate.certificate import Certificate, SolutionBound
+from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.common.formatting import confidence, number, percent, ratio
+from pacviz.problems.problem import DATA
 from pacviz.problems.regions import is_convex
 from pacviz.records.attempt import Attempt
 
 RISK_ABOVE_CAPS_WARNING = 0.01
+HIDDEN_BY_CAPS = 0.1  # of the test risk: beyond this, the warning stands beside the headline
 
 
 def attempts_sentence(made: Sequence[Attempt]) -> str:
@@ -33,13 +38,14 @@ def _choice(certificate: Certificate) -> Caveat:
     if certificate.untouched:
         return Caveat(
             "default settings",
-            "These settings were fixed in advance. The smallest of several bounds, seeds or networks, each at δ, "
-            "is not a bound at δ.",
+            "This benchmark and its settings were fixed before this sample was drawn. The smallest of several "
+            "bounds, seeds or networks, each at δ, is not a bound at δ.",
         )
     return Caveat(
         "exploratory",
-        "Settings chosen after seeing results are exploration, not a guarantee. Freeze them and draw a fresh "
-        "posterior split, or divide δ by the size of a menu fixed beforehand.",
+        "δ holds only if the problem, the network and the settings were all fixed before this sample was seen, and "
+        "nothing records that they were. Certify them on a fresh split, or divide δ by the size of a menu fixed "
+        "beforehand.",
     )
 
 
@@ -50,18 +56,54 @@ def _caps(certificate: Certificate, result: Result) -> Caveat:
         f"The bound is on the capped risk (caps: {caps}). Above the caps lie {percent(result.points_above_caps)} of "
         f"the test points and {percent(result.risk_above_caps)} of the test risk, which is "
         f"{number(result.uncapped_test_risk)} uncapped.",
-        result.risk_above_caps > RISK_ABOVE_CAPS_WARNING,
+        RISK_ABOVE_CAPS_WARNING < result.risk_above_caps <= HIDDEN_BY_CAPS,
     )
 
 
-def _constants(certificate: Certificate, symbol: str) -> Iterator[Caveat]:
-    worst, loss, _, place = max(check for check in certificate.rechecked if check.constant == symbol)
-    directions = certificate.experiment.sizes.directions
-    text = f"Each {symbol} is a maximum over {directions} random directions near the prior, not a supremum."
-    yield Caveat("estimated constants", text)
+def _nothing(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    if not result.why_nothing:
+        return
+    text = f"It says nothing: {result.why_nothing}."
+    pairs = zip(certificate.losses, result.caps, result.constant_network.losses, strict=True)
+    low = [loss for loss, cap, constant in pairs if cap < result.value < constant.mean()]
+    if low and result.constant_risk <= result.test_risk <= result.uncapped_test_risk < result.value:
+        text += (
+            f" The network may well be good, but the bound lies above the caps of {', '.join(low)}, so it cannot show "
+            "that. A higher cap makes a stronger claim."
+        )
+    yield Caveat("says nothing", text)
+
+
+def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    if result.risk_above_caps <= HIDDEN_BY_CAPS:
+        return
+    hidden = np.array([summary.histogram.mean() for summary in result.test]) - result.test_risks
+    loss = certificate.losses[hidden.argmax()]
+    text = (
+        f"The caps hide {percent(result.risk_above_caps)} of the test risk, mostly in {loss}. Uncapped it is "
+        f"{number(result.uncapped_test_risk, 2)}, and the bound does not cover that."
+    )
+    if loss == DATA and (outlier := certificate.outlier()):
+        text += f" The observation {outlier} lies far from the others: does it mark a missing value?"
+    yield Caveat("the caps hide the risk", text, True, True)
+
+
+def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
+    (worst, loss, symbol, place), directions = check, certificate.experiment.sizes.directions
+    radius = number(certificate.constants.probes.radius.max(), 2)
+    values = ", at a few values of the unknowns" if certificate.evidence.family else ""
+    yield Caveat(
+        "estimated constants",
+        f"It assumes that each {symbol} holds for all weights within {radius} of the prior's centre, a ball that "
+        f"holds all but a negligible share of the prior and the posterior. That was checked along {directions} random "
+        f"directions{values}, so {symbol} is a maximum over those and not a supremum.",
+    )
     if worst > 1:
-        text = f"Checked again {place}, the ratio for {loss} is {ratio(worst)} its {symbol}: the constant is too small."
-        yield Caveat("a constant was exceeded", text, True)
+        text = (
+            f"Checked again {place}, the ratio for {loss} is {ratio(worst)} its {symbol}. The constant is too small, "
+            "so this bound's premise fails here."
+        )
+        yield Caveat("a constant was exceeded", text, True, True)
     else:
         text = f"On fresh probes and at the posterior, the ratios reach at most {percent(worst)} of their {symbol}."
         yield Caveat("rechecked", text)
@@ -109,7 +151,14 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         )
 
 
-def _posterior(certificate: Certificate) -> Iterator[Caveat]:
+def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    if (count := result.evidence.rivals) > 1 and (trained_at := result.weights.trained_at):
+        price = "which this bound allows for free" if result.bound.constant else f"for which δ is divided by {count}"
+        yield Caveat(
+            "best of several posteriors",
+            f"It takes the best of the default posteriors that saw at most m_d observations, {price}. That is the one "
+            f"trained at m_d = {trained_at.m_d:,}.",
+        )
     optimised, m_d = certificate.chosen.optimised, certificate.settings.m_d
     if optimised and not certificate.chosen.fresh and (optimised.m_d or certificate.default_m_d) > m_d:
         text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
@@ -120,9 +169,14 @@ def _posterior(certificate: Certificate) -> Iterator[Caveat]:
 
 
 def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
-    items = [_choice(certificate), _caps(certificate, result)]
-    if result.bound.constant:
-        items += _constants(certificate, result.bound.constant)
+    items = [
+        *_nothing(certificate, result),
+        _choice(certificate),
+        _caps(certificate, result),
+        *_hidden(certificate, result),
+    ]
+    if result.worst_recheck:
+        items += _constants(certificate, result.worst_recheck)
     items += [*result.own_caveats, *_regions(certificate, result), *_labels(certificate, result)]
     if names := ", ".join(certificate.problem.with_jumps):
         text = f"Equation {names} has a jump. This bound needs no gradient and holds; those that do are not offered."
@@ -131,17 +185,21 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
         text = (
             "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
         )
-        items.append(Caveat("below the test risk", text, True))
-    return [*items, *_posterior(certificate)] if result.noisy else items
+        items.append(Caveat("below the test risk", text, True, True))
+    return [*items, *_posterior(certificate, result)] if result.noisy else items
+
+
+def alerts(certificate: Certificate) -> list[str]:
+    """The warnings that stand beside the headline."""
+    return [caveat.text for caveat in caveats(certificate, certificate.headline) if caveat.urgent]
 
 
 def solution_conditions(certificate: Certificate, bound: SolutionBound) -> list[str]:
-    passed = bound.points_above_caps
-    seen = f"{percent(passed)} of one loss's test points do, so that fails here" if passed else "no test point does"
     conditions = [
         f"It uses the capped bound on each of the {bound.losses} physics losses alone, at δ/{bound.losses}.",
-        f"It assumes that no residual passes its cap; {seen}.",
-        "It is on the root-mean-square error over uniform points and weight draws, against the true solution.",
+        bound.why_not or "It assumes that no residual passes its cap; none that was measured does.",
+        "It is on the noisy network's root-mean-square error over uniform points and weight draws, against the true "
+        "solution.",
     ]
     if bound.proviso:
         conditions.append(bound.proviso)

@@ -1,25 +1,24 @@
 """Everything that is claimed of one run at one choice of settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
-
-from pacviz.bounds import constants, solution_error
+from pacviz.bounds import solution_error
 from pacviz.bounds.calibrated import Constants
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.protocol import Distribution
-from pacviz.certificate.result import Result, shares_above
+from pacviz.certificate.rechecks import Recheck
+from pacviz.certificate.result import Result
 from pacviz.certificate.unknowns import Coefficient, coefficients_of
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.typeset import plain_region
+from pacviz.problems.typeset import greek, plain_region
 from pacviz.records.attempt import Attempt
 from pacviz.records.misfit import Misfits
-from pacviz.records.statistics import Measurement, Probes
+from pacviz.records.statistics import Measurement
 from pacviz.records.weights import Prior, Status
 from pacviz.settings import Experiment, Settings
 
@@ -28,18 +27,11 @@ from pacviz.settings import Experiment, Settings
 class SolutionBound:
     """A bound on the randomised network's root-mean-square error that uses no label."""
 
-    value: float
+    value: float | None  # None where its condition is known to fail
+    why_not: str | None
     measured: float | None  # that error on the test labels
     losses: int  # how many share δ
     proviso: str | None
-    points_above_caps: float  # the bound assumes that there are none
-
-
-class Recheck(NamedTuple):
-    share: float  # the largest ratio, over its constant
-    loss: str
-    constant: str
-    place: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +54,15 @@ class Certificate:
     results: dict[str, Result]
     unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
     not_offered: dict[str, str]  # bounds that do not apply, and why
-    untouched: bool  # nothing was chosen after seeing results
+    untouched: bool  # the experiment and settings were fixed before the sample was drawn
     attempts: list[Attempt]  # on these equations; known only for a fresh split
-    constant_risk: float
+    constant_risk: float  # with no caps
     misfits: Misfits | None  # of any observations, against the prior's centre
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
     evidence: Evidence  # these three are of the posterior
     measurement: Measurement
-    rechecks: dict[str, Probes]  # by place
+    outlier: Callable[[], str | None]  # a test observation that lies far from the others
 
     @property
     def headline(self) -> Result:
@@ -91,6 +83,20 @@ class Certificate:
         measured = self.measurement if self.headline.noisy else self.headline.measurement
         return measured.relative_l2_error, measured.error_over_variation
 
+    def network_name(self, noisy: bool) -> str:
+        """The one network whose error is taken, for a bound with or without weight noise."""
+        name = "the posterior's centre" if noisy and self.posterior.objective else "the network as trained"
+        values = self.evidence.fit.posterior.mode if self.evidence.fit else self.prior.coefficients or ()
+        at = ", ".join(
+            f"{greek(each)} = {value:.4g}" for each, value in zip(self.problem.unknowns, values, strict=True)
+        )
+        return f"{name}, at {at}" if at else name
+
+    @property
+    def error_network(self) -> str:
+        """Whose `errors` are."""
+        return self.network_name(self.headline.noisy)
+
     @property
     def constants(self) -> Constants:
         return self.evidence.constants
@@ -105,9 +111,7 @@ class Certificate:
 
     @property
     def constant_name(self) -> str:
-        """The constant network, as an equation."""
-        pairs = zip(self.problem.fields, self.prior.scaling.offsets, strict=True)
-        return ", ".join(f"{name} = {level:g}" for name, level in pairs)
+        return self.headline.constant_network.name
 
     def region(self, loss: str) -> str:
         """Where a loss is sampled, as plain text."""
@@ -123,17 +127,9 @@ class Certificate:
         """The loss whose probes and constants stand in for this one's, if any does."""
         return self.evidence.stand_in if loss == DATA and self.settings.borrowed else None
 
-    @cached_property
+    @property
     def rechecked(self) -> list[Recheck]:
-        """For every loss with constants of its own."""
-        chosen, found = self.constants, []
-        for place, probes in self.rechecks.items():
-            clipped = constants.clipped_gradient(probes, chosen.threshold[: len(probes.peak), None])
-            ratios = constants.Ratios.of(probes, chosen.caps).constants(clipped)
-            for symbol, ratio, limit in zip(("C_P", "C_S"), ratios, (chosen.c_poincare, chosen.c_sobolev), strict=True):
-                shares = np.nan_to_num(ratio[:, 0] / np.maximum(limit[: len(ratio)], 1e-300), nan=np.inf).tolist()
-                found += [Recheck(share, loss, symbol, place) for loss, share in zip(self.losses, shares, strict=False)]
-        return [check for check in found if not self.borrows_from(check.loss)]
+        return self.headline.rechecked()
 
     @cached_property
     def solution_bound(self) -> SolutionBound | None:
@@ -146,15 +142,19 @@ class Certificate:
             plan = CAPPED.make_plan(m, caps, squares, self.settings.delta / count, data=False, peak=None)
             risks[name] = CAPPED.total(plan, evidence.sample.once[i : i + 1], evidence.kl)
         stability = solution_error.stability_constants(benchmark, next(iter(self.problem.parameters.values())))
-        tests = self.measurement.test
+        tests, value = self.measurement.test, solution_error.rms_error_bound(stability, risks)
+        exact = DATA in tests and not (self.data_file or self.problem.noise)
+        measured = (tests[DATA].histogram.mean() * self.prior.scaling.losses[DATA]) ** 0.5 if exact else None
+        seen = tests, evidence.sample.summaries, evidence.calibration.losses
+        cap_of = dict(zip(self.losses, evidence.caps, strict=True))
+        passed = [name for name in risks if stability[name] and any(each[name].peak > cap_of[name] for each in seen)]
+        why_not = None
+        if passed:
+            why_not = f"It needs every residual to stay under its cap, and some of {', '.join(passed)} do not."
+        elif measured is not None and value < measured:
+            why_not = "It comes out below the measured error, so a residual must pass its cap between the points."
         return SolutionBound(
-            value=solution_error.rms_error_bound(stability, risks),
-            measured=tests[DATA].histogram.mean() ** 0.5
-            if DATA in tests and not (self.data_file or self.problem.noise)
-            else None,
-            losses=count,
-            proviso=solution_error.PROVISOS.get(benchmark),
-            points_above_caps=shares_above(list(tests.values()), evidence.caps)[:count].max(),
+            None if why_not else value, why_not, measured, count, solution_error.PROVISOS.get(benchmark)
         )
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:

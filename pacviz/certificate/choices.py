@@ -145,8 +145,8 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
         evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, *kind)
         return Observed(evidence.learnt(fit, noisy=False), found.measurement)
     calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
-    measurement, posterior = records.measurement(weights, at.sigma, at.m_d), records.posterior(weights)
+    measurement = records.measurement(weights, at.sigma, at.m_d)
     if weights == weights.prior:
         return Observed(Evidence.of_prior(at, stand_in, calibration, probes, measurement, *kind), measurement)
     evidence = observe(records, at, weights.prior).evidence.learnt(fit)
-    return Observed(evidence.moved(measurement, posterior.kl if posterior else 0.0), measurement)
+    return Observed(evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)

@@ -31,6 +31,8 @@ class Families:
     candidates: list[Candidate]
     sobolev: float
     test_risk: float
+    cap: float
+    sobolev_exceeded: bool  # whether this loss's C_S failed its recheck
 
 
 def families(certificate: Certificate, loss: str, width: float = 1.0) -> Families:
@@ -78,4 +80,6 @@ def families(certificate: Certificate, loss: str, width: float = 1.0) -> Familie
     with np.errstate(divide="ignore"):  # a condition at one point has no gap
         alone = gaps.each_alone(gaps.sobolev_gap, s)
     sobolev = (s.risk + alone.gradient + alone.threshold)[index]
-    return Families(rates / cap, measured, candidates, sobolev, certificate.measurement.test[loss].histogram.mean(cap))
+    test_risk = certificate.measurement.test[loss].histogram.mean(cap)
+    exceeded = any(check.share > 1 for check in certificate.rechecked if (check.loss, check.constant) == (loss, "C_S"))
+    return Families(rates / cap, measured, candidates, sobolev, test_risk, cap, exceeded)

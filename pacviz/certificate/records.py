@@ -6,6 +6,7 @@ from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar, cast
 
 from pacviz.bounds.protocol import Distribution
+from pacviz.certificate.worth import ConstantNetwork
 from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.experiments.setup import Setup
@@ -107,6 +108,10 @@ class Records:
             sample = replace(sample, coefficients=Coefficients.at(self._fit("", labels).estimate))
         return self.fetch(requests.Compare(*self._trained, sample))
 
+    @cached_property
+    def constant_network(self) -> ConstantNetwork:
+        return ConstantNetwork.on(self._test, self.prior.scaling)
+
     @_memoised
     def calibration(self, sigma: float) -> statistics.Calibration:
         return self.fetch(requests.Calibrate(*self._trained, self._calibration, sigma))
@@ -142,6 +147,14 @@ class Records:
     @_memoised
     def posterior(self, weights: Distribution) -> Posterior | None:
         return self.fetch(self._training(weights)) if weights.objective else None
+
+    @_memoised
+    def kl(self, weights: Distribution, sigma: float) -> float:
+        """Of the weights alone."""
+        if not (posterior := self.posterior(weights)):
+            return 0.0
+        issued_by_format_1 = weights.split_seed and posterior.inherited_digest  # which must come out as it did
+        return posterior.unrounded_kl if issued_by_format_1 else posterior.kl(self.prior, sigma)
 
     def _prefixes(self, weights: Distribution, m_d: int) -> tuple[int, ...]:
         """One record serves every m_d on the slider, unless the split is fresh or unknowns are learnt."""

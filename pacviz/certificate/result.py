@@ -7,7 +7,10 @@ from typing import Literal
 import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
-from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
+from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Parts
+from pacviz.certificate.rechecks import Checks, Recheck, worst_of
+from pacviz.certificate.worth import ConstantNetwork, why_nothing
+from pacviz.common.flags import Flags
 from pacviz.common.formatting import divide
 from pacviz.common.model import Floats
 from pacviz.records.statistics import Measurement, Summary
@@ -29,12 +32,42 @@ class Result:
 
     bound: Bound
     standing: Standing
-    noisy: bool  # whether it is on a network with weight noise
+    weights: Distribution
     evidence: Evidence
     at_prior: Evidence
     measurement: Measurement  # which holds the test split
+    constant_network: ConstantNetwork
+    rechecked: Checks
     calibration_labels: int = 0  # spent on its constants or cap, now or when its posterior was trained
     prior_labels: int = 0
+
+    @property
+    def noisy(self) -> bool:
+        """Whether it is on a network with weight noise."""
+        return self.weights.noisy
+
+    @cached_property
+    def why_nothing(self) -> str | None:
+        return why_nothing(self.bound, self.evidence, self.value, self.constant_network)
+
+    @cached_property
+    def constant_risk(self) -> float:
+        """The constant network's, under this bound's caps."""
+        return self.constant_network.risk(self.caps)
+
+    @cached_property
+    def worst_recheck(self) -> Recheck | None:
+        """Of the constant that it rests on."""
+        symbol = self.bound.constant
+        return worst_of([check for check in self.rechecked() if check.constant == symbol]) if symbol else None
+
+    @property
+    def exceeded(self) -> Recheck | None:
+        return worst if (worst := self.worst_recheck) and worst.share > 1 else None
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(bool(self.why_nothing), bool(self.exceeded))
 
     @property
     def test(self) -> list[Summary]:
@@ -47,6 +80,11 @@ class Result:
     @cached_property
     def value_at_prior(self) -> float:
         return self.bound.value(self.at_prior)
+
+    @property
+    def untaught(self) -> "Result":
+        """The same bound at the prior. Its test figures are still the posterior's."""
+        return replace(self, evidence=self.at_prior)
 
     @cached_property
     def standard_error(self) -> float:

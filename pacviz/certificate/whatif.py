@@ -9,9 +9,11 @@ import numpy as np
 
 from pacviz.bounds.evidence import capped_means
 from pacviz.bounds.protocol import Bound, Distribution
-from pacviz.certificate import choices
+from pacviz.certificate import choices, rivals
 from pacviz.certificate.records import Records
+from pacviz.certificate.worth import why_nothing
 from pacviz.common.errors import NotFiniteError
+from pacviz.common.flags import Flags
 from pacviz.common.model import Floats
 from pacviz.experiments.setup import Setup
 from pacviz.settings import DELTA_STEPS, FACTOR_STEPS, Settings
@@ -24,6 +26,7 @@ class Curve(NamedTuple):
     values: Floats
     test_risks: Floats
     noisy: bool
+    flags: list[Flags]
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class WhatIf:
     def relative(self) -> "WhatIf":
         """Each bound over its own test risk."""
         curves = {
-            bound: Curve(curve.steps, curve.values / curve.test_risks, np.ones(len(curve.steps)), True)
+            bound: curve._replace(
+                values=curve.values / curve.test_risks, test_risks=np.ones(len(curve.steps)), noisy=True
+            )
             for bound, curve in self.curves.items()
         }
         return replace(self, curves=curves)
@@ -54,17 +59,20 @@ def _along(records: Records, start: Settings, knob: Knob) -> list[tuple[Settings
 
 @lru_cache(maxsize=2048)
 def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve:
-    steps, evidence, test_risks, noisy = [], [], [], True
+    steps, evidence, test_risks, exceeded, noisy = [], [], [], [], True
     for at, posterior in _along(records, start, knob):
         with contextlib.suppress(NotFiniteError):
-            weights = bound.distribution(posterior)
-            found, measurement = choices.observe(records, at, weights)
+            weights, found, measurement = rivals.shown_for(records, bound, at, posterior)
             tests = (summary.histogram for summary in measurement.test.values())
             test_risks.append(capped_means(tests, bound.caps(found)).sum())
             steps.append(getattr(at, knob))
             evidence.append(found)
+            checks = rivals.checks_for(records, at, posterior)() if bound.constant else []
+            exceeded.append(any(check.share > 1 for check in checks if check.constant == bound.constant))
             noisy = weights.noisy
-    return Curve(steps, bound.values(evidence), np.array(test_risks), noisy)
+    values, constant = bound.values(evidence), records.constant_network
+    silent = [bool(why_nothing(bound, found, value, constant)) for found, value in zip(evidence, values, strict=True)]
+    return Curve(steps, values, np.array(test_risks), noisy, list(map(Flags, silent, exceeded)))
 
 
 def what_if(records: Records, chosen: Settings, knob: Knob, bounds: list[Bound]) -> WhatIf:

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +16,8 @@ from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, Tim
 from rich.progress import Progress as Bars
 from rich.table import Table
 
-from pacviz.common import formatting
+from pacviz.common import flags, formatting
+from pacviz.common.flags import Flags
 from pacviz.common.formatting import VACUOUS, json_safe
 from pacviz.stages.progress import Progress
 
@@ -92,7 +93,7 @@ def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
     value, test = bound["value"], bound["test_risk"]
     return [
         name,
-        _plain(value, up=True),
+        Flags.of(bound).signed(_plain(value, up=True)),
         _plain(bound["standard_error"], 2),
         _plain(bound["value_at_prior"], up=True),
         _plain(test),
@@ -110,6 +111,19 @@ def _coefficient(name: str, found: dict[str, Any]) -> str:
     return f"{name} = {estimate} by least squares, {error}. The posterior's {spread} is not a confidence interval."
 
 
+def _errors(report: dict[str, Any]) -> Iterator[str]:
+    if report["relative_l2_error"] is not None:
+        share = report["error_over_variation"]
+        beside = "" if share is None else f" of the solution's size, and {_plain(share)} of its variation"
+        yield f"Relative L2 error: {_plain(report['relative_l2_error'])}{beside}, for {report['error_network']}."
+    if solution := report["solution_error"]:
+        what = "The noisy network's root-mean-square error"
+        if solution["bound"] is None:
+            yield f"{what} has no bound without labels here. {solution['why_not']}"
+        else:
+            yield f"{what}, bounded without labels: {_plain(solution['bound'], up=True)}"
+
+
 def print_report(report: dict[str, Any]) -> None:
     from pacviz.bounds.registry import BOUNDS
 
@@ -117,6 +131,8 @@ def print_report(report: dict[str, Any]) -> None:
     noisy = next(bound for bound in (headline, *bounds.values()) if bound["weight_noise"])
     risk = "capped risk" if noisy is headline else "capped risk without weight noise"
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
+    if report["labels_spent"] > (report["m_d"] or 0):
+        labels += f" with {report['labels_spent']:,} labels spent in all"
     rows: list[list[str] | None] = []
     for _, names in itertools.groupby(bounds, lambda name: BOUNDS[name].group):
         rows += [None, *(_bound_row(name, bounds[name]) for name in names)]
@@ -135,8 +151,10 @@ def print_report(report: dict[str, Any]) -> None:
         f"σ = {_plain(report['sigma'])}, {labels}\n",
         f"With probability {formatting.confidence(report['delta'])}, the {risk} is at most "
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
+        *([f"That says nothing: {reason}."] if (reason := headline["why_it_says_nothing"]) else []),
         *(f"Warning: {warning}" for warning in report["warnings"]),
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
+        *filter(None, [flags.key(map(Flags.of, bounds.values())), (report["baseline"] or {}).get("sentence")]),
         _table(["Posterior's loss", "Scale", "Test risk", "In own units", "Cap"], losses),
         _table(["Loss", "Region"], ([name, loss["region"]] for name, loss in report["losses"].items()), words=2),
     )
@@ -149,13 +167,10 @@ def print_report(report: dict[str, Any]) -> None:
         where = formatting.setting(trained["delta"], trained["sigma"], trained["m_d"], "plain")
         say(f"The posterior's weights were trained on {trained['objective']} at {where}.")
     say(f"Labels spent in all, for {report['bound']}: {report['labels_spent']:,}.")
-    if report["relative_l2_error"] is not None:
-        say(f"Relative L2 error: {_plain(report['relative_l2_error'])}")
-    if solution := report["solution_error"]:
-        say(f"Root-mean-square error under the posterior, bounded without labels: {_plain(solution['bound'], up=True)}")
+    say(*_errors(report))
     say(
         f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
-        *(f"- {c}" for c in headline["caveats"]),
+        *(f"- {c}" for c in headline["caveats"] if c not in report["warnings"]),
     )
     if len(free := [name for name in bounds if not BOUNDS[name].constant]) < len(bounds):
         say(f"These need no estimated constant: {', '.join(free)}. The others are conditional on theirs.")
@@ -165,8 +180,9 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 def _claim(figures: dict[str, Any]) -> str:
-    where = formatting.setting(figures["delta"], figures["sigma"], figures["m_d"], "plain")
-    return f"{figures['bound']} {_plain(figures['value'], up=True)} at {where} ({figures['standing']})"
+    where = formatting.setting(figures["delta"], figures["sigma"], figures["m_d"], "plain", figures["labels_spent"])
+    value = Flags.of(figures).worded(_plain(figures["value"], up=True))
+    return f"{figures['bound']} {value} at {where} ({figures['standing']})"
 
 
 def print_runs(content: dict[str, Any]) -> None:
@@ -213,18 +229,23 @@ def print_sweep(result: dict[str, Any]) -> None:
     def spread(row: dict[str, Any], name: str) -> str:
         return _plain(row[f"{name}_mean"]) + ("" if row[f"{name}_sd"] is None else f" ± {_plain(row[f'{name}_sd'], 2)}")
 
+    def flags_of(row: dict[str, Any]) -> Flags:
+        return Flags(*(bool(row[f"{name}_runs"]) for name in Flags._fields))
+
+    key = flags.key(map(flags_of, result["summary"]))
     rows = (
         [
             *(str(row[name]) for name in varying),
             row["bound"],
             str(row["runs"]),
-            spread(row, "value"),
+            flags_of(row).signed(spread(row, "value")),
             spread(row, "test_risk"),
         ]
         for row in result["summary"]
     )
     say(
         _table([*varying, "Bound", "Runs", "Value ± s.d.", "Test risk ± s.d."], rows),
+        *([f"In at least one run: {key}"] if key else []),
         *(f"Failed: {failure}" for failure in result["failed"]),
         f"{result['finished']} runs finished and {len(result['failed'])} failed. The tables are in {result['folder']}.",
     )

@@ -14,6 +14,7 @@ from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
 from pacviz.experiments.coefficients import Coefficients, beside, draw
 from pacviz.problems.equation import Equation
+from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Problem
 from pacviz.problems.sampling import sample, sample_region, stream, with_exact_labels
 from pacviz.problems.scales import Scaling
@@ -164,3 +165,11 @@ class Split:
         rows = self.places(loss)[order]
         rng = stream("coefficients", *self._purpose(loss), draws)
         return beside(rows, draw(self.problem, self.coefficients, len(rows), rng))
+
+    def constant_losses(self, loss: str, scaling: Scaling) -> Floats:
+        """At each point, when the fields stay at their offsets."""
+        equation, points = self.equation(loss, scaling), self.points(loss)
+        values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
+        for term in equation.terms:
+            values[term] = np.full(len(points), 0 if any(term.order) else scaling.offsets[term.field])
+        return evaluate(equation.residual, values) ** 2 / scaling.losses[loss]

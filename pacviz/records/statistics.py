@@ -12,7 +12,7 @@ class DefaultSigma(Record):
 
 
 class ConstantRisk(Record):
-    """The test risk of a constant network: a bound above it says nothing."""
+    """The test risk of a constant network, with no caps."""
 
     risk: float
 

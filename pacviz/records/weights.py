@@ -1,6 +1,5 @@
 """Trained weights. Unlike statistics, these cannot be made again exactly, so a run never gives them up."""
 
-from functools import cached_property
 from typing import Literal
 
 from pacviz.common.model import Model
@@ -48,7 +47,14 @@ class Posterior(Record):
     offset: StoredArray  # z = (θρ − θπ)/σ
     skipped_steps: int  # whose gradient was not finite
 
-    @cached_property
-    def kl(self) -> float:
+    @property
+    def unrounded_kl(self) -> float:
         """KL(ρ‖π) = |z|²/2 for Gaussians of equal variance."""
         return float((self.offset.astype(float) ** 2).sum() / 2)
+
+    def kl(self, prior: Prior, sigma: float) -> float:
+        """With z as it is once the centre is rounded to the network's precision."""
+        if prior.network.dtype == "float64":
+            return self.unrounded_kl
+        centre = (prior.weights + sigma * self.offset.astype(float)).astype(prior.network.dtype)
+        return float((((centre.astype(float) - prior.weights) / sigma) ** 2).sum() / 2)

@@ -14,7 +14,6 @@ from pacviz.certificate.caveats import attempts_sentence, caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
 from pacviz.certificate.whatif import Knob, steps_of, what_if
-from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report import learning, mathml, tables, wording
 from pacviz.report.figures import bounds
@@ -79,6 +78,7 @@ def _about(certificate: Certificate) -> str:
         f"{learnt}<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
         f"{wording.standing(certificate)}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
+        f"<p>{wording.key(certificate)} {tables.html_text(wording.against_baseline(certificate))}</p>"
         f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
         f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
         f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
@@ -99,7 +99,7 @@ def _with_formula(certificate: Certificate, shown: list[Chart | str]) -> list[Ch
 def _certified_elsewhere(certified: Certificate) -> str:
     words = (
         f"This handout shows the usual split. On a fresh split, the same settings gave a {certified.headline.standing} "
-        f"{certified.headline.bound.label} bound of {fmt.bound(certified.headline.value)}. "
+        f"{certified.headline.bound.label} bound of {wording.quoted(certified.headline)}. "
         f"{attempts_sentence(certified.attempts)}"
     )
     return f'<p class="warning">{tables.html_text(words)}</p>'

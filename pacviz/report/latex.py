@@ -1,12 +1,12 @@
 """The bounds as a LaTeX table. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
 
 import unicodedata
-from itertools import groupby
+from itertools import compress, groupby
 
-from pacviz.certificate.caveats import attempts_sentence
+from pacviz.certificate.caveats import alerts, attempts_sentence
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
-from pacviz.common import escaping
+from pacviz.common import escaping, flags
 from pacviz.common import formatting as fmt
 from pacviz.report import learning, wording
 
@@ -27,6 +27,7 @@ _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
 _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+_SIGNS = (r"$^\emptyset$", r"$^\ddagger$")
 _GREEK = "αβγδεζηθικλμνξοπρστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
 
 
@@ -68,7 +69,7 @@ def _row(result: Result) -> str:
         fmt.bound(result.tightness, "latex"),
         fmt.percent(result.risk_above_caps).replace("%", r"\%").replace("<", "{<}"),
     ]
-    cells = [text(result.bound.label), *(f"${number}$" for number in numbers)]
+    cells = [text(result.bound.label) + "".join(compress(_SIGNS, result.flags)), *(f"${number}$" for number in numbers)]
     return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{").replace(r" \times ", r"{\times}") + r" \\"
 
 
@@ -90,6 +91,8 @@ def _what_was_run(certificate: Certificate) -> list[str]:
     if at.m_d:
         source = f"rows of {certificate.data_file}" if certificate.data_file else "labels"
         labels = f"$m_d = {fmt.number(at.m_d, 7, style='latex')}$ {text(source)}"
+        if spent := [result.labels_spent for result in certificate.results.values() if result.labels_spent > at.m_d]:
+            labels += f" (with calibration and the prior, a bound spends up to {max(spent):,})"
     return [
         text(f"{problem.title}{parameters}: bounds on the capped risk, at"),
         rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
@@ -115,7 +118,9 @@ def _what_is_claimed(certificate: Certificate) -> list[str]:
         sentences.append(f"{text(result.bound.label)} has no weight noise, and the caps {_caps(certificate, result)}.")
     if not withheld:
         sentences.append(text(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
-    return sentences + [text(f"Warning: {doubt}") for doubt in certificate.doubts]
+    sentences += filter(None, [flags.key((result.flags for result in certificate.results.values()), _SIGNS)])
+    warnings = [f"{certificate.headline.bound.label}: {alert}" for alert in alerts(certificate)] + certificate.doubts
+    return sentences + [text(f"Warning: {warning}") for warning in warnings]
 
 
 def table(certificate: Certificate) -> str:

@@ -12,6 +12,7 @@ from pacviz.common import formatting as fmt
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
 from pacviz.report.tables import Table
+from pacviz.report.wording import quoted
 
 ENOUGH_FOR_AN_ERROR = 30  # observations
 _LONGEST_EQUATION = 40  # characters
@@ -124,8 +125,8 @@ def bargain(certificate: Certificate) -> str:
     result, fit = certificate.results[GIBBS.name], certificate.evidence.fit
     assert fit
     return (
-        f"The {GIBBS.label} bound is {fmt.bound(result.value)} with this posterior, and "
-        f"{fmt.bound(result.value_at_prior)} with nothing learnt. It pays a KL of {fmt.number(fit.kl, 2)}. "
+        f"The {GIBBS.label} bound is {quoted(result)} with this posterior, and "
+        f"{quoted(result.untaught)} with nothing learnt. It pays a KL of {fmt.number(fit.kl, 2)}. "
         f"{HELD_OUT.label} picks the best of the prior's {fit.count:,} values, and pays their logarithm, "
         f"{fmt.number(math.log(fit.count), 2)}. A bound can step up with m_d, when a larger error raises its cap."
     )

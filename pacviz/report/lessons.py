@@ -44,8 +44,9 @@ QUANTITIES = {
     "chi_squared": Quantity(_chi_squared, partial(fmt.number, digits=2)),
     "price_of_kl": Quantity(lambda shown: shown.headline.price_of_kl, partial(fmt.number, digits=2)),
     "value_at_prior": Quantity(lambda shown: shown.headline.value_at_prior, fmt.bound),
+    "labels": Quantity(lambda shown: shown.headline.labels_spent, "{:,}".format),
     "confidence": Quantity(lambda shown: 1 - shown.settings.delta, lambda share: fmt.confidence(round(1 - share, 14))),
-    "constant_risk": Quantity(lambda shown: shown.constant_risk, partial(fmt.number, digits=2)),
+    "constant_risk": Quantity(lambda shown: shown.headline.constant_risk, partial(fmt.number, digits=2)),
 }
 # Braces hold a placeholder only if they start like one. Doubled, they are text even then.
 _BRACED = r"\{(\s*(?:[A-Za-z_]\w+\.[A-Za-z]|(?:" + "|".join(BOUNDS) + r")\b)[^{}]*)\}"
@@ -90,12 +91,22 @@ class _Quote(NamedTuple):
         Settings.checked(changes)
         return cls(bound, quantity, changes)
 
-    def value(self, records: Records, chosen: Settings) -> float:
+    def _certificate(self, records: Records, chosen: Settings) -> Certificate:
         settings = chosen.replace(**self.changes | {"bound": self.bound})
         for step in records.setup.recipe.ladder:
             if fmt.reads_as(settings.sigma, step):
                 settings = settings.replace(sigma=step)
-        return QUANTITIES[self.quantity].read(certify(records, settings, partial=True))
+        return certify(records, settings, partial=True)
+
+    def value(self, records: Records, chosen: Settings) -> float:
+        return QUANTITIES[self.quantity].read(self._certificate(records, chosen))
+
+    def text(self, records: Records, chosen: Settings) -> str:
+        quantity, shown = QUANTITIES[self.quantity], self._certificate(records, chosen)
+        number = quantity.write(quantity.read(shown))
+        if self.quantity == "value_at_prior":
+            return shown.headline.untaught.flags.worded(number)
+        return shown.headline.flags.worded(number) if self.quantity == "value" else number
 
 
 def _comparison(text: str) -> tuple[_Quote, float, _Quote]:
@@ -120,7 +131,7 @@ def answer(lesson: Lesson, records: Records, chosen: Settings) -> str:
     def fill(match: re.Match[str]) -> str:
         quote = _Quote.parse(match[1])
         try:
-            return QUANTITIES[quote.quantity].write(quote.value(records, chosen))
+            return quote.text(records, chosen)
         except (MissingError, InputError):
             return "[not available for this run]"
 

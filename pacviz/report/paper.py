@@ -2,7 +2,7 @@
 
 import csv
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from pacviz import data
@@ -10,9 +10,12 @@ from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import paper
 from pacviz.certificate.build import certify
+from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.records import Records
+from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
+from pacviz.common.flags import Flags
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import Table, as_markdown
 from pacviz.settings import Experiment, Settings
@@ -41,19 +44,37 @@ def _published(text: str) -> str:
     return fmt.number(float(text)) if text else "–"
 
 
-def _bounds(runs: Runs, number: int) -> Table:
+def _cells(runs: Runs, number: int) -> Iterator[tuple[dict[str, str], paper.Cell | None]]:
     """Table 1 takes its rows for 300 and 30,000 observations from Tables 3 to 5, which it contradicts in print."""
-    rows = []
     for row in published("bounds"):
-        if not (row["problem"] == "wave" if number == 1 else row["table"] == str(number)):
-            continue
-        ours = paper.cell(
-            runs(Experiment(problem=row["problem"], preset="paper")), BOUNDS[row["bound"]], int(row["m_d"])
-        )
+        if row["problem"] == "wave" if number == 1 else row["table"] == str(number):
+            run = runs(Experiment(problem=row["problem"], preset="paper"))
+            yield row, paper.cell(run, BOUNDS[row["bound"]], int(row["m_d"]))
+
+
+def _recheck(problem: str, check: Recheck) -> str:
+    return f"On {problem}, {check.loss} reaches {fmt.percent(check.share)} of its {check.constant} {check.place}."
+
+
+def footnote(runs: Runs, number: int) -> str:
+    """What the signs in a table mean, and the labels that its rows spent."""
+    if number == 2:
+        return f"{flags.EXCEEDED} marks a loss with a constant that was exceeded when checked again."
+    cells = [(row, ours) for row, ours in _cells(runs, number) if ours]
+    rechecks = (_recheck(row["problem"], ours.exceeded) for row, ours in cells if ours.exceeded)
+    spent = dict.fromkeys(f"{ours.labels_spent:,} at m_d = {int(row['m_d']):,}" for row, ours in cells)
+    labels = f"Labels that ours spend, counting calibration: {'; '.join(spent)}." if spent else ""
+    return " ".join(filter(None, [flags.key(ours.flags for _, ours in cells), *dict.fromkeys(rechecks), labels]))
+
+
+def _bounds(runs: Runs, number: int) -> Table:
+    rows = []
+    for row, ours in _cells(runs, number):
         spread = f" ± {float(row['bound_sd']) / float(row['bound_at_posterior']):.0%}" if row["bound_sd"] else ""
         mine = [NOT_RUN] * 4
         if ours:
-            mine = [fmt.bound(ours.value), fmt.bound(ours.at_prior), fmt.number(ours.test_risk), fmt.number(ours.kl, 2)]
+            value = ours.flags.signed(fmt.bound(ours.value))
+            mine = [value, fmt.bound(ours.at_prior), fmt.number(ours.test_risk), fmt.number(ours.kl, 2)]
         cells = [f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"]]
         cells += [
             BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
@@ -79,10 +100,10 @@ def _constants(runs: Runs) -> Table:
         cells = [" / ".join(_published(row[column]) for column in columns)]
         for rule in ("paper", "gap"):
             try:
-                chosen = certify(run, Settings(threshold_rule=rule)).constants
-                cells.append(
-                    " / ".join(fmt.number(getattr(chosen, c)[run.setup.losses.index(row["loss"])], 2) for c in columns)
-                )
+                found, index = certify(run, Settings(threshold_rule=rule)), run.setup.losses.index(row["loss"])
+                exceeded = any(check.share > 1 for check in found.rechecked if check.loss == row["loss"])
+                figures = " / ".join(fmt.number(getattr(found.constants, column)[index], 2) for column in columns)
+                cells.append(Flags(constant_exceeded=exceeded).signed(figures))
             except MissingError:
                 cells.append(NOT_RUN)
         rows.append([f"{row['problem']}, {row['loss']}", *cells])
@@ -118,21 +139,24 @@ def main_results(runs: Runs) -> list[str]:
         row = next(r for r in published("bounds") if (r["table"], r["bound"], r["problem"]) == ("3", "sobolev", name))
         ours = paper.cell(runs(Experiment(problem=name, preset="paper")), SOBOLEV, paper.FULL_M_D)
         theirs = _published(row["bound_at_posterior"])
-        phrases.append(f"**{fmt.bound(ours.value) if ours else NOT_RUN}** on {name} (published {theirs})")
+        remarks = "; ".join(
+            [f"published {theirs}", *(f"ours: {words}" for words in (ours.flags.words if ours else ()))]
+        )
+        phrases.append(f"**{fmt.bound(ours.value) if ours else NOT_RUN}** on {name} ({remarks})")
     return phrases
 
 
 def schedule_check(runs: Runs) -> str:
     short, full = (
-        paper.cell(runs(Experiment(problem="reaction", preset="paper", schedule=schedule)), SOBOLEV, paper.FULL_M_D)
+        paper.value(runs(Experiment(problem="reaction", preset="paper", schedule=schedule)), SOBOLEV, paper.FULL_M_D)
         for schedule in ("short", "paper")
     )
     if not (short and full):
         return "The comparison with the paper's 10,000 steps was not run."
     return (
-        f"On reaction our 200 steps reach {fmt.bound(short.value)} and the paper's 10,000 reach "
-        f"{fmt.bound(full.value)}, "
-        f"a difference of {fmt.percent(abs(short.value / full.value - 1))}."
+        f"On reaction our 200 steps reach {fmt.bound(short)} and the paper's 10,000 reach "
+        f"{fmt.bound(full)}, "
+        f"a difference of {fmt.percent(abs(short / full - 1))}."
     )
 
 
@@ -164,7 +188,11 @@ def differences(runs: Runs) -> list[str]:
 
 def as_document(runs: Runs) -> str:
     """The Paper page as Markdown, for docs/paper.md."""
-    tables = [f"## Table {number}. {title}\n\n{as_markdown(table(runs, number))}" for number, title in TITLES.items()]
+    tables = [
+        f"## Table {number}. {title}\n\n{as_markdown(table(runs, number))}"
+        + (f"\n{note}\n" if (note := textwrap.fill(footnote(runs, number), 120)) else "")
+        for number, title in TITLES.items()
+    ]
     items = "".join(
         textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n" for text in differences(runs)
     )

@@ -7,6 +7,7 @@ from datetime import datetime
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.as_json import Report
 from pacviz.common import formatting as fmt
+from pacviz.common.flags import Flags
 from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
@@ -23,12 +24,13 @@ def date(moment: datetime) -> str:
 
 
 def _value(report: Report, bound: str) -> str:
-    return fmt.bound(fmt.from_json(report["bounds"][bound]["value"])) if bound in report["bounds"] else "–"
+    found = report["bounds"].get(bound)
+    return Flags.of(found).worded(fmt.bound(fmt.from_json(found["value"]))) if found else "–"
 
 
 def claim(report: Report) -> str:
     label = BOUNDS[report["bound"]].label if report["bound"] in BOUNDS else report["bound"]
-    where = fmt.setting(report["delta"], report["sigma"], report["m_d"])
+    where = fmt.setting(report["delta"], report["sigma"], report["m_d"], spent=report["labels_spent"])
     return f"{label} bound {_value(report, report['bound'])} at {where}"
 
 
@@ -42,7 +44,11 @@ def about(run: Run) -> str:
 
 
 def _error(report: Report) -> str:
-    return "unknown" if report["relative_l2_error"] is None else fmt.number(report["relative_l2_error"], 2)
+    if report["relative_l2_error"] is None:
+        return "unknown"
+    noisy = report["bounds"][report["bound"]].get("weight_noise", True)  # these two are missing from older results
+    network = report.get("error_network", "the posterior's centre" if noisy else "the network as trained")
+    return f"{fmt.number(report['relative_l2_error'], 2)} ({network})"
 
 
 def comparison(runs: Sequence[Run]) -> Table:
@@ -76,7 +82,10 @@ def bounds_side_by_side(runs: Sequence[Run]) -> Figure:
     for run, (colour, symbol) in zip(runs, _MARKS, strict=False):
         found = (run.result or {})["bounds"]
         values = [fmt.from_json(found[name]["value"]) if name in found else math.nan for name in BOUNDS]
-        marks = dots(html_text(_short(run.name)), values, range(len(labels)), colour, symbol=symbol, opacity=0.8)
-        traces.append(marks | {"meta": {"rows": labels}, "hovertemplate": "%{x:.3g}"})
+        flags = [Flags.of(found.get(name, {})) for name in BOUNDS]
+        marks = dots(html_text(_short(run.name)), values, range(len(labels)), colour, opacity=0.8)
+        marks["marker"]["symbol"] = [f"{symbol}-open" if any(each) else symbol for each in flags]
+        notes = {"text": [each.worded("") for each in flags], "hovertemplate": "%{x:.3g}%{text}"}
+        traces.append(marks | notes | {"meta": {"rows": labels}})
     y = axis("", tickvals=list(range(len(labels))), ticktext=labels, autorange="reversed", fixedrange=True)
     return figure("Their bounds", traces, axis("risk", log=True, nticks=6), y, height=300)

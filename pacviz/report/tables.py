@@ -16,6 +16,7 @@ MEANINGS = {
     "C_S": "The Sobolev constant: the same for the whole lower tail of the loss",
     "KL": "The Kullback-Leibler divergence of the posterior from the prior",
     "± s.e.": "The Monte Carlo standard error, from drawing weights",
+    "Labels": "All that it spends: m_d, and any on calibration or on the prior",
     "U(π)": "The bound at the prior",
     "U(ρ)": "The bound at the posterior",
     "Rechecked": "The largest ratio on fresh probes and at the posterior, as a share of its constant",
@@ -65,16 +66,17 @@ def bounds_table(certificate: Certificate) -> Table:
     rows = [
         [
             result.bound.label,
-            fmt.bound(result.value),
+            result.flags.signed(fmt.bound(result.value)),
             fmt.number(result.standard_error, 2),
             fmt.bound(result.value_at_prior),
             fmt.number(result.test_risk),
             fmt.number(result.kl, 2),
+            f"{result.labels_spent:,}",
             ", ".join(caveat.tag for caveat in caveats(certificate, result)),
         ]
         for result in certificate.results.values()
     ]
-    return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Rests on"], rows, words={6})
+    return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Labels", "Rests on"], rows, words={7})
 
 
 def _rechecked(certificate: Certificate, loss: str) -> str:

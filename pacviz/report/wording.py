@@ -7,7 +7,10 @@ import numpy as np
 
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate import baseline
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.result import Result
+from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
 from pacviz.records.statistics import Probes
@@ -15,31 +18,50 @@ from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import CAP_STEPS, DEFAULT_CAP, Settings
 
 STANDINGS = {
-    "fixed in advance": "These are the default settings, not ones picked for this sample.",
-    "exploratory": "The settings were changed after seeing results, so this is not a guarantee.",
+    "fixed in advance": "The benchmark and its settings were fixed before this sample was drawn.",
+    "exploratory": "It is a guarantee only for settings fixed before the sample was seen; certifying ensures that.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
 }
 
 
 def standing(certificate: Certificate) -> str:
-    result, sentences = certificate.headline, [STANDINGS[certificate.headline.standing]]
+    result, m_d = certificate.headline, certificate.settings.m_d
+    sentences = [STANDINGS[result.standing]]
     if result.bound.constant and result.standing != "conditional":
         sentences.append("It is conditional on estimated constants.")
+    if result.labels_spent > m_d:
+        sentences.append(f"It spends {result.labels_spent:,} labels, not just these {m_d:,}.")
     return " ".join(sentences)
+
+
+def _says_nothing(result: Result) -> str:
+    return f" That **says nothing**: {result.why_nothing}." if result.why_nothing else ""
 
 
 def verdict(certificate: Certificate) -> str:
     result, what = certificate.headline, "capped risk" if certificate.settings.m_d else "capped physics risk"
     if not math.isfinite(result.value):
-        return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute."
-    sentence = (
+        return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute, and says nothing."
+    return (
         f"With probability **{fmt.confidence(certificate.settings.delta)}**, the "
-        f"{'network' if result.noisy else 'noiseless network'}'s {what} is at most **{fmt.bound(result.value)}**"
+        f"{'network' if result.noisy else 'noiseless network'}'s {what} is at most **{fmt.bound(result.value)}**."
+        f"{_says_nothing(result)}"
     )
-    if result.value >= certificate.constant_risk:
-        return f"{sentence}, which is no better than **{certificate.constant_name}**."
-    return f"{sentence}."
+
+
+def quoted(result: Result) -> str:
+    """A bound's value, for a sentence."""
+    return result.flags.worded(fmt.bound(result.value))
+
+
+def key(certificate: Certificate) -> str:
+    """What the signs beside its bounds mean."""
+    return flags.key(result.flags for result in certificate.results.values())
+
+
+def against_baseline(certificate: Certificate) -> str:
+    return baseline.sentence(found) if (found := baseline.compare(certificate)) else ""
 
 
 def no_gradient_bounds(certificate: Certificate) -> str:
@@ -58,12 +80,10 @@ def at_points(certificate: Certificate) -> str:
 def accuracy(certificate: Certificate) -> str:
     measured, bound, names = certificate.measurement, certificate.solution_bound, certificate.problem.fields
     if bound and bound.measured is not None:
-        fails = bool(bound.points_above_caps)
-        return (
-            f"The typical error in {names[0]} is **{fmt.number(bound.measured, 2)}**. "
-            f"Residuals alone, with no labels, {'would ' if fails else ''}bound it by **{fmt.bound(bound.value)}**"
-            + (", but some pass their caps." if fails else ".")
-        )
+        error = f"With weight noise, the typical error in {names[0]} is **{fmt.number(bound.measured, 2)}**."
+        if bound.value is None:
+            return f"{error} Residuals alone give no bound on it here."
+        return f"{error} Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
     if measured.relative_l2_error is None:
         return "With no exact solution or observations, only the residual shows the quality."
     # Around 1,000 K even a constant has a small relative error.
@@ -71,7 +91,8 @@ def accuracy(certificate: Certificate) -> str:
     beside = "" if share is None else f", and **{fmt.number(share, 2)}** of its variation"
     error = f"**{fmt.number(measured.relative_l2_error, 2)}**"
     size = f"{error} of the size of {names[0]}" if len(names) == 1 else f"at most {error} of a field's size"
-    return f"The L2 error{' on the test observations' if certificate.data_file else ''} is {size}{beside}."
+    where = " on the test observations" if certificate.data_file else ""
+    return f"For {certificate.network_name(noisy=True)}, the L2 error{where} is {size}{beside}."
 
 
 def worst(fields: Fields) -> str:
@@ -140,6 +161,7 @@ def split_of_bound(certificate: Certificate) -> str:
     return (
         f"The {result.bound.label} bound of **{fmt.bound(result.value)}** is a measured risk of "
         f"**{fmt.number(result.empirical_risk)}** plus a gap of **{fmt.bound(result.value - result.empirical_risk)}**."
+        f"{_says_nothing(result)}"
     )
 
 
@@ -168,7 +190,8 @@ def _where(at: Settings) -> str:
 
 
 def _training(certificate: Certificate) -> list[str]:
-    objective, trained_at, at = certificate.posterior.objective, certificate.posterior.trained_at, certificate.settings
+    weights = certificate.headline.weights if certificate.headline.weights.objective else certificate.posterior
+    objective, trained_at, at = weights.objective, weights.trained_at, certificate.settings
     if not (objective and trained_at):
         return ["The posterior is over the unknowns alone, and the weights keep their prior."]
     elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with other caps, thresholds or constants"
@@ -238,5 +261,5 @@ def changes(pinned: Certificate, now: Certificate) -> str:
     ]
     if not changed:
         return "Pinned. Now move a control, and the pinned bounds stay on the chart."
-    values = f"{fmt.bound(pinned.headline.value)} to {fmt.bound(now.headline.value)}"
+    values = f"{quoted(pinned.headline)} to {quoted(now.headline)}"
     return f"Since the pin: {'; '.join(changed)}. The headline went from {values}."

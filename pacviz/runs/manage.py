@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
+from pacviz.common.flags import Flags
 from pacviz.records.attempt import Attempt
 from pacviz.runs import format1
 from pacviz.runs.runfile import Issued, Run, RunFile, read_run
@@ -41,7 +42,10 @@ def _standing(issued: Issued, attempts: list[Attempt]) -> str:
 
 def standing_of_result(report: dict[str, Any]) -> str:
     """Only a run's list of certificates says "certified", since that asks the ledger."""
-    return "fresh split" if report["fresh"] else str(report["standing"])
+    if report["fresh"]:
+        return "fresh split"
+    # Earlier releases called any run at its default settings fixed in advance.
+    return str(report["standing"]) if "baseline" in report else "exploratory"
 
 
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
@@ -52,8 +56,9 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
             attempts = workspace.ledger.read()
 
     def headline(report: dict[str, Any]) -> dict[str, Any]:
-        value = report["bounds"][report["bound"]]["value"]
-        return {name: report[name] for name in ("bound", "delta", "sigma", "m_d", "fresh")} | {"value": value}
+        bound, names = report["bounds"][report["bound"]], ("bound", "delta", "sigma", "m_d", "fresh", "labels_spent")
+        flags = {name: bound.get(name) for name in Flags._fields}  # null in an earlier release's result
+        return {name: report[name] for name in names} | {"value": bound["value"]} | flags
 
     return {
         "name": run.name,

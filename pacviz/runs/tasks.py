@@ -74,9 +74,11 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
         if not run.result:
             changed = {"settings": chosen, "result": content, "progress": "bounded", "error": ""}
         elif certificate.chosen == run.settings and (
-            run.result["fresh"] or content["bounds"].keys() - run.result["bounds"].keys()
+            run.result["fresh"]
+            or content["bounds"].keys() - run.result["bounds"].keys()
+            or (content.keys() - run.result.keys() and not opened.workspace.library.is_bundled(run))
         ):
-            changed = {"result": content}  # the usual split's, and with the bounds that were added since
+            changed = {"result": content}  # the usual split's, and with the bounds and fields that were added since
         seed = certificate.posterior.split_seed
         if seed and seed not in (issued.split_seed for issued in run.certificates):
             issued = Issued(date=datetime.now(UTC), split_seed=seed, report=content)

@@ -97,7 +97,7 @@ def tabulate(request: Tabulate, bench: Bench) -> Outcome:
     measured = measure_network(replace(request.like, posterior=posterior), bench)
     tests = {name: summary.histogram for name, summary in measured.test.items()}
     return Outcome(
-        at_posterior=vars(at_prior.moved(measured, posterior.kl).statistics),
+        at_posterior=vars(at_prior.moved(measured, posterior.kl(request.like.prior, request.like.sigma)).statistics),
         at_prior=vars(at_prior.statistics),
         test_risks={name: test.mean() for name, test in tests.items()},
         test_risk=capped_means(tests.values(), at_prior.caps).sum(),

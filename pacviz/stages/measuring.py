@@ -1,15 +1,11 @@
 """The stages that measure a network on the posterior and test splits."""
 
-from typing import Any
-
 import numpy as np
 
 from pacviz.common.errors import NotFiniteError
-from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, at_each, beside, centre
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
-from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import sample, with_exact_labels
 from pacviz.records.histogram import pack
@@ -22,14 +18,8 @@ from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
 
 
 def measure_constant(request: MeasureConstant, _: Bench) -> ConstantRisk:
-    scaling, risk = request.prior.scaling, 0.0
-    for name in request.test.losses:
-        equation, points = request.test.equation(name, scaling), request.test.points(name)
-        values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
-        for term in equation.terms:
-            values[term] = np.full(len(points), 0 if any(term.order) else scaling.offsets[term.field])
-        risk += np.mean(evaluate(equation.residual, values) ** 2) / scaling.losses[name]
-    return ConstantRisk(risk=risk)
+    test, scaling = request.test, request.prior.scaling
+    return ConstantRisk(risk=sum(test.constant_losses(name, scaling).mean() for name in test.losses))
 
 
 def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float | None]:

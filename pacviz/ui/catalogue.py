@@ -83,7 +83,10 @@ def _default_sigma(run: Records) -> float:
 
 
 def default_headline(run: Records) -> str:
-    return run.setup.default_settings.bound
+    """The paper's network opens on the paper's own bound. Under its cap of 100, `capped` can be far looser."""
+    setup = run.setup
+    in_paper = setup.experiment.preset == "paper" and not setup.is_family and not SOBOLEV.why_not(setup)
+    return SOBOLEV.name if in_paper else setup.default_settings.bound
 
 
 def _slider(label: str, steps: Iterable[float], default: float, about: str) -> Control:

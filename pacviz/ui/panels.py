@@ -8,6 +8,7 @@ import streamlit as st
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import choices
 from pacviz.certificate.as_json import report
+from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence
 from pacviz.certificate.caveats import caveats as caveats_of
 from pacviz.certificate.certificate import Certificate
@@ -16,6 +17,11 @@ from pacviz.report import exports, learning, tables, wording
 from pacviz.runs import tasks
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
+
+
+def alerts(certificate: Certificate) -> None:
+    """What must stand beside the headline."""
+    elements.warnings(alerts_of(certificate))
 
 
 def standing(certificate: Certificate) -> None:
@@ -123,7 +129,7 @@ def unmeasured(view: View) -> None:
 def caveats(certificate: Certificate) -> None:
     """Warnings stand in the open, and the rest is one click away."""
     items = caveats_of(certificate, certificate.headline)
-    elements.warnings([*certificate.data_warnings, *(item.text for item in items if item.warning)])
+    elements.warnings([*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)])
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:
             elements.html(f"<ul>{''.join(f'<li>{tables.html_text(item.text)}</li>' for item in items)}</ul>")

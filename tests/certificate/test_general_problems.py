@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import build, choices
 from pacviz.certificate.as_json import read_settings, report
 from pacviz.certificate.caveats import caveats
@@ -37,7 +36,7 @@ def hole():
 
 def test_caveats_say_what_was_sampled(hole):
     certificate = hole[1]
-    tags = {name: {c.tag: c.text for c in caveats(certificate, certificate.results[name])} for name in BOUNDS}
+    tags = {name: {c.tag: c.text for c in caveats(certificate, result)} for name, result in certificate.results.items()}
     assert "rim in s), not in arc length" in tags["capped"]["uniform in the curve's variable"]
     assert "p, q, d is not convex" in tags["sobolev"]["region not convex"]
     assert "region not convex" not in tags["capped"]

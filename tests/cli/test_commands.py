@@ -28,7 +28,7 @@ def test_certify_prints_the_contracts_fields():
         1e-6,
         300,
     ]
-    assert list(report["bounds"]) == list(BOUNDS)
+    assert list(report["bounds"]) == [name for name in BOUNDS if name != "gibbs"]
     for name, bound in report["bounds"].items():
         assert {"value", "value_at_prior", "empirical_risk", "test_risk", "kl", "caveats"} <= bound.keys()
         assert bound["value"] > bound["test_risk"] > bound["standard_error"]
@@ -46,7 +46,7 @@ def test_a_report_is_also_a_settings_file(tmp_path):
 def test_the_table_lists_every_bound():
     code, out, _ = command("certify", "convection")
     assert code == 0
-    assert all(name in out for name in [*BOUNDS, "With probability 95%", "caps"])
+    assert all(name in out for name in [*BOUNDS.keys() - {"gibbs"}, "With probability 95%", "caps"])
     assert re.search(r"held_out +9\.98e-14 ", out)
 
 

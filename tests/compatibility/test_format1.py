@@ -1,6 +1,13 @@
 """What release b8abf57 computed, stored and linked to still works, through public interfaces only.
 
 Later releases may add bounds and fields, and reword sentences, so only recorded fields and numbers are compared.
+These claims of that release were wrong, and are corrected:
+
+- No run of its own is "fixed in advance", since its seed was watched while the method was tuned.
+- The solution's error has no bound where a residual passes its cap.
+- With the `paper` preset, KL is that of the centre as rounded to float32. Its stored certificates keep theirs.
+- With the `paper` preset, a bound that pays KL takes the best default posterior, and `capped` divides δ by 3 for that.
+  A certificate has one posterior, so this leaves it alone.
 """
 
 import csv
@@ -14,6 +21,12 @@ from pathlib import Path
 import pytest
 
 import pacviz
+from pacviz.bounds.protocol import Distribution
+from pacviz.certificate import rivals
+from pacviz.certificate.choices import default_posterior
+from pacviz.certificate.records import Records
+from pacviz.records.weights import Posterior
+from tests.conftest import bundled
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 FORMAT1 = Path(__file__).with_name("format1")
@@ -59,9 +72,29 @@ def old_cache(cache):
         archive.extractall(cache)
 
 
+@pytest.fixture
+def paper_preset_as_released(monkeypatch):
+    """With its two corrections undone, every number must be the same. tests/certificate/test_claims.py tests those."""
+    monkeypatch.setattr(Posterior, "kl", lambda self, *_: self.unrounded_kl)
+    monkeypatch.setattr(rivals, "_defaults", lambda _: [])
+
+
+def exploratory(then):
+    return json.loads(json.dumps(then).replace('"fixed in advance"', '"exploratory"'))
+
+
+def as_corrected(then, now):
+    if now["solution_error"] and now["solution_error"]["bound"] is None:
+        assert "under its cap" in now["solution_error"]["why_not"]
+        then = then | {"solution_error": then["solution_error"] | {"bound": None}}
+    return exploratory(then)
+
+
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("problem", ["wave", "reaction", "convection"])
-def test_the_bundled_runs_give_the_same_bounds(problem, preset):
+def test_the_bundled_runs_give_the_same_bounds(problem, preset, request):
+    if preset == "paper":
+        request.getfixturevalue("paper_preset_as_released")
     cases = [case for case in GRID["cases"] if case["settings"].items() >= {("problem", problem), ("preset", preset)}]
     assert len(cases) >= 25
     for case in cases:
@@ -71,12 +104,37 @@ def test_the_bundled_runs_give_the_same_bounds(problem, preset):
             "solution_error": {"bound": case["solution_error"]},
             "bounds": {name: dict(zip(GRID["columns"], row, strict=True)) for name, row in case["bounds"].items()},
         }
-        assert_same(pacviz.certify(settings=case["settings"], progress=no_training), expected, str(case["settings"]))
+        now = pacviz.certify(settings=case["settings"], progress=no_training)
+        assert_same(now, as_corrected(expected, now), str(case["settings"]))
+        assert case is not cases[0] or now["solution_error"]["bound"]
 
 
+@pytest.mark.parametrize(
+    ("problem", "capped_then", "capped_now"),
+    [("wave", 0.4776, 0.4844), ("reaction", 0.04735, 0.0293), ("convection", 0.06188, 0.0609)],
+)
+def test_how_far_the_corrections_move_the_paper_preset(problem, capped_then, capped_now):
+    then = next(case for case in GRID["cases"] if case["settings"] == {"problem": problem, "preset": "paper"})["bounds"]
+    now = pacviz.certify(problem, preset="paper", progress=no_training)["bounds"]
+    assert (then["capped"][0], now["capped"]["value"]) == pytest.approx((capped_then, capped_now), rel=2e-3)
+    for name in then.keys() - {"capped"}:
+        assert now[name]["value"] == pytest.approx(then[name][0], rel=3e-4)
+
+
+@pytest.mark.usefixtures("paper_preset_as_released")
 def test_a_settings_file_written_by_hand_gives_every_field_of_the_report():
-    printed = command("certify", "--settings", FORMAT1 / "by-hand.json", "--json")
-    assert_same(json.loads(printed), recorded("report"))
+    now = pacviz.certify(settings=FORMAT1 / "by-hand.json")
+    printed = json.loads(command("certify", "--settings", FORMAT1 / "by-hand.json", "--json"))
+    assert printed.keys() == now.keys() and printed["losses"] == now["losses"]
+    assert_same(now, as_corrected(recorded("report"), now))
+
+
+def test_a_stored_certificate_keeps_its_unrounded_kl(monkeypatch):
+    records = bundled("reaction", "paper").records
+    stored = records.posterior(default_posterior(records, 30_000)).model_copy(update={"inherited_digest": "old"})
+    monkeypatch.setattr(Records, "posterior", lambda *_: stored)
+    assert records.kl(Distribution(split_seed="issued"), 1e-6) == stored.unrounded_kl
+    assert records.kl(Distribution(), 1e-6) == pytest.approx(1.016 * stored.unrounded_kl, rel=1e-3)
 
 
 def test_a_sweep_file_gives_the_same_columns_and_bounds(tmp_path):
@@ -96,7 +154,7 @@ def test_a_sweep_file_gives_the_same_columns_and_bounds(tmp_path):
 @pytest.mark.parametrize("name", RESULTS)
 def test_an_old_result_is_reproduced_without_training(name):
     report = pacviz.certify(settings=FORMAT1 / "results" / f"{name}.json", progress=no_training)
-    assert_same(report, recorded(f"results/{name}"))
+    assert_same(report, as_corrected(recorded(f"results/{name}"), report))
 
 
 @pytest.mark.usefixtures("old_cache")

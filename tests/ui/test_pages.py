@@ -10,6 +10,7 @@ import pytest
 import pacviz
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
+from pacviz.common.flags import Flags
 from pacviz.report import lessons
 from pacviz.runs import jobs
 from pacviz.ui import server
@@ -84,7 +85,8 @@ def test_extreme_settings_need_no_training(page, link):
     check_charts(app, EXPECTED[page][1])
     shown, wanted = app.session_state["shell"]["view"].certificate, {k: v for k, v in link.items() if k != "along"}
     report = pacviz.certify(settings=wanted)
-    assert shown.headline.value == report["bounds"][report["bound"]]["value"]
+    assert shown.chosen.bound == wanted.get("bound", "sobolev" if link.get("preset") == "paper" else "capped")
+    assert shown.headline.value == report["bounds"][shown.chosen.bound]["value"]
     for figure in charts(app):  # a line of gaps would pass the schema, and draw nothing
         drawn = [trace for trace in figure["data"] if "z" in trace or (any(trace["x"]) and any(trace["y"]))]
         assert drawn and all(None not in trace["y"] for trace in drawn if trace["name"] in LABELS)
@@ -145,11 +147,12 @@ def test_each_of_the_papers_tables_shows_its_own_figures(number):
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
-    app = visit(problem="Wave")
+    assert "no longer optimal" in words(slide(visit(problem="Wave"), sigma="1e-5"))
+    app = visit(problem="Growth")
     first = words(app)
     assert "fixed in advance" in first
     slide(app, sigma="1e-5")
-    assert "exploratory" in words(app) and "no longer optimal" in words(app)
+    assert "exploratory" in words(app)
     assert jobs.active_jobs() == []
     assert words(ran(button(app, "Reset").click())) == first
 
@@ -162,10 +165,21 @@ def test_every_page_works_with_held_out_as_the_headline(page):
         assert fmt.bound(pacviz.certify("wave")["bounds"]["held_out"]["value"]) in words(app)
 
 
+@pytest.mark.parametrize("page", ["overview", "bounds", "coefficients", "train"])
+def test_caps_that_hide_the_risk_are_warned_of_once(page):
+    text = words(visit(page, problem="Growth", m_d="3"))
+    assert "says nothing" in text and text.count("The caps hide 95%") == 1
+
+
+def test_the_solution_page_states_no_bound_whose_condition_fails():
+    text = words(visit("solution", problem="Wave", preset="Paper", sigma="0.01"))
+    assert "is not stated" in text and "holds with probability" not in text
+
+
 def test_a_pin_says_what_changed():
     app = ran(button(visit(problem="Wave"), "Pin").click())
     slide(app, m_d="300")
-    assert "m_d 30,000 → 300" in app.session_state["shown"][2].reading
+    assert "m_d 30,000 → 300" in next(item.reading for item in app.session_state["shown"] if not isinstance(item, str))
     assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
 
 
@@ -211,7 +225,8 @@ def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
             return r"[\d., ×⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+"
         bound = report["bounds"][match[1]]
         return {
-            "value": fmt.bound(bound["value"]),
+            "value": re.escape(Flags.of(bound).worded(fmt.bound(bound["value"]))),
+            "labels": f"{bound['labels_spent']:,}",
             "gap": fmt.bound(bound["value"] - bound["empirical_risk"]),
             "ratio": fmt.ratio(bound["value"] / bound["test_risk"]),
             "test_risk": fmt.number(bound["test_risk"]),

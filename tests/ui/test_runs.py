@@ -189,4 +189,5 @@ def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
 def test_a_trained_example_opens_at_its_own_default_sigma():
     app = ran(visit("problem").selectbox(key="example").set_value("poisson-disk"))
     assert app.session_state["problem"] == "Poisson on a disk"
-    assert app.session_state["shell"]["view"].certificate.untouched
+    view = app.session_state["shell"]["view"]
+    assert view.certificate.settings.sigma == view.records.default_sigma

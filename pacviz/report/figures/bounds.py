@@ -1,7 +1,9 @@
 """The bounds side by side, taken apart, and over the range of a control."""
 
 import math
-from collections.abc import Iterable
+import statistics
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,10 +11,11 @@ import numpy as np
 
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
-from pacviz.certificate.whatif import WhatIf
+from pacviz.certificate.whatif import Curve, WhatIf
 from pacviz.common import formatting as fmt
+from pacviz.common.flags import Flags
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, Spec, axis, bound_colour, dots, figure, line, room_for, rule
+from pacviz.report.figures.style import Figure, Spec, axis, bound_colour, dots, figure, line, room_for
 
 KNOB_TITLES = {
     "delta": "δ, the chance of failure",
@@ -21,7 +24,7 @@ KNOB_TITLES = {
     "threshold_factor": "multiplier on every threshold",
 }
 _KNOB_NAMES = {"delta": "δ", "sigma": "σ", "m_d": "the number of observations", "threshold_factor": "the thresholds"}
-_SAME_AXIS = 30  # a constant network this many times above the bounds, or fewer, shares their axis
+_SAME_AXIS = 30  # a constant network further than this many times from the bounds is drawn at the edge
 
 
 def _heading(text: str, row: float) -> Spec:
@@ -45,11 +48,34 @@ def _value_marks(result: Result, row: int) -> tuple[Spec, Spec]:
     colour, finite = bound_colour(result.bound), math.isfinite(result.value)
     end = result.value if finite else result.test_risk
     bar = {"type": "line", "layer": "below", "x0": result.test_risk, "x1": end, "y0": row, "y1": row}
-    dot = dots("bound", [end], [row], colour, size=15 if finite else 0, showlegend=False, cliponaxis=False) | {
+    look = {"size": 15 if finite else 0, "symbol": "circle-open" if result.why_nothing else "circle"}
+    remarks = [
+        result.bound.about,
+        *(textwrap.wrap(f"It says nothing: {why}.", 60) if (why := result.why_nothing) else ()),
+    ]
+    dot: Spec = dots(result.flags.worded("bound"), [end], [row], colour, showlegend=False, cliponaxis=False) | {
         "meta": {"rows": [result.bound.label], "x": [end if finite else fmt.VACUOUS]},
-        "hovertemplate": f"{fmt.ratio(result.tightness)} its test risk<br>{result.bound.about}<extra></extra>",
+        "hovertemplate": f"{fmt.ratio(result.tightness)} its test risk<br>{'<br>'.join(remarks)}<extra></extra>",
     }
-    return bar | {"line": {"color": colour, "width": 5}}, dot
+    dot["marker"] |= look | {"line": {"width": 2.5 if result.why_nothing else 0}}
+    return bar | {"line": {"color": colour, "width": 5}, "opacity": 0.3 if result.why_nothing else 1}, dot
+
+
+def _yardsticks(certificate: Certificate, rows: dict[str, int], low: float, high: float) -> list[Spec]:
+    """The constant network's risk under each bound's own caps. One that is far off is an arrow at the edge."""
+    results, margin = certificate.results.values(), max(high / low, 1.2) ** 0.08
+    risks, labels = np.array([each.constant_risk for each in results]), [each.bound.label for each in results]
+    under, over = risks < low / _SAME_AXIS, risks > high * _SAME_AXIS
+    near = risks[~(under | over)]
+    places = np.where(under, near.min(initial=low) / margin, np.where(over, near.max(initial=high) * margin, risks))
+    name = f"{certificate.constant_name}, under the same caps"
+    marks = dots(name, places, rows.values(), style.INK, size=11, cliponaxis=False, showlegend=False)
+    symbols = np.where(under, "triangle-left-open", np.where(over, "triangle-right-open", "line-ns-open"))
+    marks["marker"] |= {"symbol": symbols.tolist(), "line": {"width": 1.5}}
+    marks |= {"meta": {"rows": labels, "x": risks.tolist()}, "hovertemplate": [fmt.number(risk, 2) for risk in risks]}
+    listed = dots(name, [math.nan], [math.nan], style.INK, symbol=statistics.mode(symbols.tolist()))
+    listed["marker"]["line"] = {"width": 1.5}
+    return [marks, listed]
 
 
 def _column(certificate: Certificate, rows: dict[str, int], cells: list[str], **place: object) -> Spec:
@@ -62,7 +88,7 @@ def _column(certificate: Certificate, rows: dict[str, int], cells: list[str], **
 
 def overview(certificate: Certificate, pinned: Certificate | None = None) -> Figure:
     """A row per bound, from its test risk to its value."""
-    results, reference, (rows, notes) = certificate.results, certificate.constant_risk, _rows(certificate)
+    results, (rows, notes) = certificate.results, _rows(certificate)
     labels = [f"{each.bound.label} †" if each.bound.constant else each.bound.label for each in results.values()]
     shown, hover = [result.test_risk for result in results.values()], "%{x:.3g}"
     tests = dots("test risk", shown, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=hover)
@@ -80,23 +106,14 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         shown += values
 
     low, high = max(min(shown), 1e-300), min(max(shown), 1e250) or 1e-300
-    broken = reference > _SAME_AXIS * high
-    high = high if broken else max(high, reference)
-    mark = {"name": f"{certificate.constant_name}, whose risk is {fmt.number(reference, 2)}", "showlegend": True}
-    shapes.append(rule("x", reference, colour=style.INK, dash="dash") | mark | {"xref": "x2" if broken else "x"})
+    traces += _yardsticks(certificate, rows, low, high)
     shapes.append(room_for("x", high * max(high / low, 1.2) ** 0.03))
-    x = axis("risk", log=True, domain=[0, 0.86 if broken else 1], nticks=6)
+    x = axis("risk", log=True, nticks=6)
     y = _column(certificate, rows, labels)
     layout: Spec = {"legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}}
-    numbers = [fmt.bound(result.value) for result in results.values()]
+    numbers = [result.flags.signed(fmt.bound(result.value)) for result in results.values()]
     layout["yaxis2"] = _column(certificate, rows, numbers, overlaying="y", side="right", anchor="free", position=1)
     traces.append(dots("", [], [], style.INK, yaxis="y2", showlegend=False))  # an axis with no trace is not drawn
-    if broken:
-        layout["xaxis2"] = axis("", domain=[0.88, 1], range=[0, 1.05 * reference], visible=False, fixedrange=True)
-        unseen = dots(certificate.constant_name, [reference], [1], style.INK, size=0, showlegend=False, opacity=0)
-        traces.append(unseen | {"xaxis": "x2", "meta": {"rows": [""]}})
-        place = {"xref": "paper", "yref": "paper", "x": 0.87, "xanchor": "left", "y": 0, "yanchor": "bottom"}
-        notes.append({"text": "//", "showarrow": False, **place})
     title, height = "Every bound, beside the risk that it bounds", 375 if len(results) > 3 else 240
     return figure(title, traces, x, y, height=height, shapes=shapes, annotations=notes, showlegend=True, **layout)
 
@@ -134,9 +151,10 @@ def gap_shares(certificate: Certificate) -> Figure:
 def prior_and_posterior(certificate: Certificate) -> Figure:
     """Here even a Poincaré bound is evaluated at the posterior, which shows why it is otherwise left at the prior."""
     result, colour = certificate.headline, bound_colour(certificate.headline.bound)
-    both = [replace(result, evidence=evidence) for evidence in (result.at_prior, certificate.evidence)]
+    trained = result.evidence if result.weights.objective else certificate.evidence
+    both = [result.untaught, replace(result, evidence=trained)]
     names = ("prior, U(π)", "posterior, U(ρ)")
-    rows = [f"{name}<br>{fmt.bound(each.value)}" for name, each in zip(names, both, strict=True)]
+    rows = [f"{name}<br>{each.flags.signed(fmt.bound(each.value))}" for name, each in zip(names, both, strict=True)]
     amounts = {
         "empirical risk": ([each.empirical_risk for each in both], style.GREY),
         "confidence": ([each.value - each.price_of_kl - each.empirical_risk for each in both], colour),
@@ -146,16 +164,24 @@ def prior_and_posterior(certificate: Certificate) -> Figure:
     return _stacked("Before and after learning from the sample", traces, axis("risk", nticks=5), 260)
 
 
+def _flagged(curves: list[Curve]) -> Iterator[Spec]:
+    """A mark on each step at which a bound says nothing, and another where its constant was exceeded."""
+    points = [point for curve in curves for point in zip(curve.steps, curve.values, curve.flags, strict=True)]
+    for k, (name, symbol) in enumerate(zip(Flags(True, True).words, ("x-thin-open", "triangle-up-open"), strict=True)):
+        if marked := [(step, value) for step, value, flags in points if flags[k]]:
+            steps, values = zip(*marked, strict=True)
+            yield dots(name, steps, values, style.INK, size=7, symbol=symbol, opacity=0.7, hoverinfo="skip")
+
+
 def what_if(
     found: WhatIf,
     other: WhatIf | None = None,
     other_name: str = "",
-    reference: tuple[str, float] | None = None,
     relative: bool = False,
 ) -> Figure:
     """`other` is drawn dashed: the pinned settings, or the other source of constants."""
     if relative:
-        found, other, reference = found.relative(), other.relative() if other else None, None
+        found, other = found.relative(), other.relative() if other else None
     traces, tests = [], {}
     for bound, curve in found.curves.items():
         colour, unlisted = bound_colour(bound), {"legendgroup": bound.name, "showlegend": False}
@@ -172,9 +198,7 @@ def what_if(
     x = axis(KNOB_TITLES[found.knob], log=True, dtick=1)
     y = axis("bound ÷ test risk" if relative else "bound", log=True, nticks=6)
     shapes = [style.current(found.current)]
-    if reference and max(curve.values.max() for curve in found.curves.values()) * _SAME_AXIS > reference[1]:
-        shapes.append(rule("y", reference[1], reference[0], dash="dash", side="start"))
-        shapes.append(room_for("y", 2.5 * reference[1]))
+    traces += _flagged([*found.curves.values(), *(other.curves.values() if other else ())])
     traces += tests.values()
     return figure(
         f"What if {_KNOB_NAMES[found.knob]} were different?",

@@ -9,6 +9,7 @@ from pacviz.bounds import comparators
 from pacviz.bounds.gaps import Array
 from pacviz.certificate.families import Families
 from pacviz.common import formatting as fmt
+from pacviz.common.flags import Flags
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, strands
 from pacviz.report.tables import Table
@@ -188,12 +189,15 @@ def cumulants(found: Families, loss: str) -> Figure:
 
 
 def families_table(found: Families, with_sobolev: bool) -> Table:
+    def row(label: str, value: float, exceeded: bool = False) -> list[str]:
+        return [label, fmt.bound(value), "; ".join(Flags(value >= found.cap, exceeded).words) or "conditional"]
+
     rows = [
-        [LOOKS[c.name][0], "–", c.objection] if c.objection else [LOOKS[c.name][0], fmt.bound(c.value), "conditional"]
+        [LOOKS[c.name][0], "–", c.objection] if c.objection else row(LOOKS[c.name][0], c.value)
         for c in found.candidates
     ]
     if with_sobolev:
-        rows.append(["Sobolev", fmt.bound(found.sobolev), "conditional"])
+        rows.append(row("Sobolev", found.sobolev, found.sobolev_exceeded))
     rows.append(["Test risk", fmt.number(found.test_risk), "measured"])
     muted = {index for index, candidate in enumerate(found.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

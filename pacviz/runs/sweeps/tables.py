@@ -8,6 +8,7 @@ import pandas as pd
 
 from pacviz.certificate.as_json import Report
 from pacviz.common import escaping
+from pacviz.common.flags import Flags
 from pacviz.common.formatting import divide, from_json
 from pacviz.runs.sweeps.grid import Cell
 
@@ -39,6 +40,9 @@ def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, 
             "ratio": divide(from_json(bound["value"]), bound["test_risk"]),
             **{column: report[column] for column in ("relative_l2_error", "prior_status")},
             **{f"{column}_used": report[column] for column in ("preset", "delta", "sigma", "m_d")},
+            # A result that an earlier release left in the folder lacks these.
+            **{column: bound.get(column) for column in (*Flags._fields, "labels_spent")},
+            **{column: report.get(column) for column in ("error_over_variation", "error_network")},
         }
         for name, bound in report["bounds"].items()
     ]
@@ -52,6 +56,9 @@ def summary_rows(rows: list[dict[str, Any]], columns: list[str]) -> list[dict[st
     summary = groups[_SUMMARISED].agg(["mean", "std"])
     summary.columns = [f"{name}_{'sd' if kind == 'std' else kind}" for name, kind in summary.columns]
     summary.insert(0, "runs", groups.size())
+    for name in Flags._fields:
+        summary[f"{name}_runs"] = groups[name].agg(lambda column: sum(map(bool, column)))
+    summary["labels_spent"] = groups["labels_spent"].first()
     # The choices as they were written: grouping would turn the 1 in [0.5, 1] into 1.0.
     summary = pd.concat(
         [groups.head(1)[[*columns, "bound"]].reset_index(drop=True), summary.reset_index(drop=True)], axis=1

@@ -1,0 +1,75 @@
+"""Whether a bound says anything: it must rule out something that its caps, or a network that learnt nothing, allow."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from pacviz.bounds.evidence import Evidence, capped_means
+from pacviz.bounds.protocol import Bound
+from pacviz.common.formatting import number
+from pacviz.common.model import Floats
+from pacviz.experiments.splits import Split
+from pacviz.problems.scales import Scaling
+from pacviz.records.histogram import Histogram, pack
+
+_BINS_PER_OCTAVE = 16
+_ALL_OCTAVES = 1_000  # a good network's caps lie far below these losses
+_ABOVE_ANY_CAP = 1e100  # for a residual that a constant leaves undefined
+
+
+@dataclass(frozen=True, eq=False)
+class ConstantNetwork:
+    """The yardstick: fields that stay at their offsets. It has no weights, so it is measured without a stage."""
+
+    name: str  # as an equation
+    losses: list[Histogram]  # on the test split
+
+    @classmethod
+    def on(cls, test: Split, scaling: Scaling) -> Self:
+        with np.errstate(all="ignore"):
+            losses = [np.fmin(test.constant_losses(name, scaling), _ABOVE_ANY_CAP) for name in test.losses]
+        packed = (pack(each, _BINS_PER_OCTAVE, octaves=_ALL_OCTAVES) for each in losses)
+        levels = zip(test.problem.fields, scaling.offsets, strict=True)
+        return cls(
+            ", ".join(f"{field} = {level:g}" for field, level in levels),
+            [Histogram.unpack(each, _BINS_PER_OCTAVE) for each in packed],
+        )
+
+    def risk(self, caps: Floats) -> float:
+        return _capped_risk(self, tuple(caps.tolist()))
+
+    def why_no_better(self, value: float, caps: Floats) -> str | None:
+        """A clause on why a bound under these caps says nothing, or None."""
+        if not math.isfinite(value):
+            return "it is too large to compute"
+        if value >= caps.sum():
+            return f"its caps add up to {number(caps.sum(), 2)}, so any network at all meets it"
+        if value >= (risk := self.risk(caps)):
+            hidden = value < self.risk(np.full(len(caps), np.inf))
+            caps_are = "caps so low that they cannot tell the two apart" if hidden else "the same caps"
+            return f"the constant {self.name} meets it too, scoring {number(risk, 2)} under {caps_are}"
+        return None
+
+
+@lru_cache(maxsize=2048)
+def _capped_risk(constant: ConstantNetwork, caps: tuple[float, ...]) -> float:
+    return float(capped_means(constant.losses, np.array(caps)).sum())
+
+
+def why_nothing(bound: Bound, evidence: Evidence, value: float, constant: ConstantNetwork) -> str | None:
+    """A clause that follows "It says nothing:", or None if the bound says something."""
+    caps = bound.caps(evidence)
+    reason = constant.why_no_better(value, caps)
+    if (
+        caps[-1] <= value < caps.sum()
+        and bound.chooses_cap(evidence)
+        and np.sum(bound.parts(evidence), 0)[-1] >= caps[-1]
+    ):
+        return (
+            f"the data loss's part reaches its cap of {number(caps[-1], 2)}, which was chosen from these same "
+            f"{evidence.settings.m_d:,} observations"
+        )
+    return reason
