@@ -28,9 +28,11 @@ def posterior() -> None:
     if later:
         row("close", later)
     ui.text(learning.bargain(certificate))
-    ui.table(learning.table(certificate))
-    ui.note(learning.SPREAD)
-    ui.note(learning.about_fan(certificate.problem))
+    numbers, notes = st.columns(2, gap="medium")
+    ui.table(learning.table(certificate), place=numbers)
+    with notes:
+        ui.note(learning.SPREAD)
+        ui.note(learning.about_fan(certificate.problem))
 
 
 if not view.setup.problem.unknowns:

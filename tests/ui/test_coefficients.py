@@ -81,7 +81,7 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
     peak = shading["x0"] + column * shading["dx"], shading["y0"] + row * shading["dy"]
     assert peak == pytest.approx(certificate.evidence.fit.posterior.mode)
     assert np.concatenate(trace(close, "true")).tolist() == [0.4, 2.2]
-    steps, risks = trace(falling, "uncapped test risk")
+    steps, risks = trace(falling, "test risk")
     assert risks[steps == 100] == pytest.approx(certificate.headline.uncapped_test_risk)
     assert risks[0] > 10 * trace(falling, "Gibbs")[1][0]
 

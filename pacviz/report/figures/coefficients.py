@@ -185,8 +185,8 @@ def falling(records: Records, at: Settings, found: WhatIf) -> Chart:
     tests = (records.measurement(default_posterior(records, m), at.sigma, m).test for m in map(int, steps))
     risks = [sum(summary.histogram.mean() for summary in test.values()) for test in tests]
     traces = [trace for trace in drawn["data"] if not trace["name"].startswith("test risk")]
-    traces.append(line("uncapped test risk", steps, risks, INK, dash="dot", width=2))
+    traces.append(line("test risk", steps, risks, INK, dash="dot", width=2))
     layout = drawn["layout"] | {"height": _HEIGHT, "meta": {"title": "The bound, as observations are added"}}
     layout["xaxis"] = layout["xaxis"] | {"range": [math.log10(steps[0]) - 0.1, math.log10(steps[-1]) + 0.1]}
     layout["yaxis"] = layout["yaxis"] | {"nticks": 4}
-    return Chart({"data": traces, "layout": layout}, "Where Gibbs is below the dotted line, its cap hides risk.")
+    return Chart({"data": traces, "layout": layout}, "The test risk is uncapped: a low cap can put a bound below it.")
