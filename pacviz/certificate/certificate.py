@@ -106,6 +106,12 @@ class Certificate:
         return coefficients_of(self.problem, self.prior, self.evidence.fit)
 
     @property
+    def true_values(self) -> dict[str, float]:
+        """Of the unknowns. They are known only where the labels were made from a solution."""
+        given = {} if self.data_file else self.problem.parameters
+        return {name: given[name] for name in self.problem.unknowns if name in given}
+
+    @property
     def labels_spent(self) -> int:
         return self.headline.labels_spent
 

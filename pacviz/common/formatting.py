@@ -1,6 +1,7 @@
 """Numbers as people read them. A bound is always rounded upward."""
 
 import math
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
@@ -67,6 +68,11 @@ def setting(delta: float, sigma: float, m_d: int | None, style: str = "page", sp
     labels = f", m_d = {m_d:,}" if m_d else ""
     labels += f" with {spent:,} labels spent in all" if spent > (m_d or 0) else ""
     return f"δ = {number(delta, style=style)}, σ = {number(sigma, 2, style=style)}{labels}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def divide(top: float, bottom: float) -> float:

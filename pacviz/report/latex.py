@@ -106,7 +106,7 @@ def _what_is_claimed(certificate: Certificate) -> list[str]:
     settings, withheld = wording.settings_of(certificate), wording.no_gradient_bounds(certificate)
     free = [result for result in certificate.results.values() if not result.bound.constant]
     sentences = [
-        text(f"{learning.listed(result.bound.label for result in free)}: {free[0].standing}."),
+        text(f"{fmt.listed(result.bound.label for result in free)}: {free[0].standing}."),
         "A residual jumps, so no gradient bound applies."
         if withheld
         else "The others are also conditional on estimated constants.",

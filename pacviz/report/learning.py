@@ -9,6 +9,7 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.unknowns import Coefficient
 from pacviz.common import formatting as fmt
+from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
 from pacviz.report.tables import Table
@@ -28,20 +29,8 @@ SPREAD = (
 )
 
 
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def names(problem: Problem) -> str:
     return listed(map(greek, problem.unknowns))
-
-
-def true_values(certificate: Certificate) -> dict[str, float]:
-    """Known only where the labels were made from a solution."""
-    problem = certificate.problem
-    given = {} if certificate.data_file else problem.parameters
-    return {name: given[name] for name in problem.unknowns if name in given}
 
 
 def _values(values: Iterable[tuple[str, float]]) -> str:
@@ -75,7 +64,7 @@ def estimates(certificate: Certificate) -> str:
     found = certificate.coefficients.items()
     values = listed(f"**{greek(name)} = {_estimate(each)}**".replace(" ", "\N{NO-BREAK SPACE}") for name, each in found)
     count = certificate.settings.m_d if certificate.evidence.fit else certificate.headline.prior_labels
-    truth = listed(f"{value:g}" for value in known.values()) if (known := true_values(certificate)) else ""
+    truth = listed(f"{value:g}" for value in known.values()) if (known := certificate.true_values) else ""
     if 0 < len(known) < len(found):
         truth = _values(known.items())
     return f"{_observations(certificate, count)} give {values}{truth and f' (truly {truth})'}."
@@ -143,7 +132,7 @@ def about_fan(problem: Problem) -> str:
 
 
 def table(certificate: Certificate) -> Table:
-    found, truth = certificate.coefficients, true_values(certificate)
+    found, truth = certificate.coefficients, certificate.true_values
     rows = {
         "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
         "Estimate": [_estimate(each) for each in found.values()],

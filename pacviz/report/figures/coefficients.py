@@ -10,13 +10,13 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import default_posterior
 from pacviz.certificate.records import Records
 from pacviz.certificate.whatif import WhatIf
+from pacviz.common.formatting import listed
 from pacviz.common.model import Floats
 from pacviz.problems.domain import Interval
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
 from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
-from pacviz.report import learning
 from pacviz.report.figures import bounds, style
 from pacviz.report.figures.fields import limits_of, place_text
 from pacviz.report.figures.style import GREY, INK, Chart, Figure, Spec, axis, dots, figure, line, strands
@@ -57,7 +57,7 @@ class Posterior:
         assert certificate.evidence.fit
         self.fit, unknowns = certificate.evidence.fit, certificate.problem.unknowns
         self.names, self.ranges = [greek(name) for name in unknowns], list(unknowns.values())
-        self.truth = [learning.true_values(certificate).get(name) for name in unknowns]
+        self.truth = [certificate.true_values.get(name) for name in unknowns]
         self.windows = [_window(self.fit, k, ends) for k, ends in enumerate(self.ranges)]
 
     def _interval(self, k: int) -> Floats:
@@ -101,10 +101,10 @@ class Posterior:
 
     def _title(self, shown: list[int]) -> str:
         times = dict.fromkeys(round(np.ptp(self.ranges[k]) / np.ptp(self.windows[k])) for k in shown)
-        names = learning.listed(self.names[k] for k in shown)
+        names = listed(self.names[k] for k in shown)
         if list(times) == [1]:
             return f"The estimate of {names}"
-        return f"{names}, enlarged {learning.listed(map(str, times))} times"
+        return f"{names}, enlarged {listed(map(str, times))} times"
 
     @staticmethod
     def _estimate(bars_x: Floats, bars_y: Floats | list[float], x: float, y: float) -> list[Spec]:
@@ -134,7 +134,7 @@ class Posterior:
     def whole_plane(self) -> Chart:
         (left, right), (bottom, top) = self.windows
         frame = line("close-up", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
-        drawn = self._plane(f"What is believed of {learning.listed(self.names)}", [*self._joint(), frame], self.ranges)
+        drawn = self._plane(f"What is believed of {listed(self.names)}", [*self._joint(), frame], self.ranges)
         return Chart(drawn, "The prior is even over the whole box. Shading is the posterior.")
 
     def close_plane(self) -> Chart:
