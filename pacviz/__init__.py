@@ -8,11 +8,21 @@ from typing import TYPE_CHECKING, Any
 from pacviz.common.errors import InputError
 
 if TYPE_CHECKING:
-    from pacviz.api import certify
-    from pacviz.bounds.comparators import comparator_bound, generic_bound
+    from pacviz.api.certifying import certify
+    from pacviz.api.results import figure, network, table
+    from pacviz.bounds.comparators import comparator_bound
+    from pacviz.bounds.generic import generic_bound
 
-__all__ = ["InputError", "certify", "comparator_bound", "generic_bound"]
-_HOMES = {"certify": "api", "comparator_bound": "bounds.comparators", "generic_bound": "bounds.comparators"}
+__version__ = "0.1.0"
+__all__ = ["InputError", "certify", "comparator_bound", "figure", "generic_bound", "network", "table"]
+_HOMES = {
+    "certify": "api.certifying",
+    "figure": "api.results",
+    "network": "api.results",
+    "table": "api.results",
+    "comparator_bound": "bounds.comparators",
+    "generic_bound": "bounds.generic",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -22,3 +32,8 @@ def __getattr__(name: str) -> Any:
     from importlib import import_module
 
     return getattr(import_module(f"pacviz.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """What a notebook offers to complete."""
+    return [*__all__, "__version__"]

@@ -6,20 +6,19 @@ After Hellström and Guedj, "Comparing Comparators in Generalization Bounds" (20
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from scipy.special import gammaln, logsumexp, xlog1py, xlogy
+from scipy.special import xlog1py, xlogy
 
 from pacviz.bounds.gaps import EPSILON, Array
-from pacviz.common.checks import number, one_of, whole_number
+from pacviz.common.checks import number, one_of, plain, whole_number
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
 from pacviz.settings import Delta
 
 Comparator = Callable[[Array, Array], Array]
 FORMS = ("high_probability", "fixed_t", "average", "envelope")
-MAX_GENERIC_N = 100_000
 
 
 def _log_ratio(old: Array, new: Array, change: Array) -> Array:
@@ -156,7 +155,7 @@ def bound(
 _AtLeastZero = "a finite number, at least 0"
 
 
-class _Inputs(Model):
+class Inputs(Model):
     empirical: Annotated[float, number("empirical", _AtLeastZero, lambda value: value >= 0)]
     kl: Annotated[float, number("kl", _AtLeastZero, lambda value: value >= 0)]
     n: Annotated[int, whole_number("n", 1, 10**12)]
@@ -201,41 +200,8 @@ def comparator_bound(
     for a posterior on one hypothesis. `form` may also be "fixed_t" (give t < 0), "average" (a bound in expectation,
     for no single run) or "envelope" (what no bound can beat; it is not a bound).
     """
-    given = _Inputs.checked(locals())
-    if reason := why_not(name, given.empirical, given.parameter, form, given.t):
+    given = Inputs.checked(plain(locals()))
+    if reason := why_not(given.name, given.empirical, given.parameter, given.form, given.t):
         raise InputError(reason)
-    return float(bound(name, given.empirical, given.kl, given.n, given.delta, given.parameter, form, given.t or -1))
-
-
-def log_upsilon(comparator: Comparator, n: int) -> float:
-    """ln sup_r E exp(nΔ(k/n, r)) for k ~ Binomial(n, r), on a grid of r that is refined around its best point."""
-    k = np.arange(n + 1.0)
-    log_choose = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-
-    def at(logit: float) -> float:
-        r = 1 / (1 + math.exp(-logit))
-        terms = log_choose + xlogy(k, r) + xlog1py(n - k, -r) + n * np.asarray(comparator(k / n, np.full(n + 1, r)))
-        return float(logsumexp(terms))
-
-    logits, best = np.sinh(np.linspace(-3.7, 3.7, 201)), -math.inf
-    for _ in range(8):
-        with np.errstate(all="ignore"):
-            values = np.array([at(logit) for logit in logits])
-        if np.isnan(values).any():
-            raise InputError("The comparator gave NaN. It must be defined for q in [0, 1] and p in (0, 1).")
-        peak = int(values.argmax())
-        best = max(best, values[peak])
-        logits = np.linspace(logits[max(peak - 1, 0)], logits[min(peak + 1, len(logits) - 1)], 11)
-    return best
-
-
-def generic_bound(comparator: Callable[[Any, Any], Any], *, empirical: float, kl: float, n: int, delta: float) -> float:
-    """The bound from any jointly convex comparator Δ(q, p) on NumPy arrays, for a loss in [0, 1].
-
-    Its Υ is found by a numerical search over the Bernoulli mean, at a cost in proportion to n.
-    """
-    given = _Inputs.checked({"empirical": empirical, "kl": kl, "n": n, "delta": delta})
-    if given.empirical > 1 or given.n > MAX_GENERIC_N:
-        raise InputError(f"The generic bound needs empirical ≤ 1 and n ≤ {MAX_GENERIC_N:,}, not {empirical} and {n}.")
-    budget = (given.kl + log_upsilon(comparator, given.n) - math.log(given.delta)) / given.n
-    return float(largest_within(comparator, given.empirical, budget, 1.0))
+    sample = given.empirical, given.kl, given.n, given.delta
+    return float(bound(given.name, *sample, given.parameter, given.form, given.t or -1))

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+import pacviz
 from pacviz.cli import output
 from pacviz.cli.runs import AsJson, runs, workspace
+from pacviz.common.errors import InputError, shorten
 
 cli = typer.Typer(
     help="PAC-Bayes bounds for physics-informed neural networks.",
@@ -20,6 +22,34 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Columns = Annotated[str | None, typer.Option(help="Which columns are x, t and u: x=pos,t=time,u=3.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pacviz {pacviz.__version__}")
+        raise typer.Exit
+
+
+@cli.callback()
+def options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _parameters(items: list[str]) -> dict[str, float]:
+    values = {}
+    for item in items:
+        name, _, value = (part.strip() for part in item.partition("="))
+        if name in values:
+            raise InputError(f"--parameter sets {shorten(name)} twice.")
+        try:
+            values[name] = float(value)
+        except ValueError:
+            raise InputError(f"--parameter takes a name and a number, as in k=2.5, not {shorten(item)}.") from None
+    return values
 
 
 @cli.command()
@@ -49,6 +79,9 @@ def certify(
     m_d: Annotated[
         int | None, typer.Option(help="How many observations to use. Default all, or 100 on growth and drift.")
     ] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Overrides one of the problem's. Repeat it for more.")
+    ] = None,
     observations: Annotated[Path | None, typer.Option(help="A file of measurements.")] = None,
     columns: Columns = None,
     orientation: Orientation = None,
@@ -64,14 +97,14 @@ def certify(
     as_json: AsJson = False,
 ) -> None:
     """Train what is missing, then print the bounds."""
-    from pacviz import api
+    from pacviz.api.progress import TerminalBars
 
     def confirm(notice: str) -> bool:
         listener.hide()
         return output.agreed(notice, "Spend them?", yes)
 
-    with output.ProgressBars() as listener:
-        report = api.certify(
+    with TerminalBars() as listener:
+        report = pacviz.certify(
             problem,
             run=run,
             preset=preset,
@@ -79,6 +112,7 @@ def certify(
             delta=delta,
             sigma=sigma,
             m_d=m_d,
+            parameters=_parameters(parameter or []),
             observations=observations,
             columns=columns,
             orientation=orientation,
@@ -144,9 +178,10 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of problems, presets, seeds and settings. Run it again to resume."""
+    from pacviz.api.progress import TerminalBars
     from pacviz.runs.sweeps import run_sweep
 
-    with output.ProgressBars() as listener:
+    with TerminalBars() as listener:
         result = run_sweep(file, out or Path(f"{file.stem}-results"), scheduler, device, listener)
     (output.print_json if as_json else output.print_sweep)(result)
     if result["failed"]:

@@ -1,6 +1,5 @@
 """What the commands print. Markup is off throughout, so that users' text stays text."""
 
-import contextlib
 import itertools
 import json
 import re
@@ -12,14 +11,11 @@ from typing import Any
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
 from rich.table import Table
 
 from pacviz.common import flags, formatting
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import VACUOUS, json_safe
-from pacviz.stages.progress import Progress
 
 
 def printable(text: str) -> str:
@@ -45,34 +41,6 @@ def _table(headings: Iterable[str], rows: Iterable[Iterable[str] | None], words:
 
 def _plain(value: float | str, digits: int = 3, up: bool = False) -> str:
     return value if isinstance(value, str) else formatting.number(value, digits, style="plain", up=up)
-
-
-class ProgressBars(contextlib.AbstractContextManager["ProgressBars"]):
-    """One bar per stage on standard error, or one line per stage where that is not a terminal."""
-
-    def __init__(self) -> None:
-        self.console = console = Console(stderr=True, markup=False, highlight=False)
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-        self.display = Bars(*columns, console=console, transient=True, disable=not console.is_terminal)
-        self.bars: dict[str, TaskID] = {}
-
-    def __call__(self, progress: Progress) -> None:
-        self.display.start()
-        if progress.stage not in self.bars:
-            for earlier in self.display.tasks:
-                self.display.update(earlier.id, completed=earlier.total)
-            self.bars[progress.stage] = self.display.add_task(progress.stage)
-            if not self.console.is_terminal:
-                self.console.print(f"{progress.stage}…")
-        self.display.update(self.bars[progress.stage], completed=progress.done, total=progress.total)
-
-    def __exit__(self, *_: object) -> None:
-        self.hide()
-
-    def hide(self) -> None:
-        """Until the next report, so that they do not draw over a question."""
-        if self.display.live.is_started:
-            self.display.stop()
 
 
 def agreed(notice: str, question: str, yes: bool) -> bool:

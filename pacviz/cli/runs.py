@@ -8,12 +8,14 @@ import typer
 
 from pacviz.cli import output
 from pacviz.common.errors import DeclinedError, InputError
-from pacviz.common.files import read_bytes, write_whole
+from pacviz.common.files import read_bytes, read_json, write_whole
 
 if TYPE_CHECKING:
     from pacviz.runs.workspace import Workspace
 
-runs = typer.Typer(help="List, export, import, rename and delete your runs.", invoke_without_command=True)
+runs = typer.Typer(
+    help="List, export, import, rename and delete your runs, or save a network.", invoke_without_command=True
+)
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Name = Annotated[str, typer.Argument(help="As `pacviz runs` lists it.")]
 
@@ -30,6 +32,13 @@ def _done(as_json: bool, name: str, sentence: str) -> None:
 
 def _is_run(file: Path) -> bool:
     return zipfile.is_zipfile(file) and zipfile.Path(file, "run.json").exists()
+
+
+def _write(file: Path, content: bytes) -> None:
+    try:
+        write_whole(file.absolute(), content, durable=True)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
 
 
 @runs.callback()
@@ -52,11 +61,32 @@ def export_run(name: Name, file: Path, as_json: AsJson = False) -> None:
     if file.is_file() and file.stat().st_size and not _is_run(file):
         raise InputError(f"{file} exists, and is not a run. Choose another name.")
     content = export(here := workspace(), here.library.named(name))
-    try:
-        write_whole(file.absolute(), content, durable=True)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
+    _write(file, content)
     _done(as_json, name, f"Exported {name} to {file} ({len(content) / 1e6:.1f} MB).")
+
+
+@runs.command("network")
+def save_network(
+    name: Name,
+    file: Path,
+    settings: Annotated[
+        Path | None, typer.Option(help="A result's JSON. With unknowns, its m_d and split decide their values.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save a run's network as safetensors, which load without pacviz."""
+    from pacviz.certificate.as_json import read_settings
+    from pacviz.runs import reopening
+
+    if file.is_file() and file.stat().st_size and not reopening.is_network_file(file):
+        raise InputError(f"{file} exists, and is not a network that pacviz saved. Choose another name.")
+    opened = (here := workspace()).open(here.library.named(name).id)
+    chosen = read_settings(read_json(settings))[1] if settings else opened.run.settings
+    reopening.allow_measuring(opened, lambda _: None)
+    _write(file, reopening.network_file(opened, chosen))
+    problem = opened.setup.problem
+    inputs, outputs = ", ".join(problem.coordinates), ", ".join(problem.fields)
+    _done(as_json, name, f"Saved the network of {name} to {file}. It takes {inputs} and gives {outputs}.")
 
 
 @runs.command("import")

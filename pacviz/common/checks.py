@@ -1,12 +1,26 @@
-"""Validators for pydantic fields, whose messages name the setting and what is allowed."""
+"""Checks of arguments and of pydantic fields, whose messages name the setting and what is allowed."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pydantic import BeforeValidator
 
 from pacviz.common.errors import InputError, shorten, unknown
+
+
+def plain(value: Any) -> Any:
+    """With Python's own numbers, lists and dicts in place of NumPy's, torch's and other containers."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
+
+
+def require(name: str, value: object, kinds: Any, allowed: str) -> None:
+    if not isinstance(value, kinds):
+        raise InputError(f"{name} must be {allowed}, not {shorten(value)}.")
 
 
 def number(name: str, allowed: str, holds: Callable[[float], bool], *, whole: bool = False) -> BeforeValidator:

@@ -32,7 +32,7 @@ class NotFiniteError(InputError):
 
 def shorten(value: object, limit: int = 60) -> str:
     """A user's value, quoted and cut to fit in a message."""
-    text = repr(value)
+    text = repr(value) if isinstance(value, str) else " ".join(repr(value).split())
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

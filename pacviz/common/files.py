@@ -20,8 +20,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
             with path.open("rb") as file:
                 if len(content := file.read(limit + 1)) <= limit:  # a pipe has no size beforehand
                     return content
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
     raise InputError(f"{path.name} is larger than the limit of {limit / 1e6:g} MB.")
 
 

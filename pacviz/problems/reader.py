@@ -1,5 +1,6 @@
 """Problem files: TOML in, a checked `Problem` out."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -44,7 +45,7 @@ def problem_source(name_or_path: str | Path) -> str:
     if name_or_path in BUILT_IN:
         return (data.FOLDER / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
     path = Path(name_or_path)
-    if path.suffix.lower() != ".toml" and not path.is_file():
+    if path.suffix.lower() != ".toml" and not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on a long name
         raise unknown("problem", str(name_or_path), [*BUILT_IN, "or a .toml file"])
     return read_text(path, limit=4 * MAX_FILE_LENGTH)
 

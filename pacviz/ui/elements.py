@@ -127,7 +127,7 @@ def facts(items: Iterable[tuple[str, str, str]]) -> None:
 
 def download(
     label: str,
-    content: str | bytes | Callable[[], str],
+    content: str | bytes | Callable[[], str | bytes],
     name: str,
     kind: str,
     key: str | None = None,

@@ -7,9 +7,11 @@ import streamlit as st
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import exports, latex
 from pacviz.report.lessons import Lesson
+from pacviz.runs import reopening
 from pacviz.ui import elements, panels
 from pacviz.ui.view import View
 
+_BINARY = "application/octet-stream"
 # The menu is filled only once it is open, which is too late for Streamlit to move the focus into it. A button also
 # drops the focus while it is disabled for its download.
 _TAKE_FOCUS = """<script>{
@@ -61,5 +63,7 @@ def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> 
             table = partial(latex.table, best.certificate)
             elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex", "text/plain")
             panels.report_download(best, "The certificate as JSON" if certified else "Settings and results as JSON")
+            network = partial(reopening.network_file, best.opened, best.settings)
+            elements.download("The network as safetensors", network, "pacviz-network.safetensors", _BINARY)
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
         st.html(_TAKE_FOCUS, unsafe_allow_javascript=True)

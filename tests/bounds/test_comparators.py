@@ -70,6 +70,29 @@ def test_the_generic_bound_recovers_the_named_ones(name):
     assert generic == pytest.approx(pacviz.comparator_bound(name, parameter=parameter, **common), rel=1e-9)
 
 
+@pytest.mark.parametrize("log", [math.log, np.log])
+@pytest.mark.parametrize("empirical", [0, 0.1, 1])
+def test_the_generic_bound_takes_the_textbook_kl(log, empirical):
+    common = {"empirical": empirical, "kl": np.float32(5), "n": np.int64(30), "delta": 0.05}
+    found = pacviz.generic_bound(lambda q, p: q * log(q / p) + (1 - q) * log((1 - q) / (1 - p)), **common)
+    assert found == pytest.approx(pacviz.comparator_bound("kl_exact_upsilon", **common), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("comparator", "message"),
+    [
+        ("kl", "a function of q and p"),
+        (lambda q: q, "must take q and p"),
+        (lambda q, p: None, "one real number"),
+        (lambda q, p: math.sqrt(p - q), "an error at q = 0.1"),
+        (lambda q, p: np.sqrt(p - q), "NaN"),
+    ],
+)
+def test_a_faulty_comparator_is_refused(comparator, message):
+    with pytest.raises(pacviz.InputError, match=message):
+        pacviz.generic_bound(comparator, empirical=0.1, kl=1, n=10, delta=0.05)
+
+
 def test_the_generic_bound_finds_an_interior_supremum():
     # For Δ = p − q, E exp(nΔ) = (e^r (1 − r + r/e))^n, which peaks at r = 1/(e − 1).
     r = 1 / (math.e - 1)

@@ -9,11 +9,12 @@ import threading
 import pytest
 from distributed import Client, LocalCluster
 
+import pacviz
 from pacviz.common.errors import InputError
 from pacviz.runs.sweeps import run_sweep
 from pacviz.runs.sweeps.grid import read_grid
 from tests.conftest import ROOT, SMALL
-from tests.helpers import close, computed, listed, wait_until
+from tests.helpers import TINY_SETTINGS, close, computed, listed, wait_until, write_rows
 
 GRID = f"""
 problem = "reaction"
@@ -29,6 +30,12 @@ delta = [0.05, 0.01]
 
 [[grid]]
 seed = 0
+observations = "rows.csv"
+columns = "t,x,u"
+delta = 0.1
+
+[[grid]]
+seed = 0
 m_d = 999  # more than there are, so this run fails
 """
 
@@ -36,6 +43,7 @@ m_d = 999  # more than there are, so this run fails
 @pytest.fixture
 def grid(tmp_path):
     (tmp_path / "grid.toml").write_text(GRID)
+    write_rows(tmp_path / "rows.csv", 40)
     return tmp_path / "grid.toml"
 
 
@@ -49,7 +57,11 @@ def table(grid, name, bound="capped"):
 
 
 def check(grid, result):
-    assert result["finished"] == 4
+    assert result["finished"] == 5
+    (observed,) = (row for row in table(grid, "results.csv") if row["observations"] == "rows.csv")
+    given = {"observations": grid.with_name("rows.csv"), "columns": "t,x,u", "delta": 0.1, "settings": TINY_SETTINGS}
+    assert float(observed["value"]) == pacviz.certify("reaction", **given)["bounds"]["capped"]["value"]
+    assert observed["m_d_used"] == "30"
     assert len(result["failed"]) == 1 and "m_d must be from 2 to 300" in result["failed"][0]
     for bound in ("capped", "held_out"):
         values = [float(row["value"]) for row in table(grid, "results.csv", bound) if row["delta"] == "0.05"]
@@ -58,7 +70,7 @@ def check(grid, result):
         assert (float(summary["value_mean"]), float(summary["value_sd"])) == close(
             (statistics.mean(values), statistics.stdev(values))
         )
-    assert sorted(listed()) == ["reaction", "reaction-seed-1"]
+    assert sorted(listed()) == ["reaction", "reaction-2", "reaction-seed-1"]
 
 
 @pytest.mark.trains
@@ -72,7 +84,7 @@ def test_a_sweep_shares_priors_survives_a_failure_and_resumes(grid):
         with pytest.raises(KeyboardInterrupt):
             sweep(grid, interrupt)
         check(grid, sweep(grid, seen.append))
-    assert (seen[0].done, seen[0].total, stages.count("TrainPrior")) == (3, 5, 2)
+    assert (seen[0].done, seen[0].total, stages.count("TrainPrior")) == (3, 6, 2)
 
 
 def test_an_output_folder_of_format_1_resumes(grid):
@@ -130,6 +142,9 @@ def test_the_examples_expand_to_the_papers_protocol():
         ("seeds = [1]", "Did you mean 'seed'"),
         ("seed = 1", "needs a problem"),
         ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"),
+        ('problem = "wave"\nobservations = "gone.csv"', "Cannot read"),
+        ('problem = "wave"\nobservations = "rows.csv"\nfresh = true', "only one certificate"),
+        ('problem = "wave"\ncolumns = "t,x,u"', "none was given"),
         ("problem = []", "empty list"),
         ('problem = "wave"\noptimise = "held_out"', "no posterior to optimise"),
     ],

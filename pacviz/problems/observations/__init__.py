@@ -1,8 +1,11 @@
 """Reading measurements from the files that people have. Nothing is guessed or dropped in silence."""
 
 import io
+import re
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -16,7 +19,7 @@ from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
 from pacviz.problems.problem import Problem
 
-__all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_file"]
+__all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_data", "read_file"]
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
 _FEW_SENSORS = 30
@@ -30,6 +33,9 @@ class Reading:
     columns: dict[str, str]  # those coordinates and fields in order, and where each came from
     names: list[str]  # the columns or arrays that could be chosen instead
     warnings: list[str]
+
+    def measured(self, problem: Problem) -> list[str]:
+        return [name for name in problem.fields if name in self.columns]
 
     def summary(self) -> dict[str, Any]:
         ranges = {
@@ -104,13 +110,12 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
     return []
 
 
-def read_content(name: str, content: bytes, choices: Choices, problem: Problem | None = None) -> Reading:
-    """A problem names the coordinates and fields, and the rows must lie in its domain. Without one: x, t and u."""
+def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, problem: Problem | None) -> Reading:
     roles = Roles(problem.coordinates, problem.fields) if problem else Roles()
     orientations = ["".join(order) for order in permutations(roles.coordinates)]
     if choices.orientation not in (None, *orientations):
         raise unknown("orientation", choices.orientation, orientations)
-    raw = _raw(Path(name).suffix.lower(), content, choices, roles)
+    raw = find(choices, roles)
     check_limit(len(raw.rows))
     bad, sentences = _faults(raw, problem)
     if bad.all():
@@ -123,6 +128,23 @@ def read_content(name: str, content: bytes, choices: Choices, problem: Problem |
         raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only other column of numbers.")
     warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows, roles)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)
+
+
+def read_content(name: str, content: bytes, choices: Choices, problem: Problem | None = None) -> Reading:
+    """A problem names the coordinates and fields, and the rows must lie in its domain. Without one: x, t and u."""
+    return _read(name, partial(_raw, Path(name).suffix.lower(), content), choices, problem)
+
+
+def read_data(data: Any, choices: Choices, problem: Problem) -> Reading:
+    """From a DataFrame, a mapping of arrays or one array. Errors name Python's keywords, not the terminal's options."""
+    from pacviz.problems.observations import memory
+
+    try:
+        return _read("the data given in Python", partial(memory.read, data), choices, problem)
+    except InputError as error:
+        message = str(error).replace("The file", "The data").replace("--drop-bad-rows", "drop_bad_rows=True")
+        message = re.sub(r"--columns (\S+=[^\s.]+)", r'columns="\1"', message)
+        raise InputError(re.sub("--(columns|orientation)", r"\1", message)) from None
 
 
 def read_file(path: Path, choices: Choices, problem: Problem | None = None) -> Reading:

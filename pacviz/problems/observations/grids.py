@@ -80,7 +80,7 @@ def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Ra
     for role in roles.fields:
         if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get(role, "")):
             parts[role], mapping[role] = match.groups()
-    usable = [array.size > 1 for array in arrays.values()]
+    usable = [array.size > 1 and bool(np.isfinite(array).any()) for array in arrays.values()]
     chosen = {role: names[index] for role, index in assign(names, usable, mapping, roles).items()}
     fields = {role: _real(role, name, arrays[name], parts.get(role)) for role, name in chosen.items()}
     axes = {name: fields.pop(name) for name in roles.coordinates}

@@ -70,7 +70,7 @@ def _heading(sheet: Sheet, roles: Roles, may_be_numbers: bool) -> tuple[list[str
     return [""] * (width - len(names)) + names, start  # R leaves its row names without a heading
 
 
-def _example(cells: Floats) -> str:
+def odd_cell(cells: Floats) -> str:
     """Says what is wrong with the first cell that is neither a number nor missing."""
     odd = next((text for text in (str(cell).strip() for cell in cells) if text.lower() not in _MISSING), "")
     if re.fullmatch(r"\(?[-+0-9.eE ]*[0-9.][ij]\)?", odd):
@@ -92,11 +92,16 @@ def _body(sheet: Sheet, start: int, cells: Floats) -> Raw:
         if _is_text(row):
             skipped.append(start + index + 1)
     body = Raw(
-        numbers[kept], start + 1 + np.flatnonzero(kept), example=_example(cells[np.isnan(numbers) & kept[:, None]])
+        numbers[kept], start + 1 + np.flatnonzero(kept), example=odd_cell(cells[np.isnan(numbers) & kept[:, None]])
     )
     if skipped:
         body.warnings.append(f"Lines that hold only text were passed over: {first_few(skipped)}.")
     return body
+
+
+def further_axis(unused: list[str], roles: Roles) -> list[str]:
+    others = [name for name in unused if roles.is_further_axis(name)]
+    return [f"The column {shorten(name)} looks like a further coordinate, and is not used." for name in others[:1]]
 
 
 def _long(sheet: Sheet, start: int, names: list[str], usable: list[bool], choices: Choices, roles: Roles) -> Raw:
@@ -105,8 +110,7 @@ def _long(sheet: Sheet, start: int, names: list[str], usable: list[bool], choice
         raise InputError(f"The table has {len(names)} columns, and needs {needs}.")
     chosen = assign(names, usable, choices.mapping(roles, names), roles)
     raw = _body(sheet, start, sheet.cells(start, len(names), list(chosen.values())))
-    if others := [name for i, name in enumerate(names) if i not in chosen.values() and roles.is_further_axis(name)]:
-        raw.warnings.append(f"The column {shorten(others[0])} looks like a further coordinate, and is not used.")
+    raw.warnings += further_axis([name for index, name in enumerate(names) if index not in chosen.values()], roles)
     columns = {role: names[index] or f"column {index + 1}" for role, index in chosen.items()}
     return replace(raw, layout="a long table", columns=columns, names=names)
 
@@ -175,18 +179,26 @@ def _wide(
     )
 
 
-def read_table(sheet: Sheet, choices: Choices, roles: Roles) -> Raw:
-    may_be_wide = len(roles.coordinates) == 2 and not roles.complete(list(choices.mapping(roles)))
-    names, start = _heading(sheet, roles, may_be_numbers=may_be_wide and bool(choices.orientation))
-    if not (rows := list(islice((row for _, row in sheet.rows(start) if not _is_text(row)), 200))):
-        raise InputError("There are no rows of numbers below the header.")
-    usable = [any(is_number(row[index]) for row in rows if index < len(row)) for index in range(len(names))]
+def _may_be_wide(choices: Choices, roles: Roles) -> bool:
+    return len(roles.coordinates) == 2 and not roles.complete(list(choices.mapping(roles)))
+
+
+def wide_labels(names: list[str], choices: Choices, roles: Roles) -> Labels:
+    """The headings that hold a coordinate's value, if these are a wide table's."""
     # "0.1", "0.1 s", "t=0.1", "u(t = 0.1)" and COMSOL's "u (1) @ t=0.1"
     labelled, bare = rf"(?P<quantity>.*?){_axis_is(roles)}(?P<at>{NUMBER})", rf"(?P<bare>{NUMBER})(?=\s*[a-zµ]{{0,3}}$)"
     pattern = re.compile(f"(?:{labelled}|{bare})(?P<rest>.*)", re.IGNORECASE)
     labels = {index: label for index, name in enumerate(names) if (label := pattern.fullmatch(name[:200]))}
     all_named = roles.complete([roles.of(name) for index, name in enumerate(names) if index not in labels])
     looks_wide = len(labels) > 1 or any(label["axis"] and index for index, label in labels.items())
-    if may_be_wide and looks_wide and not all_named:
+    return labels if _may_be_wide(choices, roles) and looks_wide and not all_named else {}
+
+
+def read_table(sheet: Sheet, choices: Choices, roles: Roles) -> Raw:
+    names, start = _heading(sheet, roles, may_be_numbers=_may_be_wide(choices, roles) and bool(choices.orientation))
+    if not (rows := list(islice((row for _, row in sheet.rows(start) if not _is_text(row)), 200))):
+        raise InputError("There are no rows of numbers below the header.")
+    usable = [any(is_number(row[index]) for row in rows if index < len(row)) for index in range(len(names))]
+    if labels := wide_labels(names, choices, roles):
         return _wide(sheet, start, names, usable, labels, choices, roles)
     return _long(sheet, start, names, usable, choices, roles)

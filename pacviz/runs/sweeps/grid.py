@@ -2,16 +2,22 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
+from pacviz.common.checks import require
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.keys import make_key
-from pacviz.experiments.setup import problem_settings
+from pacviz.experiments.setup import problem_of, problem_settings
+from pacviz.experiments.splits import Observations
+from pacviz.problems.observations import Choices, read_file
+from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BUILT_IN, parse_toml
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import requests
@@ -20,7 +26,8 @@ from pacviz.stages import requests
 _VERSIONS = {name: kind.version for name, kind in vars(requests).items() if getattr(kind, "version", 1) > 1}
 MAX_RUNS = 100_000
 _KEYS = [
-    *(Experiment.model_fields.keys() - {"source", "observations"}),
+    *(Experiment.model_fields.keys() - {"source"}),
+    *Choices.model_fields,
     *(Settings.model_fields.keys() - {"optimised", "bound"}),
     "optimise",
 ]
@@ -33,6 +40,7 @@ class Cell:
     choices: dict[str, Any]  # as written in the file
     experiment: Experiment
     settings: Settings
+    rows: Observations | None  # they travel with it to a worker
 
     @property
     def key(self) -> str:
@@ -47,14 +55,32 @@ class Cell:
         return make_key("family", experiment.model_dump(exclude={"schedule", "sizes"}), experiment.sizes.prior)
 
 
-def _cell(choices: dict[str, Any], folder: Path) -> Cell:
+def _observed(file: Path, reading: str, problem: Problem) -> Observations:
+    """`reading` is the `Choices` as JSON, which can be a cache's key."""
+    try:
+        found = read_file(file, Choices.model_validate_json(reading), problem)
+        return Observations.of(found.name, found.rows, found.warnings, found.measured(problem))
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def _cell(choices: dict[str, Any], folder: Path, observed: Callable[[Path, str, Problem], Observations]) -> Cell:
     problem = str(choices["problem"])
     values = choices | problem_settings(problem if problem in BUILT_IN or "." not in problem else folder / problem)
-    bound = values.pop("optimise", None)
+    bound, file, rows = values.pop("optimise", None), values.pop("observations", ""), None
+    reading = {name: values.pop(name) for name in Choices.model_fields if name in values}
+    require("observations", file, str, "a file's name in quotes")
     experiment, settings = read_settings(values)
     settings = settings.optimised_for(bound) if bound else settings
     check_bounds(settings)
-    return Cell(choices, experiment, settings)
+    if file and settings.fresh:
+        raise InputError("A sweep cannot use fresh with observations: their reserve serves only one certificate.")
+    if file:
+        rows = observed(folder / file, Choices.checked(reading).model_dump_json(), problem_of(experiment))
+        experiment = experiment.replace(observations=rows.key)
+    elif reading and "observations" not in choices:
+        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
+    return Cell(choices, experiment, settings, rows)
 
 
 def read_grid(path: Path) -> list[Cell]:
@@ -63,6 +89,7 @@ def read_grid(path: Path) -> list[Cell]:
     tables = shared.pop("grid", [{}])
     tables = tables if isinstance(tables, list) else [tables]
     cells: dict[str, Cell] = {}
+    observed = cache(_observed)
     for table in tables:
         if not isinstance(table, dict):
             raise InputError("grid must be a table: a line [[grid]] with its entries below.")
@@ -77,6 +104,6 @@ def read_grid(path: Path) -> list[Cell]:
         if len(cells) + math.prod(map(len, axes.values())) > MAX_RUNS:
             raise InputError(f"The sweep has more than {MAX_RUNS:,} runs. Split it.")
         for combination in itertools.product(*axes.values()):
-            cell = _cell(dict(zip(axes, combination, strict=True)), path.parent)
+            cell = _cell(dict(zip(axes, combination, strict=True)), path.parent, observed)
             cells.setdefault(cell.key, cell)
     return list(cells.values())

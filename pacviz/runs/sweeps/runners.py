@@ -26,7 +26,7 @@ class Result(NamedTuple):
 
 def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
     """A sweep names no headline, so each run has its own default."""
-    setup = workspace.setup(cell.experiment)
+    setup = workspace.setup(cell.experiment, cell.rows)
     settings = cell.settings.replace(bound=setup.default_settings.bound)
     return workspace.find(setup, settings), settings
 

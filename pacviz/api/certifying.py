@@ -1,16 +1,16 @@
 """`pacviz.certify`, which the command of the same name calls."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from pacviz.api.arguments import FileName, observed, problem_values, settings_values
+from pacviz.api.progress import showing
 from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
+from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
-from pacviz.common.files import read_json
-from pacviz.experiments.setup import problem_of, problem_settings
-from pacviz.experiments.splits import Observations
-from pacviz.problems.observations import Choices, read_file
+from pacviz.experiments.setup import problem_of
+from pacviz.problems.observations import Choices
 from pacviz.runs import tasks
 from pacviz.runs.disk import log
 from pacviz.runs.migration import open_workspace
@@ -24,7 +24,7 @@ def _announce(notice: str) -> bool:
 
 
 def certify(
-    problem: str | Path | None = None,
+    problem: FileName | Mapping[str, Any] | None = None,
     *,
     run: str | None = None,
     preset: str | None = None,
@@ -32,29 +32,38 @@ def certify(
     delta: float | None = None,
     sigma: float | None = None,
     m_d: int | None = None,
-    observations: str | Path | None = None,
-    columns: str | None = None,
+    parameters: Mapping[str, float] | None = None,
+    observations: Any = None,
+    columns: str | Mapping[str, str] | None = None,
     orientation: str | None = None,
     drop_bad_rows: bool = False,
     prior_labels: float | None = None,
     optimise: str | None = None,
     fresh: bool | None = None,
     device: str = "auto",
-    settings: str | Path | Mapping[str, Any] | None = None,
-    progress: Listener | None = None,
+    settings: FileName | Mapping[str, Any] | None = None,
+    progress: Listener | bool | None = None,
     confirm: tasks.Confirm | None = None,
 ) -> dict[str, Any]:
     """Train what is missing, keep it as a run, and return what `pacviz certify --json` prints.
 
-    `problem` is a benchmark's name or a .toml file, and `run` the name of a stored run in its place. `settings` is a
-    JSON file or a mapping, such as an earlier result, and the other arguments override it. Before `fresh` spends the
+    `problem` is a benchmark's name, a .toml file, TOML text or a mapping, and `run` the name of a stored run in its
+    place. `observations` is a file, a DataFrame, a mapping of arrays, or one array whose columns are the coordinates
+    and then the fields. `settings` is a JSON file or a mapping, such as an earlier result, and the other arguments
+    override it. `progress` is False for no bar, or a function to call in its place. Before `fresh` spends the
     observations' reserve, `confirm` is given a notice and may return False; without it, the notice is logged.
     Bad input raises `pacviz.InputError`.
     """
-    values = read_json(Path(settings)) if isinstance(settings, str | Path) else dict(settings or {})
+    require("run", run, str | None, "the name of a run")
+    require("optimise", optimise, str | None, "the name of a bound")
+    require("columns", columns, str | Mapping | None, 'text such as "x=pos,t=time", or a mapping')
+    require("confirm", confirm, Callable | None, "a function of the notice")
+    for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows}.items():
+        require(name, plain(switch), bool | None, "True or False")
+    bars, values = showing(progress), settings_values(settings, parameters)
     given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
     given["prior_labels"] = prior_labels
-    values |= {name: value for name, value in given.items() if value is not None}
+    values |= {name: plain(value) for name, value in given.items() if value is not None}
     workspace = open_workspace()
     stored = workspace.open(workspace.library.named(run).id) if run is not None else None
     if stored:
@@ -64,20 +73,17 @@ def certify(
         start = stored.run.unfinished[0] if values.get("fresh") and stored.run.unfinished else stored.run.settings
         values = stored.run.experiment.model_dump() | start.model_dump() | values
     elif problem is not None:
-        values |= problem_settings(problem)
+        values |= problem_values(problem)
     elif not {"problem", "source"} & values.keys():
         raise InputError("Name a problem: a benchmark such as growth or wave, or a .toml file. Or name a stored run.")
     experiment, chosen = read_settings(values)
     if optimise is not None:
         check_bounds(chosen := chosen.optimised_for(optimise))
-    rows = None
+    reading = {"columns": plain(columns), "orientation": orientation, "drop_bad_rows": bool(drop_bad_rows)}
+    choices, rows = Choices.checked(reading), None
     if observations is not None:
-        choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
-        stated = problem_of(experiment)
-        reading = read_file(Path(observations), choices, stated)
-        measured = [name for name in stated.fields if name in reading.columns]
-        rows = Observations.of(reading.name, reading.rows, reading.warnings, measured)
-    elif columns or orientation or drop_bad_rows:
+        rows = observed(observations, choices, problem_of(experiment))
+    elif any(reading.values()):
         raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
     if stored:
         for name in Experiment.model_fields:
@@ -87,4 +93,10 @@ def certify(
     if "bound" not in values:
         chosen = chosen.replace(bound=setup.default_settings.bound)
     opened = stored or workspace.find(setup, chosen, values.get("run"))
-    return tasks.certify(opened, chosen, device, progress or (lambda _: None), confirm or _announce)
+
+    def ask(notice: str) -> bool:
+        bars.hide()
+        return (confirm or _announce)(notice)
+
+    with bars:
+        return tasks.certify(opened, chosen, str(device), bars, ask)

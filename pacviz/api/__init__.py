@@ -1,0 +1,1 @@
+"""The public functions that work on runs, and what they accept."""

@@ -1,0 +1,73 @@
+"""Problems, observations and settings in the forms that a Python session holds them in."""
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from pacviz.common.checks import plain, require
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.files import read_json
+from pacviz.experiments.setup import problem_settings
+from pacviz.experiments.splits import Observations
+from pacviz.problems.observations import Choices, read_data, read_file
+from pacviz.problems.problem import Problem
+
+FileName = str | os.PathLike[str]
+_UNNAMED = "problem"  # in place of a file's name
+
+
+def _as_toml(problem: Mapping[str, Any]) -> str:
+    def check(value: Any, place: str) -> None:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                require(f"A key of {place}", key, str, "text")
+                check(item, f"{place}[{key!r}]")
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                check(item, f"{place}[{index}]")
+        else:
+            require(place, value, str | int | float, "a number or text")
+
+    check(document := plain(problem), "problem")
+    return tomli_w.dumps(document)
+
+
+def problem_values(problem: object) -> dict[str, str | None]:
+    """The fields of an `Experiment` that hold the problem."""
+    if isinstance(problem, Mapping):
+        return {"problem": _UNNAMED, "source": _as_toml(problem)}
+    if isinstance(problem, str) and ("\n" in problem or (" = " in problem and not problem.endswith(".toml"))):
+        return {"problem": _UNNAMED, "source": problem}
+    if isinstance(problem, os.PathLike):
+        return problem_settings(Path(problem))
+    if isinstance(problem, str):
+        return problem_settings(problem)
+    raise InputError(
+        f"problem must be a benchmark's name, a .toml file, TOML text or a mapping, not {shorten(problem)}."
+    )
+
+
+def settings_values(settings: FileName | Mapping[str, Any] | None, parameters: object) -> dict[str, Any]:
+    """Each of `parameters` overrides the one of its name in `settings`."""
+    require("settings", settings, str | os.PathLike | Mapping | None, "a mapping or a JSON file")
+    require("parameters", parameters, Mapping | None, 'a mapping, such as {"k": 2}')
+    values = read_json(Path(settings)) if isinstance(settings, str | os.PathLike) else plain(settings or {})
+    if parameters:
+        require("parameters in settings", earlier := values.get("parameters", {}), dict, "a mapping")
+        values["parameters"] = earlier | plain(parameters)
+        for name, value in plain(parameters).items():
+            if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
+                raise InputError(f"Parameter {name} must be a finite number, not {shorten(value)}.")
+    return values
+
+
+def observed(observations: object, choices: Choices, problem: Problem) -> Observations:
+    if isinstance(observations, str | os.PathLike):
+        reading = read_file(Path(observations), choices, problem)
+    else:
+        reading = read_data(observations, choices, problem)
+    return Observations.of(reading.name, reading.rows, reading.warnings, reading.measured(problem))

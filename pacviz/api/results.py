@@ -1,0 +1,88 @@
+"""What a report gives: its network, its table and its charts."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from pacviz.api.progress import showing
+from pacviz.certificate import build
+from pacviz.common.checks import plain, require
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.formatting import VACUOUS
+from pacviz.runs import reopening
+from pacviz.runs.migration import open_workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+_FIRST_COLUMNS = ("value", "test_risk", "empirical_risk", "kl", "standard_error", "standing", "says_nothing")
+
+
+def _checked(report: object) -> dict[str, Any]:
+    match content := plain(report):
+        case {"problem": str(), "bounds": dict(bounds)} if all(isinstance(each, dict) for each in bounds.values()):
+            return content
+    raise InputError(
+        f"report must be what pacviz.certify returns, or its JSON once loaded, not {shorten(report)}. "
+        "For a stored run, that is pacviz.certify(run=NAME)."
+    )
+
+
+def network(report: Mapping[str, Any]) -> Any:
+    """The network that the report's `held_out` bound certifies, as a `torch.nn.Module` of your own.
+
+    It maps (n, coordinates) to (n, fields) in physical units, and autograd passes through its inputs. Any unknown
+    coefficients are fixed at the values in its attribute `coefficients`.
+    """
+    with showing(None) as bars:
+        opened, settings = reopening.reopen(open_workspace(), _checked(report), bars)
+        coefficients = reopening.certified_coefficients(opened, settings)
+    from pacviz.networks.module import module_of
+
+    return module_of(opened.records.prior, opened.setup.problem, coefficients)
+
+
+def table(report: Mapping[str, Any]) -> "pd.DataFrame":
+    """One row for each bound, indexed by its name. A number too large for a float is infinite."""
+    import pandas as pd
+
+    def cell(value: Any) -> Any:
+        return math.nan if value is None else math.inf if value == VACUOUS else value
+
+    rows = {
+        name: {column: cell(value) for column, value in bound.items() if not isinstance(value, dict)}
+        for name, bound in _checked(report)["bounds"].items()
+    }
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("bound")
+    return frame[list(dict.fromkeys([*(name for name in _FIRST_COLUMNS if name in frame), *frame]))]
+
+
+def figure(
+    report: Mapping[str, Any],
+    name: str = "overview",
+    *,
+    field: str | None = None,
+    loss: str | None = None,
+    coefficient: str | None = None,
+) -> "go.Figure":
+    """A chart of the app, at the report's settings, as a Plotly figure. What it lacks is measured first.
+
+    Of the bounds: overview, parts, gap, posterior; and against one setting: delta, sigma, m_d, threshold_factor.
+    Of the solution, for one `field`: predicted, exact, error, spread, slice, phase; and for one `loss`: residual.
+    Of unknown coefficients: fan, learning; and for one `coefficient`, or both of two: coefficients, estimate.
+    Of the losses: training, histograms, gradients; and for one `loss`: poincare, sobolev, threshold, cumulants.
+    """
+    from pacviz.report import charts
+    from pacviz.report.figures import standalone
+
+    content = _checked(report)
+    require("name", name, str, "the name of a chart")
+    for kind, chosen in {"field": field, "loss": loss, "coefficient": coefficient}.items():
+        require(kind, chosen, str | None, f"the name of a {kind}")
+    draw = charts.chart_named(name)
+    with showing(None) as bars:
+        opened, settings = reopening.reopen(open_workspace(), content, bars)
+        certificate = build.certify(opened.records, settings, reopening.attempts_for(opened, settings))
+        drawn = draw(charts.Subject(opened.records, certificate, field, loss, coefficient))
+    return standalone.as_plotly(drawn, certificate.problem)

@@ -1,0 +1,56 @@
+"""A run's network as a torch module that a user can take away."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from pacviz.common.errors import InputError
+from pacviz.problems.problem import Problem
+from pacviz.records.portable import Portable, portable
+from pacviz.records.weights import Prior
+
+
+def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], len(bias), device="meta")  # so that the user's random stream is not drawn from
+    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
+    return layer
+
+
+class Solution(nn.Module):
+    """(…, coordinates) → (…, fields), in physical units. It works in its own precision, and answers in its input's."""
+
+    centre: Tensor
+    spread: Tensor
+    offset: Tensor
+    amplitude: Tensor
+
+    def __init__(self, network: Portable, problem: Problem, coefficients: Mapping[str, float]) -> None:
+        super().__init__()
+        self.coordinates, self.fields, self.coefficients = problem.coordinates, problem.fields, dict(coefficients)
+        self.activation = network.activation
+        self.layers = nn.ModuleList(_linear(*map(torch.from_numpy, layer)) for layer in network.layers)
+        for name, values in network.scaling.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float64, device="cpu"))
+
+    def extra_repr(self) -> str:
+        found = "".join(f", {name} = {value:.6g}" for name, value in self.coefficients.items())
+        return f"({', '.join(self.coordinates)}) → ({', '.join(self.fields)}), {self.activation}{found}"
+
+    def forward(self, points: Tensor) -> Tensor:
+        shape = tuple(points.shape) if isinstance(points, Tensor) else ()
+        if shape[-1:] != (len(self.coordinates),):
+            raise InputError(
+                f"The network takes a tensor of shape (n, {len(self.coordinates)}), with the columns "
+                f"{', '.join(self.coordinates)}, not {shape or type(points).__name__}."
+            )
+        hidden = (points.to(self.centre.dtype) - self.centre) / self.spread
+        *inner, last = self.layers
+        for layer in inner:
+            hidden = layer(hidden).sin() if self.activation == "sine" else layer(hidden).tanh()
+        fields = self.offset + self.amplitude * last(hidden)
+        return fields.to(points.dtype) if points.is_floating_point() else fields
+
+
+def module_of(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:
+    return Solution(portable(prior, problem, coefficients), problem, coefficients).eval()

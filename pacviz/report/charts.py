@@ -1,0 +1,142 @@
+"""The charts of a run by name, for use outside the app."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pacviz.bounds.constants import join_probes
+from pacviz.bounds.gibbs import GIBBS
+from pacviz.bounds.held_out import HELD_OUT
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.families import families
+from pacviz.certificate.records import Records
+from pacviz.certificate.whatif import Knob, steps_of, what_if
+from pacviz.common.errors import InputError, unknown
+from pacviz.records.statistics import Probes
+from pacviz.report import wording
+from pacviz.report.figures import bounds, coefficients, comparators, probes, solution
+from pacviz.report.figures.fields import Fields
+from pacviz.report.figures.style import Figure
+
+_KNOBS: tuple[Knob, ...] = ("delta", "sigma", "m_d", "threshold_factor")
+_PICTURES = ("predicted", "exact", "error", "residual", "spread", "slice", "phase")
+
+
+def _place(kind: str, name: str | None, allowed: Sequence[str]) -> int:
+    if name is not None and name not in allowed:
+        raise unknown(kind, name, allowed)
+    return 0 if name is None else allowed.index(name)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A field, loss or coefficient that is not named is the first."""
+
+    records: Records
+    certificate: Certificate
+    field: str | None = None
+    loss: str | None = None
+    coefficient: str | None = None
+
+    def __post_init__(self) -> None:
+        _place("field", self.field, self.certificate.problem.fields)
+        _place("loss", self.loss, self.certificate.losses)
+
+    @property
+    def sampled_loss(self) -> str:
+        sampled = [name for name in self.certificate.losses if name not in self.certificate.problem.at_points]
+        return sampled[_place("loss for this chart:", self.loss, sampled)]
+
+    @property
+    def all_probes(self) -> Probes:
+        self.require_gradients()
+        return join_probes([self.records.probes(sigma) for sigma in self.records.setup.recipe.plotted_sigmas[1:]])
+
+    @property
+    def constants(self) -> probes.LossConstants:
+        self.require_gradients()
+        return probes.LossConstants(self.certificate, self.sampled_loss)
+
+    def require_unknowns(self) -> None:
+        if not self.records.setup.is_family:
+            raise InputError("This chart is of the posterior over unknown coefficients, and this run has none.")
+
+    def require_gradients(self) -> None:
+        if reason := wording.no_gradient_bounds(self.certificate):
+            raise InputError(f"This chart is of the gradient bounds. {reason}")
+
+
+def _posterior(subject: Subject) -> Figure:
+    if not (headline := subject.certificate.headline).noisy:
+        raise InputError(f"The headline, {headline.bound.name}, has no posterior to compare with the prior.")
+    return bounds.prior_and_posterior(subject.certificate)
+
+
+def _what_if(knob: Knob, subject: Subject) -> Figure:
+    certificate = subject.certificate
+    if not steps_of(subject.records.setup, knob):
+        raise InputError(f"{knob} cannot vary in this run, which has no observations and no exact solution.")
+    found = what_if(subject.records, certificate.chosen, knob, [each.bound for each in certificate.results.values()])
+    return bounds.what_if(found)
+
+
+def _picture(name: str, subject: Subject) -> Figure:
+    certificate, problem = subject.certificate, subject.certificate.problem
+    interior = [equation.name for equation in problem.equations if equation.interior]
+    field, equation = _place("field", subject.field, problem.fields), _place("interior loss", subject.loss, interior)
+    charts = solution.charts(Fields(subject.records, certificate.posterior, field, equation), certificate.settings)
+    if name not in charts:
+        raise InputError(f"This problem has no {name} chart. Those of its solution are: {', '.join(charts)}.")
+    return charts[name].figure
+
+
+def _coefficients(close: bool, subject: Subject) -> Figure:
+    subject.require_unknowns()
+    posterior, names = coefficients.Posterior(subject.certificate), list(subject.certificate.problem.unknowns)
+    if len(names) == 2 and subject.coefficient is None:
+        return (posterior.close_plane() if close else posterior.whole_plane()).figure
+    return (posterior.close if close else posterior.whole)(_place("coefficient", subject.coefficient, names)).figure
+
+
+def _fan(subject: Subject) -> Figure:
+    subject.require_unknowns()
+    return coefficients.fan(subject.certificate.problem, subject.records.fan(subject.certificate.settings.m_d)).figure
+
+
+def _learning(subject: Subject) -> Figure:
+    subject.require_unknowns()
+    certificate = subject.certificate
+    shown = dict.fromkeys([GIBBS, certificate.headline.bound, HELD_OUT])
+    found = what_if(subject.records, certificate.chosen, "m_d", [*shown])
+    return coefficients.falling(subject.records, certificate.settings, found).figure
+
+
+def _cumulants(subject: Subject) -> Figure:
+    return comparators.cumulants(families(subject.certificate, subject.sampled_loss), subject.sampled_loss)
+
+
+CHARTS: dict[str, Callable[[Subject], Figure]] = {
+    "overview": lambda subject: bounds.overview(subject.certificate),
+    "parts": lambda subject: bounds.decomposition(subject.certificate),
+    "gap": lambda subject: bounds.gap_shares(subject.certificate),
+    "posterior": _posterior,
+    **{knob: partial(_what_if, knob) for knob in _KNOBS},
+    **{name: partial(_picture, name) for name in _PICTURES},
+    "coefficients": partial(_coefficients, False),
+    "estimate": partial(_coefficients, True),
+    "fan": _fan,
+    "learning": _learning,
+    "training": lambda subject: probes.training_curves(subject.certificate.problem, subject.certificate.prior.curve),
+    "histograms": lambda subject: probes.loss_histograms(subject.certificate),
+    "gradients": lambda subject: probes.gradients(subject.certificate, subject.all_probes),
+    "poincare": lambda subject: subject.constants.poincare(subject.all_probes),
+    "sobolev": lambda subject: subject.constants.sobolev(),
+    "threshold": lambda subject: subject.constants.gap(),
+    "cumulants": _cumulants,
+}
+
+
+def chart_named(name: str) -> Callable[[Subject], Figure]:
+    if name not in CHARTS:
+        raise unknown("chart", name, CHARTS)
+    return CHARTS[name]

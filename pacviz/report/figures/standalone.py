@@ -1,0 +1,51 @@
+"""A figure as Plotly's own object, with what the page would have added: a title, a theme and a slider."""
+
+import base64
+import html
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from pacviz.problems.problem import Problem
+from pacviz.report.figures.fields import place_text
+from pacviz.report.figures.style import INK, Figure, Spec
+
+_TEXT_COLOUR = "#2a3f5f"  # plotly_white's
+_ROOM_FOR_TITLE, _ROOM_FOR_SLIDER = 90, 90
+
+
+def _unpacked(value: Any) -> Any:
+    """A copy, with arrays that a user can read."""
+    if isinstance(value, dict) and "bdata" in value:
+        shape = [int(size) for size in value["shape"].split(",")]
+        return np.frombuffer(base64.b64decode(value["bdata"]), f"<{value['dtype']}").reshape(shape)
+    if isinstance(value, dict):
+        return {key: _unpacked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_unpacked(item) for item in value]
+    return _TEXT_COLOUR if isinstance(value, str) and value == INK else value
+
+
+def _slider(problem: Problem, count: int) -> Spec:
+    """Frames run along the last coordinate."""
+    axis, at_once = len(problem.coordinates) - 1, {"mode": "immediate", "frame": {"duration": 0}}
+    steps = [
+        {"label": place_text(problem, axis, at), "method": "animate", "args": [[str(index)], at_once]}
+        for index, at in enumerate(np.linspace(*problem.box[axis], count).tolist())
+    ]
+    return {"steps": steps, "pad": {"t": 40}}
+
+
+def as_plotly(figure: Figure, problem: Problem) -> go.Figure:
+    content = _unpacked(figure)
+    layout, frames = content["layout"], content.get("frames", [])
+    title = html.escape(layout["meta"]["title"], quote=False)
+    layout["title"] = {"text": title, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
+    layout["template"], layout["margin"]["t"] = "plotly_white", _ROOM_FOR_TITLE
+    layout["height"] += _ROOM_FOR_TITLE + (_ROOM_FOR_SLIDER if frames else 0)
+    for index, frame in enumerate(frames):
+        frame["name"] = str(index)
+    if frames:
+        layout["sliders"] = [_slider(problem, len(frames))]
+    return go.Figure(content)

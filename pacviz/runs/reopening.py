@@ -1,0 +1,109 @@
+"""From a report back to its run, and to the network that `held_out` certifies there."""
+
+import json
+import math
+from pathlib import Path
+
+import safetensors
+import safetensors.numpy
+
+from pacviz.bounds.held_out import HELD_OUT
+from pacviz.bounds.protocol import Distribution
+from pacviz.certificate import choices
+from pacviz.certificate.as_json import Report, read_settings
+from pacviz.common.errors import InputError, MissingError
+from pacviz.common.model import Floats
+from pacviz.records.attempt import Attempt
+from pacviz.records.portable import portable
+from pacviz.runs.workspace import OpenRun, Workspace
+from pacviz.settings import Settings
+from pacviz.stages.progress import Listener
+
+_HEADER = {"architecture", "scaling", "problem"}
+_SAME_RISK = 1e-3  # measuring one network again on another machine moves only the last digits
+
+
+def attempts_for(opened: OpenRun, settings: Settings) -> list[Attempt]:
+    """Call it before measuring: a fresh split that the ledger does not know would show the reserve."""
+    choices.check(opened.setup, settings)
+    if not settings.fresh:
+        return []
+    return opened.workspace.ledger.vouch(opened.setup, choices.posterior_for(opened.records, settings).split_seed)
+
+
+def _held_out(opened: OpenRun, settings: Settings) -> Distribution:
+    attempts_for(opened, settings)
+    return HELD_OUT.distribution(choices.posterior_for(opened.records, settings))
+
+
+def allow_measuring(opened: OpenRun, listener: Listener) -> None:
+    """Whatever is missing may be computed, but for the network itself."""
+    try:
+        opened.records.prior  # noqa: B018
+    except MissingError:
+        raise InputError(f"{opened.run.name} has not finished training. Finish it with certify --run.") from None
+    opened.executor.allow("auto", listener)
+
+
+def _made(opened: OpenRun, settings: Settings, report: Report) -> bool:
+    """The same settings can train another network, as on another machine. Its test risk tells them apart."""
+    match report:
+        case {"bounds": {HELD_OUT.name: {"uncapped_test_risk": float(reported)}}}:
+            at, weights = choices.resolve(opened.records, settings), _held_out(opened, settings)
+            test = opened.records.noiseless(weights, at.m_d).measurement.test
+            return math.isclose(sum(each.histogram.mean() for each in test.values()), reported, rel_tol=_SAME_RISK)
+    return True
+
+
+def reopen(workspace: Workspace, report: Report, listener: Listener) -> tuple[OpenRun, Settings]:
+    """The run is found by what it is, since it may have been renamed, and its name given to another."""
+    experiment, settings = read_settings(report)
+    setup, name = workspace.setup(experiment), report.get("run")
+    keys = {workspace.draft(setup, each).run.key for each in (settings, settings.replace(optimised=None))}
+    runs = [run for run in workspace.library.everything() if run.key in keys or run.experiment == experiment]
+    for run in sorted(runs, key=lambda run: run.name != name):
+        allow_measuring(opened := workspace.open(run.id), listener)
+        if _made(opened, settings, report):
+            return opened, settings
+    cause = "has the same settings and another network" if runs else "has these settings"
+    raise InputError(
+        f"{'The run that is here' if runs else 'No run here'} {cause}. Bring this report's run with "
+        "`pacviz runs import`, or make a new report with pacviz.certify(settings=report)."
+    )
+
+
+def certified_coefficients(opened: OpenRun, settings: Settings) -> dict[str, float]:
+    """The values of any unknowns at which `held_out` takes the network."""
+    found = opened.records.coefficients(_held_out(opened, settings))
+    return dict(zip(opened.setup.problem.unknowns, found.mode.tolist(), strict=True)) if found else {}
+
+
+def network_file(opened: OpenRun, settings: Settings) -> bytes:
+    """Safetensors, named as in the module's state_dict. Each entry of the header is JSON."""
+    problem, coefficients = opened.setup.problem, certified_coefficients(opened, settings)
+    network = portable(opened.records.prior, problem, coefficients)
+    tensors: dict[str, Floats] = {}
+    for index, (weight, bias) in enumerate(network.layers):
+        tensors |= {f"layers.{index}.weight": weight, f"layers.{index}.bias": bias}
+    sizes = [len(problem.coordinates), *(len(bias) for _, bias in network.layers)]
+    header = {
+        "architecture": {"sizes": sizes, "activation": network.activation},
+        "scaling": network.scaling,
+        "problem": {
+            "title": problem.title,
+            "coordinates": problem.coordinates,
+            "fields": problem.fields,
+            "parameters": {name: value for name, value in problem.parameters.items() if name not in coefficients},
+            "coefficients": coefficients,
+            "source": problem.source,
+        },
+    }
+    return safetensors.numpy.save(tensors, {name: json.dumps(entry) for name, entry in header.items()})
+
+
+def is_network_file(path: Path) -> bool:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return set(file.metadata() or ()) >= _HEADER
+    except (OSError, safetensors.SafetensorError):
+        return False
