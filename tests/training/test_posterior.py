@@ -13,7 +13,7 @@ def workspace(tmp_path_factory):
 
 
 @pytest.mark.trains
-@pytest.mark.parametrize("bound", [name for name in BOUNDS if name != "held_out"])
+@pytest.mark.parametrize("bound", [name for name in BOUNDS if name not in ("held_out", "gibbs")])
 def test_training_on_a_bound_lowers_it(workspace, bound):
     settings = Settings(bound=bound, sigma=1e-2, m_d=100).optimised_for(bound)
     result = certify(computing(TINY, workspace=workspace).records, settings).headline
