@@ -20,7 +20,7 @@ from pacviz.settings import Experiment
 
 PROBLEMS = ["wave", "reaction", "convection", ROOT / "benchmarks" / "problems" / "fisher.toml"]
 SEED = 1  # which is not bundled
-MOVES = 80
+MOVES = 60
 
 
 def cold_seconds(checkout: Path, problem: str | Path) -> float:

@@ -1,6 +1,7 @@
 // A chart's ranges: held still while a slider moves, and zoomed by the reader, with a way back.
 
-const MARGIN = 0.06, HEADROOM = 0.4; // shares of the range. Headroom lets the next steps fit too.
+const MARGIN = 0.06, HEADROOM = 0.4; // shares of the range
+const STEPS_AHEAD = 3; // an axis that must grow leaves room for this many more such steps
 const TOO_FLAT = 0.2, TOO_LOOSE = 0.5; // the share of an axis that the marks fill
 
 // Each axis that fits itself to the marks, with their extent. On a log axis these are logarithms, as its range is.
@@ -25,12 +26,21 @@ function holdAxes(host) {
     const span = Math.max(high, to) - Math.min(low, from), slack = 1e-9 * span, margin = MARGIN * (high - low);
     const below = low < from - slack, above = high > to + slack;
     if (axis.type === "log" && (below || above)) {
-      changes[`${name}.range`] = [below ? low - HEADROOM * span : from, above ? high + HEADROOM * span : to];
+      const headroom = Math.max(HEADROOM * span, STEPS_AHEAD * Math.max(from - low, high - to));
+      changes[`${name}.range`] = [low - (below ? headroom : Math.max(low - from, MARGIN * span)), high + (above ? headroom : Math.max(to - high, MARGIN * span))];
     } else if (axis.type !== "log" && high > low && (below || above || fill < TOO_FLAT)) {
       changes[`${name}.range`] = [low && low - margin, high + 2 * margin];
     }
   }
-  if (Object.keys(changes).length) Plotly.relayout(plotOf(host), changes).then(thinLabels);
+  if (Object.keys(changes).length) setRanges(plotOf(host), changes);
+}
+
+// Plotly draws everything anew for any change at all, if it sees a shape that is in the legend.
+function setRanges(plot, changes) {
+  const listed = plot._fullLayout.shapes.filter((shape) => shape.showlegend);
+  for (const shape of listed) shape.showlegend = false;
+  Plotly.relayout(plot, changes);
+  for (const shape of listed) shape.showlegend = true;
 }
 
 // Once the slider rests, a chart whose marks have shrunk into a corner is fitted to them again.
