@@ -110,7 +110,7 @@ class Result:
     def labels_spent(self) -> int:
         return self.evidence.settings.m_d + self.calibration_labels + self.prior_labels
 
-    @property
+    @cached_property
     def price_of_kl(self) -> float:
         return self.value - self.bound.value(replace(self.evidence, kl=0.0, chi_correction=0.0))
 

@@ -66,7 +66,8 @@ def as_text(label: object) -> str:
 
 
 def label_of(key: str, control: Control, run: Records | None) -> Any:
-    found = control.match(run, choices()[key]) if key in choices() else None
+    text = choices().get(key)
+    found = None if text is None else control.match(run, text)
     return found[0] if found else control.default_label(run)
 
 

@@ -150,7 +150,8 @@ def _about(view: View | InputError) -> str:
     shell, facts = st.session_state["shell"], []
     if "uses_run" in shell and isinstance(view, View):
         facts.append(f"{view.setup.problem.title} ({view.name})")
-        shown = (key for key in SHARED if key in ("delta", "sigma", "m_d") or key in link.choices())
+        named = {"delta", "sigma", "m_d", *link.choices()}
+        shown = [key for key in SHARED if key in named]
         facts += [f"{SHARED[key].label} = {link.label_of(key, SHARED[key], view.records)}" for key in shown]
     facts += [f"{name} = {label}" for name, label in shell.get("inputs", {}).items() if label]
     return ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts)
