@@ -66,6 +66,14 @@ class Subject:
             raise InputError(f"This chart is of the gradient bounds. {reason}")
 
 
+def _overview(subject: Subject) -> Figure:
+    """With the key to its signs, which the page writes below it."""
+    drawn, certificate = bounds.overview(subject.certificate), subject.certificate
+    dagger = "" if wording.no_gradient_bounds(certificate) else "† rests on estimated constants. "
+    meta = drawn["layout"]["meta"] | {"key": f"{dagger}{wording.key(certificate)}"}
+    return drawn | {"layout": drawn["layout"] | {"meta": meta}}
+
+
 def _posterior(subject: Subject) -> Figure:
     if not (headline := subject.certificate.headline).noisy:
         raise InputError(f"The headline, {headline.bound.name}, has no posterior to compare with the prior.")
@@ -116,7 +124,7 @@ def _cumulants(subject: Subject) -> Figure:
 
 
 CHARTS: dict[str, Callable[[Subject], Figure]] = {
-    "overview": lambda subject: bounds.overview(subject.certificate),
+    "overview": _overview,
     "parts": lambda subject: bounds.decomposition(subject.certificate),
     "gap": lambda subject: bounds.gap_shares(subject.certificate),
     "posterior": _posterior,

@@ -47,6 +47,7 @@ def test_charts_follow_the_reports_settings_and_hold_arrays():
     report = pacviz.certify("wave", delta=0.01, m_d=300)
     curve = next(trace for trace in pacviz.figure(report, "delta").data if trace.legendgroup == "capped")
     assert curve.y[curve.x.index(0.01)] == pytest.approx(values(report)["capped"], rel=1e-6)
+    assert "† rests on estimated constants" in pacviz.figure(report).layout.title.subtitle.text
     exact = pacviz.figure(report, "exact").data[0].z
     assert isinstance(exact, np.ndarray) and 1.4 < exact.max() <= 1.5
     assert pacviz.figure(report, "sobolev", loss="ic") != pacviz.figure(report, "sobolev")

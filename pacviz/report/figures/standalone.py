@@ -2,6 +2,7 @@
 
 import base64
 import html
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from pacviz.report.figures.fields import place_text
 from pacviz.report.figures.style import INK, Figure, Spec
 
 _TEXT_COLOUR = "#2a3f5f"  # plotly_white's
-_ROOM_FOR_TITLE, _ROOM_FOR_SLIDER = 90, 90
+_ROOM_FOR_TITLE, _ROOM_FOR_SLIDER = 100, 90
+_KEY_WIDTH = 100  # in characters
 
 
 def _unpacked(value: Any) -> Any:
@@ -29,7 +31,8 @@ def _unpacked(value: Any) -> Any:
 
 def _slider(problem: Problem, count: int) -> Spec:
     """Frames run along the last coordinate."""
-    axis, at_once = len(problem.coordinates) - 1, {"mode": "immediate", "frame": {"duration": 0}}
+    axis = len(problem.coordinates) - 1
+    at_once = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
     steps = [
         {"label": place_text(problem, axis, at), "method": "animate", "args": [[str(index)], at_once]}
         for index, at in enumerate(np.linspace(*problem.box[axis], count).tolist())
@@ -41,7 +44,15 @@ def as_plotly(figure: Figure, problem: Problem) -> go.Figure:
     content = _unpacked(figure)
     layout, frames = content["layout"], content.get("frames", [])
     title = html.escape(layout["meta"]["title"], quote=False)
-    layout["title"] = {"text": title, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
+    layout["title"] = {
+        "text": title,
+        "x": 0.01,
+        "y": 1,
+        "yanchor": "top",
+        "pad": {"t": 22 if layout["meta"].get("key") else 10},
+    }
+    key = textwrap.wrap(layout["meta"].get("key", ""), _KEY_WIDTH)
+    layout["title"]["subtitle"] = {"text": "<br>".join(html.escape(line, quote=False) for line in key)}
     layout["template"], layout["margin"]["t"] = "plotly_white", _ROOM_FOR_TITLE
     layout["height"] += _ROOM_FOR_TITLE + (_ROOM_FOR_SLIDER if frames else 0)
     for index, frame in enumerate(frames):
