@@ -17,7 +17,13 @@ CAP_STEPS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 def _or_unset(check: BeforeValidator, *words: str) -> BeforeValidator:
     """A user's null is held as 0, which the user may not write."""
-    return BeforeValidator(lambda value: 0 if value is None else value if value in words else check.func(value))  # type: ignore[call-arg]
+
+    def checked(value: Any) -> Any:
+        if isinstance(value, str) and value in words:
+            return value
+        return 0 if value is None else check.func(value)  # type: ignore[call-arg]
+
+    return BeforeValidator(checked)
 
 
 _NULL_IF_UNSET = PlainSerializer(lambda value: value or None)

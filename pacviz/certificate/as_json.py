@@ -22,7 +22,7 @@ _RESULTS = (
 
 def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
     """From a report, a settings file or keyword arguments. Results in a report are ignored."""
-    if values.get("format", REPORT_FORMAT) != REPORT_FORMAT:
+    if not isinstance(found := values.get("format", REPORT_FORMAT), int | float) or found != REPORT_FORMAT:
         raise InputError(
             f"These settings have format {values['format']!r}, and this pacviz reads format {REPORT_FORMAT}."
         )

@@ -44,7 +44,7 @@ def whole_number(name: str, low: int, high: int) -> BeforeValidator:
 
 def one_of(kind: str, allowed: Iterable[str]) -> BeforeValidator:
     def check(value: Any) -> Any:
-        if value not in list(allowed):
+        if not isinstance(value, str) or value not in list(allowed):
             raise unknown(kind, value, allowed)
         return value
 

@@ -41,6 +41,7 @@ class Subject:
     def __post_init__(self) -> None:
         _place("field", self.field, self.certificate.problem.fields)
         _place("loss", self.loss, self.certificate.losses)
+        _place("coefficient", self.coefficient, list(self.certificate.problem.unknowns) or ["(none)"])
 
     @property
     def sampled_loss(self) -> str:
