@@ -91,12 +91,25 @@ class Sizes(Model):
     directions: int = Field(default=10, ge=1, le=1_000)
 
 
+class OwnNetwork(Model):
+    """A network that the user brought. The run holds the network itself."""
+
+    key: str  # a hash of its operations and weights, from which its points are seeded
+    name: str  # of its class
+    weights: int
+    noisy_weights: int  # those of its linear layers
+    widest: int
+    rough: str | None = None  # a term of the equations that jumps, and so has no gradient
+    saw: str | None = None  # observations that it was trained on, and that are therefore left out
+
+
 class Experiment(Model):
     problem: str = "wave"  # a benchmark's name, or a label for `source`
     source: str | None = None  # a problem file's text
     parameters: dict[str, Annotated[float, number("A parameter", "a finite number", lambda value: True)]] = {}
     observations: str | None = None  # the key of imported rows
     prior_labels: Annotated[float, _prior_labels] = 0.0  # the share of the unreserved labels that the prior trains on
+    network: OwnNetwork | None = None  # the prior, in place of one that pacviz trains
     preset: Annotated[str, one_of("preset", PRESET_NAMES)] = "fast"
     seed: Annotated[int, whole_number("seed", 0, 2**32 - 1)] = 0
     width: Annotated[int, whole_number("width", 4, 512)] | None = None

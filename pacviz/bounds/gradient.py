@@ -36,6 +36,8 @@ class GradientBound(Bound):
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
 
     def why_not(self, setup: Setup) -> str | None:
+        if (own := setup.experiment.network) and own.rough:
+            return f"This network's {own.rough} has jumps, where a residual has no input gradient."
         if not (names := ", ".join(setup.problem.with_jumps)):
             return None
         return (

@@ -91,6 +91,8 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     """The default posterior that saw the most labels without passing m_d. A family's weights keep their prior."""
     if records.setup.is_family:
         return Distribution(labels=m_d)
+    if records.setup.experiment.network:  # training one would take longer than all the rest, and gain little
+        return Distribution()
     most = records.setup.most_labels
     seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)
     # With scarce data it borrows constants, so that no calibration label reaches it either.
@@ -123,7 +125,9 @@ def posterior_for(records: Records, chosen: Settings) -> Distribution:
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
         fresh = trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
-        return replace(fresh.untrained if labels and not optimised else fresh, labels=labels)
+        return replace(
+            fresh if optimised or default_posterior(records, at.m_d).objective else fresh.untrained, labels=labels
+        )
     if optimised and (trained_at := resolve(records, optimised)).m_d <= at.m_d:
         return replace(trained_for(records.setup, bound, trained_at), labels=labels)
     return default_posterior(records, at.m_d)

@@ -8,14 +8,16 @@ from pydantic import Field
 
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
+from pacviz.common.record import unwritten_if_none
 from pacviz.problems.problem import Activation, Problem
-from pacviz.settings import DEFAULT_CAP, Experiment
+from pacviz.settings import DEFAULT_CAP, Experiment, OwnNetwork
 
 HIGHEST_SIGMA_STEP = -4
 PLOTTED_RADIUS = 10
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
 POINTS_ON_A_LINE = 200
 FAMILY_LOWEST_SIGMA_STEP = -14  # one network for a range of coefficients is never so exact that less would show
+OWN_LOWEST_SIGMA_STEP = -12
 
 
 class Architecture(Model):
@@ -25,6 +27,7 @@ class Architecture(Model):
     dtype: Literal["float32", "float64"] = "float64"
     inputs: int = 2
     outputs: int = 1
+    own_size: int | None = unwritten_if_none()  # of a user's network, whose shape is in its graph
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
@@ -32,7 +35,7 @@ class Architecture(Model):
 
     @property
     def size(self) -> int:
-        return sum((inputs + 1) * outputs for inputs, outputs in self.shapes)
+        return self.own_size or sum((inputs + 1) * outputs for inputs, outputs in self.shapes)
 
 
 class GaussNewton(Model):
@@ -125,8 +128,31 @@ def _fitted(optimiser: GaussNewton, problem: Problem, varied: int) -> GaussNewto
     return optimiser
 
 
+def architecture_of(own: OwnNetwork, problem: Problem) -> Architecture:
+    """Its width only decides how many points are evaluated at a time."""
+    shape = {"inputs": len(problem.coordinates), "outputs": len(problem.fields)}
+    return Architecture.checked(
+        {"width": min(max(own.widest, 4), 512), "depth": 1, "own_size": own.noisy_weights or 1} | shape
+    )
+
+
+def _for_own_network(experiment: Experiment, own: OwnNetwork, problem: Problem) -> Recipe:
+    for name in ("prior_labels", "preset", "width", "depth", "steps"):
+        if getattr(experiment, name) != getattr(Experiment(), name):
+            raise InputError(f"{name} is for a network that pacviz trains, and yours is taken as it is. Leave it out.")
+    if names := " and ".join(problem.unknowns):
+        raise InputError(
+            f"Your network takes the coordinates alone, so it cannot vary with {names}. Move the value that it was "
+            "trained with from [unknowns] to [parameters]."
+        )
+    return PRESETS["fast"].replace(network=architecture_of(own, problem), lowest_sigma_step=OWN_LOWEST_SIGMA_STEP)
+
+
 def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
     recipe, hints = PRESETS[experiment.preset], problem.hints
+    schedule = PAPER_SCHEDULE if experiment.schedule == "paper" else recipe.schedule
+    if experiment.network:
+        return _for_own_network(experiment, experiment.network, problem).replace(schedule=schedule)
     varied = 0 if experiment.prior_labels else len(problem.unknowns)
     if varied:
         recipe = recipe.replace(lowest_sigma_step=max(recipe.lowest_sigma_step, FAMILY_LOWEST_SIGMA_STEP))
@@ -148,5 +174,5 @@ def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
     return recipe.replace(
         network=network,
         optimiser=recipe.optimiser.replace(steps=steps),
-        schedule=PAPER_SCHEDULE if experiment.schedule == "paper" else recipe.schedule,
+        schedule=schedule,
     )

@@ -12,6 +12,7 @@ from pacviz.experiments.splits import Observations, Split, SplitName, label_coun
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
+from pacviz.problems.sampling import stream_seed
 from pacviz.settings import M_D_STEPS, Experiment, Settings
 
 FEW_OBSERVATIONS = 100
@@ -100,7 +101,7 @@ class Setup:
 
     @property
     def default_settings(self) -> Settings:
-        return Settings(bound="gibbs") if self.is_family else Settings()
+        return Settings(bound="gibbs" if self.is_family else "held_out" if self.experiment.network else "capped")
 
     @property
     def default_m_d(self) -> int:
@@ -116,10 +117,16 @@ class Setup:
         rows = len(self.observations.rows) if self.observations else None
         return label_counts(rows, self.experiment.sizes, self.experiment.prior_labels)
 
+    @property
+    def seed(self) -> int:
+        """A user's network may have been tuned against any points that were known before it was."""
+        experiment = self.experiment
+        return stream_seed(experiment.seed, experiment.network.key) if experiment.network else experiment.seed
+
     def split(self, name: SplitName, split_seed: str = "") -> Split:
         experiment, labels = self.experiment, self.labels.get(name, 0)
         size, share = getattr(experiment.sizes, name), experiment.prior_labels if name == "prior" else 0.0
-        return Split(self.problem, self.observations, name, experiment.seed, size, labels, split_seed, share)
+        return Split(self.problem, self.observations, name, self.seed, size, labels, split_seed, share)
 
     @cached_property
     def losses(self) -> list[str]:

@@ -34,12 +34,14 @@ class JetPlan:
         self.orders = sorted({low for order in wanted for _, low, _ in _splits(order)}, key=lambda o: (sum(o), o))
         index = self.index = {order: k for k, order in enumerate(self.orders)}
         self.chain: list[Products] = [[] for _ in self.orders]
+        self.product: list[Products] = [[] for _ in self.orders]
         self.square: list[Products] = [[] for _ in self.orders]
         self.adjoint: list[Products] = [[] for _ in self.orders]
         for k, order in enumerate(self.orders):
             for count, first, second in _splits(order):
                 i, j = index[first], index[second]
                 self.adjoint[i].append((count, k, j))
+                self.product[k].append((count, i, j))
                 if i <= j:
                     self.square[k].append((count if i == j else 2 * count, i, j))
             if k:

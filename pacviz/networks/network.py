@@ -28,7 +28,7 @@ class PointNoise:
     sigma: float
     noise: Noise
 
-    def through(self, inputs: Tensor, outputs: int) -> Tensor:
+    def through(self, inputs: Tensor, outputs: int, biased: bool = True) -> Tensor:
         """What a layer's weight noise adds to its output, without drawing the weights.
 
         For one point let H hold the layer's input jets as columns, above a bias row. The noise is σ·E·H for a
@@ -37,7 +37,7 @@ class PointNoise:
         _, derivatives, sites, points, units = inputs.shape
         columns = inputs.new_zeros(points, derivatives * sites, units + 1)
         columns[:, :, :-1] = inputs.reshape(-1, points, units).transpose(0, 1)
-        columns[:, :sites, -1] = 1
+        columns[:, :sites, -1] = int(biased)
         if derivatives * sites == 1:
             lower = torch.linalg.vector_norm(columns, dim=-1, keepdim=True)
         elif outputs == 1:

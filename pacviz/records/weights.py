@@ -6,6 +6,7 @@ from pacviz.common.model import Model
 from pacviz.common.record import Record, StoredArray, unwritten_if_none
 from pacviz.experiments.recipes import Architecture
 from pacviz.problems.scales import Scaling
+from pacviz.records.graph import Graph
 
 Status = Literal["converged", "not converged", "diverged"]
 
@@ -28,6 +29,7 @@ class Prior(Record):
     scaling: Scaling
     status: Status
     curve: Curve
+    graph: Graph | None = unwritten_if_none()  # a user's network; `weights` are then those of its layers
     coefficients: tuple[float, ...] | None = unwritten_if_none()  # unknowns that were fitted with the weights
 
 

@@ -85,7 +85,7 @@ def observations(folders: list[Path], key: str) -> Observations | None:
 def _key(setup: Setup, request: Request[Any]) -> str:
     """Empty for what format 1 never stored."""
     seed = setup.experiment.seed
-    if setup.experiment.prior_labels:
+    if setup.experiment.prior_labels or setup.experiment.network:
         return ""
     if isinstance(request, requests.TrainPrior):
         network = named(request.network, "width depth activation dtype")

@@ -57,6 +57,8 @@ def _traits(setup: Setup, settings: Settings) -> Iterator[str]:
     yield from (f"{name}={value:g}" for name, value in experiment.parameters.items())
     if experiment.preset != "fast":
         yield experiment.preset
+    if experiment.network:
+        yield experiment.network.name[:20]
     if experiment.prior_labels:
         yield "with labels"
     if experiment.seed:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from pacviz.experiments.splits import Split
+from pacviz.networks.graph_network import network_of
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import Network
 from pacviz.records.weights import Checkpoint, Posterior
 from pacviz.stages.progress import Listener
 from pacviz.stages.requests import OnPrior
@@ -29,7 +29,7 @@ class Loaded:
         self, request: OnPrior[Any], bench: Bench, posterior: Posterior | None = None, sigma: float = 0
     ) -> None:
         prior = request.prior
-        self.network = Network(prior.network, request.problem, prior.scaling, bench.device)
+        self.network = network_of(prior, request.problem, bench.device)
         offset = posterior.offset.astype(float) if posterior else 0
         self.centre = self.network.tensor(prior.weights + sigma * offset)[None]
 

@@ -1,6 +1,7 @@
 """The stages that evaluate a network on a grid, for pictures. Values outside the domain are NaN."""
 
 import numpy as np
+import torch
 
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import centre, draw, on_grid
@@ -37,13 +38,12 @@ def draw_maps(request: DrawMaps, bench: Bench) -> Maps:
 def draw_spread(request: DrawSpread, bench: Bench) -> Spread:
     loaded = Loaded(request, bench, request.posterior, request.sigma)
     problem, middle, points = request.problem, loaded.centre, grid(request.problem, request.shape)
-    noise = Noise(bench.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=middle.dtype)
-    weights, values = (
-        middle + request.sigma * noise,
-        draw(problem, request.coefficients, request.draws, stream("spread")),
-    )
-    groups = zip(weights.split(1), values, strict=True) if request.family else [(weights, values[0])]
-    fields = [measure.fields(loaded.network, group, on_grid(problem, points, at)) for group, at in groups]
+    noise = Noise(bench.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=torch.float32)
+    values = draw(problem, request.coefficients, request.draws, stream("spread"))
+    fields = [  # one draw at a time, since a user's network may be large
+        measure.fields(loaded.network, middle + request.sigma * offset.to(middle.dtype), on_grid(problem, points, at))
+        for offset, at in zip(noise, values, strict=True)
+    ]
     spread, shown = np.concatenate(fields).std(0, ddof=1), problem.domain.contains(points)
     largest = float(spread[:, shown].max(initial=0)) or 1.0
     relative = np.where(shown, spread / largest, np.nan).reshape(-1, *request.shape)

@@ -1,0 +1,163 @@
+"""A user's module, traced into a graph and differentiated by our own rules."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from pacviz.common.errors import InputError
+from pacviz.networks import measure
+from pacviz.networks.graph_network import network_of
+from pacviz.networks.graph_rules import Jet, apply
+from pacviz.networks.jets import plan_for
+from pacviz.networks.losses import Loss
+from pacviz.problems.reader import problem_source, read_problem
+from pacviz.problems.sampling import sample
+from pacviz.records.graph import Step
+from pacviz.records.weights import Prior
+from pacviz.stages.adopting import adopt
+from tests.own_networks import SMOOTH, Applied, Around, plain
+
+WAVE, REACTION = (read_problem(problem_source(name)) for name in ("wave", "reaction"))
+
+
+def loaded(prior, problem=WAVE, loss="p"):
+    network = network_of(Prior.decode(prior.encode()), problem, torch.device("cpu"))
+    return Loss(problem.losses[loss], network), network.tensor(prior.weights)[None]
+
+
+def by_autograd(module, points):
+    """Wave's residual, and the square of its gradient."""
+
+    def slopes(values):
+        return torch.autograd.grad(values.sum(), at, create_graph=True)[0].T
+
+    at = torch.tensor(points, requires_grad=True)
+    u_x, u_t = slopes(module(at))
+    residual = slopes(u_t)[1] - 4 * slopes(u_x)[0]
+    return residual.detach().numpy(), slopes(residual**2).square().sum(0).detach().numpy()
+
+
+@pytest.mark.parametrize("name", SMOOTH)
+def test_a_modules_residual_and_its_gradient_are_autograds(name):
+    module, points = SMOOTH[name](), sample(WAVE, 20, "test")
+    own, prior = adopt(module, WAVE)
+    if name == "layer norm":  # whose third derivative autograd gets wrong
+        module = plain(
+            lambda: Applied(
+                lambda z: (c := z.tanh() - z.tanh().mean(1, True)) / (c.square().mean(1, True) + 1e-5).sqrt()
+            )
+        )
+    residual, gradient = by_autograd(module.eval().double(), points)
+    loss, weights = loaded(prior)
+    np.testing.assert_allclose(measure.residuals(loss, weights, points)[0], residual, rtol=1e-7, atol=1e-12)
+    np.testing.assert_allclose(
+        measure.losses_and_gradients(loss, weights, points)[1, 0], gradient, rtol=1e-6, atol=1e-20
+    )
+    assert own.rough is None
+
+
+def test_an_operator_with_no_rule_of_its_own_takes_the_general_one():
+    plan, at = plan_for(frozenset({(2, 1)})), torch.tensor([[0.7, 1.3]], dtype=torch.float64)
+    x, t = (Jet(at[:, k] if not any(o) else at[:, k] * 0 + (sum(o) == o[k] == 1) for o in plan.orders) for k in (0, 1))
+    found = apply(plan, torch.ops.aten.pow.Tensor_Tensor, [x, t], {})[plan.index[2, 1]]
+    assert float(found) == pytest.approx(0.7**-0.7 * (2 * 1.3 - 1 + 1.3 * 0.3 * np.log(0.7)))
+
+
+@pytest.mark.parametrize(("name", "noisy", "in_all"), [("tanh", 67, 67), ("fourier", 57, 58), ("symmetric", 0, 67)])
+def test_only_linear_layers_that_are_used_once_get_noise(name, noisy, in_all):
+    own = adopt(SMOOTH[name](), WAVE)[0]
+    assert (own.noisy_weights, own.weights) == (noisy, in_all)
+
+
+@pytest.mark.parametrize("loss_name", ["p", "b"])
+def test_noise_by_the_shortcut_has_the_law_of_drawing_every_weight(loss_name):
+    """`b` is periodic, so its two ends must share a draw."""
+    loss, weights = loaded(adopt(SMOOTH["fourier"](), REACTION)[1], REACTION, loss_name)
+    point = np.array([[1.0, 0.3]])
+    drawn = weights + 0.3 * torch.randn(1_500, weights.shape[1], generator=torch.Generator().manual_seed(0))
+    whole = measure.residuals(loss, drawn, point)[:, 0] ** 2
+    shortcut = measure.under_noise(loss, weights, 0.3, point.repeat(20_000, 0), ("test",), False)[0]
+    assert abs(shortcut.mean() - whole.mean()) < 4 * whole.std() / len(whole) ** 0.5
+    assert (
+        abs(shortcut.mean() - measure.residuals(loss, weights, point)[0, 0] ** 2) > 5 * whole.std() / len(whole) ** 0.5
+    )
+
+
+def test_the_weights_gradient_is_autograds():
+    module, points = plain().double(), sample(WAVE, 9, "test")
+    loss, weights = loaded(adopt(module, WAVE)[1])
+    (found,) = torch.autograd.grad(
+        loss.residual(weights.requires_grad_(), torch.tensor(points)).square().sum(), weights
+    )
+    step = 1e-6 * torch.randn(weights.shape, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    ahead, behind = ((measure.residuals(loss, weights.detach() + s, points) ** 2).sum() for s in (step, -step))
+    assert float((found * step).sum()) == pytest.approx((ahead - behind) / 2, rel=1e-6)
+
+
+def test_the_module_is_left_as_it_was_and_its_key_follows_its_weights():
+    module = SMOOTH["batch norm and dropout"]().train()
+    module[2].eval()
+    before, random = copy.deepcopy(module.state_dict()), torch.get_rng_state()
+    key = adopt(module, WAVE)[0].key
+    assert [part.training for part in module] == [True, True, False, True, True]
+    assert all(torch.equal(before[name], tensor) for name, tensor in module.state_dict().items())
+    assert all(weight.grad is None for weight in module.parameters()) and torch.equal(random, torch.get_rng_state())
+    assert adopt(copy.deepcopy(module), WAVE)[0].key == key
+    module[0].bias.data[0] += 1e-6
+    assert adopt(module, WAVE)[0].key != key
+
+
+def test_a_kink_that_the_equations_allow_only_withdraws_the_gradient_bounds():
+    assert adopt(plain(nn.ReLU, 20), REACTION)[0].rough in ("u_t", "u_x")
+    assert adopt(plain(nn.ELU, 20), WAVE)[0].rough in ("u_tt", "u_xx")
+
+
+def _masked(inner, points):
+    output = torch.zeros(len(points), 1)
+    output[points[:, 0] > -1] = inner(points[points[:, 0] > -1])
+    return output
+
+
+def _diverged():
+    module = plain()
+    module[0].bias.data[0] = float("nan")
+    return module
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: plain(nn.ReLU, 20), "jumps along"),
+        (lambda: plain(nn.LeakyReLU, 20), "jumps along"),
+        (lambda: Around(lambda inner, p: inner(p) + 1e-3 * (p[:, :1] - 0.5).abs()), "u_x jumps along x"),
+        (lambda: Around(lambda inner, p: inner(20 * p).sin() + (p[:, 1:] > 0.3)), "u jumps along t"),
+        (lambda: Around(lambda inner, p: inner(p - p.mean(0))), "depends on the other rows"),
+        (lambda: Around(lambda inner, p: inner(p / p.max())), "depends on the other rows"),
+        (lambda: Around(lambda inner, p: inner(p).flip(0)), "depends on the other rows"),
+        (lambda: plain(lambda: nn.BatchNorm1d(6, track_running_stats=False)), "depends on the other rows"),
+        (lambda: plain(lambda: Applied(nn.functional.dropout)), "other outputs each time"),
+        (lambda: Around(lambda inner, p: inner(torch.tensor(np.sin(p.detach().numpy())))), "outside torch"),
+        (lambda: Around(lambda inner, p: inner(p) * (0 if (p[:, 1] == 0).all() else 1)), "branch on its input"),
+        (lambda: Around(_masked), "torch.where"),
+        (lambda: plain(inputs=3), r"failed on points of shape \(n, 2\), with the columns x, t"),
+        (lambda: plain(outputs=2), r"shape \(503, 1\).*shape \(503, 2\)"),
+        (lambda: Around(lambda inner, p: (inner(p), p)), "It gave tuple"),
+        (lambda: Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).log()), "NaN or infinite at x = "),
+        (_diverged, "training diverged"),
+        (lambda: plain().half(), "float16"),
+        (lambda: lambda points: points, "must be a torch.nn.Module, not function"),
+    ],
+)
+def test_a_module_that_would_mislead_is_refused(make, cause):
+    with pytest.raises(InputError, match=cause):
+        adopt(make(), WAVE)
+
+
+@pytest.mark.parametrize("op", ["from_file.default", "add_.Tensor", "as_strided.default", "rand.default", "nothing"])
+def test_a_stored_graph_can_only_compute(op):
+    prior = adopt(plain(), WAVE)[1]
+    with pytest.raises(InputError, match="uses the operation"):
+        loaded(prior.replace(graph=prior.graph.replace(steps=[*prior.graph.steps, Step(op=op)])))
