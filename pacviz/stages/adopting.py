@@ -106,8 +106,10 @@ def _check_rows(call: _Caller, points: Floats) -> None:
     values = call(points)
     if _differ(call(points), values, _SAME, size := abs(values).max(0)):
         raise InputError("The network gives other outputs each time, even in eval mode. Remove its noise or dropout.")
-    # A few of the rows again, in other places and among other rows.
-    order = stream("rows").permutation(len(points)) % _KEPT_ROWS
+    # A few of the rows again, in other places. They lie close together, so any statistic of the batch changes.
+    middle = np.quantile(points, 0.4, axis=0)
+    kept = (abs(points - middle) / np.ptp(points, axis=0)).sum(1).argsort()[:_KEPT_ROWS]
+    order = stream("rows").choice(kept, len(points))
     if _differ(call(points[order]), values[order], _SAME, size):
         raise InputError(
             "The network's output at a point depends on the other rows of the batch, so it is not a function of the "

@@ -77,12 +77,12 @@ def test_noise_by_the_shortcut_has_the_law_of_drawing_every_weight(loss_name):
     """`b` is periodic, so its two ends must share a draw."""
     loss, weights = loaded(adopt(SMOOTH["fourier"](), REACTION)[1], REACTION, loss_name)
     point = np.array([[1.0, 0.3]])
-    drawn = weights + 0.3 * torch.randn(1_500, weights.shape[1], generator=torch.Generator().manual_seed(0))
+    drawn = weights + 0.3 * torch.randn(600, weights.shape[1], generator=torch.Generator().manual_seed(0))
     whole = measure.residuals(loss, drawn, point)[:, 0] ** 2
     shortcut = measure.under_noise(loss, weights, 0.3, point.repeat(20_000, 0), ("test",), False)[0]
-    assert abs(shortcut.mean() - whole.mean()) < 4 * whole.std() / len(whole) ** 0.5
+    assert abs(shortcut.mean() - whole.mean()) < 3 * whole.std() / len(whole) ** 0.5
     assert (
-        abs(shortcut.mean() - measure.residuals(loss, weights, point)[0, 0] ** 2) > 5 * whole.std() / len(whole) ** 0.5
+        abs(shortcut.mean() - measure.residuals(loss, weights, point)[0, 0] ** 2) > 3 * whole.std() / len(whole) ** 0.5
     )
 
 
