@@ -1,0 +1,103 @@
+"""Certifying a user's network on wave: python benchmarks/own_network.py [--release CHECKOUT] [--large]
+
+The time does not depend on what the weights are, so they are not trained.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from common import show
+from torch import Tensor, nn
+
+import pacviz
+from pacviz.experiments.setup import Setup
+from pacviz.settings import Experiment, Sizes
+
+_BATCH = 4_096
+
+
+def tanh_network(width: int, depth: int, seed: int) -> nn.Module:
+    torch.manual_seed(seed)
+    hidden = (each for k in range(depth) for each in (nn.Linear(width if k else 2, width), nn.Tanh()))
+    return nn.Sequential(*hidden, nn.Linear(width, 1))
+
+
+def plain_autograd(module: nn.Module) -> None:
+    """Wave's residuals, on as many points as `held_out` reads."""
+
+    def slopes(values: Tensor, at: Tensor) -> Tensor:
+        return torch.autograd.grad(values.sum(), at, create_graph=True)[0]
+
+    setup = Setup.of(Experiment(problem="wave"))
+    for split in map(setup.split, ("calibration", "posterior", "test")):
+        for loss in split.losses:
+            for batch in torch.tensor(split.places(loss)[:, :2], dtype=torch.float32).split(_BATCH):
+                at = batch.requires_grad_()
+                first = slopes(module(at), at) if loss in ("p", "ig") else module(at)
+                if loss == "p":
+                    slopes(first[:, 1], at)[:, 1] - 4 * slopes(first[:, 0], at)[:, 0]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def cold_release(checkout: Path) -> None:
+    with tempfile.TemporaryDirectory() as cache:  # no run of seed 1 is bundled
+        environment = os.environ | {"PYTHONPATH": str(checkout), "PACVIZ_CACHE": cache}
+        command = [sys.executable, "-m", "pacviz", "certify", "wave", "--seed", "1"]
+        subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=True)
+
+
+def speed(release: Path | None) -> None:
+    certify = partial(pacviz.certify, "wave", progress=False)
+    first = seconds(lambda: certify(network=tanh_network(50, 4, 0), quick=True))
+    module = tanh_network(50, 4, 1)
+    plain, quick = seconds(lambda: plain_autograd(module)), seconds(lambda: certify(network=module, quick=True))
+    whole = seconds(lambda: certify(network=tanh_network(50, 4, 2)))
+    rows = [
+        ["held_out, over plain autograd", f"{quick:.1f} s", f"{plain:.1f} s", f"{quick / plain:.2f}"],
+        ["The same, as a process's first call", f"{first:.1f} s", f"{plain:.1f} s", f"{first / plain:.2f}"],
+    ]
+    cold = seconds(lambda: cold_release(release)) if release else float("nan")
+    rows.append(["All bounds, over the release's cold run", f"{whole:.0f} s", f"{cold:.0f} s", f"{whole / cold:.2f}"])
+    show("A 4 × 50 tanh network", ["", "Ours", "Against", "Ratio"], rows)
+
+
+def memory() -> None:
+    """Points are taken a few hundred at a time, so a few thousand reach the same peak as all."""
+    module = tanh_network(578, 4, 0)
+    sizes = Sizes(calibration=600, calibration_labels=600, posterior=600, test=600, probe=200)
+    report = pacviz.certify("wave", network=module, sigma=1e-6, settings={"sizes": sizes.model_dump()}, progress=False)
+    pacviz.figure(report, "spread")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    show(
+        "All bounds and the spread",
+        ["Weights", "Peak memory"],
+        [[f"{report['network']['weights']:,}", f"{peak:.2f} GB"]],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, help="A checkout of the release, whose cold run is timed.")
+    parser.add_argument("--large", action="store_true", help="Measure the memory of a million weights instead.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"PACVIZ_CACHE": folder, "PACVIZ_DATA": str(Path(folder, "data"))}
+        memory() if options.large else speed(options.release)
+
+
+if __name__ == "__main__":
+    main()
