@@ -50,15 +50,13 @@ class Program:
     def _layer(self, index: int, jet: Jet | Tensor, weights: Tensor, sites: int, noise: PointNoise | None) -> Any:
         layer, own = self.graph.layers[index], weights[self.starts[index] : self.starts[index + 1]]
         matrix = own[: layer.inputs * layer.outputs].view(layer.inputs, layer.outputs)
-        parts = list(jet) if isinstance(jet, Jet) else [jet]
-        outputs = [part @ matrix for part in parts]
+        inputs = jet.stacked if isinstance(jet, Jet) else jet[None]
+        outputs = inputs @ matrix
         if layer.biased:
-            outputs[0] = outputs[0] + own[-layer.outputs :]
+            outputs[0] += own[-layer.outputs :]
         if noise:
-            inputs = torch.stack(parts).unflatten(1, (sites, -1))[None]
-            added = noise.through(inputs, layer.outputs, layer.biased).flatten(1, 2)
-            outputs = [output + more for output, more in zip(outputs, added, strict=True)]
-        return Jet(outputs) if isinstance(jet, Jet) else outputs[0]
+            outputs += noise.through(inputs.unflatten(1, (sites, -1))[None], layer.outputs, layer.biased).flatten(1, 2)
+        return Jet.unstacked(outputs) if isinstance(jet, Jet) else outputs[0]
 
     def run(self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None) -> Jet:
         """`inputs` has one row for each site of each point, site by site, and a point's rows share their noise."""
@@ -113,7 +111,7 @@ class GraphNetwork(Network):
     def forward(
         self, weights: Tensor, plan: JetPlan, jet: Tensor, tape: Tape | None = None, noise: PointNoise | None = None
     ) -> Tensor:
-        inputs, (sites, points) = Jet(jet[0].flatten(1, 2)), jet.shape[2:4]
+        inputs, (sites, points) = Jet.unstacked(jet[0].flatten(1, 2)), jet.shape[2:4]
         jets = (self.program.run(draw, plan, inputs, sites, noise) for draw in weights)
         outputs = torch.stack([torch.stack([value - self.offsets, *rest]) for value, *rest in jets])
         return outputs.unflatten(2, (sites, points)) / self.amplitudes

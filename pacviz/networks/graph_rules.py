@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from pacviz.networks.jets import JetPlan, Products
+from pacviz.networks.jets import JetPlan, Products, activate
 from pacviz.problems.expressions import Order
 
 Operator = Any
@@ -19,6 +19,7 @@ _LINEAR = frozenset([
     "index_select", "slice_scatter", "select_scatter",
 ])  # fmt: skip
 _BILINEAR = frozenset(["mul", "mm", "bmm"])
+_OUR_ACTIVATIONS = {"tanh": "tanh", "sin": "sine"}  # quicker, but hidden from autograd
 _OF_SHAPE_ALONE = frozenset(["full_like", "empty_like"])
 _BEYOND_THE_CORE = frozenset(["linalg_vector_norm", "lift_fresh_copy", "silu", "softplus", "mish"])
 # A stored graph may come from someone else, and these could reach outside a tensor.
@@ -27,6 +28,16 @@ _UNSAFE = frozenset(["as_strided", "empty_strided", "resize_"])
 
 class Jet(tuple[Tensor, ...]):
     """A tensor and its derivatives along the coordinates, in the order of `JetPlan.orders`."""
+
+    @cached_property
+    def stacked(self) -> Tensor:
+        return torch.stack(self)
+
+    @classmethod
+    def unstacked(cls, stacked: Tensor) -> "Jet":
+        jet = cls(stacked.unbind())
+        jet.stacked = stacked
+        return jet
 
 
 def is_allowed(operator: Operator) -> bool:
@@ -141,6 +152,8 @@ def _general(plan: JetPlan, function: Callable[..., Tensor], arguments: list[Any
 def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict[str, Any]) -> Any:
     """An operator on tensors, of which some may be jets. It gives a tensor, a jet, or a list of those."""
     function, name, jets = partial(operator, **options), _name(operator), _jets(arguments)
+    if name in _OUR_ACTIVATIONS and jets and not jets[0][0].requires_grad:
+        return Jet.unstacked(activate(plan, _OUR_ACTIVATIONS[name], jets[0].stacked[None], False)[0][0])
     if name == "div" and isinstance(arguments[1], Jet) and not options.get("rounding_mode"):
         return apply(
             plan, torch.ops.aten.mul.Tensor, [_pointwise(plan, torch.reciprocal, arguments[1]), arguments[0]], {}
@@ -148,6 +161,12 @@ def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict
     value, later = function(*_mapped(arguments, _value)), range(1, len(plan.orders))
     if not jets or name in _OF_SHAPE_ALONE or (isinstance(value, Tensor) and not value.is_floating_point()):
         return value
+    if not later:
+        return (
+            Jet([value])
+            if isinstance(value, Tensor)
+            else [Jet([each]) if each.is_floating_point() else each for each in value]
+        )
     if name in _LINEAR:
         parts = [value, *(_linear(function, arguments, name in ("add", "sub"), k) for k in later)]
         return Jet(parts) if isinstance(value, Tensor) else [Jet(each) for each in zip(*parts, strict=True)]

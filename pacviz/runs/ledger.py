@@ -95,6 +95,18 @@ class Ledger:
             raise InputError(reason)
         return self.on_problem(setup)
 
+    def behind(self, setup: Setup, split_seed: str) -> list[Attempt]:
+        """The attempts that a result must own up to: none for the usual split, unless the network is the user's."""
+        if split_seed:
+            return self.vouch(setup, split_seed)
+        return self.on_problem(setup) if setup.experiment.network else []
+
+    def count_network(self, setup: Setup, settings: Settings) -> None:
+        """Each network of the user's is given points of its own, so each is an attempt. It spends no reserve."""
+        problem = problem_key(setup.problem)
+        split_seed = make_key("network", problem, setup.seed, setup.label_source)
+        self.add([Attempt(problem=problem, rows=None, split_seed=split_seed, delta=settings.delta)])
+
     def _write(self, attempt: Attempt) -> None:
         path = self.folder / f"{make_key('attempt', attempt.split_seed)}.json"
         write_whole(path, attempt.model_dump_json(indent=1).encode(), durable=True)

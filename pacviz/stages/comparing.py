@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import fdtrc, ndtr
+import scipy  # which loads its parts when they are first used
 
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import beside, centre
@@ -25,7 +24,7 @@ def _improves(before: float, after: float, added: int, spare: int) -> bool:
     """The F test, on mean squares before and after fitting `added` more numbers."""
     if spare < 1 or after >= before:
         return False
-    return not after or bool(fdtrc(added, spare, (before - after) / added / (after / spare)) < CHANCE)
+    return not after or bool(scipy.special.fdtrc(added, spare, (before - after) / added / (after / spare)) < CHANCE)
 
 
 def _simplest_line(predicted: Floats, labels: Floats) -> tuple[dict[str, Any], int, Floats]:
@@ -58,7 +57,7 @@ def _strays(predicted: Floats, labels: Floats) -> Floats:
 def _alike(errors: Floats, nearest: Floats) -> bool:
     """Whether neighbours err alike. With noise alone, each product has mean 0 and is counted at most twice."""
     products = errors * errors[nearest]
-    return bool(ndtr(-products.sum() / (np.sqrt(2 * (products**2).sum()) or 1)) < CHANCE)
+    return bool(scipy.special.ndtr(-products.sum() / (np.sqrt(2 * (products**2).sum()) or 1)) < CHANCE)
 
 
 def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
@@ -67,7 +66,7 @@ def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
     found = {"pattern": "none", "furthest": max(labels[stray], key=abs, default=None)}
     places, predicted, labels = places[~stray], predicted[~stray], labels[~stray]
     errors, count = labels - predicted, len(labels)
-    pairs = KDTree(places).query(places, 2)[1]
+    pairs = scipy.spatial.KDTree(places).query(places, 2)[1]
     nearest = np.where(pairs[:, 0] == np.arange(count), pairs[:, 1], pairs[:, 0])  # places may repeat
     line, numbers, remainder = _simplest_line(predicted, labels)
     total, left = float(np.mean(errors**2)), float(np.mean(remainder**2))

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # which loads its parts when they are first used
 
 from pacviz.bounds.catoni import data_confidence, gibbs_posterior
 from pacviz.bounds.rates import menu_cap
@@ -73,7 +73,7 @@ def _estimate(misfit: Misfit) -> Floats:
     starts = _midpoints([np.arange(_SEARCHED[count - 1])] * count, _SEARCHED[count - 1])
     risks = misfit.losses(starts, _SEARCH_POINTS).mean(1)
     size = math.sqrt(risks.min()) or 1.0  # the solver's tolerance on the gradient is absolute
-    return least_squares(
+    return scipy.optimize.least_squares(
         lambda share: misfit.errors(share[None]).ravel() / size,
         starts[risks.argmin()],
         lambda share: misfit.slopes(share).reshape(count, -1).T / size,
