@@ -13,42 +13,65 @@ from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
 from pacviz.ui import rights, training
-from pacviz.ui.view import workspace
+from pacviz.ui.view import View, workspace
 
 
 def start(wanted: Experiment, settings: Settings) -> None:
     training.start(workspace().find(workspace().setup(wanted), settings), settings)
 
 
+def prior_form(view: View) -> None:
+    setup, experiment = view.setup, view.setup.experiment
+    plain = experiment.replace(parameters={}, width=None, depth=None, steps=None)
+    usual = problem_of(plain)
+    recipe = recipe_of(plain, usual)
+    with st.form("prior"):
+        with st.container(horizontal=True):
+            about = "It draws the points, the starting weights and the noise."
+            seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help=about)
+            # A file's parameters may depend on one another, so they are edited on the Your problem page.
+            labels = {name: f"True {greek(name)}" for name in setup.problem.unknowns}
+            parameters = {
+                name: st.number_input(
+                    escaping.markdown(labels.get(name, name)), value=value, step=1.0, format="%g", width=100
+                )
+                for name, value in setup.problem.parameters.items()
+                if experiment.source is None
+            }
+            width = st.number_input("Units per layer", 4, 512, setup.recipe.network.width, width=110)
+            depth = st.number_input("Layers", 1, 6, setup.recipe.network.depth, width=90)
+            steps = st.number_input("Steps", 1, 1_000_000, setup.recipe.optimiser.steps, width=100)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            train = st.form_submit_button("Train a new prior", type="primary")
+            slow = "Up to half an hour on a laptop. It resumes if interrupted."
+            st.caption("A minute or two." if experiment.preset == "fast" else slow)
+    if train:
+        # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
+        sizes = {
+            "width": (width, recipe.network.width),
+            "depth": (depth, recipe.network.depth),
+            "steps": (steps, recipe.optimiser.steps),
+        }
+        chosen = plain.replace(
+            seed=seed,
+            parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
+            **{name: value for name, (value, default) in sizes.items() if value != default},
+        )
+        start(chosen, view.settings.replace(sigma=None, optimised=None))
+
+
 ui.open_page()
 rights.require_owner()
 view = ui.current_view()
 setup, experiment, headline = view.setup, view.setup.experiment, BOUNDS[view.settings.bound]
-plain = experiment.replace(parameters={}, width=None, depth=None, steps=None)
-usual = problem_of(plain)
-recipe = recipe_of(plain, usual)
 
 new_prior, new_posterior = st.columns([2.2, 1])
-with new_prior, st.form("prior"):
-    with st.container(horizontal=True):
-        about = "It draws the points, the starting weights and the noise."
-        seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help=about)
-        # A file's parameters may depend on one another, so they are edited on the Your problem page.
-        labels = {name: f"True {greek(name)}" for name in setup.problem.unknowns}
-        parameters = {
-            name: st.number_input(
-                escaping.markdown(labels.get(name, name)), value=value, step=1.0, format="%g", width=100
-            )
-            for name, value in setup.problem.parameters.items()
-            if experiment.source is None
-        }
-        width = st.number_input("Units per layer", 4, 512, setup.recipe.network.width, width=110)
-        depth = st.number_input("Layers", 1, 6, setup.recipe.network.depth, width=90)
-        steps = st.number_input("Steps", 1, 1_000_000, setup.recipe.optimiser.steps, width=100)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        train = st.form_submit_button("Train a new prior", type="primary")
-        slow = "Up to half an hour on a laptop. It resumes if interrupted."
-        st.caption("A minute or two." if experiment.preset == "fast" else slow)
+with new_prior:
+    if experiment.network:
+        ui.text("This run's prior is your own network. After training it further, certify it again in Python:")
+        st.code("pacviz.certify(problem, network=module)")
+    else:
+        prior_form(view)
 with new_posterior, st.container(border=True):
     if trainable := bool(headline.objective(equal_sizes=True)):
         ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
@@ -56,19 +79,6 @@ with new_posterior, st.container(border=True):
         ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
     optimise = st.button("Optimise the posterior", disabled=not trainable)
 
-if train:
-    # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
-    sizes = {
-        "width": (width, recipe.network.width),
-        "depth": (depth, recipe.network.depth),
-        "steps": (steps, recipe.optimiser.steps),
-    }
-    chosen = plain.replace(
-        seed=seed,
-        parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
-        **{name: value for name, (value, default) in sizes.items() if value != default},
-    )
-    start(chosen, view.settings.replace(sigma=None, optimised=None))
 if optimise:
     start(experiment, view.settings.optimised_for(headline.name))
 
@@ -93,10 +103,11 @@ else:
     else:
         ui.answer(f"This run's {headline.label} bound is **{wording.quoted(result)}**.")
     ui.alerts(certificate)
-    losses, picture = st.columns(2)
+    losses, picture = st.columns(2) if prior.curve.steps else (None, None)
     seen = f"physics and {result.prior_labels:,} labels" if result.prior_labels else "physics alone"
     reading = f"The prior saw {seen}. Status: {certificate.status}."
-    ui.chart(probes.training_curves(setup.problem, prior.curve), reading, "losses", place=losses)
+    if losses:
+        ui.chart(probes.training_curves(setup.problem, prior.curve), reading, "losses", place=losses)
     ui.chart(*solution.preview("The solution", setup.problem, view.fields().preview), "preview", place=picture)
     for warning in certificate.warnings:
         ui.warning(warning)

@@ -60,14 +60,14 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
 
 
 def report(certificate: Certificate, run: str) -> Report:
-    statistics, solution, at = certificate.evidence.statistics, certificate.solution_bound, certificate.settings
+    evidence, solution, at = certificate.evidence, certificate.solution_bound, certificate.settings
     losses: dict[str, dict[str, Any]] = certificate.risks_by_loss()
     objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at or at
     for i, (name, row) in enumerate(losses.items()):
         row["region"] = certificate.region(name)
-        row["m"] = int(statistics.m[i])
+        row["m"] = int(evidence.sample.m[i])
         for column in ("grad_posterior", "grad_prior", "c_sobolev", "c_poincare", "threshold"):
-            row[column] = getattr(statistics, column)[i] if certificate.has_constants(name) else None
+            row[column] = getattr(evidence.statistics, column)[i] if certificate.has_constants(name) else None
     comparison = baseline.compare(certificate)
     content = {
         "format": REPORT_FORMAT,
@@ -77,7 +77,7 @@ def report(certificate: Certificate, run: str) -> Report:
         "run": run,
         "title": certificate.problem.title,
         "standing": certificate.headline.standing,
-        "attempts": len(certificate.attempts) if certificate.chosen.fresh else None,
+        "attempts": len(certificate.attempts) or None,
         "prior_status": certificate.status,
         "warnings": alerts(certificate) + certificate.warnings,
         "relative_l2_error": certificate.errors[0],

@@ -20,9 +20,13 @@ from pacviz.problems.problem import DATA
 from pacviz.problems.reader import INVERSE_BENCHMARKS
 from pacviz.records.attempt import Attempt
 from pacviz.records.misfit import Misfits
-from pacviz.settings import Experiment, Settings
+from pacviz.settings import Experiment, Settings, Sizes
 
 _FAR = 100  # times the distance from the median that three quarters of the observations stay within
+_OWN_NETWORK_WARNING = (
+    "This network's residuals or its error are large. The bounds hold for it, but it does not solve these equations "
+    "well. Was it trained on them, in these units and with the inputs in the order {}?"
+)
 _STATUS_WARNINGS = {
     "not converged": "The prior has not converged: its residuals or its error are still large. The bounds hold for "
     "this network, but it does not solve the equation well. Try more steps, a wider network or another seed.",
@@ -32,8 +36,13 @@ _STATUS_WARNINGS = {
 
 def _doubts(records: Records) -> list[str]:
     setup, warnings = records.setup, []
-    if status := _STATUS_WARNINGS.get(status_of(records)):
-        warnings.append(status)
+    own, status = setup.experiment.network, status_of(records)
+    if status != "converged":
+        warnings.append(
+            _OWN_NETWORK_WARNING.format(", ".join(setup.problem.coordinates)) if own else _STATUS_WARNINGS[status]
+        )
+    if own and own.saw:
+        warnings.append(f"The network saw {own.saw}, so no bound uses those observations.")
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         warnings += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     return warnings
@@ -49,11 +58,15 @@ def _misfits(records: Records, partial: bool) -> Misfits | None:
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
-    """Only these benchmarks were tuned on another seed than the one that is shown."""
+    """These benchmarks were tuned on another seed, and a user's network gets points that nobody could have seen."""
     experiment, defaults = records.setup.experiment, records.setup.default_settings
-    if experiment.problem not in INVERSE_BENCHMARKS or experiment != Experiment(problem=experiment.problem):
+    if experiment.network:
+        fixed = not experiment.observations and experiment.sizes == Sizes()
+    else:
+        fixed = experiment.problem in INVERSE_BENCHMARKS and experiment == Experiment(problem=experiment.problem)
+    if not fixed or chosen.bound != defaults.bound or chosen.optimised:
         return False
-    return at == choices.resolve(records, defaults) and chosen.bound == defaults.bound and not chosen.optimised
+    return at == choices.resolve(records, defaults, noisy=bool(at.sigma))
 
 
 @functools.lru_cache(maxsize=16)
@@ -74,20 +87,27 @@ def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribut
     labels, trained_at = records.setup.labels, bound.distribution(posterior).trained_at  # the rival that saw most
     calibrated = not (at.borrowed or bound.chooses_cap(evidence)) or (trained_at and not trained_at.borrowed)
     spent = labels.get("calibration", 0) if calibrated else 0, labels.get("prior", 0)
-    checks = rivals.checks_for(records, at, posterior)
+    checks = rivals.checks_for(records, at, posterior) if posterior.noisy else list
     return Result(bound, standing, weights, evidence, at_prior, measurement, records.constant_network, checks, *spent)
 
 
-def certify(records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False) -> Certificate:
-    """A fresh split must be among the ledger's `attempts`. With `partial`, only the headline need be measured."""
+def certify(
+    records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False, quick: bool = False
+) -> Certificate:
+    """A fresh split must be among the ledger's `attempts`. With `partial`, only the headline need be measured.
+
+    With `quick` there is no weight noise, and so no σ and no bound but the headline, which must need none.
+    """
     setup = records.setup
     choices.check(setup, chosen)
-    at, posterior = choices.resolve(records, chosen), choices.posterior_for(records, chosen)
+    at = choices.resolve(records, chosen, noisy=not quick)
+    posterior = Distribution(noisy=False) if quick else choices.posterior_for(records, chosen)
+    offered = {chosen.bound: BOUNDS[chosen.bound]} if quick else choices.bounds_on_offer(setup)
     if chosen.fresh and posterior.split_seed not in (attempt.split_seed for attempt in attempts):
         raise InputError("This attempt is not in the ledger, so it is not a certificate.")
     evidence, measurement = choices.observe(records, at, posterior)
     untouched, results, unmeasured = _untouched(records, chosen, at), {}, []
-    for name, bound in choices.bounds_on_offer(setup).items():
+    for name, bound in offered.items():
         standing: Standing = "fixed in advance" if untouched else "exploratory"
         if chosen.fresh:
             standing = "conditional" if bound.constant else "certified"

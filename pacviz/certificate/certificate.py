@@ -55,7 +55,7 @@ class Certificate:
     unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
     not_offered: dict[str, str]  # bounds that do not apply, and why
     untouched: bool  # the experiment and settings were fixed before the sample was drawn
-    attempts: list[Attempt]  # on these equations; known only for a fresh split
+    attempts: list[Attempt]  # on these equations; known only for a fresh split or a user's network
     constant_risk: float  # with no caps
     misfits: Misfits | None  # of any observations, against the prior's centre
     doubts: list[str]  # about the network and the problem, whichever bound is shown
@@ -127,7 +127,7 @@ class Certificate:
 
     def has_constants(self, loss: str) -> bool:
         """Whether any bound uses this loss's input gradients, constants and threshold."""
-        return loss not in self.problem.at_points and not self.problem.with_jumps
+        return loss not in self.problem.at_points and any(result.bound.constant for result in self.results.values())
 
     def borrows_from(self, loss: str) -> str | None:
         """The loss whose probes and constants stand in for this one's, if any does."""

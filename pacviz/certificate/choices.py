@@ -69,12 +69,12 @@ def check(setup: Setup, settings: Settings) -> None:
             _check_offered(setup, each.bound)
 
 
-def resolve(records: Records, settings: Settings) -> Settings:
+def resolve(records: Records, settings: Settings, noisy: bool = True) -> Settings:
     """With the run's defaults filled in, and without the choice of bound, posterior and split."""
     setup = records.setup
     borrowed = setup.must_borrow or (settings.borrowed and setup.most_labels)
     filled = {
-        "sigma": settings.sigma or records.default_sigma,
+        "sigma": (settings.sigma or records.default_sigma) if noisy else 0.0,
         "m_d": settings.m_d or setup.default_m_d,
         "cap": settings.cap or setup.recipe.cap,
         "constants": "borrowed" if borrowed else "calibrated",

@@ -6,6 +6,7 @@ verdict stands only if the plain risk is well under the constant network's too.
 
 from functools import lru_cache
 
+from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.records import Records
 from pacviz.problems.constant import constant_error, constant_risks
 from pacviz.problems.problem import DATA
@@ -15,13 +16,20 @@ from pacviz.records.weights import Status
 WELL_UNDER = 0.2
 
 
+def _calibration_risks(records: Records) -> dict[str, float]:
+    """Of the prior's centre, from a record that every run of its kind has."""
+    setup = records.setup
+    if setup.experiment.network:
+        calibration = records.noiseless(Distribution(noisy=False), setup.most_labels).calibration
+        return {name: summary.histogram.mean() for name, summary in calibration.losses.items()}
+    curves = records.probes(0.0).curves  # whose last cap is their peak
+    assert curves
+    return dict(zip(setup.split("calibration").losses, curves.mean[..., -1].mean(1).tolist(), strict=True))
+
+
 def _comparisons(records: Records) -> list[tuple[float, float]]:
     """Pairs of the prior's risk and the constant network's."""
-    setup, scaling = records.setup, records.prior.scaling
-    # Probes at distance 0 are the prior's centre. Every run with a bound has them, and their last cap is their peak.
-    curves = records.probes(0.0).curves
-    assert curves
-    risks = dict(zip(setup.split("calibration").losses, curves.mean[..., -1].mean(1).tolist(), strict=True))
+    setup, scaling, risks = records.setup, records.prior.scaling, _calibration_risks(records)
     constant = constant_risks(setup.problem, scaling)
     units = [dict.fromkeys(constant, 1.0)]
     if setup.problem.scales:  # which can make any one loss negligible

@@ -64,10 +64,11 @@ def confidence(delta: float) -> str:
     return f"{(100 * (1 - Decimal(repr(delta)))).normalize():f}%"
 
 
-def setting(delta: float, sigma: float, m_d: int | None, style: str = "page", spent: int = 0) -> str:
+def setting(delta: float, sigma: float | None, m_d: int | None, style: str = "page", spent: int = 0) -> str:
     labels = f", m_d = {m_d:,}" if m_d else ""
     labels += f" with {spent:,} labels spent in all" if spent > (m_d or 0) else ""
-    return f"δ = {number(delta, style=style)}, σ = {number(sigma, 2, style=style)}{labels}"
+    noise = f", σ = {number(sigma, 2, style=style)}" if sigma else ""
+    return f"δ = {number(delta, style=style)}{noise}{labels}"
 
 
 def listed(items: Iterable[str]) -> str:

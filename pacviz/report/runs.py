@@ -35,8 +35,7 @@ def claim(report: Report) -> str:
 
 
 def _network(run: Run) -> str:
-    network = run.recipe.network
-    return f"{run.experiment.preset}, {network.depth} × {network.width}, seed {run.experiment.seed}"
+    return f"{wording.network(run.experiment, run.recipe)}, seed {run.experiment.seed}"
 
 
 def about(run: Run) -> str:
@@ -57,9 +56,9 @@ def comparison(runs: Sequence[Run]) -> Table:
         "Problem": lambda run, _: run.title,
         "Parameters": lambda run, _: wording.parameters(run.parameters) or "none",
         "Data": lambda run, report: run.data_file or ("exact" if report["m_d"] else "none"),
-        "Network": lambda run, _: f"{_network(run)}, {run.recipe.optimiser.steps:,} steps",
+        "Network": lambda run, _: _network(run),
         "Training": lambda _, report: report["prior_status"],
-        "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'], 2)}",
+        "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'] or 0, 2)}",
         "m_d": lambda _, report: f"{report['m_d'] or 0:,}",
         "Cap, thresholds ×": lambda _, report: f"{report['cap']}, {report['threshold_factor']:g}".replace(".0,", ","),
         "Labels spent": lambda _, report: f"{report['labels_spent']:,}",

@@ -12,13 +12,14 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
+from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields, place_text
-from pacviz.settings import CAP_STEPS, DEFAULT_CAP, Settings
+from pacviz.settings import CAP_STEPS, DEFAULT_CAP, Experiment, Settings
 
 STANDINGS = {
-    "fixed in advance": "The benchmark and its settings were fixed before this sample was drawn.",
+    "fixed in advance": "The network and the settings were fixed before this sample was drawn.",
     "exploratory": "It is a guarantee only for settings fixed before the sample was seen; certifying ensures that.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
@@ -193,7 +194,9 @@ def _training(certificate: Certificate) -> list[str]:
     weights = certificate.headline.weights if certificate.headline.weights.objective else certificate.posterior
     objective, trained_at, at = weights.objective, weights.trained_at, certificate.settings
     if not (objective and trained_at):
-        return ["The posterior is over the unknowns alone, and the weights keep their prior."]
+        if certificate.evidence.fit:
+            return ["The posterior is over the unknowns alone, and the weights keep their prior."]
+        return ["No posterior was trained: the weights are your network's, with noise."]
     elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with other caps, thresholds or constants"
     place = "there" if trained_at == at else f"{elsewhere}: valid, but no longer optimal"
     sentences = [
@@ -220,10 +223,17 @@ def parameters(values: Mapping[str, float]) -> str:
     return ", ".join(f"{name} = {value:.6g}" for name, value in values.items())
 
 
+def network(experiment: Experiment, recipe: Recipe) -> str:
+    """Plain text, which may hold the name of a user's class."""
+    if own := experiment.network:
+        return f"your {own.name} of {own.weights:,} weights ({own.key[-6:]})"
+    return f"{experiment.preset}, {recipe.network.depth} × {recipe.network.width}, {recipe.optimiser.steps:,} steps"
+
+
 def settings_of(certificate: Certificate) -> dict[str, str]:
     """Plain text, which may hold the user's title."""
     problem, experiment, recipe = certificate.problem, certificate.experiment, certificate.recipe
-    at, optimised, network = certificate.settings, certificate.chosen.optimised, recipe.network
+    at, optimised = certificate.settings, certificate.chosen.optimised
     thresholds = parameters(at.thresholds) or {"gap": "automatic", "paper": "the paper's rule"}[at.threshold_rule]
     known = {name: value for name, value in problem.parameters.items() if name not in problem.unknowns}
     ranges = [f"{name} in [{low:g}, {high:g}]" for name, (low, high) in problem.unknowns.items()]
@@ -232,7 +242,7 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         "problem": problem.title,
         "parameters": parameters(known) or "none",
         **({"unknowns": ", ".join(ranges)} if ranges else {}),
-        "network": f"{experiment.preset}, {network.depth} × {network.width}, {recipe.optimiser.steps:,} steps",
+        "network": network(experiment, recipe),
         "equations": "; ".join(equation.text for equation in problem.equations),
         "labels": certificate.data_file or (made if at.m_d else "none"),
         "seed": str(experiment.seed),

@@ -108,7 +108,9 @@ def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]
             opened.save(lambda run: {} if run.result else failure)
 
 
-def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm) -> Report:
+def certify(
+    opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm, quick: bool = False
+) -> Report:
     """The report for these settings, training only what is missing."""
     setup, ledger = opened.setup, opened.workspace.ledger
     choices.check(setup, settings)
@@ -120,8 +122,10 @@ def certify(opened: OpenRun, settings: Settings, device: str, listener: Listener
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)
     with _working(opened, device, listener):
-        attempts = _claim(opened, settings, confirm) if settings.fresh else []
-        return note(opened, build.certify(opened.records, settings, attempts))
+        if setup.experiment.network:
+            ledger.count_network(setup, settings)
+        attempts = _claim(opened, settings, confirm) if settings.fresh else ledger.behind(setup, "")
+        return note(opened, build.certify(opened.records, settings, attempts, quick=quick))
 
 
 def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:

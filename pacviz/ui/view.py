@@ -15,6 +15,7 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.whatif import Knob, WhatIf, what_if
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
+from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task
@@ -89,8 +90,8 @@ def _read_ahead(records: Records) -> None:
 
 
 @lru_cache(maxsize=256)
-def _complete_certificate(records: Records, settings: Settings) -> Certificate:
-    certificate = build.certify(records, settings)
+def _complete_certificate(records: Records, settings: Settings, attempts: tuple[Attempt, ...]) -> Certificate:
+    certificate = build.certify(records, settings, attempts)
     _read_ahead(records)
     return certificate
 
@@ -122,15 +123,12 @@ class View:
     @cached_property
     def certificate(self) -> Certificate:
         """Raises `MissingError` if it needs training."""
-        if self.settings.fresh:
-            attempts = workspace().ledger.vouch(
-                self.setup, choices.posterior_for(self.records, self.settings).split_seed
-            )
-            return build.certify(self.records, self.settings, attempts, partial=True)
-        try:
-            return _complete_certificate(self.records, self.settings)
-        except MissingError:  # not cached, since what it lacks may arrive
-            return build.certify(self.records, self.settings, partial=True)
+        split_seed = choices.posterior_for(self.records, self.settings).split_seed if self.settings.fresh else ""
+        attempts = tuple(workspace().ledger.behind(self.setup, split_seed))
+        if not split_seed:
+            with contextlib.suppress(MissingError):  # a partial one is not cached, since what it lacks may arrive
+                return _complete_certificate(self.records, self.settings, attempts)
+        return build.certify(self.records, self.settings, attempts, partial=True)
 
     def fields(self, field: int = 0, equation: int = 0) -> Fields:
         return _fields(self.records, self.certificate.posterior, field, equation)
