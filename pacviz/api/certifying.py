@@ -11,7 +11,7 @@ from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.observations import Choices
-from pacviz.runs import tasks
+from pacviz.runs import own_network, tasks
 from pacviz.runs.disk import log
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment
@@ -27,6 +27,9 @@ def certify(
     problem: FileName | Mapping[str, Any] | None = None,
     *,
     run: str | None = None,
+    network: Any = None,
+    unseen: bool | None = None,
+    quick: bool = False,
     preset: str | None = None,
     seed: int | None = None,
     delta: float | None = None,
@@ -52,13 +55,17 @@ def certify(
     and then the fields. `settings` is a JSON file or a mapping, such as an earlier result, and the other arguments
     override it. `progress` is False for no bar, or a function to call in its place. Before `fresh` spends the
     observations' reserve, `confirm` is given a notice and may return False; without it, the notice is logged.
+
+    `network` is a trained `torch.nn.Module` to bound, in place of one that pacviz trains. With observations, `unseen`
+    must say whether they were kept from it. `quick` gives its `held_out` bound alone.
+
     Bad input raises `pacviz.InputError`.
     """
     require("run", run, str | None, "the name of a run")
     require("optimise", optimise, str | None, "the name of a bound")
     require("columns", columns, str | Mapping | None, 'text such as "x=pos,t=time", or a mapping')
     require("confirm", confirm, Callable | None, "a function of the notice")
-    for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows}.items():
+    for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows, "unseen": unseen, "quick": quick}.items():
         require(name, plain(switch), bool | None, "True or False")
     bars, values = showing(progress), settings_values(settings, parameters)
     given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
@@ -67,8 +74,8 @@ def certify(
     workspace = open_workspace()
     stored = workspace.open(workspace.library.named(run).id) if run is not None else None
     if stored:
-        if problem is not None or observations is not None:
-            raise InputError("A stored run has its own problem and observations. Give the run or those, not both.")
+        if any(each is not None for each in (problem, observations, network)):
+            raise InputError("A stored run has its own problem, network and observations. Give the run or those.")
         # A certification that was interrupted is finished, since its reserve is spent already.
         start = stored.run.unfinished[0] if values.get("fresh") and stored.run.unfinished else stored.run.settings
         values = stored.run.experiment.model_dump() | start.model_dump() | values
@@ -89,9 +96,16 @@ def certify(
         for name in Experiment.model_fields:
             if getattr(experiment, name) != getattr(stored.run.experiment, name):
                 raise InputError(f"A stored run's {name} is fixed. To train with another, name the problem, not {run}.")
-    setup = stored.setup if stored else workspace.setup(experiment, rows)
+    if network is not None or (experiment.network and rows):
+        setup = own_network.setup_for(workspace, experiment, rows, network, plain(unseen))
+    elif unseen is not None:
+        raise InputError("unseen says whether a network of your own saw the observations. Give both, or leave it out.")
+    else:
+        setup = stored.setup if stored else workspace.setup(experiment, rows)
     if "bound" not in values:
         chosen = chosen.replace(bound=setup.default_settings.bound)
+    if quick:
+        own_network.check_quick(setup, chosen)
     opened = stored or workspace.find(setup, chosen, values.get("run"))
 
     def ask(notice: str) -> bool:
@@ -99,4 +113,4 @@ def certify(
         return (confirm or _announce)(notice)
 
     with bars:
-        return tasks.certify(opened, chosen, str(device), bars, ask)
+        return tasks.certify(opened, chosen, str(device), bars, ask, bool(quick))

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pacviz.problems.problem import Problem
+from pacviz.problems.typeset import greek
 from pacviz.records.fit import Fit
 from pacviz.records.weights import Prior
 
 TANGLED = 100  # a variance inflation: the standard error is ten times what it would be with the others known
-ENOUGH_TO_TELL = 100  # observations
+ENOUGH_FOR_AN_ERROR, ENOUGH_TO_TELL = 30, 100  # observations
 
 
 class Coefficient(NamedTuple):
@@ -34,7 +35,7 @@ def coefficients_of(problem: Problem, prior: Prior, fit: Fit | None) -> dict[str
 
 def coefficient_warnings(problem: Problem, prior: Prior, fit: Fit | None, m_d: int) -> Iterator[str]:
     for axis, (name, found) in enumerate(coefficients_of(problem, prior, fit).items()):
-        low, high = problem.unknowns[name]
+        (low, high), name = problem.unknowns[name], greek(name)
         centre, sd = found.estimate if found.mean is None else found.mean, found.sd or 0.0
         end = low if centre - low < high - centre else high
         cell, prior_sd = (high - low) / (fit.nodes[axis] if fit else 1000), (high - low) / math.sqrt(12)
@@ -53,7 +54,7 @@ def coefficient_warnings(problem: Problem, prior: Prior, fit: Fit | None, m_d: i
     ]
     if len(tangled) > 1:
         yield (
-            f"The observations cannot tell {' and '.join(tangled)} apart: a change in one is made up for by "
-            f"{'the other' if len(tangled) == 2 else 'the others'}. The bounds hold, but the estimates mean little. "
+            f"The observations cannot tell {' and '.join(map(greek, tangled))} apart: a change in one is made up for "
+            f"by {'the other' if len(tangled) == 2 else 'the others'}. The bounds hold, but the estimates mean little. "
             "Fix one of them, or measure more widely."
         )

@@ -94,6 +94,7 @@ def _errors(report: dict[str, Any]) -> Iterator[str]:
 
 def print_report(report: dict[str, Any]) -> None:
     from pacviz.bounds.registry import BOUNDS
+    from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR
 
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
     noisy = next(bound for bound in (headline, *bounds.values()) if bound["weight_noise"])
@@ -131,6 +132,11 @@ def print_report(report: dict[str, Any]) -> None:
         say(f"Not offered: {refused}. {reason}")
     for name, found in report["coefficients"].items():
         say(_coefficient(name, found))
+    if (
+        any(found["standard_error"] for found in report["coefficients"].values())
+        and report["m_d"] < ENOUGH_FOR_AN_ERROR
+    ):
+        say("With so few observations, a standard error is unreliable.")
     if (trained := report["posterior"])["objective"]:
         where = formatting.setting(trained["delta"], trained["sigma"], trained["m_d"], "plain")
         say(f"The posterior's weights were trained on {trained['objective']} at {where}.")

@@ -6,7 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from pacviz.common.errors import InputError
+from pacviz.common.model import Floats
+from pacviz.networks.graph_network import Program
+from pacviz.networks.graph_rules import Jet
+from pacviz.networks.jets import plan_for
 from pacviz.problems.problem import Problem
+from pacviz.records.graph import Graph
 from pacviz.records.portable import Portable, portable
 from pacviz.records.weights import Prior
 
@@ -52,5 +57,21 @@ class Solution(nn.Module):
         return fields.to(points.dtype) if points.is_floating_point() else fields
 
 
+class Replayed(nn.Module):
+    """A user's own network again, from its stored graph."""
+
+    def __init__(self, graph: Graph, weights: Floats, problem: Problem) -> None:
+        super().__init__()
+        self.coordinates, self.fields, self.graph = problem.coordinates, problem.fields, graph
+        self.weights = nn.Parameter(torch.tensor(weights, dtype=torch.float64, device="cpu"))
+
+    def forward(self, points: Tensor) -> Tensor:
+        plan, inputs = plan_for(frozenset({(0,) * len(self.coordinates)})), Jet([points.double()])
+        (fields,) = Program(self.graph, points.device).run(self.weights.double(), plan, inputs)
+        return fields.to(points.dtype) if points.is_floating_point() else fields
+
+
 def module_of(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:
+    if prior.graph:
+        return Replayed(prior.graph, prior.weights, problem).eval()
     return Solution(portable(prior, problem, coefficients), problem, coefficients).eval()

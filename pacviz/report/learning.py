@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.unknowns import Coefficient
+from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR, Coefficient
 from pacviz.common import formatting as fmt
 from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
@@ -15,7 +15,6 @@ from pacviz.problems.typeset import greek
 from pacviz.report.tables import Table
 from pacviz.report.wording import quoted
 
-ENOUGH_FOR_AN_ERROR = 30  # observations
 _LONGEST_EQUATION = 40  # characters
 PURPOSE = (
     "When an equation has a coefficient that nobody knows, such as a growth rate, observations can teach it. This page "

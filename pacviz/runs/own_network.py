@@ -2,30 +2,41 @@
 
 from typing import Any
 
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.records import prior_request
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup, problem_of
 from pacviz.experiments.splits import Observations
 from pacviz.runs.workspace import Workspace
-from pacviz.settings import Experiment
+from pacviz.settings import Experiment, Settings
 
 
 def setup_for(
-    workspace: Workspace, experiment: Experiment, rows: Observations | None, module: Any, unseen: Any
+    workspace: Workspace, experiment: Experiment, rows: Observations | None, module: Any, unseen: bool | None
 ) -> Setup:
-    """The module becomes the prior of whatever run is opened with this setup."""
-    from pacviz.stages.adopting import adopt
-
+    """A module becomes the prior of whatever run is opened with this setup. Without one, the experiment names it."""
     if not rows and experiment.observations:  # named by a settings file
-        rows = workspace.setup(experiment.replace(network=None)).observations
-    if rows and not isinstance(unseen, bool):
+        rows = workspace.observations(experiment.observations)
+    if rows and unseen is None:
         raise InputError(
             "Say whether these observations were kept from the network, in training and in choosing it: unseen=True "
-            f"or unseen=False{'' if unseen is None else f', not {shorten(unseen)}'}. Those that it saw cannot bound it."
+            "or unseen=False. Those that it saw cannot bound it."
         )
-    own, prior = adopt(module, problem_of(experiment))
-    if rows and not unseen:
-        own, rows = own.replace(saw=rows.name), None
-    setup = Setup.of(experiment.replace(network=own), rows)
-    workspace.cache.put(prior_request(setup).key, prior)
+    own, prior = experiment.network, None
+    if module is not None:
+        from pacviz.stages.adopting import adopt
+
+        own, prior = adopt(module, problem_of(experiment))
+    assert own
+    own = own.replace(saw=rows.name if rows and not unseen else None)
+    setup = Setup.of(experiment.replace(network=own), rows if unseen else None)
+    if prior:
+        workspace.cache.put(prior_request(setup).key, prior)
     return setup
+
+
+def check_quick(setup: Setup, settings: Settings) -> None:
+    if not setup.experiment.network:
+        raise InputError("quick is for a network of your own. Give one with network=, or leave quick out.")
+    if settings.bound != HELD_OUT.name or settings.fresh or settings.optimised:
+        raise InputError(f"quick gives {HELD_OUT.name} alone, so it takes no other headline, optimise or fresh.")

@@ -26,13 +26,14 @@ _SAME_RISK = 1e-3  # measuring one network again on another machine moves only t
 def attempts_for(opened: OpenRun, settings: Settings) -> list[Attempt]:
     """Call it before measuring: a fresh split that the ledger does not know would show the reserve."""
     choices.check(opened.setup, settings)
-    if not settings.fresh:
-        return []
-    return opened.workspace.ledger.vouch(opened.setup, choices.posterior_for(opened.records, settings).split_seed)
+    split_seed = choices.posterior_for(opened.records, settings).split_seed if settings.fresh else ""
+    return opened.workspace.ledger.behind(opened.setup, split_seed)
 
 
 def _held_out(opened: OpenRun, settings: Settings) -> Distribution:
     attempts_for(opened, settings)
+    if not (settings.fresh or opened.setup.is_family):  # so that no default σ need be measured
+        return Distribution(noisy=False)
     return HELD_OUT.distribution(choices.posterior_for(opened.records, settings))
 
 
@@ -48,6 +49,8 @@ def allow_measuring(opened: OpenRun, listener: Listener) -> None:
 def _made(opened: OpenRun, settings: Settings, report: Report) -> bool:
     """The same settings can train another network, as on another machine. Its test risk tells them apart."""
     match report:
+        case {"network": dict()}:  # known by the hash of its weights
+            return True
         case {"bounds": {HELD_OUT.name: {"uncapped_test_risk": float(reported)}}}:
             at, weights = choices.resolve(opened.records, settings), _held_out(opened, settings)
             test = opened.records.noiseless(weights, at.m_d).measurement.test
@@ -80,6 +83,8 @@ def certified_coefficients(opened: OpenRun, settings: Settings) -> dict[str, flo
 
 def network_file(opened: OpenRun, settings: Settings) -> bytes:
     """Safetensors, named as in the module's state_dict. Each entry of the header is JSON."""
+    if opened.setup.experiment.network:
+        raise InputError("This run's network is your own, so save its module. Exporting the run also takes it along.")
     problem, coefficients = opened.setup.problem, certified_coefficients(opened, settings)
     network = portable(opened.records.prior, problem, coefficients)
     tensors: dict[str, Floats] = {}

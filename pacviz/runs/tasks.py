@@ -17,7 +17,7 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
+from pacviz.common.errors import DeclinedError, InputError, MissingError, NotFiniteError
 from pacviz.problems.checks import problem_warnings
 from pacviz.records.attempt import Attempt
 from pacviz.runs.disk import log
@@ -108,12 +108,25 @@ def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]
             opened.save(lambda run: {} if run.result else failure)
 
 
+def _require_network(opened: OpenRun) -> None:
+    """Before anything may be computed, or a prior would be trained in its place."""
+    try:
+        opened.records.prior  # noqa: B018
+    except MissingError:
+        raise InputError(
+            "These settings are for a network of your own, which no run here holds with this problem. Import its run, "
+            "or give it again in Python: pacviz.certify(problem, network=module)."
+        ) from None
+
+
 def certify(
     opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm, quick: bool = False
 ) -> Report:
     """The report for these settings, training only what is missing."""
     setup, ledger = opened.setup, opened.workspace.ledger
     choices.check(setup, settings)
+    if setup.experiment.network:
+        _require_network(opened)
     with contextlib.suppress(InputError):  # certifying says what is wrong with the ledger
         ledger.adopt(setup)
     if settings.fresh and (reason := ledger.why_not(setup)):

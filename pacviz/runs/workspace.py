@@ -79,7 +79,7 @@ class Workspace:
     def _attempts_in_runs(self) -> list[Attempt]:
         return [attempt for run in self.library.own() for attempt in run.attempts]
 
-    def _observations(self, key: str) -> Observations:
+    def observations(self, key: str) -> Observations:
         for run in self.library.own():
             with contextlib.suppress(InputError):  # another run may hold them undamaged
                 if run.experiment.observations == key and (file := self.library.file(run.id)):
@@ -90,7 +90,7 @@ class Workspace:
 
     def setup(self, experiment: Experiment, rows: Observations | None = None) -> Setup:
         key = experiment.observations
-        return Setup.of(experiment, rows or (self._observations(key) if key else None))
+        return Setup.of(experiment, rows or (self.observations(key) if key else None))
 
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is stored once it is saved."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
-from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import centre, on_grid
 from pacviz.networks import measure
@@ -53,11 +52,6 @@ def _train(
 
 
 def train_prior(request: TrainPrior, bench: Bench) -> Prior:
-    if request.network.own_size:
-        raise InputError(
-            "These settings are for a network of your own, which no run here holds with this problem. Give it again in "
-            "Python: pacviz.certify(problem, network=module)."
-        )
     points = {name: request.points.points(name) for name in request.points.losses}
     return _train("Training the prior", request, points, bench, request.points.measured if DATA in points else ())
 

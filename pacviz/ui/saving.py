@@ -63,7 +63,8 @@ def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> 
             table = partial(latex.table, best.certificate)
             elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex", "text/plain")
             panels.report_download(best, "The certificate as JSON" if certified else "Settings and results as JSON")
-            network = partial(reopening.network_file, best.opened, best.settings)
-            elements.download("The network as safetensors", network, "pacviz-network.safetensors", _BINARY)
+            if not best.setup.experiment.network:
+                network = partial(reopening.network_file, best.opened, best.settings)
+                elements.download("The network as safetensors", network, "pacviz-network.safetensors", _BINARY)
         st.caption("Each chart has its own SVG, PNG and CSV buttons.")
         st.html(_TAKE_FOCUS, unsafe_allow_javascript=True)

@@ -20,6 +20,7 @@ from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task
 from pacviz.runs.migration import guest_workspace, open_workspace
+from pacviz.runs.reopening import attempts_for
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment, Settings
@@ -123,9 +124,8 @@ class View:
     @cached_property
     def certificate(self) -> Certificate:
         """Raises `MissingError` if it needs training."""
-        split_seed = choices.posterior_for(self.records, self.settings).split_seed if self.settings.fresh else ""
-        attempts = tuple(workspace().ledger.behind(self.setup, split_seed))
-        if not split_seed:
+        attempts = tuple(attempts_for(self.opened, self.settings))
+        if not self.settings.fresh:
             with contextlib.suppress(MissingError):  # a partial one is not cached, since what it lacks may arrive
                 return _complete_certificate(self.records, self.settings, attempts)
         return build.certify(self.records, self.settings, attempts, partial=True)

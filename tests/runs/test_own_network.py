@@ -69,9 +69,9 @@ def test_each_network_gets_its_own_points_and_counts_as_an_attempt():
 
 def test_observations_count_only_if_the_user_says_that_they_are_unseen(tmp_path):
     rows = write_rows(tmp_path / "rows.csv", 1_200)
-    for unseen in (None, "yes"):
+    for given in ({"problem": HEAT, "network": plain()}, {"settings": certify(plain(), quick=True)}):
         with pytest.raises(InputError, match="unseen=True or unseen=False"):
-            certify(plain(), observations=rows, unseen=unseen)
+            pacviz.certify(**given, observations=rows)
     kept, seen = (certify(plain(), observations=rows, unseen=unseen, quick=True) for unseen in (True, False))
     assert ("d" in kept["losses"], kept["m_d"], kept["standing"]) == (True, 300, "exploratory")
     assert ("d" in seen["losses"], seen["labels_spent"], seen["observations"]) == (False, 0, None)
@@ -89,7 +89,10 @@ def test_a_kink_withdraws_the_gradient_bounds_by_name():
     ("options", "cause"),
     [
         ({"preset": "paper"}, "preset is for a network that pacviz trains"),
-        ({"problem": DECAY, "network": plain(inputs=1), "observations": np.eye(5, 2), "unseen": True}, "from .unknowns."),
+        (
+            {"problem": DECAY, "network": plain(inputs=1), "observations": np.eye(5, 2), "unseen": True},
+            "from .unknowns.",
+        ),
         ({"network": None, "unseen": True}, "unseen says"),
         ({"network": None, "quick": True}, "quick is for"),
         ({"quick": True, "fresh": True}, "quick gives held_out alone"),

@@ -26,7 +26,7 @@ from pacviz.stages import requests
 _VERSIONS = {name: kind.version for name, kind in vars(requests).items() if getattr(kind, "version", 1) > 1}
 MAX_RUNS = 100_000
 _KEYS = [
-    *(Experiment.model_fields.keys() - {"source"}),
+    *(Experiment.model_fields.keys() - {"source", "network"}),
     *Choices.model_fields,
     *(Settings.model_fields.keys() - {"optimised", "bound"}),
     "optimise",
