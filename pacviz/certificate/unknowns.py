@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
 from pacviz.records.fit import Fit
@@ -54,7 +55,7 @@ def coefficient_warnings(problem: Problem, prior: Prior, fit: Fit | None, m_d: i
     ]
     if len(tangled) > 1:
         yield (
-            f"The observations cannot tell {' and '.join(map(greek, tangled))} apart: a change in one is made up for "
+            f"The observations cannot tell {listed(map(greek, tangled))} apart: a change in one is made up for "
             f"by {'the other' if len(tangled) == 2 else 'the others'}. The bounds hold, but the estimates mean little. "
             "Fix one of them, or measure more widely."
         )

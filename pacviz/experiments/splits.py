@@ -23,6 +23,7 @@ from pacviz.settings import Sizes
 SplitName = Literal["prior", "calibration", "posterior", "test"]
 ROWS_TO_CALIBRATE = 1_000
 FEWEST_ROWS = 4
+FEWEST_TO_CALIBRATE = 50  # labels that a prior leaves; one alone would have no variance, and so a constant of 0
 FEWEST_PRIOR_ROWS = 5  # training holds a fifth of them out
 
 
@@ -83,6 +84,8 @@ def label_counts(rows: int | None, sizes: Sizes, prior_share: float) -> dict[str
     if not prior_share:
         return counts
     counts["prior"] = sum(given.values())
+    if counts["calibration"] < FEWEST_TO_CALIBRATE:
+        counts["calibration"] = 0
     if counts["prior"] < FEWEST_PRIOR_ROWS or counts["posterior"] < 2 or not counts["test"]:
         raise InputError(
             f"A share of {prior_share:g} gives the prior {counts['prior']:,} labels, and leaves "

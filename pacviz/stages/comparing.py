@@ -16,6 +16,7 @@ from pacviz.stages.requests import Compare
 CHANCE = 1e-4  # that noise alone passes one test
 MATERIAL = 0.02  # of the field's variation; a trained network may be off by less on its own account
 MOSTLY, WHOLLY = 0.9, 0.99  # shares of the disagreement that a simple pattern may account for
+GROSS = 3  # a factor that no noise in proportion to the signal would give
 STRAY = 20  # in units of the usual spread
 FEWEST_WITH_STRAYS = 10  # observations; fewer show no usual spread
 
@@ -25,6 +26,26 @@ def _improves(before: float, after: float, added: int, spare: int) -> bool:
     if spare < 1 or after >= before:
         return False
     return not after or bool(scipy.special.fdtrc(added, spare, (before - after) / added / (after / spare)) < CHANCE)
+
+
+def _beyond_uneven_noise(line: dict[str, Any], predicted: Floats, errors: Floats) -> bool:
+    """The Wald test with sandwich (HC3) errors, since noise may grow with the signal, which fools the F test.
+
+    Where a few points decide the fit, as on a narrow pulse, only those count towards its degrees of freedom.
+    """
+    if not 1 / GROSS < line.get("factor", 1) < GROSS:
+        return True
+    ones = np.ones_like(predicted)
+    columns = {"offset": [ones], "factor": [predicted], "both": [ones, predicted]}[line["pattern"]]
+    basis, added = np.linalg.qr(np.column_stack(columns))[0], len(columns)
+    leverage, fitted = (basis**2).sum(1), basis.T @ errors
+    spare = added**2 / (leverage @ leverage) - added
+    if spare <= 0 or leverage.max() >= 1:
+        return False
+    scores = basis.T * (errors - basis @ fitted) / (1 - leverage)
+    rounding = 1e-15 * (errors @ errors + (scores**2).sum()) * np.eye(added)
+    statistic = fitted @ np.linalg.solve(scores @ scores.T + rounding, fitted) / added
+    return bool(scipy.special.fdtrc(added, spare, statistic) < CHANCE)
 
 
 def _simplest_line(predicted: Floats, labels: Floats) -> tuple[dict[str, Any], int, Floats]:
@@ -48,10 +69,14 @@ def _simplest_line(predicted: Floats, labels: Floats) -> tuple[dict[str, Any], i
 
 
 def _strays(predicted: Floats, labels: Floats) -> Floats:
-    """Those that lie far from the other labels, and whose errors lie far from the other errors."""
+    """Those that lie far from the other labels, and whose errors lie far from the other errors.
+
+    So does the top of a narrow pulse that is in other units, but a line through all the labels accounts for that.
+    """
     distances = (abs(values - np.median(values)) for values in (labels, labels - predicted))
     far = [distance > STRAY * max(np.median(distance), predicted.std()) for distance in distances]
-    return far[0] & far[1] & (len(labels) >= FEWEST_WITH_STRAYS)
+    unexplained = abs(_simplest_line(predicted, labels)[2]) > abs(labels - predicted) / 2
+    return far[0] & far[1] & unexplained & (len(labels) >= FEWEST_WITH_STRAYS)
 
 
 def _alike(errors: Floats, nearest: Floats) -> bool:
@@ -73,7 +98,8 @@ def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
     noise = min(float(np.mean((errors - errors[nearest]) ** 2) / 2), left)
     if total - noise > (MATERIAL * max(predicted.std(), labels.std())) ** 2:
         needed = WHOLLY if _alike(remainder, nearest) else MOSTLY
-        if total - left >= needed * (total - noise) and _improves(total, left, numbers, count - numbers):
+        real = _improves(total, left, numbers, count - numbers) and _beyond_uneven_noise(line, predicted, errors)
+        if real and total - left >= needed * (total - noise):
             found |= line
         elif _alike(errors, nearest):
             found["pattern"] = "structure"

@@ -160,6 +160,7 @@ class FitCoefficients(OnPrior[Fit]):
 @dataclass(frozen=True)
 class Compare(OnPrior[Misfits]):
     makes = Misfits
+    version = 2
     sample: Split
 
 

@@ -57,6 +57,25 @@ def test_noise_alone_raises_no_alarm(count, noise):
     assert not any(said(rod, count, noise, seed) for seed in range(40))
 
 
+def on_a_pulse(observe, count, seed):
+    rng = np.random.default_rng(seed)
+    places = rng.random((count, 1))
+    pulse = np.exp(-(((places[:, 0] - 0.5) / 0.05) ** 2))
+    return misfit_of(places, pulse, observe(pulse, rng.normal(size=count)))
+
+
+@pytest.mark.parametrize("count", [30, 300])
+def test_noise_in_proportion_to_the_signal_raises_no_alarm(count):
+    found = {on_a_pulse(lambda u, noise: u * (1 + 0.2 * noise), count, seed).pattern for seed in range(40)}
+    assert found == {"none"}
+
+
+@pytest.mark.parametrize(("factor", "count"), [(1.5, 300), (1000, 300), (1000, 30)])
+def test_a_pulse_in_other_units_is_not_taken_for_missing_values(factor, count):
+    found = on_a_pulse(lambda u, noise: factor * (u + 0.002 * noise), count, 0)
+    assert (found.pattern, found.factor, found.furthest) == ("factor", close(factor, 0.01), None)
+
+
 def test_a_small_error_of_the_networks_own_raises_none():
     assert not said(lambda at: rod(at, 1.01 * 2.2), noise=0)
 

@@ -39,6 +39,12 @@ def test_labels_stand_in_for_a_missing_condition_and_fix_the_unknown():
     assert report["labels_spent"] == 200 + 150
 
 
+@pytest.mark.parametrize(("share", "left"), [(0.5, 83), (0.9, 0), (0.995, 0)])
+def test_constants_are_not_estimated_from_a_handful_of_labels(share, left):
+    setup = Setup.of(decay(prior_labels=share), decaying(1_000))
+    assert (setup.split("calibration").labels, setup.must_borrow) == (left, not left)
+
+
 @pytest.mark.parametrize(("share", "cause"), [(0.01, "gives the prior 0 labels"), (0.999, "leaves 0"), (1, "below 1")])
 def test_a_share_that_leaves_too_few_is_refused(share, cause):
     with pytest.raises(InputError, match=cause):
