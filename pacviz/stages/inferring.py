@@ -24,6 +24,7 @@ from pacviz.stages.requests import FitCoefficients
 
 _SEARCHED = (48, 16, 8)  # starts along each range, by the number of unknowns
 _SEARCH_POINTS = 200
+_ROWS_AT_ONCE = 2**22  # three unknowns on 30,000 observations would take gigabytes
 _STEP = 1e-3  # for derivatives by differences; a float32 network allows no smaller
 _WINDOW = 4.5  # standard deviations of ρ, each way
 _UNRESOLVED = 1e8  # a variance inflation at which only rounding is left
@@ -52,7 +53,8 @@ class Misfit:
         return (found.reshape(len(found), len(shares), -1).swapaxes(0, 1) - self.labels[:, :count]) / self.units
 
     def losses(self, shares: Floats, count: int | None = None) -> Floats:
-        losses = (self.errors(shares, count) ** 2).sum(1)
+        groups = np.array_split(shares, math.ceil(len(shares) * len(self.places[:count]) / _ROWS_AT_ONCE))
+        losses = np.concatenate([(self.errors(group, count) ** 2).sum(1) for group in groups])
         if not np.isfinite(losses).all():
             raise NotFiniteError([DATA])
         return losses

@@ -1,27 +1,36 @@
 """Unknown coefficients, from the problem file to the certificate."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
 import pacviz
-from pacviz.certificate import build
+from pacviz.bounds.rates import plan_of
+from pacviz.certificate import build, choices
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError
 from pacviz.experiments.coefficients import at_each
 from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.device import choose_device
 from pacviz.networks.network import Network
 from pacviz.settings import Experiment, Settings
+from pacviz.stages import inferring
+from pacviz.stages.bench import Bench
+from pacviz.stages.fitting import train_posterior
+from pacviz.stages.measuring import measure_network
+from pacviz.stages.requests import FitCoefficients
 from tests.conftest import computing
 from tests.helpers import certify, close, command, computed, workspace_in
 from tests.inverse import DECAY, decay, decaying
 
 pytestmark = pytest.mark.trains
 GIBBS = Settings(bound="gibbs", sigma=1e-7, m_d=100)
+BENCH = Bench(choose_device("cpu"), lambda _: None)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +74,58 @@ def test_the_data_loss_pays_what_the_formula_says_and_the_physics_pay_no_kl(reco
     gibbs = certificate.headline
     assert gibbs.price_of_kl == pytest.approx(gibbs.kl * gibbs.parts.limit[-1] / (gibbs.kl + price), rel=0.3)
     assert (gibbs.labels_spent, certificate.results["sobolev"].labels_spent) == (100, 300)
+
+
+@pytest.mark.parametrize(("name", "options"), [("gibbs", 81 * 4), ("held_out", 81 * 4), ("capped", 81)])
+def test_the_physics_and_all_the_menus_spend_delta_once_between_them(records, name, options):
+    result = build.certify(records, GIBBS).results[name]
+    physics, data = (math.exp(-group.confidence) for group in plan_of(result.bound, result.evidence).groups)
+    assert physics + options * data == close(0.05)
+
+
+def test_a_condition_at_one_point_is_exact_only_at_one_value_of_the_unknowns(records):
+    result = build.certify(records, GIBBS).results["held_out"]
+    members = [plan_of(result.bound, each).groups[0].members for each in (result.evidence, result.at_prior)]
+    assert members == [[0], [0, 1]]
+
+
+def test_the_share_above_the_cap_pays_kl_and_both_menus(records):
+    result = build.certify(records, GIBBS).results["held_out"]  # whose cap is above all its losses
+    price = math.log(160) + math.log(81 * 4 / 0.05)
+    assert result.bound.share_above_cap(result.evidence) == close(price / (0.95 * 100))
+
+
+def test_no_two_losses_or_splits_share_their_draws_of_the_unknowns(records):
+    splits = [records.setup.split(*part) for part in [("calibration",), ("posterior",), ("posterior", "a"), ("test",)]]
+    drawn = np.concatenate([split.points(loss)[:, -1] for split in splits for loss in split.losses])
+    assert len(np.unique(drawn)) == len(drawn)
+
+
+def test_trained_weights_are_measured_on_other_draws_of_the_unknowns(records, monkeypatch):
+    weights, named, points = choices.posterior_for(records, GIBBS.optimised_for("capped")), [], Split.points
+    training, measuring = records._training(weights), records._measuring(weights, 1e-7, (100,))
+
+    def noted(split, loss, order=slice(None), draws=""):
+        named.append(draws)
+        return points(split, loss, order, draws)
+
+    monkeypatch.setattr(Split, "points", noted)
+    train_posterior(training, BENCH)
+    assert named and measuring.draws not in named
+
+
+def test_a_fresh_split_has_weight_draws_of_its_own_at_the_nodes(records):
+    usual = records._measuring(choices.posterior_for(records, GIBBS), 1e-2, (100,))
+    peaks = {measure_network(replace(usual, draws=draws), BENCH).over_nodes.peak for draws in ("", "fresh")}
+    assert len(peaks) == 2
+
+
+def test_taking_the_nodes_in_groups_changes_no_posterior(records, monkeypatch):
+    request = FitCoefficients(records.setup.problem, records.prior, records.setup.split("posterior"))
+    whole = inferring.fit_coefficients(request, BENCH).posterior
+    monkeypatch.setattr(inferring, "_ROWS_AT_ONCE", 1_000)
+    grouped = inferring.fit_coefficients(request, BENCH).posterior
+    assert (grouped.values, grouped.weights) == (close(whole.values), close(whole.weights, 1e-5))
 
 
 def test_every_bound_holds_and_poincare_pays_chi_squared(records):
