@@ -141,7 +141,7 @@ def certify(
         misfits=misfits,
         doubts=[
             *_doubts(records),
-            *misfit_warnings(setup.problem, misfits),
+            *misfit_warnings(setup.problem, misfits, bool(setup.experiment.network)),
             *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d),
         ],
         data_warnings=setup.observations.warnings if setup.observations else [],

@@ -30,12 +30,12 @@ def _slip(misfit: Misfit) -> str | None:
     return None
 
 
-def _advice(misfit: Misfit, problem: Problem) -> str:
+def _advice(misfit: Misfit, problem: Problem, own_network: bool) -> str:
     text = {
         "offset": "Check their zero, and the level that the conditions set.",
         "structure": "A coefficient, a term or a condition may be wrong, or the network not yet accurate.",
     }.get(misfit.pattern, "Check their units, and the sizes in the conditions and sources.")
-    if freed := could_be_unknown(problem):
+    if not own_network and (freed := could_be_unknown(problem)):  # a user's network cannot vary with an unknown
         example = next(iter(freed.values())).entry
         text += f" To let the observations choose {' or '.join(freed)}, put it under [unknowns], as in {example}."
     return text
@@ -56,10 +56,10 @@ def suggests_a_coefficient(misfits: Misfits | None) -> bool:
     return any(each.pattern != "none" and not _slip(each) for each in (misfits.fields.values() if misfits else ()))
 
 
-def misfit_warnings(problem: Problem, misfits: Misfits | None) -> Iterator[str]:
+def misfit_warnings(problem: Problem, misfits: Misfits | None, own_network: bool = False) -> Iterator[str]:
     for name, misfit in misfits.fields.items() if misfits else ():
         if misfit.pattern != "none":
-            cause = _slip(misfit) or _advice(misfit, problem)
+            cause = _slip(misfit) or _advice(misfit, problem, own_network)
             yield f"The observations and the problem disagree: those of {name} {_pattern(misfit)}. {cause}"
         if misfit.furthest is not None:
             yield (

@@ -6,7 +6,7 @@ import pytest
 from pacviz.certificate.misfit import misfit_warnings
 from pacviz.problems.freeing import could_be_unknown
 from pacviz.problems.reader import problem_source, read_problem
-from pacviz.records.misfit import Misfits
+from pacviz.records.misfit import Misfit, Misfits
 from pacviz.settings import Settings
 from pacviz.stages.comparing import misfit_of
 from tests.conftest import ROOT
@@ -45,6 +45,12 @@ def said(observe, count=500, noise=0.1, seed=0):
 def test_a_disagreement_is_named(observe, words):
     text = said(observe)
     assert words in text
+
+
+@pytest.mark.parametrize("own_network", [False, True])
+def test_an_unknown_is_suggested_only_for_a_network_that_can_take_one(own_network):
+    (text,) = misfit_warnings(ROD, Misfits(fields={"u": Misfit(pattern="structure", size=1, noise=0)}), own_network)
+    assert ("[unknowns]" in text) is not own_network
 
 
 def test_three_rows_are_enough_to_see_kelvin():

@@ -112,7 +112,7 @@ build.certify(opened.records, Settings())
 own = Experiment(**{TINY.model_dump()})
 draft = workspace.draft(workspace.setup(own), fresh).run
 print(sorted(opened.executor.used), choices.posterior_for(opened.records, fresh).split_seed)
-print(draft.key, draft.prior_key, Cell({{}}, own, fresh).key)
+print(draft.key, draft.prior_key, Cell({{}}, own, fresh, None).key)
 """
     now, later = (
         subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True).splitlines()
