@@ -39,16 +39,23 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
 
 
 def test_each_stage_sees_only_its_own_splits(monkeypatch):
-    seen, active, places = {}, [], Split.places
+    seen, active, places = {}, ["no stage"], Split.places
 
     def spy(self, loss):
         seen.setdefault(active[-1], set()).add(self.name + (" labels" if loss == "d" else ""))
         return places(self, loss)
 
+    @contextlib.contextmanager
+    def within(name):
+        active.append(name)
+        yield
+        active.pop()
+
     monkeypatch.setattr(Split, "places", spy)
-    run_every_stage(monkeypatch, lambda name: contextlib.nullcontext(active.append(name)))
+    run_every_stage(monkeypatch, within)
     calibration, posterior, test = ({name, f"{name} labels"} for name in ("calibration", "posterior", "test"))
     assert seen == {
+        "no stage": test,  # the constant network
         "TrainPrior": {"prior"},
         "ChooseSigma": {"calibration"},
         "Calibrate": calibration,
