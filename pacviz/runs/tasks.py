@@ -32,6 +32,8 @@ Confirm = Callable[[str], bool]
 def _in_words(records: Records, settings: Settings) -> str:
     at = choices.resolve(records, settings)
     others = settings.model_dump(exclude_defaults=True, exclude={"bound", "delta", "sigma", "m_d", "fresh"})
+    if settings.optimised:
+        others["optimised"] = f"for {settings.optimised.bound}"
     details = (f"{name} {value}" for name, value in others.items() if value)
     return ", ".join([fmt.setting(at.delta, at.sigma, at.m_d, "plain"), *details])
 
