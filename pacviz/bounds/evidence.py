@@ -35,10 +35,11 @@ class Sample:
 
 
 sample_of = lru_cache(maxsize=8192)(Sample)
+_capped_mean = lru_cache(maxsize=8192)(Histogram.mean)
 
 
 def capped_means(histograms: Iterable[Histogram], caps: Floats) -> Floats:
-    return np.array([histogram.mean(cap) for histogram, cap in zip(histograms, caps.tolist(), strict=True)])
+    return np.array([_capped_mean(*pair) for pair in zip(histograms, caps.tolist(), strict=True)])
 
 
 @dataclass(frozen=True, eq=False)

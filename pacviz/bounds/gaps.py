@@ -155,10 +155,13 @@ def equal_sizes(s: Statistics) -> Array:
 
 def joint_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
     """N times the sample-weighted gap where sizes are equal, and the programme elsewhere."""
-    equal, direct = equal_sizes(s), weighted_gap(formula, s)
-    if s.xp.all(equal):
-        return direct
+    equal = equal_sizes(s)
+    if equal.all():
+        return weighted_gap(formula, s)
     other = programme_gap(formula, s, as_printed)
+    if not equal.any():
+        return other
+    direct = weighted_gap(formula, s)
     return Gap(*(s.xp.where(equal, getattr(direct, f.name), getattr(other, f.name)) for f in fields(Gap)))
 
 

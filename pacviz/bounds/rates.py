@@ -8,7 +8,7 @@ for a rising convex f with f(y) ≈ y + c·y². The proofs are in docs/proofs.md
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from pacviz.records.histogram import Histogram
 
 SCARCE = 3_000  # with fewer observations than this, `d` gets its own λ and δ/2
 CAP_MENU = 2.0 ** np.arange(-60, 21)
+_convex_mean = lru_cache(maxsize=8192)(Histogram.convex_mean)  # a bound's value, parts and formula all need it
 
 
 def menu_cap(least: float) -> float:
@@ -51,7 +52,7 @@ class Plan:
     caps: Floats
     groups: list[Group]  # a loss that is in none is known exactly
 
-    @property
+    @cached_property
     def scales(self) -> Floats:
         """λ/m for each loss, and 0 for one that is known exactly."""
         scales = np.zeros(len(self.m))
@@ -135,7 +136,7 @@ class RateBound(Bound):
         rows = zip(samples, plan.caps, plan.scales, strict=True)
         return np.array(
             [
-                sample.convex_mean(self.summand, cap, scale) / scale if scale else sample.mean(cap)
+                _convex_mean(sample, self.summand, cap, scale) / scale if scale else sample.mean(cap)
                 for sample, cap, scale in rows
             ]
         )

@@ -1,6 +1,7 @@
 """What a bound rests on, worked out for the run at hand."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -211,9 +212,14 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     return [*items, *_posterior(certificate, result)] if result.noisy else items
 
 
+@lru_cache(maxsize=16)
+def headline_caveats(certificate: Certificate) -> tuple[Caveat, ...]:
+    return tuple(caveats(certificate, certificate.headline))
+
+
 def alerts(certificate: Certificate) -> list[str]:
     """The warnings that stand beside the headline."""
-    return [caveat.text for caveat in caveats(certificate, certificate.headline) if caveat.urgent]
+    return [caveat.text for caveat in headline_caveats(certificate) if caveat.urgent]
 
 
 def solution_conditions(certificate: Certificate, bound: SolutionBound) -> list[str]:

@@ -36,6 +36,7 @@ def _default_objective(records: Records) -> Bound:
     return CAPPED if refused and not records.prior.inherited_digest else SOBOLEV
 
 
+@lru_cache(maxsize=16)
 def _stand_in(records: Records) -> str:
     """A converted run keeps its own, which was the first in the file's order."""
     problem = records.setup.problem

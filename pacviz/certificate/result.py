@@ -65,7 +65,7 @@ class Result:
     def exceeded(self) -> Recheck | None:
         return worst if (worst := self.worst_recheck) and worst.share > 1 else None
 
-    @property
+    @cached_property
     def flags(self) -> Flags:
         return Flags(bool(self.why_nothing), bool(self.exceeded))
 
@@ -114,7 +114,7 @@ class Result:
     def price_of_kl(self) -> float:
         return self.value - self.bound.value(replace(self.evidence, kl=0.0, chi_correction=0.0))
 
-    @property
+    @cached_property
     def caps(self) -> Floats:
         return self.bound.caps(self.evidence)
 
@@ -126,7 +126,7 @@ class Result:
     def test_risks(self) -> Floats:
         return capped_means((summary.histogram for summary in self.test), self.caps)
 
-    @property
+    @cached_property
     def test_risk(self) -> float:
         return float(self.test_risks.sum())
 

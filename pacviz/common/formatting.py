@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from functools import lru_cache
 from typing import Any
 
 VACUOUS = "vacuous"
@@ -17,8 +18,12 @@ _POWERS = {
 def number(value: float, digits: int = 3, *, style: str = "page", up: bool = False) -> str:
     if not math.isfinite(value):
         return rf"\text{{{VACUOUS}}}" if style == "latex" else VACUOUS
-    context = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_HALF_EVEN)
-    rounded = context.normalize(Decimal(repr(float(value))))
+    return _rounded(repr(float(value)), digits, style, up)
+
+
+@lru_cache(maxsize=4096)
+def _rounded(exact: str, digits: int, style: str, up: bool) -> str:
+    rounded = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_HALF_EVEN).normalize(Decimal(exact))
     if rounded == 0 or -2 <= rounded.adjusted() <= 4:
         return f"{rounded:,f}".replace(",", "{,}" if style == "latex" else "," if style == "page" else "")
     mantissa, power = f"{rounded:e}".split("e")

@@ -28,7 +28,7 @@ def pack(losses: Floats, bins_per_octave: int, weights: Floats | None = None, oc
     return np.array([bins, counts[used], position], dtype=np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Histogram:
     lower: Floats
     upper: Floats

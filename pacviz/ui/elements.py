@@ -54,7 +54,7 @@ def shown() -> list[Chart | str]:
 def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
     """It follows the sliders while they move, unless it is not `live`."""
     frame, name = frames.current(), ""
-    if in_handout:
+    if in_handout and not frame.off_stage:
         shown().append(markup)
     if live:
         name = f"html-{len(frame.parts)}"
@@ -67,9 +67,9 @@ def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
 def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
     """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
     frame, name, subject = frames.current(), f"chart-{key}", f"{st.session_state.get('run_name')} {zoom_group}"
-    shown().append(Chart(figure, reading))
     part = frame.parts[name] = to_json({"figure": figure, "reading": reading, "subject": subject}, inf_nan_mode="null")
     if not frame.off_stage:
+        shown().append(Chart(figure, reading))
         with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom
             _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), frames.visitor().taken, part))
 

@@ -9,8 +9,7 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import choices
 from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
-from pacviz.certificate.caveats import attempts_sentence
-from pacviz.certificate.caveats import caveats as caveats_of
+from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import exports, learning, tables, wording
@@ -128,7 +127,7 @@ def unmeasured(view: View) -> None:
 
 def caveats(certificate: Certificate) -> None:
     """Warnings stand in the open, and the rest is one click away."""
-    items = caveats_of(certificate, certificate.headline)
+    items = headline_caveats(certificate)
     elements.warnings([*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)])
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:

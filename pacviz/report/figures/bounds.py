@@ -5,6 +5,7 @@ import statistics
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -25,6 +26,7 @@ KNOB_TITLES = {
 }
 _KNOB_NAMES = {"delta": "δ", "sigma": "σ", "m_d": "the number of observations", "threshold_factor": "the thresholds"}
 _SAME_AXIS = 30  # a constant network further than this many times from the bounds is drawn at the edge
+_wrapped = lru_cache(maxsize=1024)(textwrap.wrap)
 
 
 def _heading(text: str, row: float) -> Spec:
@@ -51,7 +53,7 @@ def _value_marks(result: Result, row: int) -> tuple[Spec, Spec]:
     look = {"size": 15 if finite else 0, "symbol": "circle-open" if result.why_nothing else "circle"}
     remarks = [
         result.bound.about,
-        *(textwrap.wrap(f"It says nothing: {why}.", 60) if (why := result.why_nothing) else ()),
+        *(_wrapped(f"It says nothing: {why}.", 60) if (why := result.why_nothing) else ()),
     ]
     dot: Spec = dots(result.flags.worded("bound"), [end], [row], colour, showlegend=False, cliponaxis=False) | {
         "meta": {"rows": [result.bound.label], "x": [end if finite else fmt.VACUOUS]},
