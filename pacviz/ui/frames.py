@@ -84,6 +84,7 @@ class Stage:
             fragment_storage=MemoryFragmentStorage(),
             shared=SharedRunState(),
             cursors={},
+            cached_message_hashes=frozenset(),  # a reference to what the browser has cached has no hash to compare
             yield_check=lambda: None,
         )
         add_script_run_ctx(threading.current_thread(), context)
@@ -105,6 +106,10 @@ class Stage:
         return {name: part for name, part in frame.parts.items() if self._shown[name] != before[name]}
 
 
+class OvertakenError(Exception):
+    """A move was made on a page that a rerun is replacing. The browser sends it again once that has arrived."""
+
+
 class Visitor:
     """What one tab's reruns and its slider moves share. Only that tab is told the token."""
 
@@ -117,15 +122,19 @@ class Visitor:
         _VISITORS[self.token] = self
 
     def take_moves(self) -> Moves:
+        """The choices are about to change, so from now on the page that the browser shows is out of date."""
         with self._lock:
+            self.rerun += 1
             moves, self._moves, self.taken, self.stage = self._moves, {}, self.heard, None
         return moves
 
     def move(self, rerun: int, number: int, moves: Moves) -> dict[str, bytes] | None:
         """`moves` are all since the rerun that the browser shows."""
         with self._lock:
+            if rerun != self.rerun:  # they would undo a Reset, or outlast Back
+                raise OvertakenError
             self._moves |= moves
-            self.heard, stage = number, self.stage if rerun == self.rerun else None
+            self.heard, stage = number, self.stage
         return stage.changes(moves) if stage else None
 
 

@@ -47,7 +47,7 @@ def _serve_script(request: Request) -> Response:
 
 
 async def _serve_frame(request: Request) -> Response:
-    """The parts of the page that a move changes, or null where it takes a rerun."""
+    """The parts of the page that a move changes, null where it takes a rerun, or "overtaken" during one."""
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > _LONGEST_REQUEST:
@@ -60,7 +60,10 @@ async def _serve_frame(request: Request) -> Response:
         return Response("Only sliders can be moved.", 400)
     if not (visitor := frames.visitor_with(move.token)):
         return Response("This visit has ended.", 404)
-    parts = await asyncio.wrap_future(_worker.submit(visitor.move, move.rerun, move.number, move.moves))
+    try:
+        parts = await asyncio.wrap_future(_worker.submit(visitor.move, move.rerun, move.number, move.moves))
+    except frames.OvertakenError:
+        return Response(b'"overtaken"', media_type="application/json")
     if parts is None:
         return Response(b"null", media_type="application/json")
     members = b",".join(b"%b:%b" % (to_json(name), part) for name, part in parts.items())

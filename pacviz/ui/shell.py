@@ -208,7 +208,6 @@ def _style(key: str, lesson: Lesson | InputError | None) -> str:
 def run_app() -> None:
     st.set_page_config(page_icon="📐", layout="wide")
     state, visitor, frame = st.session_state, frames.visitor(), frames.start(frames.Frame())
-    visitor.rerun += 1
     key, pages = navigate()
     lesson, own = _settle_choices(key, pages), own_runs()
     view: View | InputError

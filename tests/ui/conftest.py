@@ -45,5 +45,7 @@ def markup(app):
 
 def slide(app, **labels):
     """As the browser does where a move takes a rerun."""
-    app.session_state["visitor"].move(0, 1, labels)
+    visitor = app.session_state["visitor"]
+    visitor.stage = None
+    visitor.move(visitor.rerun, 1, labels)
     return ran(app)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pacviz.report import lessons
+from pacviz.ui.frames import OvertakenError
 from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
 
 
@@ -47,6 +48,17 @@ def test_a_frame_shows_what_a_rerun_would(page, moves):
 
 def test_a_move_that_changes_the_layout_takes_a_rerun():
     assert frame(visit("comparators"), q="1.5") is None
+
+
+def test_a_late_move_does_not_undo_reset():
+    app = visit(problem="Wave")
+    visitor = app.session_state["visitor"]
+    seen = visitor.rerun
+    visitor.move(seen, 1, {"delta": "0.5"})
+    ran(button(app, "Reset").click())
+    with pytest.raises(OvertakenError):
+        visitor.move(seen, 2, {"delta": "0.5", "m_d": "2"})
+    assert visitor.taken == 1 and ran(app).session_state["choices"] == {"problem": "Wave"}
 
 
 def test_reset_clears_typed_thresholds_and_page_controls():

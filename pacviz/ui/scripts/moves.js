@@ -8,6 +8,7 @@ let made = 0, shown = 0; // the numbers of the latest move, and of the one on th
 let following = null, rerunArrived = () => {};
 
 const nextPaint = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+const nextRerun = () => new Promise((done) => setTimeout((rerunArrived = done), RERUN_PATIENCE_MS));
 
 function writeMoves() {
   const url = new URL(location);
@@ -42,12 +43,14 @@ function showFrame(parts) {
 async function catchUp() {
   do {
     const number = made, from = page, parts = await fetchFrame(number);
+    // The address may not yet hold the click that started that rerun, so a rerun from it would undo the click.
+    if (parts === "overtaken" && from === page && moves.size) await nextRerun();
     if (from !== page || !moves.size) continue; // a rerun, or Back, has overtaken it
-    if (parts) showFrame(parts);
+    if (parts && parts !== "overtaken") showFrame(parts);
     else {
       writeMoves();
       rerunFromAddress();
-      await new Promise((done) => setTimeout((rerunArrived = done), RERUN_PATIENCE_MS));
+      await nextRerun();
     }
     shown = Math.max(shown, number);
     dispatchEvent(new CustomEvent("pacviz-shown", { detail: number }));
