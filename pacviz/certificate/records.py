@@ -163,12 +163,10 @@ class Records:
         return (m_d,) if m_d and (weights.split_seed or weights.labels or m_d not in steps) else steps
 
     def _measuring(self, weights: Distribution, sigma: float, prefixes: tuple[int, ...]) -> requests.Measure:
-        # An objective with no gradients under the posterior reads the prior's measurement, so must not share its draws.
-        objective = weights.objective
-        own_draws = weights.split_seed or (
-            objective and (self.setup.problem.with_jumps or not objective.uses_gradients)
-        )
-        draws = f"{weights.split_seed} {objective and objective.name}" if own_draws else ""
+        # Some objectives read the prior's measurement, so a certified posterior must not share its draws.
+        # Nor must the default one of a problem with a jump, which trains on such an objective.
+        own_draws = weights.split_seed or (weights.objective and self.setup.problem.with_jumps)
+        draws = f"{weights.split_seed} {weights.objective and weights.objective.name}" if own_draws else ""
         sample, test = self._split("posterior", weights), self._split("test", weights)
         return requests.Measure(*self._trained, self.posterior(weights), sample, test, sigma, prefixes, draws)
 
