@@ -62,7 +62,7 @@ def test_the_table_lists_every_bound():
         (["wave", "--preset", "slow"], "Allowed: fast, paper"),
         (["wave", "--optimise", "sobolov"], "Did you mean 'sobolev'"),
         (["wave", "--optimise", "held_out"], "held_out has no posterior to optimise"),
-        (["wave", "--run", "wave-fast"], "not both"),
+        (["wave", "--run", "wave-fast"], "Give the run or those"),
         (["--run", "wave-fast", "--seed", "1"], "run's seed is fixed"),
         (["--run", "wave-fats"], "Did you mean 'wave-fast'"),
         (["wave", "--device", "cuda:99"], "CUDA GPUs"),

@@ -46,7 +46,9 @@ def assert_same(now, then, where="report"):
     if isinstance(then, dict):
         for name, value in then.items():
             assert name in now, f"{where}.{name} is gone"
-            if name not in FREE_TO_CHANGE:
+            if name.startswith("standard_error") and value:  # a difference of two bounds, so it has their rounding
+                assert now[name] == pytest.approx(value, rel=1e-9, abs=1e-14 * then["value"]), f"{where}.{name}"
+            elif name not in FREE_TO_CHANGE:
                 assert_same(now[name], value, f"{where}.{name}")
     elif isinstance(then, float):
         assert now == pytest.approx(then, rel=1e-9, abs=0), where  # the default abs would hide values near 1e-13

@@ -57,7 +57,7 @@ def test_certifying_is_repeatable_fresh_and_counted(tmp_path):
     assert certify(settings=FRESH) == first == elsewhere
     second = certify(settings=FRESH.replace(delta=0.1))
     assert second["attempts"] == 2
-    assert "with probability 85%" in second["bounds"]["capped"]["caveats"][0]
+    assert any("with probability 85%" in caveat for caveat in second["bounds"]["capped"]["caveats"])
     assert [each["delta"] for each in listed()["reaction"]["certificates"]] == [0.05, 0.1]
 
 

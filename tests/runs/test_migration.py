@@ -30,10 +30,10 @@ def names():
 
 
 def assert_reproduced(name, **options):
-    """From stored records, but for the one that format 1 lacked."""
+    """From stored records, but for the two that format 1 lacked."""
     with computed() as stages:
         report = pacviz.certify(**(options or {"settings": recorded(name)}))
-    assert set(stages) <= {"MeasureNoiseless"}
+    assert set(stages) <= {"MeasureNoiseless", "Compare"}
     found = values(report)
     assert found.pop("held_out") > report["bounds"]["held_out"]["test_risk"]
     assert found == close(values(recorded(name)))
@@ -69,7 +69,7 @@ def test_saved_runs_are_listed_and_moving_them_computes_and_removes_nothing(cach
 
 def test_held_out_is_measured_once_and_without_training():
     name = names()[SAVED["rod"]]
-    assert assert_reproduced("rod", run=name) == ["MeasureNoiseless"]
+    assert sorted(assert_reproduced("rod", run=name)) == ["Compare", "MeasureNoiseless"]
     command("cache", "--clear")
     assert assert_reproduced("rod", run=name) == []
 

@@ -42,7 +42,7 @@ def test_a_skipped_step_of_adam_changes_nothing():
 
 
 class MadeUpEvidence:
-    settings, calibration = Settings(sigma=0.1), SimpleNamespace(losses={})
+    settings, calibration, kl = Settings(sigma=0.1), SimpleNamespace(losses={}), 0.0
 
     def __init__(self, count):
         s = read_statistics(reference("pinn_bounds")[0]["statistics"]).map(lambda array: array[:count])

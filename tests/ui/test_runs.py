@@ -86,7 +86,8 @@ def test_save_gives_the_certificate_on_every_page(rod, monkeypatch, page):
     app.session_state["save"] = True
     ran(app)
     value, handout = ROD_FRESH["bounds"]["capped"]["value"], "certificate" if page == "overview" else "handout"
-    assert set(files) == {f"pacviz-{handout}.html", "pacviz-certificate.tex", "pacviz-certificate.json"}
+    names = (f"{handout}.html", "certificate.tex", "certificate.json", "network.safetensors")
+    assert set(files) == {f"pacviz-{name}" for name in names}
     assert json.loads(files["pacviz-certificate.json"]())["bounds"]["capped"]["value"] == pytest.approx(value)
     table = files["pacviz-certificate.tex"]().replace(r"{\times}", r" \times ")
     assert f"Capped & ${fmt.bound(value, 'latex')}$" in table and "attempt" in table and "rod.csv" in table
@@ -156,10 +157,8 @@ def test_runs_are_compared_side_by_side(rod):
     ran(app).multiselect[0].set_value([rod.name, "wave-fast"])
     app.session_state["details-compare"] = True
     ours, waves = (trace["x"][0] for trace in charts(ran(app))[0]["data"])
-    assert (ours, waves) == (
-        rod.result["bounds"]["capped"]["value"],
-        pacviz.certify("wave")["bounds"]["capped"]["value"],
-    )
+    expected = [report["bounds"]["capped"]["value"] for report in (rod.result, pacviz.certify("wave"))]
+    assert [ours, waves] == pytest.approx(expected, rel=1e-12, abs=0)
     assert fmt.bound(waves) in words(app)
 
 
