@@ -81,6 +81,28 @@ def _stream_function(inner, points):
     return torch.autograd.grad(inner(points).sum(), points, create_graph=True)[0][:, 1:]
 
 
+def _filled(inner, points):
+    features = torch.empty_like(points)
+    features[:, 0], features[:, 1] = points[:, 0].sin(), points.prod(1)
+    return inner(features)
+
+
+def _mirrored(inner, points):
+    both = inner(torch.cat([points, -points]))
+    return both[: len(points)] - both[len(points) :]
+
+
+class Attention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.lift, self.heads, self.out = nn.Linear(1, 4), nn.MultiheadAttention(4, 2), nn.Linear(4, 1)
+
+    def forward(self, points):
+        tokens = self.lift(points.T[..., None])
+        return self.out(self.heads(tokens, tokens, tokens)[0].sum(0))
+
+
 def _normalised():
     inner = nn.Sequential(nn.Linear(2, 5), nn.BatchNorm1d(5), nn.GELU(), nn.Dropout(), nn.Linear(5, 1))
     inner(torch.rand(50, 2))
@@ -106,5 +128,15 @@ SMOOTH = {
     "distance to the edge": lambda: Around(lambda inner, p: inner(p) * (p * (1 - p)).prod(1, keepdim=True)),
     "stream function": lambda: Around(_stream_function),
     "weight norm": lambda: nn.Sequential(nn.utils.parametrizations.weight_norm(nn.Linear(2, 2)), plain()),
+    "whole numbers": lambda: Around(lambda inner, p: inner(torch.cat([p.prod(1, True), (p[:, :1] > -1).long()], 1))),
+    "cut off": lambda: Around(
+        lambda inner, p: torch.where(p < 0.5, inner(p) * (p - 0.5) ** 5 + 1, torch.tensor(1))[:, 0]
+    ),
+    "filled in": lambda: Around(_filled),
+    "mirrored in one batch": lambda: Around(_mirrored),
+    "attention": Attention,
+    "log softmax": lambda: plain(lambda: nn.LogSoftmax(1)),
+    "log sigmoid": lambda: plain(nn.LogSigmoid),
+    "steep front": lambda: Around(lambda inner, p: inner(p) + (1e4 * (p[:, :1] - 0.4)).tanh()),
     "no weights": lambda: Applied(lambda p: torch.sin(p[:, 0] - p[:, 1])),
 }

@@ -1,5 +1,6 @@
 """How a user's operators are broken into ones that have a quick rule for their jets."""
 
+from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any
 
@@ -28,13 +29,32 @@ def _batch_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     return _normalised(x, mean, variance, weight, bias, rest[-1])
 
 
+def _group_norm(x: Tensor, weight: Any, bias: Any, *sizes: Any) -> tuple[Tensor, ...]:
+    rows, channels, _, groups, eps = sizes
+    scaled, mean, variance = _layer_norm(x.reshape(rows, groups, -1), [-1], None, None, eps)
+    scaled = scaled.reshape(rows, channels, -1) * (1 if weight is None else weight[:, None])
+    return (scaled + (0 if bias is None else bias[:, None])).reshape(x.shape), mean, variance
+
+
 def _addmm(bias: Tensor, x: Tensor, matrix: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
     return x.mm(matrix) + bias if beta == alpha == 1 else alpha * x.mm(matrix) + beta * bias
 
 
-def _softmax(x: Tensor, axis: int, _: bool) -> Tensor:
-    powers = (x - x.gather(axis, x.argmax(axis, keepdim=True))).exp()
+def _largest(x: Tensor, axes: Sequence[int] = (), keepdim: bool = False) -> Any:
+    if len(axes) != 1:
+        return NotImplemented
+    largest = x.gather(axes[0], x.argmax(axes[0], keepdim=True))
+    return largest if keepdim else largest.squeeze(axes[0])
+
+
+def _softmax(x: Tensor, axis: int, _: bool) -> Any:
+    powers = (x - _largest(x, [axis], True)).exp()
     return powers / powers.sum(axis, keepdim=True)
+
+
+def _log_softmax(x: Tensor, axis: int, _: bool) -> Any:
+    lowered = x - _largest(x, [axis], True)
+    return lowered - lowered.exp().sum(axis, keepdim=True).log()
 
 
 def _norm(x: Tensor, order: float = 2, axes: list[int] | None = None, keepdim: bool = False, **_: Any) -> Any:
@@ -56,7 +76,12 @@ def decompositions() -> dict[Any, Any]:
         aten.addmm.default: _addmm,
         aten.maximum.default: lambda one, other: torch.where(one > other, one, other),
         aten.minimum.default: lambda one, other: torch.where(one < other, one, other),
+        aten.amax.default: _largest,
         aten._softmax.default: _softmax,
+        aten._log_softmax.default: _log_softmax,
+        aten.empty.memory_format: lambda size, memory_format=None, **options: torch.zeros(size, **options),
+        aten.empty_like.default: torch.zeros_like,
+        aten.native_group_norm.default: _group_norm,
         aten.linalg_vector_norm.default: _norm,
         aten.prod.dim_int: _product,
         aten.native_layer_norm.default: _layer_norm,

@@ -1,6 +1,7 @@
 """Taylor jets through any of torch's core operators. Three kinds have quick rules, and the rest take a general one."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -16,14 +17,15 @@ Operator = Any
 _LINEAR = frozenset([
     "add", "sub", "neg", "sum", "mean", "cumsum", "where", "alias", "clone", "copy", "_to_copy", "view", "permute",
     "expand", "repeat", "squeeze", "unsqueeze", "select", "slice", "split_with_sizes", "cat", "flip", "index", "gather",
-    "index_select", "slice_scatter", "select_scatter",
+    "index_select", "slice_scatter", "select_scatter", "diagonal",
 ])  # fmt: skip
+_INDEXED = frozenset(["index", "gather", "index_select"])
 _BILINEAR = frozenset(["mul", "mm", "bmm"])
 _OUR_ACTIVATIONS = {"tanh": "tanh", "sin": "sine"}  # quicker, but hidden from autograd
-_OF_SHAPE_ALONE = frozenset(["full_like", "empty_like"])
+_OF_SHAPE_ALONE = frozenset(["full_like"])
 _BEYOND_THE_CORE = frozenset(["linalg_vector_norm", "lift_fresh_copy", "silu", "softplus", "mish"])
-# A stored graph may come from someone else, and these could reach outside a tensor.
-_UNSAFE = frozenset(["as_strided", "empty_strided", "resize_"])
+# A stored graph may come from someone else, and these could reach outside a tensor or show what memory held before.
+_UNSAFE = re.compile("as_strided|empty|resize_|(pool|dense|convolution).*_backward|embedding_bag|fft|native_")
 
 
 class Jet(tuple[Tensor, ...]):
@@ -43,7 +45,7 @@ class Jet(tuple[Tensor, ...]):
 def is_allowed(operator: Operator) -> bool:
     """Whether it only computes, in the same way each time, and gives a shape that its inputs' shapes fix."""
     tags, tag = set(getattr(operator, "tags", ())), torch.Tag
-    if getattr(operator, "namespace", "") != "aten" or operator._schema.is_mutable or _name(operator) in _UNSAFE:
+    if getattr(operator, "namespace", "") != "aten" or operator._schema.is_mutable or _UNSAFE.search(_name(operator)):
         return False
     if tags & {tag.nondeterministic_seeded, tag.data_dependent_output} or _name(operator) == "nonzero":
         return False
@@ -68,12 +70,18 @@ def _value(item: Any) -> Any:
     return item[0] if isinstance(item, Jet) else item
 
 
-def _linear(function: Callable[..., Any], arguments: list[Any], adds: bool, k: int) -> Any:
-    def derivative(item: Any) -> Any:
-        if isinstance(item, Tensor) and (adds or item.is_floating_point()):
-            return item.new_zeros(()).expand(item.shape)
-        return item[k] if isinstance(item, Jet) else 0 if adds else item
+def _linear(function: Callable[..., Any], arguments: list[Any], name: str, k: int) -> Any:
+    """A constant's derivative is zero, whatever its type. A condition or an index is kept."""
 
+    def derivative(item: Any) -> Any:
+        if isinstance(item, Tensor):
+            return item.new_zeros(()).expand(item.shape)
+        return item[k] if isinstance(item, Jet) else 0 if name in ("add", "sub") else item
+
+    if name == "where":
+        return function(arguments[0], *map(derivative, arguments[1:]))
+    if name in _INDEXED:
+        return function(derivative(arguments[0]), *arguments[1:])
     return function(*_mapped(arguments, derivative))
 
 
@@ -81,7 +89,7 @@ def _summed(products: Products, left: Sequence[Tensor], right: Sequence[Tensor])
     (count, i, j), *rest = products
     total = left[i] * right[j] if count == 1 else count * left[i] * right[j]
     for count, i, j in rest:
-        total.addcmul_(left[i], right[j], value=count)
+        total = total.addcmul(left[i], right[j], value=count)  # not in place, which autograd's own zeros forbid
     return total
 
 
@@ -151,7 +159,10 @@ def _general(plan: JetPlan, function: Callable[..., Tensor], arguments: list[Any
 
 def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict[str, Any]) -> Any:
     """An operator on tensors, of which some may be jets. It gives a tensor, a jet, or a list of those."""
-    function, name, jets = partial(operator, **options), _name(operator), _jets(arguments)
+    function: Callable[..., Any] = partial(operator, **options)
+    name, jets = _name(operator), _jets(arguments)
+    if name == "view":  # a derivative need not lie in memory as the traced value did
+        function = torch.reshape
     if name in _OUR_ACTIVATIONS and jets and not jets[0][0].requires_grad:
         return Jet.unstacked(activate(plan, _OUR_ACTIVATIONS[name], jets[0].stacked[None], False)[0][0])
     if name == "div" and isinstance(arguments[1], Jet) and not options.get("rounding_mode"):
@@ -168,7 +179,7 @@ def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict
             else [Jet([each]) if each.is_floating_point() else each for each in value]
         )
     if name in _LINEAR:
-        parts = [value, *(_linear(function, arguments, name in ("add", "sub"), k) for k in later)]
+        parts = [value, *(_linear(function, arguments, name, k) for k in later)]
         return Jet(parts) if isinstance(value, Tensor) else [Jet(each) for each in zip(*parts, strict=True)]
     if name in _BILINEAR or (name == "div" and not options.get("rounding_mode")):
         return Jet([value, *(_bilinear(function, *arguments, plan.product[k], k) for k in later)])  # type: ignore[call-arg]

@@ -18,17 +18,24 @@ from pacviz.problems.sampling import sample
 
 _LINES, _CELLS, _FOLLOWED = 6, 96, 24
 _HALVINGS = 28  # down to a 10⁻¹⁰ of the side, where a smooth function has no defect left
-_JUMP = 1e-6  # of a derivative's largest size
+_JUMP = 1e-6  # of a derivative's range
 _WRONG = 1e-3
+_SIMPSON = np.array([1, 4, 1]) / 6
+
+
+def _least_jump(values: Floats) -> float:
+    """An offset, as in a pressure, must hide nothing but its own rounding."""
+    finite = values[np.isfinite(values)]
+    return float(_JUMP * np.ptp(finite) + 1e-11 * abs(finite).max()) if finite.size else 0.0
 
 
 class Inspector:
     def __init__(self, network: Network, weights: Tensor) -> None:
         self.network, self.weights, self.problem = network, weights, network.problem
 
-    def _with_slope(self, field: int, order: Order, axis: int) -> Callable[[Floats], Floats]:
-        """From points to two rows: a derivative of the field, and its own derivative along an axis."""
-        network, steeper = self.network, shifted(order, axis, 1)
+    def _with_slope(self, field: int, order: Order, axis: int | None) -> Callable[[Floats], Floats]:
+        """From points to two rows: a derivative of the field, and its own derivative along any axis given."""
+        network, steeper = self.network, order if axis is None else shifted(order, axis, 1)
         plan, sites = plan_for(frozenset({steeper})), [(None,) * len(order)]
 
         def evaluate(points: Floats) -> Floats:
@@ -51,31 +58,42 @@ class Inspector:
         def defects(cells: Floats) -> tuple[Floats, Floats]:
             points = np.concatenate([cells + share * width * step for share in (0, 0.5, 1)])
             (first, _, last), slopes = evaluate(points).reshape(2, 3, -1)
-            left_over = abs(last - first - width * np.array([1, 4, 1]) @ slopes / 6)  # by Simpson's rule
+            left_over = abs(last - first - width * _SIMPSON @ slopes)
+            left_over -= 1e-15 * (abs(first) + abs(cells[:, axis] * slopes[0]))  # rounding, large at a steep front
             return np.nan_to_num(left_over, nan=0, posinf=0), first
 
         found, values = defects(starts)
         inside = self.problem.domain.contains(starts) | self.problem.domain.contains(starts + width * step)
-        size = float(abs(values[inside & np.isfinite(values)]).max(initial=0))
+        least = _least_jump(values[inside])
         cells = starts[np.argsort(found * inside)[-_FOLLOWED:]]
         for _ in range(_HALVINGS):
-            if found.max() <= _JUMP * size:
+            if found.max() <= least:
                 return False
             width /= 2
             halves = np.concatenate([cells, cells + width * step])
             both = defects(halves)[0].reshape(2, -1)
             cells, found = halves.reshape(2, len(cells), -1)[both.argmax(0), np.arange(len(cells))], both.max(0)
-        return bool(((found > _JUMP * size) & self.problem.domain.contains(cells)).any())
+        return bool(((found > least) & self.problem.domain.contains(cells)).any())
+
+    @np.errstate(all="ignore")
+    def stands_apart(self, field: int, order: Order, places: Floats) -> bool:
+        """Whether a derivative at these places differs from its limit from inside, which is what a condition means."""
+        evaluate, towards = self._with_slope(field, order, None), sample(self.problem, len(places), "towards") - places
+        points = np.concatenate([places + share * towards for share in (0, 1e-10, 1e-6, 1)])
+        there, near, far, elsewhere = evaluate(points)[0].reshape(4, -1)
+        gap, least = abs(near - there), _least_jump(np.concatenate([there, elsewhere]))
+        # Even a root's gap closes on the way in.
+        lasting = (gap > least) & (gap > abs(far - there) / 2)
+        return bool((lasting & self.problem.domain.contains(places + 1e-4 * towards, axes=())).any())
 
     @np.errstate(all="ignore")
     def slope_is_wrong(self, field: int, order: Order, axis: int) -> bool:
         """Against central differences. Some of torch's operators give a higher derivative wrongly, and say nothing."""
         evaluate, points = self._with_slope(field, order, axis), sample(self.problem, 32, "slopes")
         step = 1e-6 * np.ptp(self.problem.box[axis]) * np.eye(len(order))[axis]
-        (behind, _, ahead), (_, slope, _) = evaluate(np.concatenate([points - step, points, points + step])).reshape(
-            2, 3, -1
-        )
-        off = abs(ahead - behind - 2 * step[axis] * slope)
+        (behind, _, ahead), slopes = evaluate(np.concatenate([points - step, points, points + step])).reshape(2, 3, -1)
+        width = ((points + step) - (points - step))[:, axis]  # as it was rounded
+        off = abs(ahead - behind - width * (_SIMPSON @ slopes))
         return bool(
             np.nanmedian(off)
             > np.nanmedian(_WRONG * abs(ahead - behind) + 1e-11 * abs(ahead)) + 1e-13 * np.nanmax(abs(ahead))

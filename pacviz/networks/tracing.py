@@ -21,6 +21,7 @@ from pacviz.records.graph import CONSTANT, INPUT, ITEM, LAYER, Graph, Layer, Ste
 aten = torch.ops.aten
 Function = Callable[[Tensor, dict[str, Tensor]], Tensor]  # of the points, and of the weights and buffers by name
 _PLACEMENT = ("device", "layout", "pin_memory", "memory_format", "non_blocking")
+_SLICES = (aten.slice.Tensor, aten.slice_scatter.default)
 
 
 def trace_size(state: dict[str, Tensor]) -> int:
@@ -106,7 +107,7 @@ class _Writer:
         self.constants.append(to_numpy(tensor))
         return Step(op=CONSTANT, args=[len(self.constants) - 1, list(tensor.shape)])
 
-    def _argument(self, value: Any, in_list: bool = False) -> Any:
+    def _argument(self, value: Any, is_size: bool = False) -> Any:
         if isinstance(value, fx.Node):
             if value not in self.index:  # a weight, or what is made from weights alone, is written when first used
                 self._write(value)
@@ -117,7 +118,7 @@ class _Writer:
             return {"dtype": "float64" if value.is_floating_point else str(value).removeprefix("torch.")}
         if isinstance(value, complex):
             raise InputError("The network computes with complex numbers. Give their two parts as real ones.")
-        is_rows = in_list and type(value) is int and value > 0 and value % self.rows == 0
+        is_rows = is_size and type(value) is int and value > 0 and value % self.rows == 0
         return {"rows": value // self.rows} if is_rows else value
 
     def _write(self, node: fx.Node) -> None:
@@ -132,7 +133,8 @@ class _Writer:
         elif node.target is operator.getitem or is_allowed(node.target):
             op = ITEM if node.target is operator.getitem else str(node.target).removeprefix("aten.")
             options = {name: self._argument(value) for name, value in node.kwargs.items() if name not in _PLACEMENT}
-            self.steps.append(Step(op=op, args=[self._argument(value) for value in node.args], options=options))
+            arguments = [self._argument(value, node.target in _SLICES) for value in node.args]
+            self.steps.append(Step(op=op, args=arguments, options=options))
         else:
             raise InputError(f"The network uses the operation {node.target}, which pacviz cannot differentiate.")
         self.index[node] = len(self.steps) - 1

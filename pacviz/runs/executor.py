@@ -38,7 +38,7 @@ class Executor:
     def _compute(self, request: Request[R]) -> R:
         if not self._allowed:
             raise MissingError(type(request).__name__)
-        from pacviz.stages.compute import STAGES, Bench, choose_device
+        from pacviz.stages.compute import Bench, choose_device, compute
 
         (device, listener), cache, paused = self._allowed, self.cache, make_key("checkpoint", request.key)
         with cache.lock(request.key):
@@ -46,7 +46,7 @@ class Executor:
                 return finished_meanwhile
             checkpoint = cache.get(paused, Checkpoint)
             bench = Bench(choose_device(device), listener, checkpoint, lambda state: cache.put(paused, state))
-            record = STAGES[type(request)](request, bench)
+            record = compute(request, bench)
             cache.put(request.key, record)
             if cache.path(request.key) not in cache.disk.unsaved:
                 cache.discard(paused)

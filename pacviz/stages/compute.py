@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from pacviz.networks.device import choose_device as choose_device
 from pacviz.stages import calibrating, comparing, drawing, fanning, fitting, inferring, measuring, requests
 from pacviz.stages.bench import Bench as Bench
@@ -25,3 +27,9 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
     requests.DrawSpread: drawing.draw_spread,
     requests.DrawFan: fanning.draw_fan,
 }
+
+
+@torch.inference_mode(False)
+def compute(request: requests.Request[Any], bench: Bench) -> Any:
+    """With autograd on, even inside a caller's `no_grad` or `inference_mode`, or derivatives would come out as zero."""
+    return STAGES[type(request)](request, bench)

@@ -16,7 +16,7 @@ from pacviz.runs.migration import open_workspace
 from tests.conftest import ROOT, SMALL, isolate
 from tests.helpers import close, command, computed, values, write_rows
 from tests.inverse import DECAY
-from tests.own_networks import SMOOTH, Applied, plain
+from tests.own_networks import SMOOTH, Applied, Around, plain
 from tests.ui.conftest import visit, words
 
 pytestmark = pytest.mark.trains
@@ -43,6 +43,15 @@ def test_held_out_is_the_headline_and_its_test_risk_is_the_true_one():
     assert (name, report["standing"], report["attempts"], report["sigma"]) == ("held_out", "fixed in advance", 1, None)
     assert (report["warnings"], report["prior_status"]) == ([], "converged")
     assert "held_out" in command("runs").out
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_callers_grad_mode_changes_no_bound(mode, monkeypatch, tmp_path):
+    module = Around(SMOOTH["stream function"]().function, plain(nn.GELU))
+    with mode():
+        report = certify(module, quick=True)
+    isolate(monkeypatch, tmp_path / "elsewhere")
+    assert values(report) == values(certify(module, quick=True))
 
 
 def test_a_quick_run_gains_its_other_bounds_without_the_module():

@@ -18,6 +18,7 @@ from pacviz.problems.sampling import sample
 from pacviz.records.graph import Step
 from pacviz.records.weights import Prior
 from pacviz.stages.adopting import adopt
+from tests.conftest import ROOT
 from tests.own_networks import SMOOTH, Applied, Around, plain
 
 WAVE, REACTION = (read_problem(problem_source(name)) for name in ("wave", "reaction"))
@@ -115,6 +116,42 @@ def test_a_kink_that_the_equations_allow_only_withdraws_the_gradient_bounds():
     assert adopt(plain(nn.ELU, 20), WAVE)[0].rough in ("u_tt", "u_xx")
 
 
+def _values(module, problem=WAVE):
+    loss, weights = loaded(adopt(module, problem)[1], problem)
+    return measure.fields(loss.network, weights, sample(problem, 5, "test"))[0, 0]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        torch.jit.script,
+        lambda module: torch.compile(module, backend="eager"),
+        nn.DataParallel,
+        lambda module: Applied(lambda points: module(points)),  # whose weights torch does not list
+    ],
+)
+def test_a_wrapped_module_is_the_same_network(wrap):
+    np.testing.assert_allclose(_values(wrap(plain())), _values(plain()), rtol=1e-12)
+
+
+def test_group_normalisation_is_torchs():
+    module = plain(lambda: nn.GroupNorm(2, 6)).double()
+    nn.init.normal_(module[1].weight), nn.init.normal_(module[1].bias)
+    np.testing.assert_allclose(_values(module), module(torch.tensor(sample(WAVE, 5, "test")))[:, 0].detach())
+
+
+def test_a_corners_root_and_a_distant_origin_are_no_reason_to_refuse():
+    def corner(inner, p):
+        angle = torch.atan2(p[:, :1] - p[:, 1:], -p.sum(1, True))  # whose cut lies outside the L
+        return inner(p) + p.square().sum(1, True) ** (1 / 3) * (2 * angle / 3).cos()
+
+    shape = read_problem(problem_source(ROOT / "examples" / "poisson-l-shape.toml"))
+    assert adopt(Around(corner), shape)[0].rough is None
+    late = read_problem('[domain]\nt = [1e9, 1000000010]\n[equations]\np = "u_tt = -u"\nic = "u(1e9) = 0"')
+    assert adopt(Around(lambda inner, p: inner(p - 1e9), plain(inputs=1).double()), late)[0].rough is None
+
+
 def _masked(inner, points):
     output = torch.zeros(len(points), 1)
     output[points[:, 0] > -1] = inner(points[points[:, 0] > -1])
@@ -135,6 +172,12 @@ def _diverged():
         (lambda: Around(lambda inner, p: inner(p) + 1e-3 * (p[:, :1] - 0.5).abs()), "u_x jumps along x"),
         (lambda: Around(lambda inner, p: inner(20 * p).sin() + (p[:, 1:] > 0.3)), "u jumps along t"),
         (lambda: Around(lambda inner, p: inner(p - p.mean(0))), "depends on the other rows"),
+        (lambda: Around(lambda inner, p: 1e5 + inner(p - p.mean(0))), "depends on the other rows"),
+        (lambda: Around(lambda inner, p: 1e5 + inner(p) + 0.05 * (p[:, :1] > 0.5)), "u jumps along x"),
+        (lambda: Around(lambda inner, p: 1e4 + inner(p) * (0 if (p[:, 1] == 0).all() else 1)), "branch on its input"),
+        (lambda: Applied(lambda p: torch.where(p[:, 1] == 0, p[:, 0].sin(), 0)), "u on the points of ic is not its"),
+        (lambda: Around(lambda inner, p: p[:, 1:].relu() * inner(p)), "u_t on the points of ig is not its limit"),
+        (lambda: nn.LazyLinear(1), "lazy layers"),
         (lambda: Around(lambda inner, p: inner(p / p.max())), "depends on the other rows"),
         (lambda: Around(lambda inner, p: inner(p).flip(0)), "depends on the other rows"),
         (lambda: plain(lambda: nn.BatchNorm1d(6, track_running_stats=False)), "depends on the other rows"),
@@ -156,7 +199,13 @@ def test_a_module_that_would_mislead_is_refused(make, cause):
         adopt(make(), WAVE)
 
 
-@pytest.mark.parametrize("op", ["from_file.default", "add_.Tensor", "as_strided.default", "rand.default", "nothing"])
+@pytest.mark.parametrize(
+    "op",
+    [
+        *("from_file.default", "add_.Tensor", "as_strided.default", "rand.default", "nothing", "empty.memory_format"),
+        "max_pool2d_with_indices_backward.default",
+    ],
+)
 def test_a_stored_graph_can_only_compute(op):
     prior = adopt(plain(), WAVE)[1]
     with pytest.raises(InputError, match="uses the operation"):
