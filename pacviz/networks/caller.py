@@ -22,7 +22,7 @@ def borrowed(module: nn.Module) -> Iterator[None]:
         torch.random.fork_rng([]),
         torch.compiler.set_stance("force_eager"),
         torch._dynamo.config.patch(error_on_nested_fx_trace=False),
-        torch.jit.optimized_execution(False),
+        torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
     ):
         try:
             module.eval()

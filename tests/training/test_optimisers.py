@@ -42,7 +42,8 @@ def test_a_skipped_step_of_adam_changes_nothing():
 
 
 class MadeUpEvidence:
-    settings, calibration, kl = Settings(sigma=0.1), SimpleNamespace(losses={}), 0.0
+    settings, calibration = Settings(sigma=0.1), SimpleNamespace(losses={})
+    kl, family, rivals = 0.0, False, 1
 
     def __init__(self, count):
         s = read_statistics(reference("pinn_bounds")[0]["statistics"]).map(lambda array: array[:count])
