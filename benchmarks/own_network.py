@@ -6,6 +6,7 @@ The time does not depend on what the weights are, so they are not trained.
 import argparse
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ import pacviz
 from pacviz.experiments.setup import Setup
 from pacviz.settings import Experiment, Sizes
 
-_BATCH = 4_096
+_BATCH, _TURNS = 4_096, 7
 
 
 def tanh_network(width: int, depth: int, seed: int) -> nn.Module:
@@ -31,16 +32,16 @@ def tanh_network(width: int, depth: int, seed: int) -> nn.Module:
     return nn.Sequential(*hidden, nn.Linear(width, 1))
 
 
-def plain_autograd(module: nn.Module) -> None:
+def plain_autograd(module: nn.Module, dtype: torch.dtype) -> None:
     """Wave's residuals, on as many points as `held_out` reads."""
 
     def slopes(values: Tensor, at: Tensor) -> Tensor:
         return torch.autograd.grad(values.sum(), at, create_graph=True)[0]
 
-    setup = Setup.of(Experiment(problem="wave"))
+    setup, module = Setup.of(Experiment(problem="wave")), module.to(dtype)
     for split in map(setup.split, ("calibration", "posterior", "test")):
         for loss in split.losses:
-            for batch in torch.tensor(split.places(loss)[:, :2], dtype=torch.float32).split(_BATCH):
+            for batch in torch.tensor(split.places(loss)[:, :2], dtype=dtype).split(_BATCH):
                 at = batch.requires_grad_()
                 first = slopes(module(at), at) if loss in ("p", "ig") else module(at)
                 if loss == "p":
@@ -63,15 +64,23 @@ def cold_release(checkout: Path) -> None:
 def speed(release: Path | None) -> None:
     certify = partial(pacviz.certify, "wave", progress=False)
     first = seconds(lambda: certify(network=tanh_network(50, 4, 0), quick=True))
-    module = tanh_network(50, 4, 1)
-    plain, quick = seconds(lambda: plain_autograd(module)), seconds(lambda: certify(network=module, quick=True))
-    whole = seconds(lambda: certify(network=tanh_network(50, 4, 2)))
-    rows = [
-        ["held_out, over plain autograd", f"{quick:.1f} s", f"{plain:.1f} s", f"{quick / plain:.2f}"],
-        ["The same, as a process's first call", f"{first:.1f} s", f"{plain:.1f} s", f"{first / plain:.2f}"],
+    turns = [
+        (
+            seconds(partial(certify, network=module, quick=True)),
+            *(seconds(partial(plain_autograd, module, dtype)) for dtype in (torch.float32, torch.float64)),
+        )
+        for module in (tanh_network(50, 4, seed) for seed in range(1, 1 + _TURNS))
     ]
-    cold = seconds(lambda: cold_release(release)) if release else float("nan")
-    rows.append(["All bounds, over the release's cold run", f"{whole:.0f} s", f"{cold:.0f} s", f"{whole / cold:.2f}"])
+    quick, single, double = map(statistics.median, zip(*turns, strict=True))
+    whole = seconds(lambda: certify(network=tanh_network(50, 4, 1 + _TURNS)))
+    pairs = {
+        "held_out, over autograd in float32": (quick, single),
+        "held_out, over autograd in float64": (quick, double),
+        "A process's first held_out, over autograd in float32": (first, single),
+    }
+    if release:
+        pairs["All bounds, over the release's cold run"] = whole, seconds(lambda: cold_release(release))
+    rows = [[name, f"{ours:.2f} s", f"{other:.2f} s", f"{ours / other:.2f}"] for name, (ours, other) in pairs.items()]
     show("A 4 × 50 tanh network", ["", "Ours", "Against", "Ratio"], rows)
 
 
