@@ -35,7 +35,7 @@ from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import as_html, constants_table
 from pacviz.settings import PRESET_NAMES, Experiment, Settings
-from pacviz.ui.catalogue import SHARED
+from pacviz.ui.catalogue import SHARED, default_headline
 from pacviz.ui.view import View, benchmark
 
 PAGES = ("overview", "bounds", "solution", "constants", "gradients")
@@ -127,16 +127,17 @@ class Visitor:
     def wrong_answers(self) -> int:
         run, wrong = benchmark(self.experiment.problem, self.experiment.preset), 0
         for _, chosen, text in self.moves:
-            settings = Settings(**{key: SHARED[key].options_for(run.records)[label] for key, label in chosen.items()})
-            certificate = View(run, "", settings).certificate
+            values = {key: SHARED[key].options_for(run.records)[label] for key, label in chosen.items()}
+            certificate = View(run, "", Settings(bound=default_headline(run.records), **values)).certificate
             if self.page == "constants":
                 expected = as_html(constants_table(certificate))
             elif self.page == "gradients":
                 expected = fmt.number(certificate.constants.probes.steepest.max(), 2, up=True)
+            elif self.page == "solution":
+                bound = certificate.solution_bound
+                expected = "give no bound" if bound.value is None else fmt.bound(bound.value)
             else:
-                expected = fmt.bound(
-                    (certificate.solution_bound if self.page == "solution" else certificate.headline).value
-                )
+                expected = fmt.bound(certificate.headline.value)
             wrong += expected not in text
         return wrong
 
