@@ -177,3 +177,77 @@ def test_a_clicker_steps_through_lessons_one_state_at_a_time(page, shared_server
     expect(card).to_contain_text(". 30,000, 300 and 2")
     expect(page.locator(".answer")).to_have_text(scarce)
     assert link(page)["revealed"] == "true"
+
+
+def test_a_change_of_theme_leaves_charts_where_the_slider_put_them(page, shared_server):
+    page.goto(f"{shared_server.url}/bounds?problem=Wave")
+    drawn(page, 4)
+    nudge(page, "delta", "End")
+    expect(page.locator(".answer")).to_contain_text(capped(delta=0.5))
+    plot, ink = page.locator(".chart-plot").first, "() => document.querySelector('.chart-plot').layout.font.color"
+    light = page.evaluate(ink)
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"light => ({ink})() !== light", arg=light)
+    assert plot.evaluate("plot => plot.data[1].x") == [0.5]
+
+
+def test_a_frame_that_arrives_in_the_middle_of_a_rerun_does_not_overwrite_it(page, shared_server):
+    held, syncs = [], []
+
+    def relay(socket):
+        """Holds back the word that a rerun has finished, once a frame is held."""
+
+        def pass_on(message):
+            syncs.append(message) if held and (syncs or b'{"sync"' in message) else socket.send(message)
+
+        socket.connect_to_server().on_message(pass_on)
+
+    page.route_web_socket("**/stream", relay)
+    page.goto(f"{shared_server.url}/bounds?problem=Wave&sigma=0.01")
+    drawn(page, 4)
+    with page.expect_response("**/frame"):  # the empty request
+        page.locator("#slider-delta").focus()
+    page.route("**/frame", lambda route: held.append((route, route.fetch())))
+    nudge(page, "delta", "End")
+    while not held:
+        page.wait_for_timeout(20)
+    page.get_by_role("button", name="Reset").click()
+    expect(page.locator(".answer")).to_contain_text(capped())
+    page.wait_for_function("document.querySelector('.chart').moves !== 0")
+    page.evaluate("addEventListener('pacviz-shown', () => (window.arrived = true))")
+    held[0][0].fulfill(response=held[0][1])
+    page.wait_for_function("window.arrived")
+    assert capped() in page.locator(".answer").inner_text()
+    assert page.locator(".chart-plot").first.evaluate("plot => plot.data[1].x") == [0.05]
+
+
+def test_a_move_made_while_another_page_loads_is_kept(page, shared_server):
+    waiting = []
+
+    def relay(socket):
+        """Holds back the second rerun, as a full room does."""
+        server = socket.connect_to_server()
+        socket.on_message(lambda message: waiting.append(lambda: server.send(message)) or waiting[1:] or waiting[0]())
+
+    page.route_web_socket("**/stream", relay)
+    page.goto(f"{shared_server.url}/?problem=Wave")
+    drawn(page, 1)
+    page.get_by_role("link", name="Bounds", exact=True).click()
+    nudge(page, "delta", "End")
+    page.wait_for_timeout(200)  # a frame would be asked for by now
+    waiting[1]()
+    expect(page.locator(".answer")).to_contain_text(f"bound of {capped(delta=0.5)} is", timeout=10_000)
+    expect(page).to_have_url(re.compile(r"bounds\?.*delta=0.5"))
+
+
+def test_a_click_while_the_app_loads_leaves_no_owners_key_in_the_history(page, shared_server):
+    waiting = []
+    page.route_web_socket("**/stream", lambda socket: waiting.append(socket))
+    page.goto(f"{shared_server.url}/glossary?owner=a-key")
+    before = steps_back(page)
+    page.mouse.click(600, 400)
+    while not waiting:
+        page.wait_for_timeout(20)
+    waiting[0].connect_to_server()
+    expect(page).not_to_have_url(re.compile("owner"))
+    assert steps_back(page) == before

@@ -1,9 +1,11 @@
 // One gesture is one step of the browser's history, however often it changes the address.
 
 let gestureIsNew = false;
-for (const type of ["pointerdown", "keydown", "click"]) {
-  addEventListener(type, (event) => (gestureIsNew ||= type === "click" ? event.detail === 0 : !event.repeat), true);
+function noteGesture({ type, detail, repeat }) {
+  // Until the menu is there, the address is still to be tidied. It may hold the owner's key, so it must not be kept.
+  if (document.querySelector(".menu")) gestureIsNew ||= type === "click" ? detail === 0 : !repeat;
 }
+for (const type of ["pointerdown", "keydown", "click"]) addEventListener(type, noteGesture, true);
 addEventListener("popstate", ({ isTrusted }) => isTrusted && (gestureIsNew = false));
 
 function meaningOf(address) {

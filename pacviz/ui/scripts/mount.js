@@ -51,19 +51,22 @@ const sight = new IntersectionObserver((entries) => {
 });
 
 function showChart(host, chart, moving) {
-  if (!host) return;
   host.chart = chart;
   host.waiting = moving && host.outOfSight;
   if (!host.waiting) draw(host, moving);
+}
+
+function discard(name, host) {
+  charts.delete(name);
+  sight.unobserve(host);
+  if (plotOf(host)) Plotly.purge(plotOf(host));
 }
 
 // The sidebar, the theme and the presenter view all change a chart without a rerun.
 setInterval(() => {
   for (const [name, host] of charts) {
     if (!host.isConnected) {
-      charts.delete(name);
-      sight.unobserve(host);
-      if (plotOf(host)) Plotly.purge(plotOf(host));
+      discard(name, host);
       continue;
     }
     const style = getComputedStyle(host), look = [host.clientWidth, style.color, style.fontSize].join();
@@ -75,14 +78,21 @@ setInterval(() => {
   }
 }, 250);
 
+// When the theme changes, Streamlit mounts the last rerun's data again, though frames may have replaced it since.
 export function mount(parent, bytes) {
-  const { sync: latest, name, chart } = JSON.parse(new TextDecoder().decode(bytes));
-  if (latest) return sync(latest);
+  const text = new TextDecoder().decode(bytes), { sync: latest, name, moves: taken, chart } = JSON.parse(text);
+  if (latest) {
+    if (latest.token !== page?.token || latest.rerun !== page.rerun) sync(latest);
+    return;
+  }
+  const earlier = charts.get(name);
   const host = parent.querySelector(".chart") ?? parent.appendChild(document.createElement("div"));
-  host.className = "chart";
+  if (earlier && earlier !== host) discard(name, earlier);
+  const current = earlier?.mounted === text ? earlier.chart : chart;
+  Object.assign(host, { className: "chart", mounted: text, moves: taken });
   host.about = () => page?.about;
   host.style.minHeight = `${chart.figure.layout.height}px`;
   charts.set(name, host);
   sight.observe(host);
-  showChart(host, chart, false);
+  showChart(host, current, false);
 }

@@ -16,7 +16,11 @@ function writeMoves() {
   history.replaceState(history.state, "", url);
 }
 
+// The rerun that this starts may wait its turn, and then drops whatever moves the server has heard meanwhile.
+addEventListener("popstate", () => page && (page.leaving = true));
+
 async function fetchFrame(number) {
+  if (page.leaving) return "overtaken";
   const labels = Object.fromEntries([...moves].map(([key, { label }]) => [key, label]));
   const body = JSON.stringify({ token: page.token, rerun: page.rerun, number, moves: labels });
   const reply = await fetch("pacviz/frame", { method: "POST", body }).catch(() => null);
@@ -28,15 +32,18 @@ function setFoldLabel(name, label) {
   if (text) text.nodeValue = label;
 }
 
+// A rerun's parts arrive before the word that it has finished. They count more moves, and a late frame leaves them.
 function showFrame(parts) {
   // Charts come first: they measure the page, which would be laid out again after each changed sentence.
   const named = (kind) => Object.entries(parts).filter(([name]) => name.startsWith(kind));
-  for (const [name, chart] of named("chart-")) showChart(charts.get(name), chart, true);
+  for (const [name, chart] of named("chart-")) {
+    if (charts.get(name)?.moves <= page.taken) showChart(charts.get(name), chart, true);
+  }
   page.about = parts.about ?? page.about;
   for (const [name, label] of named("details-")) setFoldLabel(name, label);
   for (const [name, markup] of named("html-")) {
     const part = document.querySelector(`[data-part=${name}]`);
-    if (part) part.innerHTML = markup;
+    if (part?.dataset.moves <= page.taken) part.innerHTML = markup;
   }
 }
 
