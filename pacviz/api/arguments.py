@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from pacviz.common.checks import plain, require
@@ -65,9 +66,25 @@ def settings_values(settings: FileName | Mapping[str, Any] | None, parameters: o
     return values
 
 
+def _joined(data: Any, problem: Problem) -> Any:
+    """A pair of arrays, (points, values), as one array. Tables are left alone, since their names would be lost."""
+    if not (isinstance(data, tuple | list) and len(data) == 2 and all(hasattr(part, "tolist") for part in data)):
+        return data
+    points, values = (np.array(part.tolist()) for part in data)
+    rows, inputs, outputs = points.shape[:1], len(problem.coordinates), len(problem.fields)
+    points, values = (part[:, None] if part.ndim == 1 else part for part in (points, values))
+    if (points.shape, values.shape) != ((*rows, inputs), (*rows, outputs)):
+        raise InputError(
+            f"A pair of observations needs points of shape (n, {inputs}), with the columns "
+            f"{', '.join(problem.coordinates)}, and values of shape (n, {outputs}), not {points.shape} and "
+            f"{values.shape}. For other columns, give a mapping from their names to arrays."
+        )
+    return np.hstack([points, values])
+
+
 def observed(observations: object, choices: Choices, problem: Problem) -> Observations:
     if isinstance(observations, str | os.PathLike):
         reading = read_file(Path(observations), choices, problem)
     else:
-        reading = read_data(observations, choices, problem)
+        reading = read_data(_joined(observations, problem), choices, problem)
     return Observations.of(reading.name, reading.rows, reading.warnings, reading.measured(problem))
