@@ -1,6 +1,8 @@
 """Taking a user's torch module as the prior, or saying why it cannot be. The module is never changed."""
 
-from collections.abc import Callable
+import inspect
+import os
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -38,6 +40,29 @@ _NOT_IN_TORCH = (
 
 def _differ(one: Floats, other: Floats, tolerance: Floats) -> bool:
     return not (abs(one - other) <= tolerance).all()
+
+
+def _hint(given: Any) -> str:
+    if isinstance(given, Mapping | str | os.PathLike):
+        return " Build the module, and load its weights with load_state_dict."
+    if hasattr(given, "net"):
+        return " For a DeepXDE model, give model.net."
+    return " Call it in the forward of a module that holds its layers." if inspect.isroutine(given) else ""
+
+
+def _check_kind(module: Any, problem: Problem) -> None:
+    if not isinstance(module, nn.Module):
+        raise InputError(f"network must be a torch.nn.Module, not {type(module).__name__}.{_hint(module)}")
+    if module._forward_pre_hooks or not inspect.ismethod(module.forward):  # a hook may supply the other arguments
+        return
+    arguments = inspect.signature(module.forward, follow_wrapped=False).parameters.values()
+    needed = [each.name for each in arguments if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD]
+    if len(needed) > 1:
+        raise InputError(
+            f"The network's forward takes {', '.join(needed)}, and pacviz gives one tensor with the columns "
+            f"{', '.join(problem.coordinates)}. Wrap it in a module whose forward takes them apart with "
+            "points.split(1, dim=1)."
+        )
 
 
 def _check_repeats(call: Caller, points: Floats) -> None:
@@ -130,9 +155,7 @@ def _prior(graph: Graph, weights: Floats, own: OwnNetwork, problem: Problem) -> 
 @torch.inference_mode(False)
 def adopt(module: Any, problem: Problem) -> tuple[OwnNetwork, Prior]:
     """What an experiment knows of the module, and the prior that stands for it. The certificate judges convergence."""
-    if not isinstance(module, nn.Module):
-        hint = " For a DeepXDE model, give model.net." if hasattr(module, "net") else ""
-        raise InputError(f"network must be a torch.nn.Module, not {type(module).__name__}.{hint}")
+    _check_kind(module, problem)
     with borrowed(module):
         call = Caller(nn.Sequential(module), problem)  # torch lends other weights to TorchScript only as a part
         points = sample(problem, trace_size(call.state), "tracing")

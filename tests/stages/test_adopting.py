@@ -191,7 +191,9 @@ def _diverged():
         (lambda: Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).log()), "NaN or infinite at x = "),
         (_diverged, "training diverged"),
         (lambda: plain().half(), "float16"),
-        (lambda: lambda points: points, "must be a torch.nn.Module, not function"),
+        (lambda: lambda points: points, "must be a torch.nn.Module, not function. Call it in the forward"),
+        (lambda: plain().state_dict(), "not OrderedDict.*load_state_dict"),
+        (lambda: nn.Bilinear(1, 1, 1), r"takes input1, input2, and pacviz gives one tensor with the columns x, t"),
     ],
 )
 def test_a_module_that_would_mislead_is_refused(make, cause):
