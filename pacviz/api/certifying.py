@@ -23,6 +23,18 @@ def _announce(notice: str) -> bool:
     return True
 
 
+def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
+    for name in Experiment.model_fields:
+        if getattr(asked, name) != getattr(stored, name):
+            # Naming the problem alone would train another network in place of the user's.
+            advice = (
+                "Give your network again, in Python: pacviz.certify(problem, network=module)"
+                if stored.network
+                else f"To train with others, name the problem, not {run}"
+            )
+            raise InputError(f"A stored run's {name} {'are' if name.endswith('s') else 'is'} fixed. {advice}.")
+
+
 def certify(
     problem: FileName | Mapping[str, Any] | None = None,
     *,
@@ -51,10 +63,11 @@ def certify(
     """Train what is missing, keep it as a run, and return what `pacviz certify --json` prints.
 
     `problem` is a benchmark's name, a .toml file, TOML text or a mapping, and `run` the name of a stored run in its
-    place. `observations` is a file, a DataFrame, a mapping of arrays, or one array whose columns are the coordinates
-    and then the fields. `settings` is a JSON file or a mapping, such as an earlier result, and the other arguments
-    override it. `progress` is False for no bar, or a function to call in its place. Before `fresh` spends the
-    observations' reserve, `confirm` is given a notice and may return False; without it, the notice is logged.
+    place. `observations` is a file, a DataFrame, a mapping of arrays, one array whose columns are the coordinates and
+    then the fields, or those as a pair of arrays. `settings` is a JSON file or a mapping, such as an earlier result,
+    and the other arguments override it. `progress` is False for no bar, or a function to call in its place. Before
+    `fresh` spends the observations' reserve, `confirm` is given a notice and may return False; without it, the notice
+    is logged.
 
     `network` is a trained `torch.nn.Module` to bound, in place of one that pacviz trains. With observations, `unseen`
     must say whether they were kept from it. `quick` gives its `held_out` bound alone.
@@ -93,9 +106,7 @@ def certify(
     elif any(reading.values()):
         raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
     if stored:
-        for name in Experiment.model_fields:
-            if getattr(experiment, name) != getattr(stored.run.experiment, name):
-                raise InputError(f"A stored run's {name} is fixed. To train with another, name the problem, not {run}.")
+        _check_unchanged(stored.run.experiment, experiment, stored.run.name)
     if network is not None or (experiment.network and rows):
         setup = own_network.setup_for(workspace, experiment, rows, network, plain(unseen))
     elif unseen is not None:

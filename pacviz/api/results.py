@@ -81,6 +81,8 @@ def figure(
     for kind, chosen in {"field": field, "loss": loss, "coefficient": coefficient}.items():
         require(kind, chosen, str | None, f"the name of a {kind}")
     draw = charts.chart_named(name)
+    if name == "training" and content.get("network"):
+        raise InputError("This network is your own, so pacviz has no record of its training.")
     with showing(None) as bars:
         opened, settings = reopening.reopen(open_workspace(), content, bars)
         certificate = build.certify(opened.records, settings, reopening.attempts_for(opened, settings))

@@ -81,6 +81,12 @@ def save_network(
     if file.is_file() and file.stat().st_size and not reopening.is_network_file(file):
         raise InputError(f"{file} exists, and is not a network that pacviz saved. Choose another name.")
     opened = (here := workspace()).open(here.library.named(name).id)
+    if opened.setup.experiment.network:
+        raise InputError(
+            f"The network of {name} is your own, and only those that pacviz trains are saved this way. "
+            f"`pacviz runs export {name} FILE` takes it to another machine, and in Python "
+            f'pacviz.network(pacviz.certify(run="{name}")) gives it back as a module.'
+        )
     chosen = read_settings(read_json(settings))[1] if settings else opened.run.settings
     reopening.allow_measuring(opened, lambda _: None)
     _write(file, reopening.network_file(opened, chosen))

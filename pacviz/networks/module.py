@@ -22,25 +22,19 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     return layer
 
 
-class Solution(nn.Module):
+class _Fields(nn.Module):
     """(…, coordinates) → (…, fields), in physical units. It works in its own precision, and answers in its input's."""
 
-    centre: Tensor
-    spread: Tensor
-    offset: Tensor
-    amplitude: Tensor
-
-    def __init__(self, network: Portable, problem: Problem, coefficients: Mapping[str, float]) -> None:
+    def __init__(self, problem: Problem, coefficients: Mapping[str, float]) -> None:
         super().__init__()
         self.coordinates, self.fields, self.coefficients = problem.coordinates, problem.fields, dict(coefficients)
-        self.activation = network.activation
-        self.layers = nn.ModuleList(_linear(*map(torch.from_numpy, layer)) for layer in network.layers)
-        for name, values in network.scaling.items():
-            self.register_buffer(name, torch.tensor(values, dtype=torch.float64, device="cpu"))
 
     def extra_repr(self) -> str:
         found = "".join(f", {name} = {value:.6g}" for name, value in self.coefficients.items())
-        return f"({', '.join(self.coordinates)}) → ({', '.join(self.fields)}), {self.activation}{found}"
+        return f"({', '.join(self.coordinates)}) → ({', '.join(self.fields)}){found}"
+
+    def _at(self, rows: Tensor) -> Tensor:
+        raise NotImplementedError
 
     def forward(self, points: Tensor) -> Tensor:
         shape = tuple(points.shape) if isinstance(points, Tensor) else ()
@@ -49,26 +43,48 @@ class Solution(nn.Module):
                 f"The network takes a tensor of shape (n, {len(self.coordinates)}), with the columns "
                 f"{', '.join(self.coordinates)}, not {shape or type(points).__name__}."
             )
-        hidden = (points.to(self.centre.dtype) - self.centre) / self.spread
+        fields = self._at(points.reshape(-1, shape[-1])).reshape(*shape[:-1], len(self.fields))
+        return fields.to(points.dtype) if points.is_floating_point() else fields
+
+
+class Solution(_Fields):
+    """A network that pacviz trained."""
+
+    centre: Tensor
+    spread: Tensor
+    offset: Tensor
+    amplitude: Tensor
+
+    def __init__(self, network: Portable, problem: Problem, coefficients: Mapping[str, float]) -> None:
+        super().__init__(problem, coefficients)
+        self.activation = network.activation
+        self.layers = nn.ModuleList(_linear(*map(torch.from_numpy, layer)) for layer in network.layers)
+        for name, values in network.scaling.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float64, device="cpu"))
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, {self.activation}"
+
+    def _at(self, rows: Tensor) -> Tensor:
+        hidden = (rows.to(self.centre.dtype) - self.centre) / self.spread
         *inner, last = self.layers
         for layer in inner:
             hidden = layer(hidden).sin() if self.activation == "sine" else layer(hidden).tanh()
-        fields = self.offset + self.amplitude * last(hidden)
-        return fields.to(points.dtype) if points.is_floating_point() else fields
+        return self.offset + self.amplitude * last(hidden)
 
 
-class Replayed(nn.Module):
+class Replayed(_Fields):
     """A user's own network again, from its stored graph."""
 
     def __init__(self, graph: Graph, weights: Floats, problem: Problem) -> None:
-        super().__init__()
-        self.coordinates, self.fields, self.graph = problem.coordinates, problem.fields, graph
+        super().__init__(problem, {})
+        self.graph = graph
         self.weights = nn.Parameter(torch.tensor(weights, dtype=torch.float64, device="cpu"))
 
-    def forward(self, points: Tensor) -> Tensor:
-        plan, inputs = plan_for(frozenset({(0,) * len(self.coordinates)})), Jet([points.double()])
-        (fields,) = Program(self.graph, points.device).run(self.weights.double(), plan, inputs)
-        return fields.to(points.dtype) if points.is_floating_point() else fields
+    def _at(self, rows: Tensor) -> Tensor:
+        plan, inputs = plan_for(frozenset({(0,) * len(self.coordinates)})), Jet([rows.double()])
+        (fields,) = Program(self.graph, rows.device).run(self.weights.double(), plan, inputs)
+        return fields
 
 
 def module_of(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:

@@ -139,7 +139,22 @@ def test_it_travels_as_a_run_and_every_page_and_a_new_posterior_work_without_its
     outputs = [network(at) for network in (pacviz.network(report), module)]
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(output.sum(), at)[0] for output in outputs))
-    assert "your own" in command("runs", "network", run.name, tmp_path / "net.safetensors").err
+    assert "runs export" in " ".join(command("runs", "network", run.name, tmp_path / "net.safetensors").err.split())
+
+
+def test_it_comes_back_with_the_interface_of_any_other_network():
+    report = certify(module := plain(), quick=True)
+    back, grid = pacviz.network(report), torch.rand(3, 4, 2)
+    assert (back.coordinates, back.fields, back.coefficients) == (("x", "t"), ("u",), {})
+    torch.testing.assert_close(back(grid), module(grid))
+    torch.testing.assert_close(*(torch.func.vmap(torch.func.hessian(each))(grid[0]) for each in (back, module)))
+    for wrong in (torch.rand(5, 3), grid.numpy()):
+        with pytest.raises(InputError, match="takes a tensor of shape"):
+            back(wrong)
+    with pytest.raises(InputError, match="no record of its training"):
+        pacviz.figure(report, "training")
+    with pytest.raises(InputError, match=r"parameters are fixed\. Give your network again"):
+        pacviz.certify(run=certify(module, "reaction", quick=True)["run"], parameters={"kappa": 2})
 
 
 _DEEPXDE = """
