@@ -19,6 +19,7 @@ from streamlit.runtime.fragment import MemoryFragmentStorage
 from streamlit.runtime.scriptrunner_utils.exceptions import StopException
 from streamlit.runtime.scriptrunner_utils.script_requests import ScriptRequests
 from streamlit.runtime.scriptrunner_utils.script_run_context import (
+    SCRIPT_RUN_CONTEXT_ATTR_NAME,
     ScriptRunContext,
     add_script_run_ctx,
     get_script_run_ctx,
@@ -55,6 +56,10 @@ def moved(choices: Choices, moves: Moves) -> Choices:
     return {key: label for key, label in (choices | moves).items() if label is not None}
 
 
+def _hashes(frame: Frame) -> dict[str, int]:
+    return {name: hash(part) for name, part in frame.parts.items()}
+
+
 class Stage:
     """One finished rerun, which can be played again with other slider positions."""
 
@@ -62,7 +67,7 @@ class Stage:
         context = get_script_run_ctx()
         assert context
         self._page, self._choices, self._context = page, dict(choices), context
-        self._shown = {name: hash(part) for name, part in shown.parts.items()}
+        self._shown = _hashes(shown)
         self._state: dict[str, object] = {}
         self._layout: list[object] | None = None
 
@@ -88,7 +93,10 @@ class Stage:
             yield_check=lambda: None,
         )
         add_script_run_ctx(threading.current_thread(), context)
-        self._page()
+        try:
+            self._page()
+        finally:  # the thread serves every visitor, so it must not keep this one's rights
+            delattr(threading.current_thread(), SCRIPT_RUN_CONTEXT_ATTR_NAME)
         return frame
 
     def changes(self, moves: Moves) -> dict[str, bytes] | None:
@@ -96,13 +104,16 @@ class Stage:
         try:
             if self._layout is None:  # only now has Streamlit released the buttons that were pressed
                 self._state = self._context.session_state.filtered_state
-                self._layout = contextvars.Context().run(self._play, self._choices).layout
+                unmoved = contextvars.Context().run(self._play, self._choices)
+                if _hashes(unmoved) != self._shown:  # a job or another tab has changed the run since
+                    return None
+                self._layout = unmoved.layout
             frame = contextvars.Context().run(self._play, moved(self._choices, moves))
         except (Exception, StopException):  # the rerun meets the same fault, and reports it
             return None
         if frame.layout != self._layout or frame.parts.keys() != self._shown.keys():
             return None
-        before, self._shown = self._shown, {name: hash(part) for name, part in frame.parts.items()}
+        before, self._shown = self._shown, _hashes(frame)
         return {name: part for name, part in frame.parts.items() if self._shown[name] != before[name]}
 
 

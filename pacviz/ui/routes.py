@@ -5,7 +5,7 @@ import contextlib
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import streamlit as st
@@ -38,8 +38,8 @@ def _serve_index(_request: Request) -> Response:
     return HTMLResponse(assets.index(), headers={"Cache-Control": "no-cache"})
 
 
-def _serve_script(request: Request) -> Response:
-    name, headers = Path(request.url.path).stem, {"Cache-Control": "public, immutable, max-age=31536000"}
+def _serve_script(name: str, request: Request) -> Response:
+    headers = {"Cache-Control": "public, immutable, max-age=31536000"}
     if "gzip" not in request.headers.get("Accept-Encoding", ""):
         return Response(assets.script(name), headers=headers, media_type="text/javascript")
     headers |= {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
@@ -75,7 +75,7 @@ def routes() -> list[Route]:
         return make_url_path(st.get_option("server.baseUrlPath"), path)
 
     pages = [Route(at(key), _serve_index) for key in ("", *PAGES)]
-    scripts = [Route(at(f"pacviz/{name}.js"), _serve_script) for name in assets.NAMES]
+    scripts = [Route(at(f"pacviz/{name}.js"), partial(_serve_script, name)) for name in assets.NAMES]
     return [Route(at("pacviz/frame"), _serve_frame, methods=["POST"]), *pages, *scripts]
 
 

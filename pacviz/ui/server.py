@@ -75,8 +75,6 @@ def serve(port: int, classroom: bool, lessons: Path | None) -> None:
             raise InputError(f"Port {port} is in use. Stop the other server, or choose another with --port.")
     if classroom:
         os.environ["PACVIZ_CLASSROOM"] = "1"
-    elif os.environ.get("PACVIZ_CLASSROOM") != "0":  # even on loopback, a proxy or a rebound name can bring strangers
-        os.environ.pop("PACVIZ_CLASSROOM", None)
     if lessons:
         os.environ["PACVIZ_LESSONS"] = str(lessons.absolute())
     if classroom:

@@ -74,6 +74,19 @@ def test_a_guest_sees_nothing_of_the_owners_on_a_bundled_run(connect, monkeypatc
     assert owns(ran(owner))
 
 
+def test_a_frame_has_the_rights_of_its_own_visitor(connect, monkeypatch):
+    monkeypatch.setattr(panels.wording, "provenance", lambda shown: f"{shown.settings.delta} {rights.is_owner()}")
+    visitors = {}
+    for owner, peer in {True: "127.0.0.1", False: "192.0.2.7"}.items():
+        connect(peer, HERE)
+        visitors[owner] = visit(problem="Wave").session_state["visitor"]
+    monkeypatch.setattr(rights.st.runtime, "exists", lambda: True)  # the test runner's ends with each rerun
+    for delta in ("0.5", "0.01"):
+        for owner, visitor in visitors.items():  # in turn on one thread, as on the server
+            assert f">{delta} {owner}<".encode() in b"".join(visitor.move(visitor.rerun, 1, {"delta": delta}).values())
+    assert not context.get_script_run_ctx()
+
+
 def test_a_guest_cannot_start_a_job_even_where_a_page_offers_it(connect, monkeypatch):
     monkeypatch.setattr(panels, "_why_not_and_cost", lambda _: (None, ""))
     connect("192.0.2.7", PUBLIC)
@@ -105,8 +118,10 @@ def test_the_variable_decides_for_everyone(connect, monkeypatch, setting, peer, 
     assert owns(visit("glossary")) == owner
 
 
-@pytest.mark.parametrize(("before", "classroom", "after"), [("1", False, None), ("0", False, "0"), ("0", True, "1")])
-def test_pacviz_app_opens_itself_to_all_only_if_told_to(monkeypatch, before, classroom, after):
+@pytest.mark.parametrize(
+    ("before", "classroom", "after"), [("", False, ""), ("1", False, "1"), ("0", False, "0"), ("0", True, "1")]
+)
+def test_pacviz_app_keeps_the_variable_unless_it_opens_a_classroom(monkeypatch, before, classroom, after):
     monkeypatch.setenv("PACVIZ_CLASSROOM", before)
     monkeypatch.setattr(server.cli, "main", lambda *_, **__: None)
     server.serve(0, classroom, None)

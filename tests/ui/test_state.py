@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pacviz.report import lessons
+from pacviz.report import lessons, wording
 from pacviz.ui.frames import OvertakenError
 from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
 
@@ -48,6 +48,13 @@ def test_a_frame_shows_what_a_rerun_would(page, moves):
 
 def test_a_move_that_changes_the_layout_takes_a_rerun():
     assert frame(visit("comparators"), q="1.5") is None
+
+
+def test_a_page_that_has_gone_out_of_date_takes_a_rerun(monkeypatch):
+    """The browser shows nothing of the empty request with which it starts."""
+    app = visit(problem="Wave")
+    monkeypatch.setattr(wording, "provenance", lambda _: "Another tab has changed this.")
+    assert [frame(app), frame(app, delta="0.5")] == [None, None]
 
 
 def test_a_late_move_does_not_undo_reset():
