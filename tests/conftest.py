@@ -41,8 +41,8 @@ def bundled(problem="reaction", preset="fast"):
 def isolate(monkeypatch, folder):
     """The cache is `folder`, and the data folder is inside it."""
     monkeypatch.setenv("PACVIZ_CACHE", str(folder))
-    monkeypatch.delenv("PACVIZ_DATA", raising=False)
-    monkeypatch.delenv("PACVIZ_CLASSROOM", raising=False)
+    for name in ("PACVIZ_DATA", "PACVIZ_CLASSROOM", "PACVIZ_DEVICE"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 

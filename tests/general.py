@@ -8,7 +8,8 @@ from pacviz.certificate.records import Records
 from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.setup import Setup
 from pacviz.settings import Experiment, Sizes
-from pacviz.stages.compute import STAGES, Bench
+from pacviz.stages.bench import Bench
+from pacviz.stages.compute import STAGES
 
 CPU = torch.device("cpu")
 SIZES = Sizes(prior=200, calibration=200, calibration_labels=100, posterior=300, test=200, probe=100, directions=2)

@@ -66,7 +66,7 @@ def computed():
     names, compute = [], Executor._compute
 
     def spy(self, request):
-        if self._allowed:
+        if self._listener:
             names.append(type(request).__name__)
         return compute(self, request)
 

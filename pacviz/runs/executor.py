@@ -1,15 +1,21 @@
 """Answering requests: from wherever the record is stored, or else, if that is allowed, by computing it."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pacviz.common.errors import MissingError
+from pacviz.common.errors import InputError, MissingError
 from pacviz.common.keys import make_key
 from pacviz.common.record import Record
 from pacviz.records.weights import Checkpoint
 from pacviz.runs.cache import Cache
-from pacviz.stages.progress import Listener
+from pacviz.stages.progress import Listener, Progress
 from pacviz.stages.requests import R, Request
+
+if TYPE_CHECKING:
+    import torch
+
+    from pacviz.stages.placing import Placement
 
 Source = Callable[[Request[Any]], Any]  # gives the record, or None
 
@@ -20,14 +26,28 @@ class Executor:
     def __init__(self, sources: Sequence[Source], cache: Cache) -> None:
         self.sources, self.cache = sources, cache
         self.used: dict[str, tuple[str, Record]] = {}  # by key, with each record's slot
-        self._allowed: tuple[str, Listener] | None = None
+        self._listener: Listener | None = None
+        self._device = "auto"
+        self._placement: Placement | None = None
 
     def allow(self, device: str, listener: Listener) -> None:
-        if device not in ("auto", "cpu"):  # any other device is checked even when nothing is missing
-            from pacviz.stages.compute import choose_device
+        self._device = (os.environ.get("PACVIZ_DEVICE") or device) if device == "auto" else device
+        if self._device not in ("auto", "cpu"):  # any other device is checked even when nothing is missing
+            try:
+                self._placed()
+            except InputError as error:
+                raise InputError(f"PACVIZ_DEVICE: {error}" if device == "auto" else str(error)) from None
+        self._listener = listener
 
-            choose_device(device)
-        self._allowed = device, listener
+    def _placed(self) -> "Placement":
+        from pacviz.stages.placing import Placement
+
+        if not self._placement or self._placement.asked != self._device:
+            self._placement = Placement(self._device)
+        return self._placement
+
+    def with_device(self, progress: Progress) -> Progress:
+        return progress.model_copy(update={"device": self._placement.in_words}) if self._placement else progress
 
     def fetch(self, request: Request[R]) -> R:
         found = (record for source in self.sources if (record := source(request)))
@@ -36,17 +56,21 @@ class Executor:
         return record
 
     def _compute(self, request: Request[R]) -> R:
-        if not self._allowed:
+        if not (listener := self._listener):
             raise MissingError(type(request).__name__)
-        from pacviz.stages.compute import Bench, choose_device, compute
+        from pacviz.stages.bench import Bench
+        from pacviz.stages.compute import compute
 
-        (device, listener), cache, paused = self._allowed, self.cache, make_key("checkpoint", request.key)
+        cache, paused = self.cache, make_key("checkpoint", request.key)
+
+        def work(device: "torch.device") -> R:
+            checkpoint = cache.get(paused, Checkpoint)
+            return compute(request, Bench(device, listener, checkpoint, lambda state: cache.put(paused, state)))
+
         with cache.lock(request.key):
             if finished_meanwhile := cache.get(request.key, request.makes):
                 return finished_meanwhile
-            checkpoint = cache.get(paused, Checkpoint)
-            bench = Bench(choose_device(device), listener, checkpoint, lambda state: cache.put(paused, state))
-            record = compute(request, bench)
+            record = self._placed().run(work)
             cache.put(request.key, record)
             if cache.path(request.key) not in cache.disk.unsaved:
                 cache.discard(paused)

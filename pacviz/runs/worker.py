@@ -43,9 +43,12 @@ def main() -> None:
 
     try:
         opened = workspace.open(task.run_id)
-        tasks.explore(opened, task.settings, "auto", lambda progress: send(progress=progress.model_dump()))
+        with_device = opened.executor.with_device
+        tasks.explore(opened, task.settings, "auto", lambda progress: send(progress=with_device(progress).model_dump()))
     except InputError as error:
         send(error=str(error))
+    except Exception as error:  # a traceback's last line need not be its cause: CUDA's is advice on debugging
+        send(error=f"The work failed. Finished stages are kept. {type(error).__name__}: {str(error)[:400]}")
     else:
         send(finished=True)
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import torch
 
-from pacviz.networks.device import choose_device as choose_device
 from pacviz.stages import calibrating, comparing, drawing, fanning, fitting, inferring, measuring, requests
-from pacviz.stages.bench import Bench as Bench
+from pacviz.stages.bench import Bench
 
 STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
     requests.TrainPrior: fitting.train_prior,

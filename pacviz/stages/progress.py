@@ -13,6 +13,7 @@ class Progress(Model):
     curve: Curve | None = None  # while a network trains
     # Rows along the first coordinate, NaN outside the domain: of its first field, or on a line one for each field.
     preview: list[list[float]] | None = None
+    device: str = ""  # in words; empty until a stage has had to run
     usable: bool = False  # the current settings can already be shown
 
 

@@ -56,6 +56,20 @@ def test_a_killed_worker_loses_no_finished_stage_even_with_no_disk(tmp_path):
     assert [step() for step in tasks.exploration(records, Settings())]  # the run's own file has everything
 
 
+def test_the_app_hears_the_workers_device_and_the_cause_of_its_failure(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from pacviz.stages import compute, requests\n"
+        "def fail(*_): raise RuntimeError('the cause\\nadvice on debugging')\n"
+        "compute.STAGES[requests.Calibrate] = fail"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PACVIZ_DEVICE", "cpu")
+    job = jobs.submit(task_for(TINY, workspace := open_workspace()), workspace)
+    wait_until(lambda: not job.active)
+    assert (job.state, job.progress.device) == ("failed", "the CPU")
+    assert "RuntimeError: the cause" in job.error
+
+
 def test_the_worker_dies_with_the_app():
     script = (
         "import sys, time; from pacviz.runs import jobs, migration\n"

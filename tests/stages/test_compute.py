@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 from pacviz.certificate import build, choices
 from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.splits import Split
-from pacviz.stages import compute
+from pacviz.stages import compute, placing
 from tests.conftest import TINY, computing
 from tests.helpers import BASE, SIGMA, observed
 
@@ -88,6 +88,6 @@ class OnlyOn(TorchFunctionMode):
 def test_every_tensor_is_made_on_the_chosen_device(preset, monkeypatch):
     """cpu:1 computes as the CPU does, but equals neither a missing device nor a "cpu" written into the code."""
     device = torch.device("cpu:1")
-    monkeypatch.setattr(compute, "choose_device", lambda _: device)
+    monkeypatch.setattr(placing, "choose_device", lambda _: device)
     monkeypatch.delattr(torch, "from_numpy")  # it takes no device
     run_every_stage(monkeypatch, lambda _: OnlyOn(device), TINY.replace(preset=preset))
