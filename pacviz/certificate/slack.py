@@ -1,0 +1,82 @@
+"""From the test risk to the paper's Sobolev or Poincaré bound, one assumption at a time.
+
+Until the last step every loss has as many points as the largest. Eqs. 5 to 8 then all bound the plain sum of risks.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pacviz.bounds import gaps
+from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.result import Result
+from pacviz.common.model import Floats
+from pacviz.records.histogram import Histogram
+
+_RATES = np.geomspace(1e-2, 1e3, 201)  # times the λ that is best for a Gaussian loss
+
+
+class Step(NamedTuple):
+    name: str
+    about: str
+    level: float
+    estimate: bool = False  # it uses a measured quantity as if it were known, so it is no bound
+
+
+def _variance(sample: Histogram, cap: float) -> float:
+    return float(sample.shares @ (np.minimum(sample.means, cap) - sample.mean(cap)) ** 2)
+
+
+def _cumulant(sample: Histogram, cap: float, rates: Floats) -> Floats:
+    """Λ(λ) = ln E exp(λ(Eℓ − ℓ)), counted from the smallest loss so that nothing overflows."""
+    above = np.minimum(sample.means, cap) - min(sample.means.min(), cap)
+    return rates * (sample.shares @ above) + np.log1p(np.expm1(-np.outer(rates, above)) @ sample.shares)
+
+
+def cumulant_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> float:
+    """N times Eq. 6, for equal sizes. It does not halve δ, as Eq. 7 does to bound the gradients."""
+    k = gaps.complexity(replace(s, delta=2 * s.delta), s.kl)[0] / s.m[0]
+    if not (variance := sum(_variance(*each) for each in samples)):
+        return 0.0
+    rates = np.sqrt(2 * k / variance) * _RATES
+    return float(((k + sum(_cumulant(*each, rates) for each in samples)) / rates).min())
+
+
+def variance_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> float:
+    """Eq. 5."""
+    variance = sum(_variance(*each) / m for each, m in zip(samples, s.m, strict=True))
+    return float(np.exp(s.kl + s.chi_correction)[0] * np.sqrt(variance / s.delta[0]))
+
+
+def _oracle(result: Result, s: gaps.Statistics) -> Step:
+    evidence, known = result.evidence, result.evidence.calibration.losses
+    if result.bound is SOBOLEV:
+        name, about, gap, summaries = "Measured tails", "Eq. 6, with each loss's tails known", cumulant_gap, result.test
+    else:
+        name, about, gap = "Measured variance", "Eq. 5, with each loss's variance known", variance_gap
+        summaries = [known.get(loss) or known[evidence.stand_in] for loss in evidence.rows]  # under the prior
+    samples = [(summaries[i].histogram, evidence.caps[i]) for i in evidence.sampled]
+    return Step(name, about, result.empirical_risk + gap(s, samples), estimate=True)
+
+
+@np.errstate(all="ignore")
+def climb(result: Result) -> list[Step]:
+    actual, risk = result.evidence.statistics.of_losses(result.evidence.sampled), result.empirical_risk
+    s = replace(actual, m=np.full_like(actual.m, actual.m.max()))
+    formula = gaps.sobolev_gap if result.bound is SOBOLEV else gaps.poincare_gap
+    unclipped, whole = (risk + float(formula(each).size[0]) for each in (replace(s, threshold=0 * s.m), s))
+    steps = [
+        Step("Test risk", "the risk on fresh points", result.test_risk),
+        Step("Empirical risk", "the risk on the sample", risk),
+        _oracle(result, s),
+        Step(f"{result.bound.label} constant", "using gradients and a constant", unclipped, estimate=True),
+        Step("Threshold", "bounding the gradients beyond the sample", whole, estimate=True),
+        Step("Unequal samples", "giving each loss only the points that it has", result.value),
+    ]
+    return [*steps[:4], steps[4]._replace(level=result.value, estimate=False)] if gaps.equal_sizes(actual) else steps
+
+
+def climbable(certificate: Certificate) -> list[Result]:
+    return [certificate.results[bound.name] for bound in (SOBOLEV, POINCARE) if bound.name in certificate.results]
