@@ -75,7 +75,11 @@ def test_grids_wide_frames_and_chosen_columns():
         (FRAME.assign(u=U > 0.5), "One of them reads '(True|False)'"),
         (FRAME.assign(u=U * 1j), "complex"),
         (FRAME.assign(t=T + 1), "t outside the domain"),
-        (FRAME[["x", "u"]], r'No column is named as t\. The data has.*columns="x=1,t=2,u=3"\.'),
+        (FRAME[["x", "u"]], "The data has only 'x' .* and needs x, t, u"),
+        (
+            FRAME[["x", "t", "u"]].rename(columns={"t": "s"}),
+            r'No column is named as t\. The data has.*columns="x=1,t=2,u=3"\.',
+        ),
         (FRAME[["x", "t", "u", "u"]], "two columns called 'u'"),
         (FRAME[:0], "empty"),
         (FRAME[:3], "At least 4"),

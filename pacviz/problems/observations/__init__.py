@@ -17,12 +17,20 @@ from pacviz.common.files import decode, read_bytes
 from pacviz.common.model import Floats
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
+from pacviz.problems.observations.doubts import doubts
 from pacviz.problems.problem import Problem
 
 __all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_data", "read_file"]
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
-_FEW_SENSORS = 30
+_LARGEST = 1e150  # a loss is a square, and floats end near 1e308
+_OCTAVE = "in one of Octave's own formats. Save it again with save -v7"
+_FOREIGN = {
+    b"MATLAB 7.3": "in MATLAB's v7.3 format. Save it again with save(…, '-v7')",
+    b"# Created by Octave": _OCTAVE,
+    b"Octave-1-": _OCTAVE,
+    b"\x89HDF": f"in HDF5, which is not read. Save it as one of: {', '.join(SUFFIXES)}",
+}
 
 
 @dataclass(frozen=True)
@@ -47,20 +55,22 @@ class Reading:
 
 
 def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:
-    from pacviz.problems.observations import cells, grids, tables  # pandas is slow to import
+    from pacviz.problems.observations import archives, cells, grids, tables, workbooks  # pandas is slow to import
 
     if suffix in (".xls", ".ods", ".npy", ".pkl", ".pickle", ".h5", ".json", ".parquet"):
         raise InputError(f"{suffix} files are not read. Save it as one of: {', '.join(SUFFIXES)}.")
+    for signature in filter(content.startswith, _FOREIGN):
+        raise InputError(f"This file is {_FOREIGN[signature]}.")
     if suffix not in (".xlsx", ".xlsm", ".mat", ".npz"):
         return tables.read_table(cells.from_text(decode(content)), choices, roles)
     try:
         if suffix == ".mat":
-            return grids.read_arrays(grids.from_mat(content), choices, roles)
+            return grids.read_arrays(grids.in_columns(archives.from_mat(content), roles), choices, roles)
         unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist())
         check_limit(unpacked, "bytes once unpacked", 2 * MAX_BYTES)
         if suffix == ".npz":
-            return grids.read_arrays(grids.from_npz(content, roles), choices, roles)
-        return tables.read_table(cells.from_workbook(content, choices.mapping(roles).get("sheet")), choices, roles)
+            return grids.read_arrays(grids.in_columns(archives.from_npz(content, roles), roles), choices, roles)
+        return tables.read_table(workbooks.from_workbook(content, choices.mapping(roles).get("sheet")), choices, roles)
     except InputError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -72,6 +82,8 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
     missing: Any = ~np.isfinite(raw.rows).all(1)
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
+    if (huge := ~missing & (abs(raw.rows) > _LARGEST).any(1)).any():
+        causes.append((huge, "a number too large to be squared", f" The limit is {_LARGEST:g}."))
     if problem:
         for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
             if (outside := ~missing & problem.outside(index, raw.rows[:, index])).any():
@@ -92,26 +104,8 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     return np.any([bad for bad, _, _ in causes], axis=0), sentences
 
 
-def _dependence(rows: Floats, roles: Roles) -> list[str]:
-    import pandas as pd
-
-    space, fields = [name for name in roles.coordinates if name != "t"], ", ".join(roles.fields)
-    points = pd.DataFrame(rows[:, : len(roles.coordinates)], columns=roles.coordinates)
-    distinct = {name: len(np.unique(points[name])) for name in points}  # quick, and settles most files
-    if space and "t" in points and all(distinct[name] <= _FEW_SENSORS for name in space):
-        positions = len(points[space].drop_duplicates())
-        if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and distinct["t"] > positions:
-            return [
-                f"The rows come from only {positions} positions, like sensors' time series. Bounds treat rows as "
-                f"independent draws, which these are not, and say nothing of {fields} between the sensors."
-            ]
-    if max(distinct.values()) <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
-        return ["Most points appear more than once. Copies of a row are not independent draws."]
-    return []
-
-
 def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, problem: Problem | None) -> Reading:
-    roles = Roles(problem.coordinates, problem.fields) if problem else Roles()
+    roles = Roles(problem.coordinates, problem.fields, problem.parameters) if problem else Roles()
     orientations = ["".join(order) for order in permutations(roles.coordinates)]
     if choices.orientation not in (None, *orientations):
         raise unknown("orientation", choices.orientation, orientations)
@@ -126,7 +120,11 @@ def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, pr
     rows, field = np.ascontiguousarray(raw.rows[~bad]), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
         raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only other column of numbers.")
-    warnings = [*raw.warnings, *(f"Left out: {sentence}" for sentence in sentences), *_dependence(rows, roles)]
+    left_out, measured = (
+        (f"Left out: {sentence}" for sentence in sentences),
+        list(raw.columns)[len(roles.coordinates) :],
+    )
+    warnings = [*raw.warnings, *left_out, *doubts(rows, measured, roles)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)
 
 

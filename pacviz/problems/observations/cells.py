@@ -1,4 +1,4 @@
-"""Text and spreadsheets to lines of cells, and cells to numbers. Pandas parses all but the heading.
+"""Text to lines of cells, and cells to numbers. Pandas parses all but the heading.
 
 A reserve is named by its rows' bits, so numbers must be rounded correctly, as pandas does from version 3.1.
 """
@@ -14,15 +14,20 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, ChoiceError, check_limit
+from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, check_limit
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"
 _NUMBER, _COMMENT = re.compile(NUMBER), re.compile(r"\s*(?:#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//)+\s*")
 # A unit in brackets, and COMSOL's "@ t=…", belong to the name before them.
-_WORD = re.compile(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:,\s\S+=\S+)*)?')
+_WORD = re.compile(r'"[^"]*"|\S+(?:\s*[(\[][^)\]]*[)\]]|\s+/\s+\S+)?(?:\s+@\s*\S+(?:(?<=[,;])\s\S+=\S+)*)?')
 _LINE = re.compile("^.*", re.MULTILINE)
+_HAS_DIGIT = re.compile("^[^0-9\n]*[0-9]", re.MULTILINE)
+_DECIMAL_COMMA = re.compile("[-+]?(?:0,[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))")  # and no thousands
+DELIMITERS = "\t;|, "
+UNCALCULATED = "#UNCALCULATED"
+NEVER_CALCULATED = "The sheet's formulas were never calculated. Open it in a spreadsheet program, and save it again."
 _SPACERS = "'’ \u00a0\u202f"  # between groups of three digits
 
 
@@ -56,10 +61,20 @@ class Sheet:
             if any(row := self.split(line[0])):
                 yield index, row
 
+    def top(self, count: int) -> list[str]:
+        """The first lines, with their comments."""
+        return [self.comments.get(i, line[0]) for i, line in islice(enumerate(_LINE.finditer(self.text)), count)]
+
     def sample(self, longest: int = MAX_BYTES) -> list[list[str]]:
         """Rows from all over the table, each cut to `longest` characters."""
         starts = {self.text.rfind("\n", 0, at) + 1 for at in range(0, len(self.text), len(self.text) // 400 + 1)}
         return [self.split(line[0]) for at in starts if (line := _LINE.match(self.text, at, at + longest))]
+
+    def check_size(self, start: int, per_line: int) -> None:
+        """Before the cells are parsed, which takes far more memory than the text."""
+        if (self.text.count("\n") + 1 - start) * per_line > MAX_ROWS:
+            body = self.text.split("\n", start)[-1]
+            check_limit(per_line * sum(1 for _ in _HAS_DIGIT.finditer(body)))
 
     def cells(self, start: int, width: int, columns: list[int], as_text: bool = False) -> Floats:
         """Those columns, with a row for each line from `start`: floats if all are plainly written, or else text."""
@@ -68,11 +83,14 @@ class Sheet:
         check_limit(height * width, "cells", 10 * MAX_ROWS)
         # A first row of zeros fixes the width, with a spare column for a trailing delimiter.
         content = f"{self.delimiter.join('0' * (width + 1))}\n{body}".encode()
+        top = (row[index] for _, row in islice(self.rows(start), 20) for index in columns if index < len(row))
+        commas = self.delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, top))
         for kind in (object,) if as_text else (float, object):
             with suppress(ValueError):
                 frame = pd.read_csv(
                     io.BytesIO(content),
                     sep=r"\s+" if by_spaces else self.delimiter,
+                    decimal="," if commas else ".",
                     header=None,
                     dtype=dict.fromkeys(range(width), object) | dict.fromkeys(columns, kind),
                     skip_blank_lines=False,
@@ -107,28 +125,7 @@ def from_text(text: str) -> Sheet:
         if mark := _COMMENT.match(line):
             comments[index], lines[index] = line[mark.end() :], ""
     text = "\n".join(lines) if comments else text
-    return max((Sheet(text, delimiter, comments) for delimiter in "\t;|, "), key=_share_of_numbers)
-
-
-def from_workbook(content: bytes, wanted: str | None) -> Sheet:
-    try:
-        book = pd.ExcelFile(io.BytesIO(content), engine="openpyxl")
-    except ImportError:
-        raise InputError("Reading .xlsx needs openpyxl: pip install openpyxl. Or save the sheet as CSV.") from None
-    sheets = {}
-    for name in (name for name in book.sheet_names if wanted in (None, name)):
-        frame = pd.read_excel(book, name, header=None, dtype=str, keep_default_na=False).fillna("#N/A")
-        text = frame.replace("[\r\n]+", " ", regex=True).to_csv(header=False, index=False, lineterminator="\n")
-        sheet = Sheet(text, ",", {})
-        if sum(count_numbers(row) > 1 for _, row in islice(sheet.rows(), 200)) > 1:
-            sheets[name] = sheet
-    if len(sheets) == 1:
-        return sheets.popitem()[1]
-    called = "" if wanted is None else f" called {shorten(wanted)}"
-    cause = "Several sheets hold numbers" if sheets else f"No sheet{called} holds numbers"
-    names = list(sheets or book.sheet_names)
-    advice = f"Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME."
-    raise ChoiceError(f"{cause}.", advice, "sheet", names)
+    return max((Sheet(text, delimiter, comments) for delimiter in DELIMITERS), key=_share_of_numbers)
 
 
 def _spelling(decimal: str, thousands: str) -> str:

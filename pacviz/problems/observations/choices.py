@@ -1,7 +1,7 @@
-"""What a user says to settle an ambiguous file, and which column holds each coordinate and field."""
+"""What headings stand for, and what a user says to settle an ambiguous file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -11,11 +11,11 @@ from pacviz.common.model import Floats, Model
 MAX_ROWS = 2_000_000
 MAX_BYTES = 200_000_000
 COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_TIME = "tt|ts|times?|timestamp|seconds"
+_TIME = "tt|ts|times?|timestamp|seconds|elapsed(?:[ _]time)?"
 _POSITION = "xx|xs|pos|position|distance|location|depth|space"
 _VALUE = "uu|usol|value|temperature|temp|concentration|displacement|measurement|solution"
 _UNIT = r"""["':\s]*(?:[(\[{/\\,].*|\sin \S+)?|[_ ](?:[kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)"""
-_NEVER_A_FIELD = r"|index|idx|id|row|no\.?|n|#|unnamed.*|[yz]\b.*"
+_TEMPERATURE = re.compile(r"T(?i:[\s(\[{/_,]+(?:in )?(?:k|kelvin|(?:°|deg)? ?[cf]))[)\]}]?")
 Question = Literal["columns", "quantity", "orientation", "sheet", "side", "rows"]
 
 
@@ -38,12 +38,18 @@ class ChoiceError(InputError):
 class Roles:
     """The problem's coordinates and fields, and the headings that stand for each."""
 
-    def __init__(self, coordinates: tuple[str, ...] = ("x", "t"), fields: tuple[str, ...] = ("u",)) -> None:
+    def __init__(
+        self,
+        coordinates: tuple[str, ...] = ("x", "t"),
+        fields: tuple[str, ...] = ("u",),
+        parameters: Mapping[str, float] | None = None,
+    ) -> None:
+        self.parameters = parameters or {}
         self.coordinates, self.fields, self.all = coordinates, fields, (*coordinates, *fields)
         space = [name for name in coordinates if name != "t"]
         self.only_field = fields[0] if len(fields) == 1 else ""
         self.needed = (*coordinates, self.only_field or "a field")  # the least that a row holds
-        self.example = ",".join(f"{role}={place}" for place, role in enumerate(self.all, start=1))
+        self.example = self.by_number(range(1, len(self.all) + 1))
         only_position = space[0] if len(space) == 1 else ""
         synonyms = {"t": _TIME, only_position: _POSITION, self.only_field: _VALUE}
         # Every role's own name is tried first, so that a field called T is not taken for time.
@@ -51,9 +57,15 @@ class Roles:
         spellings += [(role, f"(?i:{re.escape(role)}|{synonyms.get(role, role)})") for role in self.all]
         self._patterns = [(role, re.compile(rf"""["']*{name}(?i:{_UNIT})""")) for role, name in spellings]
 
+    def by_number(self, places: Iterable[object]) -> str:
+        return ",".join(f"{role}={place}" for role, place in zip(self.all, places, strict=False))
+
     def of(self, heading: str) -> str | None:
         """Only a unit may follow a known name: temp_K is a temperature, while temp_error and u_x are not."""
-        return next((role for role, pattern in self._patterns if pattern.fullmatch(heading)), None)
+        if heading.endswith("'") and not heading.startswith("'"):  # a prime, not a quote
+            return None
+        role = next((role for role, pattern in self._patterns if pattern.fullmatch(heading)), None)
+        return (self.only_field or None) if role == "t" and _TEMPERATURE.fullmatch(heading) else role
 
     def complete(self, found: Sequence[str | None]) -> bool:
         """Whether they include every coordinate and at least one field."""
@@ -114,45 +126,3 @@ def stem(name: str) -> str:
 
 def first_few(items: Sequence[object], count: int = 8) -> str:
     return ", ".join(map(str, items if len(items) <= count else [*items[:count], "…"]))
-
-
-def _which_column(cause: str, names: Sequence[str], roles: Roles) -> ChoiceError:
-    shown = [f"{place} {shorten(name, 24) if name else '(unnamed)'}" for place, name in enumerate(names, start=1)]
-    advice = f"Say which is which, by name or number, as in --columns {roles.example}."
-    return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}.", advice, "columns", names)
-
-
-def _find(wanted: str, names: Sequence[str], roles: Roles) -> int:
-    for spell in (str, str.lower, lambda name: stem(name).lower()):
-        matches = [index for index, name in enumerate(names) if spell(name) in (wanted, spell(wanted))]
-        if len(matches) == 1:
-            return matches[0]
-    if wanted.isdecimal() and 1 <= int(wanted[:9]) <= len(names):
-        return int(wanted) - 1
-    raise _which_column(f"No single column is called {shorten(wanted)}.", names, roles)
-
-
-def assign(names: Sequence[str], usable: Sequence[bool], mapping: dict[str, str], roles: Roles) -> dict[str, int]:
-    """The index in `names` of each coordinate and each measured field. Only a sole field is found by elimination."""
-    chosen = {role: _find(name, names, roles) for role, name in mapping.items() if role in roles.all}
-    if len(set(chosen.values())) < len(chosen):
-        raise _which_column("One column was chosen twice.", names, roles)
-    for role in (role for role in roles.all if role not in chosen):
-        free = [index for index in range(len(names)) if index not in chosen.values()]
-        found = [index for index in free if roles.of(names[index]) == role]
-        if role == "t" and len(found) > 1:  # beside another time, a capital T is a temperature
-            found = [index for index in found if stem(names[index]) != "T"]
-        if len(found) > 1:
-            found = [index for index in found if names[index].lower() == role.lower()] or found
-        if role == roles.only_field and not found:
-            never = rf"{_NEVER_A_FIELD}|{role}_?[{''.join(roles.coordinates)}]+\b.*"
-            found = [index for index in free if usable[index] and not re.fullmatch(never, names[index], re.IGNORECASE)]
-        if len(found) > 1:
-            raise _which_column(f"More than one column could be {role}.", names, roles)
-        if found:
-            chosen[role] = found[0]
-        elif role in roles.coordinates:
-            raise _which_column(f"No column is named as {role}.", names, roles)
-    if chosen.keys().isdisjoint(roles.fields):
-        raise _which_column(f"No column is named as {' or '.join(roles.fields)}.", names, roles)
-    return {role: chosen[role] for role in roles.all if role in chosen}

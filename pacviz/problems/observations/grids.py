@@ -1,7 +1,5 @@
-"""Arrays from .mat and .npz files. Nothing is unpickled."""
+"""Observations in named arrays: lists, a grid with its axes, or a matrix with a row for each point."""
 
-import io
-import math
 import re
 from collections.abc import Callable
 from itertools import permutations
@@ -10,41 +8,30 @@ import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Raw, Roles, assign, check_limit
+from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Raw, Roles, first_few
+from pacviz.problems.observations.columns import assign, require_one_setting
 
 _PARTS: dict[str, Callable[[Floats], Floats]] = {"real": np.real, "imag": np.imag, "abs": np.abs}
+_MOST_COLUMNS = 10
 
 
-def from_mat(content: bytes) -> dict[str, Floats]:
-    from scipy.io import loadmat, whosmat
+def in_columns(arrays: dict[str, Floats], roles: Roles) -> dict[str, Floats]:
+    """A matrix of points, as DeepXDE keeps them, becomes X:1, X:2 and so on. One that may be a grid is left whole."""
+    shapes = [np.squeeze(array).shape for array in arrays.values()]
 
-    if content.startswith(b"MATLAB 7.3"):
-        raise InputError("This .mat file is in MATLAB's v7.3 format. Save it again with save(…, '-v7').")
-    numeric = {
-        name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if re.match("double|single|u?int", kind)
-    }
-    check_limit(max(map(math.prod, numeric.values()), default=0), "values in one array")
-    loaded = loadmat(io.BytesIO(content), variable_names=list(numeric))
-    return {name: loaded[name] for name in numeric}
+    def is_points(name: str, shape: tuple[int, ...]) -> bool:
+        narrow = len(shape) == 2 and min(shape) <= _MOST_COLUMNS and min(shape) < max(shape)
+        on_a_grid = narrow and ((min(shape),) in shapes or shapes.count(shape) >= len(roles.needed))
+        return narrow and not on_a_grid and roles.of(name) not in roles.fields
 
-
-def from_npz(content: bytes, roles: Roles) -> dict[str, Floats]:
-    arrays, pickled = {}, []
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        for name in archive.files:
-            try:
-                array = np.asarray(archive[name])
-            except ValueError:
-                pickled.append(name)
-                continue
-            check_limit(array.size, "values in one array")
-            if array.dtype.kind in "iufc":
-                arrays[name] = array
-    if pickled and len(arrays) < len(roles.needed):
-        raise InputError(
-            f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers."
-        )
-    return arrays
+    found: dict[str, Floats] = {}
+    for (name, array), shape in zip(arrays.items(), shapes, strict=True):
+        if is_points(name, shape):
+            columns = np.moveaxis(np.squeeze(array), int(np.argmin(shape)), 0)
+            found |= {f"{name}:{place}": column for place, column in enumerate(columns, start=1)}
+        else:
+            found[name] = array
+    return found
 
 
 def _real(role: str, name: str, array: Floats, part: str | None) -> Floats:
@@ -75,13 +62,19 @@ def _on_grid(axes: dict[str, Floats], field: str, values: Floats, orientation: s
 
 def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Raw:
     """Either every array has one shape, or each coordinate is an axis of the fields' grid."""
-    names = list(arrays)
+    if len(names := list(arrays)) < len(roles.needed):
+        held = first_few([f"{shorten(name)} of shape {array.shape}" for name, array in arrays.items()])
+        raise InputError(
+            f"The file has {f'only {held}' if held else 'no numbers'}, and needs {', '.join(roles.needed)}."
+        )
     mapping, parts = choices.mapping(roles, names), {}
     for role in roles.fields:
         if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get(role, "")):
             parts[role], mapping[role] = match.groups()
-    usable = [array.size > 1 and bool(np.isfinite(array).any()) for array in arrays.values()]
-    chosen = {role: names[index] for role, index in assign(names, usable, mapping, roles).items()}
+    starts = [[f"{v:.4g}" for v in each[np.isfinite(each)][:3] if each.size > 1] for each in arrays.values()]
+    chosen = {role: names[index] for role, index in assign(names, starts, mapping, roles).items()}
+    for name in arrays.keys() & roles.parameters.keys() - set(chosen.values()):
+        require_one_setting(name, arrays[name].real)
     fields = {role: _real(role, name, arrays[name], parts.get(role)) for role, name in chosen.items()}
     axes = {name: fields.pop(name) for name in roles.coordinates}
     shape = next(iter(fields.values())).shape

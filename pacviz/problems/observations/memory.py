@@ -9,7 +9,7 @@ import pandas as pd
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats
-from pacviz.problems.observations import cells, grids, tables
+from pacviz.problems.observations import body, cells, grids, tables, wide
 from pacviz.problems.observations.choices import Choices, Raw, Roles
 
 _ALLOWED = "observations must be a file, a DataFrame, a mapping of arrays or an array of rows"
@@ -42,11 +42,12 @@ def _named(items: Iterable[tuple[Any, Any]], choices: Choices, roles: Roles) -> 
         arrays[name] = _array(value, f"The observations' {shorten(name)}")
     if not any(array.size for array in arrays.values()):
         raise InputError("The observations are empty.")
+    arrays = grids.in_columns(arrays, roles)
     numbers = {name: _numbers(array) for name, array in arrays.items()}
     raw = grids.read_arrays(numbers, choices, roles)
     faulty = np.concatenate([arrays[name][np.isnan(numbers[name])].astype(str) for name in raw.columns.values()])
     warnings = tables.further_axis([name for name in arrays if name not in raw.columns.values()], roles)
-    return replace(raw, places=raw.places - 1, unit="row", example=tables.odd_cell(faulty), warnings=warnings)
+    return replace(raw, places=raw.places - 1, unit="row", example=body.odd_cell(faulty), warnings=warnings)
 
 
 def _rows(data: Any, choices: Choices, roles: Roles) -> Raw:
@@ -70,7 +71,7 @@ def _frame(frame: pd.DataFrame, choices: Choices, roles: Roles) -> Raw:
         return _rows(frame.to_numpy(), choices, roles)
     frame = frame.reset_index(levels, allow_duplicates=True) if levels else frame
     names = list(map(str, frame.columns))
-    if tables.wide_labels(names, choices, roles):
+    if wide.wide_labels(names, choices, roles):
         text = frame.set_axis(names, axis=1).to_csv(index=False, na_rep="nan", lineterminator="\n")
         raw = tables.read_table(cells.Sheet(text, ",", {}), choices, roles)
         return replace(raw, places=raw.places - 2, unit="row")

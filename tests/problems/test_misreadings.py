@@ -1,0 +1,197 @@
+"""Files that invite a wrong reading. Each gives the right rows, or a question whose advice works."""
+
+import io
+import re
+import struct
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pacviz.common.errors import InputError
+from pacviz.problems.observations import ChoiceError, Choices, cells, read_data
+from pacviz.problems.reader import problem_source, read_problem
+from tests.problems.test_observations import ROWS, WIDE, T, U, X, problem_in, read, rows_of, saved, table, workbook
+
+POINTS = np.array(ROWS)
+
+
+def comsol(*columns, delimiter=","):
+    """Each column's heading has a place for t. The first is U, and the others are not."""
+    headings = [heading.format(t) for heading in columns for t in T]
+    body = np.column_stack([X, *(U + k for k in range(len(columns)))])
+    return "\n".join(delimiter.join(map(str, row)) for row in [["% X", *headings], *body.tolist()])
+
+
+def with_a_matlab_string(content):
+    """MATLAB stores a string or a table as class 17, which has no shape and is not in its format's manual."""
+
+    def element(kind, payload):
+        return struct.pack("<II", kind, len(payload)) + payload + bytes(-len(payload) % 8)
+
+    def flags(kind):
+        return element(6, struct.pack("<II", kind, 0))
+
+    handle = element(14, flags(13) + element(5, struct.pack("<ii", 1, 1)) + element(1, b"") + element(6, bytes(4)))
+    names = b"".join(element(1, name) for name in (b"note", b"MCOS", b"string"))
+    return content[:128] + element(14, flags(17) + names + handle) + content[128:]
+
+
+READ = {
+    "numpy's heading": ("a.csv", table("# t x u", "{t},{x},{u}")),
+    "numpy's heading with no mark": ("a.csv", table("t x u", "{t},{x},{u}")),
+    "commas above spaces": ("a.txt", table("# Columns: t (s), x (m), u", "{t} {x} {u}")),
+    "tecplot": ("a.dat", table('TITLE = "rod"\nVARIABLES = "t", "x", "u"\nZONE I=6', "{t} {x} {u}")),
+    "gnuplot": ("a.dat", table("# 1:t 2:x 3:u", "{t} {x} {u}")),
+    "kelvin": ("a.csv", table("x (m),elapsed (s),T (K)")),
+    "celsius": ("a.csv", table("x,T [°C],time", "{x},{u},{t}")),
+    "an error beside a temperature": ("a.csv", table("x,t,sensor_id,temp,temp err", "{x},{t},7,{u},1")),
+    "a derivative beside the value": ("a.csv", table("x,t,dc/dx,c", "{x},{t},7,{u}")),
+    "one parameter value": ("a.txt", comsol("u (1) @ t={}, D=1", delimiter="    ")),
+    "the field's own name": ("a.csv", comsol("u (1) @ t={}", "v (1) @ t={}")),
+    "a struct": ("a.mat", saved("mat", title="rod", data={"grid": {"x": X, "t": T}, "u": U, "note": "hi"})),
+    "a matlab string": ("a.mat", with_a_matlab_string(saved("mat", x=X, t=T, u=U))),
+    "a formula that is not used": ("a.xlsx", workbook(a=[["x", "t", "u", "mean"], *([*row, "=1+1"] for row in ROWS)])),
+}
+
+
+@pytest.mark.parametrize(("name", "content"), READ.values(), ids=READ)
+def test_the_only_reading_is_taken(name, content):
+    assert rows_of(read(content, name)) == ROWS
+
+
+ASKED = {
+    "pandas's heading": ("a.csv", pd.DataFrame(POINTS).to_csv(index=False)),
+    "pandas's heading and index": ("a.csv", pd.DataFrame(POINTS).to_csv()),
+    "a counter and no heading": ("a.csv", table("", "{k},{x},{t},{u}")),
+    "a label and no heading": ("a.csv", table("", "probe,{x},{t},{u}")),
+    "two quantities": ("a.csv", table("x,t,c,temperature", "{x},{t},{u},300")),
+    "T with no unit": ("a.csv", table("x,T,reading")),
+    "two parameter values": ("a.csv", comsol("u (1) @ t={}; D=1", "u (1) @ t={}; D=2")),
+    "the parameter first": ("a.txt", comsol("u (1) @ D=1, t={}", "u (1) @ D=2, t={}", delimiter="    ")),
+    "two species": ("a.csv", comsol("c_A (mol) @ t={}", "c_B (mol) @ t={}")),
+    "points and values": ("a.npz", saved("npz", X=POINTS[:, :2], y=POINTS[:, 2:])),
+    "points in rows": ("a.mat", saved("mat", data=POINTS.T)),
+}
+
+
+@pytest.mark.parametrize(("name", "content"), ASKED.values(), ids=ASKED)
+def test_following_the_advice_gives_the_right_rows(name, content):
+    with pytest.raises(ChoiceError) as asked:
+        read(content, name)
+    assert rows_of(read(content, name, columns=re.search(r"--columns (\S+)\.$", str(asked.value))[1])) == ROWS
+
+
+def test_a_question_shows_how_each_column_starts():
+    with pytest.raises(ChoiceError, match=r"1 unnamed \(0.25, 0.25, …\), 2 unnamed \(0.0, 0.125, …\)"):
+        read(table(""))
+
+
+@pytest.mark.parametrize("columns", ["x=1,t=2,u=3", "x=0,t=1,u=2", "x=#1,t=#2,u=#3"])
+def test_a_column_is_chosen_by_its_place_or_by_the_number_that_names_it(columns):
+    assert rows_of(read(table("0,1,2"), columns=columns)) == ROWS
+
+
+def test_a_row_of_whole_numbers_is_not_taken_for_a_heading():
+    assert len(read("0,1,2\n3,4,5\n", columns="x,t,u").rows) == 2
+
+
+@pytest.mark.parametrize("heading", ["du/dx", "dT/dt", "∂u/∂x", "d2u/dx2", "dudx", "T_x", "u'", "abs error", "grad u"])
+def test_a_derivative_or_an_error_is_not_the_field(heading):
+    with pytest.raises(ChoiceError, match="No column is named as u"):
+        read(table(f"x,t,{heading}"))
+
+
+def test_a_counter_is_a_coordinate_only_once_it_is_named():
+    matrix = pd.DataFrame(np.full((4, 3), 0.5)).to_csv()
+    with pytest.raises(ChoiceError, match="Column 1 only counts the rows"):
+        read(matrix, orientation="xt")
+    assert "taken as values of t" in read(f"x{matrix}").warnings[0]
+    assert "only to count the rows" in read(table("", "{k},{t},{u}"), columns="x,t,u").warnings[0]
+
+
+def test_two_values_of_a_parameter_are_not_merged():
+    reaction, rows = read_problem(problem_source("reaction")), table("x,t,u,kappa", "{x},{t},{u},5")
+    assert rows_of(read(rows, problem=reaction)) == ROWS
+    rows += "0.5,0.5,1,6\n"
+    with pytest.raises(InputError, match=r"'kappa' holds several values \(5, 6\)"):
+        read(rows, problem=reaction)
+    with pytest.raises(InputError, match="'kappa' holds several values"):
+        read_data(pd.read_csv(io.StringIO(rows)), Choices(), reaction)
+
+
+def test_each_species_of_a_system_is_read_by_its_name():
+    content, problem = comsol("c_B (mol) @ t={}", "c_A (mol) @ t={}"), problem_in("xt", ["c_A", "c_B"])
+    reading = read(content, problem=problem, columns="c_B=c_B")
+    assert (list(reading.columns), rows_of(reading)) == (["x", "t", "c_B"], ROWS)
+
+
+def calculated(content, result):
+    """The workbook with `result` stored for each formula."""
+    source, buffer = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>%d</v>" % result, source.read(name)))
+    return buffer.getvalue()
+
+
+FORMULAS = workbook(a=[["x", "t", "u"], *([x, t, "=3+4"] for x, t, _ in ROWS)])
+
+
+def test_a_formula_that_was_calculated_gives_its_result():
+    assert read(calculated(FORMULAS, 7), "a.xlsx").rows[:, 2].tolist() == [7] * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.xlsx", FORMULAS, "never calculated"),
+        ("a.xlsx", calculated(FORMULAS, 0), "never calculated"),
+        ("a.xlsx", workbook(a=[["x", "t", "u"], *[[1, "=1", "=2"]] * 3]), "never calculated"),
+        ("a.mat", saved("mat", u=U), r"only 'u' of shape \(2, 3\)"),
+        ("a.mat", with_a_matlab_string(saved("mat")), "only MATLAB objects"),
+        ("a.mat", b"MATLAB 7.3 MAT-file", "v7.3"),
+        ("a.txt", "# Created by Octave 9\n# name: x\n# type: matrix\n1 2 3\n4 5 6\n", "Octave"),
+        ("a.csv", table("x,t,u", "{x},{t},1.7e308"), "too large to be squared"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_used_gives_the_true_cause(name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, name)
+
+
+def warnings_for(change):
+    rows = np.random.default_rng(0).uniform(0.1, 1, (200, 3))
+    change(rows)
+    return " ".join(read(pd.DataFrame(rows, columns=list("xtu")).to_csv(index=False)).warnings)
+
+
+@pytest.mark.parametrize("fill", [-9999, 999.9, 9.969209968386869e36])
+def test_a_fill_value_is_named(fill):
+    assert f"u is {fill:g} in 3 of 200 rows" in warnings_for(lambda rows: rows[:3, 2].fill(fill))
+
+
+def test_padding_is_named():
+    assert "40 rows are zero in every column" in warnings_for(lambda rows: rows[-40:].fill(0))
+    assert "with t above" in warnings_for(lambda rows: np.putmask(rows[:, 2], rows[:, 1] > 0.7, 0))
+
+
+def test_true_zeros_and_a_true_999_are_not_named():
+    def on_the_edge(rows):
+        rows[:50, 0], rows[:50, 2] = 1, 0
+
+    def kelvin(rows):
+        rows[:, 2] = np.linspace(300, 999, 200)
+
+    assert warnings_for(on_the_edge) == warnings_for(kelvin) == ""
+
+
+@pytest.mark.parametrize("content", [table(), "x,0,0.125,1\n" + WIDE])
+def test_one_row_past_the_limit_is_refused_unparsed(content, monkeypatch):
+    monkeypatch.setattr(cells, "MAX_ROWS", 5)
+    monkeypatch.setattr(cells.check_limit, "__defaults__", ("observations", 5))
+    monkeypatch.setattr(cells.Sheet, "cells", lambda *_, **__: pytest.fail("it was parsed"))
+    with pytest.raises(InputError, match="has 6 observations"):
+        read(content)
