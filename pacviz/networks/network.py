@@ -20,6 +20,13 @@ from pacviz.problems.expressions import Site, locate
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
 
+_BATCHED_ROWS = 256  # torch's geqrf_kernel factors taller matrices on CUDA one by one
+
+
+def lower_factor(columns: Tensor, part: int) -> Tensor:
+    """A narrow L with L·Lᵀ = columns·columnsᵀ, from a QR of every `part` units."""
+    return torch.cat([torch.linalg.qr(each.mT, mode="r").R.mT for each in columns.split(part, -1)], -1)
+
 
 @dataclass(frozen=True)
 class PointNoise:
@@ -43,7 +50,7 @@ class PointNoise:
         elif outputs == 1:
             lower = columns  # E is a single row, and drawing it costs less than factoring H
         else:
-            lower = torch.linalg.qr(columns.mT, mode="r").R.mT
+            lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1)
         added = (self.sigma * lower) @ self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype)
         return added.transpose(0, 1).unflatten(0, (derivatives, sites))
 

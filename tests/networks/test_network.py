@@ -6,7 +6,7 @@ from pacviz.experiments.recipes import PRESETS
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import plan_for
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import PointNoise
+from pacviz.networks.network import PointNoise, lower_factor
 from tests.networks.small import EQUATIONS, SCALING, build
 
 activations = pytest.mark.parametrize("activation", ["sine", "tanh"])
@@ -72,3 +72,10 @@ def test_noise_per_point_agrees_in_distribution_with_drawing_weights(equation):
     for ours, theirs in zip(shortcut, outright, strict=True):
         assert stats.ks_2samp(ours.ravel(), theirs.ravel()).pvalue > 0.002
     assert stats.ks_2samp(shortcut[1].ravel(), too_wide[1].ravel()).pvalue < 0.002
+
+
+def test_factoring_the_bias_apart_keeps_the_noises_covariance():
+    columns = torch.randn(3, 5, 257, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    lower = lower_factor(columns, 256)
+    assert lower.shape == (3, 5, 6)
+    torch.testing.assert_close(lower @ lower.mT, columns @ columns.mT)
