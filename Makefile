@@ -19,6 +19,7 @@ bundle: .venv/installed
 	$(BIN)/python tools/bundle.py
 
 .venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("pacviz needs Python 3.11 or later, not %d.%d. Name one, as in: make run PYTHON=python3.12" % sys.version_info[:2])'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -r requirements.txt -e .
 	touch $@

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pacviz.api.progress import showing
 from pacviz.certificate import build
 from pacviz.common.checks import plain, require
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError, require_torch, shorten
 from pacviz.common.formatting import VACUOUS
 from pacviz.runs import reopening
 from pacviz.runs.migration import open_workspace
@@ -38,6 +38,7 @@ def network(report: Mapping[str, Any]) -> Any:
     with showing(None) as bars:
         opened, settings = reopening.reopen(open_workspace(), _checked(report), bars)
         coefficients = reopening.certified_coefficients(opened, settings)
+    require_torch()
     from pacviz.networks.module import module_of
 
     return module_of(opened.records.prior, opened.setup.problem, coefficients)

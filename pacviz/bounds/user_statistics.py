@@ -34,6 +34,8 @@ class _File(Model):
 
 def read_statistics(content: dict[str, Any]) -> Statistics:
     """`content` is a statistics object, or an object that holds one under "statistics"."""
+    if "statistics" not in content and {"problem", "bounds"} <= content.keys():
+        raise InputError("This is a report, not statistics. To get its bounds again: pacviz certify --settings FILE")
     file = _File.checked(content.get("statistics", content))
     names = [loss.name for loss in file.losses]
     if len(set(names)) < len(names):

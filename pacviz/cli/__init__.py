@@ -8,8 +8,8 @@ from pacviz.common.errors import DeclinedError, InputError
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # a Windows pipe may lack δ and σ
+    for stream in filter(None, (sys.stdout, sys.stderr)):  # Windows would write a pipe in cp1252, with no δ or σ
+        stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         cli(prog_name="pacviz")
     except InputError as error:

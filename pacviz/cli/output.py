@@ -1,7 +1,9 @@
 """What the commands print. Markup is off throughout, so that users' text stays text."""
 
+import contextlib
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,6 +16,7 @@ from rich.console import Console
 from rich.table import Table
 
 from pacviz.common import flags, formatting
+from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import VACUOUS, json_safe
 
@@ -23,6 +26,16 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
+@contextlib.contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        raise InputError(f"Cannot write the output: {error.strerror}. Whatever was trained is kept.") from None
+
+
+@_writing()
 def say(*items: str | Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for item in items:
@@ -49,8 +62,9 @@ def agreed(notice: str, question: str, yes: bool) -> bool:
     return yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) or typer.confirm(question, err=True)
 
 
+@_writing()
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(json_safe(content), indent=2, allow_nan=False))
+    print(json.dumps(json_safe(content), indent=2, allow_nan=False), flush=True)
 
 
 def print_values(report: dict[str, Any]) -> None:
@@ -193,6 +207,8 @@ def print_reading(summary: dict[str, Any]) -> None:
     say(
         f"{summary['rows']:,} observations, read as {summary['layout']}.",
         _table(["", "From", "Min", "Max", "Mean"], rows),
+        "The first rows:",
+        _table(summary["columns"], ([f"{value:.12g}" for value in row] for row in summary["first_rows"]), words=0),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
     )
 

@@ -1,6 +1,7 @@
 """The errors that reach a user, each with a message that names the cause."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 from pydantic import ValidationError
@@ -27,6 +28,14 @@ class NotFiniteError(InputError):
             "is not, so there is no bound. A root, logarithm or fractional power may have met a negative value "
             "(abs(u)^1.5 is safe where u^1.5 is not), or exp or cosh overflowed (write a steep step with tanh). "
             "If it happens only at a large σ, lower σ."
+        )
+
+
+def require_torch() -> None:
+    if not importlib.util.find_spec("torch"):
+        raise InputError(
+            "This needs PyTorch, which is not installed. It has no build for Intel Macs or Windows on ARM; elsewhere, "
+            "run: pip install torch. Bundled and stored runs open without it, and so do runs imported from a colleague."
         )
 
 

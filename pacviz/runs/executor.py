@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pacviz.common.errors import InputError, MissingError
+from pacviz.common.errors import InputError, MissingError, require_torch
 from pacviz.common.keys import make_key
 from pacviz.common.record import Record
 from pacviz.records.weights import Checkpoint
@@ -40,6 +40,7 @@ class Executor:
         self._listener = listener
 
     def _placed(self) -> "Placement":
+        require_torch()
         from pacviz.stages.placing import Placement
 
         if not self._placement or self._placement.asked != self._device:
@@ -58,6 +59,7 @@ class Executor:
     def _compute(self, request: Request[R]) -> R:
         if not (listener := self._listener):
             raise MissingError(type(request).__name__)
+        require_torch()
         from pacviz.stages.bench import Bench
         from pacviz.stages.compute import compute
 

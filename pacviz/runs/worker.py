@@ -32,7 +32,8 @@ def main() -> None:
     with contextlib.suppress(AttributeError, OSError):  # Windows has no nice
         os.nice(10)
     if os.name == "nt":  # there, a blocked read of stdin stalls the loading of extension modules
-        import pacviz.stages.compute  # noqa: F401
+        with contextlib.suppress(ModuleNotFoundError):  # the executor says that torch is missing
+            import pacviz.stages.compute  # noqa: F401
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     def send(**message: Any) -> None:

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import pacviz
 from pacviz.common.errors import InputError
-from pacviz.runs.sweeps import run_sweep
+from pacviz.runs.sweeps import run_sweep, runners
 from pacviz.runs.sweeps.grid import read_grid
 from tests.conftest import ROOT, SMALL
 from tests.helpers import TINY_SETTINGS, close, computed, listed, wait_until, write_rows
@@ -127,6 +127,38 @@ def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(gri
     check(grid, result)
     assert killed and not workers_cache.exists()
     assert here == []
+
+
+def test_a_cluster_with_no_workers_and_a_lost_scheduler_are_named(grid, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(runners, "CONNECT_SECONDS", 2)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, local_directory=tmp_path) as cluster:
+
+        def stop_once_it_waits():
+            wait_until(lambda: cluster.scheduler.tasks)
+            cluster.close()
+
+        (stopper := threading.Thread(target=stop_once_it_waits)).start()
+        with pytest.raises(InputError, match="stopped answering"):
+            sweep(grid, scheduler=cluster.scheduler_address)
+        stopper.join()
+    assert "has no workers" in caplog.text
+
+
+@pytest.mark.parametrize("damage", ["{", "{}", '{"seed": 0, "bounds": {"capped": 3}}', '{"bounds": {}}'])
+def test_a_damaged_result_is_made_again(grid, damage):
+    grid.write_text('problem = "wave"')
+    whole = sweep(grid)
+    (saved,) = (grid.parent / "out" / "runs").iterdir()
+    saved.write_text(damage)
+    assert sweep(grid) == whole
+
+
+def test_a_table_that_cannot_be_replaced_loses_no_run(grid):
+    grid.write_text('problem = "wave"')
+    (grid.parent / "out" / "results.csv").mkdir(parents=True)
+    with pytest.raises(InputError, match=r"results\.csv.*Close it"):
+        sweep(grid)
+    assert len(list((grid.parent / "out" / "runs").iterdir())) == 1
 
 
 def test_the_examples_expand_to_the_papers_protocol():

@@ -51,7 +51,7 @@ class Reading:
             for role, column in zip(self.columns, self.rows.T, strict=True)
         }
         about = {"layout": self.layout, "columns": self.columns, "warnings": self.warnings}
-        return {"rows": len(self.rows), **ranges, **about}
+        return {"rows": len(self.rows), **ranges, **about, "first_rows": self.rows[:5].tolist()}
 
 
 def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:

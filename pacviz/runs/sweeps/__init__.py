@@ -1,6 +1,5 @@
 """`pacviz sweep`: many runs, each saved as it finishes, so that running it again resumes."""
 
-import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from pacviz.common.files import read_json, write_whole
 from pacviz.runs import format1
 from pacviz.runs.migration import open_workspace
 from pacviz.runs.sweeps import runners, tables
-from pacviz.runs.sweeps.grid import read_grid
+from pacviz.runs.sweeps.grid import Cell, read_grid
 from pacviz.stages.progress import Listener, Progress
 
 
@@ -18,7 +17,19 @@ def _save(path: Path, text: str) -> None:
     try:
         write_whole(path, text.encode())
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another folder with --out.") from None
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Close it if a spreadsheet has it open, or choose another folder "
+            "with --out. Finished runs are kept."
+        ) from None
+
+
+def _finished(cell: Cell, path: Path) -> dict[str, Any] | None:
+    """None if it has not been run, or is too damaged to tabulate. It is then bounded again, from its stored run."""
+    try:
+        report = read_json(path)
+        return report if tables.summary_rows(tables.tidy_rows(cell, report, []), []) else None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 def run_sweep(file: Path, folder: Path, scheduler: str | None, device: str, listener: Listener) -> dict[str, Any]:
@@ -26,8 +37,8 @@ def run_sweep(file: Path, folder: Path, scheduler: str | None, device: str, list
     _save(folder / "failed.txt", "")  # before any training, in case the folder cannot be written
     for cell in cells:
         for name in (format1.sweep_key(cell.experiment, cell.settings), cell.key):
-            with contextlib.suppress(InputError):  # not run yet, or damaged
-                reports[cell.key] = read_json(folder / "runs" / f"{name}.json")
+            if report := _finished(cell, folder / "runs" / f"{name}.json"):
+                reports[cell.key] = report
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:

@@ -11,6 +11,7 @@ from pacviz.certificate.as_json import Report
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
 from pacviz.runs import tasks
+from pacviz.runs.disk import log
 from pacviz.runs.sweeps.grid import Cell
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
@@ -73,12 +74,22 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
     with client:
+        if not client.nthreads():
+            log.warning("Warning: the cluster at %s has no workers. The sweep waits until one joins.", address)
         pending, running = as_completed(loop=client.loop), {}
+
+        def require_scheduler() -> None:
+            if client.status != "running":
+                raise InputError(
+                    f"The Dask scheduler at {address} stopped answering. Finished runs are kept, and the same command "
+                    "resumes."
+                )
 
         def submit_next(family: str) -> None:
             cell = families[family].popleft()
             with contextlib.suppress(InputError):  # the worker meets it too, and reports it
                 known[family] |= _known_for(cell, workspace)
+            require_scheduler()
             future = client.submit(_on_worker, cell, known[family], device, pure=False)
             running[future] = cell
             pending.add(future)
@@ -90,6 +101,7 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
             try:
                 failure, entries = future.result()
             except Exception as error:  # Dask has already run it again on other workers
+                require_scheduler()
                 failure, entries = f"{type(error).__name__}: {error}", {}
             for key, content in entries.items():
                 workspace.disk.write(workspace.cache.path(key), content)
