@@ -104,6 +104,8 @@ class Stage:
         try:
             if self._layout is None:  # only now has Streamlit released the buttons that were pressed
                 self._state = self._context.session_state.filtered_state
+                if self._state.get("save"):  # that menu is open, and only a rerun renews its files
+                    return None
                 unmoved = contextvars.Context().run(self._play, self._choices)
                 if _hashes(unmoved) != self._shown:  # a job or another tab has changed the run since
                     return None

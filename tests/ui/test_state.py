@@ -57,6 +57,12 @@ def test_a_page_that_has_gone_out_of_date_takes_a_rerun(monkeypatch):
     assert [frame(app), frame(app, delta="0.5")] == [None, None]
 
 
+def test_a_move_takes_a_rerun_while_the_save_menu_holds_the_old_numbers():
+    app = visit(problem="Wave")
+    app.session_state["save"] = True
+    assert ran(app).get("download_button") and frame(app, delta="0.5") is None
+
+
 def test_a_late_move_does_not_undo_reset():
     app = visit(problem="Wave")
     visitor = app.session_state["visitor"]
