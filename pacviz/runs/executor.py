@@ -13,9 +13,7 @@ from pacviz.stages.progress import Listener, Progress
 from pacviz.stages.requests import R, Request
 
 if TYPE_CHECKING:
-    import torch
-
-    from pacviz.stages.placing import Placement
+    from pacviz.stages.placing import Device, Placement
 
 Source = Callable[[Request[Any]], Any]  # gives the record, or None
 
@@ -65,7 +63,7 @@ class Executor:
 
         cache, paused = self.cache, make_key("checkpoint", request.key)
 
-        def work(device: "torch.device") -> R:
+        def work(device: "Device") -> R:
             checkpoint = cache.get(paused, Checkpoint)
             return compute(request, Bench(device, listener, checkpoint, lambda state: cache.put(paused, state)))
 

@@ -13,6 +13,7 @@ from pacviz.common.errors import InputError
 from pacviz.networks.device import choose_device
 
 T = TypeVar("T")
+Device = torch.device
 log = logging.getLogger("pacviz")
 # Only some of CUDA's failures have a class of their own. Those of its libraries are plain RuntimeErrors.
 _FROM_CUDA = re.compile("cuda|cublas|cusolver|nvidia", re.IGNORECASE)
@@ -41,7 +42,7 @@ class Placement:
             return f"the GPU ({self.device})"
         return f"the CPU, because {self.why_cpu}" if self.why_cpu else "the CPU"
 
-    def run(self, work: Callable[[torch.device], T]) -> T:
+    def run(self, work: Callable[[Device], T]) -> T:
         """`work` may be called a second time, on the CPU."""
         try:
             return work(self.device)
