@@ -112,6 +112,8 @@ def test_pages_fit_a_phone(page, server):
     page.goto(f"{server.url}/bounds")
     drawn(page, 4)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390
+    for key in ("delta", "sigma", "m_d", "threshold_factor"):
+        expect(page.locator(f"#slider-{key}")).to_be_in_viewport(ratio=1, timeout=5_000)
 
 
 def test_training_survives_a_reload_and_can_be_cancelled(page, server):
