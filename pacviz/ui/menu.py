@@ -8,6 +8,7 @@ from typing import NamedTuple
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from pacviz.ui import elements
 from pacviz.ui.rights import is_owner
 from pacviz.ui.server import app_folder
 
@@ -47,12 +48,24 @@ def _make_pages() -> dict[str, StreamlitPage]:
     }
 
 
+def closed_page() -> None:
+    """What a guest finds at the address of a page that trains or stores."""
+    elements.answer("Training, uploads and saved runs are **switched off in the classroom**.")
+    elements.text(
+        "Everything under Explore and Learn is open to you. To try an equation or measurements of your own, install "
+        "pacviz on your own computer. If this server is yours, open the owner's link, as docs/hosting.md describes."
+    )
+
+
 def navigate() -> tuple[str, dict[str, StreamlitPage]]:
-    """The current page's key, and the pages."""
-    if "pages" not in st.session_state:  # making them asks the disk
-        st.session_state["pages"] = _make_pages()
-    pages = st.session_state["pages"]
-    return st.navigation(list(pages.values()), position="hidden").url_path or "overview", pages
+    """The current page's key, and the pages. A guest's key may be that of a page which is not among them."""
+    state = st.session_state
+    if "pages" not in state:  # making them asks the disk
+        state["pages"] = _make_pages()
+        closed = (key for key in PAGES if key not in state["pages"])
+        state["closed_pages"] = [st.Page(closed_page, title="Classroom", url_path=key) for key in closed]
+    current = st.navigation([*state["pages"].values(), *state["closed_pages"]], position="hidden")
+    return current.url_path or "overview", state["pages"]
 
 
 @cache

@@ -220,7 +220,7 @@ def run_app() -> None:
     st.html(menu.bar(key, pages))
     sync = st.container(key="hidden")
     for_page, tools = _sidebar(own, view, lesson.controls if isinstance(lesson, Lesson) else None)
-    _body(key, pages[key].run, view, lesson, for_page)
+    _body(key, pages[key].run if key in pages else menu.closed_page, view, lesson, for_page)
     if isinstance(view, View):
         with tools:
             shell, taught = state["shell"], lesson if isinstance(lesson, Lesson) else None

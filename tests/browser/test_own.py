@@ -117,7 +117,10 @@ def test_an_upload_and_its_answers_last_until_a_cancelled_run_is_resumed(page, s
 def test_behind_a_proxy_only_the_owners_link_gives_the_owners_rights(page, server):
     page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
     page.goto(f"{server.url}/runs")
-    expect(page.get_by_text("switched off in the classroom")).to_be_visible()
+    expect(page.get_by_text("install pacviz on your own computer")).to_be_visible()
+    expect(page).to_have_url(f"{server.url}/runs?problem=Growth")
+    expect(page.get_by_text("Page not found")).to_have_count(0)
+    expect(page.locator(".menu .groups > div > a")).to_have_text(["Explore", "Learn"])
     (link,) = re.findall(r"\?owner=\S+", server.log.read_text())
     page.goto(f"{server.url}/runs{link}")
     expect(button(page, "Import a run")).to_be_visible()
@@ -136,4 +139,4 @@ def test_a_foreign_name_for_this_machine_gets_classroom_rights(server, host, own
     with connect(f"ws://{address}/_stcore/stream", sock=direct, origin=f"http://{address}", max_queue=None) as stream:
         stream.send(request.SerializeToString())
         menu = next(reply.navigation for reply in map(ForwardMsg.FromString, stream) if reply.HasField("navigation"))
-    assert ("runs" in [entry.url_pathname for entry in menu.app_pages]) == owner
+    assert ("Runs" in [entry.page_name for entry in menu.app_pages]) == owner
