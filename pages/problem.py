@@ -120,8 +120,8 @@ with result:
             ui.alerts(view.certificate)
             offer_unknowns(view.certificate)
             with caveats:
-                ui.caveats(view.certificate)
+                ui.caveats(view.certificate, said=rows.warnings if rows else ())
     else:
-        ui.note(f"The sliders and the other pages belong to another run, {view.name}.")
+        ui.note(f"The sliders and the other pages belong to another run: {view.setup.problem.title} ({view.name}).")
         if source != view.setup.problem.source:
             st.button("Edit that run's problem", on_click=editor.load, args=(view.setup.problem.source,))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 
 import streamlit as st
 
@@ -125,10 +126,11 @@ def unmeasured(view: View) -> None:
             st.rerun()
 
 
-def caveats(certificate: Certificate) -> None:
-    """Warnings stand in the open, and the rest is one click away."""
+def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
+    """Warnings stand in the open, unless the page has `said` them, and the rest is one click away."""
     items = headline_caveats(certificate)
-    elements.warnings([*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)])
+    warnings = [*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)]
+    elements.warnings(warning for warning in warnings if warning not in said)
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:
             elements.html(f"<ul>{''.join(f'<li>{tables.html_text(item.text)}</li>' for item in items)}</ul>")

@@ -119,8 +119,7 @@ def _in_the_apps_words(error: InputError) -> str:
 
 def _preview(reading: Reading, problem: Problem) -> None:
     elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}.")
-    for warning in reading.warnings:
-        elements.warning(warning)
+    elements.warnings(reading.warnings)
     table, chart = st.columns(2, gap="medium")
     with table:
         headings = [f"{role}, from {origin[:30]}" for role, origin in reading.columns.items()]
@@ -151,7 +150,10 @@ def _of_the_run(upload: Upload, problem: Problem, view: View) -> Observations | 
     if not rows or _shape(problem) != _shape(before):
         return None
     label = f"Use the current run's {len(rows.rows):,} observations"
-    return rows if upload.ask(st.checkbox, f"rows-{view.opened.run.id}", label, value=True) else None
+    if not upload.ask(st.checkbox, f"rows-{view.opened.run.id}", label, value=True):
+        return None
+    elements.warnings(rows.warnings)
+    return rows
 
 
 def prior_share(view: View, tab: str) -> float:

@@ -95,3 +95,18 @@ def test_observations_that_disagree_bring_an_offer_to_make_a_parameter_unknown()
     ran(button(app, "Make k unknown").click())
     assert app.text_area(key="source").value.endswith("[unknowns]\nk = [0.8, 3.2]\n")
     assert not button(app, "Train and bound").disabled
+
+
+@pytest.mark.trains
+def test_rows_that_were_left_out_are_mentioned_once():
+    def upload(app):
+        ran(app.file_uploader[0].set_value((*table(["t", "u"], *np.vstack([decaying(8).rows, [9, 1]]).T), "")))
+        return ran(app.checkbox[0].check())
+
+    known = DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 2")
+    _, rows = upload(ran(visit("problem").text_area(key="source").set_value(known))).session_state["reading"][1]
+    certify(decay(known, steps=2), Settings(), rows)
+    app = visit("problem", problem=f"#{open_workspace().library.own()[0].id}")
+    for _ in ("the run's rows", "the file's"):
+        assert "With probability" in words(app) and words(app).count("Left out:") == 1
+        upload(app)
