@@ -22,12 +22,13 @@ def posterior() -> None:
     first, later = coefficients.Posterior(certificate).charts()
     row("posterior", first)
     fan = view.records.fan(certificate.settings.m_d)
-    shown = dict.fromkeys([GIBBS, certificate.headline.bound, HELD_OUT])
+    shown = dict.fromkeys([HELD_OUT, GIBBS, certificate.headline.bound])  # the baseline's curve lies underneath
     falling = coefficients.falling(view.records, certificate.settings, view.what_if("m_d", [*shown]))
     row("learning", [coefficients.fan(certificate.problem, fan), falling])
     if later:
         row("close", later)
-    ui.text(learning.bargain(certificate))
+    with st.container(key="spoiler"):  # a lesson hides it until its answer is revealed
+        ui.text(learning.bargain(certificate))
     numbers, notes = st.columns(2, gap="medium")
     ui.table(learning.table(certificate), place=numbers)
     with notes:

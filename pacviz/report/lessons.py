@@ -106,7 +106,7 @@ class _Quote(NamedTuple):
         number = quantity.write(quantity.read(shown))
         if self.quantity == "value_at_prior":
             return shown.headline.untaught.flags.worded(number)
-        return shown.headline.flags.worded(number) if self.quantity == "value" else number
+        return shown.headline.flags.worded(number) if self.quantity in ("value", "gap", "ratio") else number
 
 
 def _comparison(text: str) -> tuple[_Quote, float, _Quote]:

@@ -33,6 +33,7 @@ _PRESENTING = (
     "1.25rem } } .st-key-tools, h1.page-title { display: none }"
 )
 _UNREVEALED = (  # a curve would give the answer away
+    ".st-key-spoiler { visibility: hidden } "
     ".chart-plot > * { opacity: 0 } .chart-plot { pointer-events: none; position: relative } "
     ".chart-plot::after { content: 'Hidden until you reveal the answer'; position: absolute; inset: 0; display: grid; "
     "place-content: center; border-radius: 0.5rem; background: rgba(138, 143, 152, 0.15); opacity: 0.7 }"

@@ -103,6 +103,7 @@ def test_a_lecturer_goes_through_every_lesson(page, server):
         expect(page.locator(f".st-key-{lesson.controls[0]}:not([data-stale=true])")).to_be_visible()
         expect(page.locator(".st-key-preset[data-stale=false]")).to_be_hidden()
         expect(page).to_have_url(re.compile(f"along={quote('σ')}" if lesson.set.get("along") == "sigma" else "lesson="))
+        expect(page.get_by_text("with nothing learnt")).to_be_hidden()
         card.get_by_text("Reveal", exact=True).click()
         expect(card).to_contain_text(" ".join(lesson.answer.split()[:2]))
 

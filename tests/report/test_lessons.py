@@ -94,3 +94,10 @@ def test_the_lessons_on_divergences_follow_the_observations():
     assert shipped("chi-squared", growth, m_d=2).startswith("Here, learning costs Poincaré little.")
     shares = growth.fit(default_posterior(growth, 100)).posterior.shares
     assert f"χ² of {160 * (shares**2).sum() - 1:.0f} adds" in shipped("chi-squared", growth)
+
+
+@pytest.mark.parametrize("quantity", ["value", "gap", "ratio"])
+def test_every_figure_of_a_bound_whose_premise_fails_says_so(tmp_path, quantity):
+    lesson = own(tmp_path, f"{{sobolev.{quantity}}}")
+    assert lessons.answer(lesson, records("convection", "paper"), Settings()).endswith("(a constant was exceeded)")
+    assert "(" not in lessons.answer(lesson, records("reaction", "paper"), Settings())

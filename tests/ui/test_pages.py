@@ -224,11 +224,12 @@ def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
         if match[2] in ("kl", "chi_squared", "price_of_kl", "value_at_prior"):
             return r"[\d., ×⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+"
         bound = report["bounds"][match[1]]
+        worded = Flags.of(bound).worded
         return {
-            "value": re.escape(Flags.of(bound).worded(fmt.bound(bound["value"]))),
+            "value": re.escape(worded(fmt.bound(bound["value"]))),
             "labels": f"{bound['labels_spent']:,}",
-            "gap": fmt.bound(bound["value"] - bound["empirical_risk"]),
-            "ratio": fmt.ratio(bound["value"] / bound["test_risk"]),
+            "gap": re.escape(worded(fmt.bound(bound["value"] - bound["empirical_risk"]))),
+            "ratio": re.escape(worded(fmt.ratio(bound["value"] / bound["test_risk"]))),
             "test_risk": fmt.number(bound["test_risk"]),
         }[match[2]]
 
