@@ -17,10 +17,9 @@ for number, (name, path) in enumerate(lessons.lesson_files().items(), start=1):
     except InputError as error:
         ui.error(str(error))
         continue
-    words, start, file = st.columns([7, 1, 1], vertical_alignment="center")
-    with words:
+    with st.container(horizontal=True, vertical_alignment="center", key=f"listed-{number}"):
         link = html.escape(f"{base}/?lesson={quote(name)}")
         st.html(f'<b>{number}. {html.escape(lesson.title)}</b><p class="note"><a href="{link}">{link}</a></p>')
-    start.button("Start", key=f"start-{number}", on_click=teaching.go_to, args=(name,), type="primary", width="stretch")
-    file.download_button("File", path.read_bytes, path.name, key=f"file-{number}", on_click="ignore", width="stretch")
+        st.button("Start", key=f"start-{number}", on_click=teaching.go_to, args=(name,), type="primary")
+        st.download_button("File", path.read_bytes, path.name, key=f"file-{number}", on_click="ignore")
 ui.note("To teach your own, edit copies of these files in a folder, and start with: pacviz app --lessons FOLDER")
