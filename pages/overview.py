@@ -20,9 +20,8 @@ ui.alerts(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
 with chart:
     withheld = wording.no_gradient_bounds(certificate)
-    reading = "Shorter bars are tighter."
-    reading += "" if withheld else " † rests on estimated constants."
-    reading = f"{wording.changes(pinned, certificate) if pinned else reading} {wording.key(certificate)}"
+    reading = wording.changes(pinned, certificate) if pinned else "Shorter bars are tighter."
+    reading += f"{'' if withheld else ' † rests on estimated constants.'} {wording.key(certificate)}"
     ui.chart(bounds.overview(certificate, pinned), reading.strip(), "overview")
     ui.text(wording.against_baseline(certificate))
     if withheld:
@@ -32,7 +31,7 @@ with facts:
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
         worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
-        accuracy = (fmt.number(error, 2), f"for {worst}{certificate.error_network}")
+        accuracy = (fmt.number(error, 2), f"for {worst}{certificate.error_network}".replace(" = ", "\xa0=\xa0"))
     above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)

@@ -32,7 +32,8 @@ class Table:
 
 
 def html_text(text: str) -> str:
-    """Escaped, with the few symbols that have subscripts set properly."""
+    """Escaped, with the few symbols that have subscripts set properly, and no break before a power of ten."""
+    text = text.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")
     return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
 
 

@@ -51,6 +51,17 @@ def verdict(certificate: Certificate) -> str:
     )
 
 
+def way_out(certificate: Certificate) -> str:
+    """What to do where only low caps keep the headline from saying anything, or else nothing."""
+    result = certificate.headline
+    if certificate.settings.cap == "paper" or not result.noisy or result.bound.chooses_cap(certificate.evidence):
+        return ""
+    uncapped = result.constant_network.risk(np.full(len(result.caps), np.inf))
+    if not result.constant_risk <= result.test_risk <= result.uncapped_test_risk < result.value < uncapped:
+        return ""
+    return "The network may well be good. To show that, raise the loss cap under More settings, if need be to its end."
+
+
 def quoted(result: Result) -> str:
     """A bound's value, for a sentence."""
     return result.flags.worded(fmt.bound(result.value))

@@ -83,8 +83,8 @@ def text(words: str, in_handout: bool = True) -> None:
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 
-def note(words: str) -> None:
-    html(f'<p class="note">{html_text(words)}</p>')
+def note(words: str, in_handout: bool = True) -> None:
+    html(f'<p class="note">{html_text(words)}</p>', in_handout)
 
 
 def warning(words: str) -> None:

@@ -25,7 +25,8 @@ def alerts(certificate: Certificate) -> None:
 
 
 def standing(certificate: Certificate) -> None:
-    result = certificate.headline
+    result, advice = certificate.headline, wording.way_out(certificate)
+    elements.html(advice and f'<p class="text">{advice}</p>', in_handout=False)
     elements.html(
         f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
         f"{result.standing}</span>{wording.standing(certificate)}</p>"
@@ -103,7 +104,7 @@ def certification(view: View, shown: View) -> None:
     reason, cost = _why_not_and_cost(view)
     with words:
         usual = "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen."
-        elements.note(reason or f"{usual} {cost}")
+        elements.note(reason or f"{usual} {cost}", in_handout=bool(reason))
     with button:
         _certify_button(view, disabled=bool(reason))
     if job:

@@ -4,7 +4,7 @@ import pytest
 
 from pacviz.certificate.build import certify
 from pacviz.experiments.setup import Setup
-from pacviz.report import wording
+from pacviz.report import tables, wording
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -42,3 +42,21 @@ def test_the_steepest_gradient_is_given_once_if_it_is_near_the_prior():
     near = certificate.constants.probes
     assert wording.steepest(certificate, near).count("**") == 2
     assert "climbs to" in wording.steepest(certificate, near.model_copy(update={"steepest": 10 * near.steepest}))
+
+
+def test_a_higher_cap_is_advised_only_where_it_would_make_the_bound_say_something():
+    def certified(**settings):
+        return certify(records(), Settings.checked(settings))
+
+    assert certified().headline.why_nothing and "raise the loss cap" in wording.way_out(certified())
+    assert not certified(cap="paper").headline.why_nothing
+    for hopeless_or_done in ({"cap": "paper"}, {"sigma": 0.01}, {"bound": "held_out"}):
+        assert not wording.way_out(certified(**hopeless_or_done))
+
+
+def test_a_line_never_breaks_inside_a_number():
+    assert tables.html_text("at most 3.86 × 10⁻⁴, or 3 × the largest").split(" ")[2:5] == [
+        "3.86\xa0×\xa010⁻⁴,",
+        "or",
+        "3",
+    ]

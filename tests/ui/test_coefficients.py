@@ -120,3 +120,10 @@ def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, co
 def test_a_prior_that_saw_labels_gives_only_an_estimate():
     app = visit("coefficients", problem=stored(decay(prior_labels=0.5, steps=10), decaying(40)).run.id)
     assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
+
+
+def test_captions_point_only_at_what_can_be_seen():
+    app = visit("coefficients", problem="Drift")
+    for m_d, whole, close in (("2", "Shading is", "region."), ("30000", "a speck", "read the bars")):
+        readings = [item.reading for item in slide(app, m_d=m_d).session_state["shown"] if not isinstance(item, str)]
+        assert whole in readings[0] and close in readings[1]

@@ -9,7 +9,7 @@ from pacviz.settings import Settings
 from pacviz.ui import link
 from pacviz.ui.catalogue import SHARED
 from pacviz.ui.view import benchmark
-from tests.ui.conftest import button, ran, slide, visit, words
+from tests.ui.conftest import button, charts, ran, slide, visit, words
 from tests.ui.test_pages import check_charts
 
 
@@ -86,4 +86,16 @@ def test_a_pin_and_a_handout_know_of_the_unknowns():
     assert all(text in page for text in ("kappa in [2, 8]", "plus noise of 0.02", "one standard error"))
     assert "rate: bounds" in latex.table(shown(app)) and "5.024 $\\pm$ 0.025" in latex.table(shown(app))
     ran(app.selectbox(key="problem").set_value("Wave"))
-    assert any("bound Gibbs → Capped" in getattr(item, "reading", "") for item in app.session_state["shown"])
+    (reading,) = (item.reading for item in app.session_state["shown"] if not isinstance(item, str))
+    assert "bound Gibbs → Capped" in reading and "† rests on" in reading
+
+
+def test_the_headline_and_the_baseline_lead_the_opening_chart():
+    (chart,) = charts(visit())
+    labels = chart["layout"]["yaxis"]
+    rows = [label for _, label in sorted(zip(labels["tickvals"], labels["ticktext"], strict=True))]
+    assert rows[:3] == ["<b>Gibbs</b>", "Held-out", "Capped"]
+    dot = next(trace for trace in chart["data"] if trace.get("meta", {}).get("rows") == ["Gibbs"])
+    assert dot["y"] == [min(labels["tickvals"])]
+    in_csv = {row for trace in chart["data"] for row in trace.get("meta", {}).get("rows", [])}
+    assert len(in_csv) == len(rows)  # one name for each bound

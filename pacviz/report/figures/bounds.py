@@ -10,6 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
+from pacviz.bounds.gibbs import GIBBS
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.certificate.whatif import Curve, WhatIf
@@ -38,11 +39,14 @@ def _rows(certificate: Certificate) -> tuple[dict[str, int], list[Spec]]:
     """Each bound's row, and a heading in a row of its own above each group."""
     rows: dict[str, int] = {}
     headings: list[Spec] = []
-    for group, members in groupby(certificate.results.values(), lambda result: result.bound.group):
+    bounds = [result.bound for result in certificate.results.values()]
+    if GIBBS in bounds:  # a problem with unknowns opens on it, and the sentences set it against the baseline
+        bounds.sort(key=lambda bound: (bound is not GIBBS, not bound.baseline))
+    for group, members in groupby(bounds, lambda bound: bound.group):
         headings.append(_heading(group, len(rows) + len(headings) + 0.1))
-        for result in members:
-            rows[result.bound.name] = len(rows) + len(headings)
-    return rows, headings
+        for bound in members:
+            rows[bound.name] = len(rows) + len(headings)
+    return {name: rows[name] for name in certificate.results}, headings
 
 
 def _value_marks(result: Result, row: int) -> tuple[Spec, Spec]:
@@ -94,7 +98,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     labels = [f"{each.bound.label} †" if each.bound.constant else each.bound.label for each in results.values()]
     shown, hover = [result.test_risk for result in results.values()], "%{x:.3g}"
     tests = dots("test risk", shown, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=hover)
-    traces, shapes = [tests | {"meta": {"rows": labels}, "zorder": 2}], []
+    traces, shapes = [tests | {"meta": {"rows": [each.bound.label for each in results.values()]}, "zorder": 2}], []
     for name, result in results.items():
         bar, dot = _value_marks(result, rows[name])
         shapes.append(bar)

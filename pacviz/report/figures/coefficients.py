@@ -97,7 +97,8 @@ class Posterior:
         traces += self._estimate(self._interval(k), [1.15, 1.15], self.fit.estimate[k], 1.15)
         across, up = axis(name, range=self.windows[k], nticks=6), axis("", range=[0, 1.3], visible=False)
         drawn = figure(self._title([k]), traces, across, up, height=_HEIGHT, showlegend=True)
-        return Chart(drawn, "The posterior's spread is not a confidence interval: read the bar.")
+        advice = ": read the bar" if self.fit.standard_errors[k] else ""
+        return Chart(drawn, f"The posterior's spread is not a confidence interval{advice}.")
 
     def _title(self, shown: list[int]) -> str:
         times = dict.fromkeys(round(np.ptp(self.ranges[k]) / np.ptp(self.windows[k])) for k in shown)
@@ -135,13 +136,16 @@ class Posterior:
         (left, right), (bottom, top) = self.windows
         frame = line("close-up", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
         drawn = self._plane(f"What is believed of {listed(self.names)}", [*self._joint(), frame], self.ranges)
-        return Chart(drawn, "The prior is even over the whole box. Shading is the posterior.")
+        is_small = (np.ptp(self.ranges, axis=1) / np.ptp(self.windows, axis=1)).max() > 2 * _ZOOM
+        posterior = "The posterior is a speck." if is_small else "Shading is the posterior."
+        return Chart(drawn, f"The prior is even over the whole box. {posterior}")
 
     def close_plane(self) -> Chart:
         x, y = self.fit.estimate
         bars = np.array([*self._interval(0), np.nan, x, x]), np.array([y, y, np.nan, *self._interval(1)])
         drawn = self._plane(self._title([0, 1]), [*self._joint(), *self._estimate(*bars, x, y)], self.windows)
-        return Chart(drawn, "The posterior's spread is not a confidence region: read the bars.")
+        advice = ": read the bars" if all(self.fit.standard_errors) else ""
+        return Chart(drawn, f"The posterior's spread is not a confidence region{advice}.")
 
     def charts(self) -> tuple[list[Chart], list[Chart]]:
         """Those that come first, and those that there is room for only further down."""

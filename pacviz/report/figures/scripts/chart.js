@@ -51,7 +51,10 @@ function thinLabels(plot) {
   const rank = (label) => [/^[0.]*1/, /^[0.]*[25]/, /^/].findIndex((digit) => digit.test(label.textContent));
   for (const axis of ["x", "y"].filter((name) => plot.layout[`${name}axis`].type === "log")) {
     const labels = [...plot.querySelectorAll(`.${axis}tick text`)].sort((a, b) => rank(a) - rank(b));
-    for (const label of labels) if (/^\dx10$/.test(label.textContent)) label.textContent = `${label.textContent[0]}0`;
+    for (const label of labels) {
+      if (/^\dx10$/.test(label.textContent)) label.textContent = `${label.textContent[0]}0`;
+      else if (/^\dx10/.test(label.firstChild?.data)) label.firstChild.replaceData(1, 1, "×"); // Plotly writes the letter
+    }
     const boxes = labels.map((label) => label.getBoundingClientRect()), kept = [];
     const [start, end, slack] = axis === "x" ? ["left", "right", -4] : ["top", "bottom", 5];
     boxes.forEach((box, k) => {
