@@ -31,7 +31,8 @@ with facts:
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
         worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
-        accuracy = (fmt.number(error, 2), f"for {worst}{certificate.error_network}".replace(" = ", "\xa0=\xa0"))
+        network = learning.written(certificate.error_network).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+        accuracy = (fmt.number(error, 2), f"for {worst}{network}")
     above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)

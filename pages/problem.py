@@ -115,6 +115,8 @@ with result:
         if job and not job.active:
             training.job_panel(job)
         with contextlib.suppress(MissingError, InputError):
+            if view.certificate.problem.unknowns:
+                ui.learnt(view.certificate)
             ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
             ui.standing(view.certificate)
             ui.alerts(view.certificate)

@@ -1,10 +1,12 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
 from pacviz.certificate.build import certify
+from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
-from pacviz.report import tables, wording
+from pacviz.report import learning, tables, wording
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -60,3 +62,17 @@ def test_a_line_never_breaks_inside_a_number():
         "or",
         "3",
     ]
+
+
+def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
+    assert learning.written(fmt.plus_minus(1.1996e-5, 5.5e-9)) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
+    assert learning.written(fmt.plus_minus(-2.0, 1e-7)) == "-2.00000000 ± 1.0 × 10⁻⁷"
+
+
+def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled():
+    certificate = certify(records(), Settings())
+    scaling = certificate.prior.scaling
+    assert learning.price(certificate).startswith("Risk is mean squared error. ")
+    scaled = scaling.model_copy(update={"losses": scaling.losses | {"d": 1200}})
+    prior = certificate.prior.model_copy(update={"scaling": scaled})
+    assert "divided by its scale" in learning.price(replace(certificate, prior=prior))

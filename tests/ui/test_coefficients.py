@@ -114,6 +114,7 @@ def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, co
     opened.records.fan(3), opened.save()
     check_charts(app := visit("coefficients", problem=opened.run.id), count)
     assert ("μ = " in words(app)) == bool(third)
+    assert "3 observations give a = " in words(visit("problem", problem=opened.run.id))
 
 
 @pytest.mark.trains
