@@ -108,7 +108,8 @@ def _certified_elsewhere(certified: Certificate) -> str:
 def _with_question(lesson: Lesson, shown: list[Chart | str]) -> list[Chart | str]:
     """The lesson's card has either the question or, once revealed, the answer."""
     question = tables.html_text(lesson.question)
-    rest = [item for item in shown if isinstance(item, Chart) or f'">{question}' not in item]
+    card = f'">{question}'.replace("\xa0", " ")  # the page's text has no-break spaces in its numbers
+    rest = [item for item in shown if isinstance(item, Chart) or card not in item.replace("\xa0", " ")]
     return [f'<p class="text"><b>Question.</b> {question}</p>', *rest]
 
 

@@ -32,8 +32,7 @@ class Table:
 
 
 def html_text(text: str) -> str:
-    """Escaped, with the few symbols that have subscripts set properly, and no break before a power of ten."""
-    text = text.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")
+    """Escaped, with the few symbols that have subscripts set properly."""
     return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
 
 

@@ -80,6 +80,7 @@ def answer(sentence: str) -> None:
 
 
 def text(words: str, in_handout: bool = True) -> None:
+    words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # no line ends inside a number
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 

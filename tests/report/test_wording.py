@@ -6,7 +6,7 @@ import pytest
 from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
-from pacviz.report import learning, tables, wording
+from pacviz.report import learning, wording
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -54,14 +54,6 @@ def test_a_higher_cap_is_advised_only_where_it_would_make_the_bound_say_somethin
     assert not certified(cap="paper").headline.why_nothing
     for hopeless_or_done in ({"cap": "paper"}, {"sigma": 0.01}, {"bound": "held_out"}):
         assert not wording.way_out(certified(**hopeless_or_done))
-
-
-def test_a_line_never_breaks_inside_a_number():
-    assert tables.html_text("at most 3.86 × 10⁻⁴, or 3 × the largest").split(" ")[2:5] == [
-        "3.86\xa0×\xa010⁻⁴,",
-        "or",
-        "3",
-    ]
 
 
 def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():

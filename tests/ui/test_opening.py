@@ -9,7 +9,7 @@ from pacviz.settings import Settings
 from pacviz.ui import link
 from pacviz.ui.catalogue import SHARED
 from pacviz.ui.view import benchmark
-from tests.ui.conftest import button, charts, ran, slide, visit, words
+from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
 from tests.ui.test_pages import check_charts
 
 
@@ -24,6 +24,7 @@ def test_the_app_opens_on_what_a_hundred_observations_teach():
     kappa = report["coefficients"]["kappa"]
     assert f"κ = {fmt.plus_minus(kappa['estimate'], kappa['standard_error'])} (truly 5)" in words(app)
     assert f"at most {fmt.bound(report['bounds']['gibbs']['value'])}" in words(app)
+    assert "shows 3.86\xa0×\xa010⁻⁴, and" in " ".join(markup(app))
     assert "lower the cap" not in words(app)  # the data loss's comes from a menu
 
 
