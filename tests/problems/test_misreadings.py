@@ -48,6 +48,10 @@ READ = {
     "celsius": ("a.csv", table("x,T [°C],time", "{x},{u},{t}")),
     "an error beside a temperature": ("a.csv", table("x,t,sensor_id,temp,temp err", "{x},{t},7,{u},1")),
     "a derivative beside the value": ("a.csv", table("x,t,dc/dx,c", "{x},{t},7,{u}")),
+    "a weight beside a value": ("a.csv", table("x,t,weight,value", "{x},{t},7,{u}")),
+    "a sensor's reading": ("a.csv", table("x,t,Sensor reading")),
+    "capitals throughout": ("a.csv", table("X,T,C")),
+    "arrays that fit no grid": ("a.mat", saved("mat", x=X, t=T, c=U, start=U[:, 0], options={"span": [0, 1]})),
     "one parameter value": ("a.txt", comsol("u (1) @ t={}, D=1", delimiter="    ")),
     "the field's own name": ("a.csv", comsol("u (1) @ t={}", "v (1) @ t={}")),
     "a struct": ("a.mat", saved("mat", title="rod", data={"grid": {"x": X, "t": T}, "u": U, "note": "hi"})),
@@ -66,7 +70,16 @@ ASKED = {
     "pandas's heading and index": ("a.csv", pd.DataFrame(POINTS).to_csv()),
     "a counter and no heading": ("a.csv", table("", "{k},{x},{t},{u}")),
     "a label and no heading": ("a.csv", table("", "probe,{x},{t},{u}")),
-    "two quantities": ("a.csv", table("x,t,c,temperature", "{x},{t},{u},300")),
+    "two quantities": ("a.csv", table("x,t,c,temperature", "{x},{t},300,{u}")),
+    "two quantities, with time first": ("a.csv", table("t,x,a,b", "{t},{x},{u},300")),
+    "T beside another time": ("a.csv", table("x,day,T,u", "{x},{t},300,{u}")),
+    "a heading that counts from 1": ("a.csv", table("1,2,3")),
+    "a sentence above the table": ("a.txt", table("# u as a function of t and x", "{x} {t} {u}")),
+    "two quantities in brackets": ("a.csv", comsol("u (exact) t={}", "u (fit) t={}")),
+    "two statistics": ("a.csv", comsol("u(t={}) mean", "u(t={}) std")),
+    "a wide derivative": ("a.csv", comsol("ux (1/m) @ t={}")),
+    "parameters with units": ("a.txt", comsol("u @ t={} s; D=1 m", "u @ t={} s; D=2 m", delimiter="    ")),
+    "a struct beside the arrays": ("a.mat", saved("mat", start={"u": 0 * U}, x=X, t=T, sol=U)),
     "T with no unit": ("a.csv", table("x,T,reading")),
     "two parameter values": ("a.csv", comsol("u (1) @ t={}; D=1", "u (1) @ t={}; D=2")),
     "the parameter first": ("a.txt", comsol("u (1) @ D=1, t={}", "u (1) @ D=2, t={}", delimiter="    ")),
@@ -91,6 +104,33 @@ def test_a_question_shows_how_each_column_starts():
 @pytest.mark.parametrize("columns", ["x=1,t=2,u=3", "x=0,t=1,u=2", "x=#1,t=#2,u=#3"])
 def test_a_column_is_chosen_by_its_place_or_by_the_number_that_names_it(columns):
     assert rows_of(read(table("0,1,2"), columns=columns)) == ROWS
+
+
+def test_numbers_that_may_be_headings_or_places_are_asked_about():
+    content = table("0,1,2,3", "{x},{t},{u},7")
+    with pytest.raises(ChoiceError, match="a heading or a place"):
+        read(content, columns="x=1,t=2,u=3")
+    assert rows_of(read(content, columns="x=#1,t=#2,u=#3")) == ROWS
+
+
+def test_an_unrelated_matrix_counts_as_one_array():
+    content = saved("npz", M=np.ones((4, 7)), **dict(zip("abc", POINTS.T, strict=True)))
+    assert rows_of(read(content, "a.npz", columns="x=2,t=3,u=4")) == ROWS
+
+
+def test_a_question_shows_exponents():
+    with pytest.raises(ChoiceError, match=r"3 unnamed \(1.50000000e\+00"):
+        read(table("", "{x},{t},{u:.18e}"))
+
+
+def test_a_melted_table_is_not_merged():
+    content = table("x,t,variable,value", "{x},{t},a,{u}")
+    assert rows_of(read(content)) == ROWS
+    content += "0.5,0.5,b,1\n"
+    with pytest.raises(InputError, match=r"several quantities \('a', 'b'\)"):
+        read(content)
+    with pytest.raises(InputError, match="several quantities"):
+        read_data(pd.read_csv(io.StringIO(content)), Choices(), problem_in("xt", ["u"]))
 
 
 def test_a_row_of_whole_numbers_is_not_taken_for_a_heading():
@@ -185,7 +225,10 @@ def test_true_zeros_and_a_true_999_are_not_named():
     def kelvin(rows):
         rows[:, 2] = np.linspace(300, 999, 200)
 
-    assert warnings_for(on_the_edge) == warnings_for(kelvin) == ""
+    def front(rows):
+        rows[:, 2] = np.maximum(0, 0.3 + 0.3 * rows[:, 1] - rows[:, 0])
+
+    assert warnings_for(on_the_edge) == warnings_for(front) == warnings_for(kelvin) == ""
 
 
 @pytest.mark.parametrize("content", [table(), "x,0,0.125,1\n" + WIDE])

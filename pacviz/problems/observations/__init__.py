@@ -65,7 +65,7 @@ def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:
         return tables.read_table(cells.from_text(decode(content)), choices, roles)
     try:
         if suffix == ".mat":
-            return grids.read_arrays(grids.in_columns(archives.from_mat(content), roles), choices, roles)
+            return grids.read_arrays(grids.in_columns(archives.from_mat(content, roles), roles), choices, roles)
         unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist())
         check_limit(unpacked, "bytes once unpacked", 2 * MAX_BYTES)
         if suffix == ".npz":
@@ -119,7 +119,7 @@ def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, pr
         raise ChoiceError(" ".join(sentences), advice, "rows", raw.names)
     rows, field = np.ascontiguousarray(raw.rows[~bad]), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
-        raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only other column of numbers.")
+        raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only column that could be it.")
     left_out, measured = (
         (f"Left out: {sentence}" for sentence in sentences),
         list(raw.columns)[len(roles.coordinates) :],

@@ -26,7 +26,7 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Floats]]:
         yield path, value
 
 
-def from_mat(content: bytes) -> dict[str, Floats]:
+def from_mat(content: bytes, roles: Roles) -> dict[str, Floats]:
     from scipy.io import matlab
 
     stream, others = io.BytesIO(content), False
@@ -41,6 +41,9 @@ def from_mat(content: bytes) -> dict[str, Floats]:
         others |= label == "None"
     if others and not arrays:
         raise InputError("The file holds only MATLAB objects, such as a table. Use writetable, or save plain arrays.")
+    plain = {name: array for name, array in arrays.items() if "." not in name}
+    if sum(array.size > 1 for array in plain.values()) >= len(roles.needed):
+        return plain | arrays  # these come first, and no struct's member takes a role from them by its name
     # A struct's member goes by its own name, unless another has that too.
     short = Counter(path.rpartition(".")[2] for path in arrays)
     return {end if short[end := path.rpartition(".")[2]] == 1 else path: array for path, array in arrays.items()}

@@ -1,7 +1,7 @@
 """Which column holds each coordinate and field. Where there are two readings, the user is asked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,10 @@ from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import ChoiceError, Roles, first_few, stem
 
 _COUNTER_NAME = re.compile(r"|index|idx|id|row|no\.?|n|#|unnamed.*|column \d+", re.IGNORECASE)
-_BOOKKEEPING = r"(?:.*[\s_.])?(?:err(?:or)?|resid(?:ual)?|std|uncertainty|id|sensor|probe)\b.*"
+_BOOKKEEPING = r"(?:.*[\s_.])?(?:err(?:or)?|resid(?:ual)?|std|uncertainty|id)\b.*|sensor|probe"
+# These may be the field where they stand alone, but not beside a temperature or a value.
+_ASIDE = re.compile("sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE)
+_QUANTITY = re.compile("variable|quantity|field|species|component", re.IGNORECASE)
 Starts = Sequence[Sequence[str]]  # each column's first numbers, as they are written. None for a column of text
 
 
@@ -20,24 +23,39 @@ def counts(values: Sequence[float]) -> bool:
     return len(values) > 2 and values[0] in (0, 1) and all(after == before + 1 for before, after in pairwise(values))
 
 
+def is_numbering(names: Sequence[str]) -> bool:
+    """Whether the headings only number the columns, as pandas does where they have no names."""
+    return any(list(names) == [str(first + index) for index in range(len(names))] for first in (0, 1))
+
+
 def is_counter(name: str, start: Sequence[str]) -> bool:
     whole = _COUNTER_NAME.fullmatch(name) and all(map(str.isdecimal, start))
     return bool(whole) and counts([float(cell) for cell in start])
 
 
 def _described(name: str, start: Sequence[str]) -> str:
-    numbers = first_few([cell[:12] for cell in start[:3]], 2) or "no list of numbers"
+    cut = [re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in start[:3]]  # the exponent stays
+    numbers = first_few(cut, 2) or "no list of numbers"
     return f"{shorten(name, 24) if name else 'unnamed'} ({numbers})"
 
 
-def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles) -> ChoiceError:
-    """With an example that chooses neither text nor a row counter."""
-    pairs = list(enumerate(zip(names, starts, strict=True), start=1))
-    shown = [f"{place} {_described(name, start)}" for place, (name, start) in pairs]
+def _example(names: Sequence[str], starts: Starts, roles: Roles) -> str:
+    """Each role has the column that is named as it, or else the next. None has text or a row counter."""
+    free = [index for index, name in enumerate(names) if starts[index] and not is_counter(name, starts[index])]
+    if len(free) < len(roles.needed):
+        return roles.example
+    named = {roles.of(names[index]): index for index in reversed(free) if names[index] != "T"}
+    rest = (index for index in free if index not in map(named.get, roles.all))
+    picks = {role: named[role] if role in named else next(rest, None) for role in roles.all}
     mark = "#" * any(map(str.isdecimal, names))
-    places = [f"{mark}{place}" for place, (name, start) in pairs if start and not is_counter(name, start)]
-    example = roles.by_number(places) if len(places) >= len(roles.needed) else roles.example
-    advice = f"Say which is which, by name or number, as in --columns {example}."
+    return ",".join(f"{role}={mark}{index + 1}" for role, index in picks.items() if index is not None)
+
+
+def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles) -> ChoiceError:
+    shown = [f"{index + 1} {_described(name, starts[index])}" for index, name in enumerate(names)]
+    advice = f"Say which is which, by name or number, as in --columns {_example(names, starts, roles)}."
+    if len(roles.coordinates) == 2 and len(names) > len(roles.all) and len(set(names) - {""}) < 2:
+        advice = f"If its first row and column are the axes of a grid, give --orientation. {advice}"
     return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}.", advice, "columns", names)
 
 
@@ -58,6 +76,12 @@ def _as_told(names: Sequence[str], starts: Starts, mapping: dict[str, str], role
     """Bare numbers are names if each is one, and else places, as #2 always is."""
     told = {role: wanted for role, wanted in mapping.items() if role in roles.all}
     are_names = all(wanted in names for wanted in told.values() if wanted.isdecimal())
+    numbers = [wanted for wanted in told.values() if wanted.isdecimal()]
+    if numbers and are_names and is_numbering(names) and names[0] == "0" and "0" not in numbers:
+        cause = (
+            f"The headings count from 0, so {numbers[0]} may be a heading or a place. Write #1 for the first column."
+        )
+        raise which_column(cause, names, starts, roles)
     chosen = {}
     for role, wanted in told.items():
         is_place = wanted.startswith("#") or (wanted.isdecimal() and not are_names)
@@ -70,34 +94,46 @@ def _as_told(names: Sequence[str], starts: Starts, mapping: dict[str, str], role
     return chosen
 
 
-def _may_be_a_field(name: str, roles: Roles) -> bool:
+def is_derivative(name: str, roles: Roles) -> bool:
     axis = f"(?:{'|'.join(roles.coordinates)})"
-    derivative = rf"(?:{roles.only_field}_?|\w_){axis}+\b.*|[d∂][²2]?\w+?\s*[/_]?\s*[d∂]{axis}[²2]?\b.*|\w['′]+"
-    never = rf"{_COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|{_BOOKKEEPING}|{derivative}"
-    return not re.fullmatch(never, name, re.IGNORECASE) and stem(name) not in roles.parameters
+    pattern = rf"(?:{roles.only_field}_?|\w_){axis}+\b.*|[d∂][²2]?\w+?\s*[/_]?\s*[d∂]{axis}[²2]?\b.*|\w['′]+"
+    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
 
 
-def _candidates(role: str, names: Sequence[str], starts: Starts, free: list[int], roles: Roles) -> list[int]:
-    found = [index for index in free if roles.of(names[index]) == role]
+def _may_be_a_field(name: str, roles: Roles) -> bool:
+    never = re.fullmatch(rf"{_COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|{_BOOKKEEPING}", name, re.IGNORECASE)
+    return not (never or is_derivative(name, roles) or stem(name) in roles.parameters)
+
+
+def _candidates(role: str, free: dict[int, str], spare: list[int], roles: Roles) -> list[int]:
+    found = [index for index, name in free.items() if roles.of(name) == role]
     if role == "t" and len(found) > 1:  # beside another time, a capital T is a temperature
-        found = [index for index in found if stem(names[index]) != "T"]
+        found = [index for index in found if stem(free[index]) != "T"]
     if len(found) > 1:
-        found = [index for index in found if names[index].lower() == role.lower()] or found
-    own_name = any(stem(names[index]).lower() in (stem(role).lower(), "uu", "usol") for index in found)
+        found = [index for index in found if free[index].lower() == role.lower()] or found
+    own_name = any(stem(free[index]).lower() in (stem(role).lower(), "uu", "usol") for index in found)
     if role == roles.only_field and not own_name:  # "temperature" is no surer to be u than "c" beside it
-        found += [i for i in free if i not in found and starts[i] and _may_be_a_field(names[i], roles)]
+        others = [index for index in spare if index in free and index not in found]
+        found += [index for index in others if not (found and _ASIDE.fullmatch(stem(free[index])))]
     return found
 
 
-def assign(names: Sequence[str], starts: Starts, mapping: dict[str, str], roles: Roles) -> dict[str, int]:
-    """The index in `names` of each coordinate and each measured field. Only a sole field is found by elimination."""
+def assign(
+    names: Sequence[str], starts: Starts, mapping: dict[str, str], roles: Roles, unfit: Collection[str] = ()
+) -> dict[str, int]:
+    """The index in `names` of each coordinate and each measured field.
+
+    Only a sole field is found by elimination, and never among `unfit`.
+    """
 
     def ask(cause: str) -> ChoiceError:
         return which_column(cause, names, starts, roles)
 
     chosen = _as_told(names, starts, mapping, roles)
+    spare = [i for i, name in enumerate(names) if starts[i] and name not in unfit and _may_be_a_field(name, roles)]
+    spare = [index for index in spare if index not in chosen.values()]
     for role in (role for role in roles.all if role not in chosen):
-        found = _candidates(role, names, starts, [i for i in range(len(names)) if i not in chosen.values()], roles)
+        found = _candidates(role, {i: name for i, name in enumerate(names) if i not in chosen.values()}, spare, roles)
         if len(found) > 1:
             raise ask(f"More than one column could be {role}.")
         if found:
@@ -106,10 +142,25 @@ def assign(names: Sequence[str], starts: Starts, mapping: dict[str, str], roles:
             raise ask(f"No column is named as {role}.")
     if chosen.keys().isdisjoint(roles.fields):
         raise ask(f"No column is named as {' or '.join(roles.fields)}.")
-    field, time = roles.only_field, names[chosen["t"]] if "t" in chosen else ""
-    if time == "T" and field and not (roles.of(names[chosen[field]]) or mapping.keys() & {"t", field}):
-        raise ask("T may be the time or a temperature.")
+    if "t" in chosen and "t" not in mapping and names[chosen["t"]] == "T":
+        other_times = [names[i] for i in spare if not roles.of(stem(names[i]))]
+        if not all(len(name) == 1 and name.isupper() for name in other_times):  # X, T, C is a meshgrid's
+            raise ask("T may be the time or a temperature.")
     return {role: chosen[role] for role in roles.all if role in chosen}
+
+
+def names_quantities(name: str) -> bool:
+    return bool(_QUANTITY.fullmatch(name))
+
+
+def require_one_quantity(name: str, cells: Iterable[object]) -> None:
+    """For a melted table, in which a column says what each row's value is of."""
+    if len(distinct := sorted({str(cell).strip() for cell in cells} - {"", name})) > 1:
+        listed = first_few([shorten(each, 24) for each in distinct[:5]], 4)
+        raise InputError(
+            f"The column {shorten(name)} names several quantities ({listed}). Keep the rows of one, or give each a "
+            "column of its own. If they are all one quantity, rename the column."
+        )
 
 
 def require_one_setting(name: str, values: Floats) -> None:

@@ -49,7 +49,8 @@ def _padding(name: str, values: Floats, points: Floats, roles: Roles) -> list[st
         return [f"{empty:,} rows are zero in every column. {advice}"]
     for axis, places in zip(roles.coordinates, points.T, strict=True):
         beyond = places[places > (last := places[~zero].max())]
-        if beyond.size >= _LONG_RUN and np.ptp(beyond):
+        front = axis != "t" and (zero & (places > places.min()) & (places < last)).any()  # padding has a straight edge
+        if beyond.size >= _LONG_RUN and np.ptp(beyond) and not front:
             return [f"{name} is exactly 0 in all {beyond.size:,} rows with {axis} above {last:g}. {advice}"]
     return []
 

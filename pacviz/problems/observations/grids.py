@@ -1,5 +1,6 @@
 """Observations in named arrays: lists, a grid with its axes, or a matrix with a row for each point."""
 
+import math
 import re
 from collections.abc import Callable
 from itertools import permutations
@@ -22,7 +23,9 @@ def in_columns(arrays: dict[str, Floats], roles: Roles) -> dict[str, Floats]:
     def is_points(name: str, shape: tuple[int, ...]) -> bool:
         narrow = len(shape) == 2 and min(shape) <= _MOST_COLUMNS and min(shape) < max(shape)
         on_a_grid = narrow and ((min(shape),) in shapes or shapes.count(shape) >= len(roles.needed))
-        return narrow and not on_a_grid and roles.of(name) not in roles.fields
+        # Splitting a matrix that has no part in the data would renumber the arrays after it.
+        aside = narrow and (max(shape),) not in shapes and sum(map(bool, shapes)) > len(roles.needed)
+        return narrow and not (on_a_grid or aside) and roles.of(name) not in roles.fields
 
     found: dict[str, Floats] = {}
     for (name, array), shape in zip(arrays.items(), shapes, strict=True):
@@ -60,6 +63,16 @@ def _on_grid(axes: dict[str, Floats], field: str, values: Floats, orientation: s
     return values.reshape(shapes[order]).transpose([order.index(name) for name in axes]).ravel()
 
 
+def _unfit(arrays: dict[str, Floats], roles: Roles) -> list[str]:
+    """Those whose size rules them out as a field, where each coordinate has one array of its name."""
+    sizes = [array.size for axis in roles.coordinates for name, array in arrays.items() if name.lower() == axis]
+    if len(sizes) != len(roles.coordinates):
+        return []
+    fitting = {math.prod(sizes), sizes[0] if len(set(sizes)) == 1 else 0}
+    unfit = [name for name, array in arrays.items() if array.size not in fitting and not roles.of(name)]
+    return unfit if len(unfit) + len(sizes) < len(arrays) else []  # with none left, the error gives the shapes
+
+
 def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Raw:
     """Either every array has one shape, or each coordinate is an axis of the fields' grid."""
     if len(names := list(arrays)) < len(roles.needed):
@@ -72,7 +85,8 @@ def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Ra
         if match := re.fullmatch(r"(real|imag|abs)\((.+)\)", mapping.get(role, "")):
             parts[role], mapping[role] = match.groups()
     starts = [[f"{v:.4g}" for v in each[np.isfinite(each)][:3] if each.size > 1] for each in arrays.values()]
-    chosen = {role: names[index] for role, index in assign(names, starts, mapping, roles).items()}
+    unfit = _unfit(arrays, roles) if mapping.keys().isdisjoint(roles.coordinates) else []
+    chosen = {role: names[index] for role, index in assign(names, starts, mapping, roles, unfit).items()}
     for name in arrays.keys() & roles.parameters.keys() - set(chosen.values()):
         require_one_setting(name, arrays[name].real)
     fields = {role: _real(role, name, arrays[name], parts.get(role)) for role, name in chosen.items()}

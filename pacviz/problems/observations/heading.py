@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pacviz.common.errors import InputError
 from pacviz.problems.observations.cells import DELIMITERS, Sheet, count_numbers, is_number
 from pacviz.problems.observations.choices import Roles
+from pacviz.problems.observations.columns import is_numbering
 
 _LABEL = re.compile(r"^\s*(?:columns?|variables|fields)\s*[:=]\s*", re.IGNORECASE)  # as in Tecplot's VARIABLES =
 _PLACE = re.compile(r"^(?:\d+:|\(\d+\))")  # as in gnuplot's 1:x
@@ -47,6 +48,9 @@ def _named(row: list[str], roles: Roles) -> int:
 def _as_names(sheet: Sheet, line: str, width: int, roles: Roles) -> list[str]:
     """A line above the table is often written by hand, with a delimiter of its own."""
     bare, row = _LABEL.sub("", line), sheet.split(line)
+    if sheet.delimiter == " " and len(row) > width:  # a space too many would shift the names after it
+        aligned = re.split(r"\s{2,}", bare.strip())
+        row = aligned if len(aligned) == width else []
     splits = ([_PLACE.sub("", name) for name in replace(sheet, delimiter=each).split(bare)] for each in DELIMITERS)
     needed = max(2, _named(row, roles) + (_filled(row) <= width))  # a row that fits must be bettered
     return next((names for names in splits if len(names) == width and _named(names, roles) >= needed), row)
@@ -56,7 +60,7 @@ def _is_numbering(row: list[str], below: list[list[str]]) -> bool:
     """pandas heads unnamed columns 0, 1, 2. In a table of whole numbers that may as well be a row."""
     cells = row[1:] if row[:1] == [""] else row
     whole = all(cell.lstrip("-").isdecimal() for each in below for cell in each if is_number(cell))
-    return cells == list(map(str, range(len(cells)))) and (cells != row or not whole)
+    return is_numbering(cells) and (cells != row or not whole)
 
 
 def find_heading(sheet: Sheet, roles: Roles, may_be_numbers: bool) -> Heading:
@@ -82,7 +86,7 @@ def find_heading(sheet: Sheet, roles: Roles, may_be_numbers: bool) -> Heading:
         names, start = first, start + 1
     elif named < 2 and _is_numbering(first, sheet.sample()):
         names, start = first, start + 1
-        warnings.append(f"Line {start} only numbers the columns, so it was taken as the heading.")
+        warnings.append(f"Line {start} only numbers the columns, so it was taken as the heading. If not, add one.")
     elif named > 1 or fits:
         names, start = above[line], line + 1
     else:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats
-from pacviz.problems.observations import body, cells, grids, tables, wide
+from pacviz.problems.observations import body, cells, columns, grids, tables, wide
 from pacviz.problems.observations.choices import Choices, Raw, Roles
 
 _ALLOWED = "observations must be a file, a DataFrame, a mapping of arrays or an array of rows"
@@ -45,6 +45,9 @@ def _named(items: Iterable[tuple[Any, Any]], choices: Choices, roles: Roles) -> 
     arrays = grids.in_columns(arrays, roles)
     numbers = {name: _numbers(array) for name, array in arrays.items()}
     raw = grids.read_arrays(numbers, choices, roles)
+    for name in filter(columns.names_quantities, arrays):
+        if np.isnan(numbers[name]).all():
+            columns.require_one_quantity(name, arrays[name].flat)
     faulty = np.concatenate([arrays[name][np.isnan(numbers[name])].astype(str) for name in raw.columns.values()])
     warnings = tables.further_axis([name for name in arrays if name not in raw.columns.values()], roles)
     return replace(raw, places=raw.places - 1, unit="row", example=body.odd_cell(faulty), warnings=warnings)

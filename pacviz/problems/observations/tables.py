@@ -7,7 +7,14 @@ from pacviz.common.errors import InputError, shorten
 from pacviz.problems.observations.body import is_text, read_body
 from pacviz.problems.observations.cells import Sheet, is_number, to_numbers
 from pacviz.problems.observations.choices import COUNTS, Choices, Raw, Roles, stem
-from pacviz.problems.observations.columns import Starts, assign, is_counter, require_one_setting
+from pacviz.problems.observations.columns import (
+    Starts,
+    assign,
+    is_counter,
+    names_quantities,
+    require_one_quantity,
+    require_one_setting,
+)
 from pacviz.problems.observations.heading import find_heading
 from pacviz.problems.observations.wide import may_be_wide, read_wide, wide_labels
 
@@ -24,8 +31,11 @@ def _long(sheet: Sheet, start: int, names: list[str], starts: Starts, choices: C
     chosen = assign(names, starts, choices.mapping(roles, names), roles)
     sheet.check_size(start, 1)
     unused = {index: name for index, name in enumerate(names) if index not in chosen.values()}
-    for index in (index for index, name in unused.items() if stem(name) in roles.parameters):
-        require_one_setting(names[index], to_numbers(sheet.cells(start, len(names), [index], as_text=True).ravel()))
+    for index, name in unused.items():
+        if stem(name) in roles.parameters:
+            require_one_setting(name, to_numbers(sheet.cells(start, len(names), [index], as_text=True).ravel()))
+        elif names_quantities(name) and not starts[index]:
+            require_one_quantity(name, sheet.cells(start, len(names), [index], as_text=True).ravel())
     raw = read_body(sheet, start, sheet.cells(start, len(names), list(chosen.values())))
     raw.warnings += further_axis(list(unused.values()), roles)
     for role in (role for role, index in chosen.items() if is_counter(names[index], starts[index])):

@@ -10,7 +10,7 @@ from pacviz.common.errors import InputError, shorten
 from pacviz.problems.observations.body import read_body
 from pacviz.problems.observations.cells import NUMBER, Sheet
 from pacviz.problems.observations.choices import ChoiceError, Choices, Raw, Roles, stem
-from pacviz.problems.observations.columns import Starts, counts, is_counter, which_column
+from pacviz.problems.observations.columns import Starts, counts, is_counter, is_derivative, is_numbering, which_column
 from pacviz.problems.observations.heading import axis_is
 
 Labels = dict[int, re.Match[str]]  # by column
@@ -23,14 +23,23 @@ def _kinds(labels: Labels, roles: Roles) -> dict[int, str]:
     settings = {index: [f"{name}={at}" for name, at in _SETTING.findall(text)] for index, text in around.items()}
     shared = set.intersection(*map(set, settings.values()))
     names = {index: re.split(r"[(\[{@,;]|\s/", label["quantity"] or "")[0].strip() for index, label in labels.items()}
-    return {
+    kinds = {
         index: "@".join([name or roles.only_field, *(each for each in settings[index] if each not in shared)])
         for index, name in names.items()
     }
+    # What looks like a unit may be all that tells two columns apart, as in "u (exact) t=0" and "u (fit) t=0".
+    words = {index: "_".join(re.findall(r"\w+(?:\.\w+)*", text)) or kinds[index] for index, text in around.items()}
+    places = {index: (kinds[index], label["at"] or label["bare"]) for index, label in labels.items()}
+    return words if len({(places[index], words[index]) for index in labels}) > len(set(places.values())) else kinds
 
 
 def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tuple[str, Labels]:
     """The field that a wide table gives, and its columns."""
+    # A heading's number is taken as it stands, so nothing after it may change its meaning.
+    for label in (
+        label for label in labels.values() if re.match(r"[\s(\[]*(?:[-+*/^:0-9]|pi|π)", label["rest"].lower())
+    ):
+        raise InputError(f"The headings must be plain numbers, unlike {shorten(label[0])}.")
     quantities = _kinds(labels, roles)
     kinds = list(dict.fromkeys(quantities.values()))
     named = [*mapping, *kinds, *(stem(kind.partition("@")[0]) for kind in kinds)]
@@ -39,15 +48,14 @@ def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tupl
     found = (
         kinds if len(kinds) == 1 else [asked] if asked in kinds else [k for k in kinds if stem(k) == mapping.get(field)]
     )
-    if not field or len(found) != 1:
+    if not field or len(found) != 1 or (found[0] != field and field not in mapping and is_derivative(found[0], roles)):
         cause = "holds several quantities" if len(kinds) > 1 else "names no field"
         advice = f"Choose one, as in --columns {field or roles.fields[0]}={kinds[0] or 'value'}."
         raise ChoiceError(f"The table {cause}: {', '.join(map(shorten, kinds))}.", advice, "quantity", kinds)
     labels = {index: label for index, label in labels.items() if quantities[index] == found[0]}
-    # A heading's number is taken as it stands, so nothing after it may change its meaning.
     units = {re.split(r"[,;)\]]", label["rest"])[0].strip(" ([").lower(): label[0] for label in labels.values()}
     units.pop("", None)
-    if len(units) > 1 or any(re.match(r"[-+*/^:0-9]|pi|π", unit) for unit in units):
+    if len(units) > 1:
         shown = " and ".join(map(shorten, list(units.values())[:2]))
         raise InputError(f"The headings must be plain numbers in one unit, unlike {shown}.")
     return field, labels
@@ -118,6 +126,6 @@ def wide_labels(names: list[str], choices: Choices, roles: Roles) -> Labels:
     labels = {index: label for index, name in enumerate(names) if (label := pattern.fullmatch(name[:200]))}
     all_named = roles.complete([roles.of(name) for index, name in enumerate(names) if index not in labels])
     looks_wide = len(labels) > 1 or any(label["axis"] and index for index, label in labels.items())
-    if names == list(map(str, range(len(names)))) and not choices.orientation:  # pandas's, for a table with no names
+    if is_numbering(names) and not choices.orientation:
         return {}
     return labels if may_be_wide(choices, roles) and looks_wide and not all_named else {}
