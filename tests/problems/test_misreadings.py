@@ -44,6 +44,7 @@ READ = {
     "commas above spaces": ("a.txt", table("# Columns: t (s), x (m), u", "{t} {x} {u}")),
     "tecplot": ("a.dat", table('TITLE = "rod"\nVARIABLES = "t", "x", "u"\nZONE I=6', "{t} {x} {u}")),
     "gnuplot": ("a.dat", table("# 1:t 2:x 3:u", "{t} {x} {u}")),
+    "full-width brackets": ("a.csv", table("x（m）,time （s）,u")),
     "kelvin": ("a.csv", table("x (m),elapsed (s),T (K)")),
     "celsius": ("a.csv", table("x,T [°C],time", "{x},{u},{t}")),
     "an error beside a temperature": ("a.csv", table("x,t,sensor_id,temp,temp err", "{x},{t},7,{u},1")),

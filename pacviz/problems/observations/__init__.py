@@ -82,7 +82,7 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
     missing: Any = ~np.isfinite(raw.rows).all(1)
     causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
-    if (huge := ~missing & (abs(raw.rows) > _LARGEST).any(1)).any():
+    if (huge := ~missing & ((raw.rows > _LARGEST) | (raw.rows < -_LARGEST)).any(1)).any():
         causes.append((huge, "a number too large to be squared", f" The limit is {_LARGEST:g}."))
     if problem:
         for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
@@ -117,7 +117,7 @@ def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, pr
     if bad.any() and not choices.drop_bad_rows:
         advice = "Correct them, or leave them out with --drop-bad-rows."
         raise ChoiceError(" ".join(sentences), advice, "rows", raw.names)
-    rows, field = np.ascontiguousarray(raw.rows[~bad]), roles.only_field
+    rows, field = np.ascontiguousarray(raw.rows[~bad] if bad.any() else raw.rows), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
         raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only column that could be it.")
     left_out, measured = (

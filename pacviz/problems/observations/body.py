@@ -33,6 +33,8 @@ def odd_cell(cells: Floats) -> str:
 def read_body(sheet: Sheet, start: int, cells: Floats) -> Raw:
     """The numbers in `cells`, which has a row for each line from `start`, less the lines that are blank or text."""
     numbers = to_numbers(cells.ravel()).reshape(cells.shape) if cells.dtype == object else cells
+    if np.isfinite(numbers).all():
+        return Raw(numbers, start + 1 + np.arange(len(numbers)))
     kept, skipped = np.ones(len(cells), bool), []
     empty = np.flatnonzero(~np.isfinite(numbers).any(axis=1))
     lines = sheet.text.split("\n") if len(empty) else []

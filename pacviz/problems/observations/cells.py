@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -47,6 +48,10 @@ class Sheet:
     delimiter: str
     comments: dict[int, str]
 
+    @cached_property
+    def height(self) -> int:
+        return self.text.count("\n", 0, -1) + 1
+
     def split(self, line: str) -> list[str]:
         if self.delimiter == " ":
             return [cell.strip('"') for cell in _WORD.findall(line)]
@@ -72,14 +77,14 @@ class Sheet:
 
     def check_size(self, start: int, per_line: int) -> None:
         """Before the cells are parsed, which takes far more memory than the text."""
-        if (self.text.count("\n") + 1 - start) * per_line > MAX_ROWS:
+        if (self.height - start) * per_line > MAX_ROWS:
             body = self.text.split("\n", start)[-1]
             check_limit(per_line * sum(1 for _ in _HAS_DIGIT.finditer(body)))
 
     def cells(self, start: int, width: int, columns: list[int], as_text: bool = False) -> Floats:
         """Those columns, with a row for each line from `start`: floats if all are plainly written, or else text."""
         body, by_spaces = self.text.split("\n", start)[-1], self.delimiter == " "
-        height = body.count("\n", 0, -1) + 1
+        height = max(self.height - start, 1)
         check_limit(height * width, "cells", 10 * MAX_ROWS)
         # A first row of zeros fixes the width, with a spare column for a trailing delimiter.
         content = f"{self.delimiter.join('0' * (width + 1))}\n{body}".encode()
@@ -94,7 +99,7 @@ class Sheet:
                     header=None,
                     dtype=dict.fromkeys(range(width), object) | dict.fromkeys(columns, kind),
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=" " in body,  # it slows the parser
                     keep_default_na=False,
                     na_values=[""],
                     low_memory=False,  # in chunks, a row that is too long can go unnoticed

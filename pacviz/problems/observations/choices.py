@@ -14,7 +14,7 @@ COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 _TIME = "tt|ts|times?|timestamp|seconds|elapsed(?:[ _]time)?"
 _POSITION = "xx|xs|pos|position|distance|location|depth|space"
 _VALUE = "uu|usol|value|temperature|temp|concentration|displacement|measurement|solution"
-_UNIT = r"""["':\s]*(?:[(\[{/\\,].*|\sin \S+)?|[_ ](?:[kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)"""
+_UNIT = r"""["':\s]*(?:[(（\[{/\\,].*|\sin \S+)?|[_ ](?:[kcmuµn]?[ms]|sec|min|h|k|°?c|degc|kelvin|pa)"""
 _TEMPERATURE = re.compile(r"T(?i:[\s(\[{/_,]+(?:in )?(?:k|kelvin|(?:°|deg)? ?[cf]))[)\]}]?")
 Question = Literal["columns", "quantity", "orientation", "sheet", "side", "rows"]
 
@@ -121,7 +121,7 @@ def check_limit(count: int, what: str = "observations", limit: int = MAX_ROWS) -
 
 def stem(name: str) -> str:
     """A name without its unit: "Time (s)", "time [s]", "time / s" and "time_s" are all "Time" or "time"."""
-    return re.split(r"[\s(\[{/\\,_]", name.strip().lstrip("\"'"), maxsplit=1)[0].rstrip("\"':")
+    return re.split(r"[\s(（\[{/\\,_]", name.strip().lstrip("\"'"), maxsplit=1)[0].rstrip("\"':")
 
 
 def first_few(items: Sequence[object], count: int = 8) -> str:

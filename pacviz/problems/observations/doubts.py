@@ -60,15 +60,16 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
 
     space, fields = [name for name in roles.coordinates if name != "t"], ", ".join(roles.fields)
     points = pd.DataFrame(rows[:, : len(roles.coordinates)], columns=roles.coordinates)
-    distinct = {name: len(np.unique(points[name])) for name in points}  # quick, and settles most files
-    if space and "t" in points and all(distinct[name] <= _FEW_SENSORS for name in space):
+    if space and "t" in points and len(points[space][:1000].drop_duplicates()) <= _FEW_SENSORS:
         positions = len(points[space].drop_duplicates())
-        if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and distinct["t"] > positions:
+        if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and points["t"].nunique() > positions:
             return [
                 f"The rows come from only {positions} positions, like sensors' time series. Bounds treat rows as "
                 f"independent draws, which these are not, and say nothing of {fields} between the sensors."
             ]
-    if max(distinct.values()) <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
+    # Points that differ along one slanted line differ, and that settles most files far sooner.
+    slanted = sum(column * np.e**power for power, column in enumerate(rows.T[: len(roles.coordinates)]))
+    if len(np.unique(slanted)) <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
         return ["Most points appear more than once. Copies of a row are not independent draws."]
     return []
 
