@@ -119,6 +119,16 @@ def test_an_unrelated_matrix_counts_as_one_array():
     assert rows_of(read(content, "a.npz", columns="x=2,t=3,u=4")) == ROWS
 
 
+def test_matrices_of_one_length_are_split_beside_other_arrays():
+    content = saved("npz", X=POINTS[:, :2], Y=POINTS[:, 1:], a=np.ones(4), b=np.ones(5))
+    assert rows_of(read(content, "a.npz", columns="x=X:1,t=X:2,u=Y:2")) == ROWS
+
+
+def test_an_example_gives_no_column_to_a_field_that_was_not_measured():
+    with pytest.raises(ChoiceError, match=r"--columns x=1,t=2,u=3\.$"):
+        read(table("pos_a,t,u,rho", "{x},{t},{u},7"), problem=problem_in("xt", ["u", "p"]))
+
+
 def test_a_question_shows_exponents():
     with pytest.raises(ChoiceError, match=r"3 unnamed \(1.50000000e\+00"):
         read(table("", "{x},{t},{u:.18e}"))

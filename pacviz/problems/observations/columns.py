@@ -46,7 +46,8 @@ def _example(names: Sequence[str], starts: Starts, roles: Roles) -> str:
         return roles.example
     named = {roles.of(names[index]): index for index in reversed(free) if names[index] != "T"}
     rest = (index for index in free if index not in map(named.get, roles.all))
-    picks = {role: named[role] if role in named else next(rest, None) for role in roles.all}
+    fields = [role for role in roles.fields if role in named] or roles.fields  # not all need have been measured
+    picks = {role: named[role] if role in named else next(rest, None) for role in (*roles.coordinates, *fields)}
     mark = "#" * any(map(str.isdecimal, names))
     return ",".join(f"{role}={mark}{index + 1}" for role, index in picks.items() if index is not None)
 

@@ -24,7 +24,8 @@ def in_columns(arrays: dict[str, Floats], roles: Roles) -> dict[str, Floats]:
         narrow = len(shape) == 2 and min(shape) <= _MOST_COLUMNS and min(shape) < max(shape)
         on_a_grid = narrow and ((min(shape),) in shapes or shapes.count(shape) >= len(roles.needed))
         # Splitting a matrix that has no part in the data would renumber the arrays after it.
-        aside = narrow and (max(shape),) not in shapes and sum(map(bool, shapes)) > len(roles.needed)
+        alone = narrow and sum(max(shape) in each for each in shapes) == 1
+        aside = alone and sum(map(bool, shapes)) > len(roles.needed)
         return narrow and not (on_a_grid or aside) and roles.of(name) not in roles.fields
 
     found: dict[str, Floats] = {}
