@@ -56,7 +56,8 @@ def test_charts_follow_the_reports_settings_and_hold_arrays():
 def test_a_third_coordinate_gets_a_slider():
     drawn = pacviz.figure(pacviz.certify(ROOT / "examples" / "heat-plate.toml"), "predicted")
     steps = drawn.layout.sliders[0].steps
-    assert [step.args[0][0] for step in steps] == [frame.name for frame in drawn.frames]
+    first, last = (np.array(step.args[0]["z"][0]) for step in (steps[0], steps[-1]))
+    assert not drawn.frames and np.array_equal(first, drawn.data[0].z) and last.max() < first.max()
     assert steps[0].label == "t = 0"
 
 

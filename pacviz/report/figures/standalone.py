@@ -29,20 +29,22 @@ def _unpacked(value: Any) -> Any:
     return _TEXT_COLOUR if isinstance(value, str) and value == INK else value
 
 
-def _slider(problem: Problem, count: int) -> Spec:
-    """Frames run along the last coordinate."""
+def _slider(problem: Problem, data: list[Spec], frames: list[Spec]) -> Spec:
+    """Along the last coordinate. Plotly's own frames would play on opening, and a heatmap is blank while they do."""
     axis = len(problem.coordinates) - 1
-    at_once = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
-    steps = [
-        {"label": place_text(problem, axis, at), "method": "animate", "args": [[str(index)], at_once]}
-        for index, at in enumerate(np.linspace(*problem.box[axis], count).tolist())
-    ]
+    steps = []
+    for frame, at in zip(frames, np.linspace(*problem.box[axis], len(frames)).tolist(), strict=True):
+        traces = [first | changes for first, changes in zip(data, frame["data"], strict=False)]
+        keys = [key for key in ("x", "y", "z", "opacity") if any(key in changes for changes in frame["data"])]
+        moved = {key: [trace.get(key) for trace in traces] for key in keys}
+        label = place_text(problem, axis, at)
+        steps.append({"label": label, "method": "restyle", "args": [moved, list(range(len(traces)))]})
     return {"steps": steps, "pad": {"t": 40}}
 
 
 def as_plotly(figure: Figure, problem: Problem) -> go.Figure:
     content = _unpacked(figure)
-    layout, frames = content["layout"], content.get("frames", [])
+    layout, frames = content["layout"], content.pop("frames", [])
     title = html.escape(layout["meta"]["title"], quote=False)
     layout["title"] = {
         "text": title,
@@ -55,8 +57,6 @@ def as_plotly(figure: Figure, problem: Problem) -> go.Figure:
     layout["title"]["subtitle"] = {"text": "<br>".join(html.escape(line, quote=False) for line in key)}
     layout["template"], layout["margin"]["t"] = "plotly_white", _ROOM_FOR_TITLE
     layout["height"] += _ROOM_FOR_TITLE + (_ROOM_FOR_SLIDER if frames else 0)
-    for index, frame in enumerate(frames):
-        frame["name"] = str(index)
     if frames:
-        layout["sliders"] = [_slider(problem, len(frames))]
+        layout["sliders"] = [_slider(problem, content["data"], frames)]
     return go.Figure(content)
