@@ -2,9 +2,10 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.certificate.slack import climbable
 from pacviz.common.errors import MissingError
 from pacviz.report import wording
-from pacviz.report.figures import bounds
+from pacviz.report.figures import bounds, slack
 
 ui.open_page()
 view, pinned = ui.current_view(), ui.pinned()
@@ -57,4 +58,9 @@ if fold := ui.details("The gap enlarged, and the prior beside the posterior", "m
             ui.chart(bounds.prior_and_posterior(certificate), reading, "trained")
         else:
             ui.text("This bound is on the network as it was trained, so there is no posterior, and no KL to pay.")
+if (climbs := climbable(certificate)) and (fold := ui.details("Where the paper's bounds get their slack", "slack")):
+    for result, column in zip(climbs, fold.columns(len(climbs), gap="medium"), strict=True):
+        ui.chart(*slack.ladder(result), f"slack-{result.bound.name}", place=column)
+    with fold:
+        ui.note(slack.HOW_TO_READ)
 ui.caveats(certificate)

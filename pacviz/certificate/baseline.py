@@ -30,8 +30,14 @@ def _quoted(result: Result, style: str) -> str:
 def sentence(found: Comparison, style: str = "page") -> str:
     baseline, lower, rest = found
     opening = f"The baseline, {_quoted(baseline, style)}, is on one network with no weight noise."
+    nearest = (lower or rest)[0]
+    if (nearest if lower else baseline).why_nothing:
+        side = "lower" if lower else "higher"
+        return f"{opening} {_quoted(nearest, style)} is {side}, but a bound that says nothing beats none."
+    if fmt.bound(nearest.value) == fmt.bound(baseline.value):
+        return f"{opening} The lowest PAC-Bayes bound, {_quoted(nearest, style)}, ties with it."
     if not lower:
-        return f"{opening} It beats every PAC-Bayes bound here; the nearest is {_quoted(rest[0], style)}."
+        return f"{opening} It beats every PAC-Bayes bound here; the nearest is {_quoted(nearest, style)}."
     best, more = lower[0], len(lower) - 1
     beaten = f"{opening} {_quoted(best, style)} {f'and {more} more beat' if more else 'beats'} it"
     if baseline.evidence.fit and best.kl < baseline.kl:

@@ -15,6 +15,7 @@ from pacviz.certificate.result import Result
 from pacviz.common.model import Floats
 from pacviz.records.histogram import Histogram
 
+_ORACLE = "It is what δ and KL would cost if each loss's {} were known (the paper's Eq. {})."
 _RATES = np.geomspace(1e-2, 1e3, 201)  # times the λ that is best for a Gaussian loss
 
 
@@ -53,9 +54,9 @@ def variance_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> 
 def _oracle(result: Result, s: gaps.Statistics) -> Step:
     evidence, known = result.evidence, result.evidence.calibration.losses
     if result.bound is SOBOLEV:
-        name, about, gap, summaries = "Measured tails", "Eq. 6, with each loss's tails known", cumulant_gap, result.test
+        name, about, gap, summaries = "Measured tails", _ORACLE.format("tails", 6), cumulant_gap, result.test
     else:
-        name, about, gap = "Measured variance", "Eq. 5, with each loss's variance known", variance_gap
+        name, about, gap = "Measured variance", _ORACLE.format("variance", 5), variance_gap
         summaries = [known.get(loss) or known[evidence.stand_in] for loss in evidence.rows]  # under the prior
     samples = [(summaries[i].histogram, evidence.caps[i]) for i in evidence.sampled]
     return Step(name, about, result.empirical_risk + gap(s, samples), estimate=True)
@@ -68,12 +69,17 @@ def climb(result: Result) -> list[Step]:
     formula = gaps.sobolev_gap if result.bound is SOBOLEV else gaps.poincare_gap
     unclipped, whole = (risk + float(formula(each).size[0]) for each in (replace(s, threshold=0 * s.m), s))
     steps = [
-        Step("Test risk", "the risk on fresh points", result.test_risk),
-        Step("Empirical risk", "the risk on the sample", risk),
+        Step("Test risk", "On fresh points.", result.test_risk),
+        Step("Empirical risk", "On the sample.", risk),
         _oracle(result, s),
-        Step(f"{result.bound.label} constant", "using gradients and a constant", unclipped, estimate=True),
-        Step("Threshold", "bounding the gradients beyond the sample", whole, estimate=True),
-        Step("Unequal samples", "giving each loss only the points that it has", result.value),
+        Step(
+            f"{result.bound.label} constant",
+            "Gradients, times a worst-case constant, stand in for the spread.",
+            unclipped,
+            estimate=True,
+        ),
+        Step("Threshold", "The sample may have missed steep places, up to the threshold L.", whole, estimate=True),
+        Step("Unequal samples", "Each loss gets only the points that it really has.", result.value),
     ]
     return [*steps[:4], steps[4]._replace(level=result.value, estimate=False)] if gaps.equal_sizes(actual) else steps
 

@@ -10,11 +10,12 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.families import families
 from pacviz.certificate.records import Records
+from pacviz.certificate.slack import climbable
 from pacviz.certificate.whatif import Knob, steps_of, what_if
 from pacviz.common.errors import InputError, unknown
 from pacviz.records.statistics import Probes
 from pacviz.report import wording
-from pacviz.report.figures import bounds, coefficients, comparators, probes, solution
+from pacviz.report.figures import bounds, coefficients, comparators, probes, slack, solution
 from pacviz.report.figures.fields import Fields
 from pacviz.report.figures.style import Figure
 
@@ -77,8 +78,13 @@ def _overview(subject: Subject) -> Figure:
 
 def _posterior(subject: Subject) -> Figure:
     if not (headline := subject.certificate.headline).noisy:
-        raise InputError(f"The headline, {headline.bound.name}, has no posterior to compare with the prior.")
+        raise InputError(f"The headline, {headline.bound.name}, has no posterior. Certify with bound='capped' for one.")
     return bounds.prior_and_posterior(subject.certificate)
+
+
+def _slack(place: int, subject: Subject) -> Figure:
+    subject.require_gradients()
+    return slack.ladder(climbable(subject.certificate)[place]).figure
 
 
 def _what_if(knob: Knob, subject: Subject) -> Figure:
@@ -129,6 +135,8 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "parts": lambda subject: bounds.decomposition(subject.certificate),
     "gap": lambda subject: bounds.gap_shares(subject.certificate),
     "posterior": _posterior,
+    "sobolev_slack": partial(_slack, 0),
+    "poincare_slack": partial(_slack, 1),
     **{knob: partial(_what_if, knob) for knob in _KNOBS},
     **{name: partial(_picture, name) for name in _PICTURES},
     "coefficients": partial(_coefficients, False),

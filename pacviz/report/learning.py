@@ -109,7 +109,8 @@ def pictured(certificate: Certificate) -> str:
         at = _values(zip(problem.unknowns, fit.posterior.mode, strict=True))
         return f"the network without weight noise at {at}, which the posterior favours most"
     fitted = [(name, each.estimate) for name, each in certificate.coefficients.items()]
-    return "the centre of the posterior as it was trained" + (f", with {_values(fitted)}" if fitted else "")
+    centre = "the centre of the posterior" if certificate.posterior.objective else "the network"
+    return f"{centre} as it was trained" + (f", with {_values(fitted)}" if fitted else "")
 
 
 def beforehand(certificate: Certificate) -> str:

@@ -87,7 +87,7 @@ def _bounds(runs: Runs, number: int) -> Table:
         rows.append(cells + [f"{_published(row[column])} / {figure}" for column, figure in both])
     pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
     return Table(
-        ["", "Bound", "U(ρ), published", "U(ρ), ours", *([] if number == 3 else ["Ours, as printed"]), *pairs],
+        ["", "Bound", "U(ρ), published", "U(ρ), ours", *([] if number == 3 else ["Ours, spending 2δ"]), *pairs],
         rows,
         words={1},
     )
@@ -170,7 +170,7 @@ def differences(runs: Runs) -> list[str]:
         "The paper's rule depends on its grid, so Table 2 does not match even "
         "under that rule. We also keep C_S at least C_P, as its definition implies.",
         "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
-        "spends 2δ. Ours halves both. The column 'as printed' uses the paper's split, and is not a bound at δ.",
+        "spends 2δ. Ours halves both. The column 'spending 2δ' uses the paper's split, and is not a bound at δ.",
         "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
         "observations. The result then depends on how well two unrelated losses happen to match. "
         "Our thresholds for them are "

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from pacviz.certificate import choices
+from pacviz.common import escaping
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.runs.runfile import Run
@@ -74,6 +75,8 @@ def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None
     if button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch"):
         job.cancel()
         st.rerun()
+    if progress.device:
+        st.caption(escaping.markdown(f"Working on {progress.device.rstrip('.')}."))
     if charts:
         _charts(job)
 

@@ -98,7 +98,7 @@ def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
         for role in (*problem.coordinates, *problem.fields) if labels else ():
             label, key = f"Column of {escaping.markdown(role)}", f"column-{role}-{tag}"
             if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="by its name"):
-                mapping[role] = column.partition(".")[0]
+                mapping[role] = f"#{column.partition('.')[0]}"
     if "orientation" in questions:
         meanings = {
             order: f"Each row is one {order[0]}" if len(order) == 2 else f"Its axes are {', '.join(order)}"

@@ -122,6 +122,18 @@ def test_the_baseline_says_where_it_wins_and_where_it_does_not():
 
 
 @pytest.mark.parametrize(
+    ("problem", "options", "verdict"),
+    [
+        ("wave", {"preset": "paper"}, "beats none"),
+        ("growth", {"m_d": 2}, "beats none"),
+        ("drift", {"m_d": 30_000}, "ties"),
+    ],
+)
+def test_no_win_is_claimed_for_a_tie_or_for_a_bound_that_says_nothing(problem, options, verdict):
+    assert verdict in pacviz.certify(problem, **options)["baseline"]["sentence"]
+
+
+@pytest.mark.parametrize(
     ("problem", "preset", "settings"), [("convection", "fast", {"cap": 1e-6}), ("wave", "paper", {"sigma": 0.01})]
 )
 def test_the_solution_error_bound_is_not_stated_where_a_residual_passes_its_cap(problem, preset, settings, capsys):

@@ -6,7 +6,9 @@ import pytest
 from scipy import optimize
 
 from pacviz.certificate import build, slack
+from pacviz.common import formatting as fmt
 from pacviz.records.histogram import Histogram, pack
+from pacviz.report.figures.slack import ladder
 from pacviz.settings import Settings
 from tests.conftest import bundled
 
@@ -57,3 +59,11 @@ def test_the_step_before_unequal_samples_is_the_bound_with_equal_ones():
         s = result.evidence.statistics
         equal = result.bound.evaluate(replace(s, m=np.full(s.count, 30_000.0)))[0]
         assert slack.climb(result)[-2].level == pytest.approx(float(equal), rel=1e-12, abs=0)
+
+
+def test_the_chart_ends_on_the_flagged_bound_and_names_its_costliest_step():
+    sobolev, poincare = results("growth")
+    assert "“Unequal samples”" in ladder(sobolev).reading
+    figure, reading = ladder(poincare)
+    assert figure["layout"]["yaxis2"]["ticktext"][-1] == f"<b>{poincare.flags.signed(fmt.bound(poincare.value))}</b>"
+    assert "∅ says nothing" in reading

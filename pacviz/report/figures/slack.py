@@ -5,16 +5,22 @@ from itertools import pairwise
 
 from pacviz.certificate.result import Result
 from pacviz.certificate.slack import Step, climb
+from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Chart, Spec, axis, bound_colour, dots, figure, room_for
+
+HOW_TO_READ = (
+    "Each coloured row assumes less than the one above. Rings and ≈ mark estimates: only the last row is a bound. "
+    "Until that row, every loss is given as many points as the largest has."
+)
 
 
 def _reading(steps: list[Step]) -> str:
     if not math.isfinite(steps[-1].level):
         return "The bound is too large for a number, so some steps are not drawn."
     rise, step = max((fmt.divide(after.level, before.level), after) for before, after in pairwise(steps[1:]))
-    return f"Of the steps beyond the empirical risk, the steepest is {step.about}: {fmt.ratio(rise)} the row above."
+    return f"The costliest step is “{step.name}”, at {fmt.ratio(rise)} the row above. {step.about}"
 
 
 def ladder(result: Result) -> Chart:
@@ -51,5 +57,5 @@ def ladder(result: Result) -> Chart:
             shapes=[*bars, room_for("x", max(drawn) * max(max(drawn) / min(drawn), 1.02) ** 0.05)],
             yaxis2=column(numbers, overlaying="y", side="right", anchor="free", position=1),
         ),
-        _reading(steps),
+        f"{_reading(steps)} {flags.key([result.flags])}".rstrip(),
     )
