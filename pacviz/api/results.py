@@ -70,6 +70,7 @@ def figure(
     """A chart of the app, at the report's settings, as a Plotly figure. What it lacks is measured first.
 
     Of the bounds: overview, parts, gap, posterior; and against one setting: delta, sigma, m_d, threshold_factor.
+    Of the climb from the test risk to a bound: sobolev_slack, poincare_slack.
     Of the solution, for one `field`: predicted, exact, error, spread, slice, phase; and for one `loss`: residual.
     Of unknown coefficients: fan, learning; and for one `coefficient`, or both of two: coefficients, estimate.
     Of the losses: training, histograms, gradients; and for one `loss`: poincare, sobolev, threshold, cumulants.
