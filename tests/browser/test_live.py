@@ -241,13 +241,20 @@ def test_a_move_made_while_another_page_loads_is_kept(page, shared_server):
 
 
 def test_a_click_while_the_app_loads_leaves_no_owners_key_in_the_history(page, shared_server):
-    waiting = []
-    page.route_web_socket("**/stream", lambda socket: waiting.append(socket))
+    held, clicked = [], []
+
+    def hold_the_replies(socket):  # not the connection: what the page sends before it is made would be lost
+        socket.connect_to_server().on_message(
+            lambda reply: socket.send(reply) if clicked else held.append((socket, reply))
+        )
+
+    page.route_web_socket("**/stream", hold_the_replies)
     page.goto(f"{shared_server.url}/glossary?owner=a-key")
     before = steps_back(page)
     page.mouse.click(600, 400)
-    while not waiting:
-        page.wait_for_timeout(20)
-    waiting[0].connect_to_server()
+    while held:
+        socket, reply = held.pop(0)
+        socket.send(reply)
+    clicked.append(True)
     expect(page).not_to_have_url(re.compile("owner"))
     assert steps_back(page) == before
