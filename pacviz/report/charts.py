@@ -10,7 +10,6 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.families import families
 from pacviz.certificate.records import Records
-from pacviz.certificate.slack import climbable
 from pacviz.certificate.whatif import Knob, steps_of, what_if
 from pacviz.common.errors import InputError, unknown
 from pacviz.records.statistics import Probes
@@ -82,9 +81,9 @@ def _posterior(subject: Subject) -> Figure:
     return bounds.prior_and_posterior(subject.certificate)
 
 
-def _slack(place: int, subject: Subject) -> Figure:
+def _slack(bound: str, subject: Subject) -> Figure:
     subject.require_gradients()
-    return slack.ladder(climbable(subject.certificate)[place]).figure
+    return slack.ladder(subject.certificate.results[bound]).figure
 
 
 def _what_if(knob: Knob, subject: Subject) -> Figure:
@@ -135,8 +134,8 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "parts": lambda subject: bounds.decomposition(subject.certificate),
     "gap": lambda subject: bounds.gap_shares(subject.certificate),
     "posterior": _posterior,
-    "sobolev_slack": partial(_slack, 0),
-    "poincare_slack": partial(_slack, 1),
+    "sobolev_slack": partial(_slack, "sobolev"),
+    "poincare_slack": partial(_slack, "poincare"),
     **{knob: partial(_what_if, knob) for knob in _KNOBS},
     **{name: partial(_picture, name) for name in _PICTURES},
     "coefficients": partial(_coefficients, False),

@@ -57,7 +57,7 @@ class Executor:
     def _compute(self, request: Request[R]) -> R:
         if not (listener := self._listener):
             raise MissingError(type(request).__name__)
-        require_torch()
+        placement = self._placed()
         from pacviz.stages.bench import Bench
         from pacviz.stages.compute import compute
 
@@ -70,7 +70,7 @@ class Executor:
         with cache.lock(request.key):
             if finished_meanwhile := cache.get(request.key, request.makes):
                 return finished_meanwhile
-            record = self._placed().run(work)
+            record = placement.run(work)
             cache.put(request.key, record)
             if cache.path(request.key) not in cache.disk.unsaved:
                 cache.discard(paused)

@@ -59,8 +59,9 @@ def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:
 
     if suffix in (".xls", ".ods", ".npy", ".pkl", ".pickle", ".h5", ".json", ".parquet"):
         raise InputError(f"{suffix} files are not read. Save it as one of: {', '.join(SUFFIXES)}.")
-    for signature in filter(content.startswith, _FOREIGN):
-        raise InputError(f"This file is {_FOREIGN[signature]}.")
+    for signature, cause in _FOREIGN.items():
+        if content.startswith(signature):
+            raise InputError(f"This file is {cause}.")
     if suffix not in (".xlsx", ".xlsm", ".mat", ".npz"):
         return tables.read_table(cells.from_text(decode(content)), choices, roles)
     try:
@@ -120,10 +121,8 @@ def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, pr
     rows, field = np.ascontiguousarray(raw.rows[~bad] if bad.any() else raw.rows), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):
         raw.warnings.append(f"{field} was taken from {shorten(raw.columns[field])}, the only column that could be it.")
-    left_out, measured = (
-        (f"Left out: {sentence}" for sentence in sentences),
-        list(raw.columns)[len(roles.coordinates) :],
-    )
+    left_out = [f"Left out: {sentence}" for sentence in sentences]
+    measured = list(raw.columns)[len(roles.coordinates) :]
     warnings = [*raw.warnings, *left_out, *doubts(rows, measured, roles)]
     return Reading(name, rows, raw.layout, raw.columns, raw.names, warnings)
 

@@ -1,7 +1,7 @@
 """What headings stand for, and what a user says to settle an ambiguous file."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -49,16 +49,13 @@ class Roles:
         space = [name for name in coordinates if name != "t"]
         self.only_field = fields[0] if len(fields) == 1 else ""
         self.needed = (*coordinates, self.only_field or "a field")  # the least that a row holds
-        self.example = self.by_number(range(1, len(self.all) + 1))
+        self.example = ",".join(f"{role}={place}" for place, role in enumerate(self.all, start=1))
         only_position = space[0] if len(space) == 1 else ""
         synonyms = {"t": _TIME, only_position: _POSITION, self.only_field: _VALUE}
         # Every role's own name is tried first, so that a field called T is not taken for time.
         spellings = [(role, re.escape(role)) for role in self.all]
         spellings += [(role, f"(?i:{re.escape(role)}|{synonyms.get(role, role)})") for role in self.all]
         self._patterns = [(role, re.compile(rf"""["']*{name}(?i:{_UNIT})""")) for role, name in spellings]
-
-    def by_number(self, places: Iterable[object]) -> str:
-        return ",".join(f"{role}={place}" for role, place in zip(self.all, places, strict=False))
 
     def of(self, heading: str) -> str | None:
         """Only a unit may follow a known name: temp_K is a temperature, while temp_error and u_x are not."""

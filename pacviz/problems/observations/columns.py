@@ -15,7 +15,7 @@ _BOOKKEEPING = r"(?:.*[\s_.])?(?:err(?:or)?|resid(?:ual)?|std|uncertainty|id)\b.
 # These may be the field where they stand alone, but not beside a temperature or a value.
 _ASIDE = re.compile("sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE)
 _QUANTITY = re.compile("variable|quantity|field|species|component", re.IGNORECASE)
-Starts = Sequence[Sequence[str]]  # each column's first numbers, as they are written. None for a column of text
+Starts = Sequence[Sequence[str]]  # each column's first numbers, as they are written. A column of text has none
 
 
 def counts(values: Sequence[float]) -> bool:
@@ -76,8 +76,8 @@ def _numbered(wanted: str, names: Sequence[str]) -> int | None:
 def _as_told(names: Sequence[str], starts: Starts, mapping: dict[str, str], roles: Roles) -> dict[str, int]:
     """Bare numbers are names if each is one, and else places, as #2 always is."""
     told = {role: wanted for role, wanted in mapping.items() if role in roles.all}
-    are_names = all(wanted in names for wanted in told.values() if wanted.isdecimal())
     numbers = [wanted for wanted in told.values() if wanted.isdecimal()]
+    are_names = all(number in names for number in numbers)
     if numbers and are_names and is_numbering(names) and names[0] == "0" and "0" not in numbers:
         cause = (
             f"The headings count from 0, so {numbers[0]} may be a heading or a place. Write #1 for the first column."

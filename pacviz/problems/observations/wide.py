@@ -36,10 +36,9 @@ def _kinds(labels: Labels, roles: Roles) -> dict[int, str]:
 def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tuple[str, Labels]:
     """The field that a wide table gives, and its columns."""
     # A heading's number is taken as it stands, so nothing after it may change its meaning.
-    for label in (
-        label for label in labels.values() if re.match(r"[\s(\[]*(?:[-+*/^:0-9]|pi|π)", label["rest"].lower())
-    ):
-        raise InputError(f"The headings must be plain numbers, unlike {shorten(label[0])}.")
+    for label in labels.values():
+        if re.match(r"[\s(\[]*(?:[-+*/^:0-9]|pi|π)", label["rest"].lower()):
+            raise InputError(f"The headings must be plain numbers, unlike {shorten(label[0])}.")
     quantities = _kinds(labels, roles)
     kinds = list(dict.fromkeys(quantities.values()))
     named = [*mapping, *kinds, *(stem(kind.partition("@")[0]) for kind in kinds)]
@@ -96,8 +95,8 @@ def read_wide(
         meanings = "times or positions" if "t" in roles.coordinates else " or ".join(roles.coordinates)
         raise ChoiceError.orientation(f"The table does not say whether its columns are {meanings}.", options)
     down, along = tuple(choices.orientation or stated[0])
-    # The headings are parsed as the body's first row, so that the two share one decimal mark.
     sheet.check_size(start, len(headings))
+    # The headings are parsed as the body's first row, so that the two share one decimal mark.
     cells = sheet.cells(start, len(names), [side, *headings], as_text=True)
     raw = read_body(sheet, start - 1, np.vstack([np.array(["0", *headings.values()], object), cells]))
     top, sides, values = raw.rows[0, 1:], raw.rows[1:, 0], raw.rows[1:, 1:]

@@ -85,11 +85,10 @@ def _yardsticks(certificate: Certificate, rows: dict[str, int], low: float, high
 
 
 def _column(certificate: Certificate, rows: dict[str, int], cells: list[str], **place: object) -> Spec:
-    """A cell for each bound. As an axis it gets the room that its text needs, which a label on a dot does not."""
+    """A cell for each bound, with the headline's in bold."""
     pairs = zip(certificate.results.values(), cells, strict=True)
     ticks = [f"<b>{cell}</b>" if result is certificate.headline else cell for result, cell in pairs]
-    look = {"range": [max(rows.values()) + 0.7, -0.5], "showgrid": False, "fixedrange": True, "ticklabelstandoff": 6}
-    return axis("", tickvals=list(rows.values()), ticktext=ticks) | look | place
+    return style.column(ticks, rows.values(), max(rows.values()) + 0.7, 6, **place)
 
 
 def overview(certificate: Certificate, pinned: Certificate | None = None) -> Figure:

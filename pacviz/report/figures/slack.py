@@ -1,6 +1,7 @@
 """The climb from the test risk to a bound."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 from pacviz.certificate.result import Result
@@ -8,7 +9,7 @@ from pacviz.certificate.slack import Step, climb
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Chart, Spec, axis, bound_colour, dots, figure, room_for
+from pacviz.report.figures.style import Chart, axis, bound_colour, dots, figure, room_for
 
 HOW_TO_READ = (
     "Each coloured row assumes less than the one above. Rings and ≈ mark estimates: only the last row is a bound. "
@@ -40,11 +41,7 @@ def ladder(result: Result) -> Chart:
         for row, (start, end) in enumerate(pairwise(levels), start=1)
         if start in drawn and end in drawn
     ]
-
-    def column(cells: list[str], **place: object) -> Spec:
-        look = {"range": [len(steps) - 0.5, -0.5], "showgrid": False, "fixedrange": True, "ticklabelstandoff": 8}
-        return axis("", tickvals=list(range(len(steps))), ticktext=cells) | look | place
-
+    column = partial(style.column, rows=range(len(steps)), bottom=len(steps) - 0.5, standoff=8)
     numbers = [f"{'≈ ' * step.estimate}{fmt.number(step.level)}" for step in steps[:-1]]
     numbers.append(f"<b>{result.flags.signed(fmt.bound(result.value))}</b>")
     return Chart(

@@ -95,6 +95,12 @@ def axis(title: str, *, log: bool = False, **extra: Any) -> Spec:
     return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **scale, **extra}
 
 
+def column(cells: list[str], rows: Iterable[int], bottom: float, standoff: int, **place: object) -> Spec:
+    """A cell of text for each row. As an axis it gets the room that its text needs, which a label on a dot does not."""
+    look = {"range": [bottom, -0.5], "showgrid": False, "fixedrange": True, "ticklabelstandoff": standoff}
+    return axis("", tickvals=list(rows), ticktext=cells) | look | place
+
+
 def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: str = "dot", side: str = "end") -> Spec:
     """A line across the plot where axis `along` ("x" or "y") has the value `at`."""
     across = "y" if along == "x" else "x"
