@@ -16,6 +16,7 @@ from pacviz.common.model import Floats
 from pacviz.experiments.recipes import Architecture
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import JetPlan, activate, pull_back, shifted
+from pacviz.networks.products import product
 from pacviz.problems.expressions import Site, locate
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
@@ -112,7 +113,7 @@ class Network:
         layers = self.layers(weights)
         jet = jet.expand(len(weights), *jet.shape[1:])
         for depth, (matrix, bias) in enumerate(layers, start=1):
-            output = torch.bmm(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
+            output = product(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
             output[:, 0].add_(bias[:, None, None])
             if noise:
                 output += noise.through(jet, matrix.shape[-1])
@@ -129,13 +130,13 @@ class Network:
         for depth, (matrix, _) in reversed(list(enumerate(self.layers(weights)))):
             yield tape.inputs[depth], adjoint
             if depth:
-                before = torch.bmm(adjoint.flatten(1, 3), matrix.mT).unflatten(1, adjoint.shape[1:4])
+                before = product(adjoint.flatten(1, 3), matrix.mT).unflatten(1, adjoint.shape[1:4])
                 adjoint = pull_back(plan, tape.slopes[depth - 1], before)
 
     def accumulate(self, backward: Iterator[tuple[Tensor, Tensor]], gradient: Tensor) -> None:
         """Add a backward pass's weight gradient, summed over points, to `gradient`."""
         for (of_matrix, of_bias), (inputs, adjoint) in zip(self.layers(gradient)[::-1], backward, strict=True):
-            of_matrix.baddbmm_(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
+            of_matrix += product(inputs.flatten(1, 3).mT, adjoint.flatten(1, 3))
             of_bias += adjoint[:, 0].flatten(1, 2).sum(1)
 
     def differentiable(self, weights: Tensor, plan: JetPlan, jet: Tensor) -> Tensor:
