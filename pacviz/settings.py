@@ -13,6 +13,7 @@ M_D_STEPS = (2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1_000, 2_000, 3_000, 5
 DELTA_STEPS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 FACTOR_STEPS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 CAP_STEPS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+EVEN_SHARE, SHARE_STEPS = 0.5, (0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 0.99)
 
 
 def _or_unset(check: BeforeValidator, *words: str) -> BeforeValidator:
@@ -32,6 +33,9 @@ _m_d = number("m_d", "a whole number, at least 2", lambda value: value >= 2, who
 _cap = number("cap", 'a multiple from 1e-6 to 1e6, or "paper"', lambda value: 1e-6 <= value <= 1e6)
 _prior_labels = number("prior_labels", "a share, at least 0 and below 1", lambda value: 0 <= value < 1)
 Delta = Annotated[float, number("delta (δ)", "strictly between 0 and 1", lambda value: 1e-300 < value < 1)]
+PhysicsShare = Annotated[
+    float, number("physics_share", "from 1e-6 to 0.999999", lambda value: 1e-6 <= value <= 0.999999)
+]
 _Factor = Annotated[float, number("threshold_factor", "from 1e-6 to 1e6", lambda value: 1e-6 <= value <= 1e6)]
 _Threshold = Annotated[float, number("A threshold", "from 1e-100 to 1e100", lambda value: 1e-100 <= value <= 1e100)]
 _Points = Annotated[int, Field(ge=100, le=1_000_000)]
@@ -50,6 +54,7 @@ class Settings(Model):
     threshold_factor: _Factor = 1.0
     thresholds: dict[str, _Threshold] = {}  # by hand, in place of the rule
     constants: Annotated[str, one_of("source of constants", ("calibrated", "borrowed"))] = "calibrated"
+    physics_share: PhysicsShare = EVEN_SHARE  # of δ, in the pooled bound. The data loss has the rest
     optimised: "Settings | None" = None  # use the posterior trained for these, not the default one
     fresh: bool = False  # freeze the settings and draw a posterior split that nobody has seen
 
@@ -76,7 +81,10 @@ class Settings(Model):
     def identity(self) -> dict[str, Any]:
         """What a posterior's training reads. Fresh splits are seeded from this, so it never changes."""
         names = ("delta", "sigma", "m_d", "cap", "threshold_rule", "threshold_factor", "borrowed")
-        return {name: getattr(self, name) for name in names} | {"thresholds": sorted(self.thresholds.items())}
+        found = {name: getattr(self, name) for name in names} | {"thresholds": sorted(self.thresholds.items())}
+        if self.physics_share != EVEN_SHARE:  # or one fresh split would serve every share
+            found["physics_share"] = self.physics_share
+        return found
 
 
 class Sizes(Model):

@@ -1,11 +1,11 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.bounds.gradient import POINCARE, POOLED, SOBOLEV
 from pacviz.certificate.slack import climbable
 from pacviz.common.errors import MissingError
 from pacviz.report import wording
-from pacviz.report.figures import bounds, slack
+from pacviz.report.figures import bounds, pooling, slack
 
 ui.open_page()
 view, pinned = ui.current_view(), ui.pinned()
@@ -48,6 +48,8 @@ st.caption(
     f"{wording.symbols(certificate)} The Glossary has the rest. Bounds are rounded up, so digits may not add up."
 )
 ui.standing(certificate)
+if certificate.headline.bound is POOLED or wording.uneven_split(certificate):
+    ui.chart(*pooling.split(certificate), "split")
 if fold := ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True):
     left, right = fold.columns(2, gap="medium")
     reading = "Parts under one square root are shown as shares of its square."
@@ -63,4 +65,5 @@ if (climbs := climbable(certificate)) and (fold := ui.details("Where the paper's
         ui.chart(*slack.ladder(result), f"slack-{result.bound.name}", place=column)
     with fold:
         ui.note(slack.HOW_TO_READ)
+ui.sample_weighted(certificate)
 ui.caveats(certificate)

@@ -7,7 +7,11 @@ TERMS = [
     ("Field", "A function that the network learns, such as u. A system has several."),
     ("Residual", "An equation's left side minus its right side, with the network in place of the fields."),
     ("Loss ℓ", "A residual squared, at one point. The loss d is (network − observation)². There are N losses."),
-    ("Risk R", "A loss averaged over its whole region. The bounds are on the sum of the risks."),
+    ("Risk R", "A loss averaged over its whole region. The bounds are on the plain sum of the risks."),
+    (
+        "Sample-weighted risk",
+        "Σ (m/M) R, in which a loss with few points counts little. It is named wherever it is meant.",
+    ),
     ("Empirical risk R̂", "The same average over the m points of the posterior split. M is the sum of the m."),
     ("Test risk", "The same average over points kept aside. It shows how tight a bound is, and never enters one."),
     ("Gap", "What a bound adds to the empirical risk."),

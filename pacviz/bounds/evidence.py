@@ -104,6 +104,12 @@ class Evidence:
         return [i for i, name in enumerate(self.rows) if name in self.at_points]
 
     @cached_property
+    def sample_weights(self) -> Floats:
+        """m/M, as in the paper's Eq. 4. A condition at one point has no sample, and so no weight."""
+        m = np.where([name in self.at_points for name in self.rows], 0, self.sample.m)
+        return m / m.sum()
+
+    @cached_property
     def caps(self) -> Floats:
         return caps_and_mean_squares(self.calibration, self.settings.cap)[0][list(self.rows.values())]
 
@@ -131,4 +137,5 @@ class Evidence:
             threshold=self.constants.threshold,
             is_data=np.array([name == DATA for name in self.rows], dtype=float),
             chi_correction=np.array([self.chi_correction]),
+            physics_share=np.array([self.settings.physics_share]),
         )

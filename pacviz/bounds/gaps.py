@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 from array_api_compat import array_namespace
 
+from pacviz.settings import EVEN_SHARE
+
 Array = Any
 EPSILON = 0.1  # the share of the sample that `sharp_sobolev` gives up to avoid the ln M term
+_OF_ALL_LOSSES = ("delta", "kl", "chi_correction", "physics_share")
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that a bound needs. `delta`, `kl` and `chi_correction` have a last axis of length 1."""
+    """All that a bound needs. Those that are not by loss have a last axis of length 1."""
 
     delta: Array
     kl: Array
@@ -32,6 +35,7 @@ class Statistics:
     is_data: Array  # 1 for the loss `d`, else 0
     # ½ ln D − KL, where D = χ² + 1. It is 0 for Gaussians, so only a posterior over unknowns adds to it.
     chi_correction: Array = field(default_factory=lambda: np.zeros(1))
+    physics_share: Array = field(default_factory=lambda: np.full(1, EVEN_SHARE))  # of δ, in the pooled bound
 
     def map(self, function: Callable[[Array], Array]) -> "Statistics":
         return Statistics(*(function(getattr(self, each.name)) for each in fields(self)))
@@ -39,7 +43,7 @@ class Statistics:
     def of_losses(self, indices: list[int]) -> "Statistics":
         if len(indices) == self.count:
             return self
-        by_loss = (each.name for each in fields(self) if each.name not in ("delta", "kl", "chi_correction"))
+        by_loss = (each.name for each in fields(self) if each.name not in _OF_ALL_LOSSES)
         return replace(self, **{name: getattr(self, name)[..., indices] for name in by_loss})
 
     def sharing_delta(self, ways: int) -> "Statistics":
@@ -127,8 +131,12 @@ def each_alone(formula: GapFormula, s: Statistics) -> Gap:
     return Gap(total(alone.size[..., 0]), alone.gradient[..., 0], alone.threshold[..., 0])
 
 
-def union_gap(formula: GapFormula, s: Statistics) -> Gap:
-    return each_alone(formula, s.sharing_delta(s.count))
+def union_gap(formula: GapFormula, s: Statistics, weights: Array = None) -> Gap:
+    each = each_alone(formula, s.sharing_delta(s.count))
+    if weights is None:
+        return each
+    gradient, threshold = weights * each.gradient, weights * each.threshold
+    return Gap(total(gradient + threshold), gradient, threshold)
 
 
 def knapsack(xp: Any, limits: Array, weights: Array, budget: Array) -> Array:
@@ -169,15 +177,17 @@ def weighted_gap(formula: GapFormula, s: Statistics) -> Gap:
     return formula(s, s.m / total(s.m)).times(s.count)
 
 
-def pooled_gap(s: Statistics) -> Gap:
-    """Appendix B.6: the physics losses jointly and `d` alone, at δ/2 each."""
-    half, physics = s.sharing_delta(2), 1 - s.is_data
-    jointly = sobolev_gap(half, physics, complexity(half, s.kl, physics))
-    return jointly + sobolev_gap(half, s.is_data, complexity(half, s.kl, s.is_data))
+def pooled_gap(s: Statistics, weights: Array = 1) -> Gap:
+    """Appendix B.6: the physics losses jointly and `d` alone, each at its share of δ."""
+
+    def of(members: Array, share: Array) -> Gap:
+        return sobolev_gap(s, weights * members, complexity(replace(s, delta=s.delta * share), s.kl, members))
+
+    return of(1 - s.is_data, s.physics_share) + of(s.is_data, 1 - s.physics_share)
 
 
-def sharp_gap(s: Statistics) -> Gap:
-    return sobolev_gap(s, k=sharp_complexity(s))
+def sharp_gap(s: Statistics, weights: Array = 1) -> Gap:
+    return sobolev_gap(s, weights, sharp_complexity(s))
 
 
 def evaluate(formula: GapFormula, s: Statistics) -> tuple[Array, Gap]:

@@ -4,7 +4,7 @@ A condition at one point has no sampling error. They add its mean over the weigh
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,10 @@ from pacviz.bounds import gaps, latex
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gaps import Array, Gap, Statistics
 from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Objective, Parts, Surrogate
-from pacviz.common.formatting import number
+from pacviz.common.formatting import number, split_of_delta
 from pacviz.common.model import Floats
 from pacviz.experiments.setup import Setup
+from pacviz.settings import EVEN_SHARE
 
 
 @dataclass(eq=False)
@@ -25,8 +26,9 @@ class GradientBound(Bound):
     in_paper: str | None
     about: str
     family: latex.Family
-    gap: Callable[[Statistics], Gap]
+    gap: gaps.GapFormula
     typeset: Callable[[latex.Family, Statistics], Formula]
+    weighted_by: str = field(kw_only=True)
     part_names = ("empirical risk", "gradient term", "threshold term")
 
     def __post_init__(self) -> None:
@@ -50,6 +52,16 @@ class GradientBound(Bound):
 
     def evaluate(self, s: Statistics) -> tuple[Array, Gap]:
         return gaps.evaluate(self.gap, s)
+
+    def gap_with(self, s: Statistics, weights: Array) -> Gap:
+        """Bounds Σ a(R − R̂) for these weights a."""
+        return self.gap(s, weights)
+
+    def evaluate_weighted(self, s: Statistics) -> float:
+        weights = s.m / s.m.sum()
+        with np.errstate(all="ignore"):
+            value = float(weights @ s.risk + self.gap_with(s, weights).size[0])
+        return np.inf if np.isnan(value) else value
 
     def distribution(self, posterior: Distribution) -> Distribution:
         """A bound that pays exp(KL) keeps the prior's weights, unless the posterior was trained for such a one."""
@@ -82,6 +94,9 @@ class GradientBound(Bound):
 
     def values(self, curve: Sequence[Evidence]) -> Floats:
         return self._total(gaps.stack([evidence.statistics for evidence in curve]), curve[0])
+
+    def weighted_value(self, evidence: Evidence) -> float:
+        return self.evaluate_weighted(evidence.statistics.of_losses(evidence.sampled))
 
     def parts(self, evidence: Evidence) -> Parts:
         s = evidence.statistics
@@ -139,6 +154,10 @@ class JointBound(GradientBound):
     def training_gap(self, s: Statistics) -> Gap:
         return gaps.weighted_gap(self.family.gap, s)
 
+    def gap_with(self, s: Statistics, weights: Array) -> Gap:
+        """The paper's theorem itself, with the whole of δ and no programme."""
+        return self.family.gap(s, weights)
+
     def as_printed(self, s: Statistics) -> float:
         """With the paper's split of δ, which spends 2δ."""
         return float(gaps.evaluate(partial(gaps.joint_gap, self.family.gap, as_printed=True), s)[0])
@@ -153,40 +172,50 @@ class PooledBound(GradientBound):
         """Pooling needs a loss `d`, and physics losses of one size."""
         return bool(s.is_data.any()) and len(np.unique(s.m[s.is_data == 0])) == 1
 
+    def rests_on(self, evidence: Evidence) -> list[Caveat]:
+        if (share := evidence.settings.physics_share) == EVEN_SHARE:
+            return super().rests_on(evidence)
+        text = f"It gives {split_of_delta(share)}. Like δ itself, that must be fixed before the sample is seen."
+        return [Caveat("uneven split of δ", text), *super().rests_on(evidence)]
 
+
+_EACH_WEIGHTED = "Each loss's own bound, times its weight"
 # fmt: off
 _UNION_SOBOLEV = GradientBound(
     "union_sobolev", "Union Sobolev", "U-Sob.", "One Sobolev bound per loss, each at δ/N.",
-    latex.SOBOLEV, partial(gaps.union_gap, gaps.sobolev_gap), latex.union,
+    latex.SOBOLEV, partial(gaps.union_gap, gaps.sobolev_gap), latex.union, weighted_by=_EACH_WEIGHTED,
 )
 _UNION_POINCARE = GradientBound(
     "union_poincare", "Union Poincaré", "U-Poi.", "One Poincaré bound per loss, each at δ/N.",
-    latex.POINCARE, partial(gaps.union_gap, gaps.poincare_gap), latex.union,
+    latex.POINCARE, partial(gaps.union_gap, gaps.poincare_gap), latex.union, weighted_by=_EACH_WEIGHTED,
 )
 SOBOLEV = JointBound(
     "sobolev", "Sobolev", "Ours-Sob.", "All losses at once. It pays KL and ln(1/δ).",
     latex.SOBOLEV, partial(gaps.joint_gap, gaps.sobolev_gap), latex.joint, _UNION_SOBOLEV,
+    weighted_by="The paper's Eq. 7",
 )
 POINCARE = GradientBound(
     "poincare", "Poincaré", "Ours-Poi.", "All losses at once, from variances. It pays exp(KL) and 1/δ.",
-    latex.POINCARE, gaps.poincare_gap, latex.direct,
+    latex.POINCARE, gaps.poincare_gap, latex.direct, weighted_by="Its formula with weights, which is Eq. 9",
+)
+POOLED = PooledBound(
+    "pooled_sobolev", "Pooled Sobolev", "App. B.6", "The physics jointly and the data alone, each with a share of δ.",
+    latex.SOBOLEV, gaps.pooled_gap, latex.pooled, weighted_by="Its two parts, each times its weight",
 )
 GRADIENT_BOUNDS = (
     GradientBound(
         "sharp_sobolev", "Sharp Sobolev", None, "Sobolev without the ln M term, for any sample sizes.",
-        latex.SOBOLEV, gaps.sharp_gap, latex.sharp,
+        latex.SOBOLEV, gaps.sharp_gap, latex.sharp, weighted_by="Its formula with weights",
     ),
     SOBOLEV,
     POINCARE,
     JointBound(
         "poincare_weighted", "Weighted Poincaré", "Ours-Poi.S", "Poincaré, with losses weighted by size.",
         latex.POINCARE, partial(gaps.joint_gap, gaps.poincare_gap), latex.joint, _UNION_POINCARE, POINCARE,
+        weighted_by="The paper's Eq. 9",
     ),
     _UNION_SOBOLEV,
     _UNION_POINCARE,
-    PooledBound(
-        "pooled_sobolev", "Pooled Sobolev", "App. B.6", "The physics jointly and the data alone, at δ/2 each.",
-        latex.SOBOLEV, gaps.pooled_gap, latex.pooled,
-    ),
+    POOLED,
 )
 # fmt: on

@@ -99,8 +99,9 @@ def union(family: Family, s: Statistics) -> Formula:
 def pooled(family: Family, s: Statistics) -> Formula:
     gap = gaps.pooled_gap(s)
     each = gap.gradient + gap.threshold
-    symbols = rf"{_RISK} + (N - 1)\, S_{{\text{{physics}}}}(\delta/2) + U_d(\delta/2)"
-    return Formula(symbols, " + ".join(map(summed, [s.risk, each[:-1], each[-1]])), family.one_loss)
+    symbols = rf"{_RISK} + (N - 1)\, S_{{\text{{physics}}}}(s\,\delta) + U_d((1 - s)\,\delta)"
+    where = rf"s = {number(s.physics_share[0], 6, style='latex')},\quad {family.one_loss}"
+    return Formula(symbols, " + ".join(map(summed, [s.risk, each[:-1], each[-1]])), where)
 
 
 def joint(family: Family, s: Statistics) -> Formula:

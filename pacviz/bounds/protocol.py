@@ -84,6 +84,7 @@ class Bound(Protocol):
     constant: str | None = None  # the estimated constant that it rests on. With none, it can be certified
     baseline: bool = False  # whether it is the one that the PAC-Bayes bounds are compared with
     special: bool = False  # whether it is for one kind of problem, so that its absence from others needs no word
+    weighted_by: str = "The plain sum's bound, times the largest weight"  # how `weighted_value` comes about
 
     def why_not(self, setup: Setup) -> str | None:
         """A sentence on why it does not apply to this run, or None if it does."""
@@ -116,6 +117,10 @@ class Bound(Protocol):
 
     def values(self, curve: Sequence[Evidence]) -> Floats:
         return np.array([self.value(evidence) for evidence in curve])
+
+    def weighted_value(self, evidence: Evidence) -> float:
+        """A bound at δ on the sample-weighted risk Σ (m_i/M) R_i. No risk is negative, so this default always holds."""
+        return float(evidence.sample_weights.max()) * self.value(evidence)
 
     def parts(self, evidence: Evidence) -> Parts: ...
 

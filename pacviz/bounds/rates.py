@@ -68,6 +68,7 @@ class Plan:
 class RateBound(Bound):
     part_names = ("empirical risk", "variance term", "cap term")
     in_paper = None
+    weighted_by = "The bound on each group of losses, times its largest weight"
     curvature: float  # c
     largest_y: float  # which limits λ
     guessed_kl: float  # λ must be fixed before the posterior is known
@@ -149,6 +150,13 @@ class RateBound(Bound):
 
     def value(self, evidence: Evidence) -> float:
         return self.total(plan_of(self, evidence), self.samples(evidence), evidence.kl)
+
+    def weighted_value(self, evidence: Evidence) -> float:
+        """Each group's inequality holds by itself. A loss that is in none is at one point, and has no weight."""
+        plan, weights = plan_of(self, evidence), evidence.sample_weights
+        risks = self.inflated_risks(plan, self.samples(evidence))
+        parts = (weights[g.members].max() * (risks[g.members].sum() + g.price(evidence.kl)) for g in plan.groups)
+        return float(sum(parts))
 
     def parts(self, evidence: Evidence) -> Parts:
         plan, samples = plan_of(self, evidence), self.samples(evidence)

@@ -10,7 +10,7 @@ from pacviz.bounds.gradient import GRADIENT_BOUNDS
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
 from pacviz.problems.problem import DATA
-from pacviz.settings import Delta
+from pacviz.settings import EVEN_SHARE, Delta, PhysicsShare
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
@@ -29,6 +29,7 @@ class _Loss(Model):
 class _File(Model):
     delta: Delta
     kl: Amount
+    physics_share: PhysicsShare = EVEN_SHARE
     losses: list[_Loss] = Field(min_length=1)
 
 
@@ -45,9 +46,15 @@ def read_statistics(content: dict[str, Any]) -> Statistics:
         for column in _Loss.model_fields.keys() - {"name"}
     }
     is_data = np.array([name == DATA for name in names], dtype=float)
-    return Statistics(delta=np.array([file.delta]), kl=np.array([file.kl]), is_data=is_data, **columns)
+    columns |= {name: np.array([getattr(file, name)]) for name in ("delta", "kl", "physics_share")}
+    return Statistics(is_data=is_data, **columns)
 
 
 def all_bounds(s: Statistics) -> dict[str, float]:
     """Every bound that applies."""
     return {bound.name: float(bound.evaluate(s)[0]) for bound in GRADIENT_BOUNDS if bound.suits(s)}
+
+
+def all_weighted_bounds(s: Statistics) -> dict[str, float]:
+    """The same on the sample-weighted risk."""
+    return {bound.name: bound.evaluate_weighted(s) for bound in GRADIENT_BOUNDS if bound.suits(s)}

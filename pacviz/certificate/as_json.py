@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pacviz.certificate import baseline
+from pacviz.certificate import baseline, weighted
 from pacviz.certificate.caveats import alerts, caveats, solution_conditions
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import check_bounds
@@ -16,7 +16,7 @@ REPORT_FORMAT = 1
 _RESULTS = (
     "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered", "coefficients", "error_network", "baseline",
+    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted",
 )  # fmt: skip
 
 
@@ -57,6 +57,20 @@ def _bound_json(certificate: Certificate, result: Result) -> dict[str, Any]:
         "bound_on_share_above_data_cap": result.bound.share_above_cap(result.evidence),
         "caveats": [caveat.text for caveat in caveats(certificate, result)],
     }
+
+
+def _weighted_json(certificate: Certificate) -> dict[str, Any]:
+    bounds = {
+        row.bound.name: {
+            "value": row.value,
+            **row.flags._asdict(),
+            "empirical_risk": row.empirical_risk,
+            "test_risk": row.test_risk,
+            "from": row.bound.weighted_by,
+        }
+        for row in weighted.all_weighted(certificate)
+    }
+    return {"meaning": weighted.meaning(certificate), "weights": weighted.weights_of(certificate), "bounds": bounds}
 
 
 def report(certificate: Certificate, run: str) -> Report:
@@ -104,5 +118,6 @@ def report(certificate: Certificate, run: str) -> Report:
             "sentence": baseline.sentence(comparison, "plain"),
         },
         "not_offered": certificate.not_offered,
+        "sample_weighted": _weighted_json(certificate),
     }
     return json_safe(content)

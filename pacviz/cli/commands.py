@@ -22,6 +22,7 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Columns = Annotated[str | None, typer.Option(help="Which columns are x, t and u: x=pos,t=time,u=3.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
+Weighted = Annotated[bool, typer.Option("--weighted", help="Also print the bounds on the sample-weighted risk.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -94,6 +95,7 @@ def certify(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before --fresh spends reserved rows.")] = False,
     device: Device = "auto",
     settings: Annotated[Path | None, typer.Option(help="JSON from the app or from --json.")] = None,
+    weighted: Weighted = False,
     as_json: AsJson = False,
 ) -> None:
     """Train what is missing, then print the bounds."""
@@ -126,19 +128,29 @@ def certify(
             confirm=confirm,
         )
     (output.print_json if as_json else output.print_report)(report)
+    if weighted and not as_json:
+        output.print_weighted(report)
 
 
 @cli.command()
 def bounds(
-    file: Annotated[Path, typer.Argument(help="JSON with delta, kl and losses.")], as_json: AsJson = False
+    file: Annotated[Path, typer.Argument(help="JSON with delta, kl and losses.")],
+    weighted: Weighted = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compute bounds from your own statistics."""
-    from pacviz.bounds.user_statistics import all_bounds, read_statistics
+    from pacviz.bounds.user_statistics import all_bounds, all_weighted_bounds, read_statistics
     from pacviz.common.files import read_json
 
-    values = all_bounds(read_statistics(read_json(file)))
-    report = {"bounds": {name: {"value": value} for name, value in values.items()}}
-    (output.print_json if as_json else output.print_values)(report)
+    statistics = read_statistics(read_json(file))
+    plain, by_size = (
+        {"bounds": {name: {"value": value} for name, value in values(statistics).items()}}
+        for values in (all_bounds, all_weighted_bounds)
+    )
+    if as_json:
+        output.print_json({**plain, "sample_weighted": by_size})
+    else:
+        output.print_values({"Plain sum": plain, "Sample-weighted": by_size} if weighted else {"Value": plain})
 
 
 @cli.command()

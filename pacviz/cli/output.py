@@ -67,8 +67,23 @@ def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(json_safe(content), indent=2, allow_nan=False), flush=True)
 
 
-def print_values(report: dict[str, Any]) -> None:
-    say(_table(["Bound", "Value"], ([name, _plain(b["value"], up=True)] for name, b in report["bounds"].items())))
+def print_values(columns: dict[str, dict[str, Any]]) -> None:
+    found = [each["bounds"] for each in columns.values()]
+    rows = ([name, *(_plain(bounds[name]["value"], up=True) for bounds in found)] for name in found[0])
+    say(_table(["Bound", *columns], rows))
+
+
+def print_weighted(report: dict[str, Any]) -> None:
+    found = report["sample_weighted"]
+    rows = (
+        [name, bound["from"], Flags.of(bound).signed(_plain(bound["value"], up=True)), _plain(bound["test_risk"])]
+        for name, bound in found["bounds"].items()
+    )
+    say(
+        f"\nAll above is on the plain sum of the risks. {found['meaning']}",
+        _table(["Bound", "From", "On the weighted risk", "Weighted test risk"], rows, words=2),
+        *filter(None, [flags.key(map(Flags.of, found["bounds"].values()))]),
+    )
 
 
 def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
@@ -107,8 +122,10 @@ def _errors(report: dict[str, Any]) -> Iterator[str]:
 
 
 def print_report(report: dict[str, Any]) -> None:
+    from pacviz.bounds.gradient import POOLED
     from pacviz.bounds.registry import BOUNDS
     from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR
+    from pacviz.settings import EVEN_SHARE
 
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
     noisy = next(bound for bound in (headline, *bounds.values()) if bound["weight_noise"])
@@ -141,6 +158,8 @@ def print_report(report: dict[str, Any]) -> None:
         _table(["Posterior's loss", "Scale", "Test risk", "In own units", "Cap"], losses),
         _table(["Loss", "Region"], ([name, loss["region"]] for name, loss in report["losses"].items()), words=2),
     )
+    if POOLED.name in bounds and report["physics_share"] != EVEN_SHARE:
+        say(f"{POOLED.name} gives {formatting.split_of_delta(report['physics_share'])}.")
     for reason in dict.fromkeys(report["not_offered"].values()):
         refused = ", ".join(name for name, why in report["not_offered"].items() if why == reason)
         say(f"Not offered: {refused}. {reason}")

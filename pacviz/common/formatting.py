@@ -69,6 +69,12 @@ def confidence(delta: float) -> str:
     return f"{(100 * (1 - Decimal(repr(delta)))).normalize():f}%"
 
 
+def split_of_delta(physics_share: float) -> str:
+    """With every digit, so that the two always add up."""
+    physics = 100 * Decimal(repr(physics_share))
+    return f"{physics.normalize():f}% of δ to the physics and {(100 - physics).normalize():f}% to the data"
+
+
 def setting(delta: float, sigma: float | None, m_d: int | None, style: str = "page", spent: int = 0) -> str:
     labels = f", m_d = {m_d:,}" if m_d else ""
     labels += f" with {spent:,} labels spent in all" if spent > (m_d or 0) else ""

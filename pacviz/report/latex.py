@@ -1,8 +1,10 @@
 """The bounds as a LaTeX table. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
 
 import unicodedata
+from collections.abc import Callable
 from itertools import compress, groupby
 
+from pacviz.certificate import weighted
 from pacviz.certificate.caveats import alerts, attempts_sentence
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
@@ -61,6 +63,18 @@ def text(words: str) -> str:
     return _characters(" ".join(words.split()))
 
 
+def _line(label: str, signs: flags.Flags, numbers: list[str]) -> str:
+    cells = [text(label) + "".join(compress(_SIGNS, signs)), *(f"${number}$" for number in numbers)]
+    return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{").replace(r" \times ", r"{\times}") + r" \\"
+
+
+def _weighted_row(result: Result) -> str:
+    row = weighted.weighted(result)
+    risks = (fmt.number(risk, style="latex") for risk in (row.empirical_risk, row.test_risk))
+    ratio = fmt.bound(fmt.divide(row.value, row.test_risk), "latex")
+    return _line(row.bound.label, row.flags, [fmt.bound(row.value, "latex"), *risks, ratio])
+
+
 def _row(result: Result) -> str:
     numbers = [
         fmt.bound(result.value, "latex"),
@@ -69,8 +83,7 @@ def _row(result: Result) -> str:
         fmt.bound(result.tightness, "latex"),
         fmt.percent(result.risk_above_caps).replace("%", r"\%").replace("<", "{<}"),
     ]
-    cells = [text(result.bound.label) + "".join(compress(_SIGNS, result.flags)), *(f"${number}$" for number in numbers)]
-    return "    " + " & ".join(cells).replace(r"\text{", r"\mathrm{").replace(r" \times ", r"{\times}") + r" \\"
+    return _line(result.bound.label, result.flags, numbers)
 
 
 def _caps(certificate: Certificate, result: Result) -> str:
@@ -84,7 +97,7 @@ def _learnt(certificate: Certificate) -> list[str]:
     return [learning.estimates(certificate).replace("**", ""), learning.error_meaning(certificate)]
 
 
-def _what_was_run(certificate: Certificate) -> list[str]:
+def _what_was_run(certificate: Certificate, target: str) -> list[str]:
     at, problem, settings = certificate.settings, certificate.problem, wording.settings_of(certificate)
     parameters = f" ({settings['parameters']})" if problem.parameters.keys() - problem.unknowns.keys() else ""
     labels = "physics losses only"
@@ -94,7 +107,7 @@ def _what_was_run(certificate: Certificate) -> list[str]:
         if spent := [result.labels_spent for result in certificate.results.values() if result.labels_spent > at.m_d]:
             labels += f" (with calibration and the prior, a bound spends up to {max(spent):,})"
     return [
-        text(f"{problem.title}{parameters}: bounds on the capped risk, at"),
+        text(f"{problem.title}{parameters}: bounds on the {target}, at"),
         rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
         f"{labels}.",
         text(f"Network: {settings['network']}, seed {settings['seed']}. Posterior: {settings['posterior']}."),
@@ -102,7 +115,8 @@ def _what_was_run(certificate: Certificate) -> list[str]:
     ]
 
 
-def _what_is_claimed(certificate: Certificate) -> list[str]:
+def _what_is_claimed(certificate: Certificate, signs: list[flags.Flags], of: str = "") -> list[str]:
+    """`of` says what the headline's warnings are about, where that is not the table's own target."""
     settings, withheld = wording.settings_of(certificate), wording.no_gradient_bounds(certificate)
     free = [result for result in certificate.results.values() if not result.bound.constant]
     sentences = [
@@ -118,25 +132,45 @@ def _what_is_claimed(certificate: Certificate) -> list[str]:
         sentences.append(f"{text(result.bound.label)} has no weight noise, and the caps {_caps(certificate, result)}.")
     if not withheld:
         sentences.append(text(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
-    sentences += filter(None, [flags.key((result.flags for result in certificate.results.values()), _SIGNS)])
-    warnings = [f"{certificate.headline.bound.label}: {alert}" for alert in alerts(certificate)] + certificate.doubts
+    sentences += filter(None, [text(wording.uneven_split(certificate))])
+    sentences += filter(None, [flags.key(signs, _SIGNS)])
+    warnings = [f"{certificate.headline.bound.label}{of}: {alert}" for alert in alerts(certificate)]
+    warnings += certificate.doubts
     return sentences + [text(f"Warning: {warning}") for warning in warnings]
 
 
 def table(certificate: Certificate) -> str:
+    signs = [result.flags for result in certificate.results.values()]
+    caption = [
+        *_what_was_run(certificate, "capped risk, summed over the losses"),
+        *_what_is_claimed(certificate, signs),
+    ]
+    return _table(certificate, caption, ["Value", "At the prior", "Test risk", "Ratio", "Above caps"], _row)
+
+
+def weighted_table(certificate: Certificate) -> str:
+    caption = [
+        *_what_was_run(certificate, "sample-weighted risk"),
+        text(weighted.meaning(certificate)),
+        *_what_is_claimed(certificate, [row.flags for row in weighted.all_weighted(certificate)], ", on the plain sum"),
+    ]
+    return _table(certificate, caption, ["Value", "Empirical risk", "Test risk", "Ratio"], _weighted_row)
+
+
+def _table(certificate: Certificate, sentences: list[str], headings: list[str], row: Callable[[Result], str]) -> str:
     rows = []
     for _, members in groupby(certificate.results.values(), lambda result: result.bound.group):
-        rows += [r"    \midrule", *map(_row, members)]
-    caption = "\n    ".join([*_what_was_run(certificate), *_what_is_claimed(certificate)])
+        rows += [r"    \midrule", *map(row, members)]
+    caption = "\n    ".join(sentences)
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",
         r"  \centering\sloppy",
         rf"  \caption{{{caption}}}",
         r"  \smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
-        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}lrrrrr@{}}",
+        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}l" + "r" * len(headings) + "@{}}",
         r"    \toprule",
-        r"    Bound & Value & At the prior & Test risk & Ratio & Above caps \\",
+        rf"    Bound & {' & '.join(headings)} \\",
         *rows,
         r"    \bottomrule",
         r"  \end{tabular*}",

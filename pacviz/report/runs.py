@@ -14,6 +14,7 @@ from pacviz.report.figures.style import Figure, axis, dots, figure
 from pacviz.report.tables import Table, html_text
 from pacviz.runs.manage import standing_of_result
 from pacviz.runs.runfile import Run
+from pacviz.settings import EVEN_SHARE
 
 _MARKS = [(style.BLUE, "circle"), (style.RED, "square"), (style.GREEN, "diamond"), (style.VIOLET, "triangle-up")]
 MOST_COMPARED = len(_MARKS)
@@ -61,6 +62,7 @@ def comparison(runs: Sequence[Run]) -> Table:
         "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'] or 0, 2)}",
         "m_d": lambda _, report: f"{report['m_d'] or 0:,}",
         "Cap, thresholds ×": lambda _, report: f"{report['cap']}, {report['threshold_factor']:g}".replace(".0,", ","),
+        "Physics' share of δ": lambda _, report: f"{report.get('physics_share', EVEN_SHARE):g}",
         "Labels spent": lambda _, report: f"{report['labels_spent']:,}",
         "Standing": lambda _, report: standing_of_result(report),
         "Certificates": lambda run, _: str(len(run.certificates)),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pacviz.certificate.caveats import caveats
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.weighted import all_weighted
 from pacviz.common import formatting as fmt
 
 MEANINGS = {
@@ -77,6 +78,14 @@ def bounds_table(certificate: Certificate) -> Table:
         for result in certificate.results.values()
     ]
     return Table(["Bound", "Value", "± s.e.", "U(π)", "Test risk", "KL", "Labels", "Rests on"], rows, words={7})
+
+
+def weighted_table(certificate: Certificate) -> Table:
+    rows = [
+        [row.bound.label, row.flags.signed(fmt.bound(row.value)), fmt.number(row.test_risk), row.bound.weighted_by]
+        for row in all_weighted(certificate)
+    ]
+    return Table(["Bound", "On the weighted risk", "Weighted test risk", "From"], rows, words={3})
 
 
 def _rechecked(certificate: Certificate, loss: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import baseline
+from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.common import flags
@@ -16,7 +16,7 @@ from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields, place_text
-from pacviz.settings import CAP_STEPS, DEFAULT_CAP, Experiment, Settings
+from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Experiment, Settings
 
 STANDINGS = {
     "fixed in advance": "The network and the settings were fixed before this sample was drawn.",
@@ -79,6 +79,13 @@ def against_baseline(certificate: Certificate) -> str:
 def no_gradient_bounds(certificate: Certificate) -> str:
     """Why they are not offered, or nothing if they are."""
     return certificate.not_offered.get(SOBOLEV.name, "").replace("`", "'")
+
+
+def uneven_split(certificate: Certificate) -> str:
+    """How the pooled bound splits δ, or nothing if it does so evenly or is not offered."""
+    if (share := certificate.settings.physics_share) == EVEN_SHARE or POOLED.name not in certificate.results:
+        return ""
+    return f"{POOLED.label} gives {fmt.split_of_delta(share)}."
 
 
 def at_points(certificate: Certificate) -> str:
@@ -177,6 +184,19 @@ def split_of_bound(certificate: Certificate) -> str:
     )
 
 
+def weighted_verdict(certificate: Certificate) -> str:
+    row, confidence = weighted.weighted(certificate.headline), fmt.confidence(certificate.settings.delta)
+    return (
+        f"By the {row.bound.label} bound, with probability {confidence}, the sample-weighted risk is at most "
+        f"{row.flags.worded(fmt.bound(row.value))}. {weighted.meaning(certificate)}"
+    )
+
+
+def weighted_key(certificate: Certificate) -> str:
+    signs = flags.key(row.flags for row in weighted.all_weighted(certificate))
+    return f"Each keeps the posterior, caps and standing of its bound on the plain sum. {signs}".strip()
+
+
 def formula(certificate: Certificate) -> str:
     """The headline's formula as LaTeX, above the same with the current numbers in it."""
     (symbols, numbers, where), value = certificate.headline.formula, fmt.bound(certificate.headline.value, "latex")
@@ -267,6 +287,7 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         else f"{at.cap:g} × the largest",
         "thresholds": f"{at.threshold_factor:g} × {thresholds}",
         "constants": at.constants,
+        **({"pooled bound": fmt.split_of_delta(at.physics_share)} if POOLED.name in certificate.results else {}),
         "posterior": f"optimised for {BOUNDS[optimised.bound].label}" if optimised else "default",
     }
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pacviz.common.keys import make_key, named
+from pacviz.common.model import Model
 from pacviz.common.record import unpack
 from pacviz.experiments.recipes import sigma_of
 from pacviz.experiments.setup import Setup
@@ -63,11 +64,18 @@ def problem_key(setup: Setup) -> str:
     return make_key("problem", setup.problem, setup.label_source)
 
 
+def _as_then(model: Model, fields: str) -> dict[str, Any]:
+    """With any later field that is not at its default, so that no result of format 1 stands in for it."""
+    return model.model_dump(mode="json", exclude_defaults=True, exclude={"optimised"}) | named(model, fields)
+
+
 def sweep_key(experiment: Experiment, settings: Settings) -> str:
     stages = "prior baseline sigma calibration probes posterior measurement recheck maps spread reference outcome"
     fields = "problem source parameters observations preset seed width depth steps schedule sizes"
-    knobs = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants optimised fresh"
-    return make_key("cell", dict.fromkeys(stages.split(), 1), named(experiment, fields), named(settings, knobs))
+    knobs = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants"
+    optimised = settings.optimised and _as_then(settings.optimised, knobs)
+    chosen = _as_then(settings, f"{knobs} fresh") | {"optimised": optimised}
+    return make_key("cell", dict.fromkeys(stages.split(), 1), _as_then(experiment, fields), chosen)
 
 
 def _load(folders: list[Path], key: str) -> tuple[dict[str, Any], dict[str, Any], str] | None:

@@ -14,7 +14,7 @@ from pacviz.certificate.whatif import Knob, steps_of
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report.figures.comparators import LOOKS
-from pacviz.settings import CAP_STEPS, DELTA_STEPS, FACTOR_STEPS, PRESET_NAMES
+from pacviz.settings import CAP_STEPS, DELTA_STEPS, EVEN_SHARE, FACTOR_STEPS, PRESET_NAMES, SHARE_STEPS
 
 Options = dict[str, Any]  # label → value
 FIRST_PROBLEM = "growth"  # what the app opens on
@@ -153,6 +153,8 @@ SHARED = {
     "threshold_rule": Control("menu", "Each loss's threshold L",
         {"Automatic": "gap", "The paper's rule": "paper", "By hand": "hand"}, "gap",
         "Automatic takes the threshold that minimises the loss's own gap on calibration points."),
+    "physics_share": _slider("Physics' share of δ", SHARE_STEPS, EVEN_SHARE,
+        "It moves the Pooled Sobolev bound alone, which gives the rest of δ to the data loss."),
 }
 PRESET = Control("buttons", "Network", {name.title(): name for name in PRESET_NAMES}, "fast",
     "Fast is small and trained by Gauss-Newton. Paper is the paper's 3 × 256 network, trained by Adam.")

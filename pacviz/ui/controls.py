@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.bounds.gradient import POOLED
 from pacviz.certificate.records import Records
 from pacviz.common import escaping
 from pacviz.common.errors import InputError
@@ -129,11 +130,17 @@ def _thresholds_by_hand(run: Records) -> None:
             st.error(escaping.markdown(f"{error} The automatic one is used."))
 
 
+def _is_idle(key: str, run: Records) -> bool:
+    """Whether this run lacks the bounds that the control moves."""
+    if key == "physics_share":
+        return bool(POOLED.why_not(run.setup))
+    return key in _FOR_GRADIENTS and bool(run.setup.problem.with_jumps)
+
+
 def shared_controls(run: Records, places: Mapping[str, DeltaGenerator]) -> None:
     """`places` says where those in sight go."""
     for key, control in SHARED.items():
-        idle = key in _FOR_GRADIENTS and run.setup.problem.with_jumps and key not in link.choices()
-        if key in places and not idle:
+        if key in places and (key in link.choices() or not _is_idle(key, run)):
             with places[key]:
                 if draw(key, control, run) == "hand":
                     _thresholds_by_hand(run)

@@ -127,6 +127,16 @@ def unmeasured(view: View) -> None:
             st.rerun()
 
 
+def sample_weighted(certificate: Certificate) -> None:
+    """The paper's other target, folded away."""
+    if not (fold := elements.details("The sample-weighted risk, in place of the plain sum", "weighted")):
+        return
+    with fold:
+        elements.text(wording.weighted_verdict(certificate))
+        elements.table(tables.weighted_table(certificate))
+        elements.note(wording.weighted_key(certificate))
+
+
 def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
     """Warnings stand in the open, unless the page has `said` them, and the rest is one click away."""
     items = headline_caveats(certificate)

@@ -62,6 +62,9 @@ def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> 
             best, name = (certified, "certificate") if certified else (view, "bounds")
             table = partial(latex.table, best.certificate)
             elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex", "text/plain")
+            if st.session_state.get("details-weighted"):  # only for those who have opened that fold
+                table, label = partial(latex.weighted_table, best.certificate), "The same on the weighted risk"
+                elements.download(label, table, f"pacviz-{name}-weighted.tex", "text/plain")
             panels.report_download(best, "The certificate as JSON" if certified else "Settings and results as JSON")
             if not best.setup.experiment.network:
                 network = partial(reopening.network_file, best.opened, best.settings)

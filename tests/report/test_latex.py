@@ -65,4 +65,5 @@ def test_tables_fit_an_article(tmp_path):
     workspace, far = open_workspace(), {"sigma": 0.01, "delta": 1e-6, "threshold_factor": 1000, "cap": 0.03}
     shown = [certify(workspace.open(run.id).records, Settings.checked(far)) for run in workspace.library.everything()]
     shown += [certificate(), certify(records(), Settings.checked(far | {"m_d": 2}))]
-    assert re.findall("Overfull.*", compiled(tmp_path, r"\clearpage".join(map(latex.table, shown)))) == []
+    tables = [*map(latex.table, shown), *map(latex.weighted_table, shown[-3:])]
+    assert re.findall("Overfull.*", compiled(tmp_path, r"\clearpage".join(tables))) == []
