@@ -5,6 +5,7 @@ from pacviz.certificate.families import families
 from pacviz.common import formatting as fmt
 from pacviz.report import wording
 from pacviz.report.figures import comparators as figures
+from pacviz.report.figures import optimality
 from pacviz.ui import pickers
 
 ui.open_page()
@@ -71,12 +72,26 @@ def meeting(scene: figures.Scene) -> None:
     ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=chart)
 
 
+def best_possible(scene: figures.Scene) -> None:
+    ui.answer(optimality.verdict(scene))
+    left, right = st.columns([1.5, 1], gap="medium")
+    with left:
+        chart = st.container()
+        along = ui.page_control("against", bare=True)
+    ui.chart(*optimality.distances(scene, along), "best", along, place=chart)
+    with right:
+        ui.table(optimality.table(scene))
+        ui.note(optimality.explanation(scene))
+
+
 if shown == "bridge":
     on_the_network()
 else:
     scene = read_scene()
     if shown == "meeting":
         meeting(scene)
+    elif shown == "best":
+        best_possible(scene)
     elif shown == "compare":
         ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
         chart = st.container()

@@ -152,6 +152,15 @@ def bound(
     return np.minimum(value * (1 + 2**-50), 1 if name != "mcallester" and name in ON_UNIT_INTERVAL else np.inf)
 
 
+def envelope(name: str, q: Array, kl: Array, n: Array, delta: float, parameter: float | None, form: str) -> Array:
+    """What no convex comparator can beat on the losses that `name` assumes: their Cramér function, with Υ = 1.
+
+    With probability 1 − δ that is no bound. In the average case it is one.
+    """
+    cramer = "bernoulli" if name in ON_UNIT_INTERVAL else name
+    return bound(cramer, q, kl, n, delta, parameter, "average" if form == "average" else "envelope")
+
+
 _AtLeastZero = "a finite number, at least 0"
 
 

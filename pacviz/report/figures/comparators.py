@@ -60,10 +60,19 @@ class Scene:
             return "A gamma loss is never exactly 0."
         return comparators.why_not(name, self.q, self.parameter(name), self.form, self.t)
 
-    def bound(self, name: str, form: str | None = None) -> Array:
-        return comparators.bound(
-            name, self.q, self.kl, self.n, self.delta, self.parameter(name), form or self.form, self.t
-        )
+    def bound(self, name: str) -> Array:
+        return comparators.bound(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form, self.t)
+
+    def envelope(self, name: str) -> Array:
+        return comparators.envelope(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form)
+
+    def steps(self, along: str) -> Array:
+        """The range over which a chart varies one input."""
+        return {
+            "n": np.unique(np.geomspace(10, 1e7, 37).round()),
+            "kl": np.geomspace(0.1, 1000, 37),
+            "q": np.linspace(0.001, 1 if self.bounded else 3, 41),
+        }[along]
 
     @cached_property
     def valid(self) -> list[str]:
@@ -108,20 +117,21 @@ def meeting(scene: Scene, name: str) -> Figure:
     return figure("The curve meets its budget", traces, x, y, height=310, shapes=shapes, showlegend=False)
 
 
+def swept_axis(scene: Scene, along: str) -> tuple[style.Spec, list[style.Spec]]:
+    """The x axis, and the mark of the current value if the axis can show it."""
+    shapes = [style.current(now)] if (now := getattr(scene, along)) or along == "q" else []
+    return axis(AXES[along]) if along == "q" else axis(AXES[along], log=True, dtick=1), shapes
+
+
 def against(scene: Scene, along: str) -> Figure:
-    steps: Array = {
-        "n": np.unique(np.geomspace(10, 1e7, 37).round()),
-        "kl": np.geomspace(0.1, 1000, 37),
-        "q": np.linspace(0.001, 1 if scene.bounded else 3, 41),
-    }[along]
+    steps = scene.steps(along)
     swept = replace(scene, **{along: steps})
     traces = [line(LOOKS[name][0], steps, swept.bound(name) - swept.q, LOOKS[name][1]) for name in scene.valid]
     if scene.form != "average":
         family = "kl" if "kl" in scene.valid else "gaussian"
         label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
-        traces.append(line(label, steps, swept.bound(family, "envelope") - swept.q, style.INK, dash="dot", width=2))
-    shapes = [style.current(now)] if (now := getattr(scene, along)) or along == "q" else []
-    x = axis(AXES[along]) if along == "q" else axis(AXES[along], log=True, dtick=1)
+        traces.append(line(label, steps, swept.envelope(family) - swept.q, style.INK, dash="dot", width=2))
+    x, shapes = swept_axis(scene, along)
     y, layout = axis("bound − q", log=True, nticks=6), {"hovermode": "x unified", "legend": {"x": 1.01}}
     return figure("How far each bound lies above q", traces, x, y, height=390, shapes=shapes, **layout)
 

@@ -1,0 +1,96 @@
+"""Each comparator's bound against the lower envelope for the losses that it assumes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pacviz.bounds.comparators import ON_UNIT_INTERVAL
+from pacviz.bounds.gaps import Array
+from pacviz.common import formatting as fmt
+from pacviz.report.figures import style
+from pacviz.report.figures.comparators import LOOKS, Scene, swept_axis
+from pacviz.report.figures.style import Chart, axis, figure, line
+from pacviz.report.tables import Table
+
+_DIGITS = 6  # so that a bound that is its envelope, but for rounding, reads as 1×
+_HIGHEST = 4
+
+
+def excess(scene: Scene, name: str) -> Array:
+    """The bound's gap over its envelope's. It is NaN where that has none, as at q = 1 for a loss in [0, 1]."""
+    least = scene.envelope(name) - scene.q
+    with np.errstate(all="ignore"):
+        return np.where(least > 0, np.round((scene.bound(name) - scene.q) / least, _DIGITS), np.nan)
+
+
+def _best(scene: Scene) -> str:
+    return "the Cramér bound" if scene.form == "average" else "the lower envelope"
+
+
+def verdict(scene: Scene) -> str:
+    ratios = {name: ratio for name in scene.valid if np.isfinite(ratio := float(excess(scene, name)))}
+    if not ratios:
+        return f"Here {_best(scene)} has **no gap** to compare with."
+    nearest, furthest = (choose(ratios, key=ratios.__getitem__) for choose in (min, max))
+    if (least := fmt.ratio(ratios[nearest])) == (most := fmt.ratio(ratios[furthest])):
+        return f"Every gap here is **{least}** that of {_best(scene)}."
+    return (
+        f"No comparator can beat {_best(scene)}. Gaps run from **{least}** its own ({LOOKS[nearest][0]}) to "
+        f"**{most}** ({LOOKS[furthest][0]})."
+    )
+
+
+def distances(scene: Scene, along: str) -> Chart:
+    steps = scene.steps(along)
+    swept, floor = (
+        replace(scene, **{along: steps}),
+        "Cramér bound" if scene.form == "average" else "envelope (no bound)",
+    )
+    traces = [
+        line(
+            LOOKS[name][0],
+            steps,
+            excess(swept, name),
+            LOOKS[name][1],
+            dash="solid" if name in ON_UNIT_INTERVAL else "dash",
+        )
+        for name in scene.valid
+    ]
+    traces.append(line(floor, steps, np.ones(len(steps)), style.INK, dash="dot", width=2))
+    (x, shapes), y = swept_axis(scene, along), axis("gap ÷ the least possible", log=True, nticks=6)
+    # Catoni's ratio grows without limit, and would flatten the others.
+    largest = max((ratio for trace in traces for ratio in trace["y"] if ratio), default=1)
+    y["range"] = [-0.02, min(max(np.log10(largest) + 0.03, 0.1), np.log10(_HIGHEST))]
+    drawn = figure(
+        "How far each bound is from the best possible", traces, x, y, height=360, shapes=shapes, hovermode="x unified"
+    )
+    reading = "Solid curves share the envelope for a loss in [0, 1]. A dashed one has its own family's."
+    return Chart(drawn, f"{reading} Ratios above {_HIGHEST} run off the chart." if largest > _HIGHEST else reading)
+
+
+def table(scene: Scene) -> Table:
+    def row(name: str) -> list[str]:
+        ratio = float(excess(scene, name))
+        figures = [fmt.bound(float(each)) for each in (scene.bound(name), scene.envelope(name))]
+        return [LOOKS[name][0], *figures, "–" if np.isnan(ratio) else fmt.ratio(ratio)]
+
+    least = "Cramér" if scene.form == "average" else "Envelope"
+    return Table(["Comparator", "Bound", least, "Gap ratio"], [row(name) for name in scene.valid])
+
+
+def explanation(scene: Scene) -> str:
+    if scene.form == "average":
+        return (
+            "In the average case a family's Cramér function pays nothing beyond KL. So it is itself a bound, and no "
+            "convex comparator gives a lower one for that family."
+        )
+    price = (
+        "A fixed t pays nothing extra, and so touches the envelope where that t happens to be best."
+        if scene.form == "fixed_t"
+        else "The Cramér comparators, which are kl and the dashed ones, exceed it only by the small price of adapting "
+        "to every q. Catoni's avoids that price, and touches it where its γ happens to be best."
+    )
+    return (
+        "The envelope is not a bound, and guarantees nothing. It gives a family's Cramér function the budget "
+        f"(KL + ln(1/δ))/n, and no convex comparator can go below it for that family. {price}"
+    )
