@@ -1,6 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
+from pacviz.certificate.steepness import PAPERS_DIRECTIONS
 from pacviz.common import formatting as fmt
 from pacviz.report import learning, wording
 from pacviz.report.figures import probes
@@ -14,11 +15,19 @@ if withheld := wording.no_gradient_bounds(certificate):
     ui.text(withheld)
     right = st.container()
 else:
-    ui.answer(wording.steepest(certificate, view.probes))
+    own, widest = view.steepness
+    ui.answer(wording.steepest(certificate, widest or own))
     left, right = st.columns(2, gap="medium")
     reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
     reading += " A condition at one point has no gradient." if certificate.problem.at_points else ""
-    ui.chart(probes.gradients(certificate, view.probes), reading, "gradients", place=left)
+    with left:
+        if widest:
+            reading += f" Thin lines are the first {own.directions} directions, on which alone the constants rest."
+            ui.chart(probes.gradients(certificate, widest, own), reading, "gradients")
+        else:
+            ui.chart(probes.gradients(certificate, own), reading, "gradients")
+            if own.directions < PAPERS_DIRECTIONS:
+                ui.further_directions(view)
 with right:
     shown = certificate.noisy_headline
     reading = (

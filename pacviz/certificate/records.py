@@ -125,6 +125,12 @@ class Records:
     def probes_around(self, sigma: float) -> tuple[statistics.Probes, ...]:
         return tuple(map(self.probes, self.setup.recipe.probe_sigmas(sigma)))
 
+    @_memoised
+    def further_probes(self, sigma: float, directions: int) -> statistics.Steepest:
+        return self.fetch(
+            requests.ProbeFurther(*self._trained, self._calibration, sigma, self._sizes.probe, directions)
+        )
+
     def _training(self, weights: Distribution) -> requests.TrainPosterior:
         objective, at = weights.objective, weights.trained_at
         assert objective and at

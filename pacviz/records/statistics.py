@@ -44,6 +44,12 @@ class Probes(Record):
     curves: ProbeCurves | None
 
 
+class Steepest(Record):
+    """The largest |∇ℓ|² of further networks at one distance from the prior. No constant rests on them."""
+
+    largest: StoredArray  # (loss, direction)
+
+
 class Summary(Model):
     """One loss on m points."""
 

@@ -7,6 +7,7 @@ from functools import partial
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
+from pacviz.certificate import steepness
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.families import families
 from pacviz.certificate.records import Records
@@ -125,6 +126,11 @@ def _learning(subject: Subject) -> Figure:
     return coefficients.falling(subject.records, certificate.settings, found).figure
 
 
+def _gradients(subject: Subject) -> Figure:
+    subject.require_gradients()
+    return probes.gradients(subject.certificate, steepness.probed(subject.records))
+
+
 def _cumulants(subject: Subject) -> Figure:
     return comparators.cumulants(families(subject.certificate, subject.sampled_loss), subject.sampled_loss)
 
@@ -144,7 +150,7 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "learning": _learning,
     "training": lambda subject: probes.training_curves(subject.certificate.problem, subject.certificate.prior.curve),
     "histograms": lambda subject: probes.loss_histograms(subject.certificate),
-    "gradients": lambda subject: probes.gradients(subject.certificate, subject.all_probes),
+    "gradients": _gradients,
     "poincare": lambda subject: subject.constants.poincare(subject.all_probes),
     "sobolev": lambda subject: subject.constants.sobolev(),
     "threshold": lambda subject: subject.constants.gap(),

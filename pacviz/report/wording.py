@@ -10,11 +10,11 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
+from pacviz.certificate.steepness import Steepness
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA
-from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Experiment, Settings
 
@@ -162,15 +162,15 @@ def largest_part(certificate: Certificate) -> tuple[str, str]:
     return f"{name} of {certificate.problem.losses[loss].label}", f"{share} of the bound. {advice}"
 
 
-def steepest(certificate: Certificate, everywhere: Probes) -> str:
+def steepest(certificate: Certificate, found: Steepness) -> str:
     """Both gradients are rounded upward, so that one number never reads as two."""
-    near, far = (
-        fmt.number(np.nanmax(each.steepest), 2, up=True) for each in (certificate.constants.probes, everywhere)
-    )
+    probes = certificate.constants.probes  # which include the prior's centre
+    within = np.nanmax(found.largest[:, found.radii <= probes.radius.max()], initial=probes.steepest.max())
+    near, far = (fmt.number(each, 2, up=True) for each in (within, np.nanmax(found.largest, initial=within)))
     sentence = f"On the probes within R of the prior, the squared gradient stays under **{near}**."
     if near == far:
         return sentence
-    return f"{sentence} Out to distance {fmt.number(everywhere.radius.max(), 2)} it climbs to **{far}**."
+    return f"{sentence} Out to distance {fmt.number(found.radii.max(), 2)} it climbs to **{far}**."
 
 
 def split_of_bound(certificate: Certificate) -> str:

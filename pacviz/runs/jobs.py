@@ -22,11 +22,12 @@ State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 class Task(Model):
     run_id: str
     settings: Settings
+    survey: bool = False  # only probe in further directions
 
     @property
     def key(self) -> str:
         """Sliders do not change what `explore` computes in the end, so they do not make another job."""
-        return make_key("job", self.run_id, self.settings.model_dump() if self.settings.fresh else None)
+        return make_key("job", self.run_id, self.survey, self.settings.model_dump() if self.settings.fresh else None)
 
 
 def files_as_text(files: dict[Path, bytes]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.runs import tasks
+from pacviz.runs import surveying, tasks
 from pacviz.runs.jobs import Task, files_as_text, files_from_text
 from pacviz.runs.workspace import Workspace
 
@@ -45,7 +45,8 @@ def main() -> None:
     try:
         opened = workspace.open(task.run_id)
         with_device = opened.executor.with_device
-        tasks.explore(opened, task.settings, "auto", lambda progress: send(progress=with_device(progress).model_dump()))
+        work = surveying.survey if task.survey else tasks.explore
+        work(opened, task.settings, "auto", lambda progress: send(progress=with_device(progress).model_dump()))
     except InputError as error:
         send(error=str(error))
     except Exception as error:  # a traceback's last line need not be its cause: CUDA's is advice on debugging

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from pacviz.stages import calibrating, comparing, drawing, fanning, fitting, inferring, measuring, requests
+from pacviz.stages import calibrating, comparing, drawing, fanning, fitting, inferring, measuring, requests, surveying
 from pacviz.stages.bench import Bench
 
 STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
@@ -18,6 +18,7 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Bench], Any]] = {
     requests.ChooseSigma: calibrating.choose_sigma,
     requests.Calibrate: calibrating.calibrate,
     requests.Probe: calibrating.probe,
+    requests.ProbeFurther: surveying.probe_further,
     requests.Recheck: calibrating.recheck,
     requests.MeasureConstant: measuring.measure_constant,
     requests.Measure: measuring.measure_network,

@@ -131,6 +131,17 @@ class Probe(OnPrior[Probes]):
 
 
 @dataclass(frozen=True)
+class ProbeFurther(OnPrior[statistics.Steepest]):
+    """As `Probe`, in other directions, and for the picture of the gradients alone."""
+
+    makes = statistics.Steepest
+    points: Split
+    sigma: float
+    count: int
+    directions: int
+
+
+@dataclass(frozen=True)
 class Recheck(OnPrior[Probes]):
     """New probes at the radius of a draw: around the prior, or around the posterior and at its centre."""
 

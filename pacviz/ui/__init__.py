@@ -2,11 +2,20 @@
 
 from pacviz.ui.controls import page_control
 from pacviz.ui.elements import answer, chart, details, error, facts, formula, note, table, text, warning, warnings
-from pacviz.ui.panels import alerts, caveats, certification, learnt, sample_weighted, standing, unmeasured
+from pacviz.ui.panels import (
+    alerts,
+    caveats,
+    certification,
+    further_directions,
+    learnt,
+    sample_weighted,
+    standing,
+    unmeasured,
+)
 from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
     "alerts", "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "formula",
-    "learnt", "note", "open_page", "page_control", "page_sidebar", "pinned", "presenting", "run_app",
-    "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured", "warning", "warnings",
+    "further_directions", "learnt", "note", "open_page", "page_control", "page_sidebar", "pinned", "presenting",
+    "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured", "warning", "warnings",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ from collections.abc import Container
 import streamlit as st
 
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices
+from pacviz.certificate import choices, steepness
 from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
@@ -15,8 +15,11 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import exports, learning, tables, wording
 from pacviz.runs import tasks
+from pacviz.settings import Settings
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
+
+_LARGE_NETWORK = 10_000  # weights
 
 
 def alerts(certificate: Certificate) -> None:
@@ -124,6 +127,24 @@ def unmeasured(view: View) -> None:
             elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
         if button.button("Measure the rest", width="stretch"):
             training.submit(view.task)
+            st.rerun()
+
+
+def further_directions(view: View) -> None:
+    """Offers the paper's number of directions for the picture of the gradients."""
+    task, wanted = view.task.replace(settings=Settings(), survey=True), steepness.PAPERS_DIRECTIONS
+    job = training.job_for(task)
+    if job and job.active:
+        training.job_panel(job, charts=False)
+    elif rights.is_owner():
+        wait = "up to a quarter of an hour" if view.setup.recipe.network.size > _LARGE_NETWORK else "a minute or two"
+        with st.container(horizontal=True, vertical_alignment="center"):
+            pressed = st.button(f"Probe {wanted} directions")
+            st.caption(f"As in the paper's Fig. 4. It takes {wait}, and changes no constant or bound.")
+        if job and job.state == "failed":
+            elements.error(job.error)
+        if pressed:
+            training.submit(task)
             st.rerun()
 
 

@@ -9,9 +9,10 @@ from functools import cache, cached_property, lru_cache
 
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate import build, choices
+from pacviz.certificate import build, choices, steepness
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
+from pacviz.certificate.steepness import Steepness
 from pacviz.certificate.whatif import Knob, WhatIf, what_if
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
@@ -102,6 +103,7 @@ def _all_probes(records: Records) -> Probes:
     return join_probes([records.probes(sigma) for sigma in records.setup.recipe.plotted_sigmas[1:]])
 
 
+_probed, _widened = (lru_cache(maxsize=16)(each) for each in (steepness.probed, steepness.widened))
 _fields = lru_cache(maxsize=32)(Fields)
 
 
@@ -137,6 +139,14 @@ class View:
     def probes(self) -> Probes:
         """All those at a distance from the prior, even beyond R."""
         return _all_probes(self.records)
+
+    @property
+    def steepness(self) -> tuple[Steepness, Steepness | None]:
+        """In the run's own directions, and in the paper's number of them if that is more and they have been probed."""
+        if steepness.lacking(self.records):
+            with contextlib.suppress(MissingError):
+                return _probed(self.records), _widened(self.records)
+        return _probed(self.records), None
 
     def what_if(self, knob: Knob, bounds: list[Bound], **changes: str) -> WhatIf:
         return what_if(self.records, self.settings.model_copy(update=changes), knob, bounds)

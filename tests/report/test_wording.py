@@ -4,6 +4,7 @@ from functools import cache
 import pytest
 
 from pacviz.certificate.build import certify
+from pacviz.certificate.steepness import Steepness
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
 from pacviz.report import learning, wording
@@ -41,9 +42,13 @@ def test_no_other_control_is_advised_past_its_end(settings, loss, expected):
 
 def test_the_steepest_gradient_is_given_once_if_it_is_near_the_prior():
     certificate = certify(records(), Settings())
-    near = certificate.constants.probes
+    probes = certificate.constants.probes
+    near = Steepness(probes.radius[0], probes.steepest, 10)
     assert wording.steepest(certificate, near).count("**") == 2
-    assert "climbs to" in wording.steepest(certificate, near.model_copy(update={"steepest": 10 * near.steepest}))
+    steeper = near._replace(largest=10 * near.largest)
+    assert wording.steepest(certificate, steeper).endswith(f"**{fmt.number(steeper.largest.max(), 2, up=True)}**.")
+    assert "climbs to" not in wording.steepest(certificate, steeper)
+    assert "climbs to" in wording.steepest(certificate, steeper._replace(radii=near.radii + 1))
 
 
 def test_a_higher_cap_is_advised_only_where_it_would_make_the_bound_say_something():

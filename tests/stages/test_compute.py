@@ -33,6 +33,7 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     build.certify(records, BASE)
     posterior = choices.default_posterior(records, 300)
     records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
+    records.further_probes(SIGMA, 2)
     family = computing(experiment.replace(problem="growth"), observed(20)).records
     family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits, family.fan(5)
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
@@ -60,6 +61,7 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
         "ChooseSigma": {"calibration"},
         "Calibrate": calibration,
         "Probe": calibration,
+        "ProbeFurther": calibration,
         "Recheck": calibration,
         "Compare": {"posterior labels"},
         "DrawFan": {"posterior labels"},

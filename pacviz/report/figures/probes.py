@@ -6,6 +6,7 @@ import numpy as np
 
 from pacviz.bounds import constants
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.steepness import Steepness
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
 from pacviz.records.statistics import Probes
@@ -48,19 +49,19 @@ def _room_for_marks(certificate: Certificate, radii: Floats) -> list[Spec]:
     return [room_for("x", inner / span**0.2), room_for("x", outer * span**0.1)]
 
 
-def gradients(certificate: Certificate, probes: Probes) -> Figure:
-    """`probes` are all those at a distance from the prior."""
-    shape = (len(probes.peak), -1, certificate.experiment.sizes.directions)
-    radii, steepest = probes.radius.reshape(shape)[0, :, 0], probes.steepest.reshape(shape).max(-1)
-    traces = [
-        _loss_line(certificate.problem, name, radii, steepest[i])
-        for i, name in enumerate(certificate.losses[: len(steepest)])
-        if certificate.has_constants(name)
-    ]
+def gradients(certificate: Certificate, found: Steepness, fewer: Steepness | None = None) -> Figure:
+    """`fewer` directions are drawn thinly."""
+    radii, traces = found.radii, []
+    for i, name in enumerate(certificate.losses[: len(found.largest)]):
+        if certificate.has_constants(name):
+            traces.append(drawn := _loss_line(certificate.problem, name, radii, found.largest[i]))
+            if fewer:
+                thin = {"line": drawn["line"] | {"width": 1}, "y": style.values(fewer.largest[i]), "showlegend": False}
+                traces.append(drawn | thin | {"name": f"{drawn['name']}, first {fewer.directions}"})
     shapes = [*_radius_marks(certificate), *_room_for_marks(certificate, radii)]
     x, y = axis(_RADIUS, log=True), axis("largest ‖∇ℓ‖²", log=True)
-    title, legend = "Input gradients, away from the prior", _legend(certificate.problem)
-    return figure(title, traces, x, y, height=420, shapes=shapes, showlegend=True, **legend)
+    title = f"Input gradients, in {found.directions} direction{'s' if found.directions > 1 else ''} from the prior"
+    return figure(title, traces, x, y, height=420, shapes=shapes, showlegend=True, **_legend(certificate.problem))
 
 
 def loss_histograms(certificate: Certificate) -> Figure:

@@ -1,0 +1,42 @@
+"""The largest squared input gradient against the distance from the prior: the paper's Fig. 4."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pacviz.certificate.records import Records
+from pacviz.common.model import Floats
+
+PAPERS_DIRECTIONS = 100
+
+
+class Steepness(NamedTuple):
+    radii: Floats
+    largest: Floats  # (loss, radius)
+    directions: int
+
+
+def distances(records: Records) -> list[float]:
+    """As values of σ."""
+    return records.setup.recipe.plotted_sigmas[1:]
+
+
+def lacking(records: Records) -> int:
+    """How many directions the run's own probes fall short of the paper's."""
+    return max(PAPERS_DIRECTIONS - records.setup.experiment.sizes.directions, 0)
+
+
+def probed(records: Records) -> Steepness:
+    """In the directions that the constants rest on."""
+    probes = [records.probes(sigma) for sigma in distances(records)]
+    radii, largest = [each.radius[0, 0] for each in probes], [each.steepest.max(1) for each in probes]
+    return Steepness(np.array(radii), np.column_stack(largest), records.setup.experiment.sizes.directions)
+
+
+def widened(records: Records) -> Steepness:
+    """In those, and in enough others to match the paper."""
+    if not (count := lacking(records)):
+        return probed(records)
+    further = np.column_stack([records.further_probes(sigma, count).largest.max(1) for sigma in distances(records)])
+    radii, largest, _ = probed(records)
+    return Steepness(radii, np.maximum(largest, further), PAPERS_DIRECTIONS)

@@ -1,0 +1,63 @@
+"""Further directions for the picture of the gradients."""
+
+import numpy as np
+import pytest
+
+from pacviz.certificate import steepness
+from pacviz.problems.sampling import stream
+from pacviz.runs import jobs, surveying
+from pacviz.runs.migration import open_workspace
+from pacviz.settings import Settings
+from pacviz.stages import surveying as stage
+from tests.conftest import TINY, bundled, computing
+from tests.helpers import close, contents, wait_until
+from tests.ui.conftest import button, charts, main_module, ran, visit, words  # noqa: F401
+
+
+def test_given_the_probes_own_directions_it_finds_their_gradients(monkeypatch):
+    records = computing(TINY).records
+    monkeypatch.setattr(stage, "stream", lambda _, seed: stream("probes", seed))
+    assert records.further_probes(0.1, 2).largest == close(records.probes(0.1).steepest)
+
+
+@pytest.mark.parametrize("problem", ["reaction", "growth"])
+def test_its_own_directions_are_others_and_its_progress_is_one_bar(problem, monkeypatch):
+    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 5)
+    monkeypatch.setattr(steepness, "distances", lambda _: [0.1, 1.0])
+    opened, seen = computing(TINY.replace(problem=problem)), []
+    own = steepness.probed(records := opened.records)
+    surveying.survey(opened, Settings(), "cpu", seen.append)
+    assert [(each.done, each.total) for each in seen] == [(done, 6) for done in range(6)]
+    every = np.hstack([records.probes(1.0).steepest, records.further_probes(1.0, 3).largest])
+    wide = steepness.widened(records)
+    assert len(set(every[0])) == wide.directions == 5 and (wide.largest[:, 1] == every.max(1)).all()
+    assert own.radii == close(np.array([0.1, 1.0]) * records.prior.network.size**0.5)
+
+
+def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_result(monkeypatch, cache):
+    """The job's work is done here, in one more direction."""
+    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 11)
+    monkeypatch.setattr(jobs.Job, "run", lambda _: None)
+    monkeypatch.setattr(jobs, "_JOBS", {})
+    app = visit("gradients", problem="Reaction")
+    (before, _), view = charts(app), app.session_state["shell"]["view"]
+    assert "in 10 directions" in before["layout"]["meta"]["title"] and not jobs.active_jobs()
+    ran(button(app, "Probe 11 directions").click())
+    assert [job.task.survey for job in jobs.active_jobs()] == [True] and not jobs.find(view.task)
+
+    monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
+    assert not any("Probe" in each.label for each in visit("gradients", problem="Reaction").button)
+    surveying.survey(bundled(), Settings(), "cpu", lambda _: None)
+    after = charts(visit("gradients", problem="Reaction"))[0]
+    assert "in 11 directions" in after["layout"]["meta"]["title"]
+    assert [trace["y"] for trace in after["data"][1::2]] == [trace["y"] for trace in before["data"]]
+    assert not contents(cache / "data")
+
+
+def test_the_worker_probes_and_does_nothing_else():
+    opened = computing(TINY.replace(sizes=TINY.sizes.replace(directions=99)))
+    opened.records.prior  # noqa: B018
+    job = jobs.submit(jobs.Task(run_id=opened.save().run.id, settings=Settings(), survey=True), open_workspace())
+    wait_until(lambda: not job.active)
+    kinds = {path.name.partition("-")[0] for path in opened.workspace.cache.entries()}
+    assert (job.state, kinds) == ("finished", {"trainprior", "probefurther"})
