@@ -1,19 +1,21 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.report import paper
-from pacviz.ui.view import benchmark_records
+from pacviz.report import paper, ranking, seeds
 
 ui.open_page()
-results = paper.main_results(benchmark_records)
+ours = seeds.ours()
+results = paper.main_results(ours)
 ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {results[1]} and {results[2]}.")
 number = ui.page_control("table", bare=True)
-published = "" if number == 2 else "Published figures are means over five seeds. "
-ui.text(f"{paper.TITLES[number]}. {published}Ours are seed 0.")
-ui.table(paper.table(benchmark_records, number))
-ui.note(paper.footnote(benchmark_records, number))
-st.subheader("Why they differ", anchor=False)
-for difference in paper.differences(benchmark_records):
+ui.text(f"{paper.TITLES[number]}. {paper.caption(ours, number)}")
+ui.table(paper.table(ours, number))
+ui.note(paper.footnote(ours, number))
+st.subheader("Where the ranking differs", anchor=False)
+for paragraph in ranking.differences(ours):
+    ui.text(paragraph)
+st.subheader("Why the figures differ", anchor=False)
+for difference in paper.differences(ours):
     ui.text(difference)
 ui.note(
     "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed "

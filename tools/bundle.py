@@ -17,7 +17,7 @@ from pacviz.certificate.build import certify
 from pacviz.common.files import write_whole
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import BENCHMARKS, INVERSE_BENCHMARKS, problem_source
-from pacviz.report.paper import published
+from pacviz.report.seeds import published
 from pacviz.runs import tasks
 from pacviz.runs.runfile import SUFFIX, RunFile
 from pacviz.runs.workspace import OpenRun, Workspace, folders
@@ -51,7 +51,7 @@ def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
         if row["problem"] == experiment.problem:
             records.outcome(paper.own_posterior(records, BOUNDS[row["bound"]], int(row["m_d"])))
     if experiment.preset == "fast" or experiment.problem == "reaction":
-        records.baseline  # noqa: B018
+        records.baseline(paper.equal_steps(records))
     if (experiment.preset, experiment.problem) == ("paper", "reaction"):
         paper_schedule.records.outcome(paper.own_posterior(paper_schedule.records, SOBOLEV, paper.FULL_M_D))
 

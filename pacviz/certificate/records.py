@@ -8,7 +8,6 @@ from typing import Any, Protocol, TypeVar, cast
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.worth import ConstantNetwork
 from pacviz.experiments.coefficients import Coefficients
-from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
@@ -220,9 +219,6 @@ class Records:
         like = self._measuring(weights.prior, weights.trained_at.sigma, (weights.trained_at.m_d,))
         return self.fetch(requests.Tabulate(self._training(weights), like))
 
-    @cached_property
-    def baseline(self) -> statistics.Baseline:
-        """It gets as many steps as the prior and the posterior together, with the paper's schedule under Adam."""
+    def baseline(self, steps: int) -> statistics.Baseline:
         like, sample = prior_request(self.setup), self.setup.split("posterior")
-        steps = like.optimiser.steps + (PAPER_SCHEDULE.steps if isinstance(like.optimiser, Adam) else 0)
         return self.fetch(requests.TrainBaseline(like, steps, sample, self._test, self.default_sigma))

@@ -1,4 +1,4 @@
-"""What ships with the package: benchmarks, their trained runs, lessons and published figures."""
+"""What ships with the package: benchmarks, their trained runs, lessons, and the figures of the paper's tables."""
 
 from pathlib import Path
 

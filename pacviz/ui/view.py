@@ -59,17 +59,13 @@ def open_run(run: Run) -> OpenRun:
 
 
 @lru_cache(maxsize=16)
-def _benchmark(within: Workspace, problem: str, preset: str, schedule: str) -> OpenRun:
-    setup = Setup.of(Experiment(problem=problem, preset=preset, schedule=schedule))
+def _benchmark(within: Workspace, problem: str, preset: str) -> OpenRun:
+    setup = Setup.of(Experiment(problem=problem, preset=preset))
     return within.find(setup, setup.default_settings)
 
 
-def benchmark(problem: str, preset: str, schedule: str = "short") -> OpenRun:
-    return _benchmark(workspace(), problem, preset, schedule)
-
-
-def benchmark_records(experiment: Experiment) -> Records:
-    return benchmark(experiment.problem, experiment.preset, experiment.schedule).records
+def benchmark(problem: str, preset: str) -> OpenRun:
+    return _benchmark(workspace(), problem, preset)
 
 
 @lru_cache(maxsize=16)

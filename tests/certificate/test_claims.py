@@ -16,7 +16,7 @@ from pacviz.certificate.whatif import what_if
 from pacviz.cli import output
 from pacviz.common import formatting as fmt
 from pacviz.records.weights import Posterior
-from pacviz.report import exports, latex, paper, runs, tables, wording
+from pacviz.report import exports, latex, runs, tables, wording
 from pacviz.report.figures import bounds
 from pacviz.runs import manage
 from pacviz.runs.sweeps import run_sweep
@@ -166,12 +166,6 @@ def test_a_failed_recheck_is_flagged_wherever_the_number_appears(capsys):
     curve = what_if(bundled("convection", "paper").records, Settings(), "delta", [SOBOLEV])
     marked = next(trace["x"] for trace in bounds.what_if(curve)["data"] if "exceeded" in trace["name"])
     assert 0.05 in marked
-
-    def stored(experiment):
-        return reading(experiment).records
-
-    assert ["exceeded" in phrase for phrase in paper.main_results(stored)] == [False, False, True]
-    assert "d reaches 119% of its C_S" in paper.footnote(stored, 3)
 
 
 def test_kl_is_that_of_the_weights_as_rounded():

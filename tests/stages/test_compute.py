@@ -7,7 +7,6 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from pacviz.certificate import build, choices
-from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.splits import Split
 from pacviz.stages import compute, placing
 from tests.conftest import TINY, computing
@@ -20,7 +19,6 @@ FACTORIES = "tensor as_tensor asarray empty zeros ones full eye arange linspace 
 def run_every_stage(monkeypatch, around, experiment=TINY):
     """Each within `around(name)`."""
     ran = set()
-    monkeypatch.setattr("pacviz.certificate.records.PAPER_SCHEDULE", Schedule(steps=5))  # the baseline adds these
     for kind, stage in compute.STAGES.items():
 
         def watched(request, bench, stage=stage):
@@ -32,7 +30,7 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     records = computing(experiment).records
     build.certify(records, BASE)
     posterior = choices.default_posterior(records, 300)
-    records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline
+    records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline(15)
     records.further_probes(SIGMA, 2)
     family = computing(experiment.replace(problem="growth"), observed(20)).records
     family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits, family.fan(5)

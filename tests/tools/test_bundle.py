@@ -8,11 +8,11 @@ from pacviz.certificate import paper
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.report.paper import as_document, published
+from pacviz.report.seeds import published
 from pacviz.runs.migration import open_workspace
 from pacviz.runs.workspace import BUNDLED
 from pacviz.settings import Experiment, Settings
-from tests.conftest import ROOT, bundled, reading
+from tests.conftest import bundled, reading
 from tests.helpers import close
 from tools import bundle
 
@@ -82,10 +82,3 @@ def test_the_short_schedule_reaches_the_papers_within_two_percent():
     )
     assert short != full
     assert short == close(full, 0.02)
-
-
-def test_the_docs_hold_the_bundles_figures():
-    """If this fails, run benchmarks/paper_tables.py."""
-    workspace = open_workspace()
-    document = as_document(lambda experiment: reading(experiment, workspace=workspace).records)
-    assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(document)

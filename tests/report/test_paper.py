@@ -1,0 +1,114 @@
+"""The paper's tables. Nothing here depends on which seeds have been run, beyond the bundled seed 0."""
+
+import json
+
+import pytest
+
+from benchmarks import paper_seeds
+from pacviz.certificate.paper import BASELINE_STEPS
+from pacviz.certificate.rechecks import Recheck
+from pacviz.common.errors import MissingError
+from pacviz.report import paper, ranking, seeds
+from pacviz.report.seeds import Figures, where
+from pacviz.runs.migration import open_workspace
+from tests.conftest import ROOT, reading
+from tests.helpers import close
+
+ROWS = ("cells", "constants", "risks")
+
+
+@pytest.fixture
+def first():
+    """What the bundle alone gives."""
+    ours = seeds.ours()
+    rows = {name: where(getattr(ours, name), seed=0) for name in ROWS}
+    rows["risks"] = [each for each in rows["risks"] if each.baseline_steps != BASELINE_STEPS]
+    return ours.replace(**rows)
+
+
+def with_wave_seed(figures, seed, change):
+    rows = {
+        name: [each.replace(seed=seed) for each in where(getattr(figures, name), problem="wave", seed=0)]
+        for name in ROWS
+    }
+    rows["cells"] = [cell.replace(**change(cell)) for cell in rows["cells"]]
+    rows["risks"] = where(rows["risks"], preset="paper", baseline_steps=None)
+    return figures.replace(**{name: getattr(figures, name) + rows[name] for name in ROWS})
+
+
+def test_the_file_holds_the_bundles_figures_and_no_half_of_a_seed(first, monkeypatch):
+    """If this fails, run benchmarks/paper_seeds.py with the cache that made the file."""
+    workspace, constants = open_workspace(), paper_seeds.paper.constants
+
+    def unfinished(records, rule):
+        if records.setup.experiment.problem == "convection" and rule == "gap":
+            raise MissingError("Recheck")
+        return constants(records, rule)
+
+    def runs(experiment):
+        return reading(experiment, workspace=workspace).records
+
+    monkeypatch.setattr(paper_seeds, "SEEDS", range(2))
+    found = Figures.model_validate_json(paper_seeds.gather(runs).as_text())
+    numbers = [[], []]
+    skeletons = [
+        json.loads(each.as_text(), parse_float=lambda text, kept=kept: kept.append(float(text)))
+        for each, kept in zip((found, first), numbers, strict=True)
+    ]
+    assert skeletons[0] == skeletons[1] and numbers[0] == close(numbers[1], 1e-5)
+
+    monkeypatch.setattr(paper_seeds.paper, "constants", unfinished)
+    found = paper_seeds.gather(runs)
+    assert not any(where(rows, problem="convection") for rows in (found.cells, found.constants))
+
+
+def test_the_docs_hold_the_files_figures():
+    """If this fails, run benchmarks/paper_tables.py."""
+    assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(paper.as_document(seeds.ours()))
+
+
+def test_one_seed_has_plain_figures_and_signs(first):
+    assert [row[3] for row in paper.table(first, 3).rows][::4] == ["0.562", "1.8 × 10⁻³", "0.0394 ⚠"]
+    assert ["exceeded" in phrase for phrase in paper.main_results(first)] == [False, False, True]
+    assert "d reaches 119% of its C_S" in paper.footnote(first, 3) and paper.caption(first, 2) == "Ours are seed 0."
+
+
+def test_several_seeds_give_a_mean_a_deviation_and_the_count_of_each_sign(first):
+    exceeded = Recheck(1.5, "p", "C_S", "on fresh probes")
+    three = with_wave_seed(first, 1, lambda cell: {"value": 2 * cell.value, "says_nothing": True})
+    three = with_wave_seed(three, 4, lambda cell: {"value": 3 * cell.value, "says_nothing": True, "exceeded": exceeded})
+    assert paper.table(three, 1).rows[0][3] == "1.13 ± 50% ∅ 2/3 ⚠ 1/3"
+    assert "says nothing in 2 of 3 seeds; ours: a constant was exceeded in 1 of 3" in paper.main_results(three)[0]
+    assert "p reaches 150% of its C_S on fresh probes (seed 4)" in paper.footnote(three, 1)
+    assert paper.caption(three, 1).endswith("over 3 seeds.")
+    assert paper.caption(three, 3).endswith("over 3 seeds on wave, 1 seed on reaction and 1 seed on convection.")
+
+
+def test_only_a_baseline_of_the_papers_length_enters_table_6(first):
+    assert all(row[2].endswith(paper.NOT_RUN) for row in paper.table(first, 6).rows)
+    posterior = where(first.risks, problem="wave", preset="paper")[0]
+    baseline = posterior.replace(baseline_steps=60_000, by_loss=dict.fromkeys(posterior.by_loss, 0.25))
+    assert paper.table(first.replace(risks=[*first.risks, baseline]), 6).rows[6][2] == "0.453 / 1.5"
+
+
+def test_each_reversed_pair_is_given_its_cause(first):
+    count, split, root, formulas = ranking.differences(first)
+    assert "order 63 pairs" in count
+    assert (
+        split.endswith(ranking.SPLIT) and "Union Poincaré is below Weighted Poincaré on reaction at m_d = 300" in split
+    )
+    assert root.endswith(ranking.ONE_ROOT) and "Poincaré is below Sobolev on wave at m_d = 2 (by 1.9%)" in root
+    assert formulas.startswith("Weighted Poincaré is below Union Poincaré on wave at m_d = 2")
+
+
+def test_the_ranking_follows_the_means_and_counts_the_seeds(first):
+    theirs = {(r["problem"], int(r["m_d"]), r["bound"]): r["bound_at_posterior"] for r in seeds.published("bounds")}
+    cells = [cell.replace(value=theirs[cell.problem, cell.m_d, cell.bound], as_printed=None) for cell in first.cells]
+    same = first.replace(cells=cells)
+    assert ranking.differences(same) == ["The tables order 63 pairs of bounds, and ours reverse none of them."]
+    two = with_wave_seed(
+        same, 1, lambda cell: {"value": 0.716} if (cell.bound, cell.m_d) == ("sobolev", 30_000) else {}
+    )
+    assert ranking.differences(two)[1:] == [
+        f"Union Sobolev is below Sobolev on wave at m_d = 30,000 (by 2.3%; lower in 1 of 2 seeds). {ranking.CONSTANTS}"
+    ]
