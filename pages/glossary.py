@@ -35,6 +35,7 @@ TERMS = [
     ("λ", "A rate that trades fit against KL. Its unit is one over the loss's."),
     ("Borrowed constants", "The data loss takes a condition's constants, for want of labels to calibrate on."),
     ("Comparator Δ", "How far the true risk p lies from the empirical risk q. Υ is its worst-case moment."),
+    ("Lower envelope", "What no comparator can beat for a family of losses: its Cramér function, at Υ = 1. No bound."),
     ("Reserve", "A third of your observations, kept unseen. It can certify one choice of settings, once."),
     ("Says nothing, ∅", "The bound reaches its caps, or the risk of a constant network under the same caps."),
     ("Vacuous", "Too large to compute."),

@@ -81,8 +81,14 @@ def bounds_table(certificate: Certificate) -> Table:
 
 
 def weighted_table(certificate: Certificate) -> Table:
+    """The last column does not wrap, or a phone would give it a line for each word."""
     rows = [
-        [row.bound.label, row.flags.signed(fmt.bound(row.value)), fmt.number(row.test_risk), row.bound.weighted_by]
+        [
+            row.bound.label,
+            row.flags.signed(fmt.bound(row.value)),
+            fmt.number(row.test_risk),
+            row.bound.weighted_by.replace(" ", "\N{NO-BREAK SPACE}"),
+        ]
         for row in all_weighted(certificate)
     ]
     return Table(["Bound", "On the weighted risk", "Weighted test risk", "From"], rows, words={3})

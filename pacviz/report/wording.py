@@ -186,15 +186,17 @@ def split_of_bound(certificate: Certificate) -> str:
 
 def weighted_verdict(certificate: Certificate) -> str:
     row, confidence = weighted.weighted(certificate.headline), fmt.confidence(certificate.settings.delta)
+    network = "network" if certificate.headline.noisy else "noiseless network"
     return (
-        f"By the {row.bound.label} bound, with probability {confidence}, the sample-weighted risk is at most "
-        f"{row.flags.worded(fmt.bound(row.value))}. {weighted.meaning(certificate)}"
+        f"By the {row.bound.label} bound, with probability {confidence}, the {network}'s sample-weighted risk is at "
+        f"most {row.flags.worded(fmt.bound(row.value))}."
     )
 
 
 def weighted_key(certificate: Certificate) -> str:
     signs = flags.key(row.flags for row in weighted.all_weighted(certificate))
-    return f"Each keeps the posterior, caps and standing of its bound on the plain sum. {signs}".strip()
+    kept = "It keeps the weight noise, caps, assumptions and standing of its plain bound."
+    return f"{weighted.meaning(certificate)} {kept} {signs}".strip()
 
 
 def formula(certificate: Certificate) -> str:

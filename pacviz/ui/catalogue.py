@@ -183,7 +183,7 @@ ON_PAGES = {
     "chance": SHARED["delta"],
     "drop_kl": _switch("Drop the KL term", "Pretend that the posterior did not look at the sample."),
     "view": Control("buttons", "View",
-        {"How a bound arises": "meeting", "Compare": "compare", "The best possible": "best", "Tightest where": "map",
+        {"How a bound arises": "meeting", "Compare": "compare", "Best possible": "best", "Tightest where": "map",
          "On the network": "bridge"}, "meeting"),
     "comparator": Control("menu", "Comparator", {label: name for name, (label, _) in LOOKS.items()}, "kl",
         "The function Δ(q, p) that measures how far the true risk p is from the empirical risk q."),

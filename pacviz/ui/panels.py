@@ -19,8 +19,6 @@ from pacviz.settings import Settings
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
-_LARGE_NETWORK = 10_000  # weights
-
 
 def alerts(certificate: Certificate) -> None:
     """What must stand beside the headline."""
@@ -137,10 +135,9 @@ def further_directions(view: View) -> None:
     if job and job.active:
         training.job_panel(job, charts=False)
     elif rights.is_owner():
-        wait = "up to a quarter of an hour" if view.setup.recipe.network.size > _LARGE_NETWORK else "a minute or two"
-        with st.container(horizontal=True, vertical_alignment="center"):
-            pressed = st.button(f"Probe {wanted} directions")
-            st.caption(f"As in the paper's Fig. 4. It takes {wait}, and changes no constant or bound.")
+        button, words = st.columns([1, 1.5], vertical_alignment="center")
+        pressed = button.button(f"Probe {wanted} directions")
+        words.caption("As in the paper. It takes a few minutes, and changes no bound.")
         if job and job.state == "failed":
             elements.error(job.error)
         if pressed:

@@ -123,7 +123,7 @@ def test_the_bounds_page_agrees_with_the_command(bound, m_d):
         ),
         ("comparators", {"view": "best"}, "The envelope is not a bound"),
         ("comparators", {"view": "best", "form": "average", "kl": "0", "against": "kl"}, "has no gap"),
-        ("comparators", {"view": "best", "q": "1", "against": "q", "one_hypothesis": "true"}, "Gaps run from"),
+        ("comparators", {"view": "best", "q": "1", "against": "q", "one_hypothesis": "true"}, "The gaps are"),
         ("comparators", {"view": "map", "n": "10"}, "the tightest is kl, exact Υ: 0.751"),
         ("comparators", {"view": "bridge"}, "4 of 5"),
         ("comparators", {"view": "bridge", "width": "0.25"}, "probes rise above it"),

@@ -13,7 +13,7 @@ from pacviz.report.figures.style import Chart, axis, figure, line
 from pacviz.report.tables import Table
 
 _DIGITS = 6  # so that a bound that is its envelope, but for rounding, reads as 1×
-_HIGHEST = 4
+_RANGE = [-0.02, 0.61]  # in decades: up to 4, since Catoni's ratio has no limit and would flatten the others
 
 
 def excess(scene: Scene, name: str) -> Array:
@@ -35,37 +35,25 @@ def verdict(scene: Scene) -> str:
     if (least := fmt.ratio(ratios[nearest])) == (most := fmt.ratio(ratios[furthest])):
         return f"Every gap here is **{least}** that of {_best(scene)}."
     return (
-        f"No comparator can beat {_best(scene)}. Gaps run from **{least}** its own ({LOOKS[nearest][0]}) to "
-        f"**{most}** ({LOOKS[furthest][0]})."
+        f"The gaps are **{least}** ({LOOKS[nearest][0]}) to **{most}** ({LOOKS[furthest][0]}) that of {_best(scene)}, "
+        "which no comparator can beat."
     )
 
 
 def distances(scene: Scene, along: str) -> Chart:
-    steps = scene.steps(along)
-    swept, floor = (
-        replace(scene, **{along: steps}),
-        "Cramér bound" if scene.form == "average" else "envelope (no bound)",
-    )
-    traces = [
-        line(
-            LOOKS[name][0],
-            steps,
-            excess(swept, name),
-            LOOKS[name][1],
-            dash="solid" if name in ON_UNIT_INTERVAL else "dash",
-        )
-        for name in scene.valid
-    ]
+    steps, floor = scene.steps(along), "Cramér" if scene.form == "average" else "envelope"
+    swept, traces = replace(scene, **{along: steps}), []
+    for name in scene.valid:
+        (label, colour), dash = LOOKS[name], "solid" if name in ON_UNIT_INTERVAL else "dash"
+        traces.append(line(label, steps, excess(swept, name), colour, dash=dash))
     traces.append(line(floor, steps, np.ones(len(steps)), style.INK, dash="dot", width=2))
-    (x, shapes), y = swept_axis(scene, along), axis("gap ÷ the least possible", log=True, nticks=6)
-    # Catoni's ratio grows without limit, and would flatten the others.
-    largest = max((ratio for trace in traces for ratio in trace["y"] if ratio), default=1)
-    y["range"] = [-0.02, min(max(np.log10(largest) + 0.03, 0.1), np.log10(_HIGHEST))]
-    drawn = figure(
-        "How far each bound is from the best possible", traces, x, y, height=360, shapes=shapes, hovermode="x unified"
+    (x, shapes), y = swept_axis(scene, along), axis("gap ÷ the least possible", log=True, range=_RANGE, nticks=6)
+    drawn = figure("Distance from the best possible", traces, x, y, height=370, shapes=shapes, hovermode="x unified")
+    reading = (
+        f"A gap is bound − q, and 1 is {_best(scene)}{'' if scene.form == 'average' else ', which is not a bound'}. "
+        "Solid curves share that for a loss in [0, 1]; a dashed one has its own family's."
     )
-    reading = "Solid curves share the envelope for a loss in [0, 1]. A dashed one has its own family's."
-    return Chart(drawn, f"{reading} Ratios above {_HIGHEST} run off the chart." if largest > _HIGHEST else reading)
+    return Chart(drawn, reading)
 
 
 def table(scene: Scene) -> Table:
@@ -87,7 +75,7 @@ def explanation(scene: Scene) -> str:
     price = (
         "A fixed t pays nothing extra, and so touches the envelope where that t happens to be best."
         if scene.form == "fixed_t"
-        else "The Cramér comparators, which are kl and the dashed ones, exceed it only by the small price of adapting "
+        else "The Cramér comparators, which are kl and the dashed ones, exceed it only by the price of adapting "
         "to every q. Catoni's avoids that price, and touches it where its γ happens to be best."
     )
     return (
