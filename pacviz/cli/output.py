@@ -76,12 +76,12 @@ def print_values(columns: dict[str, dict[str, Any]]) -> None:
 def print_weighted(report: dict[str, Any]) -> None:
     found = report["sample_weighted"]
     rows = (
-        [name, bound["from"], Flags.of(bound).signed(_plain(bound["value"], up=True)), _plain(bound["test_risk"])]
+        [name, Flags.of(bound).signed(_plain(bound["value"], up=True)), _plain(bound["test_risk"])]
         for name, bound in found["bounds"].items()
     )
     say(
         f"\nAll above is on the plain sum of the risks. {found['meaning']}",
-        _table(["Bound", "From", "On the weighted risk", "Weighted test risk"], rows, words=2),
+        _table(["Bound", "On the weighted risk", "Weighted test risk"], rows),
         *filter(None, [flags.key(map(Flags.of, found["bounds"].values()))]),
     )
 
