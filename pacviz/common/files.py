@@ -1,5 +1,6 @@
 """Reading users' files, however they were saved, and writing files whole or not at all."""
 
+import io
 import json
 import math
 import os
@@ -11,7 +12,8 @@ from pacviz.common.errors import InputError
 
 # Few candidates, since a short heading is little evidence. A tie goes to the first name in the alphabet, and cp1251
 # would turn a lone é into й. So Cyrillic is tried as kz1048, which has the same bytes for Russian.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "kz1048"]
+# ASCII is left to UTF-8, since the library would copy a large file three times to try it.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "kz1048"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -43,7 +45,7 @@ def decode(content: bytes) -> str:
     if match is None:
         raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
     text = str(match).rstrip("\x1a")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:

@@ -215,6 +215,16 @@ def test_only_the_top_and_a_sample_of_a_clean_table_are_split_in_python(monkeypa
     assert len(lines) < 5_000
 
 
+@pytest.mark.parametrize("delimiter", ", ")
+def test_a_fault_is_found_wherever_a_block_starts(delimiter, monkeypatch):
+    monkeypatch.setattr(cells, "_BLOCK", 1)
+    content = (table() + "# a\n").replace(",", delimiter)
+    assert rows_of(read(content)) == ROWS
+    for faulty in ("1,2,3,4", "1,2,3,4,5", "1,2", "1,2,x"):
+        with pytest.raises(ChoiceError, match=r"1 of 7 .*\(line 9\)"):
+            read(content + faulty.replace(",", delimiter))
+
+
 def test_pandas_is_not_imported_until_a_file_is_read():
     code = "import sys, pacviz.problems.observations; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

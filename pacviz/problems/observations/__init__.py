@@ -81,10 +81,15 @@ def _raw(suffix: str, content: bytes, choices: Choices, roles: Roles) -> Raw:
 
 def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
-    missing: Any = ~np.isfinite(raw.rows).all(1)
-    causes = [(missing, "a cell that is missing or not a finite number", raw.example)]
-    if (huge := ~missing & ((raw.rows > _LARGEST) | (raw.rows < -_LARGEST)).any(1)).any():
-        causes.append((huge, "a number too large to be squared", f" The limit is {_LARGEST:g}."))
+    missing: Any = np.zeros(len(raw.rows), bool)
+    huge = missing
+    if not -_LARGEST <= raw.rows.min(initial=0) <= raw.rows.max(initial=0) <= _LARGEST:  # far sooner than row by row
+        missing = ~np.isfinite(raw.rows).all(1)
+        huge = ~missing & (abs(raw.rows) > _LARGEST).any(1)
+    causes = [
+        (missing, "a cell that is missing or not a finite number", raw.example),
+        (huge, "a number too large to be squared", f" The limit is {_LARGEST:g}."),
+    ]
     if problem:
         for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
             if (outside := ~missing & problem.outside(index, raw.rows[:, index])).any():

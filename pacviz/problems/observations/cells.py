@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ DELIMITERS = "\t;|, "
 UNCALCULATED = "#UNCALCULATED"
 NEVER_CALCULATED = "The sheet's formulas were never calculated. Open it in a spreadsheet program, and save it again."
 _SPACERS = "'’ \u00a0\u202f"  # between groups of three digits
+_BLOCK = 2**21  # characters. A block stays in the processor's cache, and a copy of all the text is slow
+_UNREAD = np.dtype("S1")  # enough to see whether a cell is empty
 
 
 def is_number(cell: str) -> bool:
@@ -40,6 +42,18 @@ def count_numbers(row: list[str]) -> int:
     return sum(map(is_number, row))
 
 
+def _blocks(text: str, at: int = 0) -> Iterator[str]:
+    """Whole lines, from the character `at`."""
+    while at < len(text):
+        yield text[at : (end := text.find("\n", at + _BLOCK) + 1 or len(text))]
+        at = end
+
+
+def _line_ends(block: str) -> int:
+    """Three times as fast as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
+
+
 @dataclass
 class Sheet:
     """A table as text, with lines counted from 0. Comments are blanked and kept apart, since one may be the heading."""
@@ -47,10 +61,15 @@ class Sheet:
     text: str
     delimiter: str
     comments: dict[int, str]
+    height: int
 
-    @cached_property
-    def height(self) -> int:
-        return self.text.count("\n", 0, -1) + 1
+    @classmethod
+    def of_frame(cls, text: str) -> Self:
+        """From what `DataFrame.to_csv` writes."""
+        return cls(text, ",", {}, text.count("\n"))
+
+    def _offset(self, line: int) -> int:
+        return next(islice(_LINE.finditer(self.text), line, None)).start()
 
     def split(self, line: str) -> list[str]:
         if self.delimiter == " ":
@@ -78,37 +97,52 @@ class Sheet:
     def check_size(self, start: int, per_line: int) -> None:
         """Before the cells are parsed, which takes far more memory than the text."""
         if (self.height - start) * per_line > MAX_ROWS:
-            body = self.text.split("\n", start)[-1]
-            check_limit(per_line * sum(1 for _ in _HAS_DIGIT.finditer(body)))
+            check_limit(per_line * sum(1 for _ in _HAS_DIGIT.finditer(self.text, self._offset(start))))
+
+    def _parsed(self, block: str, width: int, columns: list[int], kind: type, decimal: str) -> pd.DataFrame:
+        """Raises ValueError for a cell that is not of that kind, or a row of the wrong length."""
+        by_spaces = self.delimiter == " "
+        # A first row of zeros fixes the width, with a spare column for a trailing delimiter.
+        frame = pd.read_csv(
+            io.BytesIO(f"{self.delimiter.join('0' * (width + 1))}\n{block}".encode()),
+            sep=r"\s+" if by_spaces else self.delimiter,
+            decimal=decimal,
+            header=None,
+            dtype=dict.fromkeys(range(width + 1), _UNREAD) | dict.fromkeys(columns, np.dtype(kind)),
+            skip_blank_lines=False,
+            skipinitialspace=" " in block,  # it slows the parser
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,  # in pandas's own chunks, a row that is too long can go unnoticed
+        )
+
+        def filled(index: int) -> Floats:
+            column = frame[index].to_numpy()[1:]
+            return pd.notna(column) if index in columns else column != b""
+
+        if filled(width).any() or (by_spaces and (filled(0) & ~filled(width - 1)).any()):
+            raise ValueError
+        return frame
 
     def cells(self, start: int, width: int, columns: list[int], as_text: bool = False) -> Floats:
         """Those columns, with a row for each line from `start`: floats if all are plainly written, or else text."""
-        body, by_spaces = self.text.split("\n", start)[-1], self.delimiter == " "
-        height = max(self.height - start, 1)
+        at, height, by_spaces = self._offset(start), max(self.height - start, 1), self.delimiter == " "
         check_limit(height * width, "cells", 10 * MAX_ROWS)
-        # A first row of zeros fixes the width, with a spare column for a trailing delimiter.
-        content = f"{self.delimiter.join('0' * (width + 1))}\n{body}".encode()
         top = (row[index] for _, row in islice(self.rows(start), 20) for index in columns if index < len(row))
-        commas = self.delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, top))
+        decimal = "," if self.delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, top)) else "."
         for kind in (object,) if as_text else (float, object):
+            found, count = np.empty((height, len(columns)), kind), 0
             with suppress(ValueError):
-                frame = pd.read_csv(
-                    io.BytesIO(content),
-                    sep=r"\s+" if by_spaces else self.delimiter,
-                    decimal="," if commas else ".",
-                    header=None,
-                    dtype=dict.fromkeys(range(width), object) | dict.fromkeys(columns, kind),
-                    skip_blank_lines=False,
-                    skipinitialspace=" " in body,  # it slows the parser
-                    keep_default_na=False,
-                    na_values=[""],
-                    low_memory=False,  # in chunks, a row that is too long can go unnoticed
-                )[1:]
-                short = by_spaces and (frame[0].notna() & frame[width - 1].isna()).any()
-                if len(frame) == height and frame[width].isna().all() and not short:
-                    return frame[columns].to_numpy(na_value=np.nan if kind is float else "")
+                for block in _blocks(self.text, at):
+                    frame = self._parsed(block, width, columns, kind, decimal)
+                    for place, index in enumerate(columns):
+                        column = frame[index] if kind is float else frame[index].fillna("")
+                        found[count : count + len(frame) - 1, place] = column.to_numpy()[1:]
+                    count += len(frame) - 1
+                if count == height:
+                    return found
         # Rows are ragged, or a quote is left open. A row whose cells may have slipped is not trusted at all.
-        rows = map(self.split, body.split("\n")[:height])
+        rows = map(self.split, self.text[at:].split("\n")[:height])
         sound = ([] if any(row[width:]) or (by_spaces and len(row) < width) else row for row in rows)
         return np.array([[row[index] if index < len(row) else "" for index in columns] for row in sound], object)
 
@@ -119,18 +153,23 @@ def _share_of_numbers(sheet: Sheet) -> float:
 
 
 def from_text(text: str) -> Sheet:
-    if "\0" in text:
-        raise InputError("This is not a text table. Use CSV, TSV, text, .xlsx, .mat or .npz.")
-    if (count := text.count("\n")) > MAX_ROWS + 1_000:  # with room for a preamble
+    count = at = cut = 0  # `cut` ends the last line that may hold a comment
+    for block in _blocks(text):
+        if "\0" in block:
+            raise InputError("This is not a text table. Use CSV, TSV, text, .xlsx, .mat or .npz.")
+        if (last_mark := max(map(block.rfind, "#%/"))) >= 0:
+            cut = at + (block.find("\n", last_mark) + 1 or len(block))
+        count, at = count + _line_ends(block), at + len(block)
+    if count > MAX_ROWS + 1_000:  # with room for a preamble
         check_limit(count, "lines")
     # Comments are mostly at the top, and the lines below the last one need not be split.
-    last_mark = max(text.rfind(mark) for mark in "#%/")
-    lines, comments = text.split("\n", text.count("\n", 0, last_mark + 1) + 1), {}
+    lines, comments = text[:cut].split("\n"), {}
     for index, line in enumerate(lines):
         if mark := _COMMENT.match(line):
             comments[index], lines[index] = line[mark.end() :], ""
-    text = "\n".join(lines) if comments else text
-    return max((Sheet(text, delimiter, comments) for delimiter in DELIMITERS), key=_share_of_numbers)
+    text = text.replace(text[:cut], "\n".join(lines), 1) if comments else text  # one copy, where slices take two
+    height = count + (not text.endswith("\n"))
+    return max((Sheet(text, delimiter, comments, height) for delimiter in DELIMITERS), key=_share_of_numbers)
 
 
 def _spelling(decimal: str, thousands: str) -> str:

@@ -59,8 +59,8 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
     import pandas as pd
 
     space, fields = [name for name in roles.coordinates if name != "t"], ", ".join(roles.fields)
-    points = pd.DataFrame(rows[:, : len(roles.coordinates)], columns=roles.coordinates)
-    if space and "t" in points and len(points[space][:1000].drop_duplicates()) <= _FEW_SENSORS:
+    points = pd.DataFrame(rows[:, : len(roles.coordinates)], columns=roles.coordinates, copy=False)
+    if space and "t" in points and len(points[:1000][space].drop_duplicates()) <= _FEW_SENSORS:
         positions = len(points[space].drop_duplicates())
         if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and points["t"].nunique() > positions:
             return [
@@ -68,8 +68,13 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
                 f"independent draws, which these are not, and say nothing of {fields} between the sensors."
             ]
     # Points that differ along one slanted line differ, and that settles most files far sooner.
-    slanted = sum(column * np.e**power for power, column in enumerate(rows.T[: len(roles.coordinates)]))
-    if len(np.unique(slanted)) <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
+    most = rows[: len(rows) * 11 // 20 + 1, : len(roles.coordinates)]
+    slanted = most[:, 0].copy()
+    for column in most.T[1:]:
+        slanted *= np.e
+        slanted += column
+    slanted.sort()
+    if np.count_nonzero(slanted[1:] != slanted[:-1]) + 1 <= len(rows) / 2 and points.duplicated().mean() >= 0.5:
         return ["Most points appear more than once. Copies of a row are not independent draws."]
     return []
 

@@ -76,7 +76,7 @@ def _frame(frame: pd.DataFrame, choices: Choices, roles: Roles) -> Raw:
     names = list(map(str, frame.columns))
     if wide.wide_labels(names, choices, roles):
         text = frame.set_axis(names, axis=1).to_csv(index=False, na_rep="nan", lineterminator="\n")
-        raw = tables.read_table(cells.Sheet(text, ",", {}), choices, roles)
+        raw = tables.read_table(cells.Sheet.of_frame(text), choices, roles)
         return replace(raw, places=raw.places - 2, unit="row")
     return _named(frame.items(), choices, roles)
 

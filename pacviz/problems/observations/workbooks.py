@@ -36,7 +36,7 @@ def from_workbook(content: bytes, wanted: str | None) -> Sheet:
     for name in (name for name in book.sheet_names if wanted in (None, name)):
         frame = _values(content, _text(book, name), name)
         text = frame.replace("[\r\n]+", " ", regex=True).to_csv(header=False, index=False, lineterminator="\n")
-        sheet = Sheet(text, ",", {})
+        sheet = Sheet.of_frame(text)
         if sum(count_numbers(row) > 1 for _, row in islice(sheet.rows(), 200)) > 1:
             sheets[name] = sheet
         elif UNCALCULATED in text:
