@@ -186,7 +186,8 @@ def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
         yield Caveat("default posterior", text, True)
     if skipped := certificate.skipped_steps:
-        text = f"The posterior's training diverged on {skipped} steps. They were skipped, and the last good state kept."
+        steps = "step. It was" if skipped == 1 else "steps. They were"
+        text = f"The posterior's training diverged on {skipped} {steps} skipped, and the last good state kept."
         yield Caveat("skipped steps", text, True)
 
 

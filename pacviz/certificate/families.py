@@ -75,7 +75,7 @@ def families(certificate: Certificate, loss: str, width: float = 1.0) -> Familie
         if name == "gamma":
             objection = "It holds for one hypothesis only, and this posterior is spread."
         elif name not in _BY_THEOREM and (above := (measured > theirs * (1 + 1e-6)).any(1).sum()):
-            objection = f"{above} of the {len(means)} probes rise above it."
+            objection = f"{above} of the {len(means)} probes {'rises' if above == 1 else 'rise'} above it."
         candidates.append(Candidate(name, parameters.get(name), theirs[means.argmax()], rate / cap, p * cap, objection))
     with np.errstate(divide="ignore"):  # a condition at one point has no gap
         alone = gaps.each_alone(gaps.sobolev_gap, s)

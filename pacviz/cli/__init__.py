@@ -2,6 +2,7 @@
 
 import sys
 
+from pacviz.cli import stdout
 from pacviz.cli.commands import cli
 from pacviz.cli.output import printable
 from pacviz.common.errors import DeclinedError, InputError
@@ -11,7 +12,8 @@ def main() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):  # Windows would write a pipe in cp1252, with no δ or σ
         stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        cli(prog_name="pacviz")
+        with stdout.guarded():
+            cli(prog_name="pacviz")
     except InputError as error:
         print(printable(str(error) if isinstance(error, DeclinedError) else f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

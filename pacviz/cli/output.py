@@ -1,9 +1,7 @@
 """What the commands print. Markup is off throughout, so that users' text stays text."""
 
-import contextlib
 import itertools
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,9 +14,8 @@ from rich.console import Console
 from rich.table import Table
 
 from pacviz.common import flags, formatting
-from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
-from pacviz.common.formatting import VACUOUS, json_safe
+from pacviz.common.formatting import VACUOUS, counted, json_safe
 
 
 def printable(text: str) -> str:
@@ -26,16 +23,6 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-@contextlib.contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
-        raise InputError(f"Cannot write the output: {error.strerror}. Whatever was trained is kept.") from None
-
-
-@_writing()
 def say(*items: str | Table) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for item in items:
@@ -62,9 +49,8 @@ def agreed(notice: str, question: str, yes: bool) -> bool:
     return yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) or typer.confirm(question, err=True)
 
 
-@_writing()
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(json_safe(content), indent=2, allow_nan=False), flush=True)
+    print(json.dumps(json_safe(content), indent=2, allow_nan=False))
 
 
 def print_values(columns: dict[str, dict[str, Any]]) -> None:
@@ -209,7 +195,7 @@ def print_runs(content: dict[str, Any]) -> None:
 
 
 def print_cache(cache: dict[str, Any]) -> None:
-    size = f"{cache['bytes'] / 1e6:.1f} MB in {cache['entries']:,} entries"
+    size = f"{cache['bytes'] / 1e6:.1f} MB in {counted(cache['entries'], 'entry', 'entries')}"
     say(
         f"Cleared {size} from {cache['folder']}."
         if cache["cleared"]
@@ -224,7 +210,7 @@ def print_reading(summary: dict[str, Any]) -> None:
         for name in summary["columns"]
     )
     say(
-        f"{summary['rows']:,} observations, read as {summary['layout']}.",
+        f"{counted(summary['rows'], 'observation')}, read as {summary['layout']}.",
         _table(["", "From", "Min", "Max", "Mean"], rows),
         "The first rows:",
         _table(summary["columns"], ([f"{value:.12g}" for value in row] for row in summary["first_rows"]), words=0),
@@ -256,5 +242,6 @@ def print_sweep(result: dict[str, Any]) -> None:
         _table([*varying, "Bound", "Runs", "Value ± s.d.", "Test risk ± s.d."], rows),
         *([f"In at least one run: {key}"] if key else []),
         *(f"Failed: {failure}" for failure in result["failed"]),
-        f"{result['finished']} runs finished and {len(result['failed'])} failed. The tables are in {result['folder']}.",
+        f"{counted(result['finished'], 'run')} finished and {len(result['failed'])} failed. "
+        f"The tables are in {result['folder']}.",
     )

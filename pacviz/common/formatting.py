@@ -82,6 +82,11 @@ def setting(delta: float, sigma: float | None, m_d: int | None, style: str = "pa
     return f"δ = {number(delta, style=style)}{noise}{labels}"
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    """A count and the words that agree with it. `many` is needed unless it only adds an s."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def listed(items: Iterable[str]) -> str:
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last

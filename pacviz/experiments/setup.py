@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pacviz.common.errors import InputError, unknown
+from pacviz.common.formatting import counted
 from pacviz.common.keys import named
 from pacviz.experiments.recipes import Recipe, recipe_of
 from pacviz.experiments.splits import Observations, Split, SplitName, label_counts, label_source
@@ -55,20 +56,21 @@ def benchmark_of(problem: Problem) -> str | None:
 def _check_observations(problem: Problem, observations: Observations) -> None:
     rows, measured, domain = observations.rows, observations.fields, problem.domain
     if not set(measured) <= set(problem.fields) or rows.shape[1] != len(problem.coordinates) + len(measured):
+        axes = counted(rows.shape[1] - len(measured), "coordinate")
         raise InputError(
-            f"These observations are of {', '.join(measured)} in {rows.shape[1] - len(measured)} coordinates, and this "
-            f"problem has {', '.join(problem.fields)} in {', '.join(problem.coordinates)}. Give the data file again."
+            f"These observations are of {', '.join(measured)} in {axes}, and this problem has "
+            f"{', '.join(problem.fields)} in {', '.join(problem.coordinates)}. Give the data file again."
         )
     for axis, name in enumerate(problem.coordinates):
         if count := problem.outside(axis, rows[:, axis]).sum():
-            raise InputError(
-                f"{count:,} observations have {name} outside this problem's domain. Give the data file again."
-            )
+            have = counted(count, "observation has", "observations have")
+            raise InputError(f"{have} {name} outside this problem's domain. Give the data file again.")
     if domain.inside and len(stray := rows[~domain.contains(rows, FEW_DIGITS)]):
         first = ", ".join(f"{name} = {at:.6g}" for name, at in zip(problem.coordinates, stray[0], strict=False))
+        lie = counted(len(stray), "observation lies", "observations lie")
+        where, them = ("such as the one at", "them") if len(stray) > 1 else ("at", "it")
         raise InputError(
-            f"{len(stray):,} observations lie outside the domain {domain.inside.text}, such as the one at {first}. "
-            "Leave them out, or correct `inside`."
+            f"{lie} outside the domain {domain.inside.text}, {where} {first}. Leave {them} out, or correct `inside`."
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from pacviz.common.errors import InputError
+from pacviz.common.formatting import counted
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
@@ -60,7 +61,8 @@ class Observations(Record):
 def _regions(rows: int) -> dict[str, int]:
     """How observations are shared out. The reserve stays unseen until settings are certified."""
     if rows < FEWEST_ROWS:
-        raise InputError(f"There are {rows} observations. At least {FEWEST_ROWS} are needed, to train and to test.")
+        there = f"There {'is' if rows == 1 else 'are'} {counted(rows, 'observation')}"
+        raise InputError(f"{there}. At least {FEWEST_ROWS} are needed, to train and to test.")
     if rows < ROWS_TO_CALIBRATE:
         return {"posterior": rows - rows // 4, "calibration": 0, "test": rows // 4, "reserve": 0}
     third = rows // 3
@@ -88,7 +90,7 @@ def label_counts(rows: int | None, sizes: Sizes, prior_share: float) -> dict[str
         counts["calibration"] = 0
     if counts["prior"] < FEWEST_PRIOR_ROWS or counts["posterior"] < 2 or not counts["test"]:
         raise InputError(
-            f"A share of {prior_share:g} gives the prior {counts['prior']:,} labels, and leaves "
+            f"A share of {prior_share:g} gives the prior {counted(counts['prior'], 'label')}, and leaves "
             f"{counts['posterior']:,} for the bound and {counts['test']:,} to test it. Those need at least "
             f"{FEWEST_PRIOR_ROWS}, 2 and 1."
         )

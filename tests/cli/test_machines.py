@@ -21,17 +21,18 @@ def run(*arguments, before="", **options):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full")
-@pytest.mark.parametrize("options", [["--json"], []])
-def test_a_full_disk_is_one_line(options):
+@pytest.mark.parametrize("arguments", ["cache --json", "cache", "--help", "runs --help", "--version", ""])
+def test_a_full_disk_is_one_line(arguments):
     with Path("/dev/full").open("w") as full:
-        done = run("cache", *options, stdout=full)
+        done = run(*arguments.split(), stdout=full)
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"No space left" in done.stderr
 
 
-def test_a_closed_pipe_is_one_line():
+@pytest.mark.parametrize("option", ["--json", "--help"])
+def test_a_closed_pipe_is_one_line(option):
     reader, writer = os.pipe()
     os.close(reader)
-    done = run("cache", "--json", stdout=writer)
+    done = run("cache", option, stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"Cannot write the output" in done.stderr
 

@@ -185,6 +185,19 @@ def test_an_unusable_file_names_its_fault(name, content, message):
         read(content, name)
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("1,2,\n", "1 of 1 observation has a cell"),
+        ("1,2,3\n1,2,\n", r"1 of 2 observations has .*\(line 3\).*Correct it, or leave it out"),
+        ("1,2,3\n1,2,\n1,2,\n", r"2 of 3 observations have .*\(lines 3, 4\).*Correct them"),
+    ],
+)
+def test_words_agree_with_their_count(body, message):
+    with pytest.raises(InputError, match=message):
+        read(f"x,t,u\n{body}")
+
+
 def test_time_stamps_keep_their_digits():
     assert read("x,t,u\n0,1700000000.001,1\n0,1700000000.002,2\n").rows[:, 1].tolist() == [
         1700000000.001,

@@ -175,7 +175,7 @@ def test_an_upload_of_one_field_with_a_row_outside_the_disk(monkeypatch):
     monkeypatch.setattr(jobs.Job, "run", lambda job: job.cancel())
     app = ran(visit("problem").text_area(key="source").set_value(DISK_OF_TWO))
     ran(app.file_uploader[0].set_value(("rows.csv", ROWS.encode(), "text/csv")))
-    assert "1 of 13 observations have a place outside the domain x^2 + y^2 < 1 (line 14)" in words(app)
+    assert "1 of 13 observations has a place outside the domain x^2 + y^2 < 1 (line 14)" in words(app)
     ran(app.checkbox[0].check())
     check(app)
     assert sorted(charts(app)[0]["data"][0]["marker"]["color"]) == list(range(12))

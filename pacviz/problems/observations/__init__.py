@@ -14,6 +14,7 @@ import numpy as np
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import decode, read_bytes
+from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
@@ -104,9 +105,8 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     for bad, cause, detail in causes:
         if places := np.unique(raw.places[bad]).tolist():
             unit = raw.unit if len(places) == 1 else f"{raw.unit}s"
-            sentences.append(
-                f"{bad.sum():,} of {len(bad):,} observations have {cause} ({unit} {first_few(places)}).{detail}"
-            )
+            have = f"{bad.sum():,} of {counted(len(bad), 'observation')} {'has' if bad.sum() == 1 else 'have'}"
+            sentences.append(f"{have} {cause} ({unit} {first_few(places)}).{detail}")
     return np.any([bad for bad, _, _ in causes], axis=0), sentences
 
 
@@ -121,7 +121,8 @@ def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, pr
     if bad.all():
         raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "", "columns", raw.names)
     if bad.any() and not choices.drop_bad_rows:
-        advice = "Correct them, or leave them out with --drop-bad-rows."
+        them = "it" if bad.sum() == 1 else "them"
+        advice = f"Correct {them}, or leave {them} out with --drop-bad-rows."
         raise ChoiceError(" ".join(sentences), advice, "rows", raw.names)
     rows, field = np.ascontiguousarray(raw.rows[~bad] if bad.any() else raw.rows), roles.only_field
     if field and raw.names and roles.of(raw.columns[field]) != field and field not in choices.mapping(roles, raw.names):

@@ -47,5 +47,6 @@ def read_body(sheet: Sheet, start: int, cells: Floats) -> Raw:
         numbers[kept], start + 1 + np.flatnonzero(kept), example=odd_cell(cells[np.isnan(numbers) & kept[:, None]])
     )
     if skipped:
-        body.warnings.append(f"Lines that hold only text were passed over: {first_few(skipped)}.")
+        were = "Lines that hold only text were" if skipped[1:] else "A line that holds only text was"
+        body.warnings.append(f"{were} passed over: {first_few(skipped)}.")
     return body

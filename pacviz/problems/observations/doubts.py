@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import Roles
 
@@ -33,9 +34,10 @@ def _fill_values(name: str, values: Floats) -> list[str]:
         if np.isclose(abs(extreme), _FILL_VALUES, rtol=1e-6, atol=0).any():
             rest = values[values != extreme]
             if rest.size and abs(rest - extreme).min() > np.ptp(rest):
+                those = "that row" if values.size - rest.size == 1 else "those rows"
                 return [
                     f"{name} is {extreme:g} in {values.size - rest.size:,} of {values.size:,} rows, far from all the "
-                    "rest. If that marks a missing value, remove those rows."
+                    f"rest. If that marks a missing value, remove {those}."
                 ]
     return []
 
@@ -64,8 +66,8 @@ def _dependence(rows: Floats, roles: Roles) -> list[str]:
         positions = len(points[space].drop_duplicates())
         if positions <= _FEW_SENSORS and len(rows) >= 5 * positions and points["t"].nunique() > positions:
             return [
-                f"The rows come from only {positions} positions, like sensors' time series. Bounds treat rows as "
-                f"independent draws, which these are not, and say nothing of {fields} between the sensors."
+                f"The rows come from only {counted(positions, 'position')}, like sensors' time series. Bounds treat "
+                f"rows as independent draws, which these are not, and say nothing of {fields} between the sensors."
             ]
     # Points that differ along one slanted line differ, and that settles most files far sooner.
     most = rows[: len(rows) * 11 // 20 + 1, : len(roles.coordinates)]

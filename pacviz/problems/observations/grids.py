@@ -8,6 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from pacviz.common.errors import InputError, shorten
+from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Raw, Roles, first_few
 from pacviz.problems.observations.columns import assign, require_one_setting
@@ -41,9 +42,8 @@ def in_columns(arrays: dict[str, Floats], roles: Roles) -> dict[str, Floats]:
 def _real(role: str, name: str, array: Floats, part: str | None) -> Floats:
     if np.iscomplexobj(array) and not part and np.any(array.imag):
         options = [f"{each}({name})" for each in _PARTS]
-        cause = (
-            f"{np.count_nonzero(array.imag):,} complex values, with imaginary parts up to {abs(array.imag).max():.2g}"
-        )
+        some = counted(int(np.count_nonzero(array.imag)), "complex value")
+        cause = f"{some}, with imaginary parts up to {abs(array.imag).max():.2g}"
         advice = f"Choose a part with --columns {' or '.join(f'{role}={option}' for option in options)}."
         raise ChoiceError(f"{shorten(name)} has {cause}.", advice, "quantity", options)
     return np.squeeze(_PARTS[part or "real"](array)).astype(float)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pacviz.common.errors import InputError, shorten
+from pacviz.common.formatting import counted
 from pacviz.problems.observations.body import is_text, read_body
 from pacviz.problems.observations.cells import Sheet, is_number, to_numbers
 from pacviz.problems.observations.choices import COUNTS, Choices, Raw, Roles, stem
@@ -27,7 +28,7 @@ def further_axis(unused: list[str], roles: Roles) -> list[str]:
 def _long(sheet: Sheet, start: int, names: list[str], starts: Starts, choices: Choices, roles: Roles) -> Raw:
     if len(names) < len(roles.needed):
         needs = f"{COUNTS[len(roles.needed)]}: {', '.join(roles.needed)}"
-        raise InputError(f"The table has {len(names)} columns, and needs {needs}.")
+        raise InputError(f"The table has {counted(len(names), 'column')}, and needs {needs}.")
     chosen = assign(names, starts, choices.mapping(roles, names), roles)
     sheet.check_size(start, 1)
     unused = {index: name for index, name in enumerate(names) if index not in chosen.values()}

@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from pacviz.common.errors import InputError, shorten
+from pacviz.common.formatting import counted
 from pacviz.problems.observations.body import read_body
 from pacviz.problems.observations.cells import NUMBER, Sheet
 from pacviz.problems.observations.choices import ChoiceError, Choices, Raw, Roles, stem
@@ -109,7 +110,7 @@ def read_wide(
         rows=np.column_stack([*(axes[name] for name in roles.coordinates), values.ravel()]),
         places=np.repeat(raw.places[1:], len(top)),
         layout=f"a wide table of {len(sides):,} × {len(top):,} values",
-        columns={name: sources[name] for name in roles.coordinates} | {field: f"{len(top)} columns"},
+        columns={name: sources[name] for name in roles.coordinates} | {field: counted(len(top), "column")},
     )
 
 
