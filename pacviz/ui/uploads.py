@@ -12,7 +12,7 @@ from pacviz.common import escaping
 from pacviz.common.errors import InputError
 from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import SUFFIXES, ChoiceError, Choices, Reading, read_content
-from pacviz.problems.observations.choices import MAX_ROWS
+from pacviz.problems.observations.choices import ALL, MAX_ROWS, first_few
 from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
@@ -20,13 +20,15 @@ from pacviz.ui import elements, rights
 from pacviz.ui.view import View
 
 _ADVICE = {
-    "columns": "Choose the columns above.",
-    "quantity": "Choose the quantity above.",
-    "orientation": "Choose the orientation above.",
-    "sheet": "Choose the sheet above.",
-    "side": "Export along one line, or choose the coordinate's column above.",
-    "rows": "Correct the file, or tick the box above to leave them out.",
+    "columns": "Choose the columns below.",
+    "quantity": "Choose the quantity below.",
+    "orientation": "Choose the orientation below.",
+    "sheet": "Choose the sheet below.",
+    "side": "Export along one line, or choose the coordinate's column below.",
+    "part": "These may be different experiments: choose below.",
+    "rows": "Correct the file, or tick the box below.",
 }
+_MOST_COLUMNS_SHOWN = 12
 
 
 @dataclass
@@ -67,7 +69,7 @@ def _fields_of(reading: Reading, problem: Problem) -> list[str]:
 
 def _read(file: UploadedFile, choices: Choices, problem: Problem) -> tuple[Reading, Observations] | InputError:
     """The last outcome is kept, since a large file takes seconds to read."""
-    request = (file.file_id, choices, _shape(problem))
+    request = (file.file_id, choices, _shape(problem), list(problem.parameters))
     if st.session_state.get("reading", (None,))[0] != request:
         try:
             reading = read_content(file.name, file.getvalue(), choices, problem)
@@ -78,26 +80,35 @@ def _read(file: UploadedFile, choices: Choices, problem: Problem) -> tuple[Readi
     return st.session_state["reading"][1]
 
 
+def _numbered(names: list[str]) -> list[str]:
+    return [f"{place}. {name or 'unnamed'}" for place, name in enumerate(names, start=1)]
+
+
+def _spaced(option: str) -> str:
+    """The terminal's u@D=1 is u, D = 1."""
+    return option.replace("@", ", ").replace("=", " = ")
+
+
 def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
     questions = upload.questions.setdefault(tag, {})
     mapping: dict[str, str] = {}
     orientation, drop = None, False
 
-    def pick(role: str, question: str, label: str) -> None:
-        if questions.get(question) and (
-            name := upload.ask(st.selectbox, f"{question}-{role}-{tag}", label, questions[question], None)
-        ):
+    def pick(role: str, question: str, label: str, spell: Callable[[str], str] = str) -> None:
+        key, names = f"{question}-{role}-{tag}", questions.get(question)
+        if names and (name := upload.ask(st.selectbox, key, label, names, None, spell, width=320)):
             mapping[role] = name
 
     with st.container(horizontal=True):
         pick("sheet", "sheet", "Sheet")
         pick(problem.coordinates[0], "side", "Column of the coordinate")
+        pick("rows", "part", "Which to use", lambda name: "All, as one experiment" if name == ALL else _spaced(name))
         for role in problem.fields:
-            pick(role, "quantity", f"Which quantity is {escaping.markdown(role)}")
-        labels = [f"{place}. {name}" for place, name in enumerate(questions.get("columns", []), start=1)]
+            pick(role, "quantity", f"Which quantity is {escaping.markdown(role)}?", _spaced)
+        labels = _numbered(questions.get("columns", []))
         for role in (*problem.coordinates, *problem.fields) if labels else ():
             label, key = f"Column of {escaping.markdown(role)}", f"column-{role}-{tag}"
-            if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="by its name"):
+            if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="Automatic"):
                 mapping[role] = f"#{column.partition('.')[0]}"
     if "orientation" in questions:
         meanings = {
@@ -117,12 +128,19 @@ def _in_the_apps_words(error: InputError) -> str:
     return f"{error.cause} {_ADVICE[error.question]}" if error.names or error.question == "rows" else error.cause
 
 
+def _first_numbers(error: ChoiceError) -> None:
+    """A line for each column, since a phone has no room for them side by side."""
+    columns = zip(_numbered([name[:30] for name in error.names]), error.starts[:_MOST_COLUMNS_SHOWN], strict=False)
+    rows = [[label, first_few(start, 2) or "no list of numbers"] for label, start in columns]
+    elements.table(Table(["Column", "Its first numbers"], rows), st.container(width=480))
+
+
 def _preview(reading: Reading, problem: Problem) -> None:
     elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}.")
     elements.warnings(reading.warnings)
     table, chart = st.columns(2, gap="medium")
     with table:
-        headings = [f"{role}, from {origin[:30]}" for role, origin in reading.columns.items()]
+        headings = [role if name == role else f"{role}, from {name[:30]}" for role, name in reading.columns.items()]
         elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
         elements.note(
             "Units must be the problem's own: none are converted. "
@@ -181,6 +199,7 @@ def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observa
         return _of_the_run(upload, problem, view), True
     # Answers for one problem's coordinates and fields mean nothing for another's.
     tag = "-".join([file.file_id, *problem.coordinates, *problem.fields])
+    question = st.container()  # above the controls that answer it
     outcome = _read(file, _ask(upload, tag, problem), problem)
     questions = upload.questions[tag]
     raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
@@ -188,11 +207,14 @@ def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observa
         raised = {"columns": outcome[0].names}  # they can be mapped even when nothing is ambiguous
     if "quantity" in raised:  # asked for one field after another, and the earlier answers must stay on offer
         raised["quantity"] = list(dict.fromkeys([*questions.get("quantity", []), *raised["quantity"]]))
-    if any(questions.get(question) != names for question, names in raised.items()):
+    if any(questions.get(kind) != names for kind, names in raised.items()):
         questions |= raised
         st.rerun()
     if isinstance(outcome, InputError):
-        elements.error(_in_the_apps_words(outcome))
+        with question:
+            elements.error(_in_the_apps_words(outcome))
+        if isinstance(outcome, ChoiceError) and outcome.starts:
+            _first_numbers(outcome)
         return None, False
     _preview(outcome[0], problem)
     return outcome[1], True

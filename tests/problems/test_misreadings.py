@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 from pacviz.common.errors import InputError
-from pacviz.problems.observations import ChoiceError, Choices, cells, read_data
-from pacviz.problems.reader import problem_source, read_problem
+from pacviz.problems.observations import ChoiceError, cells
 from tests.problems.test_observations import ROWS, WIDE, T, U, X, problem_in, read, rows_of, saved, table, workbook
 
 POINTS = np.array(ROWS)
@@ -78,6 +77,8 @@ ASKED = {
     "a sentence above the table": ("a.txt", table("# u as a function of t and x", "{x} {t} {u}")),
     "two quantities in brackets": ("a.csv", comsol("u (exact) t={}", "u (fit) t={}")),
     "two statistics": ("a.csv", comsol("u(t={}) mean", "u(t={}) std")),
+    "a wide error": ("a.csv", comsol("u (error) t={}")),
+    "a wide spread": ("a.csv", comsol("u(t={}) std")),
     "a wide derivative": ("a.csv", comsol("ux (1/m) @ t={}")),
     "parameters with units": ("a.txt", comsol("u @ t={} s; D=1 m", "u @ t={} s; D=2 m", delimiter="    ")),
     "a struct beside the arrays": ("a.mat", saved("mat", start={"u": 0 * U}, x=X, t=T, sol=U)),
@@ -134,16 +135,6 @@ def test_a_question_shows_exponents():
         read(table("", "{x},{t},{u:.18e}"))
 
 
-def test_a_melted_table_is_not_merged():
-    content = table("x,t,variable,value", "{x},{t},a,{u}")
-    assert rows_of(read(content)) == ROWS
-    content += "0.5,0.5,b,1\n"
-    with pytest.raises(InputError, match=r"several quantities \('a', 'b'\)"):
-        read(content)
-    with pytest.raises(InputError, match="several quantities"):
-        read_data(pd.read_csv(io.StringIO(content)), Choices(), problem_in("xt", ["u"]))
-
-
 def test_a_row_of_whole_numbers_is_not_taken_for_a_heading():
     assert len(read("0,1,2\n3,4,5\n", columns="x,t,u").rows) == 2
 
@@ -154,22 +145,42 @@ def test_a_derivative_or_an_error_is_not_the_field(heading):
         read(table(f"x,t,{heading}"))
 
 
+ERRORS = [
+    *("u (error)", "u [std]", "u (std. dev.)", "u (K, uncertainty)", "u / residual", "U (Abs Error)", "temp (SD)"),
+    *("u_stdev", "uerr", "stderr", "u (1σ)", "sigma_u", "σ(u)", "u (±)", "u (K) (noise)", "Δu", "du", "u_unc"),
+    *("u (variance)", "error (u)", "u (RMSE)", "u, s.e."),
+]
+
+
+@pytest.mark.parametrize("heading", ERRORS)
+def test_an_error_in_the_place_of_a_unit_is_not_the_field(heading):
+    content = table(f'x,t,"{heading}"')
+    with pytest.raises(ChoiceError, match="seems to hold errors"):
+        read(content)
+    assert rows_of(read(content, columns="u=3")) == ROWS
+    assert rows_of(read(table(f'x,t,"{heading}",u (K)', "{x},{t},7,{u}"))) == ROWS
+
+
+def test_an_error_is_no_coordinate_and_no_field_of_a_system():
+    content = table("x (err),x (m),t,u (std),v", "7,{x},{t},7,{u}")
+    assert read(content, problem=problem_in("xt", "uv")).columns == {"x": "x (m)", "t": "t", "v": "v"}
+
+
+@pytest.mark.parametrize("heading", ["u (K ± 0.1)", "u (exact)", "sigma", "pressure", "terrain", "setting", "u (Ci)"])
+def test_a_heading_that_only_resembles_an_error_is_read(heading):
+    assert rows_of(read(table(f"x,t,{heading}"))) == ROWS
+
+
+def test_a_field_may_be_called_an_error():
+    assert rows_of(read(table("x,t,err (m)"), problem=problem_in("xt", ["err"]))) == ROWS
+
+
 def test_a_counter_is_a_coordinate_only_once_it_is_named():
     matrix = pd.DataFrame(np.full((4, 3), 0.5)).to_csv()
     with pytest.raises(ChoiceError, match="Column 1 only counts the rows"):
         read(matrix, orientation="xt")
     assert "taken as values of t" in read(f"x{matrix}").warnings[0]
     assert "only to count the rows" in read(table("", "{k},{t},{u}"), columns="x,t,u").warnings[0]
-
-
-def test_two_values_of_a_parameter_are_not_merged():
-    reaction, rows = read_problem(problem_source("reaction")), table("x,t,u,kappa", "{x},{t},{u},5")
-    assert rows_of(read(rows, problem=reaction)) == ROWS
-    rows += "0.5,0.5,1,6\n"
-    with pytest.raises(InputError, match=r"'kappa' holds several values \(5, 6\)"):
-        read(rows, problem=reaction)
-    with pytest.raises(InputError, match="'kappa' holds several values"):
-        read_data(pd.read_csv(io.StringIO(rows)), Choices(), reaction)
 
 
 def test_each_species_of_a_system_is_read_by_its_name():

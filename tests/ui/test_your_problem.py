@@ -43,21 +43,23 @@ def answer(app, label, value):
     [
         (workbook, "Sheet", "second", 5),
         (lambda: arrays(x=X, t=T, u=U), "Orientation", "xt", 25),
-        (lambda: arrays(x=X, t=T, u=U[0] * 1j), "Which quantity is u", "imag(u)", 5),
+        (lambda: arrays(x=X, t=T, u=U[0] * 1j), "Which quantity is u?", "imag(u)", 5),
         (lambda: table(["x", "y", *(f"t={t}" for t in T)], X, X, U), "Column of the coordinate", "x", 25),
+        (lambda: table(["x", "t=0", "t=0"], X, X, X), "Which to use", "set=2", 5),
+        (lambda: table(["x", "t", "u (std)"], X, T, X), "Column of u", "3. u (std)", 5),
     ],
 )
 def test_an_error_points_to_a_control_that_settles_it(file, label, value, count):
     app = ran(visit("problem").file_uploader[0].set_value((*file(), "")))
-    assert " above." in words(app) and "--" not in words(app) and button(app, "Train and bound").disabled
+    assert " below." in words(app) and "--" not in words(app) and button(app, "Train and bound").disabled
     assert f"{count} observations, read as" in words(answer(app, label, value))
 
 
 def test_two_complex_fields_can_both_be_settled():
     app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
     ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))
-    answer(app, "Which quantity is u", "real(u)")
-    assert "5 observations, read as" in words(answer(app, "Which quantity is v", "abs(v)"))
+    answer(app, "Which quantity is u?", "real(u)")
+    assert "5 observations, read as" in words(answer(app, "Which quantity is v?", "abs(v)"))
 
 
 def test_every_text_that_an_example_replaced_can_be_brought_back():

@@ -17,14 +17,22 @@ from pacviz.common.files import decode, read_bytes
 from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.domain import FEW_DIGITS
-from pacviz.problems.observations.choices import MAX_BYTES, ChoiceError, Choices, Raw, Roles, check_limit, first_few
+from pacviz.problems.observations.choices import (
+    LARGEST,
+    MAX_BYTES,
+    ChoiceError,
+    Choices,
+    Raw,
+    Roles,
+    check_limit,
+    first_few,
+)
 from pacviz.problems.observations.doubts import doubts
 from pacviz.problems.problem import Problem
 
 __all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_data", "read_file"]
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
-_LARGEST = 1e150  # a loss is a square, and floats end near 1e308
 _OCTAVE = "in one of Octave's own formats. Save it again with save -v7"
 _FOREIGN = {
     b"MATLAB 7.3": "in MATLAB's v7.3 format. Save it again with save(…, '-v7')",
@@ -84,12 +92,12 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
     """Which rows cannot be used, and a sentence for each cause."""
     missing: Any = np.zeros(len(raw.rows), bool)
     huge = missing
-    if not -_LARGEST <= raw.rows.min(initial=0) <= raw.rows.max(initial=0) <= _LARGEST:  # far sooner than row by row
+    if not -LARGEST <= raw.rows.min(initial=0) <= raw.rows.max(initial=0) <= LARGEST:  # far sooner than row by row
         missing = ~np.isfinite(raw.rows).all(1)
-        huge = ~missing & (abs(raw.rows) > _LARGEST).any(1)
+        huge = ~missing & (abs(raw.rows) > LARGEST).any(1)
     causes = [
         (missing, "a cell that is missing or not a finite number", raw.example),
-        (huge, "a number too large to be squared", f" The limit is {_LARGEST:g}."),
+        (huge, "a number too large to be squared", f" The limit is {LARGEST:g}."),
     ]
     if problem:
         for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
@@ -111,12 +119,15 @@ def _faults(raw: Raw, problem: Problem | None) -> tuple[Floats, list[str]]:
 
 
 def _read(name: str, find: Callable[[Choices, Roles], Raw], choices: Choices, problem: Problem | None) -> Reading:
+    from pacviz.problems.observations.parts import one_part  # pandas is slow to import
+
     roles = Roles(problem.coordinates, problem.fields, problem.parameters) if problem else Roles()
     orientations = ["".join(order) for order in permutations(roles.coordinates)]
     if choices.orientation not in (None, *orientations):
         raise unknown("orientation", choices.orientation, orientations)
     raw = find(choices, roles)
     check_limit(len(raw.rows))
+    raw = one_part(raw, choices, roles)
     bad, sentences = _faults(raw, problem)
     if bad.all():
         raise ChoiceError(f"No row can be used. {' '.join(sentences)}", "", "columns", raw.names)
@@ -146,7 +157,7 @@ def read_data(data: Any, choices: Choices, problem: Problem) -> Reading:
         return _read("the data given in Python", partial(memory.read, data), choices, problem)
     except InputError as error:
         message = str(error).replace("The file", "The data").replace("--drop-bad-rows", "drop_bad_rows=True")
-        message = re.sub(r"--columns (\S+=[^\s.]+)", r'columns="\1"', message)
+        message = re.sub(r'--columns (?:"([^"]+)"|(\S+=\S*[^\s.,]))', r'columns="\1\2"', message)
         raise InputError(re.sub("--(columns|orientation)", r"\1", message)) from None
 
 

@@ -1,7 +1,7 @@
 """Which column holds each coordinate and field. Where there are two readings, the user is asked."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +11,9 @@ from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import ChoiceError, Roles, first_few, stem
 
 _COUNTER_NAME = re.compile(r"|index|idx|id|row|no\.?|n|#|unnamed.*|column \d+", re.IGNORECASE)
-_BOOKKEEPING = r"(?:.*[\s_.])?(?:err(?:or)?|resid(?:ual)?|std|uncertainty|id)\b.*|sensor|probe"
+_BOOKKEEPING = r"(?:.*[\s_.])?id\b.*|sensor|probe"
 # These may be the field where they stand alone, but not beside a temperature or a value.
 _ASIDE = re.compile("sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE)
-_QUANTITY = re.compile("variable|quantity|field|species|component", re.IGNORECASE)
 Starts = Sequence[Sequence[str]]  # each column's first numbers, as they are written. A column of text has none
 
 
@@ -34,8 +33,7 @@ def is_counter(name: str, start: Sequence[str]) -> bool:
 
 
 def _described(name: str, start: Sequence[str]) -> str:
-    cut = [re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in start[:3]]  # the exponent stays
-    numbers = first_few(cut, 2) or "no list of numbers"
+    numbers = first_few(start, 2) or "no list of numbers"
     return f"{shorten(name, 24) if name else 'unnamed'} ({numbers})"
 
 
@@ -53,11 +51,12 @@ def _example(names: Sequence[str], starts: Starts, roles: Roles) -> str:
 
 
 def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles) -> ChoiceError:
-    shown = [f"{index + 1} {_described(name, starts[index])}" for index, name in enumerate(names)]
+    cut = [[re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in start[:3]] for start in starts]  # exponents stay
+    shown = [f"{index + 1} {_described(name, cut[index])}" for index, name in enumerate(names)]
     advice = f"Say which is which, by name or number, as in --columns {_example(names, starts, roles)}."
     if len(roles.coordinates) == 2 and len(names) > len(roles.all) and len(set(names) - {""}) < 2:
         advice = f"If its first row and column are the axes of a grid, give --orientation. {advice}"
-    return ChoiceError(f"{cause} The file has: {first_few(shown, 12)}.", advice, "columns", names)
+    return ChoiceError(cause, f"The file has: {first_few(shown, 12)}. {advice}", "columns", names, cut)
 
 
 def _named(wanted: str, names: Sequence[str]) -> int | None:
@@ -103,7 +102,7 @@ def is_derivative(name: str, roles: Roles) -> bool:
 
 def _may_be_a_field(name: str, roles: Roles) -> bool:
     never = re.fullmatch(rf"{_COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|{_BOOKKEEPING}", name, re.IGNORECASE)
-    return not (never or is_derivative(name, roles) or stem(name) in roles.parameters)
+    return not (never or roles.is_error(name) or is_derivative(name, roles) or stem(name) in roles.parameters)
 
 
 def _candidates(role: str, free: dict[int, str], spare: list[int], roles: Roles) -> list[int]:
@@ -142,7 +141,10 @@ def assign(
         elif role in roles.coordinates:
             raise ask(f"No column is named as {role}.")
     if chosen.keys().isdisjoint(roles.fields):
-        raise ask(f"No column is named as {' or '.join(roles.fields)}.")
+        cause = f"No column is named as {' or '.join(roles.fields)}."
+        if errors := list(filter(roles.is_error, names)):
+            cause += f" {shorten(errors[0])} seems to hold errors or uncertainties, not measurements."
+        raise ask(cause)
     if "t" in chosen and "t" not in mapping and names[chosen["t"]] == "T":
         other_times = [names[i] for i in spare if not roles.of(stem(names[i]))]
         if not all(len(name) == 1 and name.isupper() for name in other_times):  # X, T, C is a meshgrid's
@@ -150,25 +152,11 @@ def assign(
     return {role: chosen[role] for role in roles.all if role in chosen}
 
 
-def names_quantities(name: str) -> bool:
-    return bool(_QUANTITY.fullmatch(name))
-
-
-def require_one_quantity(name: str, cells: Iterable[object]) -> None:
-    """For a melted table, in which a column says what each row's value is of."""
-    if len(distinct := sorted({str(cell).strip() for cell in cells} - {"", name})) > 1:
-        listed = first_few([shorten(each, 24) for each in distinct[:5]], 4)
-        raise InputError(
-            f"The column {shorten(name)} names several quantities ({listed}). Keep the rows of one, or give each a "
-            "column of its own. If they are all one quantity, rename the column."
-        )
-
-
 def require_one_setting(name: str, values: Floats) -> None:
-    """For a column named as one of the problem's parameters."""
+    """For an array that is named as one of the problem's parameters, but has no value for each row."""
     if len(distinct := np.unique(values[np.isfinite(values)])) > 1:
         listed = first_few([f"{value:g}" for value in distinct[:5]], 4)
         raise InputError(
-            f"The column {shorten(name)} holds several values ({listed}), but the problem has one. "
-            f"Keep the rows of one value. If it is not the parameter {stem(name)}, rename the column."
+            f"{shorten(name)} holds several values ({listed}), but the problem has one. "
+            f"Save the data of one value. If it is not the parameter {stem(name)}, rename it."
         )

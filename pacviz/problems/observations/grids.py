@@ -10,7 +10,7 @@ import numpy as np
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Raw, Roles, first_few
+from pacviz.problems.observations.choices import COUNTS, ChoiceError, Choices, Label, Raw, Roles, first_few
 from pacviz.problems.observations.columns import assign, require_one_setting
 
 _PARTS: dict[str, Callable[[Floats], Floats]] = {"real": np.real, "imag": np.imag, "abs": np.abs}
@@ -88,18 +88,22 @@ def read_arrays(arrays: dict[str, Floats], choices: Choices, roles: Roles) -> Ra
     starts = [[f"{v:.4g}" for v in each[np.isfinite(each)][:3] if each.size > 1] for each in arrays.values()]
     unfit = _unfit(arrays, roles) if mapping.keys().isdisjoint(roles.coordinates) else []
     chosen = {role: names[index] for role, index in assign(names, starts, mapping, roles, unfit).items()}
-    for name in arrays.keys() & roles.parameters.keys() - set(chosen.values()):
-        require_one_setting(name, arrays[name].real)
+    unused = {name: np.squeeze(array).real for name, array in arrays.items() if name not in chosen.values()}
     fields = {role: _real(role, name, arrays[name], parts.get(role)) for role, name in chosen.items()}
     axes = {name: fields.pop(name) for name in roles.coordinates}
     shape = next(iter(fields.values())).shape
     layout = f"a grid of {' × '.join(f'{size:,}' for size in shape)} values"
+    labels = []
     if all(array.shape == shape for array in (axes | fields).values()):
+        beside = [name for name, array in unused.items() if array.shape == shape and not roles.is_further_axis(name)]
+        labels = [Label(name, unused.pop(name).ravel()) for name in beside]
         columns = list((axes | fields).values())
         if len(shape) < 2:
             layout = f"{COUNTS[len(columns)]} lists"
     else:
         values = [_on_grid(axes, name, array, choices.orientation) for name, array in fields.items()]
         columns = [*np.meshgrid(*axes.values(), indexing="ij"), *values]
+    for name in unused.keys() & roles.parameters.keys():
+        require_one_setting(name, unused[name])
     rows = np.column_stack([column.ravel() for column in columns])
-    return Raw(rows, np.arange(1, len(rows) + 1), layout, chosen, "value", names)
+    return Raw(rows, np.arange(1, len(rows) + 1), layout, chosen, "value", names, labels=labels)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats
-from pacviz.problems.observations import body, cells, columns, grids, tables, wide
+from pacviz.problems.observations import body, cells, grids, tables, wide
 from pacviz.problems.observations.choices import Choices, Raw, Roles
 
 _ALLOWED = "observations must be a file, a DataFrame, a mapping of arrays or an array of rows"
@@ -45,12 +45,11 @@ def _named(items: Iterable[tuple[Any, Any]], choices: Choices, roles: Roles) -> 
     arrays = grids.in_columns(arrays, roles)
     numbers = {name: _numbers(array) for name, array in arrays.items()}
     raw = grids.read_arrays(numbers, choices, roles)
-    for name in filter(columns.names_quantities, arrays):
-        if np.isnan(numbers[name]).all():
-            columns.require_one_quantity(name, arrays[name].flat)
+    labels = [label._replace(values=arrays[label.name].ravel()) for label in raw.labels]  # with their text
     faulty = np.concatenate([arrays[name][np.isnan(numbers[name])].astype(str) for name in raw.columns.values()])
     warnings = tables.further_axis([name for name in arrays if name not in raw.columns.values()], roles)
-    return replace(raw, places=raw.places - 1, unit="row", example=body.odd_cell(faulty), warnings=warnings)
+    example = body.odd_cell(faulty)
+    return replace(raw, places=raw.places - 1, unit="row", example=example, warnings=warnings, labels=labels)
 
 
 def _rows(data: Any, choices: Choices, roles: Roles) -> Raw:
@@ -83,7 +82,7 @@ def _frame(frame: pd.DataFrame, choices: Choices, roles: Roles) -> Raw:
 
 def read(data: Any, choices: Choices, roles: Roles) -> Raw:
     """Rows are counted from 0."""
-    for role in choices.columns.keys() - set(roles.all) if isinstance(choices.columns, dict) else ():
+    for role in choices.columns.keys() - {*roles.all, "rows"} if isinstance(choices.columns, dict) else ():
         raise unknown("role in columns:", role, roles.all)
     if isinstance(data, pd.Series):
         data = data.to_frame(data.name or "value")

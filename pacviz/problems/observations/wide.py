@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.formatting import counted
 from pacviz.problems.observations.body import read_body
 from pacviz.problems.observations.cells import NUMBER, Sheet
-from pacviz.problems.observations.choices import ChoiceError, Choices, Raw, Roles, stem
+from pacviz.problems.observations.choices import ChoiceError, Choices, Label, Raw, Roles, stem
 from pacviz.problems.observations.columns import Starts, counts, is_counter, is_derivative, is_numbering, which_column
 from pacviz.problems.observations.heading import axis_is
 
@@ -31,7 +32,9 @@ def _kinds(labels: Labels, roles: Roles) -> dict[int, str]:
     # What looks like a unit may be all that tells two columns apart, as in "u (exact) t=0" and "u (fit) t=0".
     words = {index: "_".join(re.findall(r"\w+(?:\.\w+)*", text)) or kinds[index] for index, text in around.items()}
     places = {index: (kinds[index], label["at"] or label["bare"]) for index, label in labels.items()}
-    return words if len({(places[index], words[index]) for index in labels}) > len(set(places.values())) else kinds
+    if len({(places[index], words[index]) for index in labels}) > len(set(places.values())):
+        return words
+    return kinds | {index: words[index] for index, text in around.items() if roles.is_error(text.strip())}
 
 
 def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tuple[str, Labels]:
@@ -48,8 +51,10 @@ def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tupl
     found = (
         kinds if len(kinds) == 1 else [asked] if asked in kinds else [k for k in kinds if stem(k) == mapping.get(field)]
     )
-    if not field or len(found) != 1 or (found[0] != field and field not in mapping and is_derivative(found[0], roles)):
+    unlike = [kind for kind in found if kind != field and (is_derivative(kind, roles) or roles.is_error(kind))]
+    if not field or len(found) != 1 or (unlike and field not in mapping):
         cause = "holds several quantities" if len(kinds) > 1 else "names no field"
+        cause = "seems to hold only an error or a derivative" if unlike and len(kinds) == 1 else cause
         advice = f"Choose one, as in --columns {field or roles.fields[0]}={kinds[0] or 'value'}."
         raise ChoiceError(f"The table {cause}: {', '.join(map(shorten, kinds))}.", advice, "quantity", kinds)
     labels = {index: label for index, label in labels.items() if quantities[index] == found[0]}
@@ -105,8 +110,10 @@ def read_wide(
         raw.warnings.append(f"The headings {top[0]:g}, {top[1]:g}, … were taken as values of {along}, not as a count.")
     axes = {down: np.repeat(sides, len(top)), along: np.tile(top, len(sides))}
     sources = {down: names[side] or f"column {side + 1}", along: "the header"}
+    sets = pd.Series(top).groupby(top, dropna=False).cumcount().to_numpy() + 1  # a heading's first time, its second, …
     return replace(
         raw,
+        labels=[Label("set", np.tile(sets, len(sides)), "heading")] if (sets > 1).any() else [],
         rows=np.column_stack([*(axes[name] for name in roles.coordinates), values.ravel()]),
         places=np.repeat(raw.places[1:], len(top)),
         layout=f"a wide table of {len(sides):,} × {len(top):,} values",
