@@ -161,6 +161,11 @@ def test_an_error_in_the_place_of_a_unit_is_not_the_field(heading):
     assert rows_of(read(table(f'x,t,"{heading}",u (K)', "{x},{t},7,{u}"))) == ROWS
 
 
+def test_a_derivative_is_not_called_an_error():
+    with pytest.raises(ChoiceError, match="'du/dx' seems to be a derivative"):
+        read(table("x,t,du/dx"))
+
+
 def test_an_error_is_no_coordinate_and_no_field_of_a_system():
     content = table("x (err),x (m),t,u (std),v", "7,{x},{t},7,{u}")
     assert read(content, problem=problem_in("xt", "uv")).columns == {"x": "x (m)", "t": "t", "v": "v"}

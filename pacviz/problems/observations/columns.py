@@ -142,7 +142,9 @@ def assign(
             raise ask(f"No column is named as {role}.")
     if chosen.keys().isdisjoint(roles.fields):
         cause = f"No column is named as {' or '.join(roles.fields)}."
-        if errors := list(filter(roles.is_error, names)):
+        if derivatives := [name for name in names if is_derivative(name, roles)]:
+            cause += f" {shorten(derivatives[0])} seems to be a derivative."
+        elif errors := list(filter(roles.is_error, names)):
             cause += f" {shorten(errors[0])} seems to hold errors or uncertainties, not measurements."
         raise ask(cause)
     if "t" in chosen and "t" not in mapping and names[chosen["t"]] == "T":
