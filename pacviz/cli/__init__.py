@@ -1,5 +1,6 @@
 """The `pacviz` command, and the package's only importer of typer."""
 
+import io
 import sys
 
 from pacviz.cli import stdout
@@ -9,8 +10,9 @@ from pacviz.common.errors import DeclinedError, InputError
 
 
 def main() -> None:
-    for stream in filter(None, (sys.stdout, sys.stderr)):  # Windows would write a pipe in cp1252, with no δ or σ
-        stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # Windows would write a pipe in cp1252, with no δ or σ
+        if isinstance(stream, io.TextIOWrapper):  # a StringIO or a notebook's stream has no encoding to change
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     try:
         with stdout.guarded():
             cli(prog_name="pacviz")

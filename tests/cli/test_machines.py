@@ -1,5 +1,7 @@
 """Machines that are not ours: full disks, Windows pipes, no torch, and an old Python."""
 
+import contextlib
+import io
 import os
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from pacviz.cli import main
 from tests.conftest import ROOT
 from tests.helpers import command
 
@@ -39,6 +42,15 @@ def test_a_closed_pipe_is_one_line(option):
 
 def test_a_windows_pipe_keeps_greek_letters():
     assert "δ = 0.05" in run("certify", "wave", env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout.decode()
+
+
+@pytest.mark.parametrize(("problem", "code", "said"), [("wave", 0, "δ = 0.05"), ("wavy", 2, "Error: ")])
+def test_output_can_be_caught_in_a_string(monkeypatch, problem, code, said):
+    monkeypatch.setattr(sys, "argv", ["pacviz", "certify", problem])
+    caught = io.StringIO()
+    with contextlib.redirect_stdout(caught), contextlib.redirect_stderr(caught), pytest.raises(SystemExit) as ended:
+        main()
+    assert ended.value.code == code and said in caught.getvalue()
 
 
 def test_without_torch_a_bundled_run_opens_and_training_says_what_it_lacks():
