@@ -89,10 +89,19 @@ def _spaced(option: str) -> str:
     return option.replace("@", ", ").replace("=", " = ")
 
 
+def _ask_if_grid(upload: Upload, tag: str) -> str | None:
+    """A table with no headings may hold an observation in each row, or be a grid. If a grid, its orientation."""
+    if not (orders := upload.questions[tag].get("grid")):
+        return None
+    meanings = {"": "No"} | {order: f"Yes, each row is one {order[0]}" for order in orders}
+    label = "Is it a grid, whose first row and first column are its axes?"
+    return upload.ask(st.radio, f"grid-{tag}", label, meanings, 0, meanings.__getitem__, horizontal=True) or None
+
+
 def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
     questions = upload.questions.setdefault(tag, {})
     mapping: dict[str, str] = {}
-    orientation, drop = None, False
+    orientation, drop = _ask_if_grid(upload, tag), False
 
     def pick(role: str, question: str, label: str, spell: Callable[[str], str] = str) -> None:
         key, names = f"{question}-{role}-{tag}", questions.get(question)
@@ -105,7 +114,7 @@ def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
         pick("rows", "part", "Which to use", lambda name: "All, as one experiment" if name == ALL else _spaced(name))
         for role in problem.fields:
             pick(role, "quantity", f"Which quantity is {escaping.markdown(role)}?", _spaced)
-        labels = _numbered(questions.get("columns", []))
+        labels = [] if orientation else _numbered(questions.get("columns", []))
         for role in (*problem.coordinates, *problem.fields) if labels else ():
             label, key = f"Column of {escaping.markdown(role)}", f"column-{role}-{tag}"
             if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="Automatic"):
@@ -125,6 +134,8 @@ def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
 def _in_the_apps_words(error: InputError) -> str:
     if not isinstance(error, ChoiceError):
         return str(error)
+    if error.as_grid:
+        return f"{error.cause} Choose the columns below, or say that it is a grid."
     return f"{error.cause} {_ADVICE[error.question]}" if error.names or error.question == "rows" else error.cause
 
 
@@ -203,6 +214,8 @@ def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observa
     outcome = _read(file, _ask(upload, tag, problem), problem)
     questions = upload.questions[tag]
     raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
+    if isinstance(outcome, ChoiceError) and outcome.as_grid:
+        raised["grid"] = outcome.as_grid
     if isinstance(outcome, tuple) and outcome[0].names:
         raised = {"columns": outcome[0].names}  # they can be mapped even when nothing is ambiguous
     if "quantity" in raised:  # asked for one field after another, and the earlier answers must stay on offer

@@ -55,6 +55,42 @@ def test_an_error_points_to_a_control_that_settles_it(file, label, value, count)
     assert f"{count} observations, read as" in words(answer(app, label, value))
 
 
+GRID = "Is it a grid, whose first row and first column are its axes?"
+
+
+def bare_grid(down, across, values):
+    return *table(False, np.r_[0, down], np.vstack([across, values])), ""
+
+
+@pytest.mark.parametrize(("right", "wrong", "grid"), [("xt", "tx", (X, T, U)), ("tx", "xt", (T, X, U.T))])
+def test_a_grid_with_no_headings_is_given_its_orientation(right, wrong, grid):
+    app = ran(visit("problem").file_uploader[0].set_value(bare_grid(*grid)))
+    assert "say that it is a grid" in words(app) and "--" not in words(app)
+    assert "outside the domain" in words(answer(app, GRID, wrong)) and button(app, "Train and bound").disabled
+    shown = words(answer(app, GRID, right))
+    assert "25 observations, read as a wide table" in shown and not button(app, "Train and bound").disabled
+    assert f"{right[0]}, from column 1" in shown and f"{grid[2][0, 1]:.12g}" in shown
+    assert not any("Column of" in each.label for each in app.selectbox)
+    rows = app.session_state["reading"][1][0].rows
+    assert rows[:, 2] == pytest.approx(1000 + rows[:, 0] + rows[:, 1])
+    assert "No column is named as x" in words(answer(app, GRID, ""))
+    assert any(each.label == "Column of x" for each in app.selectbox)
+
+
+def test_a_grid_with_no_headings_can_hold_any_one_of_several_fields():
+    source = gallery.examples()["schrodinger"].source
+    app = ran(visit("problem").text_area(key="source").set_value(source))
+    answer(ran(app.file_uploader[0].set_value(bare_grid(X, T / 10, U))), GRID, "xt")
+    assert "25 observations, read as" in words(answer(app, "Which quantity is v?", "value"))
+    assert list(app.session_state["reading"][1][0].columns) == ["x", "t", "v"]
+
+
+@pytest.mark.parametrize("file", [table(False, X, T, X), table(list("abcd"), X, T, X, T)])
+def test_a_table_that_cannot_be_a_grid_is_not_asked_about_one(file):
+    app = ran(visit("problem").file_uploader[0].set_value((*file, "")))
+    assert "Choose the columns below." in words(app) and GRID not in [each.label for each in app.radio]
+
+
 def test_two_complex_fields_can_both_be_settled():
     app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
     ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))

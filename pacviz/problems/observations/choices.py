@@ -32,14 +32,22 @@ class ChoiceError(InputError):
     """A file that can be read once the user has answered `question`, perhaps by picking among `names`.
 
     `advice` names the terminal's option. The app has controls instead, so it shows `cause` with advice of its own,
-    and `starts`, the first numbers under each name, as a table.
+    and `starts`, the first numbers under each name, as a table. If the table may be a grid instead, `as_grid` has
+    the orientations that would read it so.
     """
 
     def __init__(
-        self, cause: str, advice: str, question: Question, names: Sequence[str] = (), starts: Sequence[list[str]] = ()
+        self,
+        cause: str,
+        advice: str,
+        question: Question,
+        names: Sequence[str] = (),
+        starts: Sequence[list[str]] = (),
+        as_grid: Sequence[str] = (),
     ) -> None:
         super().__init__(f"{cause} {advice}".rstrip())
         self.cause, self.question, self.names, self.starts = cause, question, list(names), starts
+        self.as_grid = list(as_grid)
 
     @classmethod
     def orientation(cls, reason: str, options: Sequence[str]) -> Self:

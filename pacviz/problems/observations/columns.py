@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 
@@ -54,9 +54,11 @@ def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles)
     cut = [[re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in start[:3]] for start in starts]  # exponents stay
     shown = [f"{index + 1} {_described(name, cut[index])}" for index, name in enumerate(names)]
     advice = f"Say which is which, by name or number, as in --columns {_example(names, starts, roles)}."
+    as_grid = []
     if len(roles.coordinates) == 2 and len(names) > len(roles.all) and len(set(names) - {""}) < 2:
+        as_grid = ["".join(order) for order in permutations(roles.coordinates)]
         advice = f"If its first row and column are the axes of a grid, give --orientation. {advice}"
-    return ChoiceError(cause, f"The file has: {first_few(shown, 12)}. {advice}", "columns", names, cut)
+    return ChoiceError(cause, f"The file has: {first_few(shown, 12)}. {advice}", "columns", names, cut, as_grid)
 
 
 def _named(wanted: str, names: Sequence[str]) -> int | None:

@@ -55,8 +55,10 @@ def _one_quantity(labels: Labels, mapping: dict[str, str], roles: Roles) -> tupl
     if not field or len(found) != 1 or (unlike and field not in mapping):
         cause = "holds several quantities" if len(kinds) > 1 else "names no field"
         cause = "seems to hold only an error or a derivative" if unlike and len(kinds) == 1 else cause
-        advice = f"Choose one, as in --columns {field or roles.fields[0]}={kinds[0] or 'value'}."
-        raise ChoiceError(f"The table {cause}: {', '.join(map(shorten, kinds))}.", advice, "quantity", kinds)
+        listed = f": {', '.join(map(shorten, kinds))}" if any(kinds) else ""
+        offered = kinds if any(kinds) else ["value"]  # bare numbers name nothing, but there must be something to choose
+        advice = f"Choose one, as in --columns {field or roles.fields[0]}={offered[0] or 'value'}."
+        raise ChoiceError(f"The table {cause}{listed}.", advice, "quantity", offered)
     labels = {index: label for index, label in labels.items() if quantities[index] == found[0]}
     units = {re.split(r"[,;)\]]", label["rest"])[0].strip(" ([").lower(): label[0] for label in labels.values()}
     units.pop("", None)
@@ -87,6 +89,7 @@ def read_wide(
             f"{' or '.join(roles.coordinates)}. Otherwise each coordinate needs a column of its own."
         )
         raise which_column(cause, names, starts, roles)
+    side_name = "" if side in labels else names[side]  # the number in a grid's corner is no name
     # Numbers under a heading that cannot be read are faulty observations, not something to pass over.
     unread = (index for index in range(side + 1, len(names)) if index not in labels and starts[index])
     headings = {index: names[index] for index in unread if not roles.is_further_axis(names[index])}
@@ -109,7 +112,7 @@ def read_wide(
     if counts(top.tolist()) and not across and all(map(str.isdecimal, headings.values())):
         raw.warnings.append(f"The headings {top[0]:g}, {top[1]:g}, … were taken as values of {along}, not as a count.")
     axes = {down: np.repeat(sides, len(top)), along: np.tile(top, len(sides))}
-    sources = {down: names[side] or f"column {side + 1}", along: "the header"}
+    sources = {down: side_name or f"column {side + 1}", along: "the header"}
     sets = pd.Series(top).groupby(top, dropna=False).cumcount().to_numpy() + 1  # a heading's first time, its second, …
     return replace(
         raw,
