@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bundle
+.PHONY: run test lint bundle picture
 
 run: .venv/installed
 	$(BIN)/pacviz app
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 bundle: .venv/installed
 	$(BIN)/python tools/bundle.py
+
+picture: .venv/installed-dev
+	$(BIN)/python tools/picture.py
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("pacviz needs Python 3.11 or later, not %d.%d. Name one, as in: make run PYTHON=python3.12" % sys.version_info[:2])'
