@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pacviz.networks.jets import JetPlan, plan_for
 from pacviz.networks.network import Network, PointNoise, Tape
+from pacviz.networks.products import product
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term, evaluate
 
@@ -90,7 +91,7 @@ class Loss:
         """Fill `out`, (points, size), with ∂residual/∂weights, and return the residual."""
         residual, layers = self._linearise(weights, points)
         for (of_matrix, of_bias), (inputs, adjoint, bias) in zip(self.network.layers(out)[::-1], layers, strict=True):
-            of_matrix.copy_(inputs.mT @ adjoint)
+            of_matrix.copy_(product(inputs.mT, adjoint))
             of_bias.copy_(bias)
         return residual
 

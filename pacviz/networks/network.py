@@ -52,7 +52,7 @@ class PointNoise:
             lower = columns  # E is a single row, and drawing it costs less than factoring H
         else:
             lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1)
-        added = (self.sigma * lower) @ self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype)
+        added = product(self.sigma * lower, self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype))
         return added.transpose(0, 1).unflatten(0, (derivatives, sites))
 
 

@@ -40,7 +40,8 @@ def compute(op: str, values: list[Any]) -> Any:
     if op in ("erf", "erfc"):
         return _error_function(op, values[0])
     arrays = [value for value in values if not isinstance(value, float)]
-    xp = array_namespace(arrays[0]) if arrays else np
+    # The namespace that it gives for NumPy takes 0.1 s to import, and adds nothing to NumPy 2.
+    xp = array_namespace(arrays[0]) if arrays and not isinstance(arrays[0], np.ndarray) else np
     if op in ELEMENTARY:
         return getattr(xp, op)(values[0])
     if op in COMPARISONS:
