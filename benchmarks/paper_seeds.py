@@ -1,7 +1,7 @@
-"""Our figures for the paper's tables, over five seeds: python benchmarks/paper_seeds.py [--finished-only]
+"""Our figures for the paper's tables, over five seeds: python benchmarks/paper_seeds.py [--finished-only] [--anew]
 
-It takes hours. Work goes through the ordinary cache, so it resumes, and only the figures are kept, in
-pacviz/data/paper_seeds.json. Run paper_tables.py afterwards.
+It takes hours. Only the figures are kept, in pacviz/data/paper_seeds.json, and a seed or baseline that is there already
+is not trained again. Work goes through the ordinary cache, so it resumes. Run paper_tables.py afterwards.
 """
 
 import argparse
@@ -32,11 +32,17 @@ def _if_finished(what: str) -> Iterator[None]:
         print(f"{what}: not finished, so left out")
 
 
-def gather(runs: Runs) -> seeds.Figures:
+def gather(runs: Runs, kept: seeds.Figures) -> seeds.Figures:
     cells, constants, risks = [], [], []
     for problem in BENCHMARKS:
         rows = [row for row in seeds.published("bounds") if row["problem"] == problem]
         for seed in SEEDS:
+            origin = {"problem": problem, "seed": seed}
+            if seed and seeds.where(kept.cells, **origin):  # seed 0 is bundled
+                cells += seeds.where(kept.cells, **origin)
+                constants += seeds.where(kept.constants, **origin)
+                risks += seeds.where(kept.risks, **origin)
+                continue
             with _if_finished(f"{problem}, seed {seed}"):
                 run = runs(Experiment(problem=problem, preset="paper", seed=seed))
                 found = [paper.cell(run, BOUNDS[row["bound"]], int(row["m_d"])) for row in rows]
@@ -44,7 +50,8 @@ def gather(runs: Runs) -> seeds.Figures:
                 cells += found
                 risks.append(paper.risks(run))
         with _if_finished(f"{problem}, baseline"):
-            risks.append(paper.risks(runs(Experiment(problem=problem, preset="paper")), paper.BASELINE_STEPS))
+            known = seeds.where(kept.risks, problem=problem, baseline_steps=paper.BASELINE_STEPS)
+            risks += known or [paper.risks(runs(Experiment(problem=problem, preset="paper")), paper.BASELINE_STEPS)]
         fast = runs(Experiment(problem=problem))
         risks += [paper.risks(fast), paper.risks(fast, paper.equal_steps(fast))]
     reaction = Experiment(problem="reaction", preset="paper")
@@ -56,17 +63,18 @@ def gather(runs: Runs) -> seeds.Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--finished-only", action="store_true", help="train nothing, and write what the cache holds")
-    train = not parser.parse_args().finished_only
+    parser.add_argument("--anew", action="store_true", help="keep none of the file's figures")
+    options, kept = parser.parse_args(), seeds.ours()
     with tempfile.TemporaryDirectory() as no_runs_of_ours:
         workspace = Workspace(Path(no_runs_of_ours), folders()[1])
 
         def runs(experiment: Experiment) -> Records:
             opened, name = workspace.find(workspace.setup(experiment), Settings()), experiment.problem
-            if train:
+            if not options.finished_only:
                 opened.executor.allow("auto", lambda at: print(f"{name} {experiment.seed}: {at.stage:50}", end="\r"))
             return opened.records
 
-        figures = gather(runs)
+        figures = gather(runs, kept.replace(cells=[], constants=[], risks=[]) if options.anew else kept)
     seeds.FILE.write_text(figures.as_text(), encoding="utf-8")
     print(f"Wrote {seeds.FILE}. Seeds: {', '.join(f'{figures.seeds(name)} on {name}' for name in BENCHMARKS)}")
 
