@@ -123,5 +123,6 @@ class Experiment(Model):
     width: Annotated[int, whole_number("width", 4, 512)] | None = None
     depth: Annotated[int, whole_number("depth", 1, 6)] | None = None
     steps: Annotated[int, whole_number("steps", 1, 1_000_000)] | None = None
+    effort: Annotated[float, number("effort", "from 1 to 100", lambda value: 1 <= value <= 100)] = 1.0
     schedule: Annotated[str, one_of("posterior schedule", ("short", "paper"))] = "short"
     sizes: Sizes = Sizes()

@@ -18,7 +18,7 @@ from pacviz.report import wording
 from pacviz.report.figures.style import GREY
 from pacviz.runs.jobs import Task
 from pacviz.runs.workspace import OpenRun
-from pacviz.ui import controls, editor, gallery, rights, training, uploads
+from pacviz.ui import controls, editor, gallery, link, rights, training, uploads
 
 
 def show(problem: Problem) -> None:
@@ -35,6 +35,11 @@ def show(problem: Problem) -> None:
         st.latex(typeset.latex(equation))
 
 
+def start(wanted: OpenRun) -> None:
+    link.change({"sigma": None, "m_d": None})  # another run's would be among the last that the job measures
+    training.start(wanted, wanted.run.settings)
+
+
 def offer(wanted: OpenRun) -> None:
     """The one thing to do next with the run that the text and the measurements ask for."""
     run, setup = wanted.run, wanted.setup
@@ -46,13 +51,15 @@ def offer(wanted: OpenRun) -> None:
     elif training.has_begun(run):
         label, about = training.resume_label(run), "It goes on from its last checkpoint."
     else:
-        label, about = "Train and bound", "It takes a minute or two."
+        label, about = "Train and bound", "It takes seconds, or a minute if the solution is steep."
+    if not run.result:
+        training.warm_up()
     if st.button(label, type="primary", key="go"):
         if run.result:
             controls.choose_run(run, page="overview")
-        training.start(wanted, run.settings)
+        start(wanted)
     elif run.result and job and job.state in ("cancelled", "failed") and st.button(training.resume_label(run)):
-        training.start(wanted, run.settings)
+        start(wanted)
     covers = "" if setup.labels else " With no solution and no data, the bound covers the physics losses alone."
     st.caption(about + covers, width="stretch")
 

@@ -5,7 +5,6 @@ import streamlit as st
 from pacviz import ui
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import escaping
-from pacviz.experiments.recipes import recipe_of
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.typeset import greek
 from pacviz.report import wording
@@ -15,6 +14,8 @@ from pacviz.settings import Experiment, Settings
 from pacviz.ui import rights, training
 from pacviz.ui.view import View, workspace
 
+SIZES = {"width": ("Units per layer", 4, 512), "depth": ("Layers", 1, 6), "steps": ("Most steps", 1, 1_000_000)}
+
 
 def start(wanted: Experiment, settings: Settings) -> None:
     training.start(workspace().find(workspace().setup(wanted), settings), settings)
@@ -22,9 +23,7 @@ def start(wanted: Experiment, settings: Settings) -> None:
 
 def prior_form(view: View) -> None:
     setup, experiment = view.setup, view.setup.experiment
-    plain = experiment.replace(parameters={}, width=None, depth=None, steps=None)
-    usual = problem_of(plain)
-    recipe = recipe_of(plain, usual)
+    usual = problem_of(experiment.replace(parameters={}))
     with st.form("prior"):
         with st.container(horizontal=True):
             about = "It draws the points, the starting weights and the noise."
@@ -38,25 +37,24 @@ def prior_form(view: View) -> None:
                 for name, value in setup.problem.parameters.items()
                 if experiment.source is None
             }
-            width = st.number_input("Units per layer", 4, 512, setup.recipe.network.width, width=110)
-            depth = st.number_input("Layers", 1, 6, setup.recipe.network.depth, width=90)
-            steps = st.number_input("Steps", 1, 1_000_000, setup.recipe.optimiser.steps, width=100)
+            about = "It trains for about so many times as long."
+            effort = st.number_input("Effort", 1.0, 100.0, experiment.effort, 1.0, "%g", width=100, help=about)
+        with st.expander("Network and steps", expanded=any([experiment.width, experiment.depth, experiment.steps])):
+            row = st.container(horizontal=True)
+            sizes = {
+                name: row.number_input(label, low, high, getattr(experiment, name), placeholder="auto", width=120)
+                for name, (label, low, high) in SIZES.items()
+            }
         with st.container(horizontal=True, vertical_alignment="center"):
             train = st.form_submit_button("Train a new prior", type="primary")
-            slow = "Up to half an hour on a laptop. It resumes if interrupted."
-            st.caption("A minute or two." if experiment.preset == "fast" else slow)
+            slow = "up to half an hour on a laptop. It resumes if interrupted."
+            fast = "seconds, or a minute if the solution is steep."
+            st.caption(f"At effort 1 it takes {fast if experiment.preset == 'fast' else slow}")
+    training.warm_up()
     if train:
         # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
-        sizes = {
-            "width": (width, recipe.network.width),
-            "depth": (depth, recipe.network.depth),
-            "steps": (steps, recipe.optimiser.steps),
-        }
-        chosen = plain.replace(
-            seed=seed,
-            parameters={name: value for name, value in parameters.items() if value != usual.parameters[name]},
-            **{name: value for name, (value, default) in sizes.items() if value != default},
-        )
+        changed = {name: value for name, value in parameters.items() if value != usual.parameters[name]}
+        chosen = experiment.replace(seed=seed, parameters=changed, effort=effort, **sizes)
         start(chosen, view.settings.replace(sigma=None, optimised=None))
 
 

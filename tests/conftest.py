@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pacviz.experiments.recipes import PRESETS, Schedule
+from pacviz.runs import jobs
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment, Settings, Sizes
 
@@ -62,6 +63,12 @@ def _session_cache(tmp_path_factory):
 def cache(tmp_path, monkeypatch):
     """No test touches the user's cache or runs."""
     return isolate(monkeypatch, tmp_path / "cache")
+
+
+@pytest.fixture(autouse=True)
+def no_spare_worker(monkeypatch):
+    """It would carry one test's environment into the next."""
+    monkeypatch.setattr(jobs, "warm_up", lambda: None)
 
 
 @pytest.fixture(autouse=True)

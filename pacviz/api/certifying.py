@@ -14,6 +14,7 @@ from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
 from pacviz.runs.disk import log
 from pacviz.runs.migration import open_workspace
+from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Experiment
 from pacviz.stages.progress import Listener
 
@@ -35,6 +36,17 @@ def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
             raise InputError(f"A stored run's {name} {'are' if name.endswith('s') else 'is'} fixed. {advice}.")
 
 
+def _note_on_trainer(values: Mapping[str, Any], opened: OpenRun) -> list[str]:
+    """For settings that pacviz wrote, which have a format. The first trainer's do not name it."""
+    trainer = opened.setup.recipe.trainer
+    if "format" not in values or trainer is None or values.get("trainer", 1) in (trainer, None):
+        return []
+    return [
+        "These settings come from another version of the trainer, and no run here holds their network. The one "
+        "that is bounded was trained anew, so the figures differ. For the same ones, import the run that made them."
+    ]
+
+
 def certify(
     problem: FileName | Mapping[str, Any] | None = None,
     *,
@@ -44,6 +56,7 @@ def certify(
     quick: bool = False,
     preset: str | None = None,
     seed: int | None = None,
+    effort: float | None = None,
     delta: float | None = None,
     sigma: float | None = None,
     m_d: int | None = None,
@@ -67,7 +80,7 @@ def certify(
     then the fields, or those as a pair of arrays. `settings` is a JSON file or a mapping, such as an earlier result,
     and the other arguments override it. `progress` is False for no bar, or a function to call in its place. Before
     `fresh` spends the observations' reserve, `confirm` is given a notice and may return False; without it, the notice
-    is logged.
+    is logged. `effort` trains for about so many times as long.
 
     `network` is a trained `torch.nn.Module` to bound, in place of one that pacviz trains. With observations, `unseen`
     must say whether they were kept from it. `quick` gives its `held_out` bound alone.
@@ -82,7 +95,7 @@ def certify(
         require(name, plain(switch), bool | None, "True or False")
     bars, values = showing(progress), settings_values(settings, parameters)
     given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
-    given["prior_labels"] = prior_labels
+    given |= {"prior_labels": prior_labels, "effort": effort}
     values |= {name: plain(value) for name, value in given.items() if value is not None}
     workspace = open_workspace()
     stored = workspace.open(workspace.library.named(run).id) if run is not None else None
@@ -118,10 +131,14 @@ def certify(
     if quick:
         own_network.check_quick(setup, chosen)
     opened = stored or workspace.find(setup, chosen, values.get("run"))
+    retrained = _note_on_trainer(values, opened)
+    for note in retrained:
+        log.warning("Note: %s", note)
 
     def ask(notice: str) -> bool:
         bars.hide()
         return (confirm or _announce)(notice)
 
     with bars:
-        return tasks.certify(opened, chosen, str(device), bars, ask, bool(quick))
+        report = tasks.certify(opened, chosen, str(device), bars, ask, bool(quick))
+    return report | {"warnings": [*report["warnings"], *retrained]}

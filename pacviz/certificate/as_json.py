@@ -14,7 +14,7 @@ from pacviz.settings import Experiment, Settings
 Report = dict[str, Any]
 REPORT_FORMAT = 1
 _RESULTS = (
-    "format", "run", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
+    "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
     "not_offered", "coefficients", "error_network", "baseline", "sample_weighted",
 )  # fmt: skip
@@ -89,6 +89,7 @@ def report(certificate: Certificate, run: str) -> Report:
         **certificate.chosen.model_dump(mode="json"),
         **at.model_dump(include={"sigma", "m_d", "cap"}),
         "run": run,
+        "trainer": certificate.recipe.trainer,
         "title": certificate.problem.title,
         "standing": certificate.headline.standing,
         "attempts": len(certificate.attempts) or None,

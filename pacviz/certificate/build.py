@@ -29,7 +29,7 @@ _OWN_NETWORK_WARNING = (
 )
 _STATUS_WARNINGS = {
     "not converged": "The prior has not converged: its residuals or its error are still large. The bounds hold for "
-    "this network, but it does not solve the equation well. Try more steps, a wider network or another seed.",
+    "this network, but it does not solve the equation well. Try more effort, a wider network or another seed.",
     "diverged": "Training diverged. The prior is the last good state before it did.",
 }
 

@@ -130,6 +130,10 @@ class Records:
             requests.ProbeFurther(*self._trained, self._calibration, sigma, self._sizes.probe, directions)
         )
 
+    @cached_property
+    def plotted_sigmas(self) -> list[float]:
+        return self.setup.recipe.plotted_sigmas(self.prior.network.size)
+
     def _training(self, weights: Distribution) -> requests.TrainPosterior:
         objective, at = weights.objective, weights.trained_at
         assert objective and at

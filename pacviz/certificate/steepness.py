@@ -18,7 +18,7 @@ class Steepness(NamedTuple):
 
 def distances(records: Records) -> list[float]:
     """As values of σ."""
-    return records.setup.recipe.plotted_sigmas[1:]
+    return records.plotted_sigmas[1:]
 
 
 def lacking(records: Records) -> int:

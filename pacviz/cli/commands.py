@@ -75,6 +75,7 @@ def certify(
     run: Annotated[str | None, typer.Option(help="A stored run, in place of a problem.")] = None,
     preset: Annotated[str | None, typer.Option(help="fast (the default) or paper.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the points, the start and the noise. Default 0.")] = None,
+    effort: Annotated[float | None, typer.Option(help="Train for about so many times as long. Default 1.")] = None,
     delta: Annotated[float | None, typer.Option(help="The chance δ that a bound fails. Default 0.05.")] = None,
     sigma: Annotated[float | None, typer.Option(help="The weight noise σ. By default it is calibrated.")] = None,
     m_d: Annotated[
@@ -111,6 +112,7 @@ def certify(
             run=run,
             preset=preset,
             seed=seed,
+            effort=effort,
             delta=delta,
             sigma=sigma,
             m_d=m_d,

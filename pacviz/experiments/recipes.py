@@ -12,11 +12,14 @@ from pacviz.common.record import unwritten_if_none
 from pacviz.problems.problem import Activation, Problem
 from pacviz.settings import DEFAULT_CAP, Experiment, OwnNetwork
 
+TRAINER = 2  # raise it when Gauss-Newton training gives other weights
 HIGHEST_SIGMA_STEP = -4
 PLOTTED_RADIUS = 10
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
 POINTS_ON_A_LINE = 200
+STEPS_BEFORE_GROWTH, MOST_GROWTH = 100, 4
 FAMILY_LOWEST_SIGMA_STEP = -14  # one network for a range of coefficients is never so exact that less would show
+FAMILY_TOLERANCE = 1e-10
 OWN_LOWEST_SIGMA_STEP = -12
 
 
@@ -41,9 +44,16 @@ class Architecture(Model):
 class GaussNewton(Model):
     kind: Literal["gauss-newton"] = "gauss-newton"
     steps: int = Field(default=600, ge=1)
-    interior: int = 500
-    edge: int = 64
-    tolerance: float = 1e-12  # on the held-out risk, relative to that of a constant network
+    interior: int = 400  # points in a first batch
+    edge: int = 48
+    tolerance: float = 3e-13  # on the held-out risk, relative to that of a constant network
+    trainer: int | None = unwritten_if_none()  # None is the first
+    shallow_width: int | None = unwritten_if_none()  # of the one-layer starts that race the recipe's network
+    effort: float | None = unwritten_if_none()
+
+    def growth(self, step: int) -> float:
+        """Batches grow as training goes on: a solution that takes long has thin features, which small ones miss."""
+        return min(max(1, step / STEPS_BEFORE_GROWTH), MOST_GROWTH)
 
 
 class Adam(Model):
@@ -79,6 +89,11 @@ class Recipe(Model):
     cap: float | Literal["paper"] = DEFAULT_CAP
 
     @property
+    def trainer(self) -> int | None:
+        """Which of pacviz's Gauss-Newton trainers makes the prior, if any does."""
+        return None if isinstance(self.optimiser, Adam) or self.network.own_size else self.optimiser.trainer or 1
+
+    @property
     def ladder(self) -> list[float]:
         return [sigma_of(step) for step in range(self.lowest_sigma_step, HIGHEST_SIGMA_STEP + 1)]
 
@@ -90,16 +105,20 @@ class Recipe(Model):
             step += 1
         return sigmas
 
-    @property
-    def plotted_sigmas(self) -> list[float]:
-        return self.probe_sigmas(max(self.ladder[-1], PLOTTED_RADIUS / 3 / math.sqrt(self.network.size)))
+    def plotted_sigmas(self, weights: int) -> list[float]:
+        return self.probe_sigmas(max(self.ladder[-1], PLOTTED_RADIUS / 3 / math.sqrt(weights)))
 
 
 # The paper's Adam rate of 1e-7 on θ is 1e-4 on z = (θ − θπ)/σ.
 PAPER_SCHEDULE = Schedule(steps=10_000, rate=1e-4, decay="paper", paired=False)
 
 PRESETS = {
-    "fast": Recipe(network=Architecture(width=24, depth=3), optimiser=GaussNewton(), lowest_sigma_step=-18),
+    "fast": Recipe(
+        network=Architecture(width=20, depth=3),
+        optimiser=GaussNewton(trainer=TRAINER, shallow_width=48),
+        schedule=Schedule(steps=30, rate=4e-3),
+        lowest_sigma_step=-18,
+    ),
     "paper": Recipe(
         network=Architecture(width=256, depth=3, activation="tanh", dtype="float32"),
         optimiser=Adam(),
@@ -110,14 +129,17 @@ PRESETS = {
 }
 
 
-def _fitted(optimiser: GaussNewton, problem: Problem, varied: int) -> GaussNewton:
-    """The preset for a problem's shape. One field in two coordinates takes it unchanged, as stored priors did.
+# A user's network is stored under the key of a request to train it, so this never changes.
+_NEVER_RUN = GaussNewton(steps=600, interior=500, edge=64, tolerance=1e-12)
 
-    `varied` counts the unknowns that the network takes as inputs.
-    """
+
+def _fitted(optimiser: GaussNewton, problem: Problem, varied: int) -> GaussNewton:
+    """The preset for a problem's shape. `varied` counts the unknowns that the network takes as inputs."""
     coordinates, fields = len(problem.coordinates), len(problem.fields)
-    if varied:  # a condition must hold over their ranges too
+    if coordinates + varied > 2:  # a condition holds on a face, not a line
         optimiser = optimiser.replace(edge=2 * optimiser.edge)
+    if varied:
+        optimiser = optimiser.replace(tolerance=FAMILY_TOLERANCE)
     if fields > 1:  # each field brings its own equations, and a step costs the square of all their rows
         optimiser = optimiser.replace(interior=optimiser.interior // min(fields, 3), edge=optimiser.edge // 2)
     if coordinates + varied == 1:
@@ -137,7 +159,7 @@ def architecture_of(own: OwnNetwork, problem: Problem) -> Architecture:
 
 
 def _for_own_network(experiment: Experiment, own: OwnNetwork, problem: Problem) -> Recipe:
-    for name in ("prior_labels", "preset", "width", "depth", "steps"):
+    for name in ("prior_labels", "preset", "width", "depth", "steps", "effort"):
         if getattr(experiment, name) != getattr(Experiment(), name):
             raise InputError(f"{name} is for a network that pacviz trains, and yours is taken as it is. Leave it out.")
     if names := " and ".join(problem.unknowns):
@@ -145,20 +167,30 @@ def _for_own_network(experiment: Experiment, own: OwnNetwork, problem: Problem) 
             f"Your network takes the coordinates alone, so it cannot vary with {names}. Move the value that it was "
             "trained with from [unknowns] to [parameters]."
         )
-    return PRESETS["fast"].replace(network=architecture_of(own, problem), lowest_sigma_step=OWN_LOWEST_SIGMA_STEP)
+    return PRESETS["fast"].replace(
+        network=architecture_of(own, problem),
+        optimiser=_NEVER_RUN,
+        schedule=PRESETS["paper"].schedule,  # it may be as large as the paper's
+        lowest_sigma_step=OWN_LOWEST_SIGMA_STEP,
+    )
 
 
 def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
     recipe, hints = PRESETS[experiment.preset], problem.hints
-    schedule = PAPER_SCHEDULE if experiment.schedule == "paper" else recipe.schedule
     if experiment.network:
-        return _for_own_network(experiment, experiment.network, problem).replace(schedule=schedule)
+        recipe = _for_own_network(experiment, experiment.network, problem)
+    if experiment.schedule == "paper":
+        recipe = recipe.replace(schedule=PAPER_SCHEDULE)
+    if experiment.network:
+        return recipe
     varied = 0 if experiment.prior_labels else len(problem.unknowns)
     if varied:
         recipe = recipe.replace(lowest_sigma_step=max(recipe.lowest_sigma_step, FAMILY_LOWEST_SIGMA_STEP))
     if isinstance(recipe.optimiser, GaussNewton):
         recipe = recipe.replace(optimiser=_fitted(recipe.optimiser, problem, varied))
     by_gauss_newton = isinstance(recipe.optimiser, GaussNewton)
+    if by_gauss_newton and (experiment.width or experiment.depth):
+        recipe = recipe.replace(optimiser=recipe.optimiser.replace(shallow_width=None))
     network = recipe.network.replace(
         width=experiment.width or recipe.network.width,
         depth=experiment.depth or (by_gauss_newton and hints.depth) or recipe.network.depth,
@@ -171,8 +203,8 @@ def recipe_of(experiment: Experiment, problem: Problem) -> Recipe:
             f"allows {MAX_GAUSS_NEWTON_WEIGHTS:,}. Make it smaller, or use the paper preset."
         )
     steps = experiment.steps or hints.steps.get(experiment.preset) or recipe.optimiser.steps
-    return recipe.replace(
-        network=network,
-        optimiser=recipe.optimiser.replace(steps=steps),
-        schedule=schedule,
-    )
+    optimiser = recipe.optimiser.replace(steps=steps)
+    if experiment.effort != 1:
+        longer = {"effort": experiment.effort} if by_gauss_newton else {"steps": round(steps * experiment.effort)}
+        optimiser = optimiser.replace(**longer)
+    return recipe.replace(network=network, optimiser=optimiser)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -54,15 +53,8 @@ def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
 
 def losses_and_gradients(loss: Loss, weights: Tensor, points: Floats) -> Floats:
     """ℓ and |∇ℓ|² as (2, network, point)."""
-    on_device = loss.network.tensor(points, torch.float64)
-    # On a CPU one network at a time keeps the matrix products large.
-    groups = [weights] if loss.network.device.type == "cuda" else weights.split(1)
-
-    def of(group: Tensor) -> Floats:
-        chunk = _chunk(loss, True, len(group))
-        return _in_chunks(lambda part, _: torch.stack(loss.with_gradient(group, part)), on_device, chunk, lambda: None)
-
-    return np.concatenate([of(group) for group in groups], axis=1)
+    on_device, chunk = loss.network.tensor(points, torch.float64), _chunk(loss, True, len(weights))
+    return _in_chunks(lambda part, _: torch.stack(loss.with_gradient(weights, part)), on_device, chunk, lambda: None)
 
 
 def under_noise(

@@ -43,6 +43,7 @@ class Checkpoint(Record):
     not_finite: list[str] = []  # the losses that stopped this start
     rivals: list["Checkpoint"] = []  # the other starts that are still in the race, in their order
     dropped_steps: int = 0  # taken by those that are out of it
+    heat: int = 0  # how many times the slower starts have been dropped
 
 
 class Posterior(Record):

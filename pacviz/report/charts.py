@@ -52,7 +52,7 @@ class Subject:
     @property
     def all_probes(self) -> Probes:
         self.require_gradients()
-        return join_probes([self.records.probes(sigma) for sigma in self.records.setup.recipe.plotted_sigmas[1:]])
+        return join_probes([self.records.probes(sigma) for sigma in self.records.plotted_sigmas[1:]])
 
     @property
     def constants(self) -> probes.LossConstants:

@@ -36,7 +36,7 @@ def claim(report: Report) -> str:
 
 
 def _network(run: Run) -> str:
-    return f"{wording.network(run.experiment, run.recipe)}, seed {run.experiment.seed}"
+    return f"{wording.network(run.experiment)}, seed {run.experiment.seed}"
 
 
 def about(run: Run) -> str:

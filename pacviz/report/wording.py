@@ -13,8 +13,8 @@ from pacviz.certificate.result import Result
 from pacviz.certificate.steepness import Steepness
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
-from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA
+from pacviz.records.weights import Prior
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Experiment, Settings
 
@@ -256,16 +256,22 @@ def parameters(values: Mapping[str, float]) -> str:
     return ", ".join(f"{name} = {value:.6g}" for name, value in values.items())
 
 
-def network(experiment: Experiment, recipe: Recipe) -> str:
-    """Plain text, which may hold the name of a user's class."""
+def network(experiment: Experiment, prior: Prior | None = None) -> str:
+    """Plain text, which may hold the name of a user's class. Without the prior, it says what was asked for."""
     if own := experiment.network:
         return f"your {own.name} of {own.weights:,} weights ({own.key[-6:]})"
-    return f"{experiment.preset}, {recipe.network.depth} × {recipe.network.width}, {recipe.optimiser.steps:,} steps"
+    if prior:
+        shape = [f"{prior.network.depth} × {prior.network.width}", f"{prior.curve.steps[-1]:,} steps"]
+    else:
+        shape = [f"{name} {value:,}" for name in ("width", "depth", "steps") if (value := getattr(experiment, name))]
+    if experiment.effort != 1:
+        shape.append(f"effort {experiment.effort:g}")
+    return ", ".join([experiment.preset, *shape])
 
 
 def settings_of(certificate: Certificate) -> dict[str, str]:
     """Plain text, which may hold the user's title."""
-    problem, experiment, recipe = certificate.problem, certificate.experiment, certificate.recipe
+    problem, experiment = certificate.problem, certificate.experiment
     at, optimised = certificate.settings, certificate.chosen.optimised
     thresholds = parameters(at.thresholds) or {"gap": "automatic", "paper": "the paper's rule"}[at.threshold_rule]
     known = {name: value for name, value in problem.parameters.items() if name not in problem.unknowns}
@@ -275,7 +281,7 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         "problem": problem.title,
         "parameters": parameters(known) or "none",
         **({"unknowns": ", ".join(ranges)} if ranges else {}),
-        "network": network(experiment, recipe),
+        "network": network(experiment, certificate.prior),
         "equations": "; ".join(equation.text for equation in problem.equations),
         "labels": certificate.data_file or (made if at.m_d else "none"),
         "seed": str(experiment.seed),

@@ -1,5 +1,7 @@
 """Answering requests: from wherever the record is stored, or else, if that is allowed, by computing it."""
 
+import functools
+import gc
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,6 +18,24 @@ if TYPE_CHECKING:
     from pacviz.stages.placing import Device, Placement
 
 Source = Callable[[Request[Any]], Any]  # gives the record, or None
+
+
+@functools.cache
+def _import_stages() -> None:
+    was_collecting = gc.isenabled()
+    gc.disable()  # torch and sympy make a million objects that all stay, and searching them takes a fifth of the time
+    try:
+        import pacviz.stages.compute  # noqa: F401
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # which leaves them in the oldest generation, where they are seldom searched
+        if was_collecting:
+            gc.enable()
+
+
+def load_stages() -> None:
+    require_torch()
+    _import_stages()
 
 
 class Executor:
@@ -38,7 +58,7 @@ class Executor:
         self._listener = listener
 
     def _placed(self) -> "Placement":
-        require_torch()
+        load_stages()
         from pacviz.stages.placing import Placement
 
         if not self._placement or self._placement.asked != self._device:

@@ -10,7 +10,7 @@ import numpy as np
 from pacviz.common.keys import make_key, named
 from pacviz.common.model import Model
 from pacviz.common.record import unpack
-from pacviz.experiments.recipes import sigma_of
+from pacviz.experiments.recipes import GaussNewton, Recipe, Schedule, sigma_of
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.records.attempt import Attempt
@@ -78,6 +78,18 @@ def sweep_key(experiment: Experiment, settings: Settings) -> str:
     return make_key("cell", dict.fromkeys(stages.split(), 1), _as_then(experiment, fields), chosen)
 
 
+def recipe(setup: Setup) -> Recipe:
+    """The one by which format 1 trained for this."""
+    now = setup.recipe
+    if not isinstance(now.optimiser, GaussNewton) or setup.experiment.effort != 1:
+        return now
+    return now.replace(
+        network=now.network.replace(width=setup.experiment.width or 24),
+        optimiser=GaussNewton(steps=now.optimiser.steps, interior=500, edge=64, tolerance=1e-12),
+        schedule=now.schedule if setup.experiment.schedule == "paper" else Schedule(steps=200, batch=300, rate=1e-3),
+    )
+
+
 def _load(folders: list[Path], key: str) -> tuple[dict[str, Any], dict[str, Any], str] | None:
     for folder in folders if _ENTRY.fullmatch(f"{key}.safetensors") else []:  # keys also arrive in settings files
         with contextlib.suppress(OSError, ValueError):  # what is missing or damaged is computed again
@@ -93,7 +105,7 @@ def observations(folders: list[Path], key: str) -> Observations | None:
 def _key(setup: Setup, request: Request[Any]) -> str:
     """Empty for what format 1 never stored."""
     seed = setup.experiment.seed
-    if setup.experiment.prior_labels or setup.experiment.network:
+    if setup.experiment.prior_labels or setup.experiment.network or getattr(setup.recipe.optimiser, "trainer", None):
         return ""
     if isinstance(request, requests.TrainPrior):
         network = named(request.network, "width depth activation dtype")

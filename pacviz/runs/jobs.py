@@ -2,9 +2,7 @@
 
 import base64
 import json
-import os
 import subprocess
-import sys
 import threading
 from collections import deque
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Literal
 
 from pacviz.common.keys import make_key
 from pacviz.common.model import Model
+from pacviz.runs import spare
 from pacviz.runs.workspace import Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Progress
@@ -62,20 +61,10 @@ class Job:
                     self.process.kill()
 
     def _launch(self) -> subprocess.Popen[str] | None:
-        # The app may run from a checkout that is not installed, so the worker is told where the package is.
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         with self._guard:
             if self.active:
                 self.state = "running"
-                self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "pacviz.runs.worker"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    encoding="utf-8",
-                    errors="replace",
-                    env={**os.environ, "PYTHONPATH": path},
-                )
+                self.process = spare.take()
         return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
@@ -134,6 +123,11 @@ def for_run(run_id: str) -> list[Job]:
 
 def active_jobs() -> list[Job]:
     return [job for job in list(_JOBS.values()) if job.active]
+
+
+def warm_up() -> None:
+    if not active_jobs():  # which would lose a core to it
+        spare.start()
 
 
 def submit(task: Task, workspace: Workspace) -> Job:

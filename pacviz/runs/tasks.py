@@ -160,7 +160,7 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     yield lambda: records.constant_risk
     yield partial(records.maps, current)
     yield partial(records.spread, current, sigma)
-    yield from (partial(records.probes, each) for each in setup.recipe.plotted_sigmas)
+    yield from (partial(records.probes, each) for each in records.plotted_sigmas)
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
         yield partial(records.noiseless, weights, weights.labels or most)
     yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)

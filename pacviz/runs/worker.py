@@ -13,6 +13,7 @@ from typing import Any
 
 from pacviz.common.errors import InputError
 from pacviz.runs import surveying, tasks
+from pacviz.runs.executor import load_stages
 from pacviz.runs.jobs import Task, files_as_text, files_from_text
 from pacviz.runs.workspace import Workspace
 
@@ -25,15 +26,17 @@ def _exit_with_parent() -> None:
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.readline())
+    with contextlib.suppress(AttributeError, OSError):  # Windows has no nice
+        os.nice(10)
+    # Before there is a task, so that a spare worker is ready. And on Windows a blocked read of stdin would stall it.
+    with contextlib.suppress(InputError):  # the executor says again that torch is missing
+        load_stages()
+    if not (line := sys.stdin.readline()):
+        return
+    order = json.loads(line)
     task, workspace = Task.model_validate(order["task"]), Workspace(*map(Path, order["folders"]))
     unsaved, handed_over = workspace.disk.unsaved, files_from_text(order["unsaved"])
     unsaved |= handed_over
-    with contextlib.suppress(AttributeError, OSError):  # Windows has no nice
-        os.nice(10)
-    if os.name == "nt":  # there, a blocked read of stdin stalls the loading of extension modules
-        with contextlib.suppress(ModuleNotFoundError):  # the executor says that torch is missing
-            import pacviz.stages.compute  # noqa: F401
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     def send(**message: Any) -> None:

@@ -15,6 +15,7 @@ from pacviz import data
 from pacviz.certificate.records import Records, prior_request
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
+from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import UNTITLED
@@ -49,6 +50,11 @@ def _run_key(setup: Setup, settings: Settings) -> str:
     return make_key("run", problem.title, problem, problem.solution_spelling, hints, asked, tuned)
 
 
+def _orders(experiment: Experiment, recipe: Recipe) -> list[object]:
+    """What was asked of the trainer. A problem's hints may set the steps."""
+    return [experiment.model_dump(include={"preset", "seed", "width", "depth", "effort"}), recipe.optimiser.steps]
+
+
 def _traits(setup: Setup, settings: Settings) -> Iterator[str]:
     experiment = setup.experiment
     yield (
@@ -63,6 +69,8 @@ def _traits(setup: Setup, settings: Settings) -> Iterator[str]:
         yield "with labels"
     if experiment.seed:
         yield f"seed {experiment.seed}"
+    if experiment.effort != 1:
+        yield f"effort {experiment.effort:g}"
     if settings.optimised:
         yield f"for {settings.optimised.bound}"
 
@@ -92,8 +100,22 @@ class Workspace:
         key = experiment.observations
         return Setup.of(experiment, rows or (self.observations(key) if key else None))
 
+    def _keeping_prior(self, setup: Setup) -> Setup:
+        """With an older trainer's recipe, if a prior that it made for this is stored. Certificates rest on those."""
+        experiment, recipe = setup.experiment, setup.recipe
+        orders = _orders(experiment, recipe)
+        for run in self.library.everything():
+            if run.recipe.trainer != recipe.trainer and _orders(run.experiment, run.recipe) == orders:
+                schedule = (run.recipe if run.experiment.schedule == experiment.schedule else recipe).schedule
+                older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
+                if prior_request(older).key == run.prior_key:
+                    return older
+        older = replace(setup, recipe=format1.recipe(setup))
+        return older if format1.record(self.format1_folders, older, prior_request(older)) else setup
+
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is stored once it is saved."""
+        setup = self._keeping_prior(setup)
         key, rows = _run_key(setup, settings), setup.observations
         run = Run(
             id=self.library.free_id(run_id or key[-6:]),

@@ -1,6 +1,7 @@
 """The stages that see the calibration split."""
 
 import math
+from functools import cache
 
 import numpy as np
 from torch import Tensor
@@ -9,6 +10,8 @@ from pacviz.bounds.constants import summarise_probes
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import beside, draw, spread_over
 from pacviz.networks import measure
+from pacviz.networks.cores import side_by_side
+from pacviz.networks.losses import Loss
 from pacviz.problems.sampling import stream
 from pacviz.records.statistics import Calibration, DefaultSigma, Probes
 from pacviz.stages.bench import Bench, Loaded
@@ -27,19 +30,33 @@ def choose_sigma(request: ChooseSigma, bench: Bench) -> DefaultSigma:
         draws = (split.seed, "calibration")
         return sum(measure.under_noise(loss, loaded.centre, sigma, at, draws, False)[0].mean() for loss, at in pairs)
 
-    limit, low, high = request.most_risk * risk(0), 0, len(request.ladder) - 1
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if risk(request.ladder[middle]) <= limit else (low, middle - 1)
-    return DefaultSigma(sigma=request.ladder[low])
+    ladder, middle = request.ladder, request.ladder[len(request.ladder) // 2]
+    noiseless, noisy = side_by_side(loaded.network, risk, [0, middle])
+    limit = request.most_risk * noiseless
+    # Noise adds about σ² times a constant, which says where to start looking.
+    step = max(sum(noiseless + (noisy - noiseless) * (sigma / middle) ** 2 <= limit for sigma in ladder) - 1, 0)
+
+    @cache
+    def allowed(k: int) -> bool:
+        return k == 0 or (k < len(ladder) and risk(ladder[k]) <= limit)
+
+    while True:
+        here, above = side_by_side(loaded.network, allowed, [step, step + 1])
+        if here and not above:
+            return DefaultSigma(sigma=ladder[step])
+        step += 1 if here else -1
 
 
 def calibrate(request: Calibrate, bench: Bench) -> Calibration:
     loaded, split, sigma, losses = Loaded(request, bench), request.points, request.sigma, {}
     bench.report(Progress(stage="Calibrating"))
-    for name in split.losses:
-        loss, draws = loaded.loss(split, name), (split.seed, "calibration")
-        values = measure.under_noise(loss, loaded.centre, sigma, split.points(name), draws, bool(sigma))
+
+    def measured(loss: Loss) -> Floats:
+        draws = (split.seed, "calibration")
+        return measure.under_noise(loss, loaded.centre, sigma, split.points(loss.name), draws, bool(sigma))
+
+    found = side_by_side(loaded.network, measured, [loaded.loss(split, name) for name in split.losses])
+    for name, values in zip(split.losses, found, strict=True):
         if np.isfinite(values).all():
             losses[name] = summarise(values, request)
     return Calibration(losses=losses, broken=[name for name in split.losses if name not in losses])
@@ -56,16 +73,19 @@ def _offsets(request: Probe | Recheck, loaded: Loaded, purpose: str, count: int)
 def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, values: Floats, curves: bool) -> Probes:
     """A probe is one hypothesis: an offset, and a row of `values` for any unknowns."""
     split, radius = request.points, request.sigma * math.sqrt(request.prior.network.size)
-    measured, weights = [], loaded.centre + offsets
-    groups = list(zip(weights.split(1), values, strict=True)) if request.family else [(weights, values[0])]
+    jobs, weights = [], loaded.centre + offsets
+    # On a CPU one network at a time keeps the matrix products large. A GPU wants few launches.
+    together = loaded.network.device.type == "cuda" and not request.family
+    groups = [(weights, values[0])] if together else list(zip(weights.split(1), values, strict=True))
     for name in split.losses:
         # Copies of one point could differ by rounding, which would be a variance with no gradient to bound it.
         loss, places = (
             loaded.loss(split, name),
             split.places(name)[: 1 if name in request.problem.at_points else request.count],
         )
-        parts = [measure.losses_and_gradients(loss, group, beside(places, at)) for group, at in groups]
-        measured.append(np.concatenate(parts, axis=1))
+        jobs += [(loss, group, beside(places, at)) for group, at in groups]
+    parts = side_by_side(loaded.network, lambda job: measure.losses_and_gradients(*job), jobs)
+    measured = [np.concatenate(parts[k : k + len(groups)], axis=1) for k in range(0, len(parts), len(groups))]
     losses, gradients = ([pair[row] for pair in measured] for row in (0, 1))
     return summarise_probes(losses, gradients, radius, request.grids, curves)
 

@@ -8,6 +8,8 @@ import numpy as np
 from pacviz.bounds.evidence import Evidence, capped_means
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import centre, on_grid
+from pacviz.experiments.recipes import GaussNewton
+from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.device import Noise
 from pacviz.problems.problem import DATA
@@ -19,11 +21,12 @@ from pacviz.stages.grids import preview_shape
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import OnPrior, Tabulate, TrainBaseline, TrainPosterior, TrainPrior
-from pacviz.training.loop import Race, Training
+from pacviz.training.loop import Race
 from pacviz.training.posterior import PosteriorTraining
 from pacviz.training.prior import PriorTraining
 
 CHECKPOINT_SECONDS = 5
+PHYSICS_POINTS = 10  # times the prior split's size, from the same stream
 
 
 def _train(
@@ -34,31 +37,41 @@ def _train(
     training = PriorTraining(
         problem, request.network, request.optimiser, seed, points, bench.device, measured, observed
     )
-    saved_at, total, shape = time.monotonic(), training.planned_steps(), preview_shape(problem)
+    saved_at, shape = time.monotonic(), preview_shape(problem)
     preview_points = on_grid(problem, grid(problem, shape), centre(problem, None))
     shown = problem.domain.contains(preview_points)
 
-    def watch(current: Training, race: Race) -> None:
+    def watch(race: Race) -> None:
         nonlocal saved_at
+        current = race.leader
         fields = measure.fields(current.network, current.kept, preview_points)[0]
         preview = np.where(shown, fields if len(shape) == 1 else fields[0], np.nan).reshape(-1, shape[-1])
+        total = max(training.planned_steps(race), race.steps)
         bench.report(Progress(stage=title, done=race.steps, total=total, curve=current.curve, preview=preview.tolist()))
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             bench.keep(race.checkpoint())
             saved_at = time.monotonic()
 
-    bench.report(Progress(stage=title, total=total))
+    bench.report(Progress(stage=title, total=training.planned_steps()))
     return training.run(bench.checkpoint, watch)
 
 
+def _widened(request: TrainPrior) -> Split:
+    """Gauss-Newton fits points so closely that a shock would hide between too few. Physics points cost nothing."""
+    times = PHYSICS_POINTS if isinstance(request.optimiser, GaussNewton) else 1
+    return replace(request.points, size=times * request.points.size)
+
+
 def train_prior(request: TrainPrior, bench: Bench) -> Prior:
-    points = {name: request.points.points(name) for name in request.points.losses}
-    return _train("Training the prior", request, points, bench, request.points.measured if DATA in points else ())
+    split = _widened(request)
+    points = {name: split.points(name) for name in split.losses}
+    return _train("Training the prior", request, points, bench, split.measured if DATA in points else ())
 
 
 def train_baseline(request: TrainBaseline, bench: Bench) -> Baseline:
     like, sample, test = request.like, request.sample, request.test
-    points = {name: np.concatenate([like.points.points(name), sample.points(name)]) for name in like.points.losses}
+    prior = _widened(like)
+    points = {name: np.concatenate([prior.points(name), sample.points(name)]) for name in like.points.losses}
     longer = replace(like, optimiser=like.optimiser.replace(steps=request.steps))
     trained = _train("Training the baseline", longer, {**points, DATA: sample.points(DATA)}, bench, sample.measured)
     loaded, draws = Loaded(OnPrior(like.problem, trained), bench), (test.seed, "test")

@@ -1,11 +1,16 @@
 """The stages that measure a network on the posterior and test splits."""
 
+from itertools import product
+
 import numpy as np
 
 from pacviz.common.errors import NotFiniteError
+from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, at_each, beside, centre
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
+from pacviz.networks.cores import side_by_side
+from pacviz.networks.losses import Loss
 from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import sample, with_exact_labels
 from pacviz.records.histogram import pack
@@ -71,13 +76,22 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
     loaded = Loaded(request, bench, request.posterior, sigma)
     title = f"Measuring the {'posterior' if request.posterior else 'prior' if sigma else 'network without noise'}"
     physics, data, test, broken = {}, {}, {}, []
-    for done, name in enumerate(names):
-        bench.report(Progress(stage=title, done=done, total=len(names)))
-        loss, count = loaded.loss(request.sample, name), request.sample.labels if name == DATA else request.sample.size
-        order, draws = draw_order(count, name == DATA, request), (seed, "posterior", request.draws)
-        points = request.sample.points(name, order, request.draws)
-        values = measure.under_noise(loss, loaded.centre, sigma, points, draws, bool(sigma))
-        tested = measure.under_noise(loss, loaded.centre, sigma, request.test.points(name), (seed, "test"), False)
+    counts = {name: request.sample.labels if name == DATA else request.sample.size for name in names}
+    orders = {name: draw_order(count, name == DATA, request) for name, count in counts.items()}
+
+    def measured(job: tuple[Loss, bool]) -> Floats:
+        loss, testing = job
+        if testing:
+            points = request.test.points(loss.name)
+            return measure.under_noise(loss, loaded.centre, sigma, points, (seed, "test"), False)
+        points = request.sample.points(loss.name, orders[loss.name], request.draws)
+        return measure.under_noise(loss, loaded.centre, sigma, points, (seed, "posterior", request.draws), bool(sigma))
+
+    bench.report(Progress(stage=title))
+    jobs = list(product([loaded.loss(request.sample, name) for name in names], (False, True)))
+    found = side_by_side(loaded.network, measured, jobs)
+    for name, values, tested in zip(names, found[::2], found[1::2], strict=True):
+        order, count = orders[name], counts[name]
         if not (np.isfinite(values).all() and np.isfinite(tested).all()):
             broken.append(name)
             continue

@@ -41,6 +41,11 @@ class Training:
         return sum(self.importance[name] * risks[index] for name, risks in self.curve.risks.items())
 
     @property
+    def risks(self) -> list[float]:
+        """The weighted risk after each round."""
+        return [self._weighted(index) for index in range(len(self.curve.steps))]
+
+    @property
     def kept_index(self) -> int:
         """Where on the curve the kept weights are."""
         rounds = range(len(self.curve.steps))
@@ -60,13 +65,13 @@ class Training:
         if self.kept_index == len(self.curve.steps) - 1:
             self.kept = weights.clone()
 
-    def run(self, until: int, good_enough: float, after_round: Callable[["Training"], None]) -> None:
-        while self.step < until and not self.not_finite and self.score > good_enough:
+    def run(self, until: int, after_round: Callable[[], None], goes_on: Callable[["Training"], bool]) -> None:
+        while self.step < until and not self.not_finite and goes_on(self):
             count = min(self.optimiser.round_length, until - self.step)
             self.optimiser.advance(self.step, count)
             self.step += count
             self._look()
-            after_round(self)
+            after_round()
 
     def checkpoint(self, start: int) -> Checkpoint:
         state = {name: to_numpy(value) for name, value in {**self.optimiser.state, "kept": self.kept}.items()}
@@ -84,16 +89,24 @@ class Race:
 
     alive: dict[int, Training]
     dropped_steps: int = 0
+    heat: int = 0
 
     @property
     def steps(self) -> int:
         return self.dropped_steps + sum(training.step for training in self.alive.values())
 
-    def keep_best(self, count: int) -> None:
-        ranked = sorted(self.alive.items(), key=lambda entry: entry[1].score)
-        self.alive = dict(ranked[:count])
-        self.dropped_steps += sum(training.step for _, training in ranked[count:])
+    @property
+    def ranked(self) -> list[int]:
+        return sorted(self.alive, key=lambda index: self.alive[index].score)
+
+    @property
+    def leader(self) -> Training:
+        return self.alive[self.ranked[0]]
+
+    def keep(self, indices: list[int]) -> None:
+        self.dropped_steps += sum(training.step for index, training in self.alive.items() if index not in indices)
+        self.alive = {index: self.alive[index] for index in indices}
 
     def checkpoint(self) -> Checkpoint:
         first, *rivals = (training.checkpoint(index) for index, training in self.alive.items())
-        return first.model_copy(update={"rivals": rivals, "dropped_steps": self.dropped_steps})
+        return first.model_copy(update={"rivals": rivals, "dropped_steps": self.dropped_steps, "heat": self.heat})

@@ -1,31 +1,45 @@
 """Training a network from scratch. The prior sees physics alone, unless it is given labels of its own."""
 
+import contextlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
+from pacviz.networks.cores import torch_on_one_core
 from pacviz.networks.device import to_numpy
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network, frequency_start, uniform_start
 from pacviz.problems.expressions import apply
-from pacviz.problems.problem import DATA, Activation, Problem
+from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import stream
-from pacviz.problems.scales import choose_scaling, constant_residual, natural_frequencies, natural_scaling
+from pacviz.problems.scales import choose_scaling, constant_residual, natural_scaling
 from pacviz.records.weights import Checkpoint, Prior, Status
 from pacviz.training.adam import KernelAdam
 from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.loop import Race, Training
+from pacviz.training.starts import go_on, starts_for
+from pacviz.training.stopping import Stopping
 from pacviz.training.unknowns import LossWithUnknowns
 
-HEATS = ((0.15, 2), (0.3, 1))  # after this share of the steps, so many starts go on
+HEATS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, so many starts go on
 CONVERGED = 1e-3  # held-out risk in natural units, relative to a constant network's
-WATCHED_BY_ADAM = 1_000
+WATCHED, WATCHED_INSIDE = 1_000, 5_000  # points of a loss; more where Gauss-Newton must see thin features
 UNKNOWN_FREQUENCY = 0.5  # of the first layer along an unknown, where a solution usually varies gently
+
+
+def _parted(loss: Loss, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The held-out risk is not monotone, so up to a fifth of the points are kept to pick the best iterate."""
+    held = min(math.ceil(len(rows) / 5), WATCHED_INSIDE if loss.equation.interior or loss.name == DATA else WATCHED)
+    return rows[:-held], rows[-held:]
 
 
 @dataclass
@@ -53,6 +67,9 @@ class PriorTraining:
             name: 1.0 if isinstance(weight, str) else weight for name, weight in self.problem.hints.weights.items()
         }
         self.importance = {name: given.get(name, self.natural_weights[name]) for name in self.points}
+        self.starts, self.stopping = starts_for(self.problem, self.architecture, self.optimiser), None
+        if isinstance(self.optimiser, GaussNewton):
+            self.stopping = Stopping(self.optimiser, self.optimiser.tolerance * self._constant_risk(self.importance))
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         return sum(
@@ -60,26 +77,8 @@ class PriorTraining:
             for e in self.problem.by_role
         )
 
-    def _starts(self) -> list[tuple[Activation, tuple[float, ...]]]:
-        hints = self.problem.hints
-        if isinstance(self.optimiser, Adam):
-            return [("tanh", ())]
-        if hints.frequencies:
-            return [(hints.activation or "sine", frequency) for frequency in hints.frequencies]
-        # Tanh stalls on fast waves and sine is slow on shocks, so an unknown problem races both.
-        natural = natural_frequencies(self.problem)
-        gentle = (1.0,) * len(natural)
-        starts: list[tuple[Activation, tuple[float, ...]]] = [
-            ("tanh", gentle),
-            ("sine", gentle),
-            ("sine", natural),
-            ("sine", tuple(2 * frequency for frequency in natural)),
-        ]
-        return [start for start in starts if hints.activation in (None, start[0])]
-
     def _begin(self, index: int) -> Training:
-        activation, frequency = self._starts()[index]
-        architecture, settings = self.architecture.replace(activation=activation), self.optimiser
+        (architecture, frequency, _), settings = self.starts[index], self.optimiser
         network = Network(architecture, self.problem, self.scaling, self.device)
         equations = dict(self.problem.losses)
         if self.measured:
@@ -90,23 +89,23 @@ class PriorTraining:
         points = [network.tensor(rows, torch.float64) for rows in self.points.values()]
         if isinstance(settings, Adam):
             start = network.tensor(np.pad(uniform_start(architecture, stream("start", self.seed)), (0, self.fitted)))
-            watched = [(loss, rows[-WATCHED_BY_ADAM:]) for loss, rows in zip(losses, points, strict=True)]
+            watched = [(loss, rows[-WATCHED:]) for loss, rows in zip(losses, points, strict=True)]
             return Training(KernelAdam(losses, points, start, settings, self.seed), watched, self.importance, False)
-        # The held-out risk is not monotone, so a fifth of the points picks the best iterate.
-        used, held_out = zip(*(rows.tensor_split([len(rows) * 4 // 5]) for rows in points), strict=True)
+        used, held_out = zip(*map(_parted, losses, points), strict=True)
         frequency += (UNKNOWN_FREQUENCY,) * self.varied
         weights = frequency_start(architecture, frequency, stream("start", self.seed, index))
         start, noisy = network.tensor(np.pad(weights, (0, self.fitted))), DATA if self.observed else None
         optimiser = LevenbergMarquardt(losses, list(used), start, settings, self.importance, self.seed, noisy)
         return Training(optimiser, list(zip(losses, held_out, strict=True)), self.importance, True)
 
-    def planned_steps(self) -> int:
-        """All the steps that the starts take together."""
-        total, alive, steps = 0, len(self._starts()), self.optimiser.steps
-        for share, survivors in HEATS:
-            total += max(alive - survivors, 0) * int(share * steps)
-            alive = min(alive, survivors)
-        return total + steps
+    def planned_steps(self, race: Race | None = None) -> int:
+        """The most steps that the starts can take together, or once the winner's last step is known, how many."""
+        steps = self.optimiser.steps
+        if race and len(race.alive) == 1 and (last := self._last_step(race)):
+            return race.dropped_steps + last
+        counts = [len(self.starts), *(min(len(self.starts), survivors) for _, survivors in HEATS)]
+        dropped = zip(HEATS, pairwise(counts), strict=True)
+        return steps + sum((before - after) * int(share * steps) for (share, _), (before, after) in dropped)
 
     def _line_up(self, checkpoint: Checkpoint | None) -> Race:
         if checkpoint:
@@ -114,27 +113,54 @@ class PriorTraining:
             runs = {each.start: self._begin(each.start) for each in saved}
             for each in saved:
                 runs[each.start].resume(each)
-            return Race(runs, checkpoint.dropped_steps)
-        runs = {index: self._begin(index) for index in range(len(self._starts()))}
+            return Race(runs, checkpoint.dropped_steps, checkpoint.heat)
+        runs = {index: self._begin(index) for index in range(len(self.starts))}
         if not any(run.curve.steps for run in runs.values()):
             raise NotFiniteError(runs[0].not_finite)
         return Race({index: run for index, run in runs.items() if run.curve.steps})
 
-    def run(self, checkpoint: Checkpoint | None, watch: Callable[[Training, Race], None]) -> Prior:
-        """`watch` is called after each round, with the start that took it."""
-        settings, race = self.optimiser, self._line_up(checkpoint)
-        good_enough = 0 if isinstance(settings, Adam) else settings.tolerance * self._constant_risk(self.importance)
-        for share, survivors in (*HEATS, (1, 0)):
-            if len(race.alive) > survivors:
-                for training in race.alive.values():
-                    if min(run.score for run in race.alive.values()) > good_enough:
-                        training.run(int(share * settings.steps), good_enough, lambda current: watch(current, race))
-                race.keep_best(survivors or 1)
+    def _usual_end(self, training: Training) -> int | None:
+        return self.stopping.usual_end(training.curve.steps, training.risks) if self.stopping else None
+
+    def _last_step(self, race: Race) -> int | None:
         (winner,) = race.alive.values()
+        end = self._usual_end(winner)
+        return None if end is None or not self.stopping else self.stopping.last_step(end, race.dropped_steps)
+
+    def _run_heat(self, race: Race, watch: Callable[[], None]) -> None:
+        """Each start takes its turn, and goes on while it is on course. One that is finished wins at once."""
+        share, survivors = HEATS[race.heat]
+        until = max(int(share * self.optimiser.steps), 1)
+
+        def goes_on(training: Training) -> bool:
+            on_course = self.stopping and self.stopping.on_course(training.risks)
+            return self._usual_end(training) is None and (training.step < until or bool(on_course))
+
+        for training in race.alive.values():
+            training.run(self.optimiser.steps, watch, goes_on)
+            if self._usual_end(training) is not None and training is race.leader:
+                survivors = 1
+                break
+        race.keep(go_on([(index, self.starts[index], race.alive[index].score) for index in race.ranked])[:survivors])
+        race.heat += 1
+
+    def run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:
+        """`watch` is called after each round."""
+        with torch_on_one_core() if self.stopping else contextlib.nullcontext():  # Gauss-Newton's `gram` takes the rest
+            return self._run(checkpoint, watch)
+
+    def _run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:
+        race = self._line_up(checkpoint)
+        after_round = partial(watch, race)
+        while len(race.alive) > 1:
+            self._run_heat(race, after_round)
+        (winner,) = race.alive.values()
+        winner.run(self.optimiser.steps, after_round, lambda _: self._usual_end(winner) is None)
+        winner.run(self._last_step(race) or 0, after_round, lambda _: True)
         loss = winner.watched[0][0]
         fitted = tuple(loss.coefficients(winner.kept).tolist()) if isinstance(loss, LossWithUnknowns) else ()
         return Prior(
-            weights=to_numpy(winner.kept[0, : self.architecture.size]),
+            weights=to_numpy(winner.kept[0, : winner.network.architecture.size]),
             coefficients=fitted or None,
             network=winner.network.architecture,
             scaling=self.scaling,

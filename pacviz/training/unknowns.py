@@ -32,6 +32,10 @@ class LossWithUnknowns(Loss):
         points = torch.cat([points[:, : -self.count], self.coefficients(weights).expand(len(points), -1)], dim=1)
         return super()._values(weights, points, with_gradient, tape, noise)
 
+    def residual(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> Tensor:
+        """One network at a time, since each has coefficients of its own."""
+        return torch.cat([Loss.residual(self, each, points, noise) for each in weights.split(1)])
+
     def _linearised(self, weights: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """The scaled residual, and its derivative along each w as (point, unknown)."""
         values = self._values(weights, points, False, None, None)

@@ -14,10 +14,10 @@ from pacviz.stages.progress import Progress
 from pacviz.ui import controls, elements, rights
 from pacviz.ui.view import View, open_run, workspace
 
-REFRESH_SECONDS = 1.0
+REFRESH_SECONDS = 0.5
 _NOT_MEASURED = (
     "This run was measured only where it was first bounded, and this view needs more. Measuring the rest keeps its "
-    "network, starts with this view, and covers every page and slider position in a few minutes."
+    "network, starts with this view, and then covers every page and slider position."
 )
 
 
@@ -25,6 +25,12 @@ def submit(task: jobs.Task) -> None:
     """The one way from a page to the worker."""
     rights.require_owner()
     jobs.submit(task, workspace())
+
+
+def warm_up() -> None:
+    """For a page with a button that trains."""
+    rights.require_owner()
+    jobs.warm_up()
 
 
 def job_for(task: jobs.Task) -> jobs.Job | None:
@@ -56,7 +62,7 @@ def _charts(job: jobs.Job) -> None:
         losses, picture = st.columns(2)
         problem, reading = (
             open_run(job.stored).setup.problem,
-            "Lower is better. At first, several starting points are tried in turn.",
+            "Lower is better. Several starts race at first, and this is the leader.",
         )
         elements.chart(probes.training_curves(problem, job.training.curve), reading, "losses", place=losses)
         so_far = solution.preview("The solution so far", problem, np.array(job.training.preview))

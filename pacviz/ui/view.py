@@ -96,7 +96,7 @@ def _complete_certificate(records: Records, settings: Settings, attempts: tuple[
 
 @lru_cache(maxsize=16)
 def _all_probes(records: Records) -> Probes:
-    return join_probes([records.probes(sigma) for sigma in records.setup.recipe.plotted_sigmas[1:]])
+    return join_probes([records.probes(sigma) for sigma in records.plotted_sigmas[1:]])
 
 
 _probed, _widened = (lru_cache(maxsize=16)(each) for each in (steepness.probed, steepness.widened))

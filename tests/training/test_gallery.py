@@ -38,12 +38,12 @@ def test_one_field_in_x_and_t_takes_the_preset_unchanged(name):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("beam", (600, 200, 64)),
-        ("lotka-volterra", (600, 200, 32)),
-        ("poisson-disk", (600, 500, 64)),
-        ("heat-plate", (300, 500, 64)),
-        ("schrodinger", (300, 250, 32)),
-        ("kovasznay", (300, 166, 32)),
+        ("beam", (600, 200, 48)),
+        ("lotka-volterra", (600, 200, 24)),
+        ("poisson-disk", (600, 400, 48)),
+        ("heat-plate", (300, 400, 96)),
+        ("schrodinger", (300, 200, 24)),
+        ("kovasznay", (300, 133, 24)),
     ],
 )
 def test_steps_and_batches_follow_the_shape(name, expected):

@@ -22,7 +22,7 @@ from tests.networks.small import EQUATIONS, SCALING, build
 def test_the_damped_step_solves_the_normal_equations(shape):
     jacobian, residual = (torch.tensor(np.random.default_rng(0).normal(size=size)) for size in (shape, shape[0]))
     expected = -torch.linalg.solve(jacobian.T @ jacobian + 0.5 * torch.eye(shape[1]), jacobian.T @ residual)
-    assert torch.allclose(DampedSolver(jacobian, torch.tensor(0.5)).step(residual), expected)
+    assert torch.allclose(DampedSolver(jacobian, torch.tensor(0.5)).step(residual[None])[0], expected)
 
 
 def test_our_adam_is_torchs():

@@ -12,7 +12,7 @@ from pacviz.training.prior import PriorTraining
 from tests.conftest import ROOT, TINY, computing
 
 pytestmark = pytest.mark.trains
-RACED = TINY.replace(source=(ROOT / "examples" / "oscillator.toml").read_text(encoding="utf-8"), steps=70)
+RACED = TINY.replace(source=(ROOT / "examples" / "burgers.toml").read_text(encoding="utf-8"), steps=60)
 
 
 def train(checkpoint=None):
@@ -22,7 +22,7 @@ def train(checkpoint=None):
     training = PriorTraining(
         setup.problem, setup.recipe.network, setup.recipe.optimiser, 0, points, torch.device("cpu")
     )
-    return training.run(checkpoint, lambda _, race: rounds.append((race.steps, race.checkpoint().encode()))), rounds
+    return training.run(checkpoint, lambda race: rounds.append((race.steps, race.checkpoint().encode()))), rounds
 
 
 @pytest.mark.parametrize("one_diverges", [False, True])

@@ -45,7 +45,7 @@ def train(name, width=6, depth=1, steps=8):
     records, certificate = opened.records, build.certify(opened.records, Settings())
     records.maps(certificate.posterior)
     records.spread(certificate.posterior, certificate.settings.sigma)
-    for sigma in opened.setup.recipe.plotted_sigmas:
+    for sigma in opened.records.plotted_sigmas:
         records.probes(sigma)
     tasks.note(opened, certificate)
     return opened

@@ -91,6 +91,15 @@ def test_a_table_that_cannot_be_a_grid_is_not_asked_about_one(file):
     assert "Choose the columns below." in words(app) and GRID not in [each.label for each in app.radio]
 
 
+def test_training_starts_from_the_new_runs_own_sigma_and_m_d(monkeypatch):
+    monkeypatch.setattr("pacviz.runs.jobs.submit", lambda *_: None)
+    app = visit("problem", problem="Wave", sigma="3.2e-3", m_d="2", delta="0.01")
+    ran(app.text_area(key="source").set_value(DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 2")))
+    assert app.session_state["choices"].keys() >= {"sigma", "m_d", "delta"}
+    ran(button(app, "Train and bound").click())
+    assert app.session_state["choices"].keys() == {"problem", "delta"}
+
+
 def test_two_complex_fields_can_both_be_settled():
     app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
     ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))

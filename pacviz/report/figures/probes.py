@@ -33,7 +33,7 @@ def _legend(problem: Problem) -> Spec:
 
 
 def draw_radius(certificate: Certificate) -> float:
-    return certificate.settings.sigma * math.sqrt(certificate.recipe.network.size)
+    return certificate.settings.sigma * math.sqrt(certificate.prior.network.size)
 
 
 def _radius_marks(certificate: Certificate) -> list[Spec]:
