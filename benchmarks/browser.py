@@ -1,6 +1,7 @@
-"""The app in Chromium, on this machine: python benchmarks/browser.py paint | first-chart CHECKOUT
+"""The app in Chromium, on this machine: python benchmarks/browser.py paint | train | first-chart CHECKOUT
 
 `paint` drags each slider with the mouse, and times each step until the page that shows it has been painted.
+`train` times from pressing Train to the first map of the new network, and to its bounds.
 `first-chart` opens the Overview here and in another checkout, in turns, with the browser's cache filled.
 """
 
@@ -8,6 +9,7 @@ import contextlib
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from classroom import PAGES, serving
 from common import show
 from playwright.sync_api import Page, sync_playwright
 
-STEP_MS, LOADS = 120, 9
+STEP_MS, LOADS, TYPING_MS = 120, 9, 3_000
 VIEWS = [("overview", "Growth"), ("coefficients", "Growth"), *((page, "Wave") for page in PAGES)]
 OFFLINE = ["--disable-background-networking", "--no-proxy-server"]
 OFFLINE += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -97,6 +99,25 @@ def paint() -> None:
     show("From input to paint", ["Page", "Steps", "Median", "95th percentile", "The slowest slider's median"], rows)
 
 
+def train() -> None:
+    rows = []
+    with serving(classroom=False) as (port, _), browsing() as page:
+        for problem in ("Wave", "Reaction", "Convection"):
+            page.goto(f"http://127.0.0.1:{port}/train?problem={problem}")
+            page.get_by_label("Seed", exact=True).fill("1")
+            page.wait_for_timeout(TYPING_MS)
+            start = time.perf_counter()
+            page.get_by_role("button", name="Train a new prior").click()
+            times = []
+            for text in ("The solution so far", "The Overview is ready"):
+                page.wait_for_function("text => document.body.textContent.includes(text)", arg=text, polling=50)
+                times.append(f"{time.perf_counter() - start:.1f} s")
+            page.get_by_role("button", name="Cancel").click()
+            page.get_by_text("Cancelled.").wait_for()
+            rows.append([problem, *times])
+    show("From pressing Train", ["Problem", "To the first map", "To the bounds"], rows)
+
+
 def first_chart(other: Path) -> None:
     times: list[list[float]] = [[], []]
     with serving(other) as (first, _), serving() as (second, _), browsing() as page:
@@ -115,4 +136,7 @@ def first_chart(other: Path) -> None:
 
 
 if __name__ == "__main__":
-    paint() if sys.argv[1] == "paint" else first_chart(Path(sys.argv[2]).absolute())
+    if sys.argv[1] == "first-chart":
+        first_chart(Path(sys.argv[2]).absolute())
+    else:
+        {"paint": paint, "train": train}[sys.argv[1]]()

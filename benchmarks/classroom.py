@@ -179,14 +179,14 @@ def cpu_seconds(server: psutil.Process) -> float:
 
 
 @contextlib.contextmanager
-def serving(checkout: Path = ROOT) -> Iterator[tuple[int, psutil.Process]]:
-    """A classroom server from that checkout, with folders of its own, and its port."""
+def serving(checkout: Path = ROOT, classroom: bool = True) -> Iterator[tuple[int, psutil.Process]]:
+    """A server from that checkout, with folders of its own, and its port."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {"PACVIZ_CACHE": cache, "PACVIZ_DATA": f"{cache}/data"}
-        launch = [sys.executable, "-m", "pacviz", "app", "--classroom", "--port", str(port)]
+        launch = [sys.executable, "-m", "pacviz", "app", "--port", str(port), *(["--classroom"] if classroom else [])]
         with psutil.Popen(
             launch, stdout=subprocess.DEVNULL, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}
         ) as server:

@@ -9,16 +9,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import torch
-from against_release import SEED, cold_seconds
+from cold import SEED, cold, opened_in, predicted
 from common import ROOT, command, show
 from references import REFERENCES
 
 from pacviz.common.formatting import bound, number
 from pacviz.common.model import Floats
-from pacviz.networks import measure
-from pacviz.networks.network import Network
-from pacviz.runs.workspace import Workspace
 
 SMOOTH = [
     "oscillator", "lotka-volterra", "beam", "poisson-disk", "helmholtz", "heat-plate", "kovasznay", "schrodinger",
@@ -28,26 +24,22 @@ GALLERY = [*SMOOTH, "poisson-l-shape", "allen-cahn"]
 MOST_ERROR, MOST_RATIO, MOST_MEGABYTES = 1e-3, 3, 1_000
 
 
-def error_against(reference: Floats, cache: Path, run: str) -> float:
+def error_against(reference: Floats, cache: str, run: str) -> float:
     """The worst field's error over its variation, for the prior of a stored run."""
-    workspace = Workspace(cache / "data", cache)
-    opened = workspace.open(workspace.library.named(run).id)
-    problem, prior = opened.setup.problem, opened.records.prior
-    network = Network(prior.network, problem, prior.scaling, torch.device("cpu"))
-    points, truth = np.hsplit(reference, [len(problem.coordinates)])
-    predicted = measure.fields(network, network.tensor(prior.weights)[None], points)[0].T
-    return float((np.sqrt(np.mean((predicted - truth) ** 2, axis=0)) / truth.std(axis=0)).max())
+    opened = opened_in(cache, run)
+    points, truth = np.hsplit(reference, [len(opened.setup.problem.coordinates)])
+    return float((np.sqrt(np.mean((predicted(opened, points) - truth) ** 2, axis=0)) / truth.std(axis=0)).max())
 
 
 def main(release: Path, names: list[str]) -> None:
-    wave, rows = cold_seconds(release, "wave"), []
+    wave, rows = cold(release, "wave").seconds, []
     for name in names:
         with tempfile.TemporaryDirectory() as cache:
             run = command(cache, "certify", ROOT / "examples" / f"{name}.toml", "--seed", SEED)
             report, capped = run.report, run.report["bounds"]["capped"]
             error = report["error_over_variation"]
             if name in REFERENCES:
-                error = error_against(REFERENCES[name](), Path(cache), report["run"])
+                error = error_against(REFERENCES[name](), cache, report["run"])
         met = error <= MOST_ERROR and run.seconds <= MOST_RATIO * wave and run.megabytes < MOST_MEGABYTES
         results = [number(error, 2), bound(capped["value"]), number(capped["test_risk"]), report["prior_status"]]
         costs = [f"{run.seconds:.0f} s", f"{run.seconds / wave:.2f}", f"{run.megabytes:.0f} MB"]

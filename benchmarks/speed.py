@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +22,15 @@ from pacviz.networks import measure
 from pacviz.networks.device import Noise
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
+from pacviz.networks.products import product
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment, Sizes
+from pacviz.stages.fitting import PHYSICS_POINTS
 from pacviz.stages.requests import Measure
 from pacviz.stages.summaries import draw_order, summarise_prefix
 from pacviz.training.adam import KernelAdam
-from pacviz.training.loop import Training
+from pacviz.training.loop import Race
 from pacviz.training.prior import PriorTraining
 
 CPU, TARGET, RIVAL_LIMIT, TIMED_DRAWS = torch.device("cpu"), 1e-2, 90, 10
@@ -50,20 +53,24 @@ def our_time_to_error(setup: Setup) -> float:
     """Every racing start counts. As for the rival, the time spent computing the error does not."""
     problem, recipe, split = setup.problem, setup.recipe, setup.split("prior")
     points, watching = sample(problem, 2_000, "race"), 0.0
+    split = replace(split, size=PHYSICS_POINTS * split.size)
     truth, rows = exact_values(problem, points), {name: split.points(name) for name in split.losses}
 
-    def watch(training: Training, *_: object) -> None:
+    def watch(race: Race) -> None:
         nonlocal watching
         now = time.perf_counter()
-        predicted = measure.fields(training.network, training.kept, points)[0]
+        predicted = measure.fields(race.leader.network, race.leader.kept, points)[0]
         error = np.linalg.norm(predicted - truth) / np.linalg.norm(truth)
         watching += time.perf_counter() - now
         if error <= TARGET:
             raise _ReachedError
 
-    start = time.perf_counter()
+    training, start = (
+        PriorTraining(problem, recipe.network, recipe.optimiser, setup.seed, rows, CPU),
+        time.perf_counter(),
+    )
     try:
-        PriorTraining(problem, recipe.network, recipe.optimiser, 0, rows, CPU).run(None, watch)
+        training.run(None, watch)
     except _ReachedError:
         return time.perf_counter() - start - watching
     return np.inf
@@ -74,12 +81,12 @@ def rival() -> None:
 
     rows = []
     for name in BENCHMARKS:
-        setup = Setup.of(Experiment(problem=name))
-        ours = our_time_to_error(setup)
-        theirs, error = time_to_error(name, setup.problem, TARGET, RIVAL_LIMIT)
+        setups = [Setup.of(Experiment(problem=name, seed=seed)) for seed in range(1, 6)]
+        ours = np.median([our_time_to_error(setup) for setup in setups])
+        theirs, error = time_to_error(name, setups[0].problem, TARGET, RIVAL_LIMIT)
         missed = error > TARGET
         stopped = f", stopped at an error of {error:.2g}" * missed
-        rows.append([name, f"{ours:.2f} s", f"{theirs:.1f} s{stopped}", f"{'over ' * missed}{theirs / ours:.1f}×"])
+        rows.append([name, f"{ours:.2f} s", f"{theirs:.1f} s{stopped}", f"{'over ' * missed}{theirs / ours:.0f}×"])
     show("Time to a relative L2 error of 0.01", ["Problem", "pacviz", "DeepXDE", "Ratio"], rows)
 
 
@@ -103,9 +110,10 @@ def measuring() -> None:
     ]
     ours, start = time.perf_counter() - start, time.perf_counter()
     draws = centre + sigma * Noise(CPU).normal(TIMED_DRAWS, centre.shape[1], dtype=centre.dtype)
-    risks = sum(
-        measure.losses_and_gradients(loss, draws, rows)[0].mean(1) for loss, rows in zip(losses, points, strict=True)
-    )
+    pairs = list(zip(losses, points, strict=True))
+    risks = [
+        sum(measure.losses_and_gradients(loss, one, rows)[0].mean() for loss, rows in pairs) for one in draws.split(1)
+    ]
     theirs = (time.perf_counter() - start) * 100 / TIMED_DRAWS
     our_error, their_error = np.hypot.reduce([summary.risk_error for summary in summaries]), np.std(risks, ddof=1) / 10
     rows = [
@@ -129,8 +137,8 @@ def step_times(name: str) -> list[str]:
 
     def products() -> None:
         for inputs, matrix in operands:
-            outputs = inputs @ matrix
-            _ = inputs.T @ outputs, (outputs @ matrix.T if len(matrix) > 2 else None)
+            outputs = product(inputs[None], matrix[None])
+            _ = product(inputs.T[None], outputs), (product(outputs, matrix.T[None]) if len(matrix) > 2 else None)
 
     pairs = [(fastest(lambda: optimiser.step(batches, ones, 1e-6), 10), fastest(products, 10)) for _ in range(15)]
     whole, alone = np.min(pairs, axis=0)
