@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -26,6 +27,7 @@ _OF_SHAPE_ALONE = frozenset(["full_like"])
 _BEYOND_THE_CORE = frozenset(["linalg_vector_norm", "lift_fresh_copy", "silu", "softplus", "mish"])
 # A stored graph may come from someone else, and these could reach outside a tensor or show what memory held before.
 _UNSAFE = re.compile("as_strided|empty|resize_|(pool|dense|convolution).*_backward|embedding_bag|fft|native_")
+_FORWARD_MODE = threading.Lock()  # torch keeps its levels for the whole process, and losses are measured side by side
 
 
 class Jet(tuple[Tensor, ...]):
@@ -154,7 +156,8 @@ def _general(plan: JetPlan, function: Callable[..., Tensor], arguments: list[Any
     for direction, count in zip(torch.eye(len(wanted), dtype=like.dtype, device=like.device), wanted, strict=True):
         for _ in range(count):
             derivative = partial(along, derivative, direction)
-    return derivative(like.new_zeros(len(wanted)))
+    with _FORWARD_MODE:
+        return derivative(like.new_zeros(len(wanted)))
 
 
 def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict[str, Any]) -> Any:

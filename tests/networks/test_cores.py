@@ -6,6 +6,8 @@ import torch
 
 from pacviz.certificate.build import certify
 from pacviz.networks.cores import side_by_side
+from pacviz.networks.graph_rules import Jet, apply
+from pacviz.networks.jets import plan_for
 from pacviz.networks.products import product
 from pacviz.settings import Settings
 from tests.conftest import TINY, computing
@@ -34,6 +36,18 @@ def test_jobs_run_at_once_on_a_core_each_and_leave_torch_as_it_was(cores):
     later.start()
     later.join()
     assert seen == [torch.get_num_threads()] == [2]
+
+
+def test_a_users_operator_with_no_quick_rule_can_be_measured_side_by_side(cores):
+    cores(3)
+    plan, generator = plan_for(frozenset({(2, 0), (0, 1)})), torch.Generator().manual_seed(0)
+    jets = [Jet(each) for each in torch.rand(2, len(plan.orders), 2_000, 16, generator=generator).double()]
+
+    def work(_):
+        return apply(plan, torch.ops.aten.maximum.default, jets, {}).stacked
+
+    alone = work(0)
+    assert all(torch.equal(each, alone) for each in side_by_side(build()[0], work, range(12)))
 
 
 @pytest.mark.trains
