@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,17 @@ def test_experiments_are_merged_only_when_asked(content, second, rows):
     assert rows_of(read(content, columns=advised(asked))) == sorted(ONE.tolist())
     assert rows_of(read(content, columns=f"rows={second}")) == sorted(rows.tolist())
     assert rows_of(read(content, columns="rows=all")) == sorted([*ONE.tolist(), *rows.tolist()])
+
+
+@pytest.mark.parametrize(("first", "second"), [("u'", "u"), ("|u|", "u"), ("∂u", "u"), ("u*", "u"), ("Na", "Cl")])
+def test_quantities_are_told_apart_by_their_whole_names(first, second):
+    content = beside("species", first, second)
+    with pytest.raises(ChoiceError) as asked:
+        read(content)
+    *_, option, columns = shlex.split(str(asked.value).removesuffix(".").rpartition("as in")[2])
+    assert (option, rows_of(read(content, columns=columns))) == ("--columns", sorted(ONE.tolist()))
+    assert not re.search(r"--columns [^\"]*['|*]", str(asked.value))  # which a shell would act on
+    assert rows_of(read(content, columns=f"rows=species={second}")) == sorted(TWO.tolist())
 
 
 def snapshots(divider):

@@ -40,15 +40,15 @@ def is_parameter(name: str, roles: Roles) -> bool:
 
 
 def _word(text: str) -> str:
-    """As it can be typed in --columns."""
-    return re.sub(r"[^\w.+-]+", "_", text).strip("_")
+    """As it can be typed in --columns, in double quotes. Other marks stay, since they tell u' and |u| from u."""
+    return re.sub(r'[\s,=@"$`!\\]+', "_", text).strip("_") if re.search(r"[\w.+-]", text) else ""
 
 
 def _spelt(cell: object) -> str:
     text = str(cell).strip()
     if is_number(text) and re.fullmatch("[-+]?[0-9]*[.,]?[0-9]*(?:[eE][-+]?[0-9]+)?", text):
         return f"{float(text.replace(',', '.')):.12g}"  # 1 and 1.0 are one value
-    return "" if text.lower() in ("nan", "na", "n/a") else _word(text)
+    return "" if text.lower() in ("nan", "n/a") or text in ("NA", "na") else _word(text)  # Na is sodium
 
 
 def _split(label: Label, always: bool) -> _Split | None:
@@ -135,7 +135,7 @@ def _cause(split: _Split, raw: Raw, usable: Floats) -> str:
 
 def _advice(option: str, mapping: dict[str, str]) -> str:
     columns = ",".join(f"{key}={name}" for key, name in (mapping | {"rows": option}).items())
-    quoted = f'"{columns}"' if re.search(r"[\s()]", columns) else columns
+    quoted = f'"{columns}"' if re.search(r"[^\w.,=@+-]", columns) else columns
     return f"If they are all one experiment, give rows={ALL}. Otherwise choose one, as in --columns {quoted}."
 
 
