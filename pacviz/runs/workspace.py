@@ -100,6 +100,11 @@ class Workspace:
         key = experiment.observations
         return Setup.of(experiment, rows or (self.observations(key) if key else None))
 
+    def _holds(self, run: Run, request: Request[Any]) -> bool:
+        with contextlib.suppress(InputError):  # a damaged run must not stop another
+            return bool((file := self.library.file(run.id)) and request.slot in file.members)
+        return False
+
     def _keeping_prior(self, setup: Setup) -> Setup:
         """With an older trainer's recipe, if a prior that it made for this is stored. Certificates rest on those."""
         experiment, recipe = setup.experiment, setup.recipe
@@ -108,7 +113,7 @@ class Workspace:
             if run.recipe.trainer != recipe.trainer and _orders(run.experiment, run.recipe) == orders:
                 schedule = (run.recipe if run.experiment.schedule == experiment.schedule else recipe).schedule
                 older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
-                if prior_request(older).key == run.prior_key:
+                if prior_request(older).key == run.prior_key and self._holds(run, prior_request(older)):
                     return older
         older = replace(setup, recipe=format1.recipe(setup))
         return older if format1.record(self.format1_folders, older, prior_request(older)) else setup

@@ -1,10 +1,14 @@
 """Priors from an older trainer are kept, and settings that have lost theirs say so."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import pacviz
 from pacviz.experiments.recipes import TRAINER
+from pacviz.runs import format1
+from pacviz.runs.migration import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import TINY, bundled, reading
 
@@ -27,6 +31,14 @@ def test_another_run_on_a_stored_prior_keeps_it(experiment, settings):
 )
 def test_any_other_prior_comes_from_this_trainer(change):
     assert reading(REACTION.replace(**change)).setup.recipe.trainer == TRAINER
+
+
+def test_an_older_run_that_never_finished_its_prior_does_not_pass_on_its_recipe():
+    workspace, experiment = open_workspace(), REACTION.replace(seed=1)
+    setup = workspace.setup(experiment)
+    workspace.draft(replace(setup, recipe=format1.recipe(setup)), Settings()).save()
+    assert reading(experiment).setup.recipe.trainer == 1
+    assert reading(experiment.replace(schedule="paper")).setup.recipe.trainer == TRAINER
 
 
 def notes(settings):
