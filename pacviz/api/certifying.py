@@ -9,6 +9,7 @@ from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
 from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
+from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
@@ -41,9 +42,10 @@ def _note_on_trainer(values: Mapping[str, Any], opened: OpenRun) -> list[str]:
     trainer = opened.setup.recipe.trainer
     if "format" not in values or trainer is None or values.get("trainer", 1) in (trainer, None):
         return []
+    origin = "was trained anew" if trainer == TRAINER else "is an older one"
     return [
         "These settings come from another version of the trainer, and no run here holds their network. The one "
-        "that is bounded was trained anew, so the figures differ. For the same ones, import the run that made them."
+        f"that is bounded {origin}, so the figures differ. For the same ones, import the run that made them."
     ]
 
 

@@ -1,9 +1,13 @@
-"""Using every core on a small network, whose operations are each too short to share out."""
+"""Using every core on a small network, whose operations are each too short for torch to share out.
+
+torch's threads also spin while they wait, which triples the time if another program takes a core. And how they cut up a
+product decides its rounding. Ours sleep, and each does whole jobs, so no result depends on how many there are.
+"""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -11,25 +15,27 @@ from pacviz.networks.network import Network
 
 T = TypeVar("T")
 R = TypeVar("R")
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _NARROW = 128  # units; torch shares out the products of wider layers well enough
 _MOST_THREADS = 8  # more would only wait for the interpreter's lock
 
 
 @contextlib.contextmanager
-def torch_on_one_core() -> Iterator[None]:
-    """For work whose cores are better used by NumPy, or by threads of our own. torch's would spin against them."""
+def own_threads(device: torch.device, width: int) -> Iterator[Map]:
+    """Keeps torch to one core a thread, and gives a `map` that uses them all. Layers have `width` units."""
     cores = torch.get_num_threads()
+    if cores < 2 or device.type != "cpu" or width > _NARROW:
+        yield map
+        return
     torch.set_num_threads(1)
     try:
-        yield
+        with ThreadPoolExecutor(min(cores, _MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield pool.map
     finally:
         torch.set_num_threads(cores)
 
 
 def side_by_side(network: Network, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
-    """`work` on each job. Jobs must share no stream of noise, and then no result depends on who did which."""
-    threads = min(torch.get_num_threads(), len(jobs), _MOST_THREADS)
-    if threads < 2 or network.device.type != "cpu" or network.architecture.width > _NARROW:
-        return list(map(work, jobs))
-    with torch_on_one_core(), ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        return list(pool.map(work, jobs))
+    """`work` on each job. Jobs must share no stream of noise."""
+    with own_threads(network.device, network.architecture.width) as shared:
+        return list(shared(work, jobs))

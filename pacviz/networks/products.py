@@ -34,11 +34,3 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     linear = torch.ops.mkldnn._linear_pointwise
     each = [linear(a, b.T, None, "none", [], "") for a, b in zip(left, right, strict=True)]
     return torch.stack(each) if len(each) > 1 else each[0][None]
-
-
-def gram(rows: Tensor) -> Tensor:
-    """rows·rowsᵀ. NumPy sees that it is symmetric, and does half the work."""
-    if not rows.is_cpu:
-        return rows @ rows.T
-    with np.errstate(all="ignore"):
-        return torch.from_numpy((array := rows.numpy()) @ array.T)

@@ -27,8 +27,8 @@ def _spawn() -> subprocess.Popen[str]:
 
 def start() -> None:
     with _GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
-        if not _waiting:
-            _waiting.append(_spawn())
+        if not _waiting or _waiting[0].poll() is not None:
+            _waiting[:] = [_spawn()]
 
 
 def take() -> subprocess.Popen[str]:

@@ -11,6 +11,7 @@ from pacviz.experiments.coefficients import centre, on_grid
 from pacviz.experiments.recipes import GaussNewton
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
+from pacviz.networks.cores import own_threads
 from pacviz.networks.device import Noise
 from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import grid
@@ -97,12 +98,13 @@ def train_posterior(request: TrainPosterior, bench: Bench) -> Posterior:
     ]
     noise = Noise(bench.device, sample.seed, "posterior training", sample.split_seed)
     losses = [loaded.loss(sample, name) for name in sample.losses]
-    return PosteriorTraining(losses, loaded.centre, request.objective, _at_prior(request), noise).run(
-        points,
-        schedule,
-        sample.seed,
-        lambda done: bench.report(Progress(stage="Training the posterior", done=done, total=schedule.steps)),
-    )
+
+    def report(done: int) -> None:
+        bench.report(Progress(stage="Training the posterior", done=done, total=schedule.steps))
+
+    training = PosteriorTraining(losses, loaded.centre, request.objective, _at_prior(request), noise)
+    with own_threads(bench.device, loaded.network.architecture.width):  # a second core would only slow it
+        return training.run(points, schedule, sample.seed, report)
 
 
 def tabulate(request: Tabulate, bench: Bench) -> Outcome:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from pacviz.experiments.recipes import GaussNewton
+from pacviz.networks.cores import Map
 from pacviz.networks.losses import Loss
-from pacviz.networks.products import gram
 from pacviz.problems.sampling import stream
 
 _FIRST_DAMPING = 1e-2
@@ -23,14 +23,25 @@ _CORRECTIONS = 2
 _OUTLYING = 3  # times the median residual
 
 
+def lower_gram(rows: Tensor, shared: Map, blocks: int = 5) -> Tensor:
+    """The lower triangle of rows·rowsᵀ, which is all that Cholesky reads: 60% of the work."""
+    count = len(rows)
+    gram, size = rows.new_zeros(count, count), math.ceil(count / blocks)
+    starts = range(0, count, size)[::-1]  # the widest first, so that the threads end together
+    strips = shared(lambda start: rows[start : start + size] @ rows[: start + size].T, starts)
+    for start, strip in zip(starts, strips, strict=True):
+        gram[start : start + size, : start + size] = strip
+    return gram
+
+
 class DampedSolver:
     """Gives −(JᵀJ + μI)⁻¹Jᵀr = −Jᵀ(JJᵀ + μI)⁻¹r for each row r, factoring whichever matrix is smaller."""
 
-    def __init__(self, jacobian: Tensor, damping: Tensor) -> None:
+    def __init__(self, jacobian: Tensor, damping: Tensor, shared: Map = map) -> None:
         self.jacobian, self.by_points = jacobian, jacobian.shape[0] <= jacobian.shape[1]
-        matrix = gram(jacobian if self.by_points else jacobian.T)
-        matrix.diagonal().add_(damping)
-        self.factor, self.failure = torch.linalg.cholesky_ex(matrix)
+        gram = lower_gram(jacobian if self.by_points else jacobian.T, shared)
+        gram.diagonal().add_(damping)
+        self.factor, self.failure = torch.linalg.cholesky_ex(gram)
 
     def _solve(self, rows: Tensor) -> Tensor:
         half = torch.linalg.solve_triangular(self.factor, rows.T, upper=False)
@@ -63,10 +74,12 @@ class LevenbergMarquardt:
         importance: dict[str, float],
         seed: int,
         noisy: str | None = None,
+        shared: Map = map,
     ) -> None:
         """The `noisy` loss has a floor that no network can pass. It takes large batches, drawn evenly."""
         self.losses, self.points, self.settings, self.seed, self.noisy = losses, points, settings, seed, noisy
         self.network = network = losses[0].network
+        self.shared = shared
         self.importance = network.tensor(np.array([importance[loss.name] for loss in losses]))
         self.is_pde = network.tensor(np.array([loss.equation.interior for loss in losses]), torch.bool)
         self.is_condition = ~self.is_pde & network.tensor(np.array([loss.name != noisy for loss in losses]), torch.bool)
@@ -119,7 +132,7 @@ class LevenbergMarquardt:
         parts = [loss.jacobian(weights, batch, out) for (loss, batch), out in blocks]
         row_weights = row_weights * torch.cat([_softening(part) for part in parts])
         residual = torch.cat(parts)[None] * row_weights
-        solver = DampedSolver(jacobian.mul_(row_weights[:, None]), damping)
+        solver = DampedSolver(jacobian.mul_(row_weights[:, None]), damping, self.shared)
         velocity = solver.step(residual)
         change = velocity @ jacobian.T
         slope = (residuals_at(weights + _PROBE_STEP * velocity) - residual) / _PROBE_STEP

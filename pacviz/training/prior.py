@@ -1,6 +1,5 @@
 """Training a network from scratch. The prior sees physics alone, unless it is given labels of its own."""
 
-import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from torch import Tensor
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
-from pacviz.networks.cores import torch_on_one_core
+from pacviz.networks.cores import Map, own_threads
 from pacviz.networks.device import to_numpy
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network, frequency_start, uniform_start
@@ -55,6 +54,7 @@ class PriorTraining:
 
     def __post_init__(self) -> None:
         self.points = {name: self.points[name] for name in self.problem.training_order if name in self.points}
+        self.shared: Map = map
         count = len(self.problem.coordinates)
         self.varied = self.architecture.inputs - count  # the unknowns that are inputs; any others are fitted
         self.fitted = len(self.problem.unknowns) - self.varied
@@ -95,7 +95,9 @@ class PriorTraining:
         frequency += (UNKNOWN_FREQUENCY,) * self.varied
         weights = frequency_start(architecture, frequency, stream("start", self.seed, index))
         start, noisy = network.tensor(np.pad(weights, (0, self.fitted))), DATA if self.observed else None
-        optimiser = LevenbergMarquardt(losses, list(used), start, settings, self.importance, self.seed, noisy)
+        optimiser = LevenbergMarquardt(
+            losses, list(used), start, settings, self.importance, self.seed, noisy, self.shared
+        )
         return Training(optimiser, list(zip(losses, held_out, strict=True)), self.importance, True)
 
     def planned_steps(self, race: Race | None = None) -> int:
@@ -146,7 +148,7 @@ class PriorTraining:
 
     def run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:
         """`watch` is called after each round."""
-        with torch_on_one_core() if self.stopping else contextlib.nullcontext():  # Gauss-Newton's `gram` takes the rest
+        with own_threads(self.device, self.architecture.width) as self.shared:
             return self._run(checkpoint, watch)
 
     def _run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:

@@ -116,7 +116,7 @@ def test_it_is_the_formula_on_the_networks_own_losses(workspace, m_d, cap, group
         z = sum(-np.log1p(-rate * sample[n].clip(max=caps[n]) / len(sample[n])).sum() for n in names)
         expected += (z + confidence) / rate
     assert result.caps == close(list(caps.values()), 1e-6)
-    assert result.value == close(expected, 2e-3)  # histograms stand in for the losses
+    assert expected <= result.value <= 1.003 * expected  # histograms stand in for the losses, and err upward
 
 
 def test_it_can_be_the_headline_and_says_which_network_it_is_on():

@@ -119,7 +119,8 @@ def test_pages_fit_a_phone(page, server):
 
 def test_training_survives_a_reload_and_can_be_cancelled(page, server):
     page.goto(f"{server.url}/train?problem=Reaction")
-    page.get_by_role("spinbutton", name="Steps").fill("99999")
+    page.get_by_text("Network and steps").click()
+    page.get_by_role("spinbutton", name="Most steps").fill("99999")
     page.get_by_role("spinbutton", name="Layers").fill("1")
     page.get_by_role("button", name="Train a new prior").click()
     expect(page.get_by_text("The solution so far")).to_be_visible()

@@ -52,11 +52,13 @@ def test_a_users_operator_with_no_quick_rule_can_be_measured_side_by_side(cores)
 
 @pytest.mark.trains
 def test_the_bounds_do_not_depend_on_the_number_of_cores(cores, tmp_path):
-    found = []
+    found, priors = [], []
     for count in (1, 3):
         cores(count)
-        results = certify(computing(TINY, workspace=workspace_in(tmp_path / str(count))).records, Settings()).results
-        found.append([result.value for result in results.values()])
+        records = computing(TINY.replace(width=20), workspace=workspace_in(tmp_path / str(count))).records
+        found.append([result.value for result in certify(records, Settings()).results.values()])
+        priors.append(records.prior.weights)
+    np.testing.assert_array_equal(*priors)
     np.testing.assert_allclose(*found, rtol=1e-6)
 
 

@@ -37,7 +37,7 @@ def with_wave_seed(figures, seed, change):
 
 
 def test_the_file_holds_the_bundles_figures_and_no_half_of_a_seed(first, monkeypatch):
-    """If this fails, run benchmarks/paper_seeds.py with the cache that made the file."""
+    """If this fails, run benchmarks/paper_seeds.py --anew."""
     workspace, constants = open_workspace(), paper_seeds.paper.constants
 
     def unfinished(records, rule):
@@ -49,7 +49,8 @@ def test_the_file_holds_the_bundles_figures_and_no_half_of_a_seed(first, monkeyp
         return reading(experiment, workspace=workspace).records
 
     monkeypatch.setattr(paper_seeds, "SEEDS", range(2))
-    found = Figures.model_validate_json(paper_seeds.gather(runs).as_text())
+    nothing = seeds.ours().replace(cells=[], constants=[], risks=[])
+    found = Figures.model_validate_json(paper_seeds.gather(runs, nothing).as_text())
     numbers = [[], []]
     skeletons = [
         json.loads(each.as_text(), parse_float=lambda text, kept=kept: kept.append(float(text)))
@@ -58,7 +59,7 @@ def test_the_file_holds_the_bundles_figures_and_no_half_of_a_seed(first, monkeyp
     assert skeletons[0] == skeletons[1] and numbers[0] == close(numbers[1], 1e-5)
 
     monkeypatch.setattr(paper_seeds.paper, "constants", unfinished)
-    found = paper_seeds.gather(runs)
+    found = paper_seeds.gather(runs, nothing)
     assert not any(where(rows, problem="convection") for rows in (found.cells, found.constants))
 
 
@@ -112,3 +113,11 @@ def test_the_ranking_follows_the_means_and_counts_the_seeds(first):
     assert ranking.differences(two)[1:] == [
         f"Union Sobolev is below Sobolev on wave at m_d = 30,000 (by 2.3%; lower in 1 of 2 seeds). {ranking.CONSTANTS}"
     ]
+
+
+def test_seeds_and_baselines_that_are_in_the_file_need_no_cache():
+    workspace = open_workspace()
+    again = paper_seeds.gather(lambda experiment: reading(experiment, workspace=workspace).records, seeds.ours())
+    for name in ("cells", "constants", "risks"):
+        found, kept = ([(row.problem, row.seed) for row in getattr(each, name)] for each in (again, seeds.ours()))
+        assert found == kept

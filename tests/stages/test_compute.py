@@ -89,5 +89,5 @@ def test_every_tensor_is_made_on_the_chosen_device(preset, monkeypatch):
     """cpu:1 computes as the CPU does, but equals neither a missing device nor a "cpu" written into the code."""
     device = torch.device("cpu:1")
     monkeypatch.setattr(placing, "choose_device", lambda _: device)
-    monkeypatch.delattr(torch, "from_numpy")  # it takes no device
+    monkeypatch.setattr(torch, "from_numpy", None)  # it takes no device
     run_every_stage(monkeypatch, lambda _: OnlyOn(device), TINY.replace(preset=preset))

@@ -32,9 +32,11 @@ def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
     rebuilt, shipped = bundle.rebuild(workspace, name, compute=False), workspace.library.file(name)
     assert rebuilt.members.keys() == shipped.members.keys()
     assert rebuilt.members["prior"] == shipped.members["prior"]
-    assert shipped.run.recipe == workspace.setup(bundle.EXPERIMENTS[name]).recipe
-    for bound, now in rebuilt.run.result["bounds"].items():
-        assert shipped.run.result["bounds"][bound]["value"] == close(now["value"])
+    now = workspace.setup(bundle.EXPERIMENTS[name]).recipe
+    trained = {"network", "optimiser", "schedule"} if shipped.run.recipe.trainer != now.trainer else set()
+    assert shipped.run.recipe.model_dump(exclude=trained) == now.model_dump(exclude=trained)
+    for bound, result in rebuilt.run.result["bounds"].items():
+        assert shipped.run.result["bounds"][bound]["value"] == close(result["value"])
 
 
 def test_the_bundle_is_one_file_a_run_and_small():
