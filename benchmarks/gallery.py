@@ -18,9 +18,9 @@ from pacviz.common.model import Floats
 
 SMOOTH = [
     "oscillator", "lotka-volterra", "beam", "poisson-disk", "helmholtz", "heat-plate", "kovasznay", "schrodinger",
-    "black-scholes",
+    "black-scholes", "kdv",
 ]  # fmt: skip
-GALLERY = [*SMOOTH, "poisson-l-shape", "allen-cahn"]
+GALLERY = [*SMOOTH, "heat", "poisson-l-shape"]
 MOST_ERROR, MOST_RATIO, MOST_MEGABYTES = 1e-3, 3, 1_000
 
 
@@ -35,7 +35,8 @@ def main(release: Path, names: list[str]) -> None:
     wave, rows = cold(release, "wave").seconds, []
     for name in names:
         with tempfile.TemporaryDirectory() as cache:
-            run = command(cache, "certify", ROOT / "examples" / f"{name}.toml", "--seed", SEED)
+            problem, data = (ROOT / "examples" / f"{name}.{suffix}" for suffix in ("toml", "csv"))
+            run = command(cache, "certify", problem, "--seed", SEED, *["--observations", data] * data.exists())
             report, capped = run.report, run.report["bounds"]["capped"]
             error = report["error_over_variation"]
             if name in REFERENCES:
