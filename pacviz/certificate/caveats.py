@@ -1,5 +1,6 @@
 """What a bound rests on, worked out for the run at hand."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -95,6 +96,13 @@ def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     yield Caveat("the caps hide the risk", text, True, True)
 
 
+def _outside_the_ball(certificate: Certificate) -> str:
+    """The limit of docs/proofs.md, which only a network of very few weights makes large."""
+    distance = max(2 * math.sqrt(certificate.prior.network.size) - math.sqrt(2 * certificate.evidence.kl), 0)
+    share = math.exp(-(distance**2) / 2)
+    return "a negligible share" if share < 1e-9 else f"a share of at most {number(share, 2, up=True)}"
+
+
 def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
     (worst, loss, symbol, place), directions = check, certificate.experiment.sizes.directions
     radius = number(certificate.constants.probes.radius.max(), 2)
@@ -102,8 +110,8 @@ def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
     yield Caveat(
         "estimated constants",
         f"It assumes that each {symbol} holds for all weights within {radius} of the prior's centre, a ball that "
-        f"holds all but a negligible share of the prior and the posterior. That was checked along {directions} random "
-        f"directions{values}, so {symbol} is a maximum over those and not a supremum.",
+        f"holds all but {_outside_the_ball(certificate)} of the prior and the posterior. That was checked along "
+        f"{directions} random directions{values}, so {symbol} is a maximum over those and not a supremum.",
     )
     if worst > 1:
         text = (

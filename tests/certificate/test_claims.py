@@ -1,6 +1,7 @@
 """What is said of a bound: whether it says anything, what stands beside it, and that every surface agrees."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import choices, rivals
 from pacviz.certificate.build import certify
-from pacviz.certificate.caveats import solution_conditions
+from pacviz.certificate.caveats import caveats, solution_conditions
 from pacviz.certificate.whatif import what_if
 from pacviz.cli import output
 from pacviz.common import formatting as fmt
@@ -203,3 +204,14 @@ def test_an_error_names_its_network_and_a_figure_its_labels(capsys):
     assert shown("reaction", bound="held_out").error_network == "the network as trained"
     growth = shown("growth")
     assert growth.error_network == f"the network as trained, at κ = {growth.evidence.fit.posterior.mode[0]:.4g}"
+
+
+def test_a_network_of_very_few_weights_is_told_what_the_ball_may_leave_out():
+    def premise(certificate):
+        return " ".join(each.text for each in caveats(certificate, certificate.results["sobolev"]))
+
+    usual = certify(bundled().records, Settings())
+    prior = usual.prior.replace(network=usual.prior.network.replace(width=4, depth=1))
+    tiny = replace(usual, prior=prior, evidence=replace(usual.evidence, kl=10.0))
+    assert "all but a negligible share" in premise(usual)
+    assert "at most 8.1 × 10⁻⁴" in premise(tiny)  # exp(−(2√17 − √20)²/2)
