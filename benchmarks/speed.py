@@ -33,7 +33,7 @@ from pacviz.training.adam import KernelAdam
 from pacviz.training.loop import Race
 from pacviz.training.prior import PriorTraining
 
-CPU, TARGET, RIVAL_LIMIT, TIMED_DRAWS = torch.device("cpu"), 1e-2, 90, 10
+CPU, TARGET, RIVAL_LIMIT, TIMED_DRAWS = torch.device("cpu"), 1e-2, 200, 10
 
 
 class _ReachedError(Exception):
