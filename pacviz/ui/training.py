@@ -75,12 +75,11 @@ def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None
     progress = job.progress
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     label = "Waiting for another job to finish" if job.state == "waiting" else progress.stage
-    bar.progress(
-        min(progress.done / progress.total, 1.0), f"{label}. The Overview is ready." if progress.usable else label
-    )
-    if button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch"):
-        job.cancel()
-        st.rerun()
+    if progress.usable and not awaited:
+        label += ". The Overview is ready, under Explore."
+    bar.progress(min(progress.done / progress.total, 1.0), label)
+    # A callback, as the rerun above would lose a press whenever the job had moved on.
+    button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch", on_click=job.cancel)
     if progress.device:
         st.caption(escaping.markdown(f"Working on {progress.device.rstrip('.')}."))
     if charts:

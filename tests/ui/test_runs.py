@@ -12,6 +12,7 @@ import pacviz
 from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, manage, tasks
 from pacviz.runs.migration import open_workspace
+from pacviz.settings import Settings
 from pacviz.ui import elements, view
 from tests.conftest import ROOT, TINY
 from tests.ui.conftest import button, charts, ran, visit, words
@@ -175,6 +176,20 @@ def test_measuring_an_old_certificate_shows_one_job(rod, monkeypatch):
     app = visit(problem=rod.id, **{name: str(ROD_FRESH[name]) for name in ("delta", "sigma", "m_d", "cap")})
     ran(button(app, "Measure the rest").click())
     assert [each.label for each in app.button].count("Cancel") == 1
+
+
+def test_cancel_is_heard_while_a_view_waits_for_a_job_that_moves_on(cache, monkeypatch):
+    monkeypatch.setattr(jobs.Job, "run", lambda job: None)
+    monkeypatch.setattr(jobs, "_JOBS", {})
+    workspace = open_workspace()
+    app = visit(problem=workspace.find(workspace.setup(TINY), Settings()).save().run.id)
+    ran(button(app, "Resume").click())
+    (job,) = jobs.active_jobs()
+    job.progress = job.progress.replace(usable=True)
+    assert "is ready" not in ran(app).get("progress")[0].proto.text
+    job.progress = job.progress.replace(done=1)
+    ran(button(app, "Cancel").click())
+    assert job.state == "cancelled"
 
 
 def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
