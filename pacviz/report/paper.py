@@ -43,7 +43,9 @@ def _seeds_run(ours: Figures, number: int) -> str:
         return "Ours are seed 0."
     over = f"{most} seeds"
     if min(counts.values()) < most:
-        over = fmt.listed(f"{count} seed{'s' if count > 1 else ''} on {name}" for name, count in counts.items())
+        over = fmt.listed(f"{count} seeds on {name}" for name, count in counts.items() if count > 1)
+    if single := [name for name, count in counts.items() if count == 1]:
+        over += f", and seed 0 alone on {fmt.listed(single)}"
     if number == 6:
         return f"Our full-size posteriors are means ± standard deviations over {over}; our other networks are seed 0."
     return f"Ours are means ± standard deviations over {over}."
@@ -69,7 +71,7 @@ def footnote(ours: Figures, number: int) -> str:
         cells, key = ours.cells, f"{flags.EXCEEDED} marks a loss with a constant that was exceeded when checked again."
     else:
         key = flags.key(cell.flags for cell in cells)
-    if key and any(cell.seed for cell in cells):
+    if any(any(cell.flags) and ours.seeds(cell.problem) > 1 for cell in cells):
         key += " A fraction beside a sign counts the seeds that have it."
     if number == 2 or not cells:
         return key

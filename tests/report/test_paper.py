@@ -81,8 +81,10 @@ def test_several_seeds_give_a_mean_a_deviation_and_the_count_of_each_sign(first)
     assert paper.table(three, 1).rows[0][3] == "1.13 ± 50% ∅ 2/3 ⚠ 1/3"
     assert "says nothing in 2 of 3 seeds; ours: a constant was exceeded in 1 of 3" in paper.main_results(three)[0]
     assert "p reaches 150% of its C_S on fresh probes (seed 4)" in paper.footnote(three, 1)
+    assert "A fraction" in paper.footnote(three, 3)
+    assert "A fraction" not in paper.footnote(with_wave_seed(first, 1, lambda cell: {}), 3)
     assert paper.caption(three, 1).endswith("over 3 seeds.")
-    assert paper.caption(three, 3).endswith("over 3 seeds on wave, 1 seed on reaction and 1 seed on convection.")
+    assert paper.caption(three, 3).endswith("over 3 seeds on wave, and seed 0 alone on reaction and convection.")
 
 
 def test_only_a_baseline_of_the_papers_length_enters_table_6(first):
