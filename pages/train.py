@@ -32,12 +32,12 @@ def prior_form(view: View) -> None:
             labels = {name: f"True {greek(name)}" for name in setup.problem.unknowns}
             parameters = {
                 name: st.number_input(
-                    escaping.markdown(labels.get(name, name)), value=value, step=1.0, format="%g", width=100
+                    escaping.markdown(labels.get(name, greek(name))), value=value, step=1.0, format="%g", width=100
                 )
                 for name, value in setup.problem.parameters.items()
                 if experiment.source is None
             }
-            about = "It trains for about so many times as long."
+            about = "From 1 to 100. At 3, the prior trains for about three times as long."
             effort = st.number_input("Effort", 1.0, 100.0, experiment.effort, 1.0, "%g", width=100, help=about)
         with st.expander("Network and steps", expanded=any([experiment.width, experiment.depth, experiment.steps])):
             row = st.container(horizontal=True)

@@ -119,6 +119,7 @@ def print_report(report: dict[str, Any]) -> None:
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
     if report["labels_spent"] > (report["m_d"] or 0):
         labels += f" with {report['labels_spent']:,} labels spent in all"
+    effort = f", effort {report['effort']:g}" if report.get("effort", 1) != 1 else ""
     rows: list[list[str] | None] = []
     for _, names in itertools.groupby(bounds, lambda name: BOUNDS[name].group):
         rows += [None, *(_bound_row(name, bounds[name]) for name in names)]
@@ -133,8 +134,8 @@ def print_report(report: dict[str, Any]) -> None:
         for name, loss in report["losses"].items()
     )
     say(
-        f"{report['title']}: preset {report['preset']}, seed {report['seed']}, δ = {_plain(report['delta'])}, "
-        f"σ = {_plain(report['sigma'])}, {labels}\n",
+        f"{report['title']}: preset {report['preset']}, seed {report['seed']}{effort}, "
+        f"δ = {_plain(report['delta'])}, σ = {_plain(report['sigma'])}, {labels}\n",
         f"With probability {formatting.confidence(report['delta'])}, the {risk} is at most "
         f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
         *([f"That says nothing: {reason}."] if (reason := headline["why_it_says_nothing"]) else []),

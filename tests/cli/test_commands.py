@@ -118,6 +118,14 @@ def test_stored_results_need_neither_torch_nor_sympy(name, statistics):
 
 
 @pytest.mark.trains
+def test_the_heading_names_an_unusual_effort(tmp_path):
+    settings = tmp_path / "settings.json"
+    settings.write_text(TINY.model_dump_json(include={"width", "depth", "steps", "sizes"}))
+    assert "seed 0, effort 1.5, δ" in command("certify", "reaction", "--settings", settings, "--effort", 1.5)[1]
+    assert "seed 0, δ" in command("certify", "convection")[1]
+
+
+@pytest.mark.trains
 def test_an_own_problem_with_own_observations(tmp_path):
     problem, settings, data = tmp_path / "rod.toml", tmp_path / "settings.json", ROOT / "examples" / "heat.csv"
     problem.write_text(

@@ -57,7 +57,10 @@ def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles)
     as_grid = []
     if len(roles.coordinates) == 2 and len(names) > len(roles.all) and len(set(names) - {""}) < 2:
         as_grid = ["".join(order) for order in permutations(roles.coordinates)]
-        advice = f"If its first row and column are the axes of a grid, give --orientation. {advice}"
+        advice = (
+            "If its first row and column are the axes of a grid, give --orientation. "
+            f"If it is a grid of values alone, add those axes first. {advice}"
+        )
     return ChoiceError(cause, f"The file has: {first_few(shown, 12)}. {advice}", "columns", names, cut, as_grid)
 
 
