@@ -157,7 +157,7 @@ def scaling() -> None:
         with tempfile.TemporaryDirectory() as cache:
             sizes = {name: size * factor for name, size in Sizes() if name != "directions"}
             (settings := Path(cache) / "settings.json").write_text(json.dumps({"sizes": sizes}))
-            runs.append(command(cache, "certify", "wave", "--settings", settings))
+            runs.append(command(cache, "certify", "wave", "--seed", 1, "--settings", settings))
     rows = [
         [
             f"{run.report['m_d']:,}",
