@@ -143,7 +143,7 @@ class PriorTraining:
             if self._usual_end(training) is not None and training is race.leader:
                 survivors = 1
                 break
-        race.keep(go_on([(index, self.starts[index], race.alive[index].score) for index in race.ranked])[:survivors])
+        race.keep(go_on([(index, self.starts[index], race.alive[index].risks) for index in race.ranked])[:survivors])
         race.heat += 1
 
     def run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:

@@ -35,18 +35,20 @@ def starts_for(problem: Problem, network: Architecture, optimiser: GaussNewton |
     return [Start(each.network.replace(width=width, depth=1), each.frequencies, True) for each in deep[-2:]] + deep
 
 
-def go_on(ranked: list[tuple[int, Start, float]]) -> list[int]:
-    """Of (index, start, risk) from the lowest risk up, the indices that still have a chance, the likeliest first.
+def go_on(ranked: list[tuple[int, Start, list[float]]]) -> list[int]:
+    """Of (index, start, risk by round), best first, the indices that still have a chance, the likeliest first.
 
-    A shallow start leads early and may then stall. So only the best goes on, and it puts no deep one out. tanh is slow
-    to begin and then wins on thin fronts, so the best of each activation comes before the second of any.
+    A shallow start leads early and may then stall. So only the best goes on, and it puts no deep one out. It may also
+    wait on a plateau before it plunges, so the extra rounds of a deep one do not count against it. tanh is slow to
+    begin and then wins on thin fronts, so the best of each activation comes before the second of any.
     """
-    best_deep = next((risk for _, start, risk in ranked if not start.shallow), math.inf)
+    deep = [risks for _, start, risks in ranked if not start.shallow]
     best_of_kind: dict[tuple[bool, Activation | None], int] = {}
     others = []
-    for index, start, risk in ranked:
-        if risk > HOPELESS * best_deep:
-            break
+    for index, start, risks in ranked:
+        rounds = len(risks) if start.shallow else None
+        if min(risks) > HOPELESS * min((min(rival[:rounds]) for rival in deep), default=math.inf):
+            continue
         if best_of_kind.setdefault((start.shallow, start.network.activation), index) != index and not start.shallow:
             others.append(index)
     return [*best_of_kind.values(), *others]

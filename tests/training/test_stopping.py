@@ -69,13 +69,21 @@ def test_a_size_that_is_asked_for_has_no_shallow_rival():
 
 def test_a_shallow_start_puts_no_deep_one_out():
     shallow, deep = (Start(PRESETS["fast"].network, (), flag) for flag in (True, False))
-    assert go_on([(0, shallow, 1e-9), (1, shallow, 1e-8), (2, deep, 1e-2), (3, deep, 1), (4, deep, 11)]) == [0, 2, 3]
-    assert go_on([(2, deep, 1e-9), (0, shallow, 1e-5)]) == [2]
+    ranked = [(0, shallow, [1e-9]), (1, shallow, [1e-8]), (2, deep, [1e-2]), (3, deep, [1]), (4, deep, [11])]
+    assert go_on(ranked) == [0, 2, 3]
+    assert go_on([(2, deep, [1e-9]), (0, shallow, [1e-5])]) == [2]
+
+
+def test_a_shallow_start_is_compared_with_a_deep_one_at_the_same_round():
+    shallow, deep = (Start(PRESETS["fast"].network, (), flag) for flag in (True, False))
+    ahead = (5, deep, [200, 1, 4e-3, 1e-5, 3e-7])
+    assert go_on([ahead, (4, deep, [100, 0.2, 0.01]), (1, shallow, [500, 0.1, 0.03])]) == [5, 1]
+    assert go_on([ahead, (1, shallow, [500, 50, 5])]) == [5]
 
 
 def test_the_best_of_each_activation_comes_before_the_second_of_any():
     sine, tanh = (Start(PRESETS["fast"].network.replace(activation=name), ()) for name in ("sine", "tanh"))
-    assert go_on([(3, sine, 1), (4, sine, 2), (2, tanh, 30), (5, sine, 40)]) == [3, 2, 4, 5]
+    assert go_on([(3, sine, [1]), (4, sine, [2]), (2, tanh, [30]), (5, sine, [40])]) == [3, 2, 4, 5]
 
 
 @pytest.mark.trains
