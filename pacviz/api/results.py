@@ -66,6 +66,7 @@ def figure(
     field: str | None = None,
     loss: str | None = None,
     coefficient: str | None = None,
+    further_directions: bool = False,
 ) -> "go.Figure":
     """A chart of the app, at the report's settings, as a Plotly figure. What it lacks is measured first.
 
@@ -74,6 +75,7 @@ def figure(
     Of the solution, for one `field`: predicted, exact, error, spread, slice, phase; and for one `loss`: residual.
     Of unknown coefficients: fan, learning; and for one `coefficient`, or both of two: coefficients, estimate.
     Of the losses: training, histograms, gradients; and for one `loss`: poincare, sobolev, threshold, cumulants.
+    With `further_directions`, gradients probes the paper's 100 directions, which takes minutes.
     """
     from pacviz.report import charts
     from pacviz.report.figures import standalone
@@ -82,11 +84,12 @@ def figure(
     require("name", name, str, "the name of a chart")
     for kind, chosen in {"field": field, "loss": loss, "coefficient": coefficient}.items():
         require(kind, chosen, str | None, f"the name of a {kind}")
+    require("further_directions", plain(further_directions), bool, "True or False")
     draw = charts.chart_named(name)
     if name == "training" and content.get("network"):
         raise InputError("This network is your own, so pacviz has no record of its training.")
     with showing(None) as bars:
         opened, settings = reopening.reopen(open_workspace(), content, bars)
         certificate = build.certify(opened.records, settings, reopening.attempts_for(opened, settings))
-        drawn = draw(charts.Subject(opened.records, certificate, field, loss, coefficient))
+        drawn = draw(charts.Subject(opened.records, certificate, field, loss, coefficient, further_directions))
     return standalone.as_plotly(drawn, certificate.problem)

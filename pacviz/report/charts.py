@@ -38,6 +38,7 @@ class Subject:
     field: str | None = None
     loss: str | None = None
     coefficient: str | None = None
+    further_directions: bool = False
 
     def __post_init__(self) -> None:
         _place("field", self.field, self.certificate.problem.fields)
@@ -128,7 +129,10 @@ def _learning(subject: Subject) -> Figure:
 
 def _gradients(subject: Subject) -> Figure:
     subject.require_gradients()
-    return probes.gradients(subject.certificate, steepness.probed(subject.records))
+    own = steepness.probed(subject.records)
+    if subject.further_directions and steepness.lacking(subject.records):
+        return probes.gradients(subject.certificate, steepness.widened(subject.records), own)
+    return probes.gradients(subject.certificate, own)
 
 
 def _cumulants(subject: Subject) -> Figure:

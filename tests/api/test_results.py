@@ -76,6 +76,7 @@ def test_a_new_run_measures_what_a_chart_lacks():
         ({"name": ["overview"]}, "name must be"),
         ({"field": "v"}, "Unknown field 'v'"),
         ({"name": "residual", "loss": "ic"}, "Allowed: p"),
+        ({"name": "gradients", "further_directions": 100}, "further_directions must be True or False"),
     ],
 )
 def test_a_wrong_chart_lists_the_right_ones(arguments, message):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import pacviz
 from pacviz.certificate import steepness
 from pacviz.problems.sampling import stream
 from pacviz.runs import jobs, surveying
@@ -10,7 +11,7 @@ from pacviz.runs.migration import open_workspace
 from pacviz.settings import Settings
 from pacviz.stages import surveying as stage
 from tests.conftest import TINY, bundled, computing
-from tests.helpers import close, contents, wait_until
+from tests.helpers import TINY_SETTINGS, close, contents, wait_until
 from tests.ui.conftest import button, charts, main_module, ran, visit, words  # noqa: F401
 
 
@@ -32,6 +33,15 @@ def test_its_own_directions_are_others_and_its_progress_is_one_bar(problem, monk
     wide = steepness.widened(records)
     assert len(set(every[0])) == wide.directions == 5 and (wide.largest[:, 1] == every.max(1)).all()
     assert own.radii == close(np.array([0.1, 1.0]) * records.prior.network.size**0.5)
+
+
+def test_python_draws_them_on_request(monkeypatch, cache):
+    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 3)
+    monkeypatch.setattr(steepness, "distances", lambda _: [0.1, 1.0])
+    report = pacviz.certify("reaction", settings=TINY_SETTINGS)
+    own, wide = (pacviz.figure(report, "gradients", further_directions=each) for each in (False, True))
+    assert "in 2 directions" in own.layout.title.text and "in 3 directions" in wide.layout.title.text
+    assert [thin.y for thin in wide.data[1::2]] == [line.y for line in own.data]
 
 
 def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_result(monkeypatch, cache):
