@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import pacviz
 from pacviz.common.errors import InputError
+from pacviz.experiments.recipes import TRAINER
 from pacviz.runs.sweeps import run_sweep, runners
 from pacviz.runs.sweeps.grid import read_grid
 from tests.conftest import ROOT, SMALL
@@ -60,7 +61,10 @@ def check(grid, result):
     assert result["finished"] == 5
     (observed,) = (row for row in table(grid, "results.csv") if row["observations"] == "rows.csv")
     given = {"observations": grid.with_name("rows.csv"), "columns": "t,x,u", "delta": 0.1, "settings": TINY_SETTINGS}
-    assert float(observed["value"]) == pacviz.certify("reaction", **given)["bounds"]["capped"]["value"]
+    report = pacviz.certify("reaction", **given)
+    assert (float(observed["value"]), int(observed["trainer"])) == (report["bounds"]["capped"]["value"], TRAINER)
+    for name in ("value", "test_risk", "says_nothing"):
+        assert observed[f"weighted_{name}"] == str(report["sample_weighted"]["bounds"]["capped"][name])
     assert observed["m_d_used"] == "30"
     assert len(result["failed"]) == 1 and "m_d must be from 2 to 300" in result["failed"][0]
     for bound in ("capped", "held_out"):
@@ -96,6 +100,7 @@ def test_an_output_folder_of_format_1_resumes(grid):
     assert (result["finished"], len(result["failed"]), stages) == (1, 1, [])
     (then,), (row,) = (old / "runs").iterdir(), table(grid, "results.csv")
     assert float(row["value"]) == json.loads(then.read_text())["bounds"]["capped"]["value"]
+    assert row["weighted_value"] == row["trainer"] == ""
 
 
 def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(grid, tmp_path, monkeypatch):

@@ -28,6 +28,15 @@ def choice_columns(cells: list[Cell]) -> list[str]:
     return [name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name != "seed"]
 
 
+def _weighted_columns(report: Report, bound: str) -> dict[str, Any]:
+    found = report.get("sample_weighted", {}).get("bounds", {}).get(bound)
+    return {
+        "weighted_value": found and from_json(found["value"]),
+        "weighted_test_risk": found and found["test_risk"],
+        "weighted_says_nothing": found and found["says_nothing"],
+    }
+
+
 def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, Any]]:
     """One row per bound."""
     written = {name: cell.choices.get(name, "") for name in columns}
@@ -42,7 +51,8 @@ def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, 
             **{f"{column}_used": report[column] for column in ("preset", "delta", "sigma", "m_d")},
             # A result that an earlier release left in the folder lacks these.
             **{column: bound.get(column) for column in (*Flags._fields, "labels_spent")},
-            **{column: report.get(column) for column in ("error_over_variation", "error_network")},
+            **{column: report.get(column) for column in ("error_over_variation", "error_network", "trainer")},
+            **_weighted_columns(report, name),
         }
         for name, bound in report["bounds"].items()
     ]
