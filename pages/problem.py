@@ -47,7 +47,8 @@ def offer(wanted: OpenRun) -> None:
     if run.result:
         label, about = "Show its bounds", "It is trained already."
     elif job and job.active:
-        label, about = "Show its progress", "It is being trained."
+        label = "Show its progress"
+        about = "It is waiting for another job to finish." if job.state == "waiting" else "It is being trained."
     elif training.has_begun(run):
         label, about = training.resume_label(run), "It goes on from its last checkpoint."
     else:

@@ -100,6 +100,16 @@ def test_training_starts_from_the_new_runs_own_sigma_and_m_d(monkeypatch):
     assert app.session_state["choices"].keys() == {"problem", "delta"}
 
 
+@pytest.mark.parametrize(("state", "said"), [("waiting", "It is waiting for"), ("running", "It is being trained")])
+def test_the_offer_says_whether_the_job_has_begun(monkeypatch, state, said):
+    monkeypatch.setattr("pacviz.runs.jobs.Job.run", lambda job: setattr(job, "state", state))
+    monkeypatch.setattr("pacviz.runs.jobs._JOBS", {})
+    app = visit("problem", problem="Wave")
+    ran(app.text_area(key="source").set_value(DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 2")))
+    ran(button(app, "Train and bound").click())
+    assert any(each.value.startswith(said) for each in ran(app).caption)
+
+
 def test_two_complex_fields_can_both_be_settled():
     app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
     ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))

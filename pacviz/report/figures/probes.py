@@ -18,10 +18,10 @@ _RADIUS = "distance r from the prior's weights"
 _FEW_LOSSES = 6
 
 
-def _loss_line(problem: Problem, name: str, x: Floats | list[int], y: Floats | list[float], role: bool = True) -> Spec:
+def _loss_line(problem: Problem, name: str, x: Floats | list[int], y: Floats | list[float]) -> Spec:
     """With many losses, their roles would swell the legend."""
     names = list(problem.losses)
-    label = problem.losses[name].label if role and len(names) <= _FEW_LOSSES else name
+    label = problem.losses[name].label if len(names) <= _FEW_LOSSES else name
     return line(label, x, y, loss_colour(names, name), dash=style.loss_dash(names, name), legendgroup=name)
 
 
@@ -138,6 +138,6 @@ class LossConstants:
 
 def training_curves(problem: Problem, curve: Curve) -> Figure:
     names = [name for name in problem.losses if name in curve.risks]
-    traces = [_loss_line(problem, name, curve.steps, curve.risks[name], role=False) for name in names]
+    traces = [_loss_line(problem, name, curve.steps, curve.risks[name]) for name in names]
     x, y, height = axis("step"), axis("risk", log=True), 260 if len(names) <= 10 else 320
     return figure("The losses as it trains", traces, x, y, height=height, **_legend(problem))
