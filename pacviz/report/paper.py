@@ -1,6 +1,7 @@
 """The paper's Tables 1 to 6, with our figures beside the published ones."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pacviz.bounds.gradient import SOBOLEV
@@ -56,12 +57,15 @@ def caption(ours: Figures, number: int) -> str:
 
 
 def _rechecks(cells: list[Cell]) -> Iterator[str]:
-    """The worst on each problem, for each constant."""
+    """The worst on each problem, for each constant. C_S often equals C_P, and the two then share a sentence."""
     checks = sorted((cell.problem, cell.exceeded, cell.seed) for cell in cells if cell.exceeded)
     worst = {(problem, check.constant): (check, seed) for problem, check, seed in checks}
+    alike = defaultdict[tuple[str, str], list[str]](list)
     for (problem, constant), (check, seed) in sorted(worst.items()):
-        share = fmt.percent(check.share)
-        yield f"At worst on {problem}, {check.loss} reaches {share} of its {constant} {check.place} (seed {seed})."
+        reached = f"At worst on {problem}, {check.loss} reaches {fmt.percent(check.share)} of its"
+        alike[reached, f"{check.place} (seed {seed})."].append(constant)
+    for (reached, place), constants in alike.items():
+        yield f"{reached} {fmt.listed(constants)} {place}"
 
 
 def footnote(ours: Figures, number: int) -> str:

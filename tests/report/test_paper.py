@@ -71,7 +71,8 @@ def test_the_docs_hold_the_files_figures():
 def test_one_seed_has_plain_figures_and_signs(first):
     assert [row[3] for row in paper.table(first, 3).rows][::4] == ["0.562", "1.8 × 10⁻³", "0.0394 ⚠"]
     assert ["exceeded" in phrase for phrase in paper.main_results(first)] == [False, False, True]
-    assert "d reaches 119% of its C_S" in paper.footnote(first, 3) and paper.caption(first, 2) == "Ours are seed 0."
+    assert "d reaches 119% of its C_P and C_S at the posterior (seed 0). Labels" in paper.footnote(first, 3)
+    assert paper.caption(first, 2) == "Ours are seed 0."
 
 
 def test_several_seeds_give_a_mean_a_deviation_and_the_count_of_each_sign(first):
