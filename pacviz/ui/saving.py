@@ -6,6 +6,7 @@ import streamlit as st
 
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import exports, latex
+from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
 from pacviz.runs import reopening
 from pacviz.ui import elements, panels
@@ -69,5 +70,6 @@ def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> 
             if not best.setup.experiment.network:
                 network = partial(reopening.network_file, best.opened, best.settings)
                 elements.download("The network as safetensors", network, "pacviz-network.safetensors", _BINARY)
-        st.caption("Each chart has its own SVG, PNG and CSV buttons.")
+        if any(isinstance(item, Chart) for item in elements.shown()):
+            st.caption("Each chart has its own SVG, PNG and CSV buttons.")
         st.html(_TAKE_FOCUS, unsafe_allow_javascript=True)

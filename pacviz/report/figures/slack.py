@@ -13,7 +13,7 @@ from pacviz.report.figures.style import Chart, axis, bound_colour, dots, figure,
 
 HOW_TO_READ = (
     "Each coloured row assumes less than the one above. Rings and ≈ mark estimates: only the last row is a bound. "
-    "Until that row, every loss is given as many points as the largest has."
+    "Earlier rows assume that every loss has the largest sample size."
 )
 
 
@@ -48,7 +48,7 @@ def ladder(result: Result) -> Chart:
         figure(
             f"From the test risk to the {result.bound.label} bound",
             [marks, dots("", [], [], style.INK, yaxis="y2", showlegend=False)],  # an axis with no trace is not drawn
-            axis("risk", log=True, nticks=4),
+            axis("risk, on a log scale", log=True, nticks=4),
             column(names),
             height=250,
             shapes=[*bars, room_for("x", max(drawn) * max(max(drawn) / min(drawn), 1.02) ** 0.05)],
