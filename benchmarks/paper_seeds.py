@@ -41,17 +41,17 @@ def gather(runs: Runs, kept: seeds.Figures) -> seeds.Figures:
             if seed and seeds.where(kept.cells, **origin):  # seed 0 is bundled
                 cells += seeds.where(kept.cells, **origin)
                 constants += seeds.where(kept.constants, **origin)
-                risks += seeds.where(kept.risks, **origin)
                 continue
             with _if_finished(f"{problem}, seed {seed}"):
                 run = runs(Experiment(problem=problem, preset="paper", seed=seed))
                 found = [paper.cell(run, BOUNDS[row["bound"]], int(row["m_d"])) for row in rows]
                 constants += [*paper.constants(run, "paper"), *paper.constants(run, "gap")]
                 cells += found
-                risks.append(paper.risks(run))
+        full = runs(Experiment(problem=problem, preset="paper"))
+        risks.append(paper.risks(full))
         with _if_finished(f"{problem}, baseline"):
             known = seeds.where(kept.risks, problem=problem, baseline_steps=paper.BASELINE_STEPS)
-            risks += known or [paper.risks(runs(Experiment(problem=problem, preset="paper")), paper.BASELINE_STEPS)]
+            risks += known or [paper.risks(full, paper.BASELINE_STEPS)]
         fast = runs(Experiment(problem=problem))
         risks += [paper.risks(fast), paper.risks(fast, paper.equal_steps(fast))]
     reaction = Experiment(problem="reaction", preset="paper")

@@ -1,23 +1,23 @@
-import streamlit as st
-
 from pacviz import ui
 from pacviz.report import paper, ranking, seeds
 
 ui.open_page()
 ours = seeds.ours()
-results = paper.main_results(ours)
-ui.answer(f"With the paper's network, our Sobolev bound is {results[0]}, {results[1]} and {results[2]}.")
+ui.answer(paper.main_result(ours))
+ui.note(
+    f"{paper.main_caveats(ours)} The paper is Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for "
+    "Physics-Informed Machine Learning, arXiv:2605.26341."
+)
 number = ui.page_control("table", bare=True)
-ui.text(f"{paper.TITLES[number]}. {paper.caption(ours, number)}")
+ui.text(f"Table {number}. {paper.TITLES[number]}. {paper.caption(ours, number)}")
 ui.table(paper.table(ours, number))
 ui.note(paper.footnote(ours, number))
-st.subheader("Where the ranking differs", anchor=False)
-for paragraph in ranking.differences(ours):
-    ui.text(paragraph)
-st.subheader("Why the figures differ", anchor=False)
+ui.note(paper.KEY)
+ui.heading("Where the ranking differs")
+ui.text(ranking.count(ours))
+for cause, pairs in ranking.by_cause(ours).items():
+    ui.table(pairs)
+    ui.text(cause)
+ui.heading("Why the figures differ")
 for difference in paper.differences(ours):
     ui.text(difference)
-ui.note(
-    "Published figures: Nguyen, Habrard and Guedj, A PAC-Bayesian View of Generalisation for Physics-Informed "
-    "Machine Learning, arXiv:2605.26341."
-)

@@ -56,7 +56,7 @@ class LossConstants(Row):
 
 
 class Risks(Row):
-    """One network of Table 6."""
+    """One network of Table 6, which is all at seed 0."""
 
     preset: str
     baseline_steps: int | None  # as asked for; None for the posterior

@@ -27,6 +27,7 @@ _PAGE_STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #22262e; background: white }
 body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 .chart, .figures { margin: 1.5rem 0; break-inside: avoid }
+.figures:has(.continued) table { font-size: 0.8rem }
 body > .player { position: sticky; top: 0; z-index: 1; padding: 0.5rem 0; background: white }
 body > p.answer, body > p.note, body > p.text, body > p.warning { margin: 0.8rem 0 }
 .formula { display: grid; grid-template-columns: auto auto; justify-content: safe center; align-items: baseline }

@@ -1,5 +1,6 @@
 """The paper's Tables 1 to 6, with our figures beside the published ones."""
 
+import statistics
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,6 +26,19 @@ TITLES = {
     5: "300 observations: the Sobolev bounds",
     6: "Test risks against a network trained on all the data",
 }
+KEY = (
+    "U(ρ) is the bound at the posterior, U(π) at the prior, and m_d the number of observations. ± is the standard "
+    "deviation over seeds, as a share of the mean. '÷ test risk' is our ratio of the two means. A dash was not "
+    "published, or does not apply. The losses are d (data), p (PDE), ic (initial value), ig (initial speed) "
+    "and b (boundaries)."
+)
+_ABOUT_CONSTANTS = (
+    "L is the gradient threshold, and C_S and C_P are the Sobolev and Poincaré constants. The other tables use the "
+    "column 'Ours', whose L gives the smallest gap. The paper scales reaction's losses by 100 and convection's by 10, "
+    "so divide its L by 10,000 and by 100 to compare. C_S and C_P do not depend on that scale. "
+    f"{flags.EXCEEDED} marks a loss's two constants if either was exceeded when checked again."
+)
+_ABOUT_BASELINES = "Full size is the paper's network and training. Fast is our small network, trained by Gauss-Newton."
 
 
 def _published(text: str) -> str:
@@ -40,20 +54,18 @@ def _cells(ours: Figures, number: int) -> Iterator[tuple[dict[str, str], list[Ce
 
 def _seeds_run(ours: Figures, number: int) -> str:
     counts = {name: ours.seeds(name) for name in (["wave"] if number == 1 else BENCHMARKS)}
-    if (most := max(counts.values())) == 1:
+    if (most := max(counts.values())) == 1 or number == 6:
         return "Ours are seed 0."
-    over = f"{most} seeds"
-    if min(counts.values()) < most:
-        over = fmt.listed(f"{count} seeds on {name}" for name, count in counts.items() if count > 1)
-    if single := [name for name, count in counts.items() if count == 1]:
-        over += f", and seed 0 alone on {fmt.listed(single)}"
-    if number == 6:
-        return f"Our full-size posteriors are means ± standard deviations over {over}; our other networks are seed 0."
-    return f"Ours are means ± standard deviations over {over}."
+    if min(counts.values()) == most:
+        return f"Ours are means over {most} seeds."
+    over = fmt.listed(f"{count} seeds on {name}" for name, count in counts.items() if count > 1)
+    single = [name for name, count in counts.items() if count == 1]
+    return f"Ours are means over {over}" + (f", and seed 0 alone on {fmt.listed(single)}." if single else ".")
 
 
 def caption(ours: Figures, number: int) -> str:
-    return ("" if number == 2 else "Published figures are means over five seeds. ") + _seeds_run(ours, number)
+    theirs = "are one example" if number == 2 else "are means over five seeds"
+    return f"Published figures {theirs}. {_seeds_run(ours, number)}"
 
 
 def _rechecks(cells: list[Cell]) -> Iterator[str]:
@@ -62,7 +74,7 @@ def _rechecks(cells: list[Cell]) -> Iterator[str]:
     worst = {(problem, check.constant): (check, seed) for problem, check, seed in checks}
     alike = defaultdict[tuple[str, str], list[str]](list)
     for (problem, constant), (check, seed) in sorted(worst.items()):
-        reached = f"At worst on {problem}, {check.loss} reaches {fmt.percent(check.share)} of its"
+        reached = f"At worst on {problem}, the loss {check.loss} reaches {fmt.percent(check.share)} of its"
         alike[reached, f"{check.place} (seed {seed})."].append(constant)
     for (reached, place), constants in alike.items():
         yield f"{reached} {fmt.listed(constants)} {place}"
@@ -70,97 +82,127 @@ def _rechecks(cells: list[Cell]) -> Iterator[str]:
 
 def footnote(ours: Figures, number: int) -> str:
     """What the signs in a table mean, and the labels that its rows spent."""
-    cells = [cell for _, by_seed in _cells(ours, number) for cell in by_seed]
-    if number == 2:
-        cells, key = ours.cells, f"{flags.EXCEEDED} marks a loss with a constant that was exceeded when checked again."
-    else:
-        key = flags.key(cell.flags for cell in cells)
+    if number == 6:
+        return _ABOUT_BASELINES
+    cells = ours.cells if number == 2 else [cell for _, by_seed in _cells(ours, number) for cell in by_seed]
+    signs = flags.key(cell.flags for cell in cells)
+    key = [_ABOUT_CONSTANTS if number == 2 else signs and f"Only our U(ρ) carries signs. {signs}"]
     if any(any(cell.flags) and ours.seeds(cell.problem) > 1 for cell in cells):
-        key += " A fraction beside a sign counts the seeds that have it."
-    if number == 2 or not cells:
-        return key
-    spent = dict.fromkeys(f"{cell.labels_spent:,} at m_d = {cell.m_d:,}" for cell in cells)
-    labels = f"Labels that ours spend, counting calibration: {'; '.join(spent)}."
-    return " ".join(filter(None, [key, *_rechecks(cells), labels]))
+        key.append("A fraction beside a sign counts the seeds that have it.")
+    if number != 2:
+        further = dict.fromkeys((cell.m_d, cell.labels_spent - cell.m_d) for cell in cells)
+        key += _rechecks(cells)
+        key += [f"At m_d = {m_d:,} ours spend {more:,} more labels on calibration." for m_d, more in further if more]
+    return " ".join(filter(None, key))
+
+
+def _published_bound(row: dict[str, str]) -> list[str]:
+    bound, risk = float(row["bound_at_posterior"]), row["test_risk"]
+    deviation = f" ± {float(row['bound_sd']) / bound:.0%}" if row["bound_sd"] else ""
+    ratio = fmt.ratio(bound / float(risk)) if risk else "–"
+    rest = [_published(row[name]) for name in ("test_risk", "bound_at_prior", "kl")]
+    return [fmt.number(bound) + deviation, ratio, *rest, "–"]
+
+
+def _our_bound(mine: list[Cell]) -> list[str]:
+    values, risks = column(mine, "value"), column(mine, "test_risk")
+    return [
+        seeds.signed(spread(values, up=True), [cell.flags for cell in mine]),
+        fmt.ratio(sum(values) / sum(risks)),  # of the means, which is all that the paper gives
+        spread(risks),
+        spread(column(mine, "at_prior"), up=True),
+        spread(column(mine, "kl"), 2),
+        spread(column(mine, "as_printed"), up=True) if mine[0].as_printed else "–",
+    ]
 
 
 def _bounds(ours: Figures, number: int) -> Table:
-    rows = []
+    lines = [["", "", "U(ρ)", "÷ test risk", "Test risk", "U(π)", "KL", "Spending 2δ"]]
     for row, mine in _cells(ours, number):
-        theirs = f" ± {float(row['bound_sd']) / float(row['bound_at_posterior']):.0%}" if row["bound_sd"] else ""
-        cells = [
-            f"m_d = {int(row['m_d']):,}" if number == 1 else row["problem"],
-            BOUNDS[row["bound"]].label.replace(" ", "\u00a0"),
-            _published(row["bound_at_posterior"]) + theirs,
-            seeds.signed(spread(column(mine, "value"), up=True), [cell.flags for cell in mine]),
-        ]
-        if number != 3:
-            cells.append(spread(column(mine, "as_printed"), up=True) if mine[0].as_printed else "–")
-        beside = {
-            "bound_at_prior": spread(column(mine, "at_prior"), up=True),
-            "test_risk": spread(column(mine, "test_risk")),
-            "kl": spread(column(mine, "kl"), 2),
-        }
-        rows.append(cells + [f"{_published(row[name])} / {figure}" for name, figure in beside.items()])
-    pairs = [f"{name}: published / ours" for name in ("U(π)", "Test risk", "KL")]
-    return Table(
-        ["", "Bound", "U(ρ), published", "U(ρ), ours", *([] if number == 3 else ["Ours, spending 2δ"]), *pairs],
-        rows,
-        words={1},
-    )
+        place = f"m_d = {int(row['m_d']):,}".replace(" ", "\N{NO-BREAK SPACE}") if number == 1 else row["problem"]
+        lines.append([f"{BOUNDS[row['bound']].label}, {place}", "published", *_published_bound(row)])
+        lines.append(["", "ours", *_our_bound(mine)])
+    headings, *rows = (line[:-1] if number == 3 else line for line in lines)  # equal samples need no programme
+    return Table(headings, rows, words={0}, span=2)
 
 
 def _constants(ours: Figures) -> Table:
-    rows, names = [], ("threshold", "c_sobolev", "c_poincare")
+    rows = []
     for row in published("constants"):
-        cells = [" / ".join(_published(row[name]) for name in names)]
-        for rule in ("paper", "gap"):
-            mine = where(ours.constants, problem=row["problem"], loss=row["loss"], rule=rule)
-            figures = " / ".join(spread(column(mine, name), 2) for name in names)
-            cells.append(seeds.signed(figures, [Flags(constant_exceeded=each.exceeded) for each in mine]))
-        rows.append([f"{row['problem']}, {row['loss']}", *cells])
-    return Table(["L / C_S / C_P", "Published", "Ours, by the paper's rule", "Ours, by the smallest gap"], rows)
+        by_rule = [where(ours.constants, problem=row["problem"], loss=row["loss"], rule=r) for r in ("gap", "paper")]
+        for symbol, name in {"L": "threshold", "C_S": "c_sobolev", "C_P": "c_poincare"}.items():
+            figures = [
+                seeds.signed(
+                    spread(column(mine, name), 2),
+                    [Flags(constant_exceeded=symbol != "L" and each.exceeded) for each in mine],
+                )
+                for mine in by_rule
+            ]
+            loss = f"{row['problem']}, {row['loss']}" if symbol == "L" else ""
+            rows.append([loss, symbol, _published(row[name]), *figures])
+    return Table(["Loss", "", "Published", "Ours", "Ours, by the paper's rule"], rows, words={0}, span=3)
 
 
 def _risk(networks: list[Risks], loss: str) -> str:
-    risks = [sum(each.by_loss.values()) if loss == "total" else each.by_loss[loss] for each in networks]
-    return spread(risks) if risks else NOT_RUN
+    if not networks:
+        return NOT_RUN
+    (network,) = networks
+    return fmt.number(sum(network.by_loss.values()) if loss == "total" else network.by_loss[loss])
 
 
 def _baseline(ours: Figures) -> Table:
     rows = []
     for row in published("baseline"):
-        cells = [f"{_published(row['posterior'])} / {_published(row['baseline'])}"]
-        for preset in ("paper", "fast"):
-            mine = where(ours.risks, problem=row["problem"], preset=preset)
-            baselines = [each for each in mine if each.baseline_steps]
-            baselines = where(baselines, baseline_steps=BASELINE_STEPS) if preset == "paper" else baselines
-            cells.append(" / ".join(_risk(each, row["loss"]) for each in (where(mine, baseline_steps=None), baselines)))
-        rows.append([f"{row['problem']}, {row['loss']}", *cells])
-    return Table(["Posterior / baseline", "Published", "Ours, full size", "Ours, fast"], rows)
+        full, fast = (where(ours.risks, problem=row["problem"], preset=preset) for preset in ("paper", "fast"))
+        networks = {
+            "posterior": [where(full, baseline_steps=None), where(fast, baseline_steps=None)],
+            "baseline": [where(full, baseline_steps=BASELINE_STEPS), [each for each in fast if each.baseline_steps]],
+        }
+        for name, mine in networks.items():
+            loss = f"{row['problem']}, {row['loss']}" if name == "posterior" else ""
+            rows.append([loss, name, _published(row[name]), *(_risk(each, row["loss"]) for each in mine)])
+    return Table(["Loss", "", "Published", "Ours, full size", "Ours, fast"], rows, words={0}, span=2)
 
 
 def table(ours: Figures, number: int) -> Table:
     return _constants(ours) if number == 2 else _baseline(ours) if number == 6 else _bounds(ours, number)
 
 
-def main_results(ours: Figures) -> list[str]:
-    """Our `sobolev` bound at 30,000 observations, beside the published one, for each problem."""
-    phrases = []
-    for row, mine in _cells(ours, 3):
-        if row["bound"] == SOBOLEV.name:
-            flagged = (f"ours: {words}" for words in seeds.worded([cell.flags for cell in mine]))
-            remarks = "; ".join([f"published {_published(row['bound_at_posterior'])}", *flagged])
-            phrases.append(f"**{spread(column(mine, 'value'), up=True)}** on {row['problem']} ({remarks})")
-    return phrases
+def _main_cells(ours: Figures) -> Iterator[tuple[dict[str, str], list[Cell]]]:
+    return ((row, mine) for row, mine in _cells(ours, 3) if row["bound"] == SOBOLEV.name)
+
+
+def main_result(ours: Figures) -> str:
+    phrases = (
+        f"**{spread(column(mine, 'value'), up=True)}** on {row['problem']} "
+        f"(published {_published(row['bound_at_posterior'])})"
+        for row, mine in _main_cells(ours)
+    )
+    return f"With the paper's network and {FULL_M_D:,} observations, our Sobolev bound is {fmt.listed(phrases)}."
+
+
+def main_caveats(ours: Figures) -> str:
+    """The signs of the main result, in words."""
+    flagged = ((row["problem"], seeds.worded([cell.flags for cell in mine])) for row, mine in _main_cells(ours))
+    return " ".join(f"Ours on {problem}: {'; '.join(words)}." for problem, words in flagged if words)
+
+
+def _ranges(ours: Figures) -> str:
+    by_problem = {row["problem"]: column(mine, "value") for row, mine in _main_cells(ours)}
+    ranges = (
+        f"from {fmt.bound(min(values))} to {fmt.bound(max(values))} on {problem} "
+        f"(median {fmt.bound(statistics.median(values))})"
+        for problem, values in by_problem.items()
+    )
+    return f"Table 3's Sobolev bound runs {fmt.listed(ranges)}."
 
 
 def _schedule_check(ours: Figures) -> str:
     (short,) = column(where(ours.cells, problem="reaction", seed=0, m_d=FULL_M_D, bound=SOBOLEV.name), "value")
     full = ours.on_papers_schedule
     return (
-        f"On reaction at seed 0, our 200 steps reach {fmt.bound(short)} and the paper's 10,000 reach "
-        f"{fmt.bound(full)}, a difference of {fmt.percent(abs(short / full - 1))}."
+        f"On reaction at seed 0, our 200 steps reach a Sobolev bound of {fmt.bound(short)} and the paper's 10,000 "
+        f"reach {fmt.bound(full)}, a difference of {fmt.percent(abs(short / full - 1))}."
     )
 
 
@@ -175,25 +217,25 @@ def _shorter_baseline(ours: Figures) -> str:
 
 def differences(ours: Figures) -> list[str]:
     return [
-        "Priors. A bound follows its network's risk, and our priors are not the paper's. Compare bound over test risk "
-        "to compare the inequalities. The paper does not say how often it refreshes its loss weights; we do so every "
-        "100 steps.",
-        "Seeds. The paper keeps one set of points for all its seeds, and each of ours draws its own. Each bound is on "
-        "its own seed's network, so a mean of them describes the method and guarantees nothing.",
+        "Priors. With many observations a bound follows its network's risk, and our priors are not the paper's. The "
+        "column '÷ test risk' compares the inequalities. The paper does not say how often it refreshes its loss "
+        "weights; we do so every 100 steps.",
+        "Seeds. The paper keeps one set of points for all its seeds, and each of ours draws its own. One poor prior "
+        f"can move a mean far: {_ranges(ours)} Each bound is on its own seed's network, so a mean of them describes "
+        "the method and guarantees nothing.",
         "Thresholds. The paper searches from 1 to 10,000 after scaling the losses. We scale the grid to each loss, and "
-        "take the threshold with the smallest gap. "
-        "The paper's rule depends on its grid, so Table 2 does not match even "
-        "under that rule. We also keep C_S at least C_P, as its definition implies.",
-        "The programme. With unequal sample sizes the paper gives each loss δ/N and the joint constraint δ, which "
-        "spends 2δ. Ours halves both. The column 'spending 2δ' uses the paper's split, and is not a bound at δ.",
+        "take the threshold with the smallest gap. The paper's rule depends on its grid, so Table 2 does not match "
+        "even under that rule. We also keep C_S at least C_P, as its definition implies.",
+        "The programme. The paper gives each of the N losses δ/N and the joint constraint δ, which spends 2δ. Ours "
+        "halves both. The column 'Spending 2δ' uses the paper's split, and is not a bound at δ.",
         "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
-        "observations. The result then depends on how well two unrelated losses happen to match. "
-        "Our thresholds for them are "
-        "lower than the paper's, which matters most at 2 observations, where the threshold term rules.",
-        f"Posteriors. Each bound trains its own, on a shorter schedule. {_schedule_check(ours)}",
+        "observations. The result then depends on how well two unrelated losses happen to match. The paper's "
+        "threshold for that condition is far above ours, and makes most of its Sobolev gap at 2 observations.",
+        "Posteriors. Each bound trains its own, but a programme shares its union bound's. Our schedule is shorter. "
+        + _schedule_check(ours),
         "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
-        "Table 1. Its Poincaré cells for wave disagree with Tables 3 and 4, so the published column takes "
-        "those tables.",
+        "Table 1. In the paper, its Poincaré cells disagree with Tables 3 and 4, so we quote those tables. The cells "
+        "for 2 observations appear nowhere else, and could not be checked.",
         f"Table 6. A full-size baseline takes {BASELINE_STEPS:,} steps, as in the paper, on the prior and posterior "
         f"splits with their labels. {_shorter_baseline(ours)} A fast baseline runs its own race between starts, and "
         "can lose to the prior by luck.",
@@ -204,16 +246,17 @@ def _bullets(items: list[str]) -> str:
     return "".join(textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n" for text in items)
 
 
+def _paragraph(text: str) -> str:
+    return textwrap.fill(text, 120) + "\n" if text else ""
+
+
 def as_document(ours: Figures) -> str:
     """The Paper page as Markdown, for docs/paper.md."""
-    tables = [
-        f"## Table {number}. {title}\n\n{textwrap.fill(caption(ours, number), 120)}\n\n"
-        + as_markdown(table(ours, number))
-        + (f"\n{note}\n" if (note := textwrap.fill(footnote(ours, number), 120)) else "")
-        for number, title in TITLES.items()
-    ]
-    count, *causes = ranking.differences(ours)
-    order = f"## Where the ranking differs\n\n{count}\n\n{_bullets(causes)}"
-    return "\n".join(
-        [GENERATED_FROM_HERE, order, f"## Why the figures differ\n\n{_bullets(differences(ours))}", *tables]
-    )
+    blocks = [GENERATED_FROM_HERE, _paragraph(KEY), "## Where the ranking differs\n", _paragraph(ranking.count(ours))]
+    for cause, pairs in ranking.by_cause(ours).items():
+        blocks += [as_markdown(pairs), _paragraph(cause)]
+    blocks += ["## Why the figures differ\n", _bullets(differences(ours))]
+    for number, title in TITLES.items():
+        blocks += [f"## Table {number}. {title}\n", _paragraph(caption(ours, number)), as_markdown(table(ours, number))]
+        blocks.append(_paragraph(footnote(ours, number)))
+    return "\n".join(filter(None, blocks))

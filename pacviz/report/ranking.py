@@ -10,14 +10,16 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.paper import FULL_M_D, Cell
 from pacviz.common import formatting as fmt
 from pacviz.report.seeds import Figures, among, column, published
+from pacviz.report.tables import Table
 
 SPLIT = (
-    "The cause is the programme's split of δ: ours halves each share so as to hold at δ, and the paper's split, which "
-    "spends 2δ, restores its order."
+    "The cause is the split of δ. With unequal samples, Sobolev and Weighted Poincaré solve a programme: the largest "
+    "total risk that each loss's own bound and one joint bound allow. Ours halves their shares of δ, so as to hold at "
+    "δ. The paper's split spends 2δ, and restores its order."
 )
 NOT_IN_THE_FORMULAS = (
-    "The published order does not follow from the formulas. With the paper's split the programme only adds a "
-    "constraint to the union bound, so on one posterior it cannot be higher."
+    "Here the published order does not follow from the formulas. With the paper's split a programme only adds a "
+    "constraint to its union bound, so on one posterior the union bound cannot be the tighter."
 )
 ONE_ROOT = (
     "Poincaré puts all the losses' gaps under one square root, while with scarce data the Sobolev bounds add the data "
@@ -56,23 +58,33 @@ def _reason(lower: list[Cell], higher: list[Cell]) -> str:
     return ONE_ROOT if POINCARE in (low, high) and SOBOLEV.constant in (low.constant, high.constant) else CONSTANTS
 
 
-def _case(lower: list[Cell], higher: list[Cell]) -> str:
+def _turned(ours: Figures) -> list[tuple[list[Cell], list[Cell]]]:
+    """With our lower one first. Means that agree to three digits are a tie, and no difference."""
+    return [(b, a) for a, b in _pairs(ours) if _mean(b) < _mean(a) and fmt.bound(_mean(b)) != fmt.bound(_mean(a))]
+
+
+def _row(lower: list[Cell], higher: list[Cell]) -> list[str]:
     seeds = among(sum(a.value < b.value for a, b in zip(lower, higher, strict=True)), len(lower))
     margin = fmt.percent(1 - _mean(lower) / _mean(higher))
-    return f"{lower[0].problem} at m_d = {lower[0].m_d:,} (by {margin}{seeds and f'; lower{seeds}'})"
-
-
-def differences(ours: Figures) -> list[str]:
-    """A count, then a paragraph for each cause. Means that agree to three digits are a tie, and no difference."""
-    pairs, found = list(_pairs(ours)), defaultdict[str, dict[str, list[str]]](dict)
-    turned = [(b, a) for a, b in pairs if _mean(b) < _mean(a) and fmt.bound(_mean(b)) != fmt.bound(_mean(a))]
-    for lower, higher in sorted(turned, key=lambda pair: (pair[0][0].bound, pair[1][0].bound, -pair[0][0].m_d)):
-        claim = f"{BOUNDS[lower[0].bound].label} is below {BOUNDS[higher[0].bound].label}"
-        found[_reason(lower, higher)].setdefault(claim, []).append(_case(lower, higher))
-    paragraphs = [
-        " ".join([*(f"{claim} on {fmt.listed(cases)}." for claim, cases in found[reason].items()), reason])
-        for reason in (SPLIT, ONE_ROOT, NOT_IN_THE_FORMULAS, CONSTANTS)
-        if reason in found
+    return [
+        f"{lower[0].problem}, m_d = {lower[0].m_d:,}",
+        BOUNDS[higher[0].bound].label,
+        f"{BOUNDS[lower[0].bound].label}, by {margin}{seeds and f' (tighter{seeds})'}",
     ]
-    count = f"The tables order {len(pairs)} pairs of bounds, and ours reverse {len(turned) or 'none'} of them."
-    return [count, *paragraphs]
+
+
+def count(ours: Figures) -> str:
+    pairs, turned = len(list(_pairs(ours))), len(_turned(ours))
+    return f"The tables order {pairs} pairs of bounds, and our means reverse {turned or 'none'} of them."
+
+
+def by_cause(ours: Figures) -> dict[str, Table]:
+    """The reversed pairs, under the words that explain them."""
+    rows = defaultdict[str, list[list[str]]](list)
+    for lower, higher in sorted(_turned(ours), key=lambda pair: (pair[0][0].bound, pair[1][0].bound, -pair[0][0].m_d)):
+        rows[_reason(lower, higher)].append(_row(lower, higher))
+    return {
+        reason: Table(["Where", "Tighter in the paper", "Tighter here"], rows[reason], words={0, 1, 2})
+        for reason in (SPLIT, ONE_ROOT, NOT_IN_THE_FORMULAS, CONSTANTS)
+        if reason in rows
+    }

@@ -30,6 +30,7 @@ class Table:
     rows: list[list[str]]
     words: set[int] = field(default_factory=set)  # columns of prose
     muted: set[int] = field(default_factory=set)  # rows that do not apply
+    span: int = 1  # so many rows share a first cell, which the later ones leave empty
 
 
 def html_text(text: str) -> str:
@@ -38,25 +39,28 @@ def html_text(text: str) -> str:
 
 
 def _unbroken(cell: str) -> str:
-    """A cell of figures may wrap only between one and the next."""
-    return html_text(cell).replace(" ", "\N{NO-BREAK SPACE}").replace("/\N{NO-BREAK SPACE}", "/ ")
+    return html_text(cell).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def as_html(table: Table) -> str:
-    def cells(tag: str, row: list[str]) -> str:
-        return "".join(
+    def cell(tag: str, column: int, text: str) -> str:
+        return (
             f"<{tag}"
             + (' class="words"' if column in table.words else "")
             + (f' title="{MEANINGS[text]}"' if tag == "th" and text in MEANINGS else "")
+            + (f' rowspan="{table.span}"' if tag == "td" and column == 0 and table.span > 1 else "")
             + f">{html_text(text) if tag == 'th' or column in table.words else _unbroken(text)}</{tag}>"
-            for column, text in enumerate(row)
         )
 
-    body = "".join(
-        ('<tr class="muted">' if index in table.muted else "<tr>") + f"{cells('td', row)}</tr>"
-        for index, row in enumerate(table.rows)
-    )
-    return f'<div class="figures"><table><tr>{cells("th", table.headings)}</tr>{body}</table></div>'
+    def line(index: int, row: list[str]) -> str:
+        continued = index % table.span > 0
+        kind = ' class="muted"' if index in table.muted else ' class="continued"' if continued else ""
+        cells = [cell("td", column, text) for column, text in enumerate(row) if column or not continued]
+        return f"<tr{kind}>{''.join(cells)}</tr>"
+
+    head = "".join(cell("th", column, text) for column, text in enumerate(table.headings))
+    body = "".join(line(index, row) for index, row in enumerate(table.rows))
+    return f'<div class="figures"><table><tr>{head}</tr>{body}</table></div>'
 
 
 def as_markdown(table: Table) -> str:

@@ -1,7 +1,20 @@
 """Controls, panels and the shell around the pages. The only part of the package that imports streamlit."""
 
 from pacviz.ui.controls import page_control
-from pacviz.ui.elements import answer, chart, details, error, facts, formula, note, table, text, warning, warnings
+from pacviz.ui.elements import (
+    answer,
+    chart,
+    details,
+    error,
+    facts,
+    formula,
+    heading,
+    note,
+    table,
+    text,
+    warning,
+    warnings,
+)
 from pacviz.ui.panels import (
     alerts,
     caveats,
@@ -16,6 +29,7 @@ from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, prese
 
 __all__ = [
     "alerts", "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "formula",
-    "further_directions", "learnt", "note", "open_page", "page_control", "page_sidebar", "pinned", "presenting",
-    "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured", "warning", "warnings",
+    "further_directions", "heading", "learnt", "note", "open_page", "page_control", "page_sidebar", "pinned",
+    "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured", "warning",
+    "warnings",
 ]  # fmt: skip

@@ -79,6 +79,10 @@ def answer(sentence: str) -> None:
     html(f'<p class="answer">{emphasised(sentence)}</p>')
 
 
+def heading(words: str) -> None:
+    html(f"<h2>{html_text(words)}</h2>")
+
+
 def text(words: str, in_handout: bool = True) -> None:
     words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # no line ends inside a number
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
