@@ -67,6 +67,12 @@ def test_the_docs_hold_the_files_figures():
     assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(paper.as_document(seeds.ours()))
 
 
+def test_the_readme_repeats_table_3():
+    readme, rows = (ROOT / "README.md").read_text(encoding="utf-8"), paper.table(seeds.ours(), 3).rows
+    for theirs, ours in zip(rows[::8], rows[1::8], strict=True):
+        assert f"| {theirs[2]} | {ours[2]} |" in readme
+
+
 def test_one_seed_has_plain_figures_and_signs(first):
     rows = paper.table(first, 3).rows
     assert [row[2] for row in rows[1::8]] == ["0.562", "1.8 × 10⁻³", "0.0394 ⚠"]
