@@ -194,7 +194,11 @@ def _ranges(ours: Figures) -> str:
         f"(median {fmt.bound(statistics.median(values))})"
         for problem, values in by_problem.items()
     )
-    return f"Table 3's Sobolev bound runs {fmt.listed(ranges)}."
+    bundled = (mine[0].flags.worded(fmt.bound(mine[0].value)) for _, mine in _main_cells(ours))
+    return (
+        f"Table 3's Sobolev bound runs {fmt.listed(ranges)}. "
+        f"Seed 0, whose networks ship with pacviz, gives {fmt.listed(bundled)}."
+    )
 
 
 def _schedule_check(ours: Figures) -> str:

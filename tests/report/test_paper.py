@@ -97,6 +97,7 @@ def test_several_seeds_give_a_mean_a_deviation_and_the_count_of_each_sign(first)
     assert paper.table(three, 1).rows[1][2] == "1.69 ± 88% ∅ 2/3 ⚠ 1/3"
     assert "wave: says nothing in 2 of 3 seeds; a constant was exceeded in 1 of 3" in paper.main_caveats(three)
     assert "from 0.562 to 3.37 on wave (median 1.13)" in paper.differences(three)[1]
+    assert "gives 0.562, 1.8 × 10⁻³ and 0.0394 (a constant was exceeded)." in paper.differences(three)[1]
     assert "p reaches 150% of its C_S on fresh probes (seed 4)" in paper.footnote(three, 1)
     assert "A fraction" in paper.footnote(three, 3)
     assert "A fraction" not in paper.footnote(with_wave_seed(first, 1, lambda cell: {}), 3)
