@@ -80,20 +80,23 @@ def _rechecks(cells: list[Cell]) -> Iterator[str]:
         yield f"{reached} {fmt.listed(constants)} {place}"
 
 
+def _about_fractions(ours: Figures, cells: list[Cell]) -> list[str]:
+    counted = any(any(cell.flags) and ours.seeds(cell.problem) > 1 for cell in cells)
+    return ["A fraction beside a sign counts the seeds that have it."] if counted else []
+
+
 def footnote(ours: Figures, number: int) -> str:
     """What the signs in a table mean, and the labels that its rows spent."""
+    if number == 2:
+        return " ".join([_ABOUT_CONSTANTS, *_about_fractions(ours, ours.cells)])
     if number == 6:
         return _ABOUT_BASELINES
-    cells = ours.cells if number == 2 else [cell for _, by_seed in _cells(ours, number) for cell in by_seed]
+    cells = [cell for _, by_seed in _cells(ours, number) for cell in by_seed]
     signs = flags.key(cell.flags for cell in cells)
-    key = [_ABOUT_CONSTANTS if number == 2 else signs and f"Only our U(ρ) carries signs. {signs}"]
-    if any(any(cell.flags) and ours.seeds(cell.problem) > 1 for cell in cells):
-        key.append("A fraction beside a sign counts the seeds that have it.")
-    if number != 2:
-        further = dict.fromkeys((cell.m_d, cell.labels_spent - cell.m_d) for cell in cells)
-        key += _rechecks(cells)
-        key += [f"At m_d = {m_d:,} ours spend {more:,} more labels on calibration." for m_d, more in further if more]
-    return " ".join(filter(None, key))
+    key = ["Only our U(ρ) carries signs.", signs] if signs else []
+    further = dict.fromkeys((cell.m_d, cell.labels_spent - cell.m_d) for cell in cells)
+    labels = [f"At m_d = {m_d:,} ours spend {more:,} more labels on calibration." for m_d, more in further if more]
+    return " ".join([*key, *_about_fractions(ours, cells), *_rechecks(cells), *labels])
 
 
 def _published_bound(row: dict[str, str]) -> list[str]:
