@@ -47,7 +47,8 @@ def assert_same(now, then, where="report"):
         for name, value in then.items():
             assert name in now, f"{where}.{name} is gone"
             if name.startswith("standard_error") and value:  # a difference of two bounds, so it has their rounding
-                assert now[name] == pytest.approx(value, rel=1e-9, abs=1e-14 * then["value"]), f"{where}.{name}"
+                slack = 1e-14 * then.get("value", 0)
+                assert now[name] == pytest.approx(value, rel=1e-9, abs=slack), f"{where}.{name}"
             elif name not in FREE_TO_CHANGE:
                 assert_same(now[name], value, f"{where}.{name}")
     elif isinstance(then, float):
