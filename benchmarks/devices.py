@@ -19,7 +19,7 @@ from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
 from pacviz.runs import tasks, workspace
 from pacviz.settings import Experiment, Settings
-from pacviz.stages.bench import Bench
+from pacviz.stages.context import Context
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.requests import Measure
 
@@ -47,7 +47,7 @@ def timings(records: Records, device: str) -> tuple[list[float], float, float]:
         training.executor.allow(device, lambda _: None)
         assert training.records.prior.status != "diverged"
         marks.append(time.perf_counter())
-        summary = measure_network(request, Bench(torch.device(device), lambda _: None)).physics["p"]
+        summary = measure_network(request, Context(torch.device(device), lambda _: None)).physics["p"]
         marks.append(time.perf_counter())
         if preset == "fast":  # every other stage, once
             tasks.certify(training, Settings(), device, lambda _: None, confirm=lambda _: False)

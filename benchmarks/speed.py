@@ -26,9 +26,9 @@ from pacviz.networks.products import product
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment, Sizes
-from pacviz.stages.fitting import PHYSICS_POINTS
 from pacviz.stages.requests import Measure
 from pacviz.stages.summaries import draw_order, summarise_prefix
+from pacviz.stages.weight_training import PHYSICS_POINTS
 from pacviz.training.adam import KernelAdam
 from pacviz.training.loop import Race
 from pacviz.training.prior import PriorTraining

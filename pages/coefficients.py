@@ -3,7 +3,7 @@ import streamlit as st
 from pacviz import ui
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
-from pacviz.report import learning
+from pacviz.report import coefficient_wording
 from pacviz.report.figures import coefficients
 from pacviz.report.figures.style import Chart
 from pacviz.ui import controls
@@ -28,25 +28,25 @@ def posterior() -> None:
     if later:
         row("close", later)
     with st.container(key="spoiler"):  # a lesson hides it until its answer is revealed
-        ui.text(learning.bargain(certificate))
+        ui.text(coefficient_wording.bargain(certificate))
     numbers, notes = st.columns(2, gap="medium")
-    ui.table(learning.table(certificate), place=numbers)
+    ui.table(coefficient_wording.table(certificate), place=numbers)
     with notes:
-        ui.note(learning.SPREAD)
-        ui.note(learning.about_fan(certificate.problem))
+        ui.note(coefficient_wording.SPREAD)
+        ui.note(coefficient_wording.about_fan(certificate.problem))
 
 
 if not view.setup.problem.unknowns:
     ui.answer("This problem has **no unknown coefficients**, so there are none to learn.")
-    ui.text(learning.PURPOSE)
+    ui.text(coefficient_wording.PURPOSE)
     st.button("Open the benchmark with an unknown rate", type="primary", on_click=controls.choose_first_problem)
 else:
-    ui.answer(learning.estimates(view.certificate))
-    ui.note(f"{learning.error_meaning(view.certificate)} {learning.beforehand(view.certificate)}")
+    ui.answer(coefficient_wording.estimates(view.certificate))
+    ui.note(f"{coefficient_wording.error_meaning(view.certificate)} {coefficient_wording.beforehand(view.certificate)}")
     ui.warnings(view.certificate.doubts)
     if view.setup.is_family:
         posterior()
     else:
-        ui.table(learning.table(view.certificate))
+        ui.table(coefficient_wording.table(view.certificate))
     ui.alerts(view.certificate)
     ui.caveats(view.certificate)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.certificate.families import families
+from pacviz.certificate.comparator_families import families
 from pacviz.common import formatting as fmt
 from pacviz.report import wording
 from pacviz.report.figures import comparators as figures

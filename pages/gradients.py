@@ -1,9 +1,9 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.certificate.steepness import PAPERS_DIRECTIONS
+from pacviz.certificate.largest_gradients import PAPERS_DIRECTIONS
 from pacviz.common import formatting as fmt
-from pacviz.report import learning, wording
+from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import probes
 
 ui.open_page()
@@ -35,7 +35,9 @@ with right:
         f"{fmt.percent(shown.risk_above_caps)} of the test risk."
     )
     if view.setup.is_family:
-        reading += f" The curve of d is from before anything is learnt of {learning.names(certificate.problem)}."
+        reading += (
+            f" The curve of d is from before anything is learnt of {coefficient_wording.names(certificate.problem)}."
+        )
     ui.chart(probes.loss_histograms(certificate), reading, "histograms")
 ui.note(
     "∇ℓ is the gradient of one point's loss with respect to its position, not the weights. "

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.common import formatting as fmt
-from pacviz.report import learning, wording
+from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import bounds
 
 ui.open_page()
@@ -14,7 +14,7 @@ if certificate.problem.unknowns:
     ui.learnt(certificate)
 ui.answer(wording.verdict(certificate))
 if certificate.problem.unknowns:
-    ui.text(learning.price(certificate))
+    ui.text(coefficient_wording.price(certificate))
 ui.standing(certificate)
 ui.alerts(certificate)
 chart, facts = st.columns([3.2, 1], gap="medium")
@@ -31,7 +31,9 @@ with facts:
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
         worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
-        network = learning.written(certificate.error_network).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+        network = coefficient_wording.written(certificate.error_network).replace(
+            " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
+        )
         accuracy = (fmt.number(error, 2), f"for {worst}{network}")
     above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])

@@ -10,7 +10,7 @@ from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings
-from pacviz.problems.freeing import could_be_unknown
+from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
 from pacviz.problems.scales import choose_scaling

@@ -3,7 +3,7 @@ import streamlit as st
 from pacviz import ui
 from pacviz.certificate.caveats import solution_conditions
 from pacviz.common import formatting as fmt
-from pacviz.report import learning, wording
+from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import solution
 from pacviz.ui import pickers
 
@@ -41,6 +41,6 @@ elif bound and bound.value is not None:
 points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
 spikes = " A rare spike may pass the end of its colour scale: point at it to read its value." if count > 1 else ""
 ui.note(
-    f"The pictures show {learning.pictured(certificate)}, on {points} points. "
+    f"The pictures show {coefficient_wording.pictured(certificate)}, on {points} points. "
     f"The spread and the error in the first sentence follow σ.{spikes}"
 )

@@ -8,8 +8,8 @@ from pacviz.certificate.records import Records
 from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.setup import Setup
 from pacviz.settings import Experiment, Sizes
-from pacviz.stages.bench import Bench
 from pacviz.stages.compute import STAGES
+from pacviz.stages.context import Context
 
 CPU = torch.device("cpu")
 SIZES = Sizes(prior=200, calibration=200, calibration_labels=100, posterior=300, test=200, probe=100, directions=2)
@@ -96,4 +96,4 @@ def setup_of(source, observations=None):
 
 
 def trained(source, observations=None):
-    return Records(setup_of(source, observations), lambda r: STAGES[type(r)](r, Bench(CPU, lambda _: None)))
+    return Records(setup_of(source, observations), lambda r: STAGES[type(r)](r, Context(CPU, lambda _: None)))

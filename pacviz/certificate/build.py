@@ -7,7 +7,7 @@ import numpy as np
 
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices, rivals
+from pacviz.certificate import best_posterior, choices
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.misfit import misfit_warnings
@@ -82,12 +82,12 @@ def _outlier(records: Records) -> str | None:
 
 
 def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:
-    weights, evidence, measurement = rivals.shown_for(records, bound, at, posterior)
+    weights, evidence, measurement = best_posterior.shown_for(records, bound, at, posterior)
     at_prior = choices.observe(records, at, weights.prior).evidence
     labels, trained_at = records.setup.labels, bound.distribution(posterior).trained_at  # the rival that saw most
     calibrated = not (at.borrowed or bound.chooses_cap(evidence)) or (trained_at and not trained_at.borrowed)
     spent = labels.get("calibration", 0) if calibrated else 0, labels.get("prior", 0)
-    checks = rivals.checks_for(records, at, posterior) if posterior.noisy else list
+    checks = best_posterior.checks_for(records, at, posterior) if posterior.noisy else list
     return Result(bound, standing, weights, evidence, at_prior, measurement, records.constant_network, checks, *spent)
 
 

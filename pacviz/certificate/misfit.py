@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from pacviz.common.formatting import number
-from pacviz.problems.freeing import could_be_unknown
+from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.problem import Problem
 from pacviz.records.misfit import Misfit, Misfits
 

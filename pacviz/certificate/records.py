@@ -6,14 +6,14 @@ from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar, cast
 
 from pacviz.bounds.protocol import Distribution
-from pacviz.certificate.worth import ConstantNetwork
+from pacviz.certificate.informativeness import ConstantNetwork
 from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
-from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
+from pacviz.records.solution_samples import Fan
 from pacviz.records.weights import Posterior, Prior
 from pacviz.stages import grids, requests
 from pacviz.stages.requests import R, Request

@@ -8,8 +8,8 @@ import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
 from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Parts
+from pacviz.certificate.informativeness import ConstantNetwork, why_nothing
 from pacviz.certificate.rechecks import Checks, Recheck, worst_of
-from pacviz.certificate.worth import ConstantNetwork, why_nothing
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import divide
 from pacviz.common.model import Floats

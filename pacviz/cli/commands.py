@@ -7,7 +7,9 @@ import typer
 
 import pacviz
 from pacviz.cli import output
-from pacviz.cli.runs import AsJson, runs, workspace
+from pacviz.cli.options import AsJson, Device
+from pacviz.cli.runs import runs, workspace
+from pacviz.cli.sweep import sweep
 from pacviz.common.errors import InputError, shorten
 
 cli = typer.Typer(
@@ -18,7 +20,6 @@ cli = typer.Typer(
 )
 cli.add_typer(runs, name="runs")
 
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Columns = Annotated[str | None, typer.Option(help="Which columns are x, t and u: x=pos,t=time,u=3.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
@@ -183,20 +184,4 @@ def cache(
     (output.print_json if as_json else output.print_cache)(cache_summary(workspace(), clear))
 
 
-@cli.command()
-def sweep(
-    file: Annotated[Path, typer.Argument(help="A TOML grid of runs.")],
-    out: Annotated[Path | None, typer.Option(help="The folder for results. Default: FILE's name + -results.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a running Dask scheduler.")] = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
-    """Run a grid of problems, presets, seeds and settings. Run it again to resume."""
-    from pacviz.api.progress import TerminalBars
-    from pacviz.runs.sweeps import run_sweep
-
-    with TerminalBars() as listener:
-        result = run_sweep(file, out or Path(f"{file.stem}-results"), scheduler, device, listener)
-    (output.print_json if as_json else output.print_sweep)(result)
-    if result["failed"]:
-        raise typer.Exit(1)
+cli.command()(sweep)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pacviz.cli import output
+from pacviz.cli.options import AsJson
 from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.files import read_bytes, read_json, write_whole
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 runs = typer.Typer(
     help="List, export, import, rename and delete your runs, or save a network.", invoke_without_command=True
 )
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Name = Annotated[str, typer.Argument(help="As `pacviz runs` lists it.")]
 
 

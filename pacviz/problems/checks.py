@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.problems.bare_fields import stray_variables
 from pacviz.problems.constant import constant_risks
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import ZERO, Node, evaluate, substitute
-from pacviz.problems.placing import stray_variables
 from pacviz.problems.posing.missing import missing_warnings
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample_region

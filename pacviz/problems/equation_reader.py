@@ -7,15 +7,15 @@ from typing import Any
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.problems import entries
+from pacviz.problems.bare_fields import keeps_coordinates_free, place, stray_variables
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Expression, Node, apply, bind, derivative_letters
 from pacviz.problems.jumps import has_jump
 from pacviz.problems.parser import CONSTANTS, parse_condition, parse_equation
-from pacviz.problems.placing import keeps_coordinates_free, place, stray_variables
 from pacviz.problems.problem import DATA
 from pacviz.problems.regions import check_region
-from pacviz.problems.slips import Names
+from pacviz.problems.typing_hints import Names
 
 MAX_EQUATIONS = 60
 MAX_OPERATIONS = 20_000  # in a bracket's derivative, written out

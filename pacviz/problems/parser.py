@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from pacviz.problems.expressions import Expression, Node, Term, bind, derivative_letters, number
 from pacviz.problems.operations import CHOICES, COMPARISONS, CONDITIONS, FUNCTIONS
-from pacviz.problems.slips import Names, about_name, about_symbol
 from pacviz.problems.tokens import Token, Tokens
+from pacviz.problems.typing_hints import Names, about_name, about_symbol
 
 MAX_NESTING = 20
 MAX_EXPONENT = 32

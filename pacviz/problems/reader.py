@@ -20,8 +20,8 @@ from pacviz.problems.operations import CHOICES, ELEMENTARY, FUNCTIONS, LOGIC
 from pacviz.problems.parser import ALIASES, CONSTANTS, parse_condition
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
 from pacviz.problems.regions import check_domain
-from pacviz.problems.slips import NO_TABLES
 from pacviz.problems.tokens import NAME
+from pacviz.problems.typing_hints import NO_TABLES
 from pacviz.settings import PRESET_NAMES
 
 BENCHMARKS = ("wave", "reaction", "convection")  # the paper's

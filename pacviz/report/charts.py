@@ -7,11 +7,11 @@ from functools import partial
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
-from pacviz.certificate import steepness
+from pacviz.certificate import largest_gradients
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.families import families
+from pacviz.certificate.comparator_families import families
 from pacviz.certificate.records import Records
-from pacviz.certificate.whatif import Knob, steps_of, what_if
+from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import InputError, unknown
 from pacviz.records.statistics import Probes
 from pacviz.report import wording
@@ -129,9 +129,9 @@ def _learning(subject: Subject) -> Figure:
 
 def _gradients(subject: Subject) -> Figure:
     subject.require_gradients()
-    own = steepness.probed(subject.records)
-    if subject.further_directions and steepness.lacking(subject.records):
-        return probes.gradients(subject.certificate, steepness.widened(subject.records), own)
+    own = largest_gradients.probed(subject.records)
+    if subject.further_directions and largest_gradients.lacking(subject.records):
+        return probes.gradients(subject.certificate, largest_gradients.widened(subject.records), own)
     return probes.gradients(subject.certificate, own)
 
 

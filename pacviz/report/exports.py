@@ -13,9 +13,9 @@ from pacviz.bounds.gradient import POINCARE, SOBOLEV
 from pacviz.certificate.caveats import attempts_sentence, caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
-from pacviz.certificate.whatif import Knob, steps_of, what_if
+from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import MissingError
-from pacviz.report import learning, mathml, tables, wording
+from pacviz.report import coefficient_wording, mathml, tables, wording
 from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
@@ -73,7 +73,7 @@ def _about(certificate: Certificate) -> str:
     items += filter(None, [wording.no_gradient_bounds(certificate)])
     learnt = ""
     if certificate.problem.unknowns:
-        sentences = f"{learning.estimates(certificate)} {learning.error_meaning(certificate)}"
+        sentences = f"{coefficient_wording.estimates(certificate)} {coefficient_wording.error_meaning(certificate)}"
         learnt = f"<h2>The unknowns</h2><p>{emphasised(sentences)}</p>"
     return (
         f"{learnt}<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "

@@ -10,7 +10,7 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.common import escaping, flags
 from pacviz.common import formatting as fmt
-from pacviz.report import learning, wording
+from pacviz.report import coefficient_wording, wording
 
 _MATHS = {
     "∂": r"\partial", "∇": r"\nabla", "∆": r"\Delta", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∏": r"\prod",
@@ -94,7 +94,10 @@ def _caps(certificate: Certificate, result: Result) -> str:
 def _learnt(certificate: Certificate) -> list[str]:
     if not certificate.problem.unknowns:
         return []
-    return [learning.estimates(certificate).replace("**", ""), learning.error_meaning(certificate)]
+    return [
+        coefficient_wording.estimates(certificate).replace("**", ""),
+        coefficient_wording.error_meaning(certificate),
+    ]
 
 
 def _what_was_run(certificate: Certificate, target: str) -> list[str]:

@@ -9,8 +9,8 @@ from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.result import Result
-from pacviz.certificate.steepness import Steepness
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA

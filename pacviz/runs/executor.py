@@ -15,7 +15,7 @@ from pacviz.stages.progress import Listener, Progress
 from pacviz.stages.requests import R, Request
 
 if TYPE_CHECKING:
-    from pacviz.stages.placing import Device, Placement
+    from pacviz.stages.device_choice import Device, Placement
 
 Source = Callable[[Request[Any]], Any]  # gives the record, or None
 
@@ -59,7 +59,7 @@ class Executor:
 
     def _placed(self) -> "Placement":
         load_stages()
-        from pacviz.stages.placing import Placement
+        from pacviz.stages.device_choice import Placement
 
         if not self._placement or self._placement.asked != self._device:
             self._placement = Placement(self._device)
@@ -78,14 +78,14 @@ class Executor:
         if not (listener := self._listener):
             raise MissingError(type(request).__name__)
         placement = self._placed()
-        from pacviz.stages.bench import Bench
         from pacviz.stages.compute import compute
+        from pacviz.stages.context import Context
 
         cache, paused = self.cache, make_key("checkpoint", request.key)
 
         def work(device: "Device") -> R:
             checkpoint = cache.get(paused, Checkpoint)
-            return compute(request, Bench(device, listener, checkpoint, lambda state: cache.put(paused, state)))
+            return compute(request, Context(device, listener, checkpoint, lambda state: cache.put(paused, state)))
 
         with cache.lock(request.key):
             if finished_meanwhile := cache.get(request.key, request.makes):

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pacviz.common.keys import make_key
 from pacviz.common.model import Model
-from pacviz.runs import spare
+from pacviz.runs import spare_worker
 from pacviz.runs.workspace import Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Progress
@@ -64,7 +64,7 @@ class Job:
         with self._guard:
             if self.active:
                 self.state = "running"
-                self.process = spare.take()
+                self.process = spare_worker.take()
         return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
@@ -127,7 +127,7 @@ def active_jobs() -> list[Job]:
 
 def warm_up() -> None:
     if not active_jobs():  # which would lose a core to it
-        spare.start()
+        spare_worker.start()
 
 
 def submit(task: Task, workspace: Workspace) -> Job:

@@ -24,7 +24,7 @@ def setup_for(
         )
     own, prior = experiment.network, None
     if module is not None:
-        from pacviz.stages.adopting import adopt
+        from pacviz.stages.user_network import adopt
 
         own, prior = adopt(module, problem_of(experiment))
     assert own

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.runs import surveying, tasks
+from pacviz.runs import gradient_survey, tasks
 from pacviz.runs.executor import load_stages
 from pacviz.runs.jobs import Task, files_as_text, files_from_text
 from pacviz.runs.workspace import Workspace
@@ -48,7 +48,7 @@ def main() -> None:
     try:
         opened = workspace.open(task.run_id)
         with_device = opened.executor.with_device
-        work = surveying.survey if task.survey else tasks.explore
+        work = gradient_survey.survey if task.survey else tasks.explore
         work(opened, task.settings, "auto", lambda progress: send(progress=with_device(progress).model_dump()))
     except InputError as error:
         send(error=str(error))

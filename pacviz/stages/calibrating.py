@@ -14,16 +14,16 @@ from pacviz.networks.cores import side_by_side
 from pacviz.networks.losses import Loss
 from pacviz.problems.sampling import stream
 from pacviz.records.statistics import Calibration, DefaultSigma, Probes
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import Calibrate, ChooseSigma, Probe, Recheck
 from pacviz.stages.summaries import summarise
 
 
-def choose_sigma(request: ChooseSigma, bench: Bench) -> DefaultSigma:
+def choose_sigma(request: ChooseSigma, context: Context) -> DefaultSigma:
     """The largest step at which noise at most doubles the physics risk, or else the lowest."""
-    loaded, split = Loaded(request, bench), request.points
-    bench.report(Progress(stage="Choosing σ"))
+    loaded, split = Loaded(request, context), request.points
+    context.report(Progress(stage="Choosing σ"))
     pairs = [(loaded.loss(split, name), split.points(name)) for name in split.losses]
 
     def risk(sigma: float) -> float:
@@ -47,9 +47,9 @@ def choose_sigma(request: ChooseSigma, bench: Bench) -> DefaultSigma:
         step += 1 if here else -1
 
 
-def calibrate(request: Calibrate, bench: Bench) -> Calibration:
-    loaded, split, sigma, losses = Loaded(request, bench), request.points, request.sigma, {}
-    bench.report(Progress(stage="Calibrating"))
+def calibrate(request: Calibrate, context: Context) -> Calibration:
+    loaded, split, sigma, losses = Loaded(request, context), request.points, request.sigma, {}
+    context.report(Progress(stage="Calibrating"))
 
     def measured(loss: Loss) -> Floats:
         draws = (split.seed, "calibration")
@@ -90,9 +90,9 @@ def _summarised(request: Probe | Recheck, loaded: Loaded, offsets: Tensor, value
     return summarise_probes(losses, gradients, radius, request.grids, curves)
 
 
-def probe(request: Probe, bench: Bench) -> Probes:
-    loaded = Loaded(request, bench)
-    bench.report(Progress(stage="Probing around the prior"))
+def probe(request: Probe, context: Context) -> Probes:
+    loaded = Loaded(request, context)
+    context.report(Progress(stage="Probing around the prior"))
     split, rng = request.points, stream("probed coefficients", request.points.seed, request.sigma)
     if request.family:
         values = spread_over(request.problem, request.directions, rng, corners=not request.sigma)
@@ -101,9 +101,9 @@ def probe(request: Probe, bench: Bench) -> Probes:
     return _summarised(request, loaded, _offsets(request, loaded, "probes", len(values)), values, curves=True)
 
 
-def recheck(request: Recheck, bench: Bench) -> Probes:
-    loaded = Loaded(request, bench, request.posterior, request.sigma)
-    bench.report(Progress(stage="Checking the constants again"))
+def recheck(request: Recheck, context: Context) -> Probes:
+    loaded = Loaded(request, context, request.posterior, request.sigma)
+    context.report(Progress(stage="Checking the constants again"))
     offsets = _offsets(request, loaded, f"recheck {bool(request.posterior)}", request.directions)
     if request.posterior:
         offsets[0] = 0

@@ -10,12 +10,12 @@ from pacviz.networks.device import Noise
 from pacviz.networks.losses import Loss
 from pacviz.problems.sampling import exact_values, grid, stream
 from pacviz.records.statistics import Maps, Spread
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import DrawMaps, DrawSpread
 
 
-def draw_maps(request: DrawMaps, bench: Bench) -> Maps:
-    problem, loaded = request.problem, Loaded(request, bench, request.posterior, request.sigma)
+def draw_maps(request: DrawMaps, context: Context) -> Maps:
+    problem, loaded = request.problem, Loaded(request, context, request.posterior, request.sigma)
     points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
     predicted = measure.fields(loaded.network, loaded.centre, points)[0]
     predicted[:, ~problem.domain.contains(points)] = np.nan
@@ -35,10 +35,10 @@ def draw_maps(request: DrawMaps, bench: Bench) -> Maps:
     )
 
 
-def draw_spread(request: DrawSpread, bench: Bench) -> Spread:
-    loaded = Loaded(request, bench, request.posterior, request.sigma)
+def draw_spread(request: DrawSpread, context: Context) -> Spread:
+    loaded = Loaded(request, context, request.posterior, request.sigma)
     problem, middle, points = request.problem, loaded.centre, grid(request.problem, request.shape)
-    noise = Noise(bench.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=torch.float32)
+    noise = Noise(context.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=torch.float32)
     values = draw(problem, request.coefficients, request.draws, stream("spread"))
     fields = [  # one draw at a time, since a user's network may be large
         measure.fields(loaded.network, middle + request.sigma * offset.to(middle.dtype), on_grid(problem, points, at))

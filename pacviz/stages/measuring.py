@@ -15,14 +15,14 @@ from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import sample, with_exact_labels
 from pacviz.records.histogram import pack
 from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless, Summary
-from pacviz.stages.bench import Bench, Loaded
 from pacviz.stages.calibrating import calibrate
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import Measure, MeasureConstant, MeasureNoiseless
 from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
 
 
-def measure_constant(request: MeasureConstant, _: Bench) -> ConstantRisk:
+def measure_constant(request: MeasureConstant, _: Context) -> ConstantRisk:
     test, scaling = request.test, request.prior.scaling
     return ConstantRisk(risk=sum(test.constant_losses(name, scaling).mean() for name in test.losses))
 
@@ -71,9 +71,9 @@ def _over_nodes(request: Measure, loaded: Loaded, posterior: Coefficients, drawn
     )
 
 
-def measure_network(request: Measure, bench: Bench) -> Measurement:
+def measure_network(request: Measure, context: Context) -> Measurement:
     sigma, seed, names = request.sigma, request.sample.seed, request.sample.losses
-    loaded = Loaded(request, bench, request.posterior, sigma)
+    loaded = Loaded(request, context, request.posterior, sigma)
     title = f"Measuring the {'posterior' if request.posterior else 'prior' if sigma else 'network without noise'}"
     physics, data, test, broken = {}, {}, {}, []
     counts = {name: request.sample.labels if name == DATA else request.sample.size for name in names}
@@ -87,7 +87,7 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
         points = request.sample.points(loss.name, orders[loss.name], request.draws)
         return measure.under_noise(loss, loaded.centre, sigma, points, (seed, "posterior", request.draws), bool(sigma))
 
-    bench.report(Progress(stage=title))
+    context.report(Progress(stage=title))
     jobs = list(product([loaded.loss(request.sample, name) for name in names], (False, True)))
     found = side_by_side(loaded.network, measured, jobs)
     for name, values, tested in zip(names, found[::2], found[1::2], strict=True):
@@ -113,6 +113,6 @@ def measure_network(request: Measure, bench: Bench) -> Measurement:
     )
 
 
-def measure_noiseless(request: MeasureNoiseless, bench: Bench) -> Noiseless:
-    calibration = calibrate(request.calibration, bench)
-    return Noiseless(calibration=calibration, measurement=measure_network(request.measurement, bench))
+def measure_noiseless(request: MeasureNoiseless, context: Context) -> Noiseless:
+    calibration = calibrate(request.calibration, context)
+    return Noiseless(calibration=calibration, measurement=measure_network(request.measurement, context))

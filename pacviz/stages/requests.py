@@ -17,9 +17,9 @@ from pacviz.experiments.recipes import Adam, Architecture, GaussNewton, Schedule
 from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
-from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
+from pacviz.records.solution_samples import Fan
 from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
 from pacviz.records.weights import Posterior, Prior
 from pacviz.settings import Settings

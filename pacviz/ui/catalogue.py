@@ -10,7 +10,7 @@ from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.choices import bounds_on_offer
 from pacviz.certificate.records import Records
-from pacviz.certificate.whatif import Knob, steps_of
+from pacviz.certificate.what_if import Knob, steps_of
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report.figures.comparators import LOOKS

@@ -7,13 +7,13 @@ from collections.abc import Container
 import streamlit as st
 
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices, steepness
+from pacviz.certificate import choices, largest_gradients
 from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.common.errors import InputError, MissingError
-from pacviz.report import exports, learning, tables, wording
+from pacviz.report import coefficient_wording, exports, tables, wording
 from pacviz.runs import tasks
 from pacviz.settings import Settings
 from pacviz.ui import elements, rights, training
@@ -38,10 +38,14 @@ def standing(certificate: Certificate) -> None:
 
 def learnt(certificate: Certificate) -> None:
     """What is unknown, and what the observations make of it."""
-    parts = learning.question(certificate.problem), learning.estimates(certificate), learning.too_few(certificate)
+    parts = (
+        coefficient_wording.question(certificate.problem),
+        coefficient_wording.estimates(certificate),
+        coefficient_wording.too_few(certificate),
+    )
     sentences = exports.emphasised(" ".join(parts))
     sentences = re.sub(r"\b([^\W_])_([^\W_]+)\b", r"\1<sub>\2</sub>", sentences)
-    elements.html(f'<p class="text" title="{learning.error_meaning(certificate)}">{sentences}</p>')
+    elements.html(f'<p class="text" title="{coefficient_wording.error_meaning(certificate)}">{sentences}</p>')
 
 
 def certified(view: View) -> View | None:
@@ -130,7 +134,7 @@ def unmeasured(view: View) -> None:
 
 def further_directions(view: View) -> None:
     """Offers the paper's number of directions for the picture of the gradients."""
-    task, wanted = view.task.replace(settings=Settings(), survey=True), steepness.PAPERS_DIRECTIONS
+    task, wanted = view.task.replace(settings=Settings(), survey=True), largest_gradients.PAPERS_DIRECTIONS
     job = training.job_for(task)
     if job and job.active:
         training.job_panel(job, charts=False)

@@ -9,11 +9,11 @@ from functools import cache, cached_property, lru_cache
 
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate import build, choices, steepness
+from pacviz.certificate import build, choices, largest_gradients
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.records import Records
-from pacviz.certificate.steepness import Steepness
-from pacviz.certificate.whatif import Knob, WhatIf, what_if
+from pacviz.certificate.what_if import Knob, WhatIf, what_if
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
 from pacviz.records.attempt import Attempt
@@ -99,7 +99,7 @@ def _all_probes(records: Records) -> Probes:
     return join_probes([records.probes(sigma) for sigma in records.plotted_sigmas[1:]])
 
 
-_probed, _widened = (lru_cache(maxsize=16)(each) for each in (steepness.probed, steepness.widened))
+_probed, _widened = (lru_cache(maxsize=16)(each) for each in (largest_gradients.probed, largest_gradients.widened))
 _fields = lru_cache(maxsize=32)(Fields)
 
 
@@ -139,7 +139,7 @@ class View:
     @property
     def steepness(self) -> tuple[Steepness, Steepness | None]:
         """In the run's own directions, and in the paper's number of them if that is more and they have been probed."""
-        if steepness.lacking(self.records):
+        if largest_gradients.lacking(self.records):
             with contextlib.suppress(MissingError):
                 return _probed(self.records), _widened(self.records)
         return _probed(self.records), None

@@ -8,7 +8,7 @@ from pacviz.bounds.evidence import capped_means
 from pacviz.bounds.protocol import Bound, Caveat, Formula, Parts
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
-from pacviz.certificate.whatif import what_if
+from pacviz.certificate.what_if import what_if
 from pacviz.settings import Settings
 from tests.conftest import bundled
 from tests.helpers import close, command

@@ -10,10 +10,10 @@ import pacviz
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices, rivals
+from pacviz.certificate import best_posterior, choices
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats, solution_conditions
-from pacviz.certificate.whatif import what_if
+from pacviz.certificate.what_if import what_if
 from pacviz.cli import output
 from pacviz.common import formatting as fmt
 from pacviz.records.weights import Posterior
@@ -183,7 +183,7 @@ def test_a_later_posterior_never_raises_a_bound(bound, sigma):
     records = bundled("reaction", "paper").records
     at = choices.resolve(records, Settings(sigma=sigma))
     found = [
-        rivals.shown_for(records, bound, at, choices.default_posterior(records, m_d)).evidence
+        best_posterior.shown_for(records, bound, at, choices.default_posterior(records, m_d)).evidence
         for m_d in choices.DEFAULT_POSTERIORS
     ]
     assert bound.value(found[0]) >= bound.value(found[1]) >= bound.value(found[2])

@@ -19,18 +19,18 @@ from pacviz.networks import measure
 from pacviz.networks.device import choose_device
 from pacviz.networks.network import Network
 from pacviz.settings import Experiment, Settings
-from pacviz.stages import inferring
-from pacviz.stages.bench import Bench
-from pacviz.stages.fitting import train_posterior
+from pacviz.stages import coefficient_fit
+from pacviz.stages.context import Context
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.requests import FitCoefficients
+from pacviz.stages.weight_training import train_posterior
 from tests.conftest import computing
 from tests.helpers import certify, close, command, computed, workspace_in
 from tests.inverse import DECAY, decay, decaying
 
 pytestmark = pytest.mark.trains
 GIBBS = Settings(bound="gibbs", sigma=1e-7, m_d=100)
-BENCH = Bench(choose_device("cpu"), lambda _: None)
+CONTEXT = Context(choose_device("cpu"), lambda _: None)
 
 
 @pytest.fixture(scope="module")
@@ -110,21 +110,21 @@ def test_trained_weights_are_measured_on_other_draws_of_the_unknowns(records, mo
         return points(split, loss, order, draws)
 
     monkeypatch.setattr(Split, "points", noted)
-    train_posterior(training, BENCH)
+    train_posterior(training, CONTEXT)
     assert named and measuring.draws not in named
 
 
 def test_a_fresh_split_has_weight_draws_of_its_own_at_the_nodes(records):
     usual = records._measuring(choices.posterior_for(records, GIBBS), 1e-2, (100,))
-    peaks = {measure_network(replace(usual, draws=draws), BENCH).over_nodes.peak for draws in ("", "fresh")}
+    peaks = {measure_network(replace(usual, draws=draws), CONTEXT).over_nodes.peak for draws in ("", "fresh")}
     assert len(peaks) == 2
 
 
 def test_taking_the_nodes_in_groups_changes_no_posterior(records, monkeypatch):
     request = FitCoefficients(records.setup.problem, records.prior, records.setup.split("posterior"))
-    whole = inferring.fit_coefficients(request, BENCH).posterior
-    monkeypatch.setattr(inferring, "_ROWS_AT_ONCE", 1_000)
-    grouped = inferring.fit_coefficients(request, BENCH).posterior
+    whole = coefficient_fit.fit_coefficients(request, CONTEXT).posterior
+    monkeypatch.setattr(coefficient_fit, "_ROWS_AT_ONCE", 1_000)
+    grouped = coefficient_fit.fit_coefficients(request, CONTEXT).posterior
     assert (grouped.values, grouped.weights) == (close(whole.values), close(whole.weights, 1e-5))
 
 

@@ -22,7 +22,7 @@ import pytest
 
 import pacviz
 from pacviz.bounds.protocol import Distribution
-from pacviz.certificate import rivals
+from pacviz.certificate import best_posterior
 from pacviz.certificate.choices import default_posterior
 from pacviz.certificate.records import Records
 from pacviz.records.weights import Posterior
@@ -79,7 +79,7 @@ def old_cache(cache):
 def paper_preset_as_released(monkeypatch):
     """With its two corrections undone, every number must be the same. tests/certificate/test_claims.py tests those."""
     monkeypatch.setattr(Posterior, "kl", lambda self, *_: self.unrounded_kl)
-    monkeypatch.setattr(rivals, "_defaults", lambda _: [])
+    monkeypatch.setattr(best_posterior, "_defaults", lambda _: [])
 
 
 def exploratory(then):

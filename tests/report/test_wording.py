@@ -4,10 +4,10 @@ from functools import cache
 import pytest
 
 from pacviz.certificate.build import certify
-from pacviz.certificate.steepness import Steepness
+from pacviz.certificate.largest_gradients import Steepness
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
-from pacviz.report import learning, wording
+from pacviz.report import coefficient_wording, wording
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -62,14 +62,14 @@ def test_a_higher_cap_is_advised_only_where_it_would_make_the_bound_say_somethin
 
 
 def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
-    assert learning.written(fmt.plus_minus(1.1996e-5, 5.5e-9)) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
-    assert learning.written(fmt.plus_minus(-2.0, 1e-7)) == "-2.00000000 ± 1.0 × 10⁻⁷"
+    assert coefficient_wording.written(fmt.plus_minus(1.1996e-5, 5.5e-9)) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
+    assert coefficient_wording.written(fmt.plus_minus(-2.0, 1e-7)) == "-2.00000000 ± 1.0 × 10⁻⁷"
 
 
 def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled():
     certificate = certify(records(), Settings())
     scaling = certificate.prior.scaling
-    assert learning.price(certificate).startswith("Risk is mean squared error. ")
+    assert coefficient_wording.price(certificate).startswith("Risk is mean squared error. ")
     scaled = scaling.model_copy(update={"losses": scaling.losses | {"d": 1200}})
     prior = certificate.prior.model_copy(update={"scaling": scaled})
-    assert "divided by its scale" in learning.price(replace(certificate, prior=prior))
+    assert "divided by its scale" in coefficient_wording.price(replace(certificate, prior=prior))

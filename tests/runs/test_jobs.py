@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from pacviz.common.errors import InputError
-from pacviz.runs import jobs, manage, spare, tasks
+from pacviz.runs import jobs, manage, spare_worker, tasks
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import ROOT, TINY, reading
@@ -94,13 +94,13 @@ def test_the_worker_dies_with_the_app():
 @pytest.mark.trains
 @pytest.mark.parametrize("dies", [False, True])
 def test_a_job_takes_the_spare_worker_unless_that_has_died(monkeypatch, dies):
-    monkeypatch.setattr(spare, "_waiting", [])
-    spare.start()
-    spare.start()
-    (waiting,) = spare._waiting
+    monkeypatch.setattr(spare_worker, "_waiting", [])
+    spare_worker.start()
+    spare_worker.start()
+    (waiting,) = spare_worker._waiting
     if dies:
         waiting.kill()
         waiting.communicate()
-    with spare.take() as taken:
-        assert (taken is waiting, spare._waiting) == (not dies, [])
+    with spare_worker.take() as taken:
+        assert (taken is waiting, spare_worker._waiting) == (not dies, [])
         assert (taken.communicate()[0], taken.returncode) == ("", 0)  # with no task, it leaves quietly

@@ -182,8 +182,8 @@ def test_importing_twice_makes_one_run_and_adds_only_what_it_lacked(exported, tm
 
 
 def test_the_same_experiment_with_another_prior_is_kept_beside_it(own, exported, move, monkeypatch):
-    def rounded_otherwise(request, bench, train=compute.STAGES[requests.TrainPrior]):
-        return (prior := train(request, bench)).replace(weights=prior.weights * 1.001)
+    def rounded_otherwise(request, context, train=compute.STAGES[requests.TrainPrior]):
+        return (prior := train(request, context)).replace(weights=prior.weights * 1.001)
 
     move()
     monkeypatch.setitem(compute.STAGES, requests.TrainPrior, rounded_otherwise)

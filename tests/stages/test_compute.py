@@ -8,7 +8,7 @@ from torch.overrides import TorchFunctionMode
 
 from pacviz.certificate import build, choices
 from pacviz.experiments.splits import Split
-from pacviz.stages import compute, placing
+from pacviz.stages import compute, device_choice
 from tests.conftest import TINY, computing
 from tests.helpers import BASE, SIGMA, observed
 
@@ -21,10 +21,10 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     ran = set()
     for kind, stage in compute.STAGES.items():
 
-        def watched(request, bench, stage=stage):
+        def watched(request, context, stage=stage):
             ran.add(type(request))
             with around(type(request).__name__):
-                return stage(request, bench)
+                return stage(request, context)
 
         monkeypatch.setitem(compute.STAGES, kind, watched)
     records = computing(experiment).records
@@ -88,6 +88,6 @@ class OnlyOn(TorchFunctionMode):
 def test_every_tensor_is_made_on_the_chosen_device(preset, monkeypatch):
     """cpu:1 computes as the CPU does, but equals neither a missing device nor a "cpu" written into the code."""
     device = torch.device("cpu:1")
-    monkeypatch.setattr(placing, "choose_device", lambda _: device)
+    monkeypatch.setattr(device_choice, "choose_device", lambda _: device)
     monkeypatch.setattr(torch, "from_numpy", None)  # it takes no device
     run_every_stage(monkeypatch, lambda _: OnlyOn(device), TINY.replace(preset=preset))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from pacviz.stages import fitting
+from pacviz.stages import weight_training
 from pacviz.training.gauss_newton import LevenbergMarquardt
 from tests.conftest import TINY, computing, reading
 from tests.helpers import REACTION, certify, observed, workspace_in
@@ -20,7 +20,7 @@ def test_no_label_reaches_the_prior(tmp_path):
     "experiment", [TINY.replace(steps=40), TINY.replace(preset="paper", steps=300)], ids=["fast", "paper"]
 )
 def test_training_resumes_from_a_checkpoint_to_the_same_weights(experiment, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(weight_training, "CHECKPOINT_SECONDS", -1)
     steps = []
 
     def interrupt(progress):

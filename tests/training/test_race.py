@@ -6,7 +6,7 @@ import torch
 
 from pacviz.experiments.setup import Setup
 from pacviz.records.weights import Checkpoint
-from pacviz.stages import fitting
+from pacviz.stages import weight_training
 from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.prior import PriorTraining
 from tests.conftest import ROOT, TINY, computing
@@ -52,7 +52,7 @@ def test_a_checkpoint_that_holds_only_the_winner_still_resumes():
 
 
 def test_the_first_heat_leaves_a_checkpoint(monkeypatch):
-    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(weight_training, "CHECKPOINT_SECONDS", -1)
     opened, done = computing(RACED), []
 
     def interrupt(progress):

@@ -9,7 +9,7 @@ from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term
 from pacviz.problems.posing.coverage import is_periodic
-from pacviz.problems.posing.gaps import Gap
+from pacviz.problems.posing.shortfalls import Gap
 from pacviz.problems.problem import Problem
 
 

@@ -10,7 +10,7 @@ from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Node, evaluate
 from pacviz.problems.posing import advice
-from pacviz.problems.posing.gaps import Gap, Survey
+from pacviz.problems.posing.shortfalls import Gap, Survey
 from pacviz.problems.posing.systems import Pairing, bare_terms, own_equations, subsystems
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample, sample_region, stream

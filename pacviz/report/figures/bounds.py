@@ -13,7 +13,7 @@ import numpy as np
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
-from pacviz.certificate.whatif import Curve, WhatIf
+from pacviz.certificate.what_if import Curve, WhatIf
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
 from pacviz.report.figures import style

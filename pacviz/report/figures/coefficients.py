@@ -9,14 +9,14 @@ from pacviz.bounds.gibbs import GIBBS
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import default_posterior
 from pacviz.certificate.records import Records
-from pacviz.certificate.whatif import WhatIf
+from pacviz.certificate.what_if import WhatIf
 from pacviz.common.formatting import listed
 from pacviz.common.model import Floats
 from pacviz.problems.domain import Interval
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
-from pacviz.records.fan import Fan
 from pacviz.records.fit import Fit
+from pacviz.records.solution_samples import Fan
 from pacviz.report.figures import bounds, style
 from pacviz.report.figures.fields import limits_of, place_text
 from pacviz.report.figures.style import GREY, INK, Chart, Figure, Spec, axis, dots, figure, line, strands

@@ -7,7 +7,7 @@ import numpy as np
 
 from pacviz.bounds import comparators
 from pacviz.bounds.gaps import Array
-from pacviz.certificate.families import Families
+from pacviz.certificate.comparator_families import Families
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
 from pacviz.report.figures import style

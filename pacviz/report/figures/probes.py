@@ -6,7 +6,7 @@ import numpy as np
 
 from pacviz.bounds import constants
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.steepness import Steepness
+from pacviz.certificate.largest_gradients import Steepness
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
 from pacviz.records.statistics import Probes

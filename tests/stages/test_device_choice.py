@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from pacviz.common.errors import InputError
-from pacviz.stages import compute, placing, requests
+from pacviz.stages import compute, device_choice, requests
 from pacviz.stages.progress import Progress
 from tests.conftest import TINY, isolate, reading
 
@@ -22,11 +22,11 @@ def with_a_gpu(monkeypatch, failure):
     """Returns the devices on which the prior was tried."""
     tried, train = [], compute.STAGES[requests.TrainPrior]
 
-    def train_or_fail(request, bench):
-        tried.append(bench.device.type)
-        if bench.device.type == "cuda":
+    def train_or_fail(request, context):
+        tried.append(context.device.type)
+        if context.device.type == "cuda":
             raise failure
-        return train(request, bench)
+        return train(request, context)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
@@ -68,7 +68,7 @@ def test_a_fault_of_ours_is_not_blamed_on_the_gpu(monkeypatch):
 
 def test_an_old_driver_is_named(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: warnings.warn("The driver is too old", stacklevel=1))
-    assert placing.Placement("auto").in_words == "the CPU, because the GPU failed: The driver is too old."
+    assert device_choice.Placement("auto").in_words == "the CPU, because the GPU failed: The driver is too old."
 
 
 def test_the_environment_says_what_auto_means(monkeypatch):

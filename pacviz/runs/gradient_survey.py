@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pacviz.certificate import steepness
+from pacviz.certificate import largest_gradients
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener, Progress
@@ -12,7 +12,7 @@ def survey(opened: OpenRun, _: Settings, device: str, listener: Listener) -> Non
     """Its records stay in the cache. Saving them would copy a bundled run, and guests would not find them there."""
     records = opened.records
     records.prior  # noqa: B018  # before anything may be computed, or one would be trained
-    sigmas, count = steepness.distances(records), steepness.lacking(records)
+    sigmas, count = largest_gradients.distances(records), largest_gradients.lacking(records)
 
     def report(before: int, progress: Progress) -> None:
         listener(progress.replace(done=before + progress.done, total=count * len(sigmas)))

@@ -18,7 +18,7 @@ from pacviz.experiments.coefficients import Coefficients, at_each
 from pacviz.networks import measure
 from pacviz.problems.problem import DATA
 from pacviz.records.fit import Fit
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import FitCoefficients
 
@@ -33,9 +33,9 @@ _UNRESOLVED = 1e8  # a variance inflation at which only rounding is left
 class Misfit:
     """The network's errors on the observations, scaled so that a point's squares sum to its data loss."""
 
-    def __init__(self, request: FitCoefficients, bench: Bench) -> None:
+    def __init__(self, request: FitCoefficients, context: Context) -> None:
         problem, scaling = request.problem, request.prior.scaling
-        self.loaded = Loaded(request, bench)
+        self.loaded = Loaded(request, context)
         self.places, labels = np.hsplit(request.sample.places(DATA), [len(problem.coordinates)])
         self.labels, self.fields = labels.T, [problem.fields.index(name) for name in request.sample.measured]
         units = np.array(scaling.amplitudes)[self.fields] if len(problem.fields) > 1 else np.ones(1)
@@ -122,9 +122,9 @@ def _posterior(
     return Coefficients(values=misfit.values(window[kept]), weights=weights[kept].astype(np.float32))
 
 
-def fit_coefficients(request: FitCoefficients, bench: Bench) -> Fit:
-    bench.report(Progress(stage="Learning the unknowns"))
-    misfit, m = Misfit(request, bench), request.sample.labels
+def fit_coefficients(request: FitCoefficients, context: Context) -> Fit:
+    context.report(Progress(stage="Learning the unknowns"))
+    misfit, m = Misfit(request, context), request.sample.labels
     estimate = _estimate(misfit)
     slopes, errors = misfit.slopes(estimate), misfit.errors(estimate[None])[0]
     inverse, inflation = _inverse(np.einsum("afp,bfp->ab", slopes, slopes))

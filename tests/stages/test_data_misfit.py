@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from pacviz.certificate.misfit import misfit_warnings
-from pacviz.problems.freeing import could_be_unknown
+from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.reader import problem_source, read_problem
 from pacviz.records.misfit import Misfit, Misfits
 from pacviz.settings import Settings
-from pacviz.stages.comparing import misfit_of
+from pacviz.stages.data_misfit import misfit_of
 from tests.conftest import ROOT
 from tests.helpers import certify, close
 from tests.inverse import DECAY, decay, decaying

@@ -10,7 +10,7 @@ from pacviz.experiments.coefficients import beside, centre
 from pacviz.networks import measure
 from pacviz.problems.problem import DATA
 from pacviz.records.misfit import Misfit, Misfits
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import Compare
 
 CHANCE = 1e-4  # that noise alone passes one test
@@ -106,8 +106,8 @@ def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
     return Misfit.checked(found | {"size": total**0.5, "noise": noise**0.5})
 
 
-def compare(request: Compare, bench: Bench) -> Misfits:
-    problem, loaded, sample = request.problem, Loaded(request, bench), request.sample
+def compare(request: Compare, context: Context) -> Misfits:
+    problem, loaded, sample = request.problem, Loaded(request, context), request.sample
     places, labels = np.hsplit(sample.places(DATA), [len(problem.coordinates)])
     rows = beside(places, centre(problem, sample.coefficients))
     predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, rows)[0], strict=True))

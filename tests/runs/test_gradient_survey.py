@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import pacviz
-from pacviz.certificate import steepness
+from pacviz.certificate import largest_gradients
 from pacviz.problems.sampling import stream
-from pacviz.runs import jobs, surveying
+from pacviz.runs import gradient_survey, jobs
 from pacviz.runs.migration import open_workspace
 from pacviz.settings import Settings
-from pacviz.stages import surveying as stage
+from pacviz.stages import gradient_survey as stage
 from tests.conftest import TINY, bundled, computing
 from tests.helpers import TINY_SETTINGS, close, contents, wait_until
 from tests.ui.conftest import button, charts, main_module, ran, visit, words  # noqa: F401
@@ -23,21 +23,21 @@ def test_given_the_probes_own_directions_it_finds_their_gradients(monkeypatch):
 
 @pytest.mark.parametrize("problem", ["reaction", "growth"])
 def test_its_own_directions_are_others_and_its_progress_is_one_bar(problem, monkeypatch):
-    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 5)
-    monkeypatch.setattr(steepness, "distances", lambda _: [0.1, 1.0])
+    monkeypatch.setattr(largest_gradients, "PAPERS_DIRECTIONS", 5)
+    monkeypatch.setattr(largest_gradients, "distances", lambda _: [0.1, 1.0])
     opened, seen = computing(TINY.replace(problem=problem)), []
-    own = steepness.probed(records := opened.records)
-    surveying.survey(opened, Settings(), "cpu", seen.append)
+    own = largest_gradients.probed(records := opened.records)
+    gradient_survey.survey(opened, Settings(), "cpu", seen.append)
     assert [(each.done, each.total) for each in seen] == [(done, 6) for done in range(6)]
     every = np.hstack([records.probes(1.0).steepest, records.further_probes(1.0, 3).largest])
-    wide = steepness.widened(records)
+    wide = largest_gradients.widened(records)
     assert len(set(every[0])) == wide.directions == 5 and (wide.largest[:, 1] == every.max(1)).all()
     assert own.radii == close(np.array([0.1, 1.0]) * records.prior.network.size**0.5)
 
 
 def test_python_draws_them_on_request(monkeypatch, cache):
-    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 3)
-    monkeypatch.setattr(steepness, "distances", lambda _: [0.1, 1.0])
+    monkeypatch.setattr(largest_gradients, "PAPERS_DIRECTIONS", 3)
+    monkeypatch.setattr(largest_gradients, "distances", lambda _: [0.1, 1.0])
     report = pacviz.certify("reaction", settings=TINY_SETTINGS)
     own, wide = (pacviz.figure(report, "gradients", further_directions=each) for each in (False, True))
     assert "in 2 directions" in own.layout.title.text and "in 3 directions" in wide.layout.title.text
@@ -46,7 +46,7 @@ def test_python_draws_them_on_request(monkeypatch, cache):
 
 def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_result(monkeypatch, cache):
     """The job's work is done here, in one more direction."""
-    monkeypatch.setattr(steepness, "PAPERS_DIRECTIONS", 11)
+    monkeypatch.setattr(largest_gradients, "PAPERS_DIRECTIONS", 11)
     monkeypatch.setattr(jobs.Job, "run", lambda _: None)
     monkeypatch.setattr(jobs, "_JOBS", {})
     app = visit("gradients", problem="Reaction")
@@ -57,7 +57,7 @@ def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_resul
 
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     assert not any("Probe" in each.label for each in visit("gradients", problem="Reaction").button)
-    surveying.survey(bundled(), Settings(), "cpu", lambda _: None)
+    gradient_survey.survey(bundled(), Settings(), "cpu", lambda _: None)
     after = charts(visit("gradients", problem="Reaction"))[0]
     assert "in 11 directions" in after["layout"]["meta"]["title"]
     assert [trace["y"] for trace in after["data"][1::2]] == [trace["y"] for trace in before["data"]]

@@ -17,7 +17,7 @@ from pacviz.problems.reader import problem_source, read_problem
 from pacviz.problems.sampling import sample
 from pacviz.records.graph import Step
 from pacviz.records.weights import Prior
-from pacviz.stages.adopting import adopt
+from pacviz.stages.user_network import adopt
 from tests.conftest import ROOT
 from tests.own_networks import SMOOTH, Applied, Around, plain
 

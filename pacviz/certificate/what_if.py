@@ -9,9 +9,9 @@ import numpy as np
 
 from pacviz.bounds.evidence import capped_means
 from pacviz.bounds.protocol import Bound, Distribution
-from pacviz.certificate import choices, rivals
+from pacviz.certificate import best_posterior, choices
+from pacviz.certificate.informativeness import why_nothing
 from pacviz.certificate.records import Records
-from pacviz.certificate.worth import why_nothing
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.flags import Flags
 from pacviz.common.model import Floats
@@ -62,12 +62,12 @@ def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve
     steps, evidence, test_risks, exceeded, noisy = [], [], [], [], True
     for at, posterior in _along(records, start, knob):
         with contextlib.suppress(NotFiniteError):
-            weights, found, measurement = rivals.shown_for(records, bound, at, posterior)
+            weights, found, measurement = best_posterior.shown_for(records, bound, at, posterior)
             tests = (summary.histogram for summary in measurement.test.values())
             test_risks.append(capped_means(tests, bound.caps(found)).sum())
             steps.append(getattr(at, knob))
             evidence.append(found)
-            checks = rivals.checks_for(records, at, posterior)() if bound.constant else []
+            checks = best_posterior.checks_for(records, at, posterior)() if bound.constant else []
             exceeded.append(any(check.share > 1 for check in checks if check.constant == bound.constant))
             noisy = weights.noisy
     values, constant = bound.values(evidence), records.constant_network

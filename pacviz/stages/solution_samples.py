@@ -7,8 +7,8 @@ from pacviz.experiments.coefficients import Coefficients, at_each, spread_over
 from pacviz.networks import measure
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import stream
-from pacviz.records.fan import Fan
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.records.solution_samples import Fan
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import DrawFan
 
 _TRIAL_STEPS = 9
@@ -25,8 +25,8 @@ def _evenly(posterior: Coefficients, count: int) -> Floats:
     return posterior.values[np.searchsorted(posterior.shares.cumsum(), (np.arange(count) + 0.5) / count)]
 
 
-def draw_fan(request: DrawFan, bench: Bench) -> Fan:
-    problem, sample, loaded = request.problem, request.sample, Loaded(request, bench)
+def draw_fan(request: DrawFan, context: Context) -> Fan:
+    problem, sample, loaded = request.problem, request.sample, Loaded(request, context)
     count, measured = len(problem.coordinates), [problem.fields.index(name) for name in sample.measured]
 
     def fields(points: Floats, values: Floats) -> Floats:

@@ -15,7 +15,7 @@ from pacviz.stages.requests import OnPrior
 
 
 @dataclass(frozen=True)
-class Bench:
+class Context:
     device: torch.device
     report: Listener
     checkpoint: Checkpoint | None = None
@@ -26,10 +26,10 @@ class Loaded:
     """A request's prior on the device, moved to a posterior's centre if one is given."""
 
     def __init__(
-        self, request: OnPrior[Any], bench: Bench, posterior: Posterior | None = None, sigma: float = 0
+        self, request: OnPrior[Any], context: Context, posterior: Posterior | None = None, sigma: float = 0
     ) -> None:
         prior = request.prior
-        self.network = network_of(prior, request.problem, bench.device)
+        self.network = network_of(prior, request.problem, context.device)
         offset = posterior.offset.astype(float) if posterior else 0
         self.centre = self.network.tensor(prior.weights + sigma * offset)[None]
 

@@ -8,14 +8,14 @@ from pacviz.experiments.coefficients import beside, draw, spread_over
 from pacviz.networks import measure
 from pacviz.problems.sampling import stream
 from pacviz.records.statistics import Steepest
-from pacviz.stages.bench import Bench, Loaded
+from pacviz.stages.context import Context, Loaded
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import ProbeFurther
 
 
-def probe_further(request: ProbeFurther, bench: Bench) -> Steepest:
+def probe_further(request: ProbeFurther, context: Context) -> Steepest:
     """The directions, and the value of any unknowns in each, are the same at every σ."""
-    loaded, split, problem, size = Loaded(request, bench), request.points, request.problem, request.prior.network.size
+    loaded, split, problem, size = Loaded(request, context), request.points, request.problem, request.prior.network.size
     rng, largest = stream("further probes", split.seed), []
     if request.family:
         values = spread_over(problem, request.directions, rng, corners=False)
@@ -26,7 +26,7 @@ def probe_further(request: ProbeFurther, bench: Bench) -> Steepest:
         for name in split.losses
     ]
     for done, at in enumerate(values):
-        bench.report(Progress(stage="Probing in further directions", done=done, total=request.directions))
+        context.report(Progress(stage="Probing in further directions", done=done, total=request.directions))
         direction = rng.standard_normal(size)
         offset = request.sigma * math.sqrt(size) * direction / np.linalg.norm(direction)
         weights = loaded.centre + loaded.network.tensor(offset)
