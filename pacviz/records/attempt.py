@@ -12,6 +12,7 @@ class Attempt(Model):
     delta: float
     settings: Settings | None = None  # format 1 kept neither these
     spent_on: str = ""  # nor the same in words
+    one_cap: bool = False  # formats 1 and 2 gave each loss a cap of its own, and their certificates keep those
 
     def spent(self, rows: str | None, measurements: tuple[str, ...]) -> bool:
         """Whether it spent the reserve of these observations, or of others that share a measured column."""

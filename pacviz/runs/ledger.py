@@ -145,6 +145,7 @@ class Ledger:
             for known in self.read():
                 if known.split_seed == split_seed and known.settings:
                     return known
-            attempt = Attempt.checked(facts | {"delta": settings.delta, "settings": settings, "spent_on": spent_on})
+            facts |= {"delta": settings.delta, "settings": settings, "spent_on": spent_on, "one_cap": True}
+            attempt = Attempt.checked(facts)
             self._write(attempt)
         return attempt
