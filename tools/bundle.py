@@ -14,7 +14,7 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import paper
 from pacviz.certificate.as_json import report
 from pacviz.certificate.build import certify
-from pacviz.common.files import write_whole
+from pacviz.common.writing import write_whole
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import BENCHMARKS, INVERSE_BENCHMARKS, problem_source
 from pacviz.report.seeds import published

@@ -9,7 +9,8 @@ import typer
 from pacviz.cli import output
 from pacviz.cli.options import AsJson
 from pacviz.common.errors import DeclinedError, InputError
-from pacviz.common.files import read_bytes, read_json, write_whole
+from pacviz.common.files import read_bytes, read_json
+from pacviz.common.writing import write_whole
 
 if TYPE_CHECKING:
     from pacviz.runs.workspace import Workspace

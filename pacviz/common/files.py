@@ -1,10 +1,8 @@
-"""Reading users' files, however they were saved, and writing files whole or not at all."""
+"""Reading the files that users give."""
 
 import io
 import json
 import math
-import os
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -61,18 +59,3 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path.name} must hold one JSON object, in curly brackets.")
     return content
-
-
-def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
-    """Write to a temporary name and rename, so that a reader never sees half a file. `durable` outlasts a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)

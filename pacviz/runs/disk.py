@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import filelock
 
-from pacviz.common.files import write_whole
+from pacviz.common.writing import write_whole
 
 log = logging.getLogger("pacviz")
 

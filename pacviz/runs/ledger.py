@@ -12,8 +12,8 @@ from pathlib import Path
 import filelock
 
 from pacviz.common.errors import InputError
-from pacviz.common.files import write_whole
 from pacviz.common.keys import make_key
+from pacviz.common.writing import write_whole
 from pacviz.experiments.setup import Setup
 from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError, shorten, suggestion
-from pacviz.common.files import write_whole
+from pacviz.common.writing import write_whole
 from pacviz.runs.disk import Disk, locked
 from pacviz.runs.runfile import ID, MAX_NAME, SUFFIX, Run, RunFile, checked_name, read_document, read_run
 

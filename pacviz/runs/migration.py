@@ -11,7 +11,7 @@ from pathlib import Path
 from pacviz import data
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
-from pacviz.common.files import write_whole
+from pacviz.common.writing import write_whole
 from pacviz.runs import format1, tasks
 from pacviz.runs.disk import locked, log
 from pacviz.runs.workspace import Workspace, folders

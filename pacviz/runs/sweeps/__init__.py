@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.common.files import read_json, write_whole
+from pacviz.common.files import read_json
+from pacviz.common.writing import write_whole
 from pacviz.runs import format1
 from pacviz.runs.migration import open_workspace
 from pacviz.runs.sweeps import runners, tables
