@@ -11,6 +11,7 @@ from pacviz.problems.domain import Interval
 from pacviz.problems.expressions import Node, bind
 from pacviz.problems.parser import CONSTANTS, parse_expression
 
+TOML_STRING = "|".join([r'"""(?:\\[\s\S]|[^\\])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:\\.|[^"\\\n])*"', r"'[^'\n]*'"])
 # Strings and comments are matched first, so that nothing in them is taken for a key.
 _BARE_KEY = re.compile(r'''""".*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|(?P<key>\b\w+)(?=[ \t]*=)''', re.DOTALL)
 

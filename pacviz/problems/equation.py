@@ -30,6 +30,16 @@ class Equation:
         return self.residual.leaves("term")
 
     @cached_property
+    def free_terms(self) -> list[Term]:
+        """The terms that fix no coordinate."""
+        return [term for term in self.terms if term.is_free]
+
+    @property
+    def typed_terms(self) -> list[Term]:
+        """The terms as they were typed, from left to right, with any that a factor of 0 drops from the residual."""
+        return list(dict.fromkeys(term for side in self.sides for term in reversed(side.leaves("term"))))
+
+    @cached_property
     def sites(self) -> list[Site]:
         return list(dict.fromkeys(term.site for term in self.terms))
 

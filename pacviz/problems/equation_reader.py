@@ -85,13 +85,20 @@ def _jumps(equation: Equation) -> bool:
     return any(has_jump(part, equation.domain, equation.holds_at) for part in parts)
 
 
-def read_equations(
+def parse_equations(
     table: dict[str, Any], domain: Domain, fields: tuple[str, ...], parameters: Mapping[str, float]
-) -> tuple[Equation, ...]:
+) -> list[Equation]:
+    """The equations as they were typed, before their bare names are read."""
     if len(table) > MAX_EQUATIONS:
         raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
     names = Names(parameters, domain.variables, domain.coordinates, fields)
-    equations = place([_equation(name, entry, domain, names) for name, entry in table.items()], fields)
+    return [_equation(name, entry, domain, names) for name, entry in table.items()]
+
+
+def read_equations(
+    table: dict[str, Any], domain: Domain, fields: tuple[str, ...], parameters: Mapping[str, float]
+) -> tuple[Equation, ...]:
+    equations = place(parse_equations(table, domain, fields, parameters), fields)
     for equation in equations:
         _check_variables(equation, fields)
         check_region(equation)

@@ -48,6 +48,26 @@ class Term(NamedTuple):
     def name(self) -> str:
         return f"{self.stem}_{self.letters}" if any(self.order) else self.stem
 
+    @property
+    def is_free(self) -> bool:
+        """Whether no coordinate is fixed, so that it runs over the whole domain."""
+        return all(place is None for place in self.site)
+
+    @property
+    def call(self) -> str:
+        """The term with its arguments, as in u_x(1, t)."""
+        arguments = []
+        for name, place in zip(self.coordinates, self.site, strict=True):
+            if place is None:
+                arguments.append(name)
+            else:
+                arguments.append(place.text if isinstance(place, Expression) else f"{place:.15g}")
+        return f"{self.name}({', '.join(arguments)})"
+
+    def at(self, site: Site) -> Term:
+        """The same derivative at another site."""
+        return self._replace(site=site)
+
 
 @dataclass(frozen=True, eq=False)
 class Node:

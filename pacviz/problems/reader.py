@@ -14,7 +14,8 @@ from pacviz.common.files import read_text
 from pacviz.problems import entries, unknowns
 from pacviz.problems.domain import TIME, Domain
 from pacviz.problems.entries import parse_toml as parse_toml
-from pacviz.problems.equation_reader import read_equations
+from pacviz.problems.equation import Equation
+from pacviz.problems.equation_reader import parse_equations, read_equations
 from pacviz.problems.expressions import Node
 from pacviz.problems.operations import CHOICES, ELEMENTARY, FUNCTIONS, LOGIC
 from pacviz.problems.parser import ALIASES, CONSTANTS, parse_condition
@@ -55,8 +56,14 @@ def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> 
     return _read(source, tuple(sorted((parameters or {}).items())))
 
 
-@lru_cache(maxsize=32)
-def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
+def equations_as_typed(source: str, parameters: Mapping[str, float]) -> tuple[list[Equation], tuple[str, ...]]:
+    """A problem file's equations before their bare names are read, and its fields."""
+    document = _document(source)
+    domain, fields, _, known = _declarations(document, parameters)
+    return parse_equations(entries.table(document, "equations", required=True), domain, fields, known), fields
+
+
+def _document(source: str) -> dict[str, Any]:
     if len(source) > MAX_FILE_LENGTH:
         raise InputError(f"The problem file has {len(source):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
     document = parse_toml(source, "The problem file")
@@ -65,6 +72,12 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
             raise InputError(f"[{key}] cannot be used. {NO_TABLES}")
         if key not in _KEYS:
             raise unknown("entry in the problem file:", key, _KEYS)
+    return document
+
+
+def _declarations(
+    document: dict[str, Any], overrides: Mapping[str, float]
+) -> tuple[Domain, tuple[str, ...], dict[str, float], dict[str, float]]:
     given, along = entries.table(document, "parameters"), entries.table(document, "along")
     coordinates, fields = _coordinates(entries.table(document, "domain", required=True)), _fields(document)
     sought = entries.table(document, "unknowns")
@@ -73,6 +86,15 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     parameters = _parameters(given, dict(overrides))
     known = {name: value for name, value in parameters.items() if name not in sought}
     domain = replace(_domain(document["domain"], coordinates, along, known), unknowns=unknowns.ranges(sought, known))
+    return domain, fields, parameters, known
+
+
+@lru_cache(maxsize=32)
+def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
+    document = _document(source)
+    domain, fields, parameters, known = _declarations(document, dict(overrides))
+    coordinates = domain.coordinates
+    check_domain(domain)
     equations = read_equations(entries.table(document, "equations", required=True), domain, fields, known)
     unknowns.check_use(domain, equations)
     names = [equation.name for equation in equations]
@@ -163,9 +185,7 @@ def _domain(
         inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
     box = tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates)
     ranges = {name: entries.interval(along[name], "along", name, parameters) for name in sorted(along)}
-    domain = Domain(coordinates, box, inside, ranges)
-    check_domain(domain)
-    return domain
+    return Domain(coordinates, box, inside, ranges)
 
 
 def _solution(

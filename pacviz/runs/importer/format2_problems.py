@@ -1,0 +1,159 @@
+"""Rewriting a stored problem's text, so that it means today what it meant when its run was trained.
+
+Formats 1 and 2 read a bare field or coordinate beside a fixed term by other rules than `problems/bare_names.py`.
+Those rules are frozen here. An equation that today's rule reads differently is given an explicit spelling with the same
+residual, so every stored key stays as it is.
+"""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pacviz.common.errors import InputError
+from pacviz.problems.bare_names import as_condition, has_written_free_term, read_bare_names, with_coordinates_placed
+from pacviz.problems.entries import TOML_STRING, parse_toml
+from pacviz.problems.equation import Equation
+from pacviz.problems.expressions import ZERO, Expression, Node, Term, canonical
+from pacviz.problems.reader import equations_as_typed
+
+
+def upgrade_source(source: str, parameters: Mapping[str, float], stored_format: int = 2) -> str:
+    """A problem's text that means today what `source` meant in an older format.
+
+    Args:
+        source: The text that was stored. It comes back unchanged if its meaning is the same, or if it cannot be read.
+        parameters: The experiment's values, which override those in the text.
+        stored_format: 1 or 2. Format 1 left every bare name free.
+    """
+    with contextlib.suppress(InputError):
+        equations, fields = equations_as_typed(source, parameters)
+        conditions = _conditions(equations) if stored_format == 2 else []
+        meant = [_meaning(equation, equation in conditions, fields) for equation in equations]
+
+        def upgraded_rule_agrees(text: str) -> bool:
+            return _reads_as(equations_as_typed(text, parameters)[0], fields, meant)
+
+        if _reads_as(equations, fields, meant):
+            return source
+        # Equations on the whole domain go first, since today's rule then reads most conditions as they stand.
+        for index in sorted(range(len(meant)), key=lambda index: not meant[index].interior):
+            source = _spelt_out(source, parameters, index, meant[index])
+            if upgraded_rule_agrees(source):
+                break
+    return source
+
+
+def _conditions(equations: Sequence[Equation]) -> list[Equation]:
+    """Those whose bare terms format 2 took at their fixed place."""
+    conditions = [equation for equation in equations if _was_condition(equation, equations)]
+    leaves_one_inside = any(equation.free_terms for equation in equations if equation not in conditions)
+    return conditions if leaves_one_inside else []
+
+
+def _was_condition(equation: Equation, equations: Sequence[Equation]) -> bool:
+    bare = equation.free_terms
+    fixed = [term for term in equation.terms if not term.is_free]
+    if not (bare and fixed) or has_written_free_term(equation):
+        return False
+    time = equation.domain.time
+
+    def in_time(term: Term) -> int:
+        return 0 if time is None else term.order[time]
+
+    def in_space(term: Term) -> int:
+        return sum(term.order) - in_time(term)
+
+    def is_highest(term: Term, order: Callable[[Term], int], least: int) -> bool:
+        peers = [other for each in equations for other in each.free_terms if other.field == term.field]
+        return order(term) >= max(least, *map(order, peers))
+
+    if {term.name for term in bare} == {term.name for term in fixed}:
+        return False
+    if any(map(in_time, bare)) and max(map(in_space, bare)) > 1:
+        return False
+    least_in_space = 1 if time is None else 2
+    return not any(is_highest(term, in_time, 1) or is_highest(term, in_space, least_in_space) for term in bare)
+
+
+def _meaning(equation: Equation, is_condition: bool, fields: Sequence[str]) -> Equation:
+    """The equation as it was trained. For u on a box in (x, t), only a condition with a bare u fixed a coordinate."""
+    domain = equation.domain
+    kept_coordinates_free = (*fields, *domain.variables) == ("u", "x", "t") and not (domain.inside or equation.where)
+    equation = replace(equation, sides=(equation.residual, ZERO))  # a term that is multiplied by 0 did not count
+    if is_condition:
+        with contextlib.suppress(InputError):
+            condition = with_coordinates_placed(as_condition(equation))
+            if condition.terms:
+                return condition
+    return equation if kept_coordinates_free else with_coordinates_placed(equation)
+
+
+def _reads_as(equations: Sequence[Equation], fields: Sequence[str], meant: Sequence[Equation]) -> bool:
+    try:
+        today = read_bare_names(equations, fields)
+    except InputError:
+        return False
+    return [(canonical(e.residual), e.where) for e in today] == [(canonical(e.residual), e.where) for e in meant]
+
+
+def _spelt_out(source: str, parameters: Mapping[str, float], index: int, meant: Equation) -> str:
+    """The text with one equation in a spelling that does not depend on the others."""
+    everywhere = meant.terms[0].at((None,) * len(meant.domain.coordinates))
+    keep_free = f" + 0*{everywhere.stem}({', '.join(everywhere.coordinates)})"
+    from_residual = f"{_text(meant.residual)} = 0"
+    for spelling in (meant.text, meant.text + keep_free, from_residual, from_residual + keep_free):
+        with contextlib.suppress(InputError):
+            rewritten = _with_equation(source, meant.name, spelling)
+            equations, _ = equations_as_typed(rewritten, parameters)
+            alone = equations[index]
+            is_explicit = has_written_free_term(alone) or len({term.is_free for term in alone.typed_terms}) == 1
+            if is_explicit and _reads_as([alone], (), [meant]):
+                return rewritten
+    return source
+
+
+def _with_equation(source: str, name: str, text: str) -> str:
+    """The TOML with another text for one equation, and its comments and layout as they were."""
+    wanted: dict[str, Any] = parse_toml(source, "The problem file")
+    entry = wanted["equations"][name]
+    wanted["equations"][name] = entry | {"equation": text} if isinstance(entry, dict) else text
+    if wanted == parse_toml(source, "The problem file"):
+        return source
+    for string in re.finditer(rf"{TOML_STRING}|#[^\n]*", source):
+        rewritten = source[: string.start()] + json.dumps(text, ensure_ascii=False) + source[string.end() :]
+        with contextlib.suppress(InputError):
+            if parse_toml(rewritten, "The problem file") == wanted:
+                return rewritten
+    return source
+
+
+def _text(root: Node) -> str:
+    """An expression in the parser's syntax, with every digit of its numbers."""
+
+    def place(name: str, at: float | Expression | None) -> str:
+        if at is None:
+            return name
+        return at.text if isinstance(at, Expression) else repr(at)
+
+    def visit(node: Node, args: list[str]) -> str:
+        if node.op == "term":
+            term = node.value
+            return f"{term.name}({', '.join(map(place, term.coordinates, term.site))})"
+        if not args:
+            return str(node.value)
+        if node.op not in ("+", "-", "*", "/", "^", "neg", "<", "<=", ">", ">=", "and", "or", "not"):
+            return f"{node.op}({', '.join(args)})"
+        operands = [
+            text if re.fullmatch(r"[\w.]+", text) or (not child.args and child.op == "term") else f"({text})"
+            for child, text in zip(node.args, args, strict=True)
+        ]
+        if len(args) == 1:
+            return f"{'-' if node.op == 'neg' else 'not '}{operands[0]}"
+        if node.op in "+-" and node.args[0].op in "+-*/":
+            operands[0] = args[0]
+        return f" {node.op} ".join(operands)
+
+    return root.fold(visit)
