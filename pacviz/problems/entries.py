@@ -12,25 +12,41 @@ from pacviz.problems.expressions import Node, bind
 from pacviz.problems.parser import CONSTANTS, parse_expression
 
 TOML_STRING = "|".join([r'"""(?:\\[\s\S]|[^\\])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:\\.|[^"\\\n])*"', r"'[^'\n]*'"])
-# Strings and comments are matched first, so that nothing in them is taken for a key.
-_BARE_KEY = re.compile(r'''""".*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|(?P<key>\b\w+)(?=[ \t]*=)''', re.DOTALL)
+# Strings and comments are matched first, so that nothing in them is changed.
+_NOT_TOML = re.compile(
+    rf"{TOML_STRING}|#[^\n]*"
+    r"|(?P<fence>^[^\S\n]*(?:```|~~~).*)"
+    r"|(?P<space>[^\S\t\r\n ]|[\u200b\u2060\ufeff])"
+    r"|(?P<key>\b\w+)(?=[^\S\n]*=)",
+    re.MULTILINE,
+)
 
 
-def _with_keys_quoted(source: str) -> str:
-    """TOML wants quotes around a key such as α."""
-    return _BARE_KEY.sub(lambda match: f'"{match[0]}"' if match["key"] and not match[0].isascii() else match[0], source)
+def _as_toml(match: re.Match[str]) -> str:
+    """Mends what copying from a page or a chat brings along, and quotes a key such as α. No line changes its number."""
+    if match["fence"]:
+        return ""
+    if match["space"]:
+        return " "
+    if match["key"] and not match["key"].isascii():
+        return f'"{match["key"]}"'
+    return match[0]
 
 
 def parse_toml(source: str, what: str) -> dict[str, Any]:
+    """The entries of a TOML text, which may have Greek keys, no-break spaces and a Markdown fence around it.
+
+    Args:
+        what: Names the text in errors, as in "The problem file".
+    """
     try:
-        try:
-            return tomllib.loads(source)
-        except tomllib.TOMLDecodeError:
-            return tomllib.loads(_with_keys_quoted(source))
+        return tomllib.loads(_NOT_TOML.sub(_as_toml, source))
     except RecursionError:
         raise InputError(f"{what} nests too deeply.") from None
     except ValueError as error:
         hint = 'Put text and expressions in straight quotes, as in x = [0, "2*pi"], and write decimals with a point.'
+        if "```" in source:
+            hint = f"Remove any words outside its Markdown fence (```). {hint}"
         raise InputError(f"{what} is not valid TOML: {error}. {hint}") from None
 
 

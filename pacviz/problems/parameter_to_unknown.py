@@ -20,9 +20,9 @@ def _freed(problem: Problem, name: str, value: float) -> Freed:
     key = name if name.isascii() else f'"{name}"'
     entry, source = f"{key} = [{low:.3g}, {high:.3g}]", problem.source
     if not problem.solution:  # else its value still makes the labels
-        before = r"(^[ \t]*\[parameters\].*\n(?:(?![ \t]*\[).*\n)*?)"
-        source = re.sub(rf"""{before}[ \t]*["']?{re.escape(name)}["']?[ \t]*=.*\n?""", r"\1", source, flags=re.M)
-    if heading := re.search(r"^[ \t]*\[unknowns\].*\n", source, re.M):
+        before = r"(^[^\S\n]*\[parameters\].*\n(?:(?![^\S\n]*\[).*\n)*?)"
+        source = re.sub(rf"""{before}[^\S\n]*["']?{re.escape(name)}["']?[^\S\n]*=.*\n?""", r"\1", source, flags=re.M)
+    if heading := re.search(r"^[^\S\n]*\[unknowns\].*\n", source, re.M):
         return Freed(entry, f"{source[: heading.end()]}{entry}\n{source[heading.end() :]}")
     return Freed(entry, f"{source.rstrip()}\n\n[unknowns]\n{entry}\n")
 

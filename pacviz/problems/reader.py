@@ -22,6 +22,7 @@ from pacviz.problems.parser import ALIASES, CONSTANTS, parse_condition
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
 from pacviz.problems.regions import check_domain
 from pacviz.problems.tokens import NAME
+from pacviz.problems.typeset import greek
 from pacviz.problems.typing_hints import NO_TABLES
 from pacviz.settings import PRESET_NAMES
 
@@ -122,6 +123,12 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
 def _coordinates(table: dict[str, Any]) -> tuple[str, ...]:
     names = sorted((name for name in table if name != "inside"), key=lambda name: name == TIME)
     for name in names:
+        letter = greek(name)
+        if letter != name and letter not in CONSTANTS:
+            raise InputError(
+                f"[domain] has {name!r}, but a coordinate is a single letter. Write {letter} for {name} everywhere, "
+                f"as in u_{letter}{letter}."
+            )
         if len(name) != 1 or not name.isalpha() or name in CONSTANTS:
             raise InputError(
                 f"[domain] has {shorten(name)}, but it takes only `inside` and coordinates, each a single letter "

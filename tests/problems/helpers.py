@@ -1,8 +1,11 @@
 from pathlib import Path
 
-from pacviz.problems.reader import problem_source, read_problem
+from pacviz.problems.reader import BUILT_IN, problem_source, read_problem
 
 ROOT = Path(__file__).parents[2]
+CASES = Path(__file__).with_name("cases")
+EXAMPLES = [path for path in sorted((ROOT / "examples").glob("*.toml")) if not path.name.startswith("sweep")]
+SHIPPED = [*BUILT_IN, *EXAMPLES, *sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
 SQUARE = "x = [-1, 1]\ny = [-1, 1]"
 DISK = f'{SQUARE}\ninside = "x^2 + y^2 < 1"\n[along]\ns = [0, "2*pi"]'
 
@@ -16,7 +19,7 @@ def problem_on(domain, more="", pde="u_xx + u_yy = 1", top=""):
 
 
 def case(name):
-    return read_problem(problem_source(Path(__file__).with_name("cases") / f"{name}.toml"))
+    return read_problem(problem_source(CASES / f"{name}.toml"))
 
 
 def example(name):

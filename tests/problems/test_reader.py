@@ -1,9 +1,11 @@
 import pytest
 
 from pacviz.common.errors import InputError
+from pacviz.problems.checks import problem_warnings
+from pacviz.problems.entries import parse_toml
 from pacviz.problems.expressions import canonical
-from pacviz.problems.reader import read_problem
-from tests.problems.helpers import DISK, SQUARE, case, problem_on, problem_with
+from pacviz.problems.reader import problem_source, read_problem
+from tests.problems.helpers import CASES, DISK, SQUARE, case, problem_on, problem_with
 
 
 def test_free_variables_say_where_an_equation_is_sampled():
@@ -113,3 +115,38 @@ def test_a_parameter_may_have_a_name_that_later_got_a_meaning(name):
         return read_problem(f"[domain]\n{domain}\n[parameters]\n{word} = 2\n[equations]\n{equations}").identity
 
     assert identity(name) == identity("k")
+
+
+ROD = 'title = "A rod"\n[domain]\nx = [0, 1]\nt = [0, 1]\n[parameters]\nα = 2\n[equations]\np = "u_t = α*u_xx"\n'
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        ROD.replace(" ", "\u00a0"),
+        ROD.replace(" = [", "\u202f=\u2009[").replace("\np", "\n\u00a0\u00a0p"),
+        ROD.replace("[domain]", "\u200b[domain]"),
+        f"```toml\n{ROD}```",
+        f"\n  ~~~\n{ROD}  ~~~\n".replace("\n", "\r\n"),
+    ],
+)
+def test_a_pasted_file_means_what_the_clean_one_does(pasted):
+    problem = read_problem(pasted)
+    assert (problem.identity, problem.title) == (read_problem(ROD).identity, "A rod")
+
+
+def test_words_around_a_fence_are_named_with_their_line():
+    with pytest.raises(InputError, match=r"line 11.*outside its Markdown fence"):
+        read_problem(f"```toml\n{ROD}```\nThat is the file.")
+
+
+def test_a_fence_or_a_no_break_space_inside_a_string_is_kept():
+    text = "a\u00a0b\n```\nα = 1\n```"
+    assert parse_toml(f"a = \"\"\"{text}\"\"\"\nb = '''{text}'''", "It") == {"a": text, "b": text}
+
+
+def test_the_advice_for_a_greek_coordinate_works():
+    with pytest.raises(InputError, match="Write θ for theta everywhere"):
+        case("polar")
+    problem = read_problem(problem_source(CASES / "polar.toml").replace("theta", "θ"))
+    assert (problem.coordinates, problem_warnings(problem)) == (("r", "θ"), [])
