@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.problems.domain import Domain
+from pacviz.problems.domain import ROUNDING, Domain
 from pacviz.problems.expressions import Expression, Node, Site, Term, evaluate, locate, variables_in
 
 # In the order in which training takes the equations.
@@ -112,13 +112,13 @@ class Equation:
         values = dict(zip(self.columns, points.T, strict=False))
         return np.column_stack([np.zeros(len(points)) + at for at in locate(site, self.domain.coordinates, values)])
 
-    def holds_at(self, points: Floats) -> Floats:
-        """Which rows of its `columns` lie in its region."""
+    def holds_at(self, points: Floats, slack: float = ROUNDING) -> Floats:
+        """Which rows of its `columns` lie in its region. A fixed place may miss `inside` by `slack` of a side."""
         found = np.ones(len(points), bool)
         if self.where:
             found &= evaluate(self.where.node, dict(zip(self.columns, points.T, strict=False))) != 0
         if self.domain.inside in self.cut_by:
             for site in self.sites:
                 fixed = [axis for axis, at in enumerate(site) if at is not None]
-                found &= self.domain.contains(self.places(site, points), axes=fixed)
+                found &= self.domain.contains(self.places(site, points), slack, axes=fixed)
         return found

@@ -29,6 +29,16 @@ def in_box(ranges: Sequence[Interval], count: int, rng: np.random.Generator) -> 
     return low + (high - low) * rng.random((count, len(low)))
 
 
+def bisect(holds: Callable[[Floats], Floats], inner: Floats, outer: Floats, halvings: int) -> tuple[Floats, Floats]:
+    """Pairs of rows closed in on where `holds` stops being true. It is true of `inner` and false of `outer`."""
+    for _ in range(halvings):
+        middle = (inner + outer) / 2
+        is_inner = holds(middle)[:, None]
+        inner = np.where(is_inner, middle, inner)
+        outer = np.where(is_inner, outer, middle)
+    return inner, outer
+
+
 def _by_rejection(
     ranges: Sequence[Interval], keep: Callable[[Floats], Floats], count: int, rng: np.random.Generator
 ) -> Floats:
