@@ -14,7 +14,8 @@ from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate import build, choices
 from pacviz.certificate.records import Records
-from pacviz.runs.workspace import Workspace, folders
+from pacviz.runs.startup import folders
+from pacviz.runs.workspace import Workspace
 from pacviz.settings import Experiment, Settings
 
 

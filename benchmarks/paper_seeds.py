@@ -17,7 +17,8 @@ from pacviz.certificate.records import Records
 from pacviz.common.errors import MissingError
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report import seeds
-from pacviz.runs.workspace import Workspace, folders
+from pacviz.runs.startup import folders
+from pacviz.runs.workspace import Workspace
 from pacviz.settings import Experiment, Settings
 
 SEEDS = range(5)

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from pacviz.experiments.recipes import PRESETS, Schedule
 from pacviz.runs import jobs
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings, Sizes
 
 settings.register_profile(

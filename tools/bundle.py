@@ -20,7 +20,8 @@ from pacviz.problems.reader import BENCHMARKS, INVERSE_BENCHMARKS, problem_sourc
 from pacviz.report.seeds import published
 from pacviz.runs import tasks
 from pacviz.runs.runfile import SUFFIX, RunFile
-from pacviz.runs.workspace import OpenRun, Workspace, folders
+from pacviz.runs.startup import folders
+from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import PRESET_NAMES, Experiment
 
 SIZE_LIMIT = 50e6

@@ -9,12 +9,12 @@ from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
 from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
+from pacviz.common.log import log
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
-from pacviz.runs.disk import log
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Experiment
 from pacviz.stages.progress import Listener

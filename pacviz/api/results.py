@@ -10,7 +10,7 @@ from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError, require_torch, shorten
 from pacviz.common.formatting import VACUOUS
 from pacviz.runs import reopening
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 
 if TYPE_CHECKING:
     import pandas as pd

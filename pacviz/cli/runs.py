@@ -22,7 +22,7 @@ Name = Annotated[str, typer.Argument(help="As `pacviz runs` lists it.")]
 
 
 def workspace() -> "Workspace":
-    from pacviz.runs.migration import open_workspace
+    from pacviz.runs.startup import open_workspace
 
     return open_workspace()
 
@@ -118,11 +118,9 @@ def delete(
     name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, as_json: AsJson = False
 ) -> None:
     """Delete a run, with its observations and certificates. Its attempts stay in the ledger."""
-    from pacviz.runs import manage
-
     run = (here := workspace()).library.named(name)
     here.library.require_own(run, "deleted")
     if not output.agreed(f"{name} goes for good, with {run.contents}.", "Delete it?", yes):
         raise DeclinedError("Nothing was deleted.")
-    manage.delete(here, run)
+    here.delete(run)
     _done(as_json, name, f"Deleted {name}.")

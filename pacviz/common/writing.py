@@ -1,12 +1,37 @@
-"""Writing files whole or not at all."""
+"""Writing files whole or not at all, and saying why when that fails."""
 
+import contextlib
 import os
+import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+
+from pacviz.common.errors import InputError
+
+TEMPORARY_FILES = f".{'[0-9a-f]' * 32}.tmp"  # matches what a process leaves if it is killed while writing
+_RETRY_DELAYS = (0.01, 0.03, 0.1, 0.3, 1.0)  # in seconds
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows refuses to replace a file while a reader, an indexer or a virus scanner has it open."""
+    for delay in _RETRY_DELAYS:
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(delay)
+    source.replace(target)
 
 
 def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
-    """Write to a temporary name and rename, so that a reader never sees half a file. `durable` outlasts a power cut."""
+    """Write to a temporary name and rename it, so that a reader never sees half a file.
+
+    Args:
+        durable: Wait until the content is on the disk, so that it outlasts a power cut.
+
+    Raises:
+        OSError: The file is then as it was before.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -15,6 +40,15 @@ def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        temporary.replace(path)
+        _rename(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing_to(place: Path, advice: str = "") -> Iterator[None]:
+    """Turn the system's refusal to write into an `InputError` that names the place and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {place}: {error.strerror}. {advice}".rstrip()) from None

@@ -92,6 +92,5 @@ class Executor:
                 return finished_meanwhile
             record = placement.run(work)
             cache.put(request.key, record)
-            if cache.path(request.key) not in cache.disk.unsaved:
-                cache.discard(paused)
+            cache.discard(paused)
             return record

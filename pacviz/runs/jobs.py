@@ -1,11 +1,9 @@
 """Training in a worker process. The registry is a module, so every tab and every reload sees the same jobs."""
 
-import base64
 import json
 import subprocess
 import threading
 from collections import deque
-from pathlib import Path
 from typing import Literal
 
 from pacviz.common.keys import make_key
@@ -27,14 +25,6 @@ class Task(Model):
     def key(self) -> str:
         """Sliders do not change what `explore` computes in the end, so they do not make another job."""
         return make_key("job", self.run_id, self.survey, self.settings.model_dump() if self.settings.fresh else None)
-
-
-def files_as_text(files: dict[Path, bytes]) -> dict[str, str]:
-    return {str(path): base64.b64encode(content).decode() for path, content in files.items()}
-
-
-def files_from_text(files: dict[str, str]) -> dict[Path, bytes]:
-    return {Path(path): base64.b64decode(text) for path, text in files.items()}
 
 
 class Job:
@@ -70,19 +60,16 @@ class Job:
     def _follow(self, process: subprocess.Popen[str]) -> bool:
         """Relay the worker's messages until it exits. True if it finished."""
         assert process.stdin and process.stdout
-        disk, folders = self.workspace.disk, [str(self.workspace.folder), str(self.workspace.cache.folder)]
-        order = {"task": self.task.model_dump(), "folders": folders, "unsaved": files_as_text(disk.unsaved.copy())}
+        folders = [str(self.workspace.folder), str(self.workspace.cache.folder)]
+        order = {"task": self.task.model_dump(), "folders": folders}
         print(json.dumps(order), file=process.stdin, flush=True)
         finished, chatter = False, deque[str](maxlen=1)
         for line in process.stdout:
             try:
-                message = json.loads(line)
-                entries = message["unsaved"]
+                message = json.loads(line)["pacviz"]
             except (ValueError, KeyError, TypeError):
                 chatter.append(line.strip()[:300])
                 continue
-            for path, content in files_from_text(entries).items():
-                disk.write(path, content)
             if "progress" in message:
                 self.progress = Progress.model_validate(message["progress"])
                 self.training = self.progress if self.progress.curve else self.training

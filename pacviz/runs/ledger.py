@@ -4,7 +4,6 @@ It fails closed: if it cannot be read whole, or an attempt cannot be written, no
 """
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -17,26 +16,24 @@ from pacviz.common.writing import write_whole
 from pacviz.experiments.setup import Setup
 from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
-from pacviz.runs import format1
-from pacviz.runs.disk import listed
 from pacviz.settings import Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
 
 
-def _read(copies: list[Path]) -> Attempt:
-    for path in copies:
-        with contextlib.suppress(ValueError):
-            return Attempt.model_validate_json(path.read_bytes()) if path.suffix == ".json" else format1.attempt(path)
+def _read(path: Path) -> Attempt:
+    with contextlib.suppress(ValueError):
+        return Attempt.model_validate_json(path.read_bytes())
     raise InputError(
-        f"The ledger's entry {' and its copy '.join(map(str, copies))} is damaged, so nothing can be certified. "
+        f"The ledger's entry {path} is damaged, so nothing can be certified. "
         "Restore it from a backup. Deleting it would forget an attempt, and perhaps that reserved rows were spent."
     )
 
 
 class Ledger:
-    def __init__(self, folder: Path, format1_folders: list[Path], in_runs: Callable[[], list[Attempt]]) -> None:
-        self.folder, self.format1_folders, self.in_runs = folder, format1_folders, in_runs
+    def __init__(self, folder: Path, in_runs: Callable[[], list[Attempt]]) -> None:
+        self.folder = folder
+        self.in_runs = in_runs
 
     @contextlib.contextmanager
     def _failing_closed(self, action: str) -> Iterator[None]:
@@ -49,22 +46,22 @@ class Ledger:
             ) from None
 
     def read(self) -> list[Attempt]:
-        """Format 1's entries are read where they lie, so none is missed if moving them has failed."""
         with self._failing_closed("read"):
-            copies = defaultdict(list)
-            for path in (path for folder in self.format1_folders for path in format1.attempt_files(folder)):
-                copies[path.stem].append(path)
-            entries = [*copies.values(), *([path] for path in listed(self.folder) if path.suffix == ".json")]
-            return list({attempt.split_seed: attempt for attempt in map(_read, entries)}.values())
+            try:
+                paths = sorted(self.folder.iterdir())  # unlike a glob, this raises if the folder cannot be read
+            except FileNotFoundError:
+                return []
+            return [_read(path) for path in paths if path.suffix == ".json"]
 
     def known(self) -> list[Attempt]:
         """With those that only a run's file remembers. They count and they spend, but they vouch for nothing."""
-        return list({attempt.split_seed: attempt for attempt in (*self.in_runs(), *self.read())}.values())
+        with self._failing_closed("read"):
+            return list({attempt.split_seed: attempt for attempt in (*self.in_runs(), *self.read())}.values())
 
     def on_problem(self, setup: Setup) -> list[Attempt]:
         """Whatever their seed, network or labels, and however the equations were written."""
-        keys = (problem_key(setup.problem), format1.problem_key(setup))
-        return [attempt for attempt in self.known() if attempt.problem in keys]
+        key = problem_key(setup.problem)
+        return [attempt for attempt in self.known() if attempt.problem == key]
 
     def on_rows(self, setup: Setup) -> list[Attempt]:
         """Those that spent these observations' reserve, whatever their equations."""
@@ -126,13 +123,6 @@ class Ledger:
                 for attempt in attempts:
                     if attempt.split_seed not in known:
                         self._write(attempt)
-
-    def adopt(self, setup: Setup) -> None:
-        """Format 1 filed attempts under the equations' names. Once the equations are known, they go by content."""
-        for attempt in self.read():
-            if attempt.problem == format1.problem_key(setup):
-                with self._writing():
-                    self._write(attempt.replace(problem=problem_key(setup.problem)))
 
     def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
         """Enter an attempt, before its split is drawn. The same attempt again counts once."""

@@ -8,16 +8,28 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from pacviz.common.errors import InputError, shorten, suggestion
-from pacviz.common.writing import write_whole
-from pacviz.runs.disk import Disk, locked
+from pacviz.common.writing import write_whole, writing_to
 from pacviz.runs.runfile import ID, MAX_NAME, SUFFIX, Run, RunFile, checked_name, read_document, read_run
+
+_ADVICE = "Set PACVIZ_DATA to keep your runs in another folder."
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    """A value that changes whenever the file does, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 @lru_cache(maxsize=4096)
-def _document(disk: Disk, path: Path, _stamp: object) -> Run | InputError:
+def _document(path: Path, _stamp: object) -> Run | InputError:
     try:
-        with disk.open(path) as file:
+        with path.open("rb") as file:
             run = read_document(file, str(path))
     except InputError as error:
         return error
@@ -30,9 +42,9 @@ def _document(disk: Disk, path: Path, _stamp: object) -> Run | InputError:
 
 
 @lru_cache(maxsize=12)
-def _whole(disk: Disk, path: Path, _stamp: object) -> RunFile:
+def _whole(path: Path, _stamp: object) -> RunFile:
     try:
-        with disk.open(path) as file:
+        with path.open("rb") as file:
             return read_run(file, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -45,12 +57,12 @@ def _numbered(stem: str) -> Iterator[str]:
 class Library:
     """A bundled run that gains a posterior or a certificate becomes the user's too, under the same id."""
 
-    def __init__(self, folder: Path, bundled: Path | None, disk: Disk) -> None:
-        self.folder, self.bundled_folder, self.disk = folder, bundled, disk
+    def __init__(self, folder: Path, bundled: Path | None) -> None:
+        self.folder, self.bundled_folder = folder, bundled
         self.bundled = [run for run in self._documents(bundled) if isinstance(run, Run)] if bundled else []
 
     def _documents(self, folder: Path) -> list[Run | InputError]:
-        return [_document(self.disk, path, self.disk.stamp(path)) for path in self.disk.files(folder, f"*{SUFFIX}")]
+        return [_document(path, _stamp(path)) for path in sorted(folder.glob(f"*{SUFFIX}"))]
 
     def own(self) -> list[Run]:
         """In the order of their arrival, so that an import never displaces the run that a command found before."""
@@ -80,8 +92,8 @@ class Library:
         if not re.fullmatch(ID, run_id):  # ids also arrive in links
             return None
         for folder in filter(None, (self.folder, self.bundled_folder)):
-            if stamp := self.disk.stamp(path := folder / f"{run_id}{SUFFIX}"):
-                return _whole(self.disk, path, stamp)
+            if stamp := _stamp(path := folder / f"{run_id}{SUFFIX}"):
+                return _whole(path, stamp)
         return None
 
     def free_name(self, wanted: str) -> str:
@@ -93,10 +105,13 @@ class Library:
 
     def free_id(self, wanted: str) -> str:
         taken = {run.id for run in self.bundled}
-        return next(each for each in _numbered(wanted) if each not in taken and not self.disk.stamp(self.path(each)))
+        return next(each for each in _numbered(wanted) if each not in taken and not _stamp(self.path(each)))
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        return locked(self.folder / ".lock")
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from changing any run. A write that fails meanwhile raises `InputError`."""
+        with writing_to(self.folder, _ADVICE), filelock.FileLock(self.folder / ".lock"):
+            yield
 
     def save(self, draft: Run, members: dict[str, bytes], changes: Callable[[Run], dict[str, Any]]) -> Run:
         """Add to whatever is stored by now, and write only if that is new. `draft` serves where nothing is."""
@@ -110,21 +125,22 @@ class Library:
         if merged():  # asked twice, so that merely reading a run creates no folder and waits for no lock
             with self.locked():
                 if after := merged():
-                    self.disk.write(self.path(draft.id), after.encode(), durable=True)
+                    self.write(after)
         stored = self.file(draft.id)
         assert stored
         return stored.run
 
     def write(self, file: RunFile) -> None:
-        """For what the user asks outright, which must reach the disk or fail."""
-        try:
-            write_whole(self.path(file.run.id), file.encode(), durable=True)
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.folder}: {error.strerror}. Nothing was changed.") from None
-        self.disk.unsaved.pop(self.path(file.run.id), None)
+        """Store a run, in place of any with its id. Call it inside `locked`."""
+        write_whole(self.path(file.run.id), file.encode(), durable=True)
+
+    def delete(self, run: Run) -> None:
+        self.require_own(run, "deleted")
+        with self.locked():
+            self.path(run.id).unlink()
 
     def require_own(self, run: Run, action: str) -> None:
-        if not self.disk.stamp(self.path(run.id)):
+        if not _stamp(self.path(run.id)):
             raise InputError(f"{run.name} ships with pacviz, and cannot be {action}.")
 
     def rename(self, run: Run, name: str) -> Run:

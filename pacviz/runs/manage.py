@@ -3,13 +3,11 @@
 import contextlib
 import io
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
 from pacviz.records.attempt import Attempt
-from pacviz.runs import format1
 from pacviz.runs.runfile import Issued, Run, RunFile, read_run
 from pacviz.runs.workspace import Workspace
 
@@ -118,41 +116,11 @@ def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, bo
     return run, True
 
 
-def delete(workspace: Workspace, run: Run) -> None:
-    """The ledger keeps its attempts."""
-    workspace.library.require_own(run, "deleted")
-    if workspace.is_busy(run):
-        raise InputError(f"{run.name} is being trained or measured. Stop that first.")
-    try:
-        with workspace.library.locked():
-            workspace.disk.remove(workspace.library.path(run.id))
-            if (rows := run.experiment.observations) not in (
-                None,
-                *(r.experiment.observations for r in workspace.library.own()),
-            ):
-                for path in (path for folder in workspace.format1_folders for path in format1.entries(folder)):
-                    if path.stem == rows:
-                        path.unlink()
-    except OSError as error:
-        raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
-
-
-def _disposable(workspace: Workspace) -> list[Path]:
-    """An entry of format 1 is so only once the data folder has its copy."""
-    old, read = format1.entries(workspace.cache.folder), workspace.disk.read
-    safe = (
-        path
-        for path in old
-        if path.name.startswith("checkpoint-") or read(workspace.archive / path.name) == path.read_bytes()
-    )
-    return [*workspace.cache.entries(), *safe]
-
-
 def cache_summary(workspace: Workspace, clear: bool) -> dict[str, Any]:
     try:
-        sizes = {path: path.stat().st_size for path in _disposable(workspace)}
+        sizes = {path: path.stat().st_size for path in workspace.cache.entries()}
         for path in sizes if clear else ():
-            workspace.disk.remove(path)
+            path.unlink()
     except OSError as error:
         raise InputError(f"Cannot {'clear' if clear else 'read'} {error.filename}: {error.strerror}.") from None
     folders = {"folder": str(workspace.cache.folder), "data_folder": str(workspace.folder)}

@@ -18,9 +18,9 @@ from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import DeclinedError, InputError, MissingError, NotFiniteError
+from pacviz.common.log import log
 from pacviz.problems.checks import problem_warnings
 from pacviz.records.attempt import Attempt
-from pacviz.runs.disk import log
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
@@ -129,8 +129,6 @@ def certify(
     choices.check(setup, settings)
     if setup.experiment.network:
         _require_network(opened)
-    with contextlib.suppress(InputError):  # certifying says what is wrong with the ledger
-        ledger.adopt(setup)
     if settings.fresh and (reason := ledger.why_not(setup)):
         raise InputError(reason)
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result

@@ -14,8 +14,8 @@ from typing import Any
 from pacviz.common.errors import InputError
 from pacviz.runs import gradient_survey, tasks
 from pacviz.runs.executor import load_stages
-from pacviz.runs.jobs import Task, files_as_text, files_from_text
-from pacviz.runs.workspace import Workspace
+from pacviz.runs.jobs import Task
+from pacviz.runs.startup import workspace_at
 
 
 def _exit_with_parent() -> None:
@@ -34,16 +34,11 @@ def main() -> None:
     if not (line := sys.stdin.readline()):
         return
     order = json.loads(line)
-    task, workspace = Task.model_validate(order["task"]), Workspace(*map(Path, order["folders"]))
-    unsaved, handed_over = workspace.disk.unsaved, files_from_text(order["unsaved"])
-    unsaved |= handed_over
+    task, workspace = Task.model_validate(order["task"]), workspace_at(*map(Path, order["folders"]))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     def send(**message: Any) -> None:
-        # What the disk refused goes to the app, which keeps it in memory.
-        new = {path: content for path, content in unsaved.items() if handed_over.get(path) is not content}
-        handed_over.update(new)
-        print(json.dumps({"unsaved": files_as_text(new), **message}), flush=True)
+        print(json.dumps({"pacviz": message}), flush=True)
 
     try:
         opened = workspace.open(task.run_id)

@@ -1,7 +1,6 @@
 """The user's folders, and a run that is open in them."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import filelock
-import platformdirs
 
 from pacviz import data
 from pacviz.certificate.records import Records, prior_request
@@ -20,10 +18,8 @@ from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import UNTITLED
 from pacviz.records.attempt import Attempt
-from pacviz.runs import format1
 from pacviz.runs.cache import Cache
-from pacviz.runs.disk import Disk
-from pacviz.runs.executor import Executor
+from pacviz.runs.executor import Executor, Source
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.library import Library
 from pacviz.runs.runfile import OBSERVATIONS, Run
@@ -31,14 +27,6 @@ from pacviz.settings import Experiment, Settings
 from pacviz.stages.requests import R, Request
 
 BUNDLED: Path | None = data.FOLDER / "runs"
-
-
-def folders() -> tuple[Path, Path]:
-    """The data folder and the cache's."""
-    moved_data, moved_cache = os.environ.get("PACVIZ_DATA"), os.environ.get("PACVIZ_CACHE")
-    cache = Path(moved_cache or platformdirs.user_cache_dir("pacviz")).expanduser().absolute()
-    usual = cache / "data" if moved_cache else platformdirs.user_data_dir("pacviz")
-    return Path(moved_data or usual).expanduser().absolute(), cache
 
 
 def _run_key(setup: Setup, settings: Settings) -> str:
@@ -77,14 +65,12 @@ def _traits(setup: Setup, settings: Settings) -> Iterator[str]:
 
 class Workspace:
     def __init__(self, data_folder: Path, cache_folder: Path) -> None:
-        self.folder, self.disk = data_folder, Disk()
-        self.cache = Cache(cache_folder, self.disk)
-        self.library = Library(data_folder / "runs", BUNDLED, self.disk)
-        self.archive = data_folder / "format-1"  # a copy of what format 1 kept in the cache
-        self.format1_folders = [self.archive, cache_folder]
-        self.ledger = Ledger(data_folder / "ledger", self.format1_folders, self._attempts_in_runs)
+        self.folder = data_folder
+        self.cache = Cache(cache_folder)
+        self.library = Library(data_folder / "runs", BUNDLED)
+        self.ledger = Ledger(data_folder / "ledger", self._attempts_outside_ledger)
 
-    def _attempts_in_runs(self) -> list[Attempt]:
+    def _attempts_outside_ledger(self) -> list[Attempt]:
         return [attempt for run in self.library.own() for attempt in run.attempts]
 
     def observations(self, key: str) -> Observations:
@@ -92,8 +78,6 @@ class Workspace:
             with contextlib.suppress(InputError):  # another run may hold them undamaged
                 if run.experiment.observations == key and (file := self.library.file(run.id)):
                     return Observations.decode(file.members[OBSERVATIONS])
-        if rows := format1.observations(self.format1_folders, key):
-            return rows
         raise InputError("These settings use observations that no run here holds. Give the data file again.")
 
     def setup(self, experiment: Experiment, rows: Observations | None = None) -> Setup:
@@ -115,8 +99,10 @@ class Workspace:
                 older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
                 if prior_request(older).key == run.prior_key and self._holds(run, prior_request(older)):
                     return older
-        older = replace(setup, recipe=format1.recipe(setup))
-        return older if format1.record(self.format1_folders, older, prior_request(older)) else setup
+        return setup
+
+    def _opened(self, run: Run, setup: Setup) -> "OpenRun":
+        return OpenRun(self, run, setup)
 
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is stored once it is saved."""
@@ -136,18 +122,24 @@ class Workspace:
             key=key,
             prior_key=prior_request(setup).key,
         )
-        return OpenRun(self, run, setup)
+        return self._opened(run, setup)
 
     def find(self, setup: Setup, settings: Settings, preferably: str | None = None) -> "OpenRun":
         """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the first."""
         key = _run_key(setup, settings)
         runs = sorted((run for run in self.library.everything() if run.key == key), key=lambda r: r.name != preferably)
-        return OpenRun(self, runs[0], replace(setup, recipe=runs[0].recipe)) if runs else self.draft(setup, settings)
+        return self._opened(runs[0], replace(setup, recipe=runs[0].recipe)) if runs else self.draft(setup, settings)
 
     def open(self, run_id: str) -> "OpenRun":
         if not (file := self.library.file(run_id)):
             raise InputError("That run is no longer there.")
-        return OpenRun(self, file.run, file.setup())
+        return self._opened(file.run, file.setup())
+
+    def delete(self, run: Run) -> None:
+        """Delete a run's file. The ledger keeps its attempts."""
+        if self.is_busy(run):
+            raise InputError(f"{run.name} is being trained or measured. Stop that first.")
+        self.library.delete(run)
 
     def _busy_lock(self, run: Run) -> filelock.BaseFileLock:
         return filelock.FileLock(self.cache.lock_path(f"run-{run.id}"), timeout=0.05)
@@ -169,11 +161,11 @@ class Workspace:
 
 
 class OpenRun:
-    """Its records come from its own file, from runs with the same prior, from format 1, or from the cache."""
+    """Its records come from its own file, from runs with the same prior, or from the cache."""
 
-    def __init__(self, workspace: Workspace, run: Run, setup: Setup) -> None:
+    def __init__(self, workspace: Workspace, run: Run, setup: Setup, *further_sources: Source) -> None:
         self.workspace, self.run, self.setup = workspace, run, setup
-        self.executor = Executor([self._from_files, self._from_format1], workspace.cache)
+        self.executor = Executor([self._from_files, *further_sources], workspace.cache)
         self.records = Records(setup, self.executor.fetch)
 
     def _from_files(self, request: Request[R]) -> R | None:
@@ -187,9 +179,6 @@ class OpenRun:
             if content:
                 break
         return request.makes.decode(content) if content else None
-
-    def _from_format1(self, request: Request[R]) -> R | None:
-        return format1.record(self.workspace.format1_folders, self.setup, request)
 
     def save(self, changes: Callable[[Run], dict[str, Any]] = lambda _: {}) -> Self:
         """Put every record that was used into the run's file. `changes` is given the run as it is stored by then."""

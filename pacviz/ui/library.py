@@ -36,7 +36,7 @@ def _rename(run: Run) -> str:
 
 
 def _delete(run: Run) -> str:
-    manage.delete(workspace(), run)
+    workspace().delete(run)
     return f"Deleted {run.name}."
 
 

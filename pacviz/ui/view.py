@@ -20,9 +20,9 @@ from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task
-from pacviz.runs.migration import guest_workspace, open_workspace
 from pacviz.runs.reopening import attempts_for
 from pacviz.runs.runfile import Run
+from pacviz.runs.startup import guest_workspace, open_workspace
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment, Settings
 from pacviz.ui.rights import is_owner

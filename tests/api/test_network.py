@@ -14,8 +14,8 @@ from safetensors import safe_open
 import pacviz
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.as_json import read_settings
-from pacviz.runs.migration import open_workspace
 from pacviz.runs.reopening import reopen
+from pacviz.runs.startup import open_workspace
 from tests.conftest import ROOT
 from tests.helpers import TINY_SETTINGS, close, command, computed
 from tests.inverse import DECAY, decaying

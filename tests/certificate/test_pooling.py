@@ -12,7 +12,7 @@ from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
 from pacviz.report import latex
 from pacviz.report.figures import pooling
-from pacviz.runs.format1 import sweep_key
+from pacviz.runs.importer.format1 import sweep_key
 from pacviz.settings import Experiment, Settings
 from tests.conftest import bundled, reference
 from tests.helpers import close, command, values

@@ -12,7 +12,7 @@ from pacviz.certificate.build import certify
 from pacviz.certificate.weighted import all_weighted, meaning, weighted, weights_of
 from pacviz.common import formatting as fmt
 from pacviz.report import latex
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import bundled, reference
 from tests.helpers import close, command

@@ -16,7 +16,7 @@ import torch
 
 import pacviz
 from pacviz.runs import tasks
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from tests.conftest import SMALL
 
 OUT = Path(__file__).parent / "format2"

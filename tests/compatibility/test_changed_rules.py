@@ -9,7 +9,7 @@ import pytest
 import pacviz
 from pacviz.certificate.as_json import report
 from pacviz.certificate.build import certify
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from tests.compatibility.test_format1 import assert_same, no_training
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 

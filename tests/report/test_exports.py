@@ -10,7 +10,7 @@ from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import problem_source
 from pacviz.report import exports, mathml, wording
 from pacviz.report.lessons import Lesson
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import bundled
 

@@ -10,7 +10,7 @@ import pytest
 from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
 from pacviz.report import latex
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.report.test_exports import certificate, records
 

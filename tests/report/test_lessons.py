@@ -7,7 +7,7 @@ from pacviz.certificate.choices import default_posterior
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.report import lessons
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import ROOT
 

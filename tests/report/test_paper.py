@@ -10,7 +10,7 @@ from pacviz.certificate.rechecks import Recheck
 from pacviz.common.errors import MissingError
 from pacviz.report import paper, ranking, seeds
 from pacviz.report.seeds import Figures, where
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from tests.conftest import ROOT, reading
 from tests.helpers import close
 

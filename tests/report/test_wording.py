@@ -8,7 +8,7 @@ from pacviz.certificate.largest_gradients import Steepness
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
 from pacviz.report import coefficient_wording, wording
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pacviz.common import record
+from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.records.weights import Posterior
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from tests.helpers import contents, refusing_writes
 
 KEY, RECORD = make_key("posterior", 1), Posterior(offset=np.arange(50.0), skipped_steps=3)
@@ -50,9 +51,8 @@ def test_an_entry_of_a_newer_format_is_not_read(store, monkeypatch):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-def test_a_disk_that_refuses_loses_nothing(store, code, caplog):
-    with refusing_writes(store.folder, code):
+def test_a_write_that_fails_is_an_error_and_leaves_no_file(store, code):
+    with refusing_writes(store.folder, code), pytest.raises(InputError, match=r"Cannot write to .*PACVIZ_CACHE"):
         store.put(KEY, RECORD)
-    assert store.get(KEY, Posterior).skipped_steps == 3
+    assert store.get(KEY, Posterior) is None
     assert contents(store.folder) == {}
-    assert "PACVIZ_CACHE" in caplog.text

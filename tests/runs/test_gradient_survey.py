@@ -7,7 +7,7 @@ import pacviz
 from pacviz.certificate import largest_gradients
 from pacviz.problems.sampling import stream
 from pacviz.runs import gradient_survey, jobs
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from pacviz.stages import gradient_survey as stage
 from tests.conftest import TINY, bundled, computing

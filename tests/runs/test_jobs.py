@@ -6,10 +6,10 @@ import pytest
 
 from pacviz.common.errors import InputError
 from pacviz.runs import jobs, manage, spare_worker, tasks
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import ROOT, TINY, reading
-from tests.helpers import wait_until, workspace_in
+from tests.helpers import wait_until
 
 ENDLESS = TINY.replace(steps=1_000_000)
 
@@ -32,15 +32,14 @@ def test_visitors_share_a_job_and_cancel_ends_its_process():
     wait_until(lambda: job.training)
     assert manage.status(workspace, run) == "training"
     with pytest.raises(InputError, match="Stop that first"):
-        manage.delete(workspace, run)
+        workspace.delete(run)
     job.cancel()
     wait_until(lambda: job.process.returncode is not None)
     assert (job.state, manage.status(workspace, run)) == ("cancelled", "interrupted")
 
 
-def test_a_killed_worker_loses_no_finished_stage_even_with_no_disk(tmp_path):
-    (tmp_path / "file").touch()
-    task = task_for(TINY, workspace := workspace_in(tmp_path / "file" / "cache"))
+def test_a_killed_worker_loses_no_finished_stage():
+    task = task_for(TINY, workspace := open_workspace())
     job = jobs.submit(task, workspace)
     wait_until(lambda: "prior" in workspace.library.file(task.run_id).members)
     job.process.kill()
@@ -51,7 +50,7 @@ def test_a_killed_worker_loses_no_finished_stage_even_with_no_disk(tmp_path):
     wait_until(lambda: not job.active)
     assert (job.state, job.training) == ("finished", None)  # the prior was not trained again
     for path in workspace.cache.entries():
-        workspace.disk.remove(path)
+        path.unlink()
     records = workspace.open(task.run_id).records
     assert [step() for step in tasks.exploration(records, Settings())]  # the run's own file has everything
 
@@ -72,8 +71,8 @@ def test_the_app_hears_the_workers_device_and_the_cause_of_its_failure(monkeypat
 
 def test_the_worker_dies_with_the_app():
     script = (
-        "import sys, time; from pacviz.runs import jobs, migration\n"
-        "job = jobs.submit(jobs.Task.model_validate_json(sys.argv[1]), migration.open_workspace())\n"
+        "import sys, time; from pacviz.runs import jobs, startup\n"
+        "job = jobs.submit(jobs.Task.model_validate_json(sys.argv[1]), startup.open_workspace())\n"
         "while job.active and not job.training: time.sleep(0.05)\n"
         "print(job.training and job.process.pid, flush=True); time.sleep(100)"
     )

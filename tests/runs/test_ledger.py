@@ -19,7 +19,7 @@ from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.runs.ledger import Ledger
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.ui import panels
 from pacviz.ui.view import View
 from tests.conftest import ROOT, TINY
@@ -112,7 +112,7 @@ def test_nothing_is_certified_on_a_disk_that_refuses(own, cache, code):
         with pytest.raises(InputError, match=f"cannot be written .{os.strerror(code)}.*nothing can be certified"):
             pacviz.certify(run="dye", fresh=True)
         assert stages == []  # so nobody has seen the reserve
-        assert pacviz.certify(run="dye", m_d=123)["standing"] == "exploratory"
+        assert pacviz.certify(run="dye", delta=0.1)["standing"] == "exploratory"
     assert listed()["dye"]["certificates"] == []
     assert pacviz.certify(run="dye", fresh=True, delta=0.1)["attempts"] == 1
 
@@ -199,9 +199,9 @@ def test_a_claim_cannot_slip_between_anothers_check_and_its_entry(tmp_path, monk
 
     monkeypatch.setattr(Ledger, "_write", late)
     with ThreadPoolExecutor(2) as pool:
-        claims = [pool.submit(Ledger(tmp_path, [], list).claim, setup, seed, FRESH, seed) for seed in "ab"]
+        claims = [pool.submit(Ledger(tmp_path, list).claim, setup, seed, FRESH, seed) for seed in "ab"]
     assert {type(claim.exception()) for claim in claims} == {type(None), InputError}
-    assert len(Ledger(tmp_path, [], list).read()) == 1
+    assert len(Ledger(tmp_path, list).read()) == 1
 
 
 def test_the_user_is_asked_once_and_declining_spends_nothing(own, cache):
@@ -242,7 +242,7 @@ def test_a_terminal_asks_before_spending(own, typed, options, code):
 
 
 def test_a_reserve_stays_spent_when_its_columns_are_reordered_or_some_left_out(tmp_path):
-    rows, ledger = np.random.default_rng(0).random((1200, 3)), Ledger(tmp_path, [], list)
+    rows, ledger = np.random.default_rng(0).random((1200, 3)), Ledger(tmp_path, list)
 
     def system(fields, columns, table=rows):
         equations = "".join(f'e{name} = "{name}_t = -{name}"\n' for name in fields)

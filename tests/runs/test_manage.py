@@ -10,7 +10,7 @@ import pytest
 import pacviz
 from pacviz.common.errors import NotFiniteError
 from pacviz.problems.reader import problem_source
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment
 from pacviz.stages import compute, requests
 from tests.conftest import TINY, isolate

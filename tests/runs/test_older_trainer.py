@@ -7,8 +7,8 @@ import pytest
 
 import pacviz
 from pacviz.experiments.recipes import TRAINER
-from pacviz.runs import format1
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.importer import format1
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import TINY, bundled, reading
 

@@ -12,7 +12,7 @@ from torch import nn
 import pacviz
 from pacviz import InputError
 from pacviz.runs import tasks
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from tests.conftest import ROOT, SMALL, isolate
 from tests.helpers import close, command, computed, values, write_rows
 from tests.inverse import DECAY

@@ -2,8 +2,7 @@ import platformdirs
 import pytest
 
 import pacviz
-from pacviz.runs.migration import open_workspace
-from pacviz.runs.workspace import folders
+from pacviz.runs.startup import folders, open_workspace
 from tests.helpers import FRESH, certify, contents, observed
 
 

@@ -11,7 +11,7 @@ import pytest
 import pacviz
 from pacviz.certificate import build
 from pacviz.experiments.recipes import PRESETS
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from pacviz.stages import requests
 from tests.conftest import ROOT, TINY, bundled, computing, isolate, reading, shorten_posteriors
@@ -102,7 +102,7 @@ def test_a_new_setting_changes_no_key_and_no_split_seed(tmp_path):
     path.write_text(source, encoding="utf-8")
     script = f"""
 from pacviz.certificate import build, choices
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps.grid import Cell
 from pacviz.settings import Experiment, Settings, Sizes
 print(sum("added_later" in kind.model_fields for kind in (Experiment, Settings, Sizes)))

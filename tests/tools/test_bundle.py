@@ -9,7 +9,7 @@ from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.seeds import published
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import BUNDLED
 from pacviz.settings import Experiment, Settings
 from tests.conftest import bundled, reading

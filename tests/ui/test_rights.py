@@ -8,7 +8,7 @@ from streamlit.runtime import context
 from streamlit.testing.v1 import AppTest
 
 from pacviz.runs import jobs
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.ui import panels, rights, server
 from tests.conftest import ROOT
 from tests.ui.conftest import button, ran, visit, words

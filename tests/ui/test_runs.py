@@ -11,7 +11,7 @@ import pytest
 import pacviz
 from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, manage, tasks
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from pacviz.ui import elements, view
 from tests.conftest import ROOT, TINY

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from pacviz.ui import gallery
 from pacviz.ui.view import View

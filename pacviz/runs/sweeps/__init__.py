@@ -7,8 +7,8 @@ from typing import Any
 from pacviz.common.errors import InputError
 from pacviz.common.files import read_json
 from pacviz.common.writing import write_whole
-from pacviz.runs import format1
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.importer import format1
+from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps import runners, tables
 from pacviz.runs.sweeps.grid import Cell, read_grid
 from pacviz.stages.progress import Listener, Progress

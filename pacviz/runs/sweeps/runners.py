@@ -10,8 +10,8 @@ from typing import NamedTuple
 from pacviz.certificate.as_json import Report
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
+from pacviz.common.log import log
 from pacviz.runs import tasks
-from pacviz.runs.disk import log
 from pacviz.runs.sweeps.grid import Cell
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
@@ -46,7 +46,8 @@ def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[str, d
     """What is known arrives with the task, and new records go back, with the error if there was one."""
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder, "data"), Path(folder))
-        workspace.disk.unsaved |= {workspace.cache.path(key): content for key, content in known.items()}
+        for key, content in known.items():
+            workspace.cache.put_encoded(key, content)
         error = run_cell(cell, workspace, device, lambda _: None).error
         return error, {path.stem: path.read_bytes() for path in workspace.cache.entries() if path.stem not in known}
 
@@ -104,7 +105,7 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
                 require_scheduler()
                 failure, entries = f"{type(error).__name__}: {error}", {}
             for key, content in entries.items():
-                workspace.disk.write(workspace.cache.path(key), content)
+                workspace.cache.put_encoded(key, content)
             known[cell.family] |= entries
             # The run is put together here, from those records, so that it is the user's and so is its ledger entry.
             yield cell, Result(None, failure) if failure else run_cell(cell, workspace, "cpu", lambda _: None)

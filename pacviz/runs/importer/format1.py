@@ -2,11 +2,13 @@
 
 import contextlib
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key, named
 from pacviz.common.model import Model
 from pacviz.common.record import unpack
@@ -15,7 +17,6 @@ from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Grids
-from pacviz.runs.disk import listed
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import requests
 from pacviz.stages.requests import R, Request
@@ -40,19 +41,34 @@ _CONSTANTS: dict[type, dict[str, Any]] = {
 
 
 def entries(folder: Path) -> list[Path]:
-    with contextlib.suppress(NotADirectoryError):  # a cache that could never be written
-        return [path for path in listed(folder) if _ENTRY.fullmatch(path.name)]
-    return []
+    """The files of format 1 in a folder. Raises `OSError` if the folder is there but cannot be read."""
+    try:
+        return sorted(path for path in folder.iterdir() if _ENTRY.fullmatch(path.name))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
-def attempt_files(folder: Path) -> list[Path]:
-    """With those that format 1 found damaged and set aside."""
-    return [path for path in entries(folder) if path.name.startswith("attempt-")]
+def _attempt(copies: list[Path]) -> Attempt:
+    for path in copies:
+        with contextlib.suppress(ValueError):
+            values, _, _ = unpack(path.read_bytes(), 1)
+            return Attempt(
+                problem=values["problem"], rows=values["rows"], split_seed=values["salt"], delta=values["delta"]
+            )
+    raise InputError(
+        f"The ledger's entry {' and its copy '.join(map(str, copies))} is damaged, so nothing can be certified. "
+        "Restore it from a backup. Deleting it would forget an attempt, and perhaps that reserved rows were spent."
+    )
 
 
-def attempt(path: Path) -> Attempt:
-    values = unpack(path.read_bytes(), 1)[0]
-    return Attempt(problem=values["problem"], rows=values["rows"], split_seed=values["salt"], delta=values["delta"])
+def attempts(folders: list[Path]) -> list[Attempt]:
+    """Every attempt in these folders. Raises `InputError` if one has no sound copy, even one that was set aside."""
+    copies = defaultdict(list)
+    for folder in folders:
+        for path in entries(folder):
+            if path.name.startswith("attempt-"):
+                copies[path.stem].append(path)
+    return [_attempt(paths) for paths in copies.values()]
 
 
 def saved_run(path: Path) -> tuple[Experiment, Settings]:

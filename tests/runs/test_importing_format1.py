@@ -10,8 +10,8 @@ import pytest
 import pacviz
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
-from pacviz.runs import format1, migration
-from pacviz.runs.migration import open_workspace
+from pacviz.runs.importer import format1, format1_workspace
+from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment
 from pacviz.stages.requests import Calibrate
 from tests.conftest import ROOT
@@ -53,10 +53,12 @@ def data(cache, tmp_path, monkeypatch):
     return tmp_path / "data"
 
 
-def test_saved_runs_are_listed_and_moving_them_computes_and_removes_nothing(cache, data):
+def test_saved_runs_are_listed_and_moving_them_loses_nothing(cache, data):
     before = contents(cache)
     runs = listed()
-    assert contents(cache) == before
+    assert contents(cache) == {}
+    kept = {path.name: content for path, content in before.items() if not path.name.startswith("checkpoint-")}
+    assert {path.name: content for path, content in contents(data / "format-1").items()} == kept
     assert names().keys() == set(SAVED.values()) and len(runs) == 3
     for name, run_id in SAVED.items():
         run, then = runs[names()[run_id]], recorded(name)
@@ -104,10 +106,10 @@ def test_an_unwritable_data_folder_loses_nothing_and_certifies_nothing(cache, da
     if fault == "not a folder":
         data.touch()
     with refusing_writes(data):
-        assert len(listed()) == 3
-        assert_reproduced("rod")
+        assert listed() == {}
+        assert pacviz.certify("wave")["run"] == "wave-fast"
         for settings in (recorded("rod-fresh") | {"delta": 0.2}, {"problem": "wave", "fresh": True}):
-            with pytest.raises(pacviz.InputError, match=r"nothing can be certified|spent on other settings"):
+            with pytest.raises(pacviz.InputError, match=r"nothing can be certified|Cannot write"):
                 pacviz.certify(settings=settings)
         command("cache", "--clear")
     assert contents(cache) == before
@@ -119,13 +121,13 @@ def test_an_unwritable_data_folder_loses_nothing_and_certifies_nothing(cache, da
 
 @pytest.mark.parametrize("at", ["measurement-", "run-"])
 def test_an_interrupted_migration_goes_on(cache, data, monkeypatch, at):
-    def interrupted(path, *rest, write=migration.write_whole, **options):
+    def interrupted(path, *rest, write=format1_workspace.write_whole, **options):
         if path.name.startswith(at):
             raise KeyboardInterrupt
         write(path, *rest, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(migration, "write_whole", interrupted)
+        patch.setattr(format1_workspace, "write_whole", interrupted)
         open_workspace()
     assert len(list(data.glob("runs/*.pacviz"))) < 3
     assert names().keys() == set(SAVED.values())
@@ -149,7 +151,7 @@ def test_a_damaged_saved_run_does_not_stop_the_others(cache, caplog):
 
 @pytest.mark.parametrize("fault", ["empty", "truncated", "set aside"])
 def test_nothing_is_certified_while_an_old_entry_of_the_ledger_is_damaged(cache, fault):
-    entry = format1.attempt_files(cache)[0]
+    entry = min(cache.glob("attempt-*"))
     entry.write_bytes(b"" if fault == "empty" else entry.read_bytes()[:-20])
     if fault == "set aside":
         entry.rename(entry.with_suffix(".damaged"))
@@ -183,10 +185,10 @@ def test_an_old_record_is_not_reused_under_other_constants():
         opened.executor.fetch(replace(request, octaves=2))
 
 
-def test_clearing_keeps_an_old_entry_whose_copy_is_damaged(cache, data):
-    open_workspace()
-    for copy in (data / "format-1").glob("prior-*"):
-        copy.write_bytes(b"")
+def test_an_old_entry_whose_copy_is_damaged_stays_in_the_cache(cache, data):
+    (data / "format-1").mkdir(parents=True)
+    for entry in cache.glob("prior-*"):
+        (data / "format-1" / entry.name).touch()
     command("cache", "--clear")
     assert_reproduced("drift")
 

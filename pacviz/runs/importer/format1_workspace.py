@@ -1,0 +1,133 @@
+"""The workspace of a user who has results of format 1.
+
+The first start moves them from the cache to `format-1` in the data folder, and turns the runs that the app saved into
+run files. Format 1 did not record what a run from the terminal was for, or which equations an attempt was on. So those
+are imported when their problem is next asked for.
+"""
+
+import contextlib
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from pacviz.certificate.build import certify
+from pacviz.certificate.records import prior_request
+from pacviz.common.errors import InputError, MissingError
+from pacviz.common.log import log
+from pacviz.common.writing import write_whole, writing_to
+from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Observations
+from pacviz.problems.identity import content_key
+from pacviz.records.attempt import Attempt
+from pacviz.runs import tasks
+from pacviz.runs.importer import format1
+from pacviz.runs.runfile import Run
+from pacviz.runs.workspace import OpenRun, Workspace
+
+_ARCHIVE = "format-1"
+
+
+def holds_format1(data_folder: Path, cache_folder: Path) -> bool:
+    """Whether format 1 left anything in these folders."""
+    try:
+        return bool(format1.entries(data_folder / _ARCHIVE) or format1.entries(cache_folder))
+    except OSError:  # an unreadable folder may hold attempts, and certifying must say so
+        return True
+
+
+class Format1Workspace(Workspace):
+    """A workspace that also finds the priors, records, observations and attempts of format 1."""
+
+    def __init__(self, data_folder: Path, cache_folder: Path) -> None:
+        super().__init__(data_folder, cache_folder)
+        self._archive = data_folder / _ARCHIVE
+        self._folders = [self._archive, cache_folder]  # what could not be moved is read where it is
+
+    def imported(self) -> Self:
+        """Move what is still in the cache. If that fails or is interrupted, the next start goes on with it."""
+        try:
+            if format1.entries(self.cache.folder):
+                with filelock.FileLock(self._archive / ".lock"):
+                    self._empty_the_cache()
+        except (OSError, InputError) as error:
+            log.warning("What an earlier pacviz stored could not be moved, and stays where it is. %s", error)
+        return self
+
+    def _empty_the_cache(self) -> None:
+        entries = format1.entries(self.cache.folder)
+        for path in sorted(entries, key=lambda path: path.stat().st_mtime):
+            if path.name.startswith("checkpoint-"):
+                path.unlink()
+                continue
+            copy = self._archive / path.name
+            content = path.read_bytes()
+            if not copy.exists():  # the copy also marks a run as converted, so a deleted one does not come back
+                if path.name.startswith("run-"):
+                    self._convert(path)
+                write_whole(copy, content, durable=True)
+            if copy.read_bytes() == content:
+                with contextlib.suppress(OSError):  # a read-only cache keeps its originals
+                    path.unlink()
+        for run in self.library.bundled:
+            self._refile_attempts(self.open(run.id).setup)
+
+    def _convert(self, path: Path) -> None:
+        """Make a run file of a saved run, with every record that format 1 has for it."""
+        run_id = path.stem[-6:]  # old links end in this
+        if self.library.file(run_id):
+            return
+        try:
+            experiment, settings = format1.saved_run(path)
+            opened = self.draft(self.setup(experiment), settings, run_id)
+        except ValueError as error:
+            log.warning("The saved run %s could not be converted: %s", path, error)
+            return
+        opened.run = opened.run.replace(created=datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        certificate = None
+        with contextlib.suppress(MissingError, InputError):  # it may never have finished
+            for step in tasks.exploration(opened.records, settings):
+                with contextlib.suppress(MissingError, InputError):
+                    step()
+            certificate = certify(opened.records, settings, partial=True)
+        if certificate:
+            tasks.note(opened, certificate)
+        opened.save()
+
+    def _refile_attempts(self, setup: Setup) -> None:
+        """Format 1 filed attempts under the equations' names. The ledger files them by what the equations mean."""
+        old_key = format1.problem_key(setup)
+        with contextlib.suppress(OSError, InputError):  # certifying meets the same fault, and names it
+            attempts = [attempt for attempt in format1.attempts(self._folders) if attempt.problem == old_key]
+            self.ledger.add([attempt.replace(problem=content_key(setup.problem)) for attempt in attempts])
+
+    def _attempts_outside_ledger(self) -> list[Attempt]:
+        return [*format1.attempts(self._folders), *super()._attempts_outside_ledger()]
+
+    def _keeping_prior(self, setup: Setup) -> Setup:
+        kept = super()._keeping_prior(setup)
+        if kept is not setup:
+            return kept
+        older = replace(setup, recipe=format1.recipe(setup))
+        return older if format1.record(self._folders, older, prior_request(older)) else setup
+
+    def _opened(self, run: Run, setup: Setup) -> OpenRun:
+        self._refile_attempts(setup)
+        return OpenRun(self, run, setup, partial(format1.record, self._folders, setup))
+
+    def observations(self, key: str) -> Observations:
+        return format1.observations(self._folders, key) or super().observations(key)
+
+    def delete(self, run: Run) -> None:
+        super().delete(run)
+        key = run.experiment.observations
+        if any(other.experiment.observations == key for other in self.library.own()):
+            return
+        for folder in self._folders:
+            with writing_to(folder):
+                for path in format1.entries(folder):
+                    if path.stem == key:
+                        path.unlink()
