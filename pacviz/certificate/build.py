@@ -16,7 +16,6 @@ from pacviz.certificate.result import Result, Standing
 from pacviz.certificate.unknowns import coefficient_warnings
 from pacviz.common.errors import InputError, MissingError
 from pacviz.problems.checks import problem_warnings
-from pacviz.problems.problem import DATA
 from pacviz.problems.reader import INVERSE_BENCHMARKS
 from pacviz.records.attempt import Attempt
 from pacviz.records.misfit import Misfits
@@ -72,13 +71,14 @@ def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
 @functools.lru_cache(maxsize=16)
 def _outlier(records: Records) -> str | None:
     setup = records.setup
-    if not (observations := setup.observations):
+    if not setup.observations:
         return None
-    labels = setup.split("test").places(DATA)[:, len(setup.problem.coordinates) :]
-    distances = abs(labels - np.median(labels, axis=0))
-    row, column = np.unravel_index((distances / (np.median(distances, axis=0) + 1e-100)).argmax(), labels.shape)
-    far = distances[row, column] > _FAR * np.quantile(distances[:, column], 0.75, method="lower") > 0
-    return f"{observations.fields[column]} = {labels[row, column]:g}" if far else None
+    for name, rows in setup.split("test").rows_by_field().items():
+        labels = rows[:, -1]
+        distances = abs(labels - np.median(labels))
+        if distances.max() > _FAR * np.quantile(distances, 0.75, method="lower") > 0:
+            return f"{name} = {labels[distances.argmax()]:g}"
+    return None
 
 
 def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:

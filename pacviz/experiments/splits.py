@@ -14,6 +14,7 @@ from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
 from pacviz.experiments.coefficients import Coefficients, beside, draw
+from pacviz.experiments.observations import field_rows
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Problem
@@ -30,7 +31,7 @@ FEWEST_PRIOR_ROWS = 5  # training holds a fifth of them out
 
 class Observations(Record):
     name: str
-    rows: StoredArray  # the coordinates, then the measured values
+    rows: StoredArray  # the coordinates, then the fields; NaN where a field was not measured
     fields: tuple[str, ...] = DEFAULT_FIELDS  # those that were measured, in the order of their columns
     warnings: list[str] = []
 
@@ -39,6 +40,7 @@ class Observations(Record):
         """Sorted, so that the same measurements in another order get the same splits and the same reserve."""
         _regions(len(rows))  # refuses too few rows
         name = name.encode(errors="replace").decode()  # a file's name need not be valid text
+        rows = np.where(np.isnan(rows), np.nan, rows)  # NaN has many bit patterns, and the digest is of the bits
         return cls(name=name, rows=rows[np.lexsort(rows.T)], fields=tuple(fields), warnings=warnings)
 
     @cached_property
@@ -164,6 +166,10 @@ class Split:
             labels = rows[:, len(problem.coordinates) :]
             labels += stream("label noise", *purpose).normal(0, problem.noise, labels.shape)
         return rows
+
+    def rows_by_field(self) -> dict[str, Floats]:
+        """For each field that has labels here, the rows of the coordinates and its label."""
+        return field_rows(self.places(DATA), len(self.problem.coordinates), self.measured)
 
     def points(self, loss: str, order: Floats | slice = slice(None), draws: str = "") -> Floats:
         """The `places` in some order, each with its own draw of any unknowns. `draws` names those draws."""

@@ -118,11 +118,16 @@ class Problem:
         """Network − label, on rows of the coordinates and then the `measured` fields.
 
         In a system each error is over its field's amplitude, and the residual is the length of the vector of those.
+        A label of NaN was not measured, and adds nothing to it.
         """
         count, labels, errors = len(self.coordinates), tuple(f"label {name}" for name in measured), []
         for name, label in zip(measured, labels, strict=True):
             term = Term((0,) * count, (None,) * count, self.fields.index(name), name, self.coordinates)
-            error = Node("term", value=term) - Node("name", value=label)
+            value = Node("name", value=label)
+            error = Node("term", value=term) - value
+            if len(measured) > 1:
+                is_measured = apply("<=", value, value)  # false only for NaN
+                error = apply("where", is_measured, error, number(0))
             errors.append(error / number(amplitudes[term.field]) if len(self.fields) > 1 else error)
         residual = errors[0]
         if len(errors) > 1:  # the tiny summand keeps the root's derivative finite where all errors vanish

@@ -50,7 +50,9 @@ class Misfit:
         """As (node, field, point), for (node, unknown) shares and the first `count` observations."""
         rows = at_each(self.places[:count], self.values(shares))
         found = measure.fields(self.loaded.network, self.loaded.centre, rows)[0][self.fields]
-        return (found.reshape(len(found), len(shares), -1).swapaxes(0, 1) - self.labels[:, :count]) / self.units
+        predicted = found.reshape(len(found), len(shares), -1).swapaxes(0, 1)
+        labels = self.labels[:, :count]
+        return np.where(np.isnan(labels), 0.0, (predicted - labels) / self.units)
 
     def losses(self, shares: Floats, count: int | None = None) -> Floats:
         groups = np.array_split(shares, math.ceil(len(shares) * len(self.places[:count]) / _ROWS_AT_ONCE))

@@ -8,7 +8,6 @@ import scipy  # which loads its parts when they are first used
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import beside, centre
 from pacviz.networks import measure
-from pacviz.problems.problem import DATA
 from pacviz.records.misfit import Misfit, Misfits
 from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import Compare
@@ -107,10 +106,16 @@ def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
 
 
 def compare(request: Compare, context: Context) -> Misfits:
-    problem, loaded, sample = request.problem, Loaded(request, context), request.sample
-    places, labels = np.hsplit(sample.places(DATA), [len(problem.coordinates)])
-    rows = beside(places, centre(problem, sample.coefficients))
-    predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, rows)[0], strict=True))
-    unit = places / np.ptp(problem.box, axis=1)
-    pairs = zip(sample.measured, labels.T, strict=True)
-    return Misfits(fields={name: misfit_of(unit, predicted[name], values) for name, values in pairs})
+    """How each field's observations differ from the network without noise."""
+    problem = request.problem
+    loaded = Loaded(request, context)
+    unknowns = centre(problem, request.sample.coefficients)
+    misfits = {}
+    for name, rows in request.sample.rows_by_field().items():
+        if len(rows) < 2:  # noise is told from a pattern by comparing neighbours
+            continue
+        places = rows[:, :-1]
+        fields = measure.fields(loaded.network, loaded.centre, beside(places, unknowns))[0]
+        in_unit_box = places / np.ptp(problem.box, axis=1)
+        misfits[name] = misfit_of(in_unit_box, fields[problem.fields.index(name)], rows[:, -1])
+    return Misfits(fields=misfits)

@@ -47,7 +47,11 @@ def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float |
     predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, points)[0], strict=True))
     over_size, over_variation = [], []
     for name, truth in zip(known, truths.T, strict=True):
-        error, size = np.sqrt(np.mean((predicted[name] - truth) ** 2)), np.sqrt(np.mean(truth**2))
+        is_known = ~np.isnan(truth)
+        if not is_known.any():
+            continue
+        truth = truth[is_known]
+        error, size = np.sqrt(np.mean((predicted[name][is_known] - truth) ** 2)), np.sqrt(np.mean(truth**2))
         if size:
             over_size.append(error / size)
         if truth.std() > 1e-14 * size:  # a constant's is rounding

@@ -53,7 +53,8 @@ def draw_fan(request: DrawFan, context: Context) -> Fan:
     rows = sample.places(DATA)
     moved = np.column_stack([np.tile(through, (len(rows), 1)), rows[:, count - 1]])
     near = distances(rows[:, : count - 1]) <= np.quantile(distances(pool), request.nearest)
-    kept = np.flatnonzero(near & problem.domain.contains(moved))[: request.most_dots]
+    is_measured = ~np.isnan(rows[:, count + field])
+    kept = np.flatnonzero(is_measured & near & problem.domain.contains(moved))[: request.most_dots]
     values = rows[kept, count + field]
     if len(kept):
         there, here = (fields(at[kept, :count], request.posterior.mode[None])[field, 0] for at in (rows, moved))

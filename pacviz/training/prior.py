@@ -12,6 +12,7 @@ from torch import Tensor
 
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
+from pacviz.experiments.observations import field_rows
 from pacviz.experiments.recipes import Adam, Architecture, GaussNewton
 from pacviz.networks.cores import Map, own_threads
 from pacviz.networks.device import to_numpy
@@ -60,7 +61,10 @@ class PriorTraining:
         self.fitted = len(self.problem.unknowns) - self.varied
         for name in () if self.varied else self.problem.at_points:  # its rows are alike: one to train on, one to watch
             self.points[name] = self.points[name][:2]
-        labels = dict(zip(self.measured, self.points[DATA].T[count:], strict=False)) if self.observed else None
+        labels = None
+        if self.observed:
+            by_field = field_rows(self.points[DATA], count, self.measured)
+            labels = {name: rows[:, -1] for name, rows in by_field.items()}
         self.scaling, natural = choose_scaling(self.problem, labels), natural_scaling(self.problem, labels)
         self.natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
         given = {

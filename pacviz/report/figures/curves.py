@@ -37,7 +37,7 @@ class Curves:
         self.x = axis(self.problem.coordinates[0])
 
     def observations(self, m_d: int) -> Floats:
-        return self.fields.observations[: m_d if self.fields.setup.observations else min(m_d, _MOST_EXACT_DOTS)]
+        return self.fields.observations(m_d if self.fields.setup.observations else min(m_d, _MOST_EXACT_DOTS))
 
     def solution(self, m_d: int) -> Figure:
         fields, names, shown = (

@@ -78,12 +78,17 @@ class Fields:
         return [np.linspace(*ends, count) for ends, count in pairs]
 
     @cached_property
-    def observations(self) -> Floats:
-        """The first few rows of the coordinates and this field. There are none if it was not measured."""
+    def _labelled(self) -> Floats:
+        """The posterior split's rows of the coordinates and this field, with NaN where it was not measured."""
         count, split = len(self.problem.coordinates), self.setup.split("posterior")
         if not (self.setup.most_labels and self.name in split.measured):
             return np.empty((0, count + 1))
-        return split.points(DATA)[:MOST_DOTS, [*range(count), count + split.measured.index(self.name)]]
+        return split.places(DATA)[:, [*range(count), count + split.measured.index(self.name)]]
+
+    def observations(self, m_d: int) -> Floats:
+        """Rows of the coordinates and this field: the first few that measure it, among the first `m_d`."""
+        rows = self._labelled[:m_d]
+        return rows[~np.isnan(rows[:, -1])][:MOST_DOTS]
 
     @cached_property
     def misfit(self) -> Floats:

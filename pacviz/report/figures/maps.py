@@ -73,7 +73,7 @@ class Maps:
 
     def _dots(self, m_d: int) -> list[Spec]:
         """Each observation is drawn on the plane nearest to it."""
-        rows, marks = self.fields.observations[:m_d], []
+        rows, marks = self.fields.observations(m_d), []
         further = range(self.count - 1, 1, -1)
         nearest = [np.abs(rows[:, [k]] - self.fields.steps[k]).argmin(1) for k in further]
         for index in self.slices:

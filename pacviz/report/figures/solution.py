@@ -47,7 +47,7 @@ def _on_a_line(fields: Fields, at: Settings) -> _Candidates:
 
 
 def _on_planes(fields: Fields, at: Settings, share: float) -> _Candidates:
-    count, seen = fields.predicted.ndim, len(fields.observations[: at.m_d])
+    count, seen = fields.predicted.ndim, len(fields.observations(at.m_d))
     maps = _maps(fields, round(share * (len(fields.steps[2]) - 1)) if count == 4 else 0)
     row = round(share * (len(fields.steps[1]) - 1))
     third, where = (maps.history, "The dot is the slice that is shown.") if count > 2 else (None, "")
