@@ -48,7 +48,7 @@ class Settings(Model):
     delta: Delta = 0.05
     sigma: Annotated[float, _or_unset(_sigma), _NULL_IF_UNSET] = 0.0
     m_d: Annotated[int, _or_unset(_m_d), _NULL_IF_UNSET] = 0
-    # A multiple of each loss's largest calibration value, or "paper" for 100.
+    # A multiple of the largest calibration value of any loss, or "paper" for 100.
     cap: Annotated[float | str, _or_unset(_cap, "paper"), _NULL_IF_UNSET] = 0.0
     threshold_rule: Annotated[str, one_of("threshold rule", ("gap", "paper"))] = "gap"
     threshold_factor: _Factor = 1.0

@@ -48,7 +48,7 @@ def constants() -> None:
 
 if withheld := wording.no_gradient_bounds(view.certificate):
     ui.answer("This problem's bounds rest on **no estimated constants**.")
-    ui.text(f"{withheld} The bounds that remain need only a cap B on each loss.")
+    ui.text(f"{withheld} The bounds that remain need only the cap B.")
     ui.table(tables.losses_table(view.certificate))
 else:
     constants()

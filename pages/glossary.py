@@ -37,7 +37,7 @@ TERMS = [
     ("Comparator Δ", "How far the true risk p lies from the empirical risk q. Υ is its worst-case moment."),
     ("Lower envelope", "What no comparator can beat for a family of losses: its Cramér function, at Υ = 1. No bound."),
     ("Reserve", "A third of your observations, kept unseen. It can certify one choice of settings, once."),
-    ("Says nothing, ∅", "The bound reaches its caps, or the risk of a constant network under the same caps."),
+    ("Says nothing, ∅", "Any network meets the bound, or a constant network does under the same cap."),
     ("Vacuous", "Too large to compute."),
     ("Baseline", "The held-out bound on one network with no noise, which a PAC-Bayes bound must beat."),
     ("Exploratory", "Its settings may have been chosen after seeing the sample, so it is not a guarantee."),

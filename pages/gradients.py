@@ -31,7 +31,7 @@ else:
 with right:
     shown = certificate.noisy_headline
     reading = (
-        "Triangles mark the caps. A larger loss counts as its cap, which leaves out "
+        "The triangle marks the cap. A larger loss counts as the cap, which leaves out "
         f"{fmt.percent(shown.risk_above_caps)} of the test risk."
     )
     if view.setup.is_family:

@@ -35,7 +35,7 @@ with facts:
             " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
         )
         accuracy = (fmt.number(error, 2), f"for {worst}{network}")
-    above = ("Above the caps", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
+    above = ("Above the cap", fmt.percent(headline.risk_above_caps), "of the test risk is not covered")
     ui.facts([tightness, ("Relative L2 error", *accuracy), above, ("Reduce first", *wording.largest_part(certificate))])
 ui.unmeasured(view)
 ui.certification(ui.current_view(), view)

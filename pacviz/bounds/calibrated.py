@@ -1,4 +1,7 @@
-"""What the calibration split says at one σ: caps, and the constants for every threshold. Each step is cached."""
+"""What the calibration split says at one σ: the cap, each loss's threshold, and its constants.
+
+Every step is cached, since moving a slider changes the inputs of only the last few.
+"""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,28 +12,36 @@ import numpy as np
 from pacviz.bounds import constants
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
+from pacviz.problems.problem import DATA
 from pacviz.records.statistics import Calibration, Probes
 from pacviz.settings import PAPER_CAP, Settings
 
+Caps = tuple[float, ...]  # one for each calibrated loss
 _FLOOR = 1e-100  # keeps a loss that is exactly zero from having a zero cap or threshold
 
 
 @lru_cache(maxsize=1024)
-def caps_and_mean_squares(calibration: Calibration, cap: float | str) -> tuple[Floats, Floats]:
-    """B and E min(ℓ, B)² for each calibrated loss."""
-    if calibration.broken:
-        raise NotFiniteError(calibration.broken)
-    summaries = calibration.losses.values()
-    peaks = np.maximum([summary.peak for summary in summaries], _FLOOR)
-    caps = np.full_like(peaks, PAPER_CAP) if cap == "paper" else float(cap) * peaks
-    return caps, np.array([summary.histogram.mean_square(b) for summary, b in zip(summaries, caps, strict=True)])
+def calibrated_caps(calibration: Calibration, cap: float | str, use_labels: bool, separate: bool) -> Caps:
+    """The cap B: a multiple of the largest calibration value of any loss.
+
+    Args:
+        cap: That multiple, or "paper" for the paper's absolute cap.
+        use_labels: Whether the data loss's calibration values count.
+        separate: Whether each loss takes the multiple of its own largest value, as older certificates do.
+    """
+    if cap == "paper":
+        return (PAPER_CAP,) * len(calibration.losses)
+    caps = {name: float(cap) * max(summary.peak, _FLOOR) for name, summary in calibration.losses.items()}
+    if separate:
+        return tuple(caps.values())
+    largest = max(value for name, value in caps.items() if use_labels or name != DATA)
+    return (largest,) * len(caps)
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """The prior's surroundings out to R. Arrays have one row per calibrated loss."""
+    """The probes within the radius R of the prior's centre. Arrays have one row for each calibrated loss."""
 
-    calibration: Calibration
     probes: Probes
     gradients: Floats  # the mean of |∇ℓ|²
     thresholds: Floats  # the candidates τ
@@ -39,68 +50,91 @@ class Neighbourhood:
 
 @lru_cache(maxsize=256)
 def neighbourhood(calibration: Calibration, parts: tuple[Probes, ...]) -> Neighbourhood:
+    """Join the probes at each radius. Raises `NotFiniteError` if a loss overflowed on any of them."""
     probes = constants.join_probes(parts)
     finite: Any = np.isfinite(probes.variance).all((1, 2)) & np.isfinite(probes.steepest).all(1)
     if not finite.all():
         raise NotFiniteError(name for name, sound in zip(calibration.losses, finite, strict=True) if not sound)
     gradients = np.maximum([summary.gradient for summary in calibration.losses.values()], _FLOOR)
     thresholds = gradients[:, None] * constants.THRESHOLD_STEPS
-    return Neighbourhood(calibration, probes, gradients, thresholds, constants.clipped_gradient(probes, thresholds))
+    return Neighbourhood(probes, gradients, thresholds, constants.clipped_gradient(probes, thresholds))
 
 
 @dataclass(frozen=True, eq=False)
 class Constants:
-    probes: Probes  # these three have one row per calibrated loss
+    """The thresholds and constants that the gradient bounds use, and the tables that they were chosen from."""
+
+    # These three have one row for each calibrated loss.
+    probes: Probes
     caps: Floats
     ratios: constants.Ratios
-    rows: Floats  # from here on, one per loss of the run: which calibrated loss it takes its constants from
-    candidates: Floats  # for the threshold
-    gaps: Floats  # the loss's own gap on calibration data, for each candidate
+    # The rest have one for each loss of the run.
+    rows: Floats  # which calibrated loss it takes its constants from
+    candidates: Floats  # the thresholds to choose from
+    gaps: Floats  # its own gap on calibration data, for each candidate
     threshold: Floats
     c_poincare: Floats
     c_sobolev: Floats
 
 
 @lru_cache(maxsize=512)
-def _under_cap(near: Neighbourhood, cap: float | str) -> tuple[Floats, constants.Ratios, Floats, Floats]:
-    caps = caps_and_mean_squares(near.calibration, cap)[0]
-    ratios = constants.Ratios.of(near.probes, caps)
-    return caps, ratios, *ratios.constants(near.clipped)
+def _ratios(near: Neighbourhood, caps: Caps) -> constants.Ratios:
+    return constants.Ratios.of(near.probes, np.array(caps))
+
+
+@lru_cache(maxsize=512)
+def _at_every_candidate(near: Neighbourhood, caps: Caps) -> tuple[Floats, Floats]:
+    return _ratios(near, caps).constants(near.clipped)
 
 
 @lru_cache(maxsize=2048)
-def _automatic(
-    near: Neighbourhood, cap: float | str, rows: tuple[int, ...], m: tuple[float, ...], delta: float, rule: str
+def _by_rule(
+    near: Neighbourhood, caps: Caps, rows: tuple[int, ...], m: tuple[float, ...], delta_per_loss: float, rule: str
 ) -> Constants:
-    """`delta` is one loss's share."""
-    (caps, ratios, c_poincare, c_sobolev), index = _under_cap(near, cap), np.array(rows)
-    grid, c_poincare, c_sobolev = near.thresholds[index], c_poincare[index], c_sobolev[index]
-    gaps = constants.gap_by_threshold(delta, np.array(m), near.gradients[index], grid, c_sobolev)
-    best = constants.papers_choice(grid, c_poincare) if rule == "paper" else gaps.argmin(1)
-    best = best[index]  # a loss that borrows constants takes their threshold too
-    chosen = (table[np.arange(len(m)), best] for table in (grid, c_poincare, c_sobolev))
-    return Constants(near.probes, caps, ratios, index, grid, gaps, *chosen)
+    index = np.array(rows)
+    candidates = near.thresholds[index]
+    c_poincare, c_sobolev = (table[index] for table in _at_every_candidate(near, caps))
+    gaps = constants.gap_by_threshold(delta_per_loss, np.array(m), near.gradients[index], candidates, c_sobolev)
+    best = constants.papers_choice(candidates, c_poincare) if rule == "paper" else gaps.argmin(1)
+    chosen = np.arange(len(m)), best[index]  # a loss that borrows constants takes their threshold too
+    return Constants(
+        probes=near.probes,
+        caps=np.array(caps),
+        ratios=_ratios(near, caps),
+        rows=index,
+        candidates=candidates,
+        gaps=gaps,
+        threshold=candidates[chosen],
+        c_poincare=c_poincare[chosen],
+        c_sobolev=c_sobolev[chosen],
+    )
 
 
 @lru_cache(maxsize=2048)
 def _at_thresholds(
-    near: Neighbourhood, cap: float | str, rows: tuple[int, ...], thresholds: tuple[float, ...]
+    near: Neighbourhood, caps: Caps, rows: tuple[int, ...], thresholds: tuple[float, ...]
 ) -> tuple[Floats, Floats]:
-    # Every calibrated loss at every loss's threshold, since one may serve two.
+    # Every calibrated loss is taken at every loss's threshold, since one may serve two.
     clipped = constants.clipped_gradient(near.probes, np.tile(thresholds, (len(near.gradients), 1)))
-    c_poincare, c_sobolev = _under_cap(near, cap)[1].constants(clipped)
+    c_poincare, c_sobolev = _ratios(near, caps).constants(clipped)
     return c_poincare[rows, range(len(rows))], c_sobolev[rows, range(len(rows))]
 
 
 def choose_constants(
-    near: Neighbourhood, rows: dict[str, int], m: Floats, settings: Settings, sampled: int
+    near: Neighbourhood, caps: Caps, rows: dict[str, int], m: Floats, settings: Settings, sampled: int
 ) -> Constants:
-    """`rows` gives each loss's row in `near`, and `m` its number of points. `sampled` losses share δ."""
-    indices, delta = tuple(rows.values()), settings.delta / sampled
-    automatic = _automatic(near, settings.cap, indices, tuple(m.tolist()), delta, settings.threshold_rule)
+    """Each loss's threshold, by the settings' rule or as typed, and its constants at that threshold.
+
+    Args:
+        rows: Each loss's row in `near`.
+        m: Each loss's number of points.
+        sampled: How many losses share δ.
+    """
+    indices = tuple(rows.values())
+    by_rule = _by_rule(near, caps, indices, tuple(m.tolist()), settings.delta / sampled, settings.threshold_rule)
     if settings.threshold_factor == 1 and not settings.thresholds:
-        return automatic
-    chosen = dict(zip(rows, automatic.threshold.tolist(), strict=True)) | settings.thresholds
+        return by_rule
+    chosen = dict(zip(rows, by_rule.threshold.tolist(), strict=True)) | settings.thresholds
     thresholds = tuple(settings.threshold_factor * chosen[name] for name in rows)
-    c_poincare, c_sobolev = _at_thresholds(near, settings.cap, indices, thresholds)
-    return replace(automatic, threshold=np.array(thresholds), c_poincare=c_poincare, c_sobolev=c_sobolev)
+    c_poincare, c_sobolev = _at_thresholds(near, caps, indices, thresholds)
+    return replace(by_rule, threshold=np.array(thresholds), c_poincare=c_poincare, c_sobolev=c_sobolev)

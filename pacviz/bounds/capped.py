@@ -1,6 +1,6 @@
 """The PAC-Bayes bound with no estimated constant, and with Monte Carlo error inside δ.
 
-    Σ E min(ℓ_i, B_i) ≤ [Σ_points −ln(1 + ln(1 − y)) + KL + ln(1/δ)] / λ
+    Σ E min(ℓ_i, B) ≤ [Σ_points −ln(1 + ln(1 − y)) + KL + ln(1/δ)] / λ
 
 Each point has its own weight draw, so a condition at one point has m draws for its sample. The proof
 is in docs/proofs.md.
@@ -19,10 +19,18 @@ from pacviz.common.model import Floats
 
 
 class Capped(RateBound):
-    name, label, group = "capped", "Capped", "Beyond the paper"
+    """The form with f(y) = −ln(1 + ln(1 − y)), whose second logarithm pays for drawing the weights."""
+
+    name = "capped"
+    label = "Capped"
+    group = "Beyond the paper"
     about = "No estimated constant, and Monte Carlo error is inside δ."
-    curvature, largest_y, guessed_kl = 1.0, 0.5, 1.0
-    uses_gradients = pays_chi_squared = False
+    curvature = 1.0
+    largest_y = 0.5
+    guessed_kl = 1.0
+    trains_on_physics = True
+    uses_gradients = False
+    pays_chi_squared = False
 
     def numerator(self, evidence: Evidence) -> str:
         return r"\sum_{\text{points}} -\ln(1 + \ln(1 - y)) + \mathrm{KL} + \ln(1/\delta)"

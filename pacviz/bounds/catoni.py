@@ -1,9 +1,9 @@
 """Catoni's form, for hypotheses whose weights were fixed before the posterior split was seen.
 
-    E_ρ Σ E min(ℓ_i, B_i) ≤ [E_ρ Σ_points −ln(1 − y) + KL + ln(1/δ)] / λ
+    E_ρ Σ E min(ℓ_i, B) ≤ [E_ρ Σ_points −ln(1 − y) + KL + ln(1/δ)] / λ
 
-Only unknown coefficients are learnt, and from the observations alone. So the physics pay no KL, and the data loss takes
-its cap and λ from menus, with no calibration labels. The proofs are in docs/proofs.md.
+Only unknown coefficients are learnt, and from the observations alone. So the physics pay no KL. The observations
+choose the cap and their own λ from menus, with no calibration labels. The proofs are in docs/proofs.md.
 """
 
 import math
@@ -13,9 +13,9 @@ import numpy as np
 
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gaps import Array
-from pacviz.bounds.protocol import Caveat
 from pacviz.bounds.rates import CAP_MENU, Group, Plan, RateBound, menu_cap
 from pacviz.common.model import Floats
+from pacviz.problems.problem import DATA
 from pacviz.records.histogram import Histogram
 
 SHARE_MENU = (0.125, 0.25, 0.5, 0.95)  # λ, as a share of m/B
@@ -27,9 +27,13 @@ def data_confidence(delta: float) -> float:
 
 
 def gibbs_posterior(losses: Floats, cap: float, share: float, confidence: float, count: int) -> tuple[Floats, float]:
-    """ρ ∝ exp(−Z) for (node, point) losses, and the bound that it attains: [−ln Σ exp(−Z)/K + ln(1/δ)] / λ.
+    """The posterior ρ ∝ exp(−Z), and the bound that it attains: [−ln Σ exp(−Z)/K + ln(1/δ)] / λ.
 
-    ρ is zero on those of the `count` nodes that have no row.
+    Args:
+        losses: The data loss, by node and observation. ρ is zero on the nodes that have no row here.
+        share: λ as a share of m/B.
+        confidence: ln(1/δ).
+        count: K, the number of all nodes.
     """
     z = -np.log1p(-share * np.minimum(losses / cap, 1)).sum(1)
     weights = np.exp(z.min() - z)
@@ -38,13 +42,18 @@ def gibbs_posterior(losses: Floats, cap: float, share: float, confidence: float,
 
 
 class CatoniBound(RateBound):
-    curvature, largest_y, guessed_kl = 0.5, 0.95, 0.0
+    """The form with f(y) = −ln(1 − y)."""
+
+    curvature = 0.5
+    largest_y = 0.95
+    guessed_kl = 0.0
+    trains_on_physics = False
 
     def summand(self, y: Array) -> Array:
         return -np.log1p(-y)
 
-    def shares(self, evidence: Evidence) -> tuple[float, ...]:
-        return SHARE_MENU if evidence.family else super().shares(evidence)
+    def rate_menu(self, evidence: Evidence) -> tuple[float, ...]:
+        return SHARE_MENU if evidence.family else super().rate_menu(evidence)
 
     def samples(self, evidence: Evidence) -> list[Histogram]:
         *physics, data = evidence.sample.once
@@ -54,20 +63,13 @@ class CatoniBound(RateBound):
     def plan(self, evidence: Evidence) -> Plan:
         if not evidence.family:
             return super().plan(evidence)
-        sample, delta, last = evidence.sample, evidence.settings.delta, len(evidence.caps) - 1
-        cap = menu_cap((sample.over_nodes or [*sample.summaries.values()][last]).peak)
-        caps, squares = np.append(evidence.caps[:last], cap), evidence.mean_squares
-        members = [i for i in range(last) if i not in self.exact(evidence)]
-        physics = replace(self.group_of(members, sample.m, caps, squares, math.log(2 / delta)), pays_kl=False)
-        data = (Group([last], share * sample.m[last] / cap, data_confidence(delta)) for share in SHARE_MENU)
-        plans = (Plan(sample.m, caps, [physics, group]) for group in data)
+        delta = evidence.settings.delta
+        data_losses = evidence.sample.over_nodes or evidence.sample.summaries[DATA]
+        losses = self.losses_under(evidence, evidence.caps_given(menu_cap(data_losses.peak)))
+        *physics, data = losses.sampled
+        physics_group = replace(self.group_of(physics, losses, math.log(2 / delta)), pays_kl=False)
+        plans = []
+        for share in SHARE_MENU:
+            data_group = Group([data], share * losses.m[data] / losses.caps[data], data_confidence(delta))
+            plans.append(Plan(losses.m, losses.caps, [physics_group, data_group]))
         return min(plans, key=lambda plan: self.total(plan, self.samples(evidence), evidence.kl))
-
-    def rests_on(self, evidence: Evidence) -> list[Caveat]:
-        if not evidence.family:
-            return super().rests_on(evidence)
-        text = (
-            f"The data loss's cap is one of {len(CAP_MENU)} fixed values and its λ one of {len(SHARE_MENU)}, and its δ "
-            "is divided among them. So no label goes on calibration."
-        )
-        return [Caveat("cap from a menu", f"{text} {self.above_cap_sentence(evidence)}")]

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from pacviz.bounds.calibrated import Constants, caps_and_mean_squares, choose_constants, neighbourhood
+from pacviz.bounds.calibrated import Caps, Constants, calibrated_caps, choose_constants, neighbourhood
 from pacviz.bounds.gaps import Statistics
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
@@ -36,6 +36,7 @@ class Sample:
 
 sample_of = lru_cache(maxsize=8192)(Sample)
 _capped_mean = lru_cache(maxsize=8192)(Histogram.mean)
+_capped_mean_square = lru_cache(maxsize=8192)(Histogram.mean_square)
 
 
 def capped_means(histograms: Iterable[Histogram], caps: Floats) -> Floats:
@@ -57,7 +58,8 @@ class Evidence:
     family: bool = False  # whether a hypothesis includes the values of some unknowns
     fit: Fit | None = None  # what was learnt of them
     chi_correction: float = 0.0  # as in `Statistics`
-    rivals: int = 1  # it is the best of so many posteriors, which costs δ where the weight draws are inside δ
+    posteriors_compared: int = 1  # picking the best costs δ where the weight draws are inside δ
+    separate_caps: bool = False  # as in `Distribution`
 
     @classmethod
     def of_prior(
@@ -71,7 +73,8 @@ class Evidence:
         family: bool = False,
     ) -> "Evidence":
         """Raises `NotFiniteError` for a network that has no bound."""
-        caps_and_mean_squares(calibration, settings.cap)
+        if calibration.broken:
+            raise NotFiniteError(calibration.broken)
         if probes:
             neighbourhood(calibration, probes)
         sample = sample_of(found, settings.m_d)
@@ -90,7 +93,7 @@ class Evidence:
 
     @cached_property
     def rows(self) -> dict[str, int]:
-        """Which calibrated loss each takes its cap and constants from."""
+        """Which calibrated loss each takes its constants from."""
         calibrated, for_data = list(self.calibration.losses), self.stand_in if self.settings.borrowed else DATA
         return {name: calibrated.index(for_data if name == DATA else name) for name in self.sample.summaries}
 
@@ -109,19 +112,32 @@ class Evidence:
         m = np.where([name in self.at_points for name in self.rows], 0, self.sample.m)
         return m / m.sum()
 
+    def _calibrated_caps(self, use_labels: bool) -> Caps:
+        return calibrated_caps(self.calibration, self.settings.cap, use_labels, self.separate_caps)
+
     @cached_property
     def caps(self) -> Floats:
-        return caps_and_mean_squares(self.calibration, self.settings.cap)[0][list(self.rows.values())]
+        """The cap B that calibration gives, once for each loss."""
+        return np.array(self._calibrated_caps(use_labels=not self.settings.borrowed))[list(self.rows.values())]
 
-    @property
-    def mean_squares(self) -> Floats:
-        """E min(ℓ, B)², on calibration points."""
-        return caps_and_mean_squares(self.calibration, self.settings.cap)[1][list(self.rows.values())]
+    def caps_given(self, data_cap: float) -> Floats:
+        """The cap where the observations ask for `data_cap`: the larger of that and the physics' own."""
+        physics_caps = self._calibrated_caps(use_labels=False)[: len(self.rows) - 1]
+        if self.separate_caps:
+            return np.array([*physics_caps, data_cap])
+        return np.full(len(self.rows), max(*physics_caps, data_cap))
+
+    def mean_squares(self, caps: Floats) -> Floats:
+        """E min(ℓ, B)² for each loss, on calibration points."""
+        summaries = list(self.calibration.losses.values())
+        pairs = zip(self.rows.values(), caps.tolist(), strict=True)
+        return np.array([_capped_mean_square(summaries[row].histogram, cap) for row, cap in pairs])
 
     @cached_property
     def constants(self) -> Constants:
         near = neighbourhood(self.calibration, self.probes)
-        return choose_constants(near, self.rows, self.sample.m, self.settings, len(self.sampled))
+        caps = self._calibrated_caps(use_labels=not self.settings.borrowed)
+        return choose_constants(near, caps, self.rows, self.sample.m, self.settings, len(self.sampled))
 
     @cached_property
     def statistics(self) -> Statistics:

@@ -9,7 +9,9 @@ from pacviz.experiments.setup import Setup
 
 
 class Gibbs(CatoniBound):
-    name, label, group = "gibbs", "Gibbs", "With unknown coefficients"
+    name = "gibbs"
+    label = "Gibbs"
+    group = "With unknown coefficients"
     about = "The observations choose among the coefficients, and pay KL for it. No estimated constant."
     special = True
 

@@ -19,6 +19,18 @@ from pacviz.experiments.setup import Setup
 from pacviz.settings import EVEN_SHARE
 
 
+def why_no_gradients(setup: Setup) -> str | None:
+    """A sentence on why some residual has no input gradient, or None if all have one."""
+    if (own := setup.experiment.network) and own.rough:
+        return f"This network's {own.rough} has jumps, where a residual has no input gradient."
+    if not (names := ", ".join(setup.problem.with_jumps)):
+        return None
+    return (
+        f"The residual of equation {names} has a jump, where it has no input gradient. "
+        "To get the bounds that rest on gradients, smooth the step with tanh, or split the equation with `where`."
+    )
+
+
 @dataclass(eq=False)
 class GradientBound(Bound):
     name: str
@@ -38,14 +50,11 @@ class GradientBound(Bound):
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
 
     def why_not(self, setup: Setup) -> str | None:
-        if (own := setup.experiment.network) and own.rough:
-            return f"This network's {own.rough} has jumps, where a residual has no input gradient."
-        if not (names := ", ".join(setup.problem.with_jumps)):
-            return None
-        return (
-            f"The residual of equation {names} has a jump, where it has no input gradient. "
-            "To get the bounds that rest on gradients, smooth the step with tanh, or split the equation with `where`."
-        )
+        if reason := why_no_gradients(setup):
+            return reason
+        if setup.must_borrow:
+            return "The observations are too few to spare any for estimating the data loss's constants."
+        return None
 
     def suits(self, s: Statistics) -> bool:
         return True
@@ -121,7 +130,7 @@ class GradientBound(Bound):
         with np.errstate(all="ignore"):
             formula = self.typeset(self.family, evidence.statistics.of_losses(evidence.sampled))
         return latex.with_points(
-            formula, evidence.statistics.risk[evidence.unsampled], r"\mathbb{E}_\rho \min(\ell_j, B_j)"
+            formula, evidence.statistics.risk[evidence.unsampled], r"\mathbb{E}_\rho \min(\ell_j, B)"
         )
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
@@ -136,7 +145,7 @@ class GradientBound(Bound):
             text = f"Conditions at one point ({names}) add their mean over the weights, and are left out of N and M."
             items.append(Caveat("conditions at one point", text))
         if evidence.settings.borrowed:
-            text = f"The data loss borrows the constants and cap of {evidence.stand_in}. That is an unchecked guess."
+            text = f"The data loss borrows the constants of {evidence.stand_in}. That is an unchecked guess."
             items.append(Caveat("borrowed constants", text, warning=True))
         return items
 

@@ -1,9 +1,11 @@
 """The bound on one network with no weight noise: the prior's centre, which never saw the posterior split.
 
-    Σ E min(ℓ_i, B_i) ≤ [Σ_points −ln(1 − y) + ln(1/δ)] / λ
+    Σ E min(ℓ_i, B) ≤ [Σ_points −ln(1 − y) + ln(1/δ)] / λ
 
 With unknown coefficients it is taken at the best of their K nodes, for which the data loss pays ln K.
 """
+
+from dataclasses import replace
 
 from pacviz.bounds.catoni import CatoniBound
 from pacviz.bounds.evidence import Evidence
@@ -11,7 +13,9 @@ from pacviz.bounds.protocol import Caveat, Distribution
 
 
 class HeldOut(CatoniBound):
-    name, label, group = "held_out", "Held-out", "The baseline, with no weight noise"
+    name = "held_out"
+    label = "Held-out"
+    group = "The baseline, with no weight noise"
     baseline = True
     about = "One network, with no noise: the baseline that a PAC-Bayes bound must beat."
 
@@ -24,11 +28,11 @@ class HeldOut(CatoniBound):
         return [] if evidence.family and not evidence.fit else evidence.unsampled
 
     def distribution(self, posterior: Distribution) -> Distribution:
-        return Distribution(split_seed=posterior.split_seed, noisy=False, labels=posterior.labels)
+        return replace(posterior.untrained, noisy=False)
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
         text = (
-            "It is on the network as trained, with no noise, and not on the posterior. Its caps come from that "
+            "It is on the network as trained, with no noise, and not on the posterior. Its cap comes from that "
             "network's own losses, so σ and the thresholds do not move it."
         )
         if evidence.fit:

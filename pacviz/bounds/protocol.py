@@ -1,7 +1,7 @@
 """What a bound is. Nothing outside this folder asks a bound for its name in order to decide anything."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -61,15 +61,17 @@ class Distribution:
     split_seed: str = ""  # names a fresh posterior split
     noisy: bool = True
     labels: int = 0  # how many observations the posterior over any unknowns has seen; without noise, its best node
-
-    @property
-    def prior(self) -> "Distribution":
-        return Distribution(split_seed=self.split_seed, noisy=self.noisy)
+    separate_caps: bool = False  # a certificate that was issued with a cap for each loss keeps those
 
     @property
     def untrained(self) -> "Distribution":
         """The prior's weights, with whatever was learnt of the unknowns."""
-        return Distribution(split_seed=self.split_seed, noisy=self.noisy, labels=self.labels)
+        return replace(self, objective=None, trained_at=None)
+
+    @property
+    def prior(self) -> "Distribution":
+        """The prior over both the weights and the unknowns, on the same split."""
+        return replace(self.untrained, labels=0)
 
 
 class Bound(Protocol):

@@ -1,14 +1,15 @@
-"""What the bounds with no estimated constant share: their caps and λs, and the form
+"""What the bounds with no estimated constant share. Each has the form
 
-    Σ E min(ℓ_i, B_i) ≤ [Σ_points f(y) + KL + ln(1/δ)] / λ,    y = λ·min(ℓ, B_i)/m_i < 1
+    Σ E min(ℓ_i, B) ≤ [Σ_points f(y) + KL + ln(1/δ)] / λ,    y = λ·min(ℓ, B)/m_i < 1
 
-for a rising convex f with f(y) ≈ y + c·y². The proofs are in docs/proofs.md.
+for a rising convex f with f(y) ≈ y + c·y². A `Plan` fixes the cap B and the rate λ. The proofs are in docs/proofs.md.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,14 +22,25 @@ from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA
 from pacviz.records.histogram import Histogram
 
-SCARCE = 3_000  # with fewer observations than this, `d` gets its own λ and δ/2
+SCARCE = 3_000  # with fewer observations than this, the data loss gets its own λ and δ/2
 CAP_MENU = 2.0 ** np.arange(-60, 21)
+_MENU_PRICE = math.log(len(CAP_MENU))  # what a union bound over the menu adds to ln(1/δ)
 _convex_mean = lru_cache(maxsize=8192)(Histogram.convex_mean)  # a bound's value, parts and formula all need it
 
 
 def menu_cap(least: float) -> float:
     """The smallest cap on the menu that is at least this, or else the largest."""
-    return float(CAP_MENU[min(int(np.searchsorted(CAP_MENU, least)), len(CAP_MENU) - 1)])
+    index = int(np.searchsorted(CAP_MENU, least))
+    return float(CAP_MENU[min(index, len(CAP_MENU) - 1)])
+
+
+class Losses(NamedTuple):
+    """What λ is chosen from. Each array has one entry for each loss, with the data loss last."""
+
+    m: Floats
+    caps: Floats
+    mean_squares: Floats  # E min(ℓ, B)², on calibration points
+    sampled: list[int]  # the others are known exactly, and need no λ and no part of δ
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Plan:
-    """The caps and λs. Only an uncalibrated cap for `d` looks at the posterior split, and it pays for that."""
+    """The caps and the λs. Only a cap from the menu looks at the posterior split, and it pays for that."""
 
     m: Floats
     caps: Floats
@@ -66,15 +78,18 @@ class Plan:
 
 
 class RateBound(Bound):
+    """A bound of this form. A subclass gives f as `summand`, and the three numbers that λ is chosen by."""
+
     part_names = ("empirical risk", "variance term", "cap term")
     in_paper = None
     weighted_by = "The bound on each group of losses, times its largest weight"
     curvature: float  # c
-    largest_y: float  # which limits λ
+    largest_y: float  # the limit on y, which limits λ
     guessed_kl: float  # λ must be fixed before the posterior is known
+    trains_on_physics: bool  # if so, a cap that its data loss chose depends on the physics points too
 
     def numerator(self, evidence: Evidence) -> str:
-        """LaTeX."""
+        """The formula's numerator, as LaTeX."""
         raise NotImplementedError
 
     def summand(self, y: Array) -> Array:
@@ -88,59 +103,57 @@ class RateBound(Bound):
         return evidence.sample.once
 
     def chooses_cap(self, evidence: Evidence) -> bool:
-        """A family's calibration labels would set the cap by its worst coefficients."""
+        # With unknowns, calibration labels would set the cap by the worst values of those.
         return evidence.settings.borrowed or evidence.family
 
-    def shares(self, evidence: Evidence) -> tuple[float, ...]:
-        """The menu for λ, as shares of m/B, where the cap is chosen."""
+    def rate_menu(self, evidence: Evidence) -> tuple[float, ...]:
+        """The data loss's choices of λ, as shares of m/B, where its cap is from the menu."""
         return (self.largest_y,)
 
-    def group_of(self, members: list[int], m: Floats, caps: Floats, squares: Floats, confidence: float) -> Group:
-        """λ balances the second-order term cλ Σ Eℓ²/m against the price, within the limit on y."""
-        spread = self.curvature * sum(squares[i] / m[i] for i in members)
-        best = math.sqrt((self.guessed_kl + confidence) / spread) if spread else math.inf
-        return Group(members, float(min(best, *(self.largest_y * m[i] / caps[i] for i in members))), confidence)
+    def group_of(self, members: list[int], losses: Losses, confidence: float) -> Group:
+        """With the λ that balances the second-order term cλ Σ Eℓ²/m against the price, within the limit on y."""
+        spread = self.curvature * sum(losses.mean_squares[i] / losses.m[i] for i in members)
+        balanced = math.sqrt((self.guessed_kl + confidence) / spread) if spread else math.inf
+        largest = min(self.largest_y * losses.m[i] / losses.caps[i] for i in members)
+        return Group(members, float(min(balanced, largest)), confidence)
 
-    def make_plan(
-        self,
-        m: Floats,
-        caps: Floats,
-        squares: Floats,
-        delta: float,
-        data: bool,
-        peak: float | None,
-        exact: Sequence[int] = (),
-    ) -> Plan:
-        """With `data` the last loss is `d`. Give `peak`, its largest observed loss, if it has no calibration labels."""
-
-        def calibrated(members: list[int], confidence: float) -> Group:
-            return self.group_of(members, m, caps, squares, confidence)
-
-        *physics, last = (i for i in range(len(m)) if i not in exact)
-        if not data or (m[last] >= SCARCE and peak is None):
-            return Plan(m, caps, [calibrated([*physics, last], -math.log(delta))])
+    def calibrated_plan(self, losses: Losses, delta: float, scarce_data: bool = False) -> Plan:
+        """One λ for all losses. With `scarce_data`, which would hold that down, the data loss gets its own."""
+        if not scarce_data:
+            return Plan(losses.m, losses.caps, [self.group_of(losses.sampled, losses, -math.log(delta))])
+        *physics, data = losses.sampled
         half = math.log(2) - math.log(delta)
-        if peak is None:
-            return Plan(m, caps, [calibrated(physics, half), calibrated([last], half)])
-        cap = menu_cap(3 * peak)
-        from_menu = Group([last], float(self.largest_y * m[last] / cap), half + math.log(len(CAP_MENU)))
-        return Plan(m, np.append(caps[:last], cap), [calibrated(physics, half), from_menu])
+        return Plan(losses.m, losses.caps, [self.group_of(physics, losses, half), self.group_of([data], losses, half)])
+
+    def menu_plan(self, losses: Losses, delta: float, physics_pay: bool) -> Plan:
+        """For a cap that the observations chose. The data loss pays for the menu, and the physics may have to."""
+        *physics, data = losses.sampled
+        half = math.log(2) - math.log(delta)
+        physics_group = self.group_of(physics, losses, half + _MENU_PRICE if physics_pay else half)
+        data_rate = float(self.largest_y * losses.m[data] / losses.caps[data])
+        return Plan(losses.m, losses.caps, [physics_group, Group([data], data_rate, half + _MENU_PRICE)])
+
+    def losses_under(self, evidence: Evidence, caps: Floats) -> Losses:
+        exact = self.exact(evidence)
+        sampled = [i for i in range(len(caps)) if i not in exact]
+        return Losses(evidence.sample.m, caps, evidence.mean_squares(caps), sampled)
 
     def plan(self, evidence: Evidence) -> Plan:
-        settings, sample = evidence.settings, evidence.sample
-        peak = sample.summaries[DATA].peak if self.chooses_cap(evidence) else None
-        data, exact, delta = bool(settings.m_d), self.exact(evidence), settings.delta / evidence.rivals
-        return self.make_plan(sample.m, evidence.caps, evidence.mean_squares, delta, data, peak, exact)
+        delta = evidence.settings.delta / evidence.posteriors_compared
+        if not self.chooses_cap(evidence):
+            scarce_data = 0 < evidence.settings.m_d < SCARCE
+            return self.calibrated_plan(self.losses_under(evidence, evidence.caps), delta, scarce_data)
+        caps = evidence.caps_given(menu_cap(3 * evidence.sample.summaries[DATA].peak))
+        physics_pay = self.trains_on_physics and not evidence.separate_caps
+        return self.menu_plan(self.losses_under(evidence, caps), delta, physics_pay)
 
     def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:
         """Each loss's part of Σ_points f(y)/λ: a little more than its capped empirical risk."""
-        rows = zip(samples, plan.caps, plan.scales, strict=True)
-        return np.array(
-            [
-                _convex_mean(sample, self.summand, cap, scale) / scale if scale else sample.mean(cap)
-                for sample, cap, scale in rows
-            ]
-        )
+        risks = [
+            _convex_mean(sample, self.summand, cap, scale) / scale if scale else sample.mean(cap)
+            for sample, cap, scale in zip(samples, plan.caps, plan.scales, strict=True)
+        ]
+        return np.array(risks)
 
     def total(self, plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
         return float(self.inflated_risks(plan, samples).sum() + plan.price(kl))
@@ -152,14 +165,18 @@ class RateBound(Bound):
         return self.total(plan_of(self, evidence), self.samples(evidence), evidence.kl)
 
     def weighted_value(self, evidence: Evidence) -> float:
-        """Each group's inequality holds by itself. A loss that is in none is at one point, and has no weight."""
-        plan, weights = plan_of(self, evidence), evidence.sample_weights
+        # Each group's inequality holds by itself. A loss that is in none is at one point, and has no weight.
+        plan = plan_of(self, evidence)
         risks = self.inflated_risks(plan, self.samples(evidence))
-        parts = (weights[g.members].max() * (risks[g.members].sum() + g.price(evidence.kl)) for g in plan.groups)
-        return float(sum(parts))
+        value = 0.0
+        for group in plan.groups:
+            group_bound = risks[group.members].sum() + group.price(evidence.kl)
+            value += float(evidence.sample_weights[group.members].max() * group_bound)
+        return value
 
     def parts(self, evidence: Evidence) -> Parts:
-        plan, samples = plan_of(self, evidence), self.samples(evidence)
+        plan = plan_of(self, evidence)
+        samples = self.samples(evidence)
         risk = capped_means(samples, plan.caps)
         # A group's λ is limited by its largest B/m, so its price is shared out in that proportion.
         price = np.zeros(len(risk))
@@ -172,46 +189,53 @@ class RateBound(Bound):
         return float(np.hypot.reduce(evidence.sample.column("single_draw_error")))
 
     def formula(self, evidence: Evidence) -> Formula:
-        plan, fractions = plan_of(self, evidence), []
+        plan = plan_of(self, evidence)
         inflated = self.inflated_risks(plan, self.samples(evidence))
+        fractions = []
         for group in plan.groups:
             terms = [inflated[group.members].sum() * group.rate, evidence.kl * group.pays_kl, group.confidence]
-            fractions.append(rf"\frac{{{' + '.join(summed(t) for t in terms if t)}}}{{{summed(group.rate)}}}")
-        symbols, where = rf"\frac{{{self.numerator(evidence)}}}{{\lambda}}", r"y = \lambda \min(\ell, B_i)/m_i"
+            numerator = " + ".join(summed(term) for term in terms if term)
+            fractions.append(rf"\frac{{{numerator}}}{{{summed(group.rate)}}}")
+        symbols = rf"\frac{{{self.numerator(evidence)}}}{{\lambda}}"
+        where = r"y = \lambda \min(\ell, B)/m_i"
         if len(fractions) > 1:
             symbols = r"\sum_{\text{physics, data}} " + symbols.replace(r"\delta", r"\delta'")
             where += r"\text{, and each group has its own } \lambda \text{ and share } \delta' \text{ of } \delta"
         if evidence.kl and not all(group.pays_kl for group in plan.groups):
             where += r",\quad \text{and only the data pay for learning}"
-        if evidence.rivals > 1:
-            where += rf",\quad \delta \text{{ is first divided among {evidence.rivals} posteriors}}"
+        if evidence.posteriors_compared > 1:
+            where += rf",\quad \delta \text{{ is first divided among {evidence.posteriors_compared} posteriors}}"
         formula = Formula(symbols, " + ".join(fractions), where)
-        return with_points(formula, inflated[self.exact(evidence)], r"\min(\ell_j, B_j)")
+        return with_points(formula, inflated[self.exact(evidence)], r"\min(\ell_j, B)")
 
     def share_above_cap(self, evidence: Evidence) -> float | None:
-        """The same inequality on the indicator that ℓ passes the cap, whose own cap is 1."""
+        # The same inequality is applied to the indicator that ℓ passes the cap, whose own cap is 1.
         if not self.chooses_cap(evidence):
             return None
-        shares, m = np.array(self.shares(evidence)), evidence.sample.m[-1]
-        seen = self.samples(evidence)[-1].most_above(self.caps(evidence)[-1])
-        price = (
-            evidence.kl + math.log(len(CAP_MENU) * len(shares) * evidence.rivals) - math.log(evidence.settings.delta)
-        )
-        return min(float(((seen * self.summand(shares) + price / m) / shares).min()), 1.0)
-
-    def above_cap_sentence(self, evidence: Evidence) -> str:
-        share = self.share_above_cap(evidence) or 1.0
-        if share >= 1:
-            return "These observations are too few to limit the share of points above that cap."
-        return f"Separately, and at a δ of its own, at most {percent(share, up=True)} of all points lie above that cap."
+        rates = np.array(self.rate_menu(evidence))
+        share_seen = self.samples(evidence)[-1].most_above(self.caps(evidence)[-1])
+        choices = len(CAP_MENU) * len(rates) * evidence.posteriors_compared
+        price = evidence.kl + math.log(choices) - math.log(evidence.settings.delta)
+        bounds = (share_seen * self.summand(rates) + price / evidence.sample.m[-1]) / rates
+        return min(float(bounds.min()), 1.0)
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
-        if not self.chooses_cap(evidence):
+        share = self.share_above_cap(evidence)
+        if share is None:
             return []
-        text = "With no calibration labels, the data loss's cap is one of 81 fixed values, and its δ is divided by 81."
-        return [Caveat("cap from a menu", f"{text} {self.above_cap_sentence(evidence)}")]
+        text = f"No label went on calibration. The observations chose the cap from {len(CAP_MENU)} fixed values"
+        if (rates := len(self.rate_menu(evidence))) > 1:
+            text += f" and the data loss's λ from {rates}"
+        text += ", and δ is divided among those. "
+        if share >= 1:
+            text += "They are too few to limit the share of points whose data loss is above the cap."
+        else:
+            most = percent(share, up=True)
+            text += f"Separately, at a δ of its own, the data loss is above the cap on at most {most} of all points."
+        return [Caveat("cap from a menu", text)]
 
 
 @lru_cache(maxsize=2048)
 def plan_of(bound: RateBound, evidence: Evidence) -> Plan:
+    """`bound.plan(evidence)`, worked out once."""
     return bound.plan(evidence)

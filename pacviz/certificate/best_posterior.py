@@ -37,7 +37,7 @@ def rivals_of(records: Records, posterior: Distribution) -> list[Distribution]:
 def _entered(records: Records, at: Settings, weights: Distribution) -> Shown:
     """It pays for all the run's default posteriors, so that the price does not jump when another joins."""
     evidence, measurement = choices.observe(records, at, weights)
-    return Shown(weights, replace(evidence, rivals=len(_defaults(records))), measurement)
+    return Shown(weights, replace(evidence, posteriors_compared=len(_defaults(records))), measurement)
 
 
 def shown_for(records: Records, bound: Bound, at: Settings, posterior: Distribution) -> Shown:

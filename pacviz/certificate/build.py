@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -103,8 +104,11 @@ def certify(
     at = choices.resolve(records, chosen, noisy=not quick)
     posterior = Distribution(noisy=False) if quick else choices.posterior_for(records, chosen)
     offered = {chosen.bound: BOUNDS[chosen.bound]} if quick else choices.bounds_on_offer(setup)
-    if chosen.fresh and posterior.split_seed not in (attempt.split_seed for attempt in attempts):
-        raise InputError("This attempt is not in the ledger, so it is not a certificate.")
+    if chosen.fresh:
+        attempt = next((each for each in attempts if each.split_seed == posterior.split_seed), None)
+        if not attempt:
+            raise InputError("This attempt is not in the ledger, so it is not a certificate.")
+        posterior = replace(posterior, separate_caps=not attempt.one_cap)
     evidence, measurement = choices.observe(records, at, posterior)
     untouched, results, unmeasured = _untouched(records, chosen, at), {}, []
     for name, bound in offered.items():

@@ -57,29 +57,19 @@ def _choice(certificate: Certificate) -> Caveat:
     )
 
 
-def _caps(certificate: Certificate, result: Result) -> Caveat:
-    caps = ", ".join(f"{name} {number(cap, 2)}" for name, cap in zip(certificate.losses, result.caps, strict=True))
+def _cap(result: Result) -> Caveat:
     return Caveat(
-        f"{percent(result.risk_above_caps)} above the caps",
-        f"The bound is on the capped risk (caps: {caps}). Above the caps lie {percent(result.points_above_caps)} of "
-        f"the test points and {percent(result.risk_above_caps)} of the test risk, which is "
-        f"{number(result.uncapped_test_risk)} uncapped.",
+        f"{percent(result.risk_above_caps)} above the cap",
+        f"The bound is on the capped risk: a loss above {result.cap_in_words()} counts as that much. Above the cap lie "
+        f"{percent(result.points_above_caps)} of the test points and {percent(result.risk_above_caps)} of the test "
+        f"risk, which is {number(result.uncapped_test_risk)} uncapped.",
         RISK_ABOVE_CAPS_WARNING < result.risk_above_caps <= HIDDEN_BY_CAPS,
     )
 
 
-def _nothing(certificate: Certificate, result: Result) -> Iterator[Caveat]:
-    if not result.why_nothing:
-        return
-    text = f"It says nothing: {result.why_nothing}."
-    pairs = zip(certificate.losses, result.caps, result.constant_network.losses, strict=True)
-    low = [loss for loss, cap, constant in pairs if cap < result.value < constant.mean()]
-    if low and result.constant_risk <= result.test_risk <= result.uncapped_test_risk < result.value:
-        text += (
-            f" The network may well be good, but the bound lies above the caps of {', '.join(low)}, so it cannot show "
-            "that. A higher cap makes a stronger claim."
-        )
-    yield Caveat("says nothing", text)
+def _nothing(result: Result) -> Iterator[Caveat]:
+    if result.why_nothing:
+        yield Caveat("says nothing", f"It says nothing: {result.why_nothing}.")
 
 
 def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
@@ -88,12 +78,12 @@ def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     hidden = np.array([summary.histogram.mean() for summary in result.test]) - result.test_risks
     loss = certificate.losses[hidden.argmax()]
     text = (
-        f"The caps hide {percent(result.risk_above_caps)} of the test risk, mostly in {loss}. Uncapped it is "
+        f"The cap hides {percent(result.risk_above_caps)} of the test risk, mostly in {loss}. Uncapped it is "
         f"{number(result.uncapped_test_risk, 2)}, and the bound does not cover that."
     )
     if loss == DATA and (outlier := certificate.outlier()):
         text += f" The observation {outlier} lies far from the others: does it mark a missing value?"
-    yield Caveat("the caps hide the risk", text, True, True)
+    yield Caveat("the cap hides the risk", text, True, True)
 
 
 def _outside_the_ball(certificate: Certificate) -> str:
@@ -152,7 +142,7 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     elif result.calibration_labels:
         yield Caveat(
             "further labels",
-            f"The data loss's {'constants' if result.bound.constant else 'cap and λ'} came from "
+            f"The cap and {'the constants' if result.bound.constant else 'λ'} came in part from "
             f"{result.calibration_labels:,} further labels, so {result.labels_spent:,} were spent in all.",
         )
     if result.prior_labels:
@@ -182,7 +172,7 @@ def _own_network(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 
 
 def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
-    if (count := result.evidence.rivals) > 1 and (trained_at := result.weights.trained_at):
+    if (count := result.evidence.posteriors_compared) > 1 and (trained_at := result.weights.trained_at):
         price = "which this bound allows for free" if result.bound.constant else f"for which δ is divided by {count}"
         yield Caveat(
             "best of several posteriors",
@@ -201,9 +191,9 @@ def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 
 def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     items = [
-        *_nothing(certificate, result),
+        *_nothing(result),
         _choice(certificate),
-        _caps(certificate, result),
+        _cap(result),
         *_hidden(certificate, result),
     ]
     if result.worst_recheck:
@@ -234,7 +224,7 @@ def alerts(certificate: Certificate) -> list[str]:
 def solution_conditions(certificate: Certificate, bound: SolutionBound) -> list[str]:
     conditions = [
         f"It uses the capped bound on each of the {bound.losses} physics losses alone, at δ/{bound.losses}.",
-        bound.why_not or "It assumes that no residual passes its cap; none that was measured does.",
+        bound.why_not or "It assumes that no residual passes the cap; none that was measured does.",
         "It is on the noisy network's root-mean-square error over uniform points and weight draws, against the true "
         "solution.",
     ]

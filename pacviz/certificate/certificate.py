@@ -144,9 +144,9 @@ class Certificate:
             return None
         evidence, count, risks = self.evidence, len(self.problem.equations), {}
         for i, name in enumerate(self.losses[:count]):
-            m, caps, squares = (array[[i]] for array in (evidence.sample.m, evidence.caps, evidence.mean_squares))
-            plan = CAPPED.make_plan(m, caps, squares, self.settings.delta / count, data=False, peak=None)
-            risks[name] = CAPPED.total(plan, evidence.sample.once[i : i + 1], evidence.kl)
+            losses = CAPPED.losses_under(evidence, evidence.caps)._replace(sampled=[i])
+            plan = CAPPED.calibrated_plan(losses, self.settings.delta / count)
+            risks[name] = CAPPED.inflated_risks(plan, evidence.sample.once)[i] + plan.price(evidence.kl)
         stability = solution_error.stability_constants(benchmark, next(iter(self.problem.parameters.values())))
         tests, value = self.measurement.test, solution_error.rms_error_bound(stability, risks)
         exact = DATA in tests and not (self.data_file or self.problem.noise)

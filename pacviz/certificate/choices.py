@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
-from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.gradient import SOBOLEV, why_no_gradients
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.bounds.rates import SCARCE
 from pacviz.bounds.registry import BOUNDS, bound_named
@@ -32,7 +32,7 @@ def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
 
 def _default_objective(records: Records) -> Bound:
     """A converted run keeps the posteriors that it has. Any posterior is valid, whatever it was trained on."""
-    refused = SOBOLEV.why_not(records.setup)
+    refused = why_no_gradients(records.setup)
     return CAPPED if refused and not records.prior.inherited_digest else SOBOLEV
 
 
@@ -56,6 +56,14 @@ def _check_offered(setup: Setup, bound: str) -> None:
         raise InputError(f"{bound} does not apply here. {reason}")
 
 
+def _check_trainable(setup: Setup, bound: str) -> None:
+    """Any posterior is valid, so it may be trained on a bound that is not offered, if that can be computed."""
+    if BOUNDS[bound].constant and (reason := why_no_gradients(setup)):
+        raise InputError(f"{bound} does not apply here. {reason}")
+    if not setup.most_labels:
+        _check_offered(setup, bound)
+
+
 def check(setup: Setup, settings: Settings) -> None:
     """Refuse what this run cannot do, before anything trains."""
     check_bounds(settings)
@@ -66,8 +74,9 @@ def check(setup: Setup, settings: Settings) -> None:
             raise InputError(f"m_d must be from 2 to {setup.most_labels:,} for this run, not {each.m_d:,}.")
         for name in each.thresholds.keys() - set(setup.losses):
             raise unknown("loss in thresholds:", name, setup.losses)
-        if each is settings or not setup.problem.with_jumps:  # else it depends on the run: see `posterior_for`
-            _check_offered(setup, each.bound)
+    _check_offered(setup, settings.bound)
+    if settings.optimised and not setup.problem.with_jumps:  # else it depends on the run: see `posterior_for`
+        _check_trainable(setup, settings.optimised.bound)
 
 
 def resolve(records: Records, settings: Settings, noisy: bool = True) -> Settings:
@@ -120,7 +129,7 @@ def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) 
 def posterior_for(records: Records, chosen: Settings) -> Distribution:
     at, optimised = resolve(records, chosen), chosen.optimised
     if optimised and not records.prior.inherited_digest:  # a converted run's may be for a bound that a jump withdrew
-        _check_offered(records.setup, optimised.bound)
+        _check_trainable(records.setup, optimised.bound)
     bound = BOUNDS[optimised.bound] if optimised else _default_objective(records)
     labels = at.m_d if records.setup.is_family else 0
     if chosen.fresh:
@@ -148,10 +157,12 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
         at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at
         found = records.noiseless(weights, at.m_d)
         evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, *kind)
+        evidence = replace(evidence, separate_caps=weights.separate_caps)
         return Observed(evidence.learnt(fit, noisy=False), found.measurement)
     calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
     measurement = records.measurement(weights, at.sigma, at.m_d)
     if weights == weights.prior:
-        return Observed(Evidence.of_prior(at, stand_in, calibration, probes, measurement, *kind), measurement)
+        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement, *kind)
+        return Observed(replace(evidence, separate_caps=weights.separate_caps), measurement)
     evidence = observe(records, at, weights.prior).evidence.learnt(fit)
     return Observed(evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)

@@ -1,4 +1,4 @@
-"""Whether a bound says anything: it must rule out something that its caps, or a network that learnt nothing, allow."""
+"""Whether a bound says anything: it must rule out something that its cap, or a network that learnt nothing, allow."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from pacviz.problems.scales import Scaling
 from pacviz.records.histogram import Histogram, pack
 
 _BINS_PER_OCTAVE = 16
-_ALL_OCTAVES = 1_000  # a good network's caps lie far below these losses
+_ALL_OCTAVES = 1_000  # a good network's cap lies far below these losses
 _ABOVE_ANY_CAP = 1e100  # for a residual that a constant leaves undefined
 
 
@@ -46,11 +46,9 @@ class ConstantNetwork:
         if not math.isfinite(value):
             return "it is too large to compute"
         if value >= caps.sum():
-            return f"its caps add up to {number(caps.sum(), 2)}, so any network at all meets it"
+            return f"the capped losses cannot add up to more than {number(caps.sum(), 2)}, so any network meets it"
         if value >= (risk := self.risk(caps)):
-            hidden = value < self.risk(np.full(len(caps), np.inf))
-            caps_are = "caps so low that they cannot tell the two apart" if hidden else "the same caps"
-            return f"the constant {self.name} meets it too, scoring {number(risk, 2)} under {caps_are}"
+            return f"the constant {self.name} meets it too, scoring {number(risk, 2)} under the same cap"
         return None
 
 
@@ -69,7 +67,7 @@ def why_nothing(bound: Bound, evidence: Evidence, value: float, constant: Consta
         and np.sum(bound.parts(evidence), 0)[-1] >= caps[-1]
     ):
         return (
-            f"the data loss's part reaches its cap of {number(caps[-1], 2)}, which was chosen from these same "
+            f"the data loss's part reaches the cap of {number(caps[-1], 2)}, which was chosen with these same "
             f"{evidence.settings.m_d:,} observations"
         )
     return reason

@@ -11,7 +11,7 @@ from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Parts
 from pacviz.certificate.informativeness import ConstantNetwork, why_nothing
 from pacviz.certificate.rechecks import Checks, Recheck, worst_of
 from pacviz.common.flags import Flags
-from pacviz.common.formatting import divide
+from pacviz.common.formatting import divide, listed, number
 from pacviz.common.model import Floats
 from pacviz.records.statistics import Measurement, Summary
 
@@ -117,6 +117,13 @@ class Result:
     @cached_property
     def caps(self) -> Floats:
         return self.bound.caps(self.evidence)
+
+    def cap_in_words(self, style: str = "page") -> str:
+        """The cap's value. An older certificate has one for each loss, and those are listed."""
+        values = [number(cap, 2, style=style) for cap in self.caps]
+        if not self.weights.separate_caps:
+            return values[0]
+        return listed(f"{value} for {loss}" for loss, value in zip(self.evidence.rows, values, strict=True))
 
     @property
     def empirical_risk(self) -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 NOTHING, EXCEEDED = "∅", "⚠"
 _WORDS = ("says nothing", "a constant was exceeded")
 _MEANINGS = (
-    "says nothing: it reaches its caps, or a constant network's risk under them",
+    "says nothing: a network that learnt nothing meets it too, under the same cap",
     "rests on a constant that was exceeded when checked again",
 )
 

@@ -86,11 +86,6 @@ def _row(result: Result) -> str:
     return _line(result.bound.label, result.flags, numbers)
 
 
-def _caps(certificate: Certificate, result: Result) -> str:
-    pairs = zip(certificate.losses, result.caps, strict=True)
-    return ", ".join(f"{text(loss)} ${fmt.number(cap, 2, style='latex')}$" for loss, cap in pairs)
-
-
 def _learnt(certificate: Certificate) -> list[str]:
     if not certificate.problem.unknowns:
         return []
@@ -124,15 +119,15 @@ def _what_is_claimed(certificate: Certificate, signs: list[flags.Flags], of: str
     free = [result for result in certificate.results.values() if not result.bound.constant]
     sentences = [
         text(f"{fmt.listed(result.bound.label for result in free)}: {free[0].standing}."),
-        "A residual jumps, so no gradient bound applies."
+        text(f"No gradient bound is offered. {withheld}")
         if withheld
         else "The others are also conditional on estimated constants.",
     ]
     if certificate.chosen.fresh:
         sentences.append(text(f"The split is fresh. {attempts_sentence(certificate.attempts)}"))
-    sentences.append(f"Caps: {_caps(certificate, certificate.noisy_headline)}.")
+    sentences.append(text(f"The cap is {certificate.noisy_headline.cap_in_words()}."))
     for result in (result for result in free if not result.noisy):
-        sentences.append(f"{text(result.bound.label)} has no weight noise, and the caps {_caps(certificate, result)}.")
+        sentences.append(text(f"{result.bound.label} has no weight noise, and its cap is {result.cap_in_words()}."))
     if not withheld:
         sentences.append(text(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
     sentences += filter(None, [text(wording.uneven_split(certificate))])
@@ -148,7 +143,7 @@ def table(certificate: Certificate) -> str:
         *_what_was_run(certificate, "capped risk, summed over the losses"),
         *_what_is_claimed(certificate, signs),
     ]
-    return _table(certificate, caption, ["Value", "At the prior", "Test risk", "Ratio", "Above caps"], _row)
+    return _table(certificate, caption, ["Value", "At the prior", "Test risk", "Ratio", "Above cap"], _row)
 
 
 def weighted_table(certificate: Certificate) -> str:

@@ -51,17 +51,6 @@ def verdict(certificate: Certificate) -> str:
     )
 
 
-def way_out(certificate: Certificate) -> str:
-    """What to do where only low caps keep the headline from saying anything, or else nothing."""
-    result = certificate.headline
-    if certificate.settings.cap == "paper" or not result.noisy or result.bound.chooses_cap(certificate.evidence):
-        return ""
-    uncapped = result.constant_network.risk(np.full(len(result.caps), np.inf))
-    if not result.constant_risk <= result.test_risk <= result.uncapped_test_risk < result.value < uncapped:
-        return ""
-    return "The network may well be good. To show that, raise the loss cap under More settings, if need be to its end."
-
-
 def quoted(result: Result) -> str:
     """A bound's value, for a sentence."""
     return result.flags.worded(fmt.bound(result.value))
@@ -216,7 +205,7 @@ def symbols(certificate: Certificate) -> str:
             "R is a true risk and R̂ an empirical one, m counts points, g is the mean squared gradient, L its "
             "threshold and C an estimated constant."
         )
-    return "R is a true risk, ℓ is one point's loss, B its cap, and m counts points."
+    return "R is a true risk, ℓ is one point's loss, B the cap, and m counts points."
 
 
 def _where(at: Settings) -> str:
@@ -230,7 +219,7 @@ def _training(certificate: Certificate) -> list[str]:
         if certificate.evidence.fit:
             return ["The posterior is over the unknowns alone, and the weights keep their prior."]
         return ["No posterior was trained: the weights are your network's, with noise."]
-    elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with other caps, thresholds or constants"
+    elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with another cap, threshold or constant"
     place = "there" if trained_at == at else f"{elsewhere}: valid, but no longer optimal"
     sentences = [
         f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."

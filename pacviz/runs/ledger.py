@@ -132,10 +132,11 @@ class Ledger:
         with self._writing():
             if reason := self.why_not(setup, split_seed):
                 raise InputError(reason)
-            for known in self.read():
-                if known.split_seed == split_seed and known.settings:
-                    return known
-            facts |= {"delta": settings.delta, "settings": settings, "spent_on": spent_on, "one_cap": True}
+            earlier = next((known for known in self.read() if known.split_seed == split_seed), None)
+            if earlier and earlier.settings:
+                return earlier
+            facts |= {"delta": settings.delta, "settings": settings, "spent_on": spent_on}
+            facts["one_cap"] = earlier.one_cap if earlier else True
             attempt = Attempt.checked(facts)
             self._write(attempt)
         return attempt

@@ -20,6 +20,7 @@ from pacviz.common import formatting as fmt
 from pacviz.common.errors import DeclinedError, InputError, MissingError, NotFiniteError
 from pacviz.common.log import log
 from pacviz.problems.checks import problem_warnings
+from pacviz.problems.definedness import check_defined
 from pacviz.records.attempt import Attempt
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import OpenRun
@@ -57,6 +58,8 @@ def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attemp
     split_seed = choices.posterior_for(records, settings).split_seed
     if reason := ledger.why_not(setup, split_seed):
         raise InputError(reason)
+    if split_seed not in (issued.split_seed for issued in opened.run.certificates):
+        check_defined(setup.problem, labels_from_solution=not setup.observations)
     # A network that has no bound at this σ fails here, with nothing spent.
     choices.observe(records, choices.resolve(records, settings), Distribution())
     if (notice := reserve_notice(opened, settings)) and not confirm(notice):
@@ -75,12 +78,8 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
         changed: dict[str, Any] = {}
         if not run.result:
             changed = {"settings": chosen, "result": content, "progress": "bounded", "error": ""}
-        elif certificate.chosen == run.settings and (
-            run.result["fresh"]
-            or content["bounds"].keys() - run.result["bounds"].keys()
-            or (content.keys() - run.result.keys() and not opened.workspace.library.is_bundled(run))
-        ):
-            changed = {"result": content}  # the usual split's, and with the bounds and fields that were added since
+        elif certificate.chosen == run.settings and not opened.workspace.library.is_bundled(run):
+            changed = {"result": content}  # so that the list of runs agrees with what opening this one shows
         seed = certificate.posterior.split_seed
         if seed and seed not in (issued.split_seed for issued in run.certificates):
             issued = Issued(date=datetime.now(UTC), split_seed=seed, report=content)
@@ -131,6 +130,8 @@ def certify(
         _require_network(opened)
     if settings.fresh and (reason := ledger.why_not(setup)):
         raise InputError(reason)
+    if not opened.run.result:  # a stored result still opens
+        check_defined(setup.problem, labels_from_solution=not setup.observations)
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)

@@ -144,8 +144,8 @@ SHARED = {
         lambda run: {bound.label: name for name, bound in bounds_on_offer(run.setup).items()}, default_headline,
         "The one bound that the sentences are about. Picking the smallest afterwards is exploration."),
     "cap": Control("slider", "Loss cap B", {**_numbers(CAP_STEPS), "paper": "paper"}, lambda run: run.setup.recipe.cap,
-        "A larger loss counts as B. This multiplies each loss's largest calibration value; 'paper' is the paper's "
-        "absolute 100. A lower cap gives a smaller number and a weaker claim."),
+        "A larger loss counts as B. This multiplies the largest calibration value of any loss; 'paper' is the "
+        "paper's absolute 100. A lower cap gives a smaller number and a weaker claim."),
     "constants": Control("buttons", "Constants of the data loss", _constants,
         lambda run: "borrowed" if run.setup.must_borrow else "calibrated",
         "Calibrated constants spend further labels. Borrowed ones come from the initial condition, as in the paper's "

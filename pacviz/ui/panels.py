@@ -26,8 +26,7 @@ def alerts(certificate: Certificate) -> None:
 
 
 def standing(certificate: Certificate) -> None:
-    result, advice = certificate.headline, wording.way_out(certificate)
-    elements.html(advice and f'<p class="text">{advice}</p>', in_handout=False)
+    result = certificate.headline
     elements.html(
         f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
         f"{result.standing}</span>{wording.standing(certificate)}</p>"

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from pacviz.bounds.capped import CAPPED
-from pacviz.bounds.rates import Group, Plan
-from tests.bounds.toys import DELTA, REDRAWS, Ripples, exactly
-from tests.conftest import reference
+from pacviz.bounds.rates import Group, Plan, plan_of
+from pacviz.certificate.build import certify
+from pacviz.settings import Settings
+from tests.bounds.toys import DELTA, REDRAWS, Ripples, exactly, planned
+from tests.conftest import bundled, reference
 
 
 @pytest.mark.parametrize("case", reference("capped_bound"))
@@ -24,17 +26,29 @@ def test_capped_matches_the_reference(case):
     assert value == pytest.approx(case["expected"]["total"], rel=1e-9)
 
 
-def test_scarce_data_pay_for_their_own_rate_and_cap():
-    m, caps, squares = np.array([30_000.0, 300.0]), np.array([1.0, 5.0]), np.array([1e-9, 1e-9])
-    assert len(CAPPED.make_plan(np.array([30_000.0, 3_000.0]), caps, squares, 0.05, data=True, peak=None).groups) == 1
-    calibrated = CAPPED.make_plan(m, caps, squares, 0.05, data=True, peak=None)
-    assert [(group.rate, math.exp(-group.confidence)) for group in calibrated.groups] == [
-        pytest.approx((15_000, 0.025)),
-        pytest.approx((30, 0.025)),
-    ]
-    from_menu = CAPPED.make_plan(m, caps, squares, 0.05, data=True, peak=0.1)
-    assert from_menu.caps.tolist() == [1, 0.5]
-    assert (from_menu.groups[1].rate, math.exp(-from_menu.groups[1].confidence)) == pytest.approx((300, 0.025 / 81))
+def plan_on_reaction(bound, **settings):
+    result = certify(bundled("reaction").records, Settings(**settings)).results[bound]
+    return plan_of(result.bound, result.evidence), result.evidence
+
+
+def test_scarce_data_get_their_own_rate_and_half_of_delta():
+    assert len(plan_on_reaction("capped", m_d=3_000)[0].groups) == 1
+    plan, _ = plan_on_reaction("capped", m_d=300)
+    assert [math.exp(-group.confidence) for group in plan.groups] == pytest.approx([0.025, 0.025])
+    assert plan.groups[1].rate == pytest.approx(0.5 * 300 / plan.caps[0])
+
+
+@pytest.mark.parametrize(("bound", "physics_delta"), [("capped", 0.025 / 81), ("held_out", 0.025)])
+@pytest.mark.parametrize("multiple", [1e-3, 3])
+def test_a_cap_from_the_menu_serves_every_loss_and_a_trained_posteriors_physics_pay_for_it(
+    bound, physics_delta, multiple
+):
+    plan, evidence = plan_on_reaction(bound, m_d=300, constants="borrowed", cap=multiple)
+    physics_own = multiple * max(each.peak for name, each in evidence.calibration.losses.items() if name != "d")
+    from_menu = 2.0 ** math.ceil(math.log2(3 * evidence.sample.summaries["d"].peak))
+    assert (from_menu > physics_own) is (multiple < 1)
+    assert plan.caps.tolist() == [max(physics_own, from_menu)] * 4
+    assert [math.exp(-group.confidence) for group in plan.groups] == pytest.approx([physics_delta, 0.025 / 81])
 
 
 @pytest.mark.parametrize("form", ["joint", "scarce", "cap from the menu"])
@@ -46,8 +60,7 @@ def test_capped_covers_and_its_control_does_not(form):
         counts = rng.binomial(m.astype(int), chance, (hypotheses, 2))
         best = counts[(counts / m).sum(1).argmin()]  # the posterior sits on the luckiest hypothesis
         samples = [exactly([0, 1], [size - count, count]) for size, count in zip(m, best, strict=True)]
-        peak = float(best[1] > 0) if form == "cap from the menu" else None
-        plan = CAPPED.make_plan(m, np.ones(2), np.full(2, chance), DELTA, form != "joint", peak)
+        plan = planned(CAPPED, form, m, chance, float(best[1] > 0), DELTA)
         truth = chance * np.minimum(plan.caps, 1).sum()
         failures += CAPPED.total(plan, samples, math.log(hypotheses)) < truth
         control_failures += CAPPED.inflated_risks(plan, samples).sum() < truth
@@ -56,7 +69,7 @@ def test_capped_covers_and_its_control_does_not(form):
 
 
 def test_capped_covers_with_one_draw_per_point_from_a_spread_posterior(redraws):
-    plan = CAPPED.make_plan(Ripples.sizes, np.ones(2), np.full(2, 3 / 8), DELTA, data=False, peak=None)
+    plan = planned(CAPPED, "joint", Ripples.sizes, 3 / 8, 1, DELTA)
     samples = [[exactly(losses) for losses in redraw.one_draw_per_point()] for redraw in redraws]
     bounds = np.array([CAPPED.total(plan, each, redraw.kl) for each, redraw in zip(samples, redraws, strict=True)])
     control = np.array([CAPPED.inflated_risks(plan, each).sum() for each in samples])

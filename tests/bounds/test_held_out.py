@@ -11,7 +11,7 @@ from pacviz.bounds.rates import Group, Plan
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
 from pacviz.settings import Settings
-from tests.bounds.toys import DELTA, exactly
+from tests.bounds.toys import DELTA, exactly, planned
 from tests.conftest import SMALL, TINY, bundled, computing, reference
 from tests.helpers import BASE, close, workspace_in
 
@@ -34,8 +34,7 @@ def test_it_covers_and_its_control_does_not(form):
     failures = control_failures = 0
     for counts in rng.binomial(m.astype(int), chance, (redraws, 2)):
         samples = [exactly([0, 1], [size - count, count]) for size, count in zip(m, counts, strict=True)]
-        peak = float(counts[1] > 0) if form == "cap from the menu" else None
-        plan = HELD_OUT.make_plan(m, np.ones(2), np.full(2, chance), DELTA / 10, form != "joint", peak)
+        plan = planned(HELD_OUT, form, m, chance, float(counts[1] > 0), DELTA / 10)
         truth, bound = chance * np.minimum(plan.caps, 1).sum(), HELD_OUT.total(plan, samples, 0)
         failures += bound < truth
         control_failures += (counts / m).sum() < truth
@@ -109,7 +108,8 @@ def test_it_is_the_formula_on_the_networks_own_losses(workspace, m_d, cap, group
         for split in map(records.setup.split, ("calibration", "posterior"))
     )
     sample["d"] = sample["d"][:m_d]
-    caps, confidence, expected = {n: cap * v.max() for n, v in calibration.items()}, math.log(len(groups) / 0.01), 0
+    caps = dict.fromkeys(calibration, cap * max(losses.max() for losses in calibration.values()))
+    confidence, expected = math.log(len(groups) / 0.01), 0
     for names in map(str.split, groups):
         spread = sum(np.mean(calibration[n].clip(max=caps[n]) ** 2) / len(sample[n]) for n in names) / 2
         rate = min(math.sqrt(confidence / spread), *(0.95 * len(sample[n]) / caps[n] for n in names))

@@ -32,7 +32,7 @@ def test_held_out_adds_a_points_exact_value(spring):
         for name in split.losses
     }
     expected = exact = losses["start"][0] + losses["rest"][0]
-    for name, cap, square in zip(split.losses, result.caps, result.evidence.mean_squares, strict=True):
+    for name, cap, square in zip(split.losses, result.caps, result.evidence.mean_squares(result.caps), strict=True):
         if name in ("p", "d"):  # with few labels, each has its own λ and δ/2
             rate = min(math.sqrt(math.log(40) / (0.5 * square / 300)), 0.95 * 300 / cap)
             expected += (-np.log1p(-rate * np.minimum(losses[name], cap) / 300).sum() + math.log(40)) / rate

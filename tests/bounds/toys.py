@@ -3,6 +3,7 @@
 import numpy as np
 
 from pacviz.bounds.gaps import Statistics
+from pacviz.bounds.rates import Losses, menu_cap
 from pacviz.records.histogram import Histogram
 
 DELTA = 0.2
@@ -13,6 +14,15 @@ def exactly(values, counts=None):
     values = np.asarray(values, dtype=float)
     counts = np.ones_like(values) if counts is None else np.asarray(counts, dtype=float)
     return Histogram(values, values, counts / counts.sum(), values)
+
+
+def planned(bound, form, m, mean_square, data_peak, delta):
+    """Each form of plan, for two losses in [0, 1] whose own cap is 1."""
+    cap = max(1, menu_cap(3 * data_peak)) if form == "cap from the menu" else 1
+    losses = Losses(m, np.full(2, cap), np.full(2, mean_square), [0, 1])
+    if form == "cap from the menu":
+        return bound.menu_plan(losses, delta, bound.trains_on_physics)
+    return bound.calibrated_plan(losses, delta, scarce_data=form == "scarce")
 
 
 class Ripples:

@@ -49,16 +49,19 @@ def test_physics_alone_is_certified_and_says_so():
     assert "pooled_sobolev" not in result["bounds"]
 
 
-def test_few_observations_need_no_initial_condition():
+def test_borrowing_constants_needs_no_initial_condition():
     source = "\n".join(line for line in REACTION.split("# Optional")[0].splitlines() if not line.startswith("ic"))
-    result = certify(TINY.replace(source=source), rows=observed(50))
-    assert "borrows the constants and cap of b" in " ".join(result["bounds"]["sobolev"]["caveats"])
+    result = certify(TINY.replace(source=source), BASE.replace(constants="borrowed"), rows=observed(1_200))
+    assert "borrows the constants of b" in " ".join(result["bounds"]["sobolev"]["caveats"])
+    assert result["losses"]["d"]["c_sobolev"] == result["losses"]["b"]["c_sobolev"]
 
 
-def test_a_small_upload_borrows_constants_and_limits_m_d():
+def test_a_small_upload_gets_only_bounds_that_cover_its_data_risk_and_limits_m_d():
     result = certify(rows=observed(40))
     assert (result["m_d"], result["labels_spent"]) == (30, 30)
-    assert result["losses"]["d"]["c_sobolev"] == result["losses"]["ic"]["c_sobolev"]
+    assert list(result["bounds"]) == ["capped", "held_out"]
+    assert "too few" in result["not_offered"]["sobolev"]
+    assert all(bound["share_of_risk_above_caps"] < 0.01 for bound in result["bounds"].values())
     for settings, message in [(BASE.replace(m_d=31), "from 2 to 30"), (FRESH, "No rows were reserved")]:
         with pytest.raises(InputError, match=message):
             certify(settings=settings, rows=observed(40))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pacviz
+from pacviz import data
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
@@ -38,19 +39,31 @@ def printed(capsys, report):
 @pytest.mark.parametrize(
     ("problem", "settings", "reason"),
     [
-        ("growth", {"m_d": 2}, "any network at all"),
-        ("growth", {"m_d": 5}, "any network at all"),
+        ("growth", {"m_d": 2}, "any network meets it"),
+        ("growth", {"m_d": 5}, "these same 5 observations"),
         ("growth", {"m_d": 100}, None),
-        ("reaction", {"m_d": 2, "constants": "borrowed"}, "these same 2 observations"),
         ("reaction", {}, None),
-        ("wave", {}, "the constant u = 0"),
+        ("wave", {"m_d": 300, "cap": "paper"}, "the constant u = 0"),
         ("wave", {"cap": "paper"}, None),
-        ("wave", {"delta": 1e-299, "bound": "poincare", "sigma": 1e-2, "cap": "paper"}, "any network at all"),
+        ("wave", {"delta": 1e-299, "bound": "poincare", "sigma": 1e-2, "cap": "paper"}, "any network meets it"),
     ],
 )
 def test_a_bound_says_nothing_for_the_right_reason(problem, settings, reason):
     found = shown(problem, **settings).headline.why_nothing
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted((data.FOLDER / "runs").iterdir())])
+def test_every_bundled_run_has_one_cap_and_an_informative_headline(name):
+    report = pacviz.certify(run=name)
+    assert not report["bounds"][report["bound"]]["says_nothing"]
+    assert all(len(set(bound["caps"].values())) == 1 for bound in report["bounds"].values())
+
+
+@pytest.mark.parametrize(("problem", "times"), [("wave", 190), ("convection", 110), ("reaction", 1_800)])
+def test_a_constant_network_scores_far_above_the_bound(problem, times):
+    result = shown(problem).headline
+    assert float(f"{result.constant_risk / result.value:.1e}") == times
 
 
 def test_a_bound_that_overflows_says_nothing():
@@ -62,7 +75,7 @@ def test_the_constant_network_is_capped_as_the_bound_is():
     """On wave, u = 0 meets all but ic and d, and misses those by far more than their caps nearly everywhere."""
     low, high = shown("wave"), shown("wave", cap="paper")
     caps = dict(zip(low.losses, low.headline.caps, strict=True))
-    assert low.headline.constant_risk == pytest.approx(caps["ic"] + caps["d"], rel=1e-3, abs=0)
+    assert low.headline.constant_risk == pytest.approx(caps["ic"] + caps["d"], rel=1e-2, abs=0)
     assert high.headline.constant_risk == pytest.approx(high.constant_risk, rel=1e-6)
 
 
@@ -100,19 +113,20 @@ def test_a_sweep_carries_the_flags_and_the_labels(tmp_path):
 @pytest.mark.trains
 def test_caps_that_hide_a_marker_for_missing_values_name_it(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
-    rows = np.column_stack([rng.uniform(0.1, 0.9, (400, 2)), rng.uniform(0, 1, 400)])
+    rows = np.column_stack([rng.uniform(0.1, 0.9, (1_200, 2)), rng.uniform(0, 1, 1_200)])
     rows[::10, 2] = -9999
     np.savetxt(tmp_path / "rows.csv", rows, delimiter=",", header="x,t,u", comments="")
-    tiny = {"width": 6, "depth": 1, "steps": 10, "sizes": SMALL.model_dump(), "bound": "sobolev"}
-    report = pacviz.certify("reaction", observations=tmp_path / "rows.csv", settings=tiny)
-    assert "The caps hide 100% of the test risk, mostly in d" in report["warnings"][0]
+    tiny = {"width": 6, "depth": 1, "steps": 10, "sizes": SMALL.model_dump()}
+    borrowing = {"bound": "sobolev", "constants": "borrowed"}
+    report = pacviz.certify("reaction", observations=tmp_path / "rows.csv", settings=tiny | borrowing)
+    assert "The cap hides 100% of the test risk, mostly in d" in report["warnings"][0]
     assert "u = -9999" in report["warnings"][0]
     assert report["standing"] == "exploratory"
 
 
 def test_no_warning_stands_beside_a_sound_headline():
     assert pacviz.certify("growth")["warnings"] == []
-    assert "The caps hide" in pacviz.certify("growth", m_d=5)["warnings"][0]
+    assert "The cap hides" in pacviz.certify("growth", m_d=5)["warnings"][0]
 
 
 def test_the_baseline_says_where_it_wins_and_where_it_does_not():
@@ -125,7 +139,6 @@ def test_the_baseline_says_where_it_wins_and_where_it_does_not():
 @pytest.mark.parametrize(
     ("problem", "options", "verdict"),
     [
-        ("wave", {"preset": "paper"}, "beats none"),
         ("growth", {"m_d": 2}, "beats none"),
         ("drift", {"m_d": 30_000}, "ties"),
     ],

@@ -62,7 +62,7 @@ def test_the_step_before_unequal_samples_is_the_bound_with_equal_ones():
 
 
 def test_the_chart_ends_on_the_flagged_bound_and_names_its_costliest_step():
-    sobolev, poincare = results("growth")
+    sobolev, poincare = results("drift")
     assert "“Unequal samples”" in ladder(sobolev).reading
     figure, reading = ladder(poincare)
     assert figure["layout"]["yaxis2"]["ticktext"][-1] == f"<b>{poincare.flags.signed(fmt.bound(poincare.value))}</b>"

@@ -76,11 +76,13 @@ def test_the_data_loss_pays_what_the_formula_says_and_the_physics_pay_no_kl(reco
     assert (gibbs.labels_spent, certificate.results["sobolev"].labels_spent) == (100, 300)
 
 
-@pytest.mark.parametrize(("name", "options"), [("gibbs", 81 * 4), ("held_out", 81 * 4), ("capped", 81)])
-def test_the_physics_and_all_the_menus_spend_delta_once_between_them(records, name, options):
+@pytest.mark.parametrize(
+    ("name", "physics_options", "options"), [("gibbs", 1, 81 * 4), ("held_out", 1, 81 * 4), ("capped", 81, 81)]
+)
+def test_the_physics_and_all_the_menus_spend_delta_once_between_them(records, name, physics_options, options):
     result = build.certify(records, GIBBS).results[name]
     physics, data = (math.exp(-group.confidence) for group in plan_of(result.bound, result.evidence).groups)
-    assert physics + options * data == close(0.05)
+    assert physics_options * physics + options * data == close(0.05)
 
 
 def test_a_condition_at_one_point_is_exact_only_at_one_value_of_the_unknowns(records):

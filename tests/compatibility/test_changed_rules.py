@@ -10,7 +10,7 @@ import pacviz
 from pacviz.certificate.as_json import report
 from pacviz.certificate.build import certify
 from pacviz.runs.startup import open_workspace
-from tests.compatibility.test_format1 import assert_same, no_training
+from tests.compatibility.test_format1 import assert_same, no_training, still_offered
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 FOLDER = Path(__file__).with_name("changed-rules")
@@ -18,7 +18,7 @@ RUNS = json.loads((FOLDER / "runs.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture(autouse=True)
-def old_cache(cache):
+def old_cache(cache, separate_caps):
     with zipfile.ZipFile(FOLDER / "cache.zip") as archive:
         archive.extractall(cache)
 
@@ -36,7 +36,8 @@ def still_claimed(name):
 def test_a_saved_run_opens_with_nothing_computed(name):
     opened = open_workspace().open(RUNS[name]["label"][-6:])
     settings = opened.run.settings.replace(sigma=RUNS[name]["report"]["sigma"])
-    assert_same(report(certify(opened.records, settings, partial=True), "run"), still_claimed(name))
+    now = report(certify(opened.records, settings, partial=True), "run")
+    assert_same(now, still_offered(still_claimed(name), now))
 
 
 @pytest.mark.parametrize("name", ["sign", "sign-optimised"])

@@ -31,7 +31,8 @@ from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_mo
 
 FORMAT1 = Path(__file__).with_name("format1")
 RESULTS = ["rod", "rod-fresh", "rod-optimised", "drift", "drift-fresh", "convection-fresh", "reaction-50"]
-FREE_TO_CHANGE = {"caveats", "warnings", "conditions", "format", "observations"}  # prose, a version and a storage key
+# Prose, a version and a storage key.
+FREE_TO_CHANGE = {"caveats", "warnings", "conditions", "sentence", "why_it_says_nothing", "format", "observations"}
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?: × 10)?[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]*%?")
 
 
@@ -86,13 +87,25 @@ def exploratory(then):
     return json.loads(json.dumps(then).replace('"fixed in advance"', '"exploratory"'))
 
 
+def still_offered(then, now):
+    """Without the gradient bounds and their constants, if the observations are too few to calibrate on."""
+    if "too few" not in now.get("not_offered", {}).get("sobolev", ""):
+        return then
+    kept = {name: value for name, value in then.items() if name not in ("baseline", "sample_weighted", "not_offered")}
+    bounds = {name: bound for name, bound in then["bounds"].items() if name not in now["not_offered"]}
+    losses = {name: {"test_risk": loss["test_risk"]} for name, loss in then["losses"].items()}
+    return kept | {"bounds": bounds, "losses": losses}
+
+
 def as_corrected(then, now):
+    then = still_offered(then, now)
     if now["solution_error"] and now["solution_error"]["bound"] is None:
         assert "under its cap" in now["solution_error"]["why_not"]
         then = then | {"solution_error": then["solution_error"] | {"bound": None}}
     return exploratory(then)
 
 
+@pytest.mark.usefixtures("separate_caps")
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("problem", ["wave", "reaction", "convection"])
 def test_the_bundled_runs_give_the_same_bounds(problem, preset, request):
@@ -125,10 +138,12 @@ def test_how_far_the_corrections_move_the_paper_preset(problem, capped_then, cap
 
 
 @pytest.mark.usefixtures("paper_preset_as_released")
-def test_a_settings_file_written_by_hand_gives_every_field_of_the_report():
+def test_a_settings_file_written_by_hand_gives_every_field_of_the_report(request):
     now = pacviz.certify(settings=FORMAT1 / "by-hand.json")
     printed = json.loads(command("certify", "--settings", FORMAT1 / "by-hand.json", "--json"))
     assert printed.keys() == now.keys() and printed["losses"] == now["losses"]
+    request.getfixturevalue("separate_caps")
+    now = pacviz.certify(settings=FORMAT1 / "by-hand.json")
     assert_same(now, as_corrected(recorded("report"), now))
 
 
@@ -155,7 +170,9 @@ def test_a_sweep_file_gives_the_same_columns_and_bounds(tmp_path):
 
 @pytest.mark.usefixtures("old_cache")
 @pytest.mark.parametrize("name", RESULTS)
-def test_an_old_result_is_reproduced_without_training(name):
+def test_an_old_result_is_reproduced_without_training(name, request):
+    if not name.endswith("-fresh"):
+        request.getfixturevalue("separate_caps")
     report = pacviz.certify(settings=FORMAT1 / "results" / f"{name}.json", progress=no_training)
     assert_same(report, as_corrected(recorded(f"results/{name}"), report))
 
@@ -189,7 +206,7 @@ def test_a_certificate_is_reproduced_from_an_empty_cache():
         assert now["bounds"]["capped"][name] == pytest.approx(then["bounds"]["capped"][name], rel=1e-3, abs=0)
 
 
-@pytest.mark.usefixtures("old_cache")
+@pytest.mark.usefixtures("old_cache", "separate_caps")
 @pytest.mark.parametrize("link", LINKS, ids=[f"{k}-{link['page']}" for k, link in enumerate(LINKS)])
 def test_an_old_link_opens_on_the_same_numbers(link):
     text = words(visit(link["page"], **link["query"] or {"problem": "Wave"}))  # a bare address opens on Growth

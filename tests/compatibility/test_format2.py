@@ -10,7 +10,7 @@ import pytest
 
 import pacviz
 from pacviz.report.lessons import read_lesson
-from tests.compatibility.test_format1 import assert_same, command, no_training
+from tests.compatibility.test_format1 import assert_same, command, no_training, still_offered
 
 FORMAT2 = Path(__file__).with_name("format2")
 CERTIFICATES = ["rod-fresh", "cooling-fresh", "bare-coordinate-fresh", "reaction-fresh"]
@@ -23,6 +23,7 @@ def recorded(name):
 
 def assert_same_result(now, then):
     """A problem's text may be rewritten, so that it keeps the meaning that it was trained with."""
+    then = still_offered(then, now)
     assert_same(now, {name: value for name, value in then.items() if name not in ("source", "attempts")})
 
 
@@ -48,14 +49,14 @@ def test_a_certificate_is_reproduced_without_training(name):
     assert_same_result(pacviz.certify(settings=then, progress=no_training), then)
 
 
-@pytest.mark.usefixtures("store")
+@pytest.mark.usefixtures("store", "separate_caps")
 @pytest.mark.parametrize("name", EXPLORATIONS)
 def test_a_result_opens_its_run_without_training(name):
     then = recorded(f"results/{name}")
     assert_same_result(pacviz.certify(settings=then, progress=no_training), then)
 
 
-@pytest.mark.usefixtures("store")
+@pytest.mark.usefixtures("store", "separate_caps")
 @pytest.mark.parametrize("name", ["rod", "rod-few", "cooling", "chain"])
 def test_the_same_files_find_their_run_and_its_splits(name):
     then = recorded(f"results/{name}")
@@ -83,6 +84,7 @@ def test_an_interrupted_certification_is_finished():
     assert (report["standing"], report["delta"], report["attempts"]) == ("certified", 0.1, 1)
 
 
+@pytest.mark.usefixtures("separate_caps")
 def test_an_exported_run_is_imported():
     command("runs", "import", FORMAT2 / "exported.pacviz")
     then = recorded("results/chain")

@@ -51,16 +51,6 @@ def test_the_steepest_gradient_is_given_once_if_it_is_near_the_prior():
     assert "climbs to" in wording.steepest(certificate, steeper._replace(radii=near.radii + 1))
 
 
-def test_a_higher_cap_is_advised_only_where_it_would_make_the_bound_say_something():
-    def certified(**settings):
-        return certify(records(), Settings.checked(settings))
-
-    assert certified().headline.why_nothing and "raise the loss cap" in wording.way_out(certified())
-    assert not certified(cap="paper").headline.why_nothing
-    for hopeless_or_done in ({"cap": "paper"}, {"sigma": 0.01}, {"bound": "held_out"}):
-        assert not wording.way_out(certified(**hopeless_or_done))
-
-
 def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
     assert coefficient_wording.written(fmt.plus_minus(1.1996e-5, 5.5e-9)) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
     assert coefficient_wording.written(fmt.plus_minus(-2.0, 1e-7)) == "-2.00000000 ± 1.0 × 10⁻⁷"

@@ -43,11 +43,12 @@ def test_a_skipped_step_of_adam_changes_nothing():
 
 class MadeUpEvidence:
     settings, calibration = Settings(sigma=0.1), SimpleNamespace(losses={})
-    kl, family, rivals = 0.0, False, 1
+    kl, family, posteriors_compared = 0.0, False, 1
 
     def __init__(self, count):
         s = read_statistics(reference("pinn_bounds")[0]["statistics"]).map(lambda array: array[:count])
-        self.statistics, self.sample, self.caps, self.mean_squares = s, SimpleNamespace(m=s.m), s.threshold, s.risk
+        self.statistics, self.sample, self.caps = s, SimpleNamespace(m=s.m), s.threshold
+        self.mean_squares = lambda _: s.risk
         self.sampled = list(range(count))
 
 
