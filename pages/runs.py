@@ -19,7 +19,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         )
     else:
         ui.answer("You have no runs yet. Whatever you train or certify is kept here.")
-    library.importer()
+    library.import_button()
 library.outcome()
 for message in stored.unreadable():
     ui.warning(message)

@@ -1,6 +1,5 @@
-"""`pacviz runs` and its subcommands."""
+"""`pacviz runs` and its subcommands. Each imports what it needs when it is called, so that the help is instant."""
 
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ from pacviz.cli import output
 from pacviz.cli.options import AsJson
 from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.files import read_bytes, read_json
-from pacviz.common.writing import write_whole
+from pacviz.common.writing import write_whole, writing_to
 
 if TYPE_CHECKING:
     from pacviz.runs.workspace import Workspace
@@ -19,27 +18,47 @@ runs = typer.Typer(
     help="List, export, import, rename and delete your runs, or save a network.", invoke_without_command=True
 )
 Name = Annotated[str, typer.Argument(help="As `pacviz runs` lists it.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE, whatever it holds.")]
 
 
 def workspace() -> "Workspace":
+    """The user's workspace."""
     from pacviz.runs.startup import open_workspace
 
     return open_workspace()
 
 
 def _done(as_json: bool, name: str, sentence: str) -> None:
-    output.print_json({"name": name}) if as_json else output.say(sentence)
+    if as_json:
+        output.print_json({"name": name})
+    else:
+        output.say(sentence)
 
 
-def _is_run(file: Path) -> bool:
-    return zipfile.is_zipfile(file) and zipfile.Path(file, "run.json").exists()
+def _has_content(file: Path) -> bool:
+    with writing_to(file):
+        return file.is_file() and file.stat().st_size > 0
+
+
+def _taken(file: Path, what: str) -> InputError:
+    return InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with --overwrite.")
 
 
 def _write(file: Path, content: bytes) -> None:
+    with writing_to(file):
+        if file.is_dir():
+            raise InputError(f"Cannot write to {file}, which is a folder. Name a file.")
+        write_whole(file, content, durable=True)
+
+
+def _holds_same_weights(file: Path, network: bytes) -> bool:
+    """The bytes cannot be compared, since safetensors writes its header's entries in no fixed order."""
+    import safetensors
+
     try:
-        write_whole(file.absolute(), content, durable=True)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
+        return dict(safetensors.deserialize(read_bytes(file, len(network)))) == dict(safetensors.deserialize(network))
+    except (InputError, safetensors.SafetensorError):
+        return False
 
 
 @runs.callback()
@@ -48,20 +67,25 @@ def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
         return
     from pacviz.runs.manage import summary
 
-    library = (here := workspace()).library
-    rows = [summary(here, run) for run in library.own()]
-    content = {"runs": rows, "folder": str(library.folder), "unreadable": library.unreadable()}
-    (output.print_json if as_json else output.print_runs)(content)
+    here = workspace()
+    rows = [summary(here, run) for run in here.library.own()]
+    content = {"runs": rows, "folder": str(here.library.folder), "unreadable": here.library.unreadable()}
+    if as_json:
+        output.print_json(content)
+    else:
+        output.print_runs(content)
 
 
 @runs.command("export")
-def export_run(name: Name, file: Path, as_json: AsJson = False) -> None:
+def export_run(name: Name, file: Path, overwrite: Overwrite = False, as_json: AsJson = False) -> None:
     """Write a run to one file that opens on any machine."""
-    from pacviz.runs.manage import export
+    from pacviz.runs import transfer
 
-    if file.is_file() and file.stat().st_size and not _is_run(file):
-        raise InputError(f"{file} exists, and is not a run. Choose another name.")
-    content = export(here := workspace(), here.library.named(name))
+    here = workspace()
+    run = here.library.named(name)
+    if _has_content(file) and not (overwrite or transfer.is_earlier_export(file, run)):
+        raise _taken(file, f"an earlier export of {name}")
+    content = transfer.export(here, run)
     _write(file, content)
     _done(as_json, name, f"Exported {name} to {file} ({len(content) / 1e6:.1f} MB).")
 
@@ -73,36 +97,41 @@ def save_network(
     settings: Annotated[
         Path | None, typer.Option(help="A result's JSON. With unknowns, its m_d and split decide their values.")
     ] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Save a run's network as safetensors, which load without pacviz."""
     from pacviz.certificate.as_json import read_settings
     from pacviz.runs import reopening
 
-    if file.is_file() and file.stat().st_size and not reopening.is_network_file(file):
-        raise InputError(f"{file} exists, and is not a network that pacviz saved. Choose another name.")
-    opened = (here := workspace()).open(here.library.named(name).id)
+    here = workspace()
+    opened = here.open(here.library.named(name).id)
     if opened.setup.experiment.network:
         raise InputError(
             f"The network of {name} is your own, and only those that pacviz trains are saved this way. "
             f"`pacviz runs export {name} FILE` takes it to another machine, and in Python "
             f'pacviz.network(pacviz.certify(run="{name}")) gives it back as a module.'
         )
-    chosen = read_settings(read_json(settings))[1] if settings else opened.run.settings
+    chosen = opened.run.settings
+    if settings:
+        _, chosen = read_settings(read_json(settings))
     reopening.allow_measuring(opened, lambda _: None)
-    _write(file, reopening.network_file(opened, chosen))
-    problem = opened.setup.problem
-    inputs, outputs = ", ".join(problem.coordinates), ", ".join(problem.fields)
+    content = reopening.network_file(opened, chosen)
+    if _has_content(file) and not (overwrite or _holds_same_weights(file, content)):
+        raise _taken(file, "a network with these weights")
+    _write(file, content)
+    inputs = ", ".join(opened.setup.problem.coordinates)
+    outputs = ", ".join(opened.setup.problem.fields)
     _done(as_json, name, f"Saved the network of {name} to {file}. It takes {inputs} and gives {outputs}.")
 
 
 @runs.command("import")
 def import_run(file: Path, as_json: AsJson = False) -> None:
-    """Add an exported run to yours."""
-    from pacviz.runs import manage, runfile
+    """Add an exported run to yours, or repair a damaged one from its backup."""
+    from pacviz.runs import transfer
 
-    run, new = manage.import_run(workspace(), read_bytes(file, runfile.MAX_BYTES), file.name)
-    _done(as_json, run.name, f"Imported as {run.name}." if new else f"It was here already, as {run.name}.")
+    run, sentence = transfer.import_run(workspace(), read_bytes(file, transfer.MAX_BYTES), file.name)
+    _done(as_json, run.name, sentence)
 
 
 @runs.command()
@@ -118,9 +147,10 @@ def delete(
     name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, as_json: AsJson = False
 ) -> None:
     """Delete a run, with its observations and certificates. Its attempts stay in the ledger."""
-    run = (here := workspace()).library.named(name)
+    here = workspace()
+    run = here.library.named(name)
     here.library.require_own(run, "deleted")
-    if not output.agreed(f"{name} goes for good, with {run.contents}.", "Delete it?", yes):
+    if not output.agreed(f"{name} will be deleted for good, with {run.contents}.", "Delete it?", yes):
         raise DeclinedError("Nothing was deleted.")
     here.delete(run)
     _done(as_json, name, f"Deleted {name}.")

@@ -11,7 +11,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from pacviz.common.model import Floats, Model
 
-FORMAT = 2  # of records and of run files
+FORMAT = 2  # of records; run files have a number of their own
 
 
 def _put_aside(array: Floats, info: Any) -> str:

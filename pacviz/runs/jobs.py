@@ -1,9 +1,11 @@
-"""Training in a worker process. The registry is a module, so every tab and every reload sees the same jobs."""
+"""Jobs: work on a run that the app hands to a worker process, one at a time.
+
+The registry is this module's, so every tab and every reload sees the same jobs.
+"""
 
 import json
 import subprocess
 import threading
-from collections import deque
 from typing import Literal
 
 from pacviz.common.keys import make_key
@@ -15,8 +17,14 @@ from pacviz.stages.progress import Progress
 
 State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 
+_ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
+_REGISTRY_GUARD = threading.Lock()
+_JOBS: dict[str, "Job"] = {}
+
 
 class Task(Model):
+    """What a worker is asked to do: measure all of a run, or certify these settings if they are `fresh`."""
+
     run_id: str
     settings: Settings
     survey: bool = False  # only probe in further directions
@@ -28,8 +36,11 @@ class Task(Model):
 
 
 class Job:
+    """A task with its state and progress, which a thread keeps up to date from the worker's messages."""
+
     def __init__(self, task: Task, workspace: Workspace) -> None:
-        self.task, self.workspace = task, workspace
+        self.task = task
+        self.workspace = workspace
         self.stored = workspace.open(task.run_id).run
         self.state: State = "waiting"
         self.progress = Progress(stage="Starting")
@@ -40,10 +51,11 @@ class Job:
 
     @property
     def active(self) -> bool:
+        """Whether it is waiting or running."""
         return self.state in ("waiting", "running")
 
     def cancel(self) -> None:
-        """Finished stages are kept, and a prior resumes from its checkpoint."""
+        """Stop the job. Finished stages are kept, and a prior resumes from its checkpoint."""
         with self._guard:
             if self.active:
                 self.state = "cancelled"
@@ -58,29 +70,31 @@ class Job:
         return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
-        """Relay the worker's messages until it exits. True if it finished."""
+        """Give the worker its task, and relay its messages until it exits. Returns whether it finished."""
         assert process.stdin and process.stdout
-        folders = [str(self.workspace.folder), str(self.workspace.cache.folder)]
-        order = {"task": self.task.model_dump(), "folders": folders}
-        print(json.dumps(order), file=process.stdin, flush=True)
-        finished, chatter = False, deque[str](maxlen=1)
+        folders = {"data": str(self.workspace.folder), "cache": str(self.workspace.cache.folder)}
+        print(json.dumps({"task": self.task.model_dump(), **folders}), file=process.stdin, flush=True)
+        finished = False
+        last_other_line = ""
         for line in process.stdout:
             try:
                 message = json.loads(line)["pacviz"]
             except (ValueError, KeyError, TypeError):
-                chatter.append(line.strip()[:300])
+                last_other_line = line.strip()[:300]
                 continue
             if "progress" in message:
                 self.progress = Progress.model_validate(message["progress"])
-                self.training = self.progress if self.progress.curve else self.training
-            self.error, finished = message.get("error", ""), message.get("finished", False)
+                if self.progress.curve:
+                    self.training = self.progress
+            self.error = message.get("error", "")
+            finished = message.get("finished", False)
         if not (finished or self.error):
-            self.error = (
-                f"The worker stopped with exit code {process.wait()}. Finished stages are kept. {''.join(chatter)}"
-            )
+            code = process.wait()
+            self.error = f"The worker stopped with exit code {code}. Finished stages are kept. {last_other_line}"
         return finished
 
     def run(self) -> None:
+        """Wait for any other job, and then do this one."""
         finished = False
         with _ONE_AT_A_TIME:
             try:
@@ -95,25 +109,24 @@ class Job:
                         self.state = "finished" if finished else "failed"
 
 
-_ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
-_REGISTRY_GUARD = threading.Lock()
-_JOBS: dict[str, Job] = {}
-
-
 def find(task: Task) -> Job | None:
+    """The latest job for this task, even if it has ended."""
     return _JOBS.get(task.key)
 
 
 def for_run(run_id: str) -> list[Job]:
+    """The latest job for each task on this run."""
     return [job for job in list(_JOBS.values()) if job.task.run_id == run_id]
 
 
 def active_jobs() -> list[Job]:
+    """The jobs that are waiting or running."""
     return [job for job in list(_JOBS.values()) if job.active]
 
 
 def warm_up() -> None:
-    if not active_jobs():  # which would lose a core to it
+    """Start a spare worker, unless that would take a core from a job."""
+    if not active_jobs():
         spare_worker.start()
 
 
@@ -122,6 +135,7 @@ def submit(task: Task, workspace: Workspace) -> Job:
     with _REGISTRY_GUARD:
         job = find(task)
         if not (job and job.active):
-            job = _JOBS[task.key] = Job(task, workspace)
+            job = Job(task, workspace)
+            _JOBS[task.key] = job
             threading.Thread(target=job.run, daemon=True).start()
         return job

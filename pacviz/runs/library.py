@@ -1,4 +1,4 @@
-"""The user's runs, a file each in their data folder, and the bundled ones."""
+"""The stored runs: the user's own, a file each in their data folder, and those that ship with pacviz."""
 
 import contextlib
 import itertools
@@ -6,15 +6,17 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 
 from pacviz.common.errors import InputError, shorten, suggestion
-from pacviz.common.writing import write_whole, writing_to
-from pacviz.runs.runfile import ID, MAX_NAME, SUFFIX, Run, RunFile, checked_name, read_document, read_run
+from pacviz.common.writing import TEMPORARY_FILES, write_whole, writing_to
+from pacviz.runs import runfile
+from pacviz.runs.runfile import ID, MAX_NAME, SUFFIX, DamagedError, Run, RunFile, checked_name
 
-_ADVICE = "Set PACVIZ_DATA to keep your runs in another folder."
+Changes = Callable[[Run], dict[str, Any]]  # from a run as it is stored, to the fields that should change
+_Read = TypeVar("_Read")
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -26,130 +28,186 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-@lru_cache(maxsize=4096)
-def _document(path: Path, _stamp: object) -> Run | InputError:
+def _read(path: Path, reader: Callable[[Any, str], _Read]) -> _Read:
     try:
         with path.open("rb") as file:
-            run = read_document(file, str(path))
-    except InputError as error:
-        return error
-    except OSError as error:
-        return InputError(f"Cannot read {path}: {error.strerror}.")
-    # A file that was copied in by hand may have any name.
-    return (
-        run if run.id == path.stem else InputError(f"{path} was not put there by pacviz. Move it out, and import it.")
-    )
-
-
-@lru_cache(maxsize=12)
-def _whole(path: Path, _stamp: object) -> RunFile:
-    try:
-        with path.open("rb") as file:
-            return read_run(file, str(path))
+            return reader(file, str(path))
+    except DamagedError:
+        raise DamagedError(
+            f"The run in {path} is damaged. Importing a backup or an export of it repairs it: pacviz runs import FILE."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+@lru_cache(maxsize=4096)
+def _document(path: Path, _stamp: object) -> Run | InputError:
+    try:
+        run = _read(path, runfile.read_document)
+    except InputError as error:
+        return error
+    if run.id != path.stem:
+        return InputError(f"{path} was not put there by pacviz. Move it out, and import it.")
+    return run
+
+
+def _documents(folder: Path) -> list[Run | InputError]:
+    return [_document(path, _stamp(path)) for path in sorted(folder.glob(f"*{SUFFIX}"))]
+
+
+@lru_cache(maxsize=12)
+def _whole(path: Path, _stamp: object) -> RunFile:
+    return _read(path, runfile.read_run)
+
+
 def _numbered(stem: str) -> Iterator[str]:
-    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return (f"{stem}-{number}" for number in itertools.count(2))
 
 
 class Library:
-    """A bundled run that gains a posterior or a certificate becomes the user's too, under the same id."""
+    """The runs in two folders. A bundled run that gains anything becomes the user's too, under the same id."""
 
-    def __init__(self, folder: Path, bundled: Path | None) -> None:
-        self.folder, self.bundled_folder = folder, bundled
-        self.bundled = [run for run in self._documents(bundled) if isinstance(run, Run)] if bundled else []
-
-    def _documents(self, folder: Path) -> list[Run | InputError]:
-        return [_document(path, _stamp(path)) for path in sorted(folder.glob(f"*{SUFFIX}"))]
+    def __init__(self, folder: Path, bundled_folder: Path | None) -> None:
+        self.folder = folder
+        self.bundled_folder = bundled_folder
+        self.bundled = [run for run in _documents(bundled_folder) if isinstance(run, Run)] if bundled_folder else []
 
     def own(self) -> list[Run]:
-        """In the order of their arrival, so that an import never displaces the run that a command found before."""
-        runs = (run for run in self._documents(self.folder) if isinstance(run, Run))
+        """The user's runs in the order of their arrival, so that an import never displaces an earlier one."""
+        runs = (run for run in _documents(self.folder) if isinstance(run, Run))
         return sorted(runs, key=lambda run: (run.imported or run.created, run.id))
 
     def unreadable(self) -> list[str]:
-        return [str(error) for error in self._documents(self.folder) if isinstance(error, InputError)]
+        """A message for each file in the user's folder that cannot even be listed."""
+        return [str(error) for error in _documents(self.folder) if isinstance(error, InputError)]
 
     def everything(self) -> list[Run]:
-        """The bundled runs first, as the user has them."""
+        """The bundled runs, with whatever the user has added to them, and then the user's others."""
         return list({run.id: run for run in (*self.bundled, *self.own())}.values())
 
     def is_bundled(self, run: Run) -> bool:
+        """Whether a run of this id ships with pacviz."""
         return any(run.id == other.id for other in self.bundled)
 
+    def is_own(self, run_id: str) -> bool:
+        """Whether the user's folder has a file for this id."""
+        return _stamp(self.path(run_id)) is not None
+
+    def _ids_by_name(self) -> dict[str, str]:
+        """A bundled run that was renamed also keeps the name that the docs give it."""
+        return {run.name: run.id for run in (*self.bundled, *self.own())}
+
     def named(self, name: str) -> Run:
-        runs = {run.name: run for run in (*self.bundled, *self.own())}
-        if name not in runs:
-            raise InputError(f"No run is called {shorten(name)}.{suggestion(name, runs)} `pacviz runs` lists them.")
-        return next(run for run in self.everything() if run.id == runs[name].id)
+        """The run of this name. Raises `InputError`, with a suggestion, if there is none."""
+        ids = self._ids_by_name()
+        if name not in ids:
+            raise InputError(f"No run is called {shorten(name)}.{suggestion(name, ids)} `pacviz runs` lists them.")
+        return next(run for run in self.everything() if run.id == ids[name])
 
     def path(self, run_id: str) -> Path:
         return self.folder / f"{run_id}{SUFFIX}"
 
     def file(self, run_id: str) -> RunFile | None:
+        """The whole run of this id, or None if there is none. Raises `InputError` if it cannot be read whole."""
         if not re.fullmatch(ID, run_id):  # ids also arrive in links
             return None
         for folder in filter(None, (self.folder, self.bundled_folder)):
-            if stamp := _stamp(path := folder / f"{run_id}{SUFFIX}"):
+            path = folder / f"{run_id}{SUFFIX}"
+            if stamp := _stamp(path):
                 return _whole(path, stamp)
         return None
 
-    def free_name(self, wanted: str) -> str:
-        taken = {run.name for run in (*self.bundled, *self.own())}
-        return wanted if wanted not in taken else next(n for n in _numbered(wanted[: MAX_NAME - 6]) if n not in taken)
+    def require_file(self, run_id: str) -> RunFile:
+        """As `file`, but a run that is gone is an error too."""
+        file = self.file(run_id)
+        if not file:
+            raise InputError("That run is no longer there.")
+        return file
 
-    def name_for(self, *traits: str) -> str:
-        return self.free_name(re.sub(r"[^\w.=]+", "-", " ".join(traits).lower())[:50].strip("-.") or "run")
+    def sound_file(self, run_id: str) -> RunFile | None:
+        """As `file`, but a run that cannot be read whole counts as none."""
+        try:
+            return self.file(run_id)
+        except InputError:
+            return None
+
+    def salvage(self, run_id: str) -> RunFile:
+        """What is still sound in one of the user's runs. Raises `DamagedError` if even its document is not."""
+        return _read(self.path(run_id), runfile.salvage)
+
+    def free_name(self, wanted: str) -> str:
+        """This name, with a number if it is taken."""
+        taken = self._ids_by_name()
+        candidates = itertools.chain([wanted], _numbered(wanted[: MAX_NAME - 6]))
+        return next(name for name in candidates if name not in taken)
 
     def free_id(self, wanted: str) -> str:
-        taken = {run.id for run in self.bundled}
-        return next(each for each in _numbered(wanted) if each not in taken and not _stamp(self.path(each)))
+        """This id, with a number if it is taken."""
+        bundled = {run.id for run in self.bundled}
+        candidates = itertools.chain([wanted], _numbered(wanted))
+        return next(run_id for run_id in candidates if run_id not in bundled and not self.is_own(run_id))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes from changing any run. A write that fails meanwhile raises `InputError`."""
-        with writing_to(self.folder, _ADVICE), filelock.FileLock(self.folder / ".lock"):
+        advice = "Set PACVIZ_DATA to keep your runs in another folder."
+        with writing_to(self.folder, advice), filelock.FileLock(self.folder / ".lock"):
             yield
 
-    def save(self, draft: Run, members: dict[str, bytes], changes: Callable[[Run], dict[str, Any]]) -> Run:
-        """Add to whatever is stored by now, and write only if that is new. `draft` serves where nothing is."""
-
-        def merged() -> RunFile | None:
-            stored = self.file(draft.id)
-            before = stored or RunFile(draft.replace(name=self.free_name(draft.name)), {})
-            after = RunFile(before.run.replace(**changes(before.run)), members | before.members)
-            return None if stored and (after.run, len(after.members)) == (stored.run, len(stored.members)) else after
-
-        if merged():  # asked twice, so that merely reading a run creates no folder and waits for no lock
-            with self.locked():
-                if after := merged():
-                    self.write(after)
-        stored = self.file(draft.id)
-        assert stored
-        return stored.run
-
     def write(self, file: RunFile) -> None:
-        """Store a run, in place of any with its id. Call it inside `locked`."""
+        """Store a run as the user's, in place of any with its id. Call it inside `locked`."""
         write_whole(self.path(file.run.id), file.encode(), durable=True)
 
-    def delete(self, run: Run) -> None:
-        self.require_own(run, "deleted")
-        with self.locked():
-            self.path(run.id).unlink()
+    def set_aside(self, run_id: str) -> None:
+        """Keep a copy of a file that cannot be read, until its run is deleted. Call it inside `locked`."""
+        path = self.path(run_id)
+        write_whole(path.with_suffix(".damaged"), path.read_bytes(), durable=True)
+
+    def save(self, run: Run, members: dict[str, bytes], changes: Changes, is_draft: bool) -> Run:
+        """Add members and changes to a run as it is stored by now, and return it. Nothing is written if none is new.
+
+        Args:
+            is_draft: Whether `run` is yet to be stored. Any other that has no file was deleted, and stays so.
+        """
+
+        def updated() -> RunFile | None:
+            stored = self.file(run.id)
+            if not (stored or is_draft):
+                raise InputError(f"The run {run.name} was deleted meanwhile, so nothing more was stored in it.")
+            before = stored or RunFile(run.replace(name=self.free_name(run.name)), {})
+            after = RunFile(before.run.replace(**changes(before.run)), members | before.members)
+            is_same = stored and after.run == stored.run and after.members.keys() == stored.members.keys()
+            return None if is_same else after
+
+        if updated():  # asked twice, so that merely reading a run creates no folder and waits for no lock
+            with self.locked():
+                if file := updated():
+                    self.write(file)
+                return self.require_file(run.id).run
+        return self.require_file(run.id).run
 
     def require_own(self, run: Run, action: str) -> None:
-        if not _stamp(self.path(run.id)):
-            raise InputError(f"{run.name} ships with pacviz, and cannot be {action}.")
+        """Raise `InputError` unless the run is the user's. `action` is a word such as "renamed"."""
+        if not self.is_own(run.id):
+            cause = "ships with pacviz" if self.is_bundled(run) else "is no longer there"
+            raise InputError(f"{run.name} {cause}, and cannot be {action}.")
 
     def rename(self, run: Run, name: str) -> Run:
+        """Give one of the user's runs a name that no other has, and return it."""
         name = checked_name(name)
         self.require_own(run, "renamed")
         with self.locked():
-            if any(other.name == name and other.id != run.id for other in (*self.bundled, *self.own())):
+            if self._ids_by_name().get(name, run.id) != run.id:
                 raise InputError(f"Another run is already called {shorten(name)}.")
-            stored = self.file(run.id)
-            assert stored
-            self.write(renamed := RunFile(stored.run.replace(name=name), stored.members))
-        return renamed.run
+            stored = self.require_file(run.id)
+            renamed = stored.run.replace(name=name)
+            self.write(RunFile(renamed, stored.members))
+        return renamed
+
+    def delete(self, run: Run) -> None:
+        """Remove a run's file and any copy of it. Writers hold the lock, so every temporary file is left over."""
+        self.require_own(run, "deleted")
+        path = self.path(run.id)
+        with self.locked():
+            for each in (*self.folder.glob(TEMPORARY_FILES), path.with_suffix(".damaged"), path):
+                each.unlink(missing_ok=True)

@@ -1,51 +1,62 @@
-"""A run as one self-contained file: a zip of `run.json`, its observations, and a safetensors file for each record."""
+"""A run, and the one self-contained file that holds it.
+
+The file is an uncompressed zip. Its members are safetensors files: the observations, and one for each record.
+Beside them, `run.json` holds the `Run`, the format's number, the SHA-256 of each member, and a SHA-256 of all that.
+"""
 
 import contextlib
+import hashlib
 import io
 import json
-import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Model
-from pacviz.common.record import FORMAT, unpack
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import read_problem
 from pacviz.records.attempt import Attempt
+from pacviz.runs.importer import format2
 from pacviz.settings import Experiment, Settings
 
+FORMAT = 3
 SUFFIX = ".pacviz"
-MAX_BYTES = 1_000_000_000
 MAX_NAME = 60
 ID = r"[a-z0-9-]{1,40}"
+DOCUMENT = "run.json"
 OBSERVATIONS = "observations"
-_DOCUMENT = "run.json"
+PRIOR = "prior"
+_MEMBER_SUFFIX = ".safetensors"
+
+
+class DamagedError(InputError):
+    """A file that is not a whole run."""
 
 
 def checked_name(name: str) -> str:
+    """A run's name with its spaces tidied. Raises `InputError` if it cannot be one."""
     name = " ".join(name.split())
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise InputError(f"A run's name must be 1 to {MAX_NAME} printable characters, not {shorten(name)}.")
     return name
 
 
-def _listable(report: Report) -> Report:
-    """So that one file with half a report cannot break the list of all runs."""
+def _complete(report: Report) -> Report:
+    """Refuse half a report, which would otherwise break the list of all runs."""
     headline = report["bounds"][report["bound"]]
     if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "fresh", "standing", "prior_status"}):
         raise ValueError("its report is incomplete")
     return report
 
 
-_Report = Annotated[Report, AfterValidator(_listable)]
+_Report = Annotated[Report, AfterValidator(_complete)]
 
 
 class Issued(Model):
@@ -57,8 +68,9 @@ class Issued(Model):
 
 
 class Run(Model):
-    format: int = FORMAT
-    id: str = Field(pattern=f"^{ID}$")  # in links and file names; renaming leaves it alone
+    """All that a run holds but its records and observations. It is enough to list, find and compare runs."""
+
+    id: str = Field(pattern=f"^{ID}$")  # links and file names use it, so renaming leaves it alone
     name: Annotated[str, AfterValidator(checked_name)]
     created: AwareDatetime
     imported: AwareDatetime | None = None
@@ -69,8 +81,9 @@ class Run(Model):
     source: str  # the problem file, even a benchmark's
     recipe: Recipe
     settings: Settings  # those that it was first bounded at
-    key: str  # of what was asked for: asking again finds this run
+    key: str  # of what was asked for, so that asking again finds this run
     prior_key: str  # runs with the same one can share records
+    devices: list[str] = []  # where its records were computed, if that was recorded
     progress: Literal["started", "failed", "bounded", "explored"] = "started"
     error: str = ""
     result: _Report | None = None  # at `settings`
@@ -90,62 +103,130 @@ class Run(Model):
         issued = {each.split_seed for each in self.certificates}
         return [each.settings for each in self.attempts if each.settings and each.split_seed not in issued]
 
+    def is_copy_of(self, other: "Run") -> bool:
+        """Whether both began as one run, whatever has been renamed or added since."""
+        return (self.key, self.created) == (other.key, other.created)
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    return _sha256(json.dumps(document).encode())
+
 
 @dataclass(frozen=True, eq=False)
 class RunFile:
+    """A whole run. Its members are encoded records, by their requests' slots, and any observations."""
+
     run: Run
     members: dict[str, bytes]
 
     def setup(self) -> Setup:
-        run, rows = self.run, self.members.get(OBSERVATIONS)
+        """The setup that the run was made with, whatever has since become of the presets and benchmarks."""
+        run = self.run
         problem = read_problem(run.source, run.experiment.parameters)
-        return Setup(run.experiment, problem, run.recipe, Observations.decode(rows) if rows else None)
+        return Setup(run.experiment, problem, run.recipe, self.observations())
+
+    def observations(self) -> Observations | None:
+        return Observations.decode(self.members[OBSERVATIONS]) if OBSERVATIONS in self.members else None
 
     def encode(self) -> bytes:
-        """The same run gives the same bytes."""
-        entries = {f"{name}.safetensors": content for name, content in sorted(self.members.items())}
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-            for name, content in {_DOCUMENT: self.run.model_dump_json(indent=1).encode(), **entries}.items():
-                archive.writestr(zipfile.ZipInfo(name), content)
+        """The file's bytes, which are the same whenever the run is."""
+        members = dict(sorted(self.members.items()))
+        document = {"format": FORMAT, **json.loads(self.run.model_dump_json())}
+        document["members"] = {name: _sha256(content) for name, content in members.items()}
+        document["checksum"] = _checksum(document)
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, indent=1, ensure_ascii=False))
+            for name, content in members.items():
+                archive.writestr(zipfile.ZipInfo(name + _MEMBER_SUFFIX), content)
         return buffer.getvalue()
 
 
+class _Reader:
+    """An open run file whose document has been read and checked."""
+
+    def __init__(self, archive: zipfile.ZipFile, size: int, what: str) -> None:
+        entries = archive.infolist()
+        if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+            raise DamagedError(f"{what} is damaged, or is not a pacviz run: it is compressed, and a run is not.")
+        if sum(max(entry.file_size, entry.compress_size) for entry in entries) > size:
+            raise ValueError("its members overlap")
+        document = json.loads(archive.read(DOCUMENT))
+        if document["format"] > FORMAT:
+            raise InputError(
+                f"{what} was saved by a newer pacviz, in format {document['format']}. This one reads up to "
+                f"format {FORMAT}, so upgrade it."
+            )
+        self.archive = archive
+        self.names = [entry.filename.removesuffix(_MEMBER_SUFFIX) for entry in entries if entry.filename != DOCUMENT]
+        self.digests: dict[str, str] | None = None
+        if document["format"] < FORMAT:
+            self.run = Run.model_validate(format2.upgrade_document(document))
+            return
+        checksum = document.pop("checksum")
+        if checksum != _checksum(document):
+            raise ValueError("its document was altered")
+        self.digests = document.pop("members")
+        del document["format"]
+        self.run = Run.model_validate(document)
+
+    def member(self, name: str) -> bytes:
+        """Raises an error if it is not as it was written."""
+        content = self.archive.read(name + _MEMBER_SUFFIX)
+        if self.digests is None:
+            format2.check_member(name, content)
+        elif _sha256(content) != self.digests[name]:
+            raise ValueError(f"{name} was altered")
+        return content
+
+    def whole(self) -> RunFile:
+        """Raises an error if a member is missing or altered."""
+        if self.digests is None:
+            format2.check_directory(self.archive)
+        elif sorted(self.names) != sorted(self.digests):
+            raise ValueError("a member is missing")
+        file = RunFile(self.run, {name: self.member(name) for name in self.names})
+        rows = file.observations()
+        if (rows.key if rows else None) != self.run.experiment.observations:
+            raise ValueError("its observations are missing")
+        if self.run.result and PRIOR not in file.members:
+            raise ValueError("its prior is missing")
+        return file
+
+
 @contextlib.contextmanager
-def _opened(file: BinaryIO, what: str) -> Iterator[tuple[Run, zipfile.ZipFile]]:
+def _reading(file: BinaryIO, what: str) -> Iterator[_Reader]:
+    size = file.seek(0, io.SEEK_END)
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(item.file_size for item in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{what} unpacks to more than {MAX_BYTES / 1e9:g} GB, which no run does.")
-            document = json.loads(archive.read(_DOCUMENT))
-            if document["format"] > FORMAT:
-                raise InputError(
-                    f"{what} was saved by a newer pacviz, in format {document['format']}. This one reads up to "
-                    f"format {FORMAT}, so upgrade it."
-                )
-            yield Run.model_validate(document), archive
+            yield _Reader(archive, size, what)
     except InputError:
         raise
-    except Exception:  # zipfile, each of its decompressors, json and pydantic have errors of their own
-        raise InputError(f"{what} is damaged, or is not a pacviz run.") from None
+    except Exception:  # zipfile, json and pydantic each have errors of their own
+        raise DamagedError(f"{what} is damaged, or is not a pacviz run.") from None
 
 
 def read_document(file: BinaryIO, what: str) -> Run:
-    """`what` names the file in errors."""
-    with _opened(file, what) as (run, _):
-        return run
+    """A file's `Run`, without reading or checking its members. `what` names the file in errors."""
+    with _reading(file, what) as reader:
+        return reader.run
 
 
-def read_run(file: BinaryIO, what: str, thorough: bool = False) -> RunFile:
-    """The zip's own checksums are always tested. `thorough` also tests each record's, and that nothing is missing."""
-    with _opened(file, what) as (run, archive):
-        found = (re.fullmatch(r"([\w-]+)\.safetensors", name) for name in archive.namelist())
-        whole = RunFile(run, {match[1]: archive.read(match[0]) for match in found if match})
-        if thorough:
-            for content in whole.members.values():
-                unpack(content)
-            rows = whole.setup().observations
-            if (rows.key if rows else None) != run.experiment.observations:
-                raise ValueError("its observations are missing")
-            if run.result and "prior" not in whole.members:
-                raise ValueError("its prior is missing")
-        return whole
+def read_run(file: BinaryIO, what: str) -> RunFile:
+    """A whole run. Raises `DamagedError`, which calls the file `what`, if any part is missing or altered."""
+    with _reading(file, what) as reader:
+        return reader.whole()
+
+
+def salvage(file: BinaryIO, what: str) -> RunFile:
+    """A damaged file's `Run`, with those of its members that are still as they were written."""
+    with _reading(file, what) as reader:
+        members = {}
+        for name in reader.names:
+            with contextlib.suppress(Exception):
+                members[name] = reader.member(name)
+        return RunFile(reader.run, members)

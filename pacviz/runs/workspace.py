@@ -1,69 +1,43 @@
-"""The user's folders, and a run that is open in them."""
+"""A workspace is one user's runs, ledger and cache. Work on a run starts by finding or opening it there."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import filelock
 
 from pacviz import data
+from pacviz.certificate import choices
 from pacviz.certificate.records import Records, prior_request
-from pacviz.common.errors import InputError
-from pacviz.common.keys import make_key
+from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
-from pacviz.problems.reader import UNTITLED
 from pacviz.records.attempt import Attempt
 from pacviz.runs.cache import Cache
 from pacviz.runs.executor import Executor, Source
 from pacviz.runs.ledger import Ledger
-from pacviz.runs.library import Library
-from pacviz.runs.runfile import OBSERVATIONS, Run
+from pacviz.runs.library import Changes, Library
+from pacviz.runs.naming import run_key, suggested_name
+from pacviz.runs.runfile import OBSERVATIONS, PRIOR, Run
 from pacviz.settings import Experiment, Settings
 from pacviz.stages.requests import R, Request
 
 BUNDLED: Path | None = data.FOLDER / "runs"
 
 
-def _run_key(setup: Setup, settings: Settings) -> str:
-    """What was asked for, and nothing of how this release goes about it."""
-    experiment, problem, optimised = setup.experiment, setup.problem, settings.optimised
-    asked = experiment.model_dump(exclude_defaults=True, exclude={"problem", "source", "parameters"})
-    hints = [problem.hints_spelling, problem.hints.steps]
-    tuned = optimised and optimised.model_dump(exclude_defaults=True)
-    return make_key("run", problem.title, problem, problem.solution_spelling, hints, asked, tuned)
-
-
-def _orders(experiment: Experiment, recipe: Recipe) -> list[object]:
-    """What was asked of the trainer. A problem's hints may set the steps."""
+def _asked_of_trainer(experiment: Experiment, recipe: Recipe) -> list[object]:
+    """The steps come from the recipe, since a problem's hints may set them."""
     return [experiment.model_dump(include={"preset", "seed", "width", "depth", "effort"}), recipe.optimiser.steps]
 
 
-def _traits(setup: Setup, settings: Settings) -> Iterator[str]:
-    experiment = setup.experiment
-    yield (
-        experiment.problem if experiment.source is None or setup.problem.title == UNTITLED else setup.problem.title[:30]
-    )
-    yield from (f"{name}={value:g}" for name, value in experiment.parameters.items())
-    if experiment.preset != "fast":
-        yield experiment.preset
-    if experiment.network:
-        yield experiment.network.name[:20]
-    if experiment.prior_labels:
-        yield "with labels"
-    if experiment.seed:
-        yield f"seed {experiment.seed}"
-    if experiment.effort != 1:
-        yield f"effort {experiment.effort:g}"
-    if settings.optimised:
-        yield f"for {settings.optimised.bound}"
-
-
 class Workspace:
+    """The runs and the ledger in a data folder, with a cache. `startup.open_workspace` gives the user's."""
+
     def __init__(self, data_folder: Path, cache_folder: Path) -> None:
         self.folder = data_folder
         self.cache = Cache(cache_folder)
@@ -74,47 +48,53 @@ class Workspace:
         return [attempt for run in self.library.own() for attempt in run.attempts]
 
     def observations(self, key: str) -> Observations:
+        """The observations that an experiment names, from any run that holds them."""
+        failure = InputError("These settings use observations that no run here holds. Give the data file again.")
         for run in self.library.own():
-            with contextlib.suppress(InputError):  # another run may hold them undamaged
-                if run.experiment.observations == key and (file := self.library.file(run.id)):
-                    return Observations.decode(file.members[OBSERVATIONS])
-        raise InputError("These settings use observations that no run here holds. Give the data file again.")
+            if run.experiment.observations == key:
+                try:
+                    return Observations.decode(self.library.require_file(run.id).members[OBSERVATIONS])
+                except InputError as error:  # another run may hold them undamaged
+                    failure = error
+        raise failure
 
     def setup(self, experiment: Experiment, rows: Observations | None = None) -> Setup:
-        key = experiment.observations
-        return Setup.of(experiment, rows or (self.observations(key) if key else None))
+        """What an experiment means, with these observations, or else with the stored ones that it names."""
+        if not rows and experiment.observations:
+            rows = self.observations(experiment.observations)
+        return Setup.of(experiment, rows)
 
-    def _holds(self, run: Run, request: Request[Any]) -> bool:
-        with contextlib.suppress(InputError):  # a damaged run must not stop another
-            return bool((file := self.library.file(run.id)) and request.slot in file.members)
-        return False
+    def _holds_prior(self, run: Run) -> bool:
+        file = self.library.sound_file(run.id)
+        return file is not None and PRIOR in file.members
 
     def _keeping_prior(self, setup: Setup) -> Setup:
-        """With an older trainer's recipe, if a prior that it made for this is stored. Certificates rest on those."""
-        experiment, recipe = setup.experiment, setup.recipe
-        orders = _orders(experiment, recipe)
+        """The setup with an older trainer's recipe, if a prior that it made for this is stored."""
+        experiment = setup.experiment
+        asked = _asked_of_trainer(experiment, setup.recipe)
         for run in self.library.everything():
-            if run.recipe.trainer != recipe.trainer and _orders(run.experiment, run.recipe) == orders:
-                schedule = (run.recipe if run.experiment.schedule == experiment.schedule else recipe).schedule
-                older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
-                if prior_request(older).key == run.prior_key and self._holds(run, prior_request(older)):
-                    return older
+            if run.recipe.trainer == setup.recipe.trainer or _asked_of_trainer(run.experiment, run.recipe) != asked:
+                continue
+            schedule = run.recipe.schedule if run.experiment.schedule == experiment.schedule else setup.recipe.schedule
+            older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
+            if prior_request(older).key == run.prior_key and self._holds_prior(run):
+                return older
         return setup
 
     def _opened(self, run: Run, setup: Setup) -> "OpenRun":
         return OpenRun(self, run, setup)
 
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
-        """A new run, which is stored once it is saved."""
+        """A new run, which is not stored until it is saved."""
         setup = self._keeping_prior(setup)
-        key, rows = _run_key(setup, settings), setup.observations
+        key = run_key(setup, settings)
         run = Run(
             id=self.library.free_id(run_id or key[-6:]),
-            name=self.library.name_for(*_traits(setup, settings)),
+            name=self.library.free_name(suggested_name(setup, settings)),
             created=datetime.now(UTC),
             title=setup.problem.title,
             parameters=dict(setup.problem.parameters),
-            data_file=rows.name if rows else None,
+            data_file=setup.observations.name if setup.observations else None,
             experiment=setup.experiment,
             source=setup.problem.source,
             recipe=setup.recipe,
@@ -125,66 +105,125 @@ class Workspace:
         return self._opened(run, setup)
 
     def find(self, setup: Setup, settings: Settings, preferably: str | None = None) -> "OpenRun":
-        """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the first."""
-        key = _run_key(setup, settings)
-        runs = sorted((run for run in self.library.everything() if run.key == key), key=lambda r: r.name != preferably)
-        return self._opened(runs[0], replace(setup, recipe=runs[0].recipe)) if runs else self.draft(setup, settings)
+        """The run that was made for this, or else a draft.
+
+        Args:
+            preferably: The name of the run to take if there are several, as after an import. Otherwise it is the first.
+        """
+        key = run_key(setup, settings)
+        runs = [run for run in self.library.everything() if run.key == key]
+        if not runs:
+            return self.draft(setup, settings)
+        run = next((run for run in runs if run.name == preferably), runs[0])
+        return self._opened(run, replace(setup, recipe=run.recipe))
 
     def open(self, run_id: str) -> "OpenRun":
-        if not (file := self.library.file(run_id)):
-            raise InputError("That run is no longer there.")
+        """The stored run of this id. Raises `InputError` if it is gone or damaged."""
+        file = self.library.require_file(run_id)
         return self._opened(file.run, file.setup())
 
+    def unfinished(self, run: Run) -> list[Settings]:
+        """The settings of each certification of this run that was entered in the ledger, and then interrupted."""
+        attempts = list(run.attempts)
+        if self.library.is_own(run.id):
+            with contextlib.suppress(InputError, MissingError):  # then none could be finished now
+                attempts += self._attempts_only_in_ledger(run)
+        issued = {certificate.split_seed for certificate in run.certificates}
+        return [attempt.settings for attempt in attempts if attempt.settings and attempt.split_seed not in issued]
+
+    def _attempts_only_in_ledger(self, run: Run) -> Iterator[Attempt]:
+        """An attempt is this run's if its settings give this run the same fresh split."""
+        in_runs = {attempt.split_seed for attempt in self._attempts_outside_ledger() if attempt.settings}
+        unmatched = [attempt for attempt in self.ledger.read() if attempt.split_seed not in in_runs]
+        opened = None
+        for attempt in unmatched:
+            if attempt.settings:
+                opened = opened or self.open(run.id)
+                with contextlib.suppress(InputError, MissingError):  # another run's settings may not fit this one
+                    if choices.posterior_for(opened.records, attempt.settings).split_seed == attempt.split_seed:
+                        yield attempt
+
     def delete(self, run: Run) -> None:
-        """Delete a run's file. The ledger keeps its attempts."""
+        """Delete one of the user's runs, and its records in the cache. The ledger keeps its attempts."""
+        self.library.require_own(run, "deleted")
         if self.is_busy(run):
             raise InputError(f"{run.name} is being trained or measured. Stop that first.")
+        keys = [run.prior_key]
+        with contextlib.suppress(InputError):
+            keys += self.library.salvage(run.id).members
         self.library.delete(run)
-
-    def _busy_lock(self, run: Run) -> filelock.BaseFileLock:
-        return filelock.FileLock(self.cache.lock_path(f"run-{run.id}"), timeout=0.05)
+        for key in keys:  # some records repeat observations
+            self.cache.discard(key)
 
     @contextlib.contextmanager
     def working_on(self, run: Run) -> Iterator[None]:
-        """The system frees a lock when its process dies, so an interrupted run is told from one that is training."""
+        """Mark a run as busy. The system frees a lock when its process dies, so an interrupted run is not busy."""
+        path = self.cache.lock_path("runs") / f"{run.id}.{uuid.uuid4().hex}"  # each who works on it holds their own
         with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # as when another process holds it, which says the same
-                stack.enter_context(self._busy_lock(run))
+            with contextlib.suppress(OSError):  # on a read-only machine nothing can be deleted either
+                lock = filelock.FileLock(path).acquire()
+                stack.callback(_remove_lock, path)
+                stack.enter_context(lock)
             yield
 
     def is_busy(self, run: Run) -> bool:
-        try:
-            with self._busy_lock(run):
-                return False
-        except OSError as error:
-            return isinstance(error, filelock.Timeout)
+        """Whether any process is training or measuring this run."""
+        return any(_is_held(path) for path in self.cache.lock_path("runs").glob(f"{run.id}.*"))
+
+
+def _remove_lock(path: Path) -> None:
+    with contextlib.suppress(OSError):  # on Windows, `is_busy` may have it open
+        path.unlink()
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with filelock.FileLock(path, timeout=0.05):
+            return False
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)
 
 
 class OpenRun:
-    """Its records come from its own file, from runs with the same prior, or from the cache."""
+    """A run with the means to get its records: from its own file, from runs with the same prior, or from the cache.
+
+    It computes nothing until `executor.allow` is called, and stores nothing in the run's file until `save` is.
+    """
 
     def __init__(self, workspace: Workspace, run: Run, setup: Setup, *further_sources: Source) -> None:
-        self.workspace, self.run, self.setup = workspace, run, setup
+        self.workspace = workspace
+        self.run = run
+        self.setup = setup
         self.executor = Executor([self._from_files, *further_sources], workspace.cache)
         self.records = Records(setup, self.executor.fetch)
+        self._is_draft = not workspace.library.is_own(run.id)
+
+    def _members_within_reach(self) -> Iterator[dict[str, bytes]]:
+        library = self.workspace.library
+        if own := library.file(self.run.id):
+            yield own.members
+        for other in library.everything():
+            if other.prior_key == self.run.prior_key and (file := library.sound_file(other.id)):
+                yield file.members
 
     def _from_files(self, request: Request[R]) -> R | None:
-        library = self.workspace.library
-        own = library.file(self.run.id)
-        content = own and own.members.get(request.slot)
-        for other in [] if content else library.everything():
-            with contextlib.suppress(InputError):  # a damaged run must not stop this one
-                if other.prior_key == self.run.prior_key and (file := library.file(other.id)):
-                    content = file.members.get(request.slot)
-            if content:
-                break
-        return request.makes.decode(content) if content else None
+        for members in self._members_within_reach():
+            if request.slot in members:
+                return request.makes.decode(members[request.slot])
+        return None
 
-    def save(self, changes: Callable[[Run], dict[str, Any]] = lambda _: {}) -> Self:
-        """Put every record that was used into the run's file. `changes` is given the run as it is stored by then."""
-        stored, records = self.workspace.library.file(self.run.id), dict(self.executor.used.values())
+    def save(self, changes: Changes = lambda _: {}) -> Self:
+        """Put every record that was used into the run's file, or raise `InputError` with the reason why not.
+
+        Args:
+            changes: Given the run as it is stored by then, it returns the fields that should change.
+        """
+        library = self.workspace.library
+        stored = library.file(self.run.id)
+        records = dict(self.executor.used.values())
         if self.setup.observations:
             records[OBSERVATIONS] = self.setup.observations
         new = {slot: record.encode() for slot, record in records.items() if not (stored and slot in stored.members)}
-        self.run = self.workspace.library.save(self.run, new, changes)
+        self.run = library.save(self.run, new, changes, self._is_draft)
+        self._is_draft = False
         return self

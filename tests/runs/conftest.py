@@ -5,7 +5,7 @@ import pytest
 
 import pacviz
 from tests.conftest import isolate, shorten_posteriors
-from tests.helpers import REACTION, TINY_SETTINGS, write_rows
+from tests.helpers import REACTION, TINY_SETTINGS, command, write_rows
 
 
 @pytest.fixture(scope="package")
@@ -26,3 +26,24 @@ def own(_trained_once, cache, monkeypatch):
     shorten_posteriors(monkeypatch)
     shutil.copytree(_trained_once.cache, cache)
     return _trained_once
+
+
+@pytest.fixture
+def exported(own, tmp_path):
+    assert command("runs", "export", "dye", tmp_path / "dye.pacviz").code == 0
+    return tmp_path / "dye.pacviz"
+
+
+@pytest.fixture
+def move(tmp_path, monkeypatch):
+    """To another machine, with an empty data folder and an empty cache."""
+
+    def moved():
+        isolate(monkeypatch, tmp_path / "there" / "cache")
+        monkeypatch.setenv("PACVIZ_DATA", str(tmp_path / "there" / "data"))
+
+    return moved
+
+
+def refused(done, message):
+    return (done.code, done.out) == (2, "") and message in done.err

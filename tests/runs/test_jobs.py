@@ -57,8 +57,10 @@ def test_a_killed_worker_loses_no_finished_stage():
 
 def test_the_app_hears_the_workers_device_and_the_cause_of_its_failure(monkeypatch, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "from pacviz.stages import compute, requests\n"
-        "def fail(*_): raise RuntimeError('the cause\\nadvice on debugging')\n"
+        "import os, stat; from pacviz.stages import compute, requests\n"
+        "def fail(*_):\n"
+        "    assert not stat.S_ISFIFO(os.fstat(0).st_mode), 'descriptor 0 is still the pipe'\n"
+        "    raise RuntimeError('the cause\\nadvice on debugging')\n"
         "compute.STAGES[requests.Calibrate] = fail"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -1,9 +1,8 @@
 """A user's runs, through `pacviz runs` and `pacviz cache`."""
 
-import io
+import contextlib
 import json
 import shutil
-import zipfile
 
 import pytest
 
@@ -15,29 +14,9 @@ from pacviz.settings import Experiment
 from pacviz.stages import compute, requests
 from tests.conftest import TINY, isolate
 from tests.helpers import TINY_SETTINGS, certify, command, computed, contents, listed, refusing_writes, values
+from tests.runs.conftest import refused
 
 pytestmark = pytest.mark.trains
-
-
-@pytest.fixture
-def exported(own, tmp_path):
-    assert command("runs", "export", "dye", tmp_path / "dye.pacviz").code == 0
-    return tmp_path / "dye.pacviz"
-
-
-@pytest.fixture
-def move(tmp_path, monkeypatch):
-    """To another machine, with an empty data folder and an empty cache."""
-
-    def moved():
-        isolate(monkeypatch, tmp_path / "there" / "cache")
-        monkeypatch.setenv("PACVIZ_DATA", str(tmp_path / "there" / "data"))
-
-    return moved
-
-
-def refused(done, message):
-    return (done.code, done.out) == (2, "") and message in done.err
 
 
 def test_looking_at_a_bundled_run_makes_no_run(cache):
@@ -202,69 +181,6 @@ def test_a_bundled_run_can_be_exported_and_imported(tmp_path):
     assert open_workspace().open("wave-fast").run.experiment == Experiment()
 
 
-def rezipped(content, change):
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
-        for name, member in change({name: old.read(name) for name in old.namelist()}).items():
-            if member is not None:
-                new.writestr(name, member)
-    return buffer.getvalue()
-
-
-def with_member(name, change):
-    return lambda content: rezipped(content, lambda members: members | {name: change(members[name])})
-
-
-def with_document(**changes):
-    return with_member("run.json", lambda text: json.dumps(json.loads(text) | changes))
-
-
-def flipped(content):
-    middle = len(content) // 2
-    return content[:middle] + bytes(byte ^ 1 for byte in content[middle : middle + 200]) + content[middle + 200 :]
-
-
-DAMAGED = "is damaged, or is not a pacviz run"
-FAULTS = {
-    "empty": (lambda _: b"", DAMAGED),
-    "truncated": (lambda content: content[: len(content) // 2], DAMAGED),
-    "flipped bits": (flipped, DAMAGED),
-    "a table": (lambda _: b"x,t,u\n1,2,3\n", DAMAGED),
-    "another zip": (lambda content: rezipped(content, lambda _: {"notes.txt": b"hello"}), DAMAGED),
-    "other JSON": (with_member("run.json", lambda _: b"[]"), DAMAGED),
-    "no prior": (with_member("prior.safetensors", lambda _: None), DAMAGED),
-    "no rows": (with_member("observations.safetensors", lambda _: None), DAMAGED),
-    "changed weights": (with_member("prior.safetensors", lambda content: content[:-8] + bytes(8)), DAMAGED),
-    "a path as its id": (with_document(id="../up"), DAMAGED),
-    "half a result": (with_document(result={"bounds": {}}), DAMAGED),
-    "newer": (with_document(format=3, unheard_of=1), "saved by a newer pacviz, in format 3"),
-}
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_faulty_file_gets_a_clear_error_and_changes_nothing(exported, tmp_path, move, fault):
-    damage, message = FAULTS[fault]
-    exported.write_bytes(damage(exported.read_bytes()))
-    before = contents(tmp_path)
-    for _ in ("where the run is", "where it is not"):
-        done = command("runs", "import", exported)
-        assert refused(done, message) and "dye.pacviz" in done.err
-        move()
-    assert contents(tmp_path) == before
-
-
-@pytest.mark.parametrize("fault", ["empty", "truncated", "newer", "half a result", "flipped bits"])
-def test_a_faulty_file_among_the_runs_does_not_hide_the_others(own, cache, fault):
-    (path,) = (cache / "data" / "runs").glob("*.pacviz")
-    pacviz.certify(own.problem, settings=TINY_SETTINGS)
-    path.write_bytes(FAULTS[fault][0](path.read_bytes()))
-    listing = command("runs", "--json").json
-    assert listing["runs"][-1]["name"] == "dye-2"
-    assert command("certify", "--run", "dye-2", "--m-d", 123).code == 0
-    assert command("certify", "--run", "dye").code == 2
-    if fault != "flipped bits":  # listing reads no record
-        assert len(listing["runs"]) == 1 and path.name in listing["unreadable"][0]
-
-
 def test_clearing_the_cache_loses_no_run_and_no_file_of_the_users(own, cache):
     certificate = pacviz.certify(run="dye", fresh=True)
     for name in ("notes.txt", "model.safetensors", "records/notes.txt", "records/model.safetensors"):
@@ -281,16 +197,80 @@ def test_clearing_the_cache_loses_no_run_and_no_file_of_the_users(own, cache):
     assert stages == []
 
 
-def test_an_export_replaces_only_another_export(own, tmp_path):
-    (target := tmp_path / "mine.csv").write_text("x,t,u")
-    refused(command("runs", "export", "dye", target), "is not a run")
-    assert target.read_text() == "x,t,u"
-    target.unlink()
-    assert [command("runs", "export", "dye", target).code for _ in range(2)] == [0, 0]
+def test_an_export_replaces_only_an_earlier_export_of_the_same_run(exported, tmp_path):
+    earlier = shutil.copy(exported, tmp_path / "earlier.pacviz")
+    (table := tmp_path / "mine.csv").write_text("x,t,u")
+    command("runs", "export", "wave-fast", another := tmp_path / "another.pacviz")
+    pacviz.certify(run="dye", fresh=True)
+    assert command("runs", "export", "dye", exported).code == 0
+    command("runs", "delete", "dye")
+    command("runs", "import", earlier)  # which lacks the certificate that `exported` now holds
+    for target in (table, another, exported):
+        before = target.read_bytes()
+        assert refused(command("runs", "export", "dye", target), "is not an earlier export of dye")
+        assert target.read_bytes() == before
+        assert command("runs", "export", "dye", target, "--overwrite").code == 0
+        assert target.read_bytes() != before
 
 
-def test_a_run_with_a_damaged_record_says_so_and_its_export_can_be_imported(exported, cache):
+def test_a_network_does_not_replace_that_of_another_run(tmp_path):
+    command("runs", "network", "wave-fast", file := tmp_path / "network.safetensors")
+    before = file.read_bytes()
+    assert refused(command("runs", "network", "reaction-fast", file), "--overwrite")
+    assert file.read_bytes() == before
+    assert command("runs", "network", "reaction-fast", file, "--overwrite").code == 0
+
+
+def test_a_run_that_cannot_be_stored_is_an_error_and_bundled_runs_still_open(cache):
+    with refusing_writes(cache / "data"):
+        with pytest.raises(pacviz.InputError, match=r"Cannot write to .*runs: No space left.*PACVIZ_DATA"):
+            certify()
+        assert pacviz.certify("wave", delta=0.01)["run"] == "wave-fast"
+    assert listed() == {}
+
+
+def test_bundled_runs_open_where_no_folder_can_be_made(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    isolate(monkeypatch, tmp_path / "file" / "cache")
+    assert command("certify", "wave", "--json").json["run"] == "wave-fast"
+    assert listed() == {}
+
+
+def test_a_certification_that_reached_only_the_ledger_is_listed_and_finished(own, cache):
+    pacviz.certify(own.problem, settings=TINY_SETTINGS)  # the same prior, and no observations
+    before = contents(cache / "data" / "runs")
+    certificate = pacviz.certify(run="dye", fresh=True, delta=0.1)
+    for path, content in before.items():
+        path.write_bytes(content)
+    assert {name: run["unfinished_certificates"] for name, run in listed().items()} == {"dye": 1, "dye-2": 0}
+    workspace = open_workspace()
+    (settings,) = workspace.unfinished(workspace.library.named("dye"))
+    assert pacviz.certify(run="dye", settings=settings.model_dump()) == certificate
+    assert (listed()["dye"]["unfinished_certificates"], len(listed()["dye"]["certificates"])) == (0, 1)
+
+
+def test_a_run_is_busy_until_all_who_work_on_it_have_stopped(own):
+    workspace = open_workspace()
+    run = workspace.library.named("dye")
+    with contextlib.ExitStack() as second:
+        with workspace.working_on(run):
+            second.enter_context(open_workspace().working_on(run))
+        assert refused(command("runs", "delete", "dye"), "Stop that first")
+    assert command("runs", "delete", "dye").code == 0
+
+
+def test_a_deleted_run_is_not_stored_again_by_whoever_still_has_it_open(own):
+    workspace = open_workspace()
+    opened = workspace.open(workspace.library.named("dye").id)
+    command("runs", "delete", "dye")
+    with pytest.raises(pacviz.InputError, match="was deleted"):
+        opened.save()
+    assert listed() == {}
+
+
+def test_deleting_a_run_leaves_no_copy_of_its_observations(own, cache):
     (path,) = (cache / "data" / "runs").glob("*.pacviz")
-    path.write_bytes(flipped(path.read_bytes()))
-    command("runs", "import", exported)
-    assert [run["status"] == "damaged" for run in listed().values()] == [True, False]
+    shutil.copy(path, path.with_name(f".{'5a' * 16}.tmp"))  # as a process leaves it that is killed while saving
+    assert list(cache.glob("records/compare-*"))
+    command("runs", "delete", "dye")
+    assert contents(cache / "data" / "runs") == contents(cache / "records") == {}

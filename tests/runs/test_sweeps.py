@@ -5,6 +5,7 @@ import shutil
 import signal
 import statistics
 import threading
+from unittest import mock
 
 import pytest
 from distributed import Client, LocalCluster
@@ -14,8 +15,9 @@ from pacviz.common.errors import InputError
 from pacviz.experiments.recipes import TRAINER
 from pacviz.runs.sweeps import run_sweep, runners
 from pacviz.runs.sweeps.grid import read_grid
+from pacviz.stages import requests
 from tests.conftest import ROOT, SMALL
-from tests.helpers import TINY_SETTINGS, close, computed, listed, wait_until, write_rows
+from tests.helpers import TINY_SETTINGS, close, computed, contents, listed, wait_until, write_rows
 
 GRID = f"""
 problem = "reaction"
@@ -48,8 +50,8 @@ def grid(tmp_path):
     return tmp_path / "grid.toml"
 
 
-def sweep(grid, listener=lambda _: None, scheduler=None):
-    return run_sweep(grid, grid.parent / "out", scheduler, "cpu", listener)
+def sweep(grid, listener=lambda _: None, scheduler=None, overwrite=False):
+    return run_sweep(grid, grid.parent / "out", scheduler, "cpu", listener, overwrite)
 
 
 def table(grid, name, bound="capped"):
@@ -103,6 +105,7 @@ def test_an_output_folder_of_format_1_resumes(grid):
     assert row["weighted_value"] == row["trainer"] == ""
 
 
+@pytest.mark.slow
 def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(grid, tmp_path, monkeypatch):
     workers_cache, killed = tmp_path / "workers", []
     options = {
@@ -134,6 +137,7 @@ def test_a_cluster_loses_nothing_to_a_killed_worker_and_needs_no_shared_disk(gri
     assert here == []
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_workers_and_a_lost_scheduler_are_named(grid, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(runners, "CONNECT_SECONDS", 2)
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, local_directory=tmp_path) as cluster:
@@ -147,6 +151,50 @@ def test_a_cluster_with_no_workers_and_a_lost_scheduler_are_named(grid, tmp_path
             sweep(grid, scheduler=cluster.scheduler_address)
         stopper.join()
     assert "has no workers" in caplog.text
+
+
+@pytest.mark.trains
+def test_a_worker_of_another_version_fails_the_run_and_nothing_is_trained_here(grid, tmp_path, monkeypatch):
+    def on_older_worker(*task, on_worker=runners._on_worker):
+        with mock.patch.object(requests.Calibrate, "version", 0):
+            return on_worker(*task)
+
+    grid.write_text(GRID.split("[[grid]]")[0].replace("[0, 1]", "0"))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", local_directory=tmp_path, **options) as cluster:
+        with monkeypatch.context() as patch:
+            patch.setattr(runners, "_on_worker", on_older_worker)
+            (failure,) = sweep(grid, scheduler=cluster.scheduler_address)["failed"]
+        assert "another version of pacviz" in failure and listed() == {}
+        assert sweep(grid, scheduler=cluster.scheduler_address)["finished"] == 1
+
+
+@pytest.mark.parametrize("whose", ["the user's", "another sweep's"])
+def test_a_sweep_replaces_the_tables_of_another_only_when_told_to(grid, whose):
+    results = grid.parent / "out" / "results.csv"
+    if whose == "the user's":
+        results.parent.mkdir()
+        results.write_text("mine")
+    else:
+        (another := grid.with_name("another.toml")).write_text('problem = "reaction"')
+        sweep(another)
+    grid.write_text('problem = "wave"')
+    before = contents(results.parent)
+    with pytest.raises(InputError, match=r"results\.csv exists.*--overwrite"):
+        sweep(grid)
+    assert contents(results.parent) == before
+    sweep(grid, overwrite=True)
+    assert [row["problem"] for row in table(grid, "results.csv")] == ["wave"]
+
+
+def test_a_sweep_keeps_its_folder_when_its_file_is_renamed_or_edited(grid):
+    grid.write_text('problem = "wave"')
+    sweep(grid)
+    renamed = grid.rename(grid.with_name("renamed.toml"))
+    sweep(renamed)
+    renamed.write_text('problem = "wave"\ndelta = 0.01')
+    sweep(renamed)
+    assert [row["delta"] for row in table(grid, "results.csv")] == ["0.01"]
 
 
 @pytest.mark.parametrize("damage", ["{", "{}", '{"seed": 0, "bounds": {"capped": 3}}', '{"bounds": {}}'])
@@ -168,7 +216,7 @@ def test_a_table_that_cannot_be_replaced_loses_no_run(grid):
 
 def test_the_examples_expand_to_the_papers_protocol():
     cells = read_grid(ROOT / "examples" / "sweep-paper.toml")
-    assert len({cell.family for cell in cells}) == 15
+    assert len({cell.prior_group for cell in cells}) == 15
     assert {(cell.experiment.schedule, cell.settings.m_d) for cell in cells} == {("paper", m) for m in (2, 300, 30_000)}
     assert len(read_grid(ROOT / "examples" / "sweep-fast.toml")) == 30
 

@@ -10,7 +10,7 @@ import pytest
 
 import pacviz
 from pacviz.common import formatting as fmt
-from pacviz.runs import jobs, manage, tasks
+from pacviz.runs import jobs, tasks, transfer
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from pacviz.ui import elements, view
@@ -141,7 +141,7 @@ def test_renaming_keeps_the_link_and_the_choice_in_the_menu(rod):
 
 
 def test_deleting_asks_first_and_importing_brings_it_back(rod):
-    app, exported = with_menu_open(rod), manage.export(view.workspace(), rod)
+    app, exported = with_menu_open(rod), transfer.export(view.workspace(), rod)
     assert button(app, "Delete").disabled
     for widget in (lambda: app.checkbox(key=f"sure-{rod.id}").check(), lambda: button(app, "Delete").click()):
         app.session_state[f"more-{rod.id}-{rod.name}"] = True

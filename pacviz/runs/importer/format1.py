@@ -17,6 +17,7 @@ from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Grids
+from pacviz.runs.importer.format2_problems import upgrade_source
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import requests
 from pacviz.stages.requests import R, Request
@@ -72,8 +73,12 @@ def attempts(folders: list[Path]) -> list[Attempt]:
 
 
 def saved_run(path: Path) -> tuple[Experiment, Settings]:
-    values = unpack(path.read_bytes(), 1)[0]
-    return Experiment.checked(values["experiment"]), Settings.checked(values["settings"])
+    """What a run that the app saved was for. Raises `ValueError` if the file is damaged."""
+    values, _, _ = unpack(path.read_bytes(), 1)
+    experiment = Experiment.checked(values["experiment"])
+    if experiment.source is not None:
+        experiment = experiment.replace(source=upgrade_source(experiment.source, experiment.parameters, 1))
+    return experiment, Settings.checked(values["settings"])
 
 
 def problem_key(setup: Setup) -> str:

@@ -1,63 +1,54 @@
-"""`pacviz sweep`: many runs, each saved as it finishes, so that running it again resumes."""
+"""Sweeps: a grid of runs, each saved as it finishes, so that running the sweep again resumes it.
+
+`grid` reads the sweep file, `runners` does the runs, `folder` keeps their results and `tables` summarises them.
+"""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from pacviz.common.errors import InputError
-from pacviz.common.files import read_json
-from pacviz.common.writing import write_whole
-from pacviz.runs.importer import format1
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps import runners, tables
-from pacviz.runs.sweeps.grid import Cell, read_grid
+from pacviz.runs.sweeps.folder import ResultsFolder
+from pacviz.runs.sweeps.grid import read_grid
 from pacviz.stages.progress import Listener, Progress
 
 
-def _save(path: Path, text: str) -> None:
-    try:
-        write_whole(path, text.encode())
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Close it if a spreadsheet has it open, or choose another folder "
-            "with --out. Finished runs are kept."
-        ) from None
+def run_sweep(
+    file: Path, folder: Path, scheduler: str | None, device: str, listener: Listener, overwrite: bool = False
+) -> dict[str, Any]:
+    """Do the runs of a sweep file that `folder` lacks, and write its tables there.
 
+    Args:
+        scheduler: The address of a Dask scheduler, or None to work in this process.
+        overwrite: Replace tables in the folder that are not this sweep's.
 
-def _finished(cell: Cell, path: Path) -> dict[str, Any] | None:
-    """None if it has not been run, or is too damaged to tabulate. It is then bounded again, from its stored run."""
-    try:
-        report = read_json(path)
-        return report if tables.summary_rows(tables.tidy_rows(cell, report, []), []) else None
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return None
-
-
-def run_sweep(file: Path, folder: Path, scheduler: str | None, device: str, listener: Listener) -> dict[str, Any]:
-    cells, workspace, reports, failed = read_grid(file), open_workspace(), {}, []
-    _save(folder / "failed.txt", "")  # before any training, in case the folder cannot be written
-    for cell in cells:
-        for name in (format1.sweep_key(cell.experiment, cell.settings), cell.key):
-            if report := _finished(cell, folder / "runs" / f"{name}.json"):
-                reports[cell.key] = report
+    Returns:
+        What `pacviz sweep --json` prints.
+    """
+    cells = read_grid(file)
+    workspace = open_workspace()
+    output = ResultsFolder(folder)
+    output.claim(file, cells, overwrite)
+    reports = {cell.key: report for cell in cells if (report := output.report(cell))}
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:
         results = runners.on_cluster(to_do, workspace, device, scheduler)
     else:
         results = ((cell, runners.run_cell(cell, workspace, device, listener)) for cell in to_do)
+    failed = []
     for cell, result in results:
         if result.report:
             reports[cell.key] = result.report
-            _save(folder / "runs" / f"{cell.key}.json", json.dumps(result.report))
+            output.save_report(cell, result.report)
         else:
             failed.append(f"{json.dumps(cell.choices)}: {result.error}")
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
+
     columns = tables.choice_columns(cells)
     rows = [row for cell in cells if cell.key in reports for row in tables.tidy_rows(cell, reports[cell.key], columns)]
     summary = tables.summary_rows(rows, columns)
-    _save(folder / "results.csv", tables.as_csv(rows))
-    _save(folder / "summary.csv", tables.as_csv(summary))
-    _save(folder / "failed.txt", "".join(f"{line}\n" for line in failed))
+    output.save_tables(rows, summary, failed)
     varying = [name for name in columns if name == "problem" or len({row[name] for row in rows}) > 1]
     return {"folder": str(folder), "finished": len(reports), "failed": failed, "varying": varying, "summary": summary}

@@ -20,10 +20,7 @@ from pacviz.problems.observations import Choices, read_file
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BUILT_IN, parse_toml
 from pacviz.settings import Experiment, Settings
-from pacviz.stages import requests
 
-# After a stage changes, a cell is bounded again. Its run keeps the weights.
-_VERSIONS = {name: kind.version for name, kind in vars(requests).items() if getattr(kind, "version", 1) > 1}
 MAX_RUNS = 100_000
 _KEYS = [
     *(Experiment.model_fields.keys() - {"source", "network"}),
@@ -44,15 +41,14 @@ class Cell:
 
     @property
     def key(self) -> str:
-        return make_key(
-            "cell", _VERSIONS, *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings))
-        )
+        """Names the file of its result."""
+        return make_key("cell", *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings)))
 
     @property
-    def family(self) -> str:
-        """Cells of one family share a prior."""
+    def prior_group(self) -> str:
+        """A key that is the same for runs that share a prior."""
         experiment = self.experiment
-        return make_key("family", experiment.model_dump(exclude={"schedule", "sizes"}), experiment.sizes.prior)
+        return make_key("group", experiment.model_dump(exclude={"schedule", "sizes"}), experiment.sizes.prior)
 
 
 def _observed(file: Path, reading: str, problem: Problem) -> Observations:

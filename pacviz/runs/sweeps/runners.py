@@ -5,24 +5,35 @@ import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pacviz.certificate.as_json import Report
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
 from pacviz.common.log import log
 from pacviz.runs import tasks
+from pacviz.runs.runfile import OBSERVATIONS, RunFile
 from pacviz.runs.sweeps.grid import Cell
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 CONNECT_SECONDS = 15
+Encoded = dict[str, bytes]  # records by their keys
 
 
 class Result(NamedTuple):
+    """A run's report, or else why there is none."""
+
     report: Report | None
     error: str = ""
+
+
+def _failure(error: Exception) -> Result:
+    return Result(None, str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
 
 
 def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
@@ -33,83 +44,115 @@ def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
 
 
 def run_cell(cell: Cell, workspace: Workspace, device: str, listener: Listener) -> Result:
+    """Do one run in this process. It never raises, since one failed run must not stop the others."""
     try:
         opened, settings = _open(cell, workspace)
         return Result(tasks.certify(opened, settings, device, listener, confirm=lambda _: False))
-    except InputError as error:
-        return Result(None, str(error))
-    except Exception as error:  # one failed run must not stop the others
-        return Result(None, f"{type(error).__name__}: {error}")
+    except Exception as error:
+        return _failure(error)
 
 
-def _on_worker(cell: Cell, known: dict[str, bytes], device: str) -> tuple[str, dict[str, bytes]]:
-    """What is known arrives with the task, and new records go back, with the error if there was one."""
+def _on_worker(file: RunFile, settings: Settings, known: Encoded, device: str) -> tuple[str, Encoded]:
+    """Do a run as the client has set it up. Returns any error, and the records that were not `known`."""
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder, "data"), Path(folder))
         for key, content in known.items():
             workspace.cache.put_encoded(key, content)
-        error = run_cell(cell, workspace, device, lambda _: None).error
-        return error, {path.stem: path.read_bytes() for path in workspace.cache.entries() if path.stem not in known}
+        failure = ""
+        try:
+            opened = OpenRun(workspace, file.run, file.setup())
+            tasks.certify(opened, settings, device, lambda _: None, confirm=lambda _: False)
+        except Exception as error:
+            failure = _failure(error).error
+        return failure, {path.stem: path.read_bytes() for path in workspace.cache.entries() if path.stem not in known}
 
 
-def _known_for(cell: Cell, workspace: Workspace) -> dict[str, bytes]:
-    """The records of a cell's run, as far as reading gets before something is missing."""
+def _for_worker(cell: Cell, workspace: Workspace) -> tuple[RunFile, Settings, Encoded]:
+    """A cell's run, its settings, and its records as far as reading gets before one is missing."""
     opened, settings = _open(cell, workspace)
     with contextlib.suppress(MissingError, InputError):
         certify(opened.records, settings.replace(fresh=False))
-    return {key: record.encode() for key, (_, record) in opened.executor.used.items()}
+    known = {key: record.encode() for key, (_, record) in opened.executor.used.items()}
+    rows = opened.setup.observations
+    return RunFile(opened.run, {OBSERVATIONS: rows.encode()} if rows else {}), settings, known
 
 
-def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
-    """Families run side by side. Within one, cells run in turn, so that each stage is computed once."""
+def _assembled(cell: Cell, workspace: Workspace) -> Result:
+    """Make the run from a worker's records, so that it is the user's and so is its entry in the ledger."""
     try:
-        from distributed import Client, as_completed
+        opened, settings = _open(cell, workspace)
+        certify(opened.records, settings)  # only reads, so that nothing is ever trained here instead
+    except MissingError:
+        return Result(None, "The Dask worker has another version of pacviz, whose results this one cannot use.")
+    except Exception as error:
+        return _failure(error)
+    return run_cell(cell, workspace, "cpu", lambda _: None)
+
+
+def _connect(address: str) -> "Client":
+    try:
+        from distributed import Client
     except ImportError:
         raise InputError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
-    families: dict[str, deque[Cell]] = defaultdict(deque)
-    for cell in cells:
-        families[cell.family].append(cell)
-    known: dict[str, dict[str, bytes]] = defaultdict(dict)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    with client:
-        if not client.nthreads():
-            log.warning("Warning: the cluster at %s has no workers. The sweep waits until one joins.", address)
-        pending, running = as_completed(loop=client.loop), {}
+    if not client.nthreads():
+        log.warning("Warning: the cluster at %s has no workers. The sweep waits until one joins.", address)
+    return client
 
-        def require_scheduler() -> None:
-            if client.status != "running":
-                raise InputError(
-                    f"The Dask scheduler at {address} stopped answering. Finished runs are kept, and the same command "
-                    "resumes."
-                )
 
-        def submit_next(family: str) -> None:
-            cell = families[family].popleft()
-            with contextlib.suppress(InputError):  # the worker meets it too, and reports it
-                known[family] |= _known_for(cell, workspace)
-            require_scheduler()
-            future = client.submit(_on_worker, cell, known[family], device, pure=False)
-            running[future] = cell
-            pending.add(future)
+def _require_scheduler(client: "Client", address: str) -> None:
+    if client.status != "running":
+        raise InputError(
+            f"The Dask scheduler at {address} stopped answering. Finished runs are kept, and the same command resumes."
+        )
 
-        for family in families:
-            submit_next(family)
+
+def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
+    """Do runs on a Dask cluster, and yield each as it ends.
+
+    Runs that share a prior go in turn, so that each stage is computed once. The others run side by side.
+    """
+    queues: dict[str, deque[Cell]] = defaultdict(deque)
+    for cell in cells:
+        queues[cell.prior_group].append(cell)
+    made: dict[str, Encoded] = defaultdict(dict)  # what workers have sent back, for each group
+    running: dict[Any, Cell] = {}
+    with _connect(address) as client:
+        from distributed import as_completed
+
+        pending = as_completed(loop=client.loop)
+
+        def submit_next(group: str) -> Iterator[tuple[Cell, Result]]:
+            """Yields any runs that cannot even be set up."""
+            while queues[group]:
+                cell = queues[group].popleft()
+                try:
+                    file, settings, known = _for_worker(cell, workspace)
+                except InputError as error:
+                    yield cell, _failure(error)
+                    continue
+                _require_scheduler(client, address)
+                future = client.submit(_on_worker, file, settings, made[group] | known, device, pure=False)
+                running[future] = cell
+                pending.add(future)
+                return
+            made.pop(group, None)
+
+        for group in queues:
+            yield from submit_next(group)
         for future in pending:
             cell = running.pop(future)
             try:
-                failure, entries = future.result()
+                failure, records = future.result()
             except Exception as error:  # Dask has already run it again on other workers
-                require_scheduler()
-                failure, entries = f"{type(error).__name__}: {error}", {}
-            for key, content in entries.items():
+                _require_scheduler(client, address)
+                failure = f"{_failure(error).error} (Does every Dask worker have this version of pacviz?)"
+                records = {}
+            for key, content in records.items():
                 workspace.cache.put_encoded(key, content)
-            known[cell.family] |= entries
-            # The run is put together here, from those records, so that it is the user's and so is its ledger entry.
-            yield cell, Result(None, failure) if failure else run_cell(cell, workspace, "cpu", lambda _: None)
-            if families[cell.family]:
-                submit_next(cell.family)
-            else:
-                del known[cell.family]
+            made[cell.prior_group] |= records
+            yield cell, Result(None, failure) if failure else _assembled(cell, workspace)
+            yield from submit_next(cell.prior_group)
