@@ -1,10 +1,65 @@
 """Rewrites the generated part of docs/paper.md from paper_seeds.json: python benchmarks/paper_tables.py"""
 
-from common import ROOT
+import textwrap
+from pathlib import Path
 
-from pacviz.report import paper, seeds
+from pacviz.bounds.registry import BOUNDS
+from pacviz.common import formatting as fmt
+from pacviz.report import paper, ranking, seeds
+from pacviz.report.tables import Table, as_markdown
+
+PAGE = Path(__file__).parents[1] / "docs" / "paper.md"
+START = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(text, 120) + "\n"
+
+
+def _bullet(text: str) -> str:
+    return textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n"
+
+
+def _short_table(ours: seeds.Figures, published_rows: list[seeds.PublishedRow]) -> str:
+    """The main columns of the app's table, with a line for each bound."""
+    rows = []
+    for row in sorted(published_rows, key=lambda row: row["problem"], reverse=True):
+        cells = ours.beside(row)
+        their_bound = float(row["bound_at_posterior"])
+        our_bound = seeds.mean(cells, "value")
+        bounds = [fmt.bound(each, "plain") for each in (their_bound, our_bound)]
+        ratios = [
+            fmt.ratio(their_bound / float(row["test_risk"])),
+            fmt.ratio(our_bound / seeds.mean(cells, "test_risk")),
+        ]
+        rows.append([row["problem"], BOUNDS[row["bound"]].label, *bounds, *ratios, *paper.caveat_counts(cells)])
+    headings = ["Problem", "Bound", "Published", "Ours", "Published ratio", "Our ratio", *paper.CAVEAT_HEADINGS]
+    return as_markdown(Table(headings, rows))
+
+
+def generated(ours: seeds.Figures) -> str:
+    """The page from `START` on."""
+    blocks = [
+        START,
+        "## 30,000 observations: Table 3\n",
+        _short_table(ours, paper.published_bounds(3)),
+        _paragraph(f"A ratio is the mean bound over the mean test risk. {paper.about_caveats(ours.cells)}"),
+        "## 300 observations: Tables 4 and 5\n",
+        _short_table(ours, paper.published_bounds(5) + paper.published_bounds(4)),
+        "## Where the ranking differs\n",
+        _paragraph(ranking.summary(ours)),
+        as_markdown(ranking.table(ours)),
+        _paragraph(ranking.EXPLANATION),
+        "## Why the figures differ\n",
+        "".join(map(_bullet, paper.differences(ours))),
+    ]
+    return "\n".join(blocks)
+
+
+def rewrite(ours: seeds.Figures) -> None:
+    introduction = PAGE.read_text(encoding="utf-8").partition(START)[0]
+    PAGE.write_text(introduction + generated(ours), encoding="utf-8")
+
 
 if __name__ == "__main__":
-    page = ROOT / "docs" / "paper.md"
-    head = page.read_text(encoding="utf-8").partition(paper.GENERATED_FROM_HERE)[0]
-    page.write_text(head + paper.as_document(seeds.ours()), encoding="utf-8")
+    rewrite(seeds.ours())

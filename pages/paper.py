@@ -1,3 +1,5 @@
+"""The Paper page: our figures beside the published tables."""
+
 from pacviz import ui
 from pacviz.report import paper, ranking, seeds
 
@@ -9,15 +11,13 @@ ui.note(
     "Physics-Informed Machine Learning, arXiv:2605.26341."
 )
 number = ui.page_control("table", bare=True)
-ui.text(f"Table {number}. {paper.TITLES[number]}. {paper.caption(ours, number)}")
+ui.text(f"Table {number}. {paper.TITLES[number]}.")
 ui.table(paper.table(ours, number))
 ui.note(paper.footnote(ours, number))
-ui.note(paper.KEY)
 ui.heading("Where the ranking differs")
-ui.text(ranking.count(ours))
-for cause, pairs in ranking.by_cause(ours).items():
-    ui.table(pairs)
-    ui.text(cause)
+ui.text(ranking.summary(ours))
+ui.table(ranking.table(ours))
+ui.text(ranking.EXPLANATION)
 ui.heading("Why the figures differ")
 for difference in paper.differences(ours):
     ui.text(difference)

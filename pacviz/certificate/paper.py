@@ -8,9 +8,7 @@ from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.certificate import choices
 from pacviz.certificate.build import certify
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.records import Records
-from pacviz.common.flags import Flags
 from pacviz.common.model import Model
 from pacviz.experiments.recipes import PAPER_SCHEDULE, Adam
 from pacviz.records.statistics import Outcome
@@ -21,6 +19,8 @@ BASELINE_STEPS = 60_000  # of the paper's Table 6
 
 
 class Row(Model):
+    """Figures from the run of one benchmark at one seed."""
+
     problem: str
     seed: int
 
@@ -31,21 +31,17 @@ class Cell(Row):
     m_d: int
     bound: str
     value: float
-    as_printed: float | None  # where the programme applies: its value with the paper's split, which spends 2δ
+    as_printed: float | None  # with the paper's split of δ, which spends 2δ; None where no programme is solved
     at_prior: float
     kl: float
     test_risk: float
     says_nothing: bool
-    exceeded: Recheck | None  # at the default posteriors, whose constants are the same
+    exceeded: float | None  # the largest rechecked ratio over its constant, if that is above 1
     labels_spent: int
-
-    @property
-    def flags(self) -> Flags:
-        return Flags(self.says_nothing, bool(self.exceeded))
 
 
 class LossConstants(Row):
-    """One loss of Table 2."""
+    """One loss of Table 2, under one rule for choosing its threshold."""
 
     rule: str
     loss: str
@@ -56,15 +52,11 @@ class LossConstants(Row):
 
 
 class Risks(Row):
-    """One network of Table 6, which is all at seed 0."""
+    """The test risks of one network of Table 6."""
 
     preset: str
-    baseline_steps: int | None  # as asked for; None for the posterior
+    baseline_steps: int | None  # None for the posterior
     by_loss: dict[str, float]
-
-
-def _origin(records: Records) -> dict[str, object]:
-    return records.setup.experiment.model_dump(include={"problem", "seed"})
 
 
 def _settings(m_d: int) -> Settings:
@@ -73,7 +65,7 @@ def _settings(m_d: int) -> Settings:
 
 
 def own_posterior(records: Records, bound: Bound, m_d: int) -> Distribution:
-    """As in the paper, each bound trains its own posterior."""
+    """The posterior that is trained on this bound with m_d observations, as each of the paper's is."""
     return choices.trained_for(records.setup, bound, choices.resolve(records, _settings(m_d)))
 
 
@@ -87,47 +79,71 @@ def _certificate(records: Records, m_d: int) -> Certificate:
 
 
 def value(records: Records, bound: GradientBound, m_d: int) -> float:
-    return float(bound.evaluate(Statistics(**_outcome(records, bound, m_d).at_posterior))[0])
+    """The bound at its own posterior."""
+    at_posterior = Statistics(**_outcome(records, bound, m_d).at_posterior)
+    return float(bound.evaluate(at_posterior)[0])
 
 
 def cell(records: Records, bound: Bound, m_d: int) -> Cell:
+    """What the tables show of a gradient bound at its own posterior."""
     assert isinstance(bound, GradientBound)
-    found, usual = _outcome(records, bound, m_d), _certificate(records, m_d).results[bound.name]
-    trained, total = Statistics(**found.at_posterior), value(records, bound, m_d)
-    as_printed = bound.as_printed(trained) if isinstance(bound, JointBound) and not equal_sizes(trained).all() else None
-    figures = {
-        "m_d": m_d,
-        "bound": bound.name,
-        "value": total,
-        "as_printed": as_printed,
-        "at_prior": bound.evaluate(Statistics(**found.at_prior))[0],
-        "kl": trained.kl[0],
-        "test_risk": found.test_risk,
-        "says_nothing": bool(usual.constant_network.why_no_better(total, usual.caps)),
-        "exceeded": usual.exceeded,
-        "labels_spent": usual.labels_spent,
-    }
-    return Cell.model_validate(_origin(records) | figures)
+    outcome = _outcome(records, bound, m_d)
+    at_posterior = Statistics(**outcome.at_posterior)
+    total = value(records, bound, m_d)
+    as_printed = None
+    if isinstance(bound, JointBound) and not equal_sizes(at_posterior).all():
+        as_printed = float(bound.as_printed(at_posterior))
+    # The default posterior has the same caps and constants, and only there are the constants rechecked.
+    default = _certificate(records, m_d).results[bound.name]
+    return Cell(
+        problem=records.setup.experiment.problem,
+        seed=records.setup.experiment.seed,
+        m_d=m_d,
+        bound=bound.name,
+        value=total,
+        as_printed=as_printed,
+        at_prior=float(bound.evaluate(Statistics(**outcome.at_prior))[0]),
+        kl=at_posterior.kl[0],
+        test_risk=outcome.test_risk,
+        says_nothing=bool(default.constant_network.why_no_better(total, default.caps)),
+        exceeded=default.exceeded.share if default.exceeded else None,
+        labels_spent=default.labels_spent,
+    )
 
 
 def constants(records: Records, rule: str) -> list[LossConstants]:
-    found, rows = certify(records, Settings(threshold_rule=rule)), []
-    for index, loss in enumerate(found.losses):
-        figures = {name: getattr(found.constants, name)[index] for name in ("threshold", "c_sobolev", "c_poincare")}
-        figures |= {"rule": rule, "loss": loss}
-        figures["exceeded"] = any(check.share > 1 for check in found.rechecked if check.loss == loss)
-        rows.append(LossConstants.model_validate(_origin(records) | figures))
-    return rows
+    """Each loss's threshold and constants, where `rule` is a `Settings.threshold_rule`."""
+    certificate = certify(records, Settings(threshold_rule=rule))
+    exceeded = {check.loss for check in certificate.rechecked if check.share > 1}
+    return [
+        LossConstants(
+            problem=records.setup.experiment.problem,
+            seed=records.setup.experiment.seed,
+            rule=rule,
+            loss=loss,
+            threshold=certificate.constants.threshold[index],
+            c_sobolev=certificate.constants.c_sobolev[index],
+            c_poincare=certificate.constants.c_poincare[index],
+            exceeded=loss in exceeded,
+        )
+        for index, loss in enumerate(certificate.losses)
+    ]
 
 
 def risks(records: Records, baseline_steps: int | None = None) -> Risks:
-    """Of a baseline that trains for so many steps, or else of the Sobolev posterior."""
-    found = records.baseline(baseline_steps) if baseline_steps else _outcome(records, SOBOLEV, FULL_M_D)
-    figures = {"preset": records.setup.experiment.preset, "baseline_steps": baseline_steps, "by_loss": found.test_risks}
-    return Risks.model_validate(_origin(records) | figures)
+    """The test risks of the Sobolev posterior or, given `baseline_steps`, of a network trained on all the data."""
+    experiment = records.setup.experiment
+    measured = records.baseline(baseline_steps) if baseline_steps else _outcome(records, SOBOLEV, FULL_M_D)
+    return Risks(
+        problem=experiment.problem,
+        seed=experiment.seed,
+        preset=experiment.preset,
+        baseline_steps=baseline_steps,
+        by_loss=measured.test_risks,
+    )
 
 
 def equal_steps(records: Records) -> int:
-    """As many as the prior and the posterior get together, with the paper's schedule under Adam."""
+    """The steps for a baseline that trains as long as the prior and, under Adam, the paper's posterior together."""
     optimiser = records.setup.recipe.optimiser
     return optimiser.steps + (PAPER_SCHEDULE.steps if isinstance(optimiser, Adam) else 0)

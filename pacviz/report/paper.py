@@ -1,23 +1,14 @@
-"""The paper's Tables 1 to 6, with our figures beside the published ones."""
+"""The paper's Tables 1 to 6 with our figures beside the published ones, and the text that goes with them."""
 
 import statistics
-import textwrap
-from collections import defaultdict
-from collections.abc import Iterator
 
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.paper import BASELINE_STEPS, FULL_M_D, Cell, Risks
-from pacviz.common import flags
 from pacviz.common import formatting as fmt
-from pacviz.common.flags import Flags
-from pacviz.problems.reader import BENCHMARKS
-from pacviz.report import ranking, seeds
-from pacviz.report.seeds import Figures, column, published, spread, where
-from pacviz.report.tables import Table, as_markdown
+from pacviz.report.seeds import Figures, PublishedRow, count_of_seeds, mean, published, where
+from pacviz.report.tables import Table
 
-NOT_RUN = "not run"
-GENERATED_FROM_HERE = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
 TITLES = {
     1: "Wave, as the observations become scarce",
     2: "The estimated constants",
@@ -26,244 +17,203 @@ TITLES = {
     5: "300 observations: the Sobolev bounds",
     6: "Test risks against a network trained on all the data",
 }
-KEY = (
-    "U(ρ) is the bound at the posterior, U(π) at the prior, and m_d the number of observations. ± is the standard "
-    "deviation over seeds, as a share of the mean. '÷ test risk' is our ratio of the two means. A dash was not "
-    "published, or does not apply. The losses are d (data), p (PDE), ic (initial value), ig (initial speed) "
-    "and b (boundaries)."
+CAVEAT_HEADINGS = ["Says nothing", "Constant exceeded"]
+_MISSING = "–"
+_ABOUT_LOSSES = "The losses are d (data), p (PDE), ic (initial value), ig (initial speed) and b (boundaries)."
+_ABOUT_BOUNDS = (
+    "Figures are means over five seeds. U(ρ) is the bound at the posterior and U(π) at the prior. Its spread is the "
+    "standard deviation over seeds, as a share of the mean. 'Spending 2δ' uses the paper's split of δ, and is not a "
+    "bound at δ. A dash was not published, or does not apply."
 )
 _ABOUT_CONSTANTS = (
-    "L is the gradient threshold, and C_S and C_P are the Sobolev and Poincaré constants. The other tables use the "
-    "column 'Ours', whose L gives the smallest gap. The paper scales reaction's losses by 100 and convection's by 10, "
-    "so divide its L by 10,000 and by 100 to compare. C_S and C_P do not depend on that scale. "
-    f"{flags.EXCEEDED} marks a loss's two constants if either was exceeded when checked again."
+    "The published figures are one example, and ours are means over five seeds. L is the gradient threshold, and C_S "
+    "and C_P are the Sobolev and Poincaré constants. The other tables use the rows 'ours', whose L gives the smallest "
+    "gap. The paper scales reaction's losses by 100 and convection's by 10, so divide its L by 10,000 and by 100 to "
+    "compare. C_S and C_P do not depend on that scale. The last column counts the seeds in which either was exceeded "
+    f"when checked again. {_ABOUT_LOSSES}"
 )
-_ABOUT_BASELINES = "Full size is the paper's network and training. Fast is our small network, trained by Gauss-Newton."
+_ABOUT_BASELINES = (
+    "The published figures are means over five seeds, and ours are seed 0. Full size is the paper's network and "
+    f"training, and fast is our small network, trained by Gauss-Newton. {_ABOUT_LOSSES}"
+)
 
 
-def _published(text: str) -> str:
-    return fmt.number(float(text)) if text else "–"
+def published_bounds(number: int) -> list[PublishedRow]:
+    """The rows of Table 1, 3, 4 or 5. In print Table 1 contradicts the others, so it takes their rows for wave."""
+    if number == 1:
+        return [row for row in published("bounds") if row["problem"] == "wave"]
+    return [row for row in published("bounds") if row["table"] == str(number)]
 
 
-def _cells(ours: Figures, number: int) -> Iterator[tuple[dict[str, str], list[Cell]]]:
-    """Table 1 takes its rows for 300 and 30,000 observations from Tables 3 to 5, which it contradicts in print."""
-    for row in published("bounds"):
-        if row["problem"] == "wave" if number == 1 else row["table"] == str(number):
-            yield row, ours.beside(row)
-
-
-def _seeds_run(ours: Figures, number: int) -> str:
-    counts = {name: ours.seeds(name) for name in (["wave"] if number == 1 else BENCHMARKS)}
-    if (most := max(counts.values())) == 1 or number == 6:
-        return "Ours are seed 0."
-    if min(counts.values()) == most:
-        return f"Ours are means over {most} seeds."
-    over = fmt.listed(f"{count} seeds on {name}" for name, count in counts.items() if count > 1)
-    single = [name for name, count in counts.items() if count == 1]
-    return f"Ours are means over {over}" + (f", and seed 0 alone on {fmt.listed(single)}." if single else ".")
-
-
-def caption(ours: Figures, number: int) -> str:
-    theirs = "are one example" if number == 2 else "are means over five seeds"
-    return f"Published figures {theirs}. {_seeds_run(ours, number)}"
-
-
-def _rechecks(cells: list[Cell]) -> Iterator[str]:
-    """The worst on each problem, for each constant. C_S often equals C_P, and the two then share a sentence."""
-    checks = sorted((cell.problem, cell.exceeded, cell.seed) for cell in cells if cell.exceeded)
-    worst = {(problem, check.constant): (check, seed) for problem, check, seed in checks}
-    alike = defaultdict[tuple[str, str], list[str]](list)
-    for (problem, constant), (check, seed) in sorted(worst.items()):
-        reached = f"At worst on {problem}, the loss {check.loss} reaches {fmt.percent(check.share)} of its"
-        alike[reached, f"{check.place} (seed {seed})."].append(constant)
-    for (reached, place), constants in alike.items():
-        yield f"{reached} {fmt.listed(constants)} {place}"
-
-
-def _about_fractions(ours: Figures, cells: list[Cell]) -> list[str]:
-    counted = any(any(cell.flags) and ours.seeds(cell.problem) > 1 for cell in cells)
-    return ["A fraction beside a sign counts the seeds that have it."] if counted else []
-
-
-def footnote(ours: Figures, number: int) -> str:
-    """What the signs in a table mean, and the labels that its rows spent."""
-    if number == 2:
-        return " ".join([_ABOUT_CONSTANTS, *_about_fractions(ours, ours.cells)])
-    if number == 6:
-        return _ABOUT_BASELINES
-    cells = [cell for _, by_seed in _cells(ours, number) for cell in by_seed]
-    signs = flags.key(cell.flags for cell in cells)
-    key = ["Only our U(ρ) carries signs.", signs] if signs else []
-    further = dict.fromkeys((cell.m_d, cell.labels_spent - cell.m_d) for cell in cells)
-    labels = [f"At m_d = {m_d:,} ours spend {more:,} more labels on calibration." for m_d, more in further if more]
-    return " ".join([*key, *_about_fractions(ours, cells), *_rechecks(cells), *labels])
-
-
-def _published_bound(row: dict[str, str]) -> list[str]:
-    bound, risk = float(row["bound_at_posterior"]), row["test_risk"]
-    deviation = f" ± {float(row['bound_sd']) / bound:.0%}" if row["bound_sd"] else ""
-    ratio = fmt.ratio(bound / float(risk)) if risk else "–"
-    rest = [_published(row[name]) for name in ("test_risk", "bound_at_prior", "kl")]
-    return [fmt.number(bound) + deviation, ratio, *rest, "–"]
-
-
-def _our_bound(mine: list[Cell]) -> list[str]:
-    values, risks = column(mine, "value"), column(mine, "test_risk")
+def caveat_counts(cells: list[Cell]) -> list[str]:
+    """The entries under `CAVEAT_HEADINGS`, for one bound's cells."""
     return [
-        seeds.signed(spread(values, up=True), [cell.flags for cell in mine]),
-        fmt.ratio(sum(values) / sum(risks)),  # of the means, which is all that the paper gives
-        spread(risks),
-        spread(column(mine, "at_prior"), up=True),
-        spread(column(mine, "kl"), 2),
-        spread(column(mine, "as_printed"), up=True) if mine[0].as_printed else "–",
+        count_of_seeds([cell.says_nothing for cell in cells]),
+        count_of_seeds([cell.exceeded is not None for cell in cells]),
     ]
 
 
-def _bounds(ours: Figures, number: int) -> Table:
-    lines = [["", "", "U(ρ)", "÷ test risk", "Test risk", "U(π)", "KL", "Spending 2δ"]]
-    for row, mine in _cells(ours, number):
-        place = f"m_d = {int(row['m_d']):,}".replace(" ", "\N{NO-BREAK SPACE}") if number == 1 else row["problem"]
-        lines.append([f"{BOUNDS[row['bound']].label}, {place}", "published", *_published_bound(row)])
-        lines.append(["", "ours", *_our_bound(mine)])
-    headings, *rows = (line[:-1] if number == 3 else line for line in lines)  # equal samples need no programme
+def about_caveats(cells: list[Cell]) -> str:
+    """What the columns of `CAVEAT_HEADINGS` mean, and what else qualifies these cells."""
+    sentences = [
+        "The last two columns count the seeds in which our bound is no lower than a constant network's risk, and "
+        "those in which an estimated constant was exceeded when checked again, so that the bound's premise fails."
+    ]
+    if shares := [cell.exceeded for cell in cells if cell.exceeded]:
+        sentences.append(f"The worst check reached {fmt.percent(max(shares))} of its constant.")
+    further_labels = {cell.m_d: cell.labels_spent - cell.m_d for cell in cells if cell.labels_spent > cell.m_d}
+    for m_d, labels in further_labels.items():
+        sentences.append(f"With {m_d:,} observations, ours spend {labels:,} more labels on calibration.")
+    return " ".join(sentences)
+
+
+def _published_number(text: str) -> str:
+    return fmt.number(float(text)) if text else _MISSING
+
+
+def _published_entries(row: PublishedRow) -> list[str]:
+    bound = float(row["bound_at_posterior"])
+    spread = f"{float(row['bound_sd']) / bound:.0%}" if row["bound_sd"] else _MISSING
+    ratio = fmt.ratio(bound / float(row["test_risk"])) if row["test_risk"] else _MISSING
+    others = [_published_number(row[name]) for name in ("test_risk", "bound_at_prior", "kl")]
+    return [fmt.number(bound), spread, ratio, *others, _MISSING]
+
+
+def _our_entries(cells: list[Cell]) -> list[str]:
+    bound = mean(cells, "value")
+    test_risk = mean(cells, "test_risk")
+    return [
+        fmt.bound(bound),
+        f"{statistics.stdev(cell.value for cell in cells) / bound:.0%}",
+        fmt.ratio(bound / test_risk),  # a ratio of means, since the paper gives only means
+        fmt.number(test_risk),
+        fmt.bound(mean(cells, "at_prior")),
+        fmt.number(mean(cells, "kl"), 2),
+        fmt.bound(mean(cells, "as_printed")) if cells[0].as_printed else _MISSING,
+    ]
+
+
+def _bounds_table(ours: Figures, number: int) -> Table:
+    headings = ["", "", "U(ρ)", "Spread", "÷ test risk", "Test risk", "U(π)", "KL", "Spending 2δ", *CAVEAT_HEADINGS]
+    rows = []
+    for row in published_bounds(number):
+        cells = ours.beside(row)
+        case = f"m_d = {int(row['m_d']):,}".replace(" ", "\N{NO-BREAK SPACE}") if number == 1 else row["problem"]
+        rows.append([f"{BOUNDS[row['bound']].label}, {case}", "published", *_published_entries(row), "", ""])
+        rows.append(["", "ours", *_our_entries(cells), *caveat_counts(cells)])
     return Table(headings, rows, words={0}, span=2)
 
 
-def _constants(ours: Figures) -> Table:
+def _constants_table(ours: Figures) -> Table:
+    fields = ("threshold", "c_sobolev", "c_poincare")
     rows = []
     for row in published("constants"):
-        by_rule = [where(ours.constants, problem=row["problem"], loss=row["loss"], rule=r) for r in ("gap", "paper")]
-        for symbol, name in {"L": "threshold", "C_S": "c_sobolev", "C_P": "c_poincare"}.items():
-            figures = [
-                seeds.signed(
-                    spread(column(mine, name), 2),
-                    [Flags(constant_exceeded=symbol != "L" and each.exceeded) for each in mine],
-                )
-                for mine in by_rule
-            ]
-            loss = f"{row['problem']}, {row['loss']}" if symbol == "L" else ""
-            rows.append([loss, symbol, _published(row[name]), *figures])
-    return Table(["Loss", "", "Published", "Ours", "Ours, by the paper's rule"], rows, words={0}, span=3)
+        theirs = [_published_number(row[field]) for field in fields]
+        rows.append([f"{row['problem']}, {row['loss']}", "published", *theirs, ""])
+        for rule, label in {"gap": "ours", "paper": "ours, by the paper's rule"}.items():
+            by_seed = where(ours.constants, problem=row["problem"], loss=row["loss"], rule=rule)
+            means = [fmt.number(mean(by_seed, field), 2) for field in fields]
+            rows.append(["", label, *means, count_of_seeds([each.exceeded for each in by_seed])])
+    return Table(["Loss", "", "L", "C_S", "C_P", "Constant exceeded"], rows, words={0}, span=3)
 
 
-def _risk(networks: list[Risks], loss: str) -> str:
-    if not networks:
-        return NOT_RUN
-    (network,) = networks
+def _risk(network: Risks, loss: str) -> str:
     return fmt.number(sum(network.by_loss.values()) if loss == "total" else network.by_loss[loss])
 
 
-def _baseline(ours: Figures) -> Table:
+def _baseline_table(ours: Figures) -> Table:
     rows = []
     for row in published("baseline"):
-        full, fast = (where(ours.risks, problem=row["problem"], preset=preset) for preset in ("paper", "fast"))
-        networks = {
-            "posterior": [where(full, baseline_steps=None), where(fast, baseline_steps=None)],
-            "baseline": [where(full, baseline_steps=BASELINE_STEPS), [each for each in fast if each.baseline_steps]],
-        }
-        for name, mine in networks.items():
-            loss = f"{row['problem']}, {row['loss']}" if name == "posterior" else ""
-            rows.append([loss, name, _published(row[name]), *(_risk(each, row["loss"]) for each in mine)])
+        networks = where(ours.risks, problem=row["problem"])
+        (full_posterior,) = where(networks, preset="paper", baseline_steps=None)
+        (full_baseline,) = where(networks, preset="paper", baseline_steps=BASELINE_STEPS)
+        fast_posterior, fast_baseline = where(networks, preset="fast")
+        posteriors = [_risk(each, row["loss"]) for each in (full_posterior, fast_posterior)]
+        baselines = [_risk(each, row["loss"]) for each in (full_baseline, fast_baseline)]
+        rows.append([f"{row['problem']}, {row['loss']}", "posterior", _published_number(row["posterior"]), *posteriors])
+        rows.append(["", "baseline", _published_number(row["baseline"]), *baselines])
     return Table(["Loss", "", "Published", "Ours, full size", "Ours, fast"], rows, words={0}, span=2)
 
 
 def table(ours: Figures, number: int) -> Table:
-    return _constants(ours) if number == 2 else _baseline(ours) if number == 6 else _bounds(ours, number)
+    """The paper's table of this number, with our figures under or beside each published one."""
+    if number == 2:
+        return _constants_table(ours)
+    if number == 6:
+        return _baseline_table(ours)
+    return _bounds_table(ours, number)
 
 
-def _main_cells(ours: Figures) -> Iterator[tuple[dict[str, str], list[Cell]]]:
-    return ((row, mine) for row, mine in _cells(ours, 3) if row["bound"] == SOBOLEV.name)
+def footnote(ours: Figures, number: int) -> str:
+    """How to read the table of this number."""
+    if number == 2:
+        return _ABOUT_CONSTANTS
+    if number == 6:
+        return _ABOUT_BASELINES
+    cells = [cell for row in published_bounds(number) for cell in ours.beside(row)]
+    return f"{_ABOUT_BOUNDS} {about_caveats(cells)}"
+
+
+def _main_rows() -> list[PublishedRow]:
+    """The paper's main result: the Sobolev bound on each benchmark, with all observations."""
+    return [row for row in published_bounds(3) if row["bound"] == SOBOLEV.name]
 
 
 def main_result(ours: Figures) -> str:
-    phrases = (
-        f"**{spread(column(mine, 'value'), up=True)}** on {row['problem']} "
-        f"(published {_published(row['bound_at_posterior'])})"
-        for row, mine in _main_cells(ours)
-    )
-    return f"With the paper's network and {FULL_M_D:,} observations, our Sobolev bound is {fmt.listed(phrases)}."
+    """A sentence that sets our Sobolev bounds beside the published ones, with ** around ours."""
+    phrases = []
+    for row in _main_rows():
+        our_bound = fmt.bound(mean(ours.beside(row), "value"))
+        phrases.append(
+            f"**{our_bound}** on {row['problem']} (published {_published_number(row['bound_at_posterior'])})"
+        )
+    return f"With the paper's network and {FULL_M_D:,} observations, our Sobolev bound averages {fmt.listed(phrases)}."
 
 
 def main_caveats(ours: Figures) -> str:
-    """The signs of the main result, in words."""
-    flagged = ((row["problem"], seeds.worded([cell.flags for cell in mine])) for row, mine in _main_cells(ours))
-    return " ".join(f"Ours on {problem}: {'; '.join(words)}." for problem, words in flagged if words)
+    """What qualifies `main_result`, in sentences."""
+    sentences = ["These bounds rest on estimated constants."]
+    for row in _main_rows():
+        says_nothing, exceeded = caveat_counts(ours.beside(row))
+        if says_nothing:
+            sentences.append(f"On {row['problem']}, ours says nothing in {says_nothing} seeds.")
+        if exceeded:
+            sentences.append(f"On {row['problem']}, a constant was exceeded in {exceeded} seeds.")
+    return " ".join(sentences)
 
 
-def _ranges(ours: Figures) -> str:
-    by_problem = {row["problem"]: column(mine, "value") for row, mine in _main_cells(ours)}
-    ranges = (
-        f"from {fmt.bound(min(values))} to {fmt.bound(max(values))} on {problem} "
-        f"(median {fmt.bound(statistics.median(values))})"
-        for problem, values in by_problem.items()
-    )
-    bundled = (mine[0].flags.worded(fmt.bound(mine[0].value)) for _, mine in _main_cells(ours))
-    return (
-        f"Table 3's Sobolev bound runs {fmt.listed(ranges)}. "
-        f"Seed 0, whose networks ship with pacviz, gives {fmt.listed(bundled)}."
-    )
-
-
-def _schedule_check(ours: Figures) -> str:
-    (short,) = column(where(ours.cells, problem="reaction", seed=0, m_d=FULL_M_D, bound=SOBOLEV.name), "value")
-    full = ours.on_papers_schedule
-    return (
-        f"On reaction at seed 0, our 200 steps reach a Sobolev bound of {fmt.bound(short)} and the paper's 10,000 "
-        f"reach {fmt.bound(full)}, a difference of {fmt.percent(abs(short / full - 1))}."
-    )
-
-
-def _shorter_baseline(ours: Figures) -> str:
-    reaction = where(ours.risks, problem="reaction", preset="paper")
-    (short,) = (each for each in reaction if each.baseline_steps not in (None, BASELINE_STEPS))
-    return (
-        f"On reaction the paper's own method gets {short.baseline_steps:,} steps, and a baseline with as few has a "
-        f"total of {_risk([short], 'total')}."
-    )
+def _range_over_seeds(ours: Figures, row: PublishedRow) -> str:
+    values = [cell.value for cell in ours.beside(row)]
+    return f"from {fmt.bound(min(values))} to {fmt.bound(max(values))} on {row['problem']}"
 
 
 def differences(ours: Figures) -> list[str]:
+    """Why our figures are not the paper's, as paragraphs that each open with their subject."""
+    ranges = fmt.listed(_range_over_seeds(ours, row) for row in _main_rows())
+    (short_schedule,) = where(ours.cells, problem="reaction", seed=0, m_d=FULL_M_D, bound=SOBOLEV.name)
+    reaction = where(ours.risks, problem="reaction", preset="paper")
+    (short_baseline,) = (each for each in reaction if each.baseline_steps not in (None, BASELINE_STEPS))
     return [
-        "Priors. With many observations a bound follows its network's risk, and our priors are not the paper's. The "
-        "column '÷ test risk' compares the inequalities. The paper does not say how often it refreshes its loss "
-        "weights; we do so every 100 steps.",
+        "Priors. With many observations a bound follows its network's risk, and our priors are not the paper's. So "
+        "the bound over its test risk is the fairer comparison. The paper does not say how often it refreshes its "
+        "loss weights; we do so every 100 steps.",
         "Seeds. The paper keeps one set of points for all its seeds, and each of ours draws its own. One poor prior "
-        f"can move a mean far: {_ranges(ours)} Each bound is on its own seed's network, so a mean of them describes "
-        "the method and guarantees nothing.",
+        f"can move a mean far: Table 3's Sobolev bound runs {ranges}. Each bound is on its own seed's network, so "
+        "their mean describes the method and guarantees nothing.",
         "Thresholds. The paper searches from 1 to 10,000 after scaling the losses. We scale the grid to each loss, and "
         "take the threshold with the smallest gap. The paper's rule depends on its grid, so Table 2 does not match "
         "even under that rule. We also keep C_S at least C_P, as its definition implies.",
-        "The programme. The paper gives each of the N losses δ/N and the joint constraint δ, which spends 2δ. Ours "
-        "halves both. The column 'Spending 2δ' uses the paper's split, and is not a bound at δ.",
         "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
         "observations. The result then depends on how well two unrelated losses happen to match. The paper's "
         "threshold for that condition is far above ours, and makes most of its Sobolev gap at 2 observations.",
-        "Posteriors. Each bound trains its own, but a programme shares its union bound's. Our schedule is shorter. "
-        + _schedule_check(ours),
+        "Posteriors. Each bound trains its own, but a programme shares its union bound's. We take 200 steps where the "
+        f"paper takes 10,000. On reaction at seed 0, they reach Sobolev bounds of {fmt.bound(short_schedule.value)} "
+        f"and {fmt.bound(ours.on_papers_schedule)}.",
         "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
         "Table 1. In the paper, its Poincaré cells disagree with Tables 3 and 4, so we quote those tables. The cells "
         "for 2 observations appear nowhere else, and could not be checked.",
         f"Table 6. A full-size baseline takes {BASELINE_STEPS:,} steps, as in the paper, on the prior and posterior "
-        f"splits with their labels. {_shorter_baseline(ours)} A fast baseline runs its own race between starts, and "
-        "can lose to the prior by luck.",
+        f"splits with their labels. On reaction the paper's own method gets {short_baseline.baseline_steps:,} steps, "
+        f"and a baseline with as few has a total risk of {_risk(short_baseline, 'total')}. A fast baseline has random "
+        "starts of its own, and can lose to the prior by luck.",
     ]
-
-
-def _bullets(items: list[str]) -> str:
-    return "".join(textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n" for text in items)
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(text, 120) + "\n" if text else ""
-
-
-def as_document(ours: Figures) -> str:
-    """The Paper page as Markdown, for docs/paper.md."""
-    blocks = [GENERATED_FROM_HERE, _paragraph(KEY), "## Where the ranking differs\n", _paragraph(ranking.count(ours))]
-    for cause, pairs in ranking.by_cause(ours).items():
-        blocks += [as_markdown(pairs), _paragraph(cause)]
-    blocks += ["## Why the figures differ\n", _bullets(differences(ours))]
-    for number, title in TITLES.items():
-        blocks += [f"## Table {number}. {title}\n", _paragraph(caption(ours, number)), as_markdown(table(ours, number))]
-        blocks.append(_paragraph(footnote(ours, number)))
-    return "\n".join(filter(None, blocks))

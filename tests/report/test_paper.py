@@ -1,146 +1,128 @@
-"""The paper's tables. Nothing here depends on which seeds have been run, beyond the bundled seed 0."""
+"""The paper's tables, and the file of figures behind them."""
 
 import json
 
 import pytest
 
-from benchmarks import paper_seeds
-from pacviz.certificate.paper import BASELINE_STEPS
-from pacviz.certificate.rechecks import Recheck
-from pacviz.common.errors import MissingError
+from benchmarks import paper_seeds, paper_tables
 from pacviz.report import paper, ranking, seeds
-from pacviz.report.seeds import Figures, where
+from pacviz.report.seeds import where
 from pacviz.runs.startup import open_workspace
-from tests.conftest import ROOT, reading
+from tests.conftest import reading
 from tests.helpers import close
-
-ROWS = ("cells", "constants", "risks")
 
 
 @pytest.fixture
-def first():
-    """What the bundle alone gives."""
-    ours = seeds.ours()
-    rows = {name: where(getattr(ours, name), seed=0) for name in ROWS}
-    rows["risks"] = [each for each in rows["risks"] if each.baseline_steps != BASELINE_STEPS]
-    return ours.replace(**rows)
-
-
-def with_wave_seed(figures, seed, change):
-    rows = {
-        name: [each.replace(seed=seed) for each in where(getattr(figures, name), problem="wave", seed=0)]
-        for name in ("cells", "constants")
-    }
-    rows["cells"] = [cell.replace(**change(cell)) for cell in rows["cells"]]
-    return figures.replace(**{name: getattr(figures, name) + added for name, added in rows.items()})
-
-
-def test_the_file_holds_the_bundles_figures_and_no_half_of_a_seed(first, monkeypatch):
-    """If this fails, run benchmarks/paper_seeds.py --anew."""
-    workspace, constants = open_workspace(), paper_seeds.paper.constants
-
-    def unfinished(records, rule):
-        if records.setup.experiment.problem == "convection" and rule == "gap":
-            raise MissingError("Recheck")
-        return constants(records, rule)
-
-    def runs(experiment):
-        return reading(experiment, workspace=workspace).records
-
-    monkeypatch.setattr(paper_seeds, "SEEDS", range(2))
-    nothing = seeds.ours().replace(cells=[], constants=[], risks=[])
-    found = Figures.model_validate_json(paper_seeds.gather(runs, nothing).as_text())
-    numbers = [[], []]
-    skeletons = [
-        json.loads(each.as_text(), parse_float=lambda text, kept=kept: kept.append(float(text)))
-        for each, kept in zip((found, first), numbers, strict=True)
+def as_published():
+    """Five seeds that each have the published bound, and no caveat."""
+    cells = [
+        cell.replace(value=float(row["bound_at_posterior"]), as_printed=None, says_nothing=False, exceeded=None)
+        for row in seeds.published("bounds")
+        for cell in seeds.ours().beside(row)
     ]
-    assert skeletons[0] == skeletons[1] and numbers[0] == close(numbers[1], 1e-5)
+    return seeds.ours().replace(cells=cells)
 
-    monkeypatch.setattr(paper_seeds.paper, "constants", unfinished)
-    found = paper_seeds.gather(runs, nothing)
-    assert not any(where(rows, problem="convection") for rows in (found.cells, found.constants))
+
+def with_wave_sobolev(figures, m_d, **by_seed):
+    """With these fields of wave's Sobolev cells changed, each to a list of a value for every seed."""
+    chosen = where(figures.cells, problem="wave", bound="sobolev", m_d=m_d)
+    changed = [cell.replace(**{name: values[cell.seed] for name, values in by_seed.items()}) for cell in chosen]
+    return figures.replace(cells=[cell for cell in figures.cells if cell not in chosen] + changed)
+
+
+def floats_and_the_rest(figures):
+    floats = []
+    rest = json.loads(figures.as_text(), parse_float=lambda text: floats.append(float(text)))
+    return floats, rest
+
+
+def test_the_file_holds_the_bundles_figures():
+    """If this fails, run benchmarks/paper_seeds.py."""
+    workspace = open_workspace()
+    gathered = paper_seeds.gather(lambda experiment: reading(experiment, workspace=workspace).records, seeds.ours())
+    floats, rest = floats_and_the_rest(gathered)
+    expected_floats, expected_rest = floats_and_the_rest(seeds.ours())
+    assert rest == expected_rest
+    assert floats == close(expected_floats, 1e-5)
+
+
+def test_every_published_bound_has_the_five_seeds_that_the_text_speaks_of():
+    for row in seeds.published("bounds"):
+        assert [cell.seed for cell in seeds.ours().beside(row)] == [0, 1, 2, 3, 4]
 
 
 def test_the_docs_hold_the_files_figures():
     """If this fails, run benchmarks/paper_tables.py."""
-    assert (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").endswith(paper.as_document(seeds.ours()))
+    assert paper_tables.PAGE.read_text(encoding="utf-8").endswith(paper_tables.generated(seeds.ours()))
 
 
-def test_the_readme_repeats_table_3():
-    readme, rows = (ROOT / "README.md").read_text(encoding="utf-8"), paper.table(seeds.ours(), 3).rows
-    for theirs, ours in zip(rows[::8], rows[1::8], strict=True):
-        assert f"| {theirs[2]} | {ours[2]} |" in readme
+def test_each_entry_of_a_table_is_one_figure_under_its_own_heading(as_published):
+    figures = with_wave_sobolev(
+        as_published,
+        30_000,
+        value=[1, 2, 3, 4, 5],
+        test_risk=[2, 2, 2, 2, 2],
+        at_prior=[4, 4, 4, 4, 9],
+        kl=[0, 0, 0, 0, 35],
+        says_nothing=[False, False, False, True, True],
+        exceeded=[None, 1.5, None, None, None],
+    )
+    table = paper.table(figures, 3)
+    columns = {heading: (theirs, ours) for heading, theirs, ours in zip(table.headings, *table.rows[:2], strict=True)}
+    assert columns == {
+        "": ("published", "ours"),
+        "U(ρ)": ("0.676", "3"),
+        "Spread": ("22%", "53%"),
+        "÷ test risk": ("1.61×", "1.5×"),
+        "Test risk": ("0.422", "2"),
+        "U(π)": ("0.706", "5"),
+        "KL": ("3.2", "7"),
+        "Spending 2δ": ("–", "–"),
+        "Says nothing": ("", "2 of 5"),
+        "Constant exceeded": ("", "1 of 5"),
+    }
+    assert "**3** on wave (published 0.676)" in paper.main_result(figures)
+    assert paper.main_caveats(figures).endswith(
+        "constants. On wave, ours says nothing in 2 of 5 seeds. On wave, a constant was exceeded in 1 of 5 seeds."
+    )
+    assert "from 1 to 5 on wave" in paper.differences(figures)[1]
+    assert "150% of its constant. With 30,000 observations, ours spend 10,000 more" in paper.footnote(figures, 3)
+    assert "labels" not in paper.footnote(figures, 4)
 
 
-def test_one_seed_has_plain_figures_and_signs(first):
-    rows = paper.table(first, 3).rows
-    assert [row[2] for row in rows[1::8]] == ["0.562", "1.8 × 10⁻³", "0.0394 ⚠"]
-    assert rows[0][:5] == ["Sobolev, wave", "published", "0.676 ± 22%", "1.61×", "0.422"]
-    assert rows[1][:5] == ["", "ours", "0.562", "1.24×", "0.453"]
-    assert paper.main_caveats(first) == "Ours on convection: a constant was exceeded."
-    assert "d reaches 119% of its C_P and C_S at the posterior (seed 0). At m_d" in paper.footnote(first, 3)
-    assert "10,000 more labels" in paper.footnote(first, 3) and "labels" not in paper.footnote(first, 4)
-    assert paper.caption(first, 2) == "Published figures are one example. Ours are seed 0."
-
-
-def test_table_2_gives_each_rule_its_column(first):
-    threshold, sobolev, _ = paper.table(first, 2).rows[30:33]
-    assert threshold == ["convection, d", "L", "400", "92", "0.43"]
-    assert sobolev == ["", "C_S", "7 × 10⁻⁴", "1.1 × 10⁻⁵ ⚠", "6.1 × 10⁻⁴"]
-
-
-def test_several_seeds_give_a_mean_a_deviation_and_the_count_of_each_sign(first):
-    exceeded = Recheck(1.5, "p", "C_S", "on fresh probes")
-    three = with_wave_seed(first, 1, lambda cell: {"value": 2 * cell.value, "says_nothing": True})
-    three = with_wave_seed(three, 4, lambda cell: {"value": 6 * cell.value, "says_nothing": True, "exceeded": exceeded})
-    assert paper.table(three, 1).rows[1][2] == "1.69 ± 88% ∅ 2/3 ⚠ 1/3"
-    assert "wave: says nothing in 2 of 3 seeds; a constant was exceeded in 1 of 3" in paper.main_caveats(three)
-    assert "from 0.562 to 3.37 on wave (median 1.13)" in paper.differences(three)[1]
-    assert "gives 0.562, 1.8 × 10⁻³ and 0.0394 (a constant was exceeded)." in paper.differences(three)[1]
-    assert "p reaches 150% of its C_S on fresh probes (seed 4)" in paper.footnote(three, 1)
-    assert "A fraction" in paper.footnote(three, 3)
-    assert "A fraction" not in paper.footnote(with_wave_seed(first, 1, lambda cell: {}), 3)
-    assert paper.caption(three, 1).endswith("over 3 seeds.") and paper.caption(three, 6).endswith("are seed 0.")
-    assert paper.caption(three, 3).endswith("over 3 seeds on wave, and seed 0 alone on reaction and convection.")
-
-
-def test_only_a_baseline_of_the_papers_length_enters_table_6(first):
-    assert {row[3] for row in paper.table(first, 6).rows[1::2]} == {paper.NOT_RUN}
-    posterior = where(first.risks, problem="wave", preset="paper")[0]
-    baseline = posterior.replace(baseline_steps=60_000, by_loss=dict.fromkeys(posterior.by_loss, 0.25))
-    totals = paper.table(first.replace(risks=[*first.risks, baseline]), 6).rows[12:14]
-    assert [row[:4] for row in totals] == [
-        ["wave, total", "posterior", "0.422", "0.453"],
-        ["", "baseline", "0.408", "1.5"],
+def test_table_2_gives_each_rule_its_row():
+    constants = [
+        row.replace(threshold=1 + row.seed, c_sobolev=5, c_poincare=4, exceeded=row.seed == 2)
+        if row.rule == "gap"
+        else row.replace(threshold=9, c_sobolev=8, c_poincare=7, exceeded=False)
+        for row in seeds.ours().constants
+    ]
+    assert paper.table(seeds.ours().replace(constants=constants), 2).rows[3:6] == [
+        ["wave, p", "published", "4,400", "0.02", "0.2", ""],
+        ["", "ours", "3", "5", "4", "1 of 5"],
+        ["", "ours, by the paper's rule", "9", "8", "7", ""],
     ]
 
 
-def test_each_reversed_pair_is_given_its_cause(first):
-    rows = {cause: pairs.rows for cause, pairs in ranking.by_cause(first).items()}
-    assert ranking.count(first) == "The tables order 63 pairs of bounds, and our means reverse 9 of them."
-    assert list(rows) == [ranking.SPLIT, ranking.ONE_ROOT, ranking.NOT_IN_THE_FORMULAS]
-    assert ["convection, m_d = 300", "Weighted Poincaré", "Union Poincaré, by 25%"] in rows[ranking.SPLIT]
-    assert ["wave, m_d = 2", "Sobolev", "Poincaré, by 1.9%"] in rows[ranking.ONE_ROOT]
-    assert rows[ranking.NOT_IN_THE_FORMULAS] == [["wave, m_d = 2", "Union Poincaré", "Weighted Poincaré, by 3.5%"]]
+def test_table_6_sums_each_network_and_takes_the_baseline_of_the_papers_length():
+    def risk(network):
+        if network.preset == "fast":
+            return 5 if network.baseline_steps else 4
+        return {None: 1, 60_000: 2, 20_000: 3}[network.baseline_steps]
+
+    risks = [each.replace(by_loss=dict.fromkeys(each.by_loss, risk(each))) for each in seeds.ours().risks]
+    assert paper.table(seeds.ours().replace(risks=risks), 6).rows[22:24] == [
+        ["reaction, total", "posterior", "4.06 × 10⁻³", "4", "16"],
+        ["", "baseline", "1.63 × 10⁻³", "8", "20"],
+    ]
 
 
-def test_the_ranking_follows_the_means_and_counts_the_seeds(first):
-    theirs = {(r["problem"], int(r["m_d"]), r["bound"]): r["bound_at_posterior"] for r in seeds.published("bounds")}
-    cells = [cell.replace(value=theirs[cell.problem, cell.m_d, cell.bound], as_printed=None) for cell in first.cells]
-    same = first.replace(cells=cells)
-    assert "reverse none" in ranking.count(same) and not ranking.by_cause(same)
-    two = with_wave_seed(
-        same, 1, lambda cell: {"value": 0.716} if (cell.bound, cell.m_d) == ("sobolev", 30_000) else {}
-    )
-    assert {cause: pairs.rows for cause, pairs in ranking.by_cause(two).items()} == {
-        ranking.CONSTANTS: [["wave, m_d = 30,000", "Sobolev", "Union Sobolev, by 2.3% (tighter in 1 of 2 seeds)"]]
-    }
+def test_the_published_figures_reverse_no_pair(as_published):
+    assert ranking.summary(as_published).endswith("63 pairs of bounds, and our means reverse 0 of them.")
 
 
-def test_seeds_and_baselines_that_are_in_the_file_need_no_cache():
-    workspace = open_workspace()
-    again = paper_seeds.gather(lambda experiment: reading(experiment, workspace=workspace).records, seeds.ours())
-    for name in ("cells", "constants", "risks"):
-        found, kept = ([(row.problem, row.seed) for row in getattr(each, name)] for each in (again, seeds.ours()))
-        assert found == kept
+@pytest.mark.parametrize(("as_printed", "undone"), [(0.7, "yes"), (0.709, "no")])
+def test_a_reversed_pair_is_listed_with_its_margin_and_whether_the_split_explains_it(as_published, as_printed, undone):
+    """The published Union Sobolev bound is 0.708, and the next above it is 0.716."""
+    figures = with_wave_sobolev(as_published, 300, value=[0.7, 0.7, 0.72, 0.72, 0.72], as_printed=[as_printed] * 5)
+    assert ranking.table(figures).rows == [["wave", "300", "Sobolev", "Union Sobolev", "0.56%", "3 of 5", undone]]

@@ -11,7 +11,8 @@ import pacviz
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
-from pacviz.report import lessons
+from pacviz.report import lessons, paper, seeds
+from pacviz.report.tables import as_html
 from pacviz.runs import jobs
 from pacviz.ui import server
 from pacviz.ui.catalogue import ON_PAGES
@@ -137,16 +138,8 @@ def test_other_views(page, link, text):
 
 @pytest.mark.parametrize("number", range(1, 7))
 def test_each_of_the_papers_tables_shows_its_own_figures(number):
-    """Cell for cell those of docs/paper.md, which another test keeps true to the bundle."""
-    section = (ROOT / "docs" / "paper.md").read_text(encoding="utf-8").split(f"## Table {number}.")[1].split("## ")[0]
-    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
-    table = next(item for item in visit("paper", table=f"Table {number}").session_state["shown"] if "<table" in item)
-    shown = [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in table.split("<tr")[2:]]
-
-    def plain(cells):
-        return [re.sub(r"<[^>]*>|[\s_]", "", html.unescape(cell)) for cell in cells]
-
-    assert len(rows) > 5 and list(map(plain, shown)) == list(map(plain, rows))
+    shown = visit("paper", table=f"Table {number}").session_state["shown"]
+    assert as_html(paper.table(seeds.ours(), number)) in "".join(shown)
 
 
 def test_the_papers_handout_keeps_its_headings_and_names_its_table():
