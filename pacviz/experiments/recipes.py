@@ -2,9 +2,9 @@
 
 import math
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
@@ -16,6 +16,7 @@ TRAINER = 2  # raise it when Gauss-Newton training gives other weights
 HIGHEST_SIGMA_STEP = -4
 PLOTTED_RADIUS = 10
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
+MAX_WEIGHTS = 10_000_000  # of any network. A picture of its spread holds dozens of draws of them all
 POINTS_ON_A_LINE = 200
 STEPS_BEFORE_GROWTH, MOST_GROWTH = 100, 4
 FAMILY_LOWEST_SIGMA_STEP = -14  # one network for a range of coefficients is never so exact that less would show
@@ -23,14 +24,19 @@ FAMILY_TOLERANCE = 1e-10
 OWN_LOWEST_SIGMA_STEP = -12
 
 
+# A stored recipe may come from someone else, so every size in it has a limit.
+_Width = Annotated[int, Field(ge=4, le=512)]
+_Batch = Annotated[int, Field(ge=1, le=1_000)]
+
+
 class Architecture(Model):
-    width: int = Field(ge=4, le=512)
+    width: _Width
     depth: int = Field(ge=1, le=6)
     activation: Activation | None = None  # None: the problem's hint, or else the winner of a race
     dtype: Literal["float32", "float64"] = "float64"
-    inputs: int = 2
-    outputs: int = 1
-    own_size: int | None = unwritten_if_none()  # of a user's network, whose shape is in its graph
+    inputs: int = Field(default=2, ge=1, le=32)
+    outputs: int = Field(default=1, ge=1, le=32)
+    own_size: Annotated[int, Field(ge=1, le=MAX_WEIGHTS)] | None = unwritten_if_none()  # of a user's network
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
@@ -43,13 +49,13 @@ class Architecture(Model):
 
 class GaussNewton(Model):
     kind: Literal["gauss-newton"] = "gauss-newton"
-    steps: int = Field(default=600, ge=1)
-    interior: int = 400  # points in a first batch
-    edge: int = 48
+    steps: int = Field(default=600, ge=1, le=1_000_000)
+    interior: _Batch = 400  # points in a first batch
+    edge: _Batch = 48
     tolerance: float = 3e-13  # on the held-out risk, relative to that of a constant network
     trainer: int | None = unwritten_if_none()  # None is the first
-    shallow_width: int | None = unwritten_if_none()  # of the one-layer starts that race the recipe's network
-    effort: float | None = unwritten_if_none()
+    shallow_width: _Width | None = unwritten_if_none()  # of the one-layer starts that race the recipe's network
+    effort: Annotated[float, Field(ge=1, le=100)] | None = unwritten_if_none()
 
     def growth(self, step: int) -> float:
         """Batches grow as training goes on: a solution that takes long has thin features, which small ones miss."""
@@ -58,16 +64,16 @@ class GaussNewton(Model):
 
 class Adam(Model):
     kind: Literal["adam"] = "adam"
-    steps: int = Field(default=30_000, ge=1)
-    batch: int = 300
+    steps: int = Field(default=30_000, ge=1, le=100_000_000)
+    batch: _Batch = 300
     rate: float = 1e-3
 
 
 class Schedule(Model):
     """How the posterior's offset z is trained."""
 
-    steps: int = 200
-    batch: int = 300
+    steps: int = Field(default=200, ge=1, le=1_000_000)
+    batch: _Batch = 300
     rate: float = 1e-3
     decay: Literal["linear", "paper"] = "linear"
     paired: bool = True  # weight noise in ± pairs
@@ -84,9 +90,15 @@ class Recipe(Model):
     network: Architecture
     optimiser: GaussNewton | Adam = Field(discriminator="kind")
     schedule: Schedule = Schedule()
-    lowest_sigma_step: int
-    sigma: float | None = None  # None: chosen on calibration points
+    lowest_sigma_step: int = Field(ge=-24, le=HIGHEST_SIGMA_STEP)
+    sigma: Annotated[float, Field(gt=0, le=1)] | None = None  # None: chosen on calibration points
     cap: float | Literal["paper"] = DEFAULT_CAP
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.trainer and self.network.size > MAX_GAUSS_NEWTON_WEIGHTS:
+            raise ValueError("the network has too many weights for Gauss-Newton")
+        return self
 
     @property
     def trainer(self) -> int | None:

@@ -13,10 +13,12 @@ from pacviz.networks.device import to_numpy
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import stream
 
+_ROUNDING_MARGIN = 8
+
 
 @contextlib.contextmanager
-def borrowed(module: nn.Module) -> Iterator[None]:
-    """In eval mode and uncompiled, with its modes and the user's random stream put back afterwards."""
+def in_eval_mode(module: nn.Module) -> Iterator[None]:
+    """Puts the module in eval mode and uncompiled, and afterwards restores its modes and the user's random stream."""
     modes = {part: part.training for part in module.modules()}
     with (
         torch.random.fork_rng([]),
@@ -25,74 +27,101 @@ def borrowed(module: nn.Module) -> Iterator[None]:
         torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
     ):
         try:
-            module.eval()
+            # A module from torch.export refuses `eval()`, and one that overrides it may change more than its mode.
+            for part in modes:
+                part.training = False
             yield
         finally:
             for part, training in modes.items():
                 part.training = training
 
 
+@contextlib.contextmanager
+def explained_as(explanation: str) -> Iterator[None]:
+    """Turns any error into an `InputError` that starts with the explanation."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the module is the user's code, which may raise anything
+        raise InputError(f"{explanation}: {type(error).__name__}: {shorten(str(error), 300)}") from error
+
+
+def point_in_words(problem: Problem, point: Floats) -> str:
+    """Such as "x = 0.5, t = 0"."""
+    return ", ".join(f"{name} = {value:.6g}" for name, value in zip(problem.coordinates, point, strict=True))
+
+
 class Caller:
-    """Calls the module on copies of its weights and buffers, and checks what comes back."""
+    """Calls a module on copies of its weights and buffers, and checks what comes back.
+
+    Attributes:
+        state: Those copies, by name.
+        parameter_names: The names in `state` that are parameters and not buffers.
+        dtype: The precision of the module's weights, in which it is given its points.
+    """
 
     def __init__(self, module: nn.Module, problem: Problem) -> None:
-        self.module, self.problem = module, problem
         if any(map(nn.parameter.is_lazy, module.parameters())):
             raise InputError("The network has lazy layers that were never called, so it has no weights yet.")
-        self.learnt = {name for name, _ in module.named_parameters()}
-        self.state = {name: t.detach().clone() for name, t in (*module.named_parameters(), *module.named_buffers())}
+        self.module = module
+        self.problem = problem
+        self.parameter_names = {name for name, _ in module.named_parameters()}
+        tensors = [*module.named_parameters(), *module.named_buffers()]
+        self.state = {name: tensor.detach().clone() for name, tensor in tensors}
         real = [tensor for tensor in self.state.values() if tensor.is_floating_point()]
-        self.like = real[0] if real else torch.zeros(1)
-        if self.like.dtype not in (torch.float32, torch.float64):
-            raise InputError(f"The network's weights are {self.like.dtype}. Convert it with .float() or .double().")
+        example = real[0] if real else torch.zeros(1)
+        self.dtype = example.dtype
+        self.device = example.device
+        if self.dtype not in (torch.float32, torch.float64):
+            raise InputError(f"The network's weights are {self.dtype}. Convert it with .float() or .double().")
         if not all(tensor.isfinite().all() for tensor in real):
             raise InputError("Some of the network's weights are NaN or infinite, so its training diverged.")
 
+    def __call__(self, points: Floats, state: dict[str, Tensor] | None = None) -> Floats:
+        """The module's output as (point, field), with its own weights or with `state` in their place."""
+        names = self.problem.coordinates
+        failure = f"The network failed on points of shape (n, {len(names)}), with the columns {', '.join(names)}"
+        if any(isinstance(part, torch.fx.GraphModule) for part in self.module.modules()):
+            failure += ". Export it with dynamic_shapes=({0: torch.export.Dim('n')},), so that n may vary"
+        with explained_as(failure):
+            copies = {name: tensor.clone() for name, tensor in (state or self.state).items()}
+            values = to_numpy(self.function(self.tensor(points), copies))
+        finite = np.isfinite(values).all(1)
+        if not finite.all():
+            place = point_in_words(self.problem, points[~finite][0])
+            raise InputError(f"The network's output is NaN or infinite at {place}.")
+        return values.astype(float)
+
     def function(self, points: Tensor, state: dict[str, Tensor]) -> Tensor:
-        output, count = torch.func.functional_call(self.module, state, (points,)), len(self.problem.fields)
-        shapes = [(len(points), count), *([(len(points),)] if count == 1 else [])]
-        if not isinstance(output, Tensor) or output.shape not in shapes or not output.is_floating_point():
-            gave = (
-                f"{output.dtype} of shape {tuple(output.shape)}"
-                if isinstance(output, Tensor)
-                else type(output).__name__
-            )
-            raise InputError(
-                f"For {len(points)} points the network must give a real tensor of shape ({len(points)}, {count}), with "
-                f"a column for {', '.join(self.problem.fields)}. It gave {gave}."
-            )
-        return output.reshape(len(points), count)
+        """The module as a function of the points and its state, which can be traced."""
+        output = torch.func.functional_call(self.module, state, (points,))
+        fields = self.problem.fields
+        shape = (len(points), len(fields))
+        if isinstance(output, Tensor):
+            has_one_column = len(fields) == 1 and output.shape == (len(points),)
+            if output.is_floating_point() and (output.shape == shape or has_one_column):
+                return output.reshape(shape)
+            gave = f"{output.dtype} of shape {tuple(output.shape)}"
+        else:
+            gave = type(output).__name__
+        raise InputError(
+            f"For {len(points)} points the network must give a real tensor of shape {shape}, with a column for "
+            f"{', '.join(fields)}. It gave {gave}."
+        )
 
     def tensor(self, points: Floats) -> Tensor:
-        return torch.tensor(points, dtype=self.like.dtype, device=self.like.device)
-
-    @contextlib.contextmanager
-    def blamed(self, doing: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # the module is the user's code, which may raise anything
-            raise InputError(f"{doing}: {type(error).__name__}: {shorten(str(error), 300)}") from error
+        """The points in the module's precision and on its device."""
+        return torch.tensor(points, dtype=self.dtype, device=self.device)
 
     def rounding(self, points: Floats, values: Floats) -> Floats:
-        """What its precision may do to each field, going by a change in the last digits of the weights."""
-        eps, rng = torch.finfo(self.like.dtype).eps, stream("rounding")
-        state = {
-            name: t * (1 + eps * self.tensor(rng.choice([-1, 1], t.shape))).to(t) if t.is_floating_point() else t
-            for name, t in self.state.items()
-        }
-        moved = self(points, state)
-        return 8 * (abs(moved - values).max(0) + eps * abs(values).max(0))
-
-    def __call__(self, points: Floats, state: dict[str, Tensor] | None = None) -> Floats:
-        names = self.problem.coordinates
-        with self.blamed(
-            f"The network failed on points of shape (n, {len(names)}), with the columns {', '.join(names)}"
-        ):
-            copies = {name: t.clone() for name, t in (state or self.state).items()}
-            values = to_numpy(self.function(self.tensor(points), copies))
-        if not (finite := np.isfinite(values).all(1)).all():
-            at = ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, points[~finite][0], strict=True))
-            raise InputError(f"The network's output is NaN or infinite at {at}.")
-        return values.astype(float)
+        """How far rounding may move each field's `values`, judged by changing the last digit of every weight."""
+        epsilon = torch.finfo(self.dtype).eps
+        rng = stream("rounding")
+        nudged = dict(self.state)
+        for name, tensor in self.state.items():
+            if tensor.is_floating_point():
+                signs = self.tensor(rng.choice([-1, 1], tensor.shape))
+                nudged[name] = tensor * (1 + epsilon * signs).to(tensor)
+        change = abs(self(points, nudged) - values).max(0)
+        return _ROUNDING_MARGIN * (change + epsilon * abs(values).max(0))

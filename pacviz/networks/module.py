@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
-from pacviz.networks.graph_network import Program
+from pacviz.networks.device import with_smaller_chunks
+from pacviz.networks.graph_program import Program
 from pacviz.networks.graph_rules import Jet
 from pacviz.networks.jets import plan_for
 from pacviz.problems.problem import Problem
@@ -82,9 +83,15 @@ class Replayed(_Fields):
         self.weights = nn.Parameter(torch.tensor(weights, dtype=torch.float64, device="cpu"))
 
     def _at(self, rows: Tensor) -> Tensor:
-        plan, inputs = plan_for(frozenset({(0,) * len(self.coordinates)})), Jet([rows.double()])
-        (fields,) = Program(self.graph, rows.device).run(self.weights.double(), plan, inputs)
-        return fields
+        plan = plan_for(frozenset({(0,) * len(self.coordinates)}))
+        program = Program(self.graph, rows.device)
+
+        def in_chunks(size: int) -> Tensor:
+            return torch.cat(
+                [program.run(self.weights.double(), plan, Jet([part]))[0] for part in rows.double().split(size)]
+            )
+
+        return with_smaller_chunks(in_chunks, max(len(rows), 1))
 
 
 def module_of(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:

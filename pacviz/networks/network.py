@@ -14,46 +14,12 @@ from torch import Tensor
 
 from pacviz.common.model import Floats
 from pacviz.experiments.recipes import Architecture
-from pacviz.networks.device import Noise
 from pacviz.networks.jets import JetPlan, activate, pull_back, shifted
 from pacviz.networks.products import product
+from pacviz.networks.weight_noise import PointNoise as PointNoise
 from pacviz.problems.expressions import Site, locate
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
-
-_BATCHED_ROWS = 256  # torch's geqrf_kernel factors taller matrices on CUDA one by one
-
-
-def lower_factor(columns: Tensor, part: int) -> Tensor:
-    """A narrow L with L·Lᵀ = columns·columnsᵀ, from a QR of every `part` units."""
-    return torch.cat([torch.linalg.qr(each.mT, mode="r").R.mT for each in columns.split(part, -1)], -1)
-
-
-@dataclass(frozen=True)
-class PointNoise:
-    """Gives every point its own draw of all the weights, from N(weights, σ²I)."""
-
-    sigma: float
-    noise: Noise
-
-    def through(self, inputs: Tensor, outputs: int, biased: bool = True) -> Tensor:
-        """What a layer's weight noise adds to its output, without drawing the weights.
-
-        For one point let H hold the layer's input jets as columns, above a bias row. The noise is σ·E·H for a
-        standard normal E. With H = QR, E·Q is again standard normal and much smaller, so σ·E'·R has the same law.
-        """
-        _, derivatives, sites, points, units = inputs.shape
-        columns = inputs.new_zeros(points, derivatives * sites, units + 1)
-        columns[:, :, :-1] = inputs.reshape(-1, points, units).transpose(0, 1)
-        columns[:, :sites, -1] = int(biased)
-        if derivatives * sites == 1:
-            lower = torch.linalg.vector_norm(columns, dim=-1, keepdim=True)
-        elif outputs == 1:
-            lower = columns  # E is a single row, and drawing it costs less than factoring H
-        else:
-            lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1)
-        added = product(self.sigma * lower, self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype))
-        return added.transpose(0, 1).unflatten(0, (derivatives, sites))
 
 
 @dataclass
@@ -68,7 +34,7 @@ class Network:
     def __init__(self, architecture: Architecture, problem: Problem, scaling: Scaling, device: torch.device) -> None:
         self.architecture, self.scaling, self.device = architecture, scaling, device
         self.problem, self.shapes = problem, architecture.shapes
-        self.dtype: torch.dtype = getattr(torch, architecture.dtype)
+        self.dtype: torch.dtype = {"float32": torch.float32, "float64": torch.float64}[architecture.dtype]
         # The mean and standard deviation of a uniform point, so standardising uses no data.
         ranges = [*problem.box, *problem.unknowns.values()][: architecture.inputs]
         self.centre = [(low + high) / 2 for low, high in ranges]

@@ -15,12 +15,12 @@ from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.networks.decompositions import decompositions
 from pacviz.networks.device import to_numpy
+from pacviz.networks.graph_program import PLACEMENT_OPTIONS
 from pacviz.networks.graph_rules import is_allowed
 from pacviz.records.graph import CONSTANT, INPUT, ITEM, LAYER, Graph, Layer, Step
 
 aten = torch.ops.aten
 Function = Callable[[Tensor, dict[str, Tensor]], Tensor]  # of the points, and of the weights and buffers by name
-_PLACEMENT = ("device", "layout", "pin_memory", "memory_format", "non_blocking")
 _SLICES = (aten.slice.Tensor, aten.slice_scatter.default)
 
 
@@ -132,7 +132,9 @@ class _Writer:
             raise InputError("The network picks entries with a mask, so its shapes vary. Use torch.where instead.")
         elif node.target is operator.getitem or is_allowed(node.target):
             op = ITEM if node.target is operator.getitem else str(node.target).removeprefix("aten.")
-            options = {name: self._argument(value) for name, value in node.kwargs.items() if name not in _PLACEMENT}
+            options = {
+                name: self._argument(value) for name, value in node.kwargs.items() if name not in PLACEMENT_OPTIONS
+            }
             arguments = [self._argument(value, node.target in _SLICES) for value in node.args]
             self.steps.append(Step(op=op, args=arguments, options=options))
         else:

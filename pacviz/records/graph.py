@@ -2,15 +2,25 @@
 
 from typing import Any, NamedTuple
 
+from pydantic import Field, NonNegativeInt
+
 from pacviz.common.model import Model
 from pacviz.common.record import Record, StoredArray
 
-# Beside the names of torch's ATen operators.
-INPUT, CONSTANT, LAYER, ITEM = "input", "constant", "layer", "item"
+# Any other step is named after one of torch's ATen operators.
+INPUT = "input"  # the points
+CONSTANT = "constant"  # its arguments are an index into `constants`, and a shape
+LAYER = "layer"  # its arguments are the layer's input, and an index into `layers`
+ITEM = "item"  # one of the several results of an earlier step
+MAX_STEPS = 20_000
 
 
 class Step(Model):
-    """An argument is a plain value, a list, or one of {"step": index}, {"rows": multiple} and {"dtype": name}."""
+    """One operation, with its positional arguments and its options by name.
+
+    An argument is a plain value, a list of arguments, or one of these:
+    {"step": index} for an earlier step's result, {"rows": n} for n times the number of points, and {"dtype": name}.
+    """
 
     op: str
     args: list[Any] = []
@@ -18,18 +28,21 @@ class Step(Model):
 
 
 class Layer(NamedTuple):
-    inputs: int
-    outputs: int
+    """The shape of a linear layer whose weights get noise."""
+
+    inputs: NonNegativeInt
+    outputs: NonNegativeInt
     biased: bool
 
     @property
     def size(self) -> int:
+        """How many weights it has, counting any bias."""
         return (self.inputs + self.biased) * self.outputs
 
 
 class Graph(Record):
-    """The last step is the output. The layers' weights, which alone get noise, are kept apart in one flat vector."""
+    """Steps in order, of which the last gives the output. The layers' weights are kept apart, in one flat vector."""
 
-    steps: list[Step]
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     constants: list[StoredArray]
     layers: list[Layer]

@@ -1,6 +1,8 @@
 """Trained weights. Unlike statistics, these cannot be made again exactly, so a run never gives them up."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from pacviz.common.model import Model
 from pacviz.common.record import Record, StoredArray, unwritten_if_none
@@ -31,6 +33,12 @@ class Prior(Record):
     curve: Curve
     graph: Graph | None = unwritten_if_none()  # a user's network; `weights` are then those of its layers
     coefficients: tuple[float, ...] | None = unwritten_if_none()  # unknowns that were fitted with the weights
+
+    @model_validator(mode="after")
+    def _has_its_stated_size(self) -> Self:
+        if self.weights.shape != (self.network.size,):
+            raise ValueError("the weights do not fit the network")
+        return self
 
 
 class Checkpoint(Record):

@@ -1,7 +1,6 @@
 """Answering requests: from wherever the record is stored, or else, if that is allowed, by computing it."""
 
-import functools
-import gc
+import importlib
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,41 +19,38 @@ if TYPE_CHECKING:
 Source = Callable[[Request[Any]], Any]  # gives the record, or None
 
 
-@functools.cache
-def _import_stages() -> None:
-    was_collecting = gc.isenabled()
-    gc.disable()  # torch and sympy make a million objects that all stay, and searching them takes a fifth of the time
-    try:
-        import pacviz.stages.compute  # noqa: F401
-    finally:
-        gc.freeze()
-        gc.unfreeze()  # which leaves them in the oldest generation, where they are seldom searched
-        if was_collecting:
-            gc.enable()
-
-
 def load_stages() -> None:
+    """Imports the stages and torch, which takes seconds. Raises `InputError` if torch is not installed."""
     require_torch()
-    _import_stages()
+    importlib.import_module("pacviz.stages.compute")
 
 
 class Executor:
-    """It only reads until `allow` is called, and imports torch only when a stage must run."""
+    """Answers requests from its `sources` and then the cache. It computes nothing until `allow` is called.
+
+    Attributes:
+        used: The slot and the record of every request that it has answered, by key.
+        devices: The names of the devices on which it has computed.
+    """
 
     def __init__(self, sources: Sequence[Source], cache: Cache) -> None:
-        self.sources, self.cache = sources, cache
-        self.used: dict[str, tuple[str, Record]] = {}  # by key, with each record's slot
+        self.sources = sources
+        self.cache = cache
+        self.used: dict[str, tuple[str, Record]] = {}
+        self.devices: set[str] = set()
         self._listener: Listener | None = None
         self._device = "auto"
         self._placement: Placement | None = None
 
     def allow(self, device: str, listener: Listener) -> None:
-        self._device = (os.environ.get("PACVIZ_DEVICE") or device) if device == "auto" else device
+        """Lets it compute what is missing on the named device, and report its progress to `listener`."""
+        from_environment = os.environ.get("PACVIZ_DEVICE") if device == "auto" else None
+        self._device = from_environment or device
         if self._device not in ("auto", "cpu"):  # any other device is checked even when nothing is missing
             try:
                 self._placed()
             except InputError as error:
-                raise InputError(f"PACVIZ_DEVICE: {error}" if device == "auto" else str(error)) from None
+                raise InputError(f"PACVIZ_DEVICE: {error}" if from_environment else str(error)) from None
         self._listener = listener
 
     def _placed(self) -> "Placement":
@@ -66,11 +62,18 @@ class Executor:
         return self._placement
 
     def with_device(self, progress: Progress) -> Progress:
+        """The same progress, naming the device once a stage has had to run."""
         return progress.model_copy(update={"device": self._placement.in_words}) if self._placement else progress
 
     def fetch(self, request: Request[R]) -> R:
-        found = (record for source in self.sources if (record := source(request)))
-        record = next(found, None) or self.cache.get(request.key, request.makes) or self._compute(request)
+        """The request's record. Raises `MissingError` if it is stored nowhere and may not be computed."""
+        for asked in filter(None, (request, request.predecessor)):
+            for source in self.sources:
+                if record := source(asked):
+                    return self._use(asked, record)
+        return self._use(request, self.cache.get(request.key, request.makes) or self._compute(request))
+
+    def _use(self, request: Request[R], record: R) -> R:
         self.used[request.key] = request.slot, record
         return record
 
@@ -91,6 +94,7 @@ class Executor:
             if finished_meanwhile := cache.get(request.key, request.makes):
                 return finished_meanwhile
             record = placement.run(work)
+            self.devices.add(placement.name)
             cache.put(request.key, record)
             cache.discard(paused)
             return record

@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 
+from pacviz.networks.precision import default_dtype, full_precision
 from pacviz.stages import (
     calibrating,
     coefficient_fit,
     data_misfit,
     drawing,
-    gradient_survey,
     measuring,
+    probing,
     requests,
     solution_samples,
     weight_training,
@@ -27,9 +28,9 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Context], Any]] = {
     requests.Compare: data_misfit.compare,
     requests.ChooseSigma: calibrating.choose_sigma,
     requests.Calibrate: calibrating.calibrate,
-    requests.Probe: calibrating.probe,
-    requests.ProbeFurther: gradient_survey.probe_further,
-    requests.Recheck: calibrating.recheck,
+    requests.Probe: probing.probe,
+    requests.ProbeFurther: probing.probe_further,
+    requests.Recheck: probing.recheck,
     requests.MeasureConstant: measuring.measure_constant,
     requests.Measure: measuring.measure_network,
     requests.MeasureNoiseless: measuring.measure_noiseless,
@@ -39,7 +40,7 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Context], Any]] = {
 }
 
 
-@torch.inference_mode(False)
 def compute(request: requests.Request[Any], context: Context) -> Any:
-    """With autograd on, even inside a caller's `no_grad` or `inference_mode`, or derivatives would come out as zero."""
-    return STAGES[type(request)](request, context)
+    """Runs the request's stage and gives its record, which no torch setting of the caller's changes."""
+    with full_precision(), default_dtype(torch.float32):
+        return STAGES[type(request)](request, context)

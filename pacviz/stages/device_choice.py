@@ -1,4 +1,4 @@
-"""Where stages run: on the device that was asked for, or for `auto` on a GPU for as long as it works."""
+"""Where stages run: on the device that was asked for, or, for `auto`, on a GPU for as long as it works."""
 
 import logging
 import re
@@ -10,13 +10,14 @@ from typing import TypeVar
 import torch
 
 from pacviz.common.errors import InputError
-from pacviz.networks.device import choose_device
+from pacviz.networks.device import NO_CUDA_BUILD, choose_device, nvidia_gpu_goes_unused
 
 T = TypeVar("T")
 Device = torch.device
 log = logging.getLogger("pacviz")
-# Only some of CUDA's failures have a class of their own. Those of its libraries are plain RuntimeErrors.
-_FROM_CUDA = re.compile("cuda|cublas|cusolver|nvidia", re.IGNORECASE)
+# Only some failures of a GPU have a class of their own. Its libraries raise plain RuntimeErrors that name them.
+# torch's builds for AMD also call their device "cuda", and name HIP, ROCm or MIOpen in their errors.
+_GPU_FAILURE = re.compile(r"cuda|cudnn|cublas|cusolver|nvidia|miopen|\bhip|\broc(m|blas|solver)", re.IGNORECASE)
 
 
 def _first_line(cause: object) -> str:
@@ -24,32 +25,45 @@ def _first_line(cause: object) -> str:
 
 
 class Placement:
-    def __init__(self, asked: str) -> None:
-        self.asked, self.why_cpu = asked, ""
-        # With a driver that is too old, torch reports no GPU and gives the cause only as a warning.
-        with warnings.catch_warnings(record=True, action="always") as said:
-            self.device = choose_device(asked)
-        if said and asked == "auto" and self.device.type == "cpu":
-            self._fall_back(said[0].message)
+    """The device on which an executor runs its stages, given the name that the user asked for."""
 
-    def _fall_back(self, cause: object) -> None:
-        self.device, self.why_cpu = torch.device("cpu"), f"the GPU failed: {_first_line(cause)}"
-        log.warning("Warning: working on the CPU, because %s", self.why_cpu)
+    def __init__(self, asked: str) -> None:
+        self.asked = asked
+        self._why_cpu = ""
+        # With a driver that is too old, torch reports no GPU and gives the cause only as a warning.
+        with warnings.catch_warnings(record=True, action="always") as warned:
+            self.device = choose_device(asked)
+        if asked == "auto" and self.device.type == "cpu":
+            if warned:
+                self._fall_back(f"the GPU failed: {_first_line(warned[0].message)}")
+            elif nvidia_gpu_goes_unused():
+                self._fall_back(NO_CUDA_BUILD)
+
+    def _fall_back(self, cause: str) -> None:
+        self.device = torch.device("cpu")
+        self._why_cpu = cause
+        log.warning("Warning: working on the CPU, because %s", cause)
+
+    @property
+    def name(self) -> str:
+        """The device as a run records it: "cpu", or "cuda" with the GPU's model."""
+        return f"cuda ({torch.cuda.get_device_name(self.device)})" if self.device.type == "cuda" else "cpu"
 
     @property
     def in_words(self) -> str:
+        """The device as a progress message names it, with the reason if a GPU was passed over."""
         if self.device.type == "cuda":
             return f"the GPU ({self.device})"
-        return f"the CPU, because {self.why_cpu}" if self.why_cpu else "the CPU"
+        return f"the CPU, because {self._why_cpu}" if self._why_cpu else "the CPU"
 
     def run(self, work: Callable[[Device], T]) -> T:
-        """`work` may be called a second time, on the CPU."""
+        """Calls `work` with the device. If a GPU that `auto` chose fails, it calls `work` again with the CPU."""
         try:
             return work(self.device)
         except RuntimeError as error:
-            if self.device.type != "cuda" or not _FROM_CUDA.search(str(error)):
+            if self.device.type != "cuda" or not _GPU_FAILURE.search(str(error)):
                 raise
             if self.asked != "auto":
                 raise InputError(f"Device {self.asked!r} failed: {_first_line(error)} Use 'cpu' or 'auto'.") from error
-            self._fall_back(error)
+            self._fall_back(f"the GPU failed: {_first_line(error)}")
         return work(self.device)

@@ -19,6 +19,7 @@ from pacviz.problems.problem import Problem
 from pacviz.records import statistics
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
+from pacviz.records.recheck import RecheckedProbes
 from pacviz.records.solution_samples import Fan
 from pacviz.records.statistics import Calibration, Grids, Measurement, Probes
 from pacviz.records.weights import Posterior, Prior
@@ -36,25 +37,37 @@ GRIDS = Grids(
 
 @dataclass(frozen=True)
 class Request(Generic[R]):
+    """All that one stage may read. `makes` is the class of the record that answers it."""
+
     makes: ClassVar[type[Any]]
     version: ClassVar[int] = 1  # raise it when the stage's code gives other results
+    stored_name: ClassVar[str] = ""  # in keys, where that is not the class's name in lower case
 
     @cached_property
     def key(self) -> str:
-        inputs = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        """A hash of the fields, under which the record is cached."""
+        inputs = {}
         for each in fields(self):
-            if each.default is None and getattr(self, each.name) is None:  # so that adding one orphans nothing
-                del inputs[each.name]
-        return make_key(type(self).__name__.lower(), self.version, inputs)
+            value = getattr(self, each.name)
+            left_unset = each.default is None and value is None  # so that adding such a field orphans no record
+            if each.compare and not left_unset:
+                inputs[each.name] = value
+        return make_key(self.stored_name or type(self).__name__.lower(), self.version, inputs)
 
     @property
     def identity(self) -> str:
+        """What stands for this request in the key of another that holds it."""
         return self.key
 
     @property
     def slot(self) -> str:
-        """Its name inside a run's file."""
+        """The record's name inside a run's file."""
         return self.key
+
+    @property
+    def predecessor(self) -> "Request[R] | None":
+        """What an earlier release asked for in its place. A run that holds that answer keeps it, and its numbers."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -142,16 +155,28 @@ class ProbeFurther(OnPrior[statistics.Steepest]):
 
 
 @dataclass(frozen=True)
-class Recheck(OnPrior[Probes]):
-    """New probes at the radius of a draw: around the prior, or around the posterior and at its centre."""
+class Recheck(OnPrior[RecheckedProbes]):
+    """Probes in new directions and on new points: around the prior, or around the posterior and at its centre."""
 
-    makes = Probes
+    makes = RecheckedProbes
+    version = 2
     posterior: Posterior | None
     points: Split
     sigma: float
-    count: int
+    count: int  # of the points that `Probe` took from the start of the split
     directions: int = 3
     grids: Grids = GRIDS
+
+    @property
+    def predecessor(self) -> Request[RecheckedProbes] | None:
+        return _RecheckOnProbedPoints(**{each.name: getattr(self, each.name) for each in fields(self)})
+
+
+class _RecheckOnProbedPoints(Recheck):
+    """Only stored runs answer this. No stage does."""
+
+    stored_name = "recheck"
+    version = 1
 
 
 @dataclass(frozen=True)

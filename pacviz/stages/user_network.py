@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,17 @@ from torch import Tensor, nn
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
-from pacviz.experiments.recipes import architecture_of
+from pacviz.experiments.recipes import MAX_WEIGHTS, architecture_of
 from pacviz.networks import measure
-from pacviz.networks.caller import Caller, borrowed
-from pacviz.networks.device import choose_device, to_numpy
+from pacviz.networks.caller import Caller, explained_as, in_eval_mode, point_in_words
+from pacviz.networks.device import to_numpy
 from pacviz.networks.graph_network import GraphNetwork
-from pacviz.networks.smoothness import Inspector, steps_up_to
+from pacviz.networks.graph_program import BrokenGraphError
+from pacviz.networks.precision import full_precision
+from pacviz.networks.smoothness import Derivative, differentiations_for
 from pacviz.networks.tracing import trace, trace_size
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Order, Site
+from pacviz.problems.expressions import Site
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample, sample_region, stream
 from pacviz.problems.scales import choose_scaling
@@ -31,10 +34,10 @@ from pacviz.settings import OwnNetwork
 
 _KEPT_ROWS = 8
 _SAME = 1e-5  # of a field's range, between two calls of the module
-_ROUNDING = 1e-3  # and between the module, perhaps in single precision, and its graph
+_ROUNDING = 1e-3  # of a field's range, between the module, perhaps in single precision, and its graph
 _NOT_IN_TORCH = (
     "The network may compute outside torch, as in NumPy, or branch on its input with `if` in place of torch.where. "
-    "Its torch operations alone do not give its output"
+    "Its torch operations alone do not give its output."
 )
 
 
@@ -42,17 +45,20 @@ def _differ(one: Floats, other: Floats, tolerance: Floats) -> bool:
     return not (abs(one - other) <= tolerance).all()
 
 
-def _hint(given: Any) -> str:
+def _how_to_make_a_module(given: Any) -> str:
     if isinstance(given, Mapping | str | os.PathLike):
         return " Build the module, and load its weights with load_state_dict."
+    if isinstance(given, torch.export.ExportedProgram):
+        return " Give program.module()."
     if hasattr(given, "net"):
         return " For a DeepXDE model, give model.net."
     return " Call it in the forward of a module that holds its layers." if inspect.isroutine(given) else ""
 
 
-def _check_kind(module: Any, problem: Problem) -> None:
+def _check_signature(module: Any, problem: Problem) -> None:
     if not isinstance(module, nn.Module):
-        raise InputError(f"network must be a torch.nn.Module, not {type(module).__name__}.{_hint(module)}")
+        kind = type(module).__name__
+        raise InputError(f"network must be a torch.nn.Module, not {kind}.{_how_to_make_a_module(module)}")
     if module._forward_pre_hooks or not inspect.ismethod(module.forward):  # a hook may supply the other arguments
         return
     arguments = inspect.signature(module.forward, follow_wrapped=False).parameters.values()
@@ -65,18 +71,35 @@ def _check_kind(module: Any, problem: Problem) -> None:
         )
 
 
+def _check_resolution(call: Caller, coarsest: float) -> None:
+    """Refuses a precision that rounds a coordinate to more than the share `coarsest` of its range."""
+    if call.dtype != torch.float32:
+        return
+    for name, (low, high) in zip(call.problem.coordinates, call.problem.box, strict=True):
+        spacing = np.spacing(np.float32(max(abs(low), abs(high))))
+        if spacing > coarsest * (high - low):
+            raise InputError(
+                f"The network works in float32, which rounds {name} to multiples of {spacing:.3g} in a range of "
+                f"{high - low:.6g}. Convert it with .double(), or count {name} from the start of its range, in the "
+                "problem and in the network."
+            )
+
+
 def _check_repeats(call: Caller, points: Floats) -> None:
     values = call(points)
     if _differ(call(points), values, _SAME * abs(values).max(0)):
-        raise InputError("The network gives other outputs each time, even in eval mode. Remove its noise or dropout.")
+        raise InputError(
+            "The network gives other outputs each time, even in eval mode. Remove its noise or dropout, or call eval() "
+            "before you export it."
+        )
 
 
 def _check_rows(function: Callable[[Floats], Floats], points: Floats, rounding: Callable[[Floats], Floats]) -> None:
     values = function(points)
     # A few of the rows again, in other places. They lie close together, so any statistic of the batch changes.
     middle = np.quantile(points, 0.4, axis=0)
-    kept = (abs(points - middle) / np.ptp(points, axis=0)).sum(1).argsort()[:_KEPT_ROWS]
-    order = stream("rows").choice(kept, len(points))
+    distances = (abs(points - middle) / np.ptp(points, axis=0)).sum(1)
+    order = stream("rows").choice(distances.argsort()[:_KEPT_ROWS], len(points))
     if _differ(function(points[order]), values[order], _SAME * np.ptp(values, axis=0) + rounding(values)):
         raise InputError(
             "The network's output at a point depends on the other rows of the batch, so it is not a function of the "
@@ -89,94 +112,123 @@ def _places(equation: Equation, site: Site) -> Floats:
 
 
 def _check_graph(call: Caller, network: GraphNetwork, weights: Tensor) -> None:
-    """On every equation's own places, where a branch that was followed once might go the other way."""
+    """Compares it with the module on every equation's places, where a branch in the code might go the other way."""
     problem = call.problem
-    places = [_places(equation, site) for equation in problem.equations for site in equation.sites]
-    batches = [to_numpy(call.tensor(batch)).astype(float) for batch in (sample(problem, 1_200, "traced"), *places)]
+
+    def by_graph(points: Floats) -> Floats:
+        return measure.fields(network, weights, points)[0].T
+
+    batches = [sample(problem, 1_200, "traced")]
+    batches += [_places(equation, site) for equation in problem.equations for site in equation.sites]
+    batches = [to_numpy(call.tensor(batch)).astype(float) for batch in batches]  # as the module's precision rounds them
     expected = [call(batch) for batch in batches]
     tolerance = _ROUNDING * np.ptp(np.concatenate(expected), axis=0) + call.rounding(batches[0], expected[0])
     for batch, values in zip(batches, expected, strict=True):
-        with call.blamed(_NOT_IN_TORCH):
-            found = measure.fields(network, weights, batch)[0].T
+        try:
+            found = by_graph(batch)
+        except BrokenGraphError as error:  # what was computed outside torch is a constant, with the trace's rows
+            raise InputError(_NOT_IN_TORCH) from error
         if _differ(found, values, tolerance):
-            raise InputError(f"{_NOT_IN_TORCH}.")
+            _check_resolution(call, _SAME)  # a steep network shows even slight rounding
+            raise InputError(_NOT_IN_TORCH)
     # Again in double precision, where rounding hides less.
-    _check_rows(lambda rows: measure.fields(network, weights, rows)[0].T, batches[0], lambda at: 1e-13 * abs(at).max(0))
+    _check_rows(by_graph, batches[0], lambda values: 1e-13 * abs(values).max(0))
 
 
-def _named(problem: Problem, field: int, order: Order) -> str:
-    letters = "".join(name * count for name, count in zip(problem.coordinates, order, strict=True))
-    return problem.fields[field] + (f"_{letters}" if letters else "")
+def _jump_advice(derivative: Derivative, graph: Graph) -> str:
+    if any(derivative.order):
+        return "That comes of a kink, as in ReLU or abs. Use a smoother function, such as tanh, sin or SiLU."
+    if any(step.op.startswith("atan2.") for step in graph.steps):
+        return "It uses atan2(y, x), which jumps by 2π where y = 0 and x < 0. Use the angle's cosine and sine instead."
+    return "That comes of a step, as in a comparison, sign, floor or remainder. Use a smooth one, such as tanh."
 
 
-def _roughness(problem: Problem, inspector: Inspector) -> str | None:
+def _check_jumps(network: GraphNetwork, weights: Tensor) -> str | None:
     """Refuses a jump that hides part of a residual, and names one that only leaves a residual with no gradient."""
+    problem = network.problem
+    axes = range(len(problem.coordinates))
     rough = None
     for field in range(len(problem.fields)):
-        used = {term.order for equation in problem.equations for term in equation.terms if term.field == field}
-        used.add((0,) * len(problem.coordinates))
-        needed = steps_up_to(used)
-        for order, axis in dict.fromkeys(
-            [*needed, *((each, axis) for each in sorted(used) for axis in range(len(each)))]
-        ):
-            name, along = _named(problem, field, order), problem.coordinates[axis]
-            if inspector.slope_is_wrong(field, order, axis):
+        orders = {term.order for equation in problem.equations for term in equation.terms if term.field == field}
+        orders.add((0,) * len(axes))
+        for_residuals = differentiations_for(orders)
+        for_gradients = [each for each in product(sorted(orders), axes) if each not in for_residuals]
+        for order, axis in for_residuals + for_gradients:
+            derivative = Derivative(network, weights, field, order)
+            coordinate = problem.coordinates[axis]
+            if derivative.slope_is_wrong(axis):
                 raise InputError(
-                    f"torch's derivative of this network's {name} along {along} disagrees with its values."
+                    f"torch's derivative of this network's {derivative.name} along {coordinate} disagrees with its "
+                    "values."
                 )
-            if (rough and (order, axis) not in needed) or not inspector.jumps(field, order, axis):
-                continue
-            if (order, axis) in needed:
+            if (order, axis) in for_gradients:
+                if not rough and derivative.find_jump(axis) is not None:
+                    rough = derivative.name
+            elif (jump := derivative.find_jump(axis)) is not None:
+                place = point_in_words(problem, jump.round(6) + 0.0)  # adding zero turns −0 into 0
                 raise InputError(
-                    f"This network's {name} jumps along {along}, as behind a ReLU, and the equations differentiate it "
-                    "there. Autograd misses the jumps, so a small residual would mean nothing. Use a smoother "
-                    "activation, such as tanh, sin or SiLU."
+                    f"This network's {derivative.name} jumps along {coordinate}, near {place}, and the equations "
+                    "differentiate it there. Autograd misses jumps, so a small residual would mean nothing. "
+                    f"{_jump_advice(derivative, network.program.graph)}"
                 )
-            rough = name
     return rough
 
 
-def _check_edges(problem: Problem, inspector: Inspector) -> None:
-    for equation in problem.equations:
+def _check_edges(network: GraphNetwork, weights: Tensor) -> None:
+    for equation in network.problem.equations:
         for term in equation.terms:
-            if inspector.stands_apart(term.field, term.order, _places(equation, term.site)):
+            derivative = Derivative(network, weights, term.field, term.order)
+            if derivative.differs_from_limit(_places(equation, term.site)):
                 raise InputError(
-                    f"This network's {_named(problem, term.field, term.order)} on the points of {equation.name} is not "
-                    "its limit from inside the domain, as with torch.where(t == 0, …) or relu(t). Meeting a condition "
-                    "there alone would mean nothing. Use a smooth factor, such as t or tanh(t)."
+                    f"This network's {derivative.name} on the points of {equation.name} is not its limit from inside "
+                    "the domain, as with torch.where(t == 0, …) or relu(t). Meeting a condition there alone would "
+                    "mean nothing. Use a smooth factor, such as t or tanh(t)."
                 )
 
 
-def _prior(graph: Graph, weights: Floats, own: OwnNetwork, problem: Problem) -> Prior:
-    network, scaling = architecture_of(own, problem), choose_scaling(problem)
-    return Prior(weights=weights, graph=graph, network=network, scaling=scaling, status="converged", curve=Curve())
+def _describe(module: nn.Module, call: Caller, graph: Graph, weights: Floats) -> OwnNetwork:
+    if len(weights) > MAX_WEIGHTS:
+        raise InputError(f"The network's linear layers have {len(weights):,} weights. At most {MAX_WEIGHTS:,} fit.")
+    with_weights = Graph(steps=graph.steps, constants=[*graph.constants, weights], layers=graph.layers)
+    return OwnNetwork(
+        key=make_key("network", with_weights),
+        name=type(module).__name__,
+        weights=sum(call.state[name].numel() for name in call.parameter_names),
+        noisy_weights=sum(layer.size for layer in graph.layers),
+        widest=max((max(layer.inputs, layer.outputs) for layer in graph.layers), default=0),
+    )
 
 
-@torch.inference_mode(False)
+@full_precision()
 def adopt(module: Any, problem: Problem) -> tuple[OwnNetwork, Prior]:
-    """What an experiment knows of the module, and the prior that stands for it. The certificate judges convergence."""
-    _check_kind(module, problem)
-    with borrowed(module):
-        call = Caller(nn.Sequential(module), problem)  # torch lends other weights to TorchScript only as a part
+    """Traces and checks a user's module. Raises `InputError` if a bound on it would mislead.
+
+    Returns:
+        What an experiment records of the module, and the prior that stands for it.
+    """
+    _check_signature(module, problem)
+    with in_eval_mode(module):
+        call = Caller(nn.Sequential(module), problem)  # torch lends other weights to TorchScript only as a submodule
+        _check_resolution(call, _ROUNDING)
         points = sample(problem, trace_size(call.state), "tracing")
         _check_repeats(call, points)
         _check_rows(call, points, partial(call.rounding, points))
-        with call.blamed("The network's operations could not be recorded"):
-            graph, weights = trace(call.function, call.tensor(points), call.state, call.learnt)
-        own = OwnNetwork(
-            key=make_key(
-                "network", Graph(steps=graph.steps, constants=[*graph.constants, weights], layers=graph.layers)
-            ),
-            name=type(module).__name__,
-            weights=sum(call.state[name].numel() for name in call.learnt),
-            noisy_weights=sum(layer.size for layer in graph.layers),
-            widest=max((max(layer[:2]) for layer in graph.layers), default=0),
+        with explained_as("The network's operations could not be recorded"):
+            graph, weights = trace(call.function, call.tensor(points), call.state, call.parameter_names)
+        own = _describe(module, call, graph, weights)
+        prior = Prior(
+            weights=weights,
+            graph=graph,
+            network=architecture_of(own, problem),
+            scaling=choose_scaling(problem),
+            status="converged",  # until the certificate judges it by its risks
+            curve=Curve(),
         )
-        prior = _prior(graph, weights, own, problem)
-        network = GraphNetwork(prior, problem, choose_device("cpu"))
+        network = GraphNetwork(prior, problem, torch.device("cpu"))
         centre = network.tensor(weights)[None]
-        _check_graph(call, network, centre)
-    with call.blamed("The network could not be differentiated as often as the equations ask"):
-        rough = _roughness(problem, inspector := Inspector(network, centre))
-        _check_edges(problem, inspector)
+        with explained_as("The network's recorded operations could not be run"):
+            _check_graph(call, network, centre)
+    with explained_as("The network could not be differentiated as often as the equations ask"):
+        rough = _check_jumps(network, centre)
+        _check_edges(network, centre)
     return own.replace(rough=rough), prior

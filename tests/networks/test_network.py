@@ -6,7 +6,7 @@ from pacviz.experiments.recipes import PRESETS
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import plan_for
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import PointNoise, lower_factor
+from pacviz.networks.weight_noise import PointNoise, lower_factor
 from tests.networks.small import EQUATIONS, SCALING, build
 
 activations = pytest.mark.parametrize("activation", ["sine", "tanh"])

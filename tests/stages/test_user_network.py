@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from pacviz.common.errors import InputError
-from pacviz.networks import measure
+from pacviz.networks import graph_program, measure
 from pacviz.networks.graph_network import network_of
 from pacviz.networks.graph_rules import Jet, apply
 from pacviz.networks.jets import plan_for
@@ -128,6 +128,9 @@ def _values(module, problem=WAVE):
         torch.jit.script,
         lambda module: torch.compile(module, backend="eager"),
         nn.DataParallel,
+        lambda module: torch.export.export(
+            module, (torch.rand(5, 2),), dynamic_shapes=({0: torch.export.Dim("n")},)
+        ).module(),
         lambda module: Applied(lambda points: module(points)),  # whose weights torch does not list
     ],
 )
@@ -189,6 +192,7 @@ def _diverged():
         (lambda: plain(outputs=2), r"shape \(503, 1\).*shape \(503, 2\)"),
         (lambda: Around(lambda inner, p: (inner(p), p)), "It gave tuple"),
         (lambda: Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).log()), "NaN or infinite at x = "),
+        (lambda: torch.export.export(plain(), (torch.rand(5, 2),)).module(), "Export it with dynamic_shapes"),
         (_diverged, "training diverged"),
         (lambda: plain().half(), "float16"),
         (lambda: lambda points: points, "must be a torch.nn.Module, not function. Call it in the forward"),
@@ -212,3 +216,58 @@ def test_a_stored_graph_can_only_compute(op):
     prior = adopt(plain(), WAVE)[1]
     with pytest.raises(InputError, match="uses the operation"):
         loaded(prior.replace(graph=prior.graph.replace(steps=[*prior.graph.steps, Step(op=op)])))
+
+
+def _ending_in(*steps):
+    """Measures a network whose stored graph has gained these steps, after its output."""
+    prior = adopt(plain(), WAVE)[1]
+    output = Step(op="alias.default", args=[{"step": len(prior.graph.steps) - 1}])
+    loss, weights = loaded(prior.replace(graph=prior.graph.replace(steps=[*prior.graph.steps, *steps, output])))
+    return measure.residuals(loss, weights, sample(WAVE, 2_000, "test"))
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (Step(op="full.default", args=[[2**14, 2**15], 1.0]), "would take 4.3 GB"),
+        (Step(op="repeat.default", args=[{"step": 0}, [1, 2**27]]), "would take .* GB for a batch of 1,"),
+        (Step(op="full_like.default", args=[{"step": 0}, 1.0], options={"device": "cpu"}), "uses the operation"),
+        (Step(op="full.default", args=[[1], 1.0], options={"dtype": {"dtype": "load"}}), "cannot be run.*load"),
+        (Step(op="full.default", args=[[1], 1.0], options={"dtype": {"dtype": "complex64"}}), "cannot be run"),
+        (Step(op="alias.default", args=[{"step": 999}]), "cannot be run"),
+    ],
+)
+def test_a_stored_graph_is_refused_before_it_takes_memory_or_names_anything_but_a_dtype(step, cause):
+    with pytest.raises(InputError, match=cause):
+        _ending_in(step)
+
+
+def test_a_graph_that_is_too_large_for_one_pass_is_run_in_several(monkeypatch):
+    whole = _ending_in()
+    monkeypatch.setattr(graph_program, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
+    np.testing.assert_allclose(_ending_in(), whole, rtol=1e-12)
+
+
+def test_a_stored_prior_cannot_claim_more_weights_than_it_holds():
+    prior = adopt(plain(), WAVE)[1]
+    with pytest.raises(InputError, match="do not fit"):
+        prior.replace(weights=prior.weights[:-1])
+
+
+def test_single_precisions_rounding_of_a_coordinate_is_named_and_the_advice_works():
+    late = read_problem(
+        '[domain]\nt = [1700000000, 1700003600]\n[equations]\np = "u_t = -u/900"\nic = "u(1700000000) = 4"'
+    )
+    module = Around(lambda inner, t: inner((t - 1700001800) / 1800), plain(inputs=1))
+    with pytest.raises(InputError, match=r"float32, which rounds t to multiples of 128 in a range of 3600.*double"):
+        adopt(module, late)
+    assert adopt(module.double(), late)[0].rough is None
+
+
+def test_the_jump_of_an_angle_is_named_and_the_advice_works():
+    def angle(points):
+        return torch.atan2(points[:, 1:] - 0.5, points[:, :1] - 2)
+
+    with pytest.raises(InputError, match=r"u jumps along t, near x = [\d.]+, t = 0.5, .* uses atan2"):
+        adopt(Around(lambda inner, p: inner(torch.cat([p[:, :1], angle(p)], 1))), WAVE)
+    assert adopt(Around(lambda inner, p: inner(torch.cat([angle(p).cos(), angle(p).sin()], 1))), WAVE)[0].rough is None
