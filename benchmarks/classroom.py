@@ -31,6 +31,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
+from pacviz.certificate.claims import solution_error
 from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import as_html, constants_table
@@ -134,7 +135,7 @@ class Visitor:
             elif self.page == "gradients":
                 expected = fmt.number(certificate.constants.probes.steepest.max(), 2, up=True)
             elif self.page == "solution":
-                bound = certificate.solution_bound
+                bound = solution_error.claim(certificate)
                 expected = "give no bound" if bound.value is None else fmt.bound(bound.value)
             else:
                 expected = fmt.bound(certificate.headline.value)

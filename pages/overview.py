@@ -1,6 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
+from pacviz.certificate.claims import risk
 from pacviz.common import formatting as fmt
 from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import bounds
@@ -12,7 +13,7 @@ headline, error = certificate.headline, certificate.errors[0]
 
 if certificate.problem.unknowns:
     ui.learnt(certificate)
-ui.answer(wording.verdict(certificate))
+ui.answer(risk.sentence(certificate))
 if certificate.problem.unknowns:
     ui.text(coefficient_wording.price(certificate))
 ui.standing(certificate)
@@ -31,7 +32,7 @@ with facts:
     accuracy = ("unknown", "no solution or data to compare")
     if error is not None:
         worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
-        network = coefficient_wording.written(certificate.error_network).replace(
+        network = fmt.exponents_for_page(certificate.error_network).replace(
             " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
         )
         accuracy = (fmt.number(error, 2), f"for {worst}{network}")

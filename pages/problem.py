@@ -4,6 +4,7 @@ import streamlit as st
 
 from pacviz import InputError, ui
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import risk
 from pacviz.certificate.misfit import suggests_a_coefficient
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
@@ -14,7 +15,6 @@ from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
 from pacviz.problems.scales import choose_scaling
-from pacviz.report import wording
 from pacviz.report.figures.style import GREY
 from pacviz.runs.jobs import Task
 from pacviz.runs.workspace import OpenRun
@@ -125,7 +125,7 @@ with result:
         with contextlib.suppress(MissingError, InputError):
             if view.certificate.problem.unknowns:
                 ui.learnt(view.certificate)
-            ui.answer(f"{wording.verdict(view.certificate)} Every page now shows this run.")
+            ui.answer(f"{risk.sentence(view.certificate)} Every page now shows this run.")
             ui.standing(view.certificate)
             ui.alerts(view.certificate)
             offer_unknowns(view.certificate)

@@ -1,8 +1,7 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.certificate.caveats import solution_conditions
-from pacviz.common import formatting as fmt
+from pacviz.certificate.claims import other_claims
 from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import solution
 from pacviz.ui import pickers
@@ -10,7 +9,7 @@ from pacviz.ui import pickers
 ui.open_page()
 view = ui.current_view()
 certificate = view.certificate
-at, bound, count = certificate.settings, certificate.solution_bound, len(certificate.problem.coordinates)
+at, count = certificate.settings, len(certificate.problem.coordinates)
 with ui.page_sidebar():
     field, equation = pickers.pick("field", view.records), pickers.pick("equation", view.records)
     share = pickers.slice_share(view.records)
@@ -30,14 +29,7 @@ for cell, (key, chart) in zip(cells, charts.items(), strict=True):
 
 for warning in certificate.data_warnings:
     ui.warning(warning)
-if bound and bound.value is None:
-    ui.text(f"The bound on the root-mean-square error is not stated. {bound.why_not}")
-elif bound and bound.value is not None:
-    ui.text(
-        f"The bound of {fmt.bound(bound.value)} on the root-mean-square error holds with probability "
-        f"{fmt.confidence(at.delta)}, on these conditions:"
-    )
-    ui.note(" ".join(solution_conditions(certificate, bound)))
+ui.claims(other_claims(certificate))
 points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
 spikes = " A rare spike may pass the end of its colour scale: point at it to read its value." if count > 1 else ""
 ui.note(

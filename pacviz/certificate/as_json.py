@@ -3,9 +3,10 @@
 from typing import Any
 
 from pacviz.certificate import baseline, weighted
-from pacviz.certificate.caveats import alerts, caveats, solution_conditions
+from pacviz.certificate.caveats import alerts, caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import check_bounds
+from pacviz.certificate.claims import all_claims, solution_error
 from pacviz.certificate.result import Result
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.formatting import json_safe
@@ -16,7 +17,7 @@ REPORT_FORMAT = 1
 _RESULTS = (
     "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted",
+    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims",
 )  # fmt: skip
 
 
@@ -73,8 +74,19 @@ def _weighted_json(certificate: Certificate) -> dict[str, Any]:
     return {"meaning": weighted.meaning(certificate), "weights": weighted.weights_of(certificate), "bounds": bounds}
 
 
+def _solution_error_json(certificate: Certificate) -> dict[str, Any] | None:
+    if not (claim := solution_error.claim(certificate)):
+        return None
+    return {
+        "bound": claim.value,
+        "why_not": claim.conditions[0] if claim.value is None else None,
+        "measured": solution_error.measured_error(certificate),
+        "conditions": list(claim.conditions),
+    }
+
+
 def report(certificate: Certificate, run: str) -> Report:
-    evidence, solution, at = certificate.evidence, certificate.solution_bound, certificate.settings
+    evidence, at = certificate.evidence, certificate.settings
     losses: dict[str, dict[str, Any]] = certificate.risks_by_loss()
     objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at or at
     for i, (name, row) in enumerate(losses.items()):
@@ -94,6 +106,7 @@ def report(certificate: Certificate, run: str) -> Report:
         "standing": certificate.headline.standing,
         "attempts": len(certificate.attempts) or None,
         "prior_status": certificate.status,
+        "claims": [claim.as_json() for claim in all_claims(certificate, "plain")],
         "warnings": alerts(certificate) + certificate.warnings,
         "relative_l2_error": certificate.errors[0],
         "error_over_variation": certificate.errors[1],
@@ -103,13 +116,7 @@ def report(certificate: Certificate, run: str) -> Report:
         "posterior": {"objective": objective and objective.name}
         | trained_at.model_dump(include={"delta", "sigma", "m_d"}),
         "coefficients": {name: found._asdict() for name, found in certificate.coefficients.items()},
-        "solution_error": solution
-        and {
-            "bound": solution.value,
-            "why_not": solution.why_not,
-            "measured": solution.measured,
-            "conditions": solution_conditions(certificate, solution),
-        },
+        "solution_error": _solution_error_json(certificate),
         "losses": losses,
         "bounds": {name: _bound_json(certificate, result) for name, result in certificate.results.items()},
         "baseline": comparison

@@ -23,11 +23,11 @@ def compare(certificate: Certificate) -> Comparison | None:
     return Comparison(baseline, lower, others[len(lower) :]) if others else None
 
 
-def _quoted(result: Result, style: str) -> str:
+def _quoted(result: Result, style: fmt.Style) -> str:
     return f"{result.bound.label} ({'; '.join([fmt.bound(result.value, style), *result.flags.words])})"
 
 
-def sentence(found: Comparison, style: str = "page") -> str:
+def sentence(found: Comparison, style: fmt.Style = "page") -> str:
     baseline, lower, rest = found
     opening = f"The baseline, {_quoted(baseline, style)}, is on one network with no weight noise."
     nearest = (lower or rest)[0]

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from pacviz.bounds.protocol import Caveat
-from pacviz.certificate.certificate import Certificate, SolutionBound
+from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.common.formatting import confidence, number, percent, ratio
@@ -30,7 +30,8 @@ def attempts_sentence(made: Sequence[Attempt]) -> str:
     )
 
 
-def _choice(certificate: Certificate) -> Caveat:
+def choice_of_settings(certificate: Certificate) -> Caveat:
+    """Whether the settings were fixed before the sample was seen, which every claim at δ needs."""
     if certificate.chosen.fresh:
         text = "The settings were frozen before this posterior split was drawn."
         others = "The same goes for the smallest of this certificate's bounds."
@@ -192,7 +193,7 @@ def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     items = [
         *_nothing(result),
-        _choice(certificate),
+        choice_of_settings(certificate),
         _cap(result),
         *_hidden(certificate, result),
     ]
@@ -219,15 +220,3 @@ def headline_caveats(certificate: Certificate) -> tuple[Caveat, ...]:
 def alerts(certificate: Certificate) -> list[str]:
     """The warnings that stand beside the headline."""
     return [caveat.text for caveat in headline_caveats(certificate) if caveat.urgent]
-
-
-def solution_conditions(certificate: Certificate, bound: SolutionBound) -> list[str]:
-    conditions = [
-        f"It uses the capped bound on each of the {bound.losses} physics losses alone, at δ/{bound.losses}.",
-        bound.why_not or "It assumes that no residual passes the cap; none that was measured does.",
-        "It is on the noisy network's root-mean-square error over uniform points and weight draws, against the true "
-        "solution.",
-    ]
-    if bound.proviso:
-        conditions.append(bound.proviso)
-    return [*conditions, _choice(certificate).text]

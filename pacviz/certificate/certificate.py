@@ -2,18 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
-from pacviz.bounds import solution_error
 from pacviz.bounds.calibrated import Constants
-from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.certificate.unknowns import Coefficient, coefficients_of
 from pacviz.experiments.recipes import Recipe
-from pacviz.experiments.setup import benchmark_of
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import greek, plain_region
 from pacviz.records.attempt import Attempt
@@ -21,17 +17,6 @@ from pacviz.records.misfit import Misfits
 from pacviz.records.statistics import Measurement
 from pacviz.records.weights import Prior, Status
 from pacviz.settings import Experiment, Settings
-
-
-@dataclass(frozen=True)
-class SolutionBound:
-    """A bound on the randomised network's root-mean-square error that uses no label."""
-
-    value: float | None  # None where its condition is known to fail
-    why_not: str | None
-    measured: float | None  # that error on the test labels
-    losses: int  # how many share δ
-    proviso: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,32 +121,6 @@ class Certificate:
     @property
     def rechecked(self) -> list[Recheck]:
         return self.headline.rechecked()
-
-    @cached_property
-    def solution_bound(self) -> SolutionBound | None:
-        """None unless the problem is a benchmark, whose stability is known."""
-        if not (benchmark := benchmark_of(self.problem)):
-            return None
-        evidence, count, risks = self.evidence, len(self.problem.equations), {}
-        for i, name in enumerate(self.losses[:count]):
-            losses = CAPPED.losses_under(evidence, evidence.caps)._replace(sampled=[i])
-            plan = CAPPED.calibrated_plan(losses, self.settings.delta / count)
-            risks[name] = CAPPED.inflated_risks(plan, evidence.sample.once)[i] + plan.price(evidence.kl)
-        stability = solution_error.stability_constants(benchmark, next(iter(self.problem.parameters.values())))
-        tests, value = self.measurement.test, solution_error.rms_error_bound(stability, risks)
-        exact = DATA in tests and not (self.data_file or self.problem.noise)
-        measured = (tests[DATA].histogram.mean() * self.prior.scaling.losses[DATA]) ** 0.5 if exact else None
-        seen = tests, evidence.sample.summaries, evidence.calibration.losses
-        cap_of = dict(zip(self.losses, evidence.caps, strict=True))
-        passed = [name for name in risks if stability[name] and any(each[name].peak > cap_of[name] for each in seen)]
-        why_not = None
-        if passed:
-            why_not = f"It needs every residual to stay under its cap, and some of {', '.join(passed)} do not."
-        elif measured is not None and value < measured:
-            why_not = "It comes out below the measured error, so a residual must pass its cap between the points."
-        return SolutionBound(
-            None if why_not else value, why_not, measured, count, solution_error.PROVISOS.get(benchmark)
-        )
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:
         """Each loss's uncapped risks under the posterior, as bounded and in the problem's own units."""

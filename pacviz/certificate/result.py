@@ -11,11 +11,17 @@ from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Parts
 from pacviz.certificate.informativeness import ConstantNetwork, why_nothing
 from pacviz.certificate.rechecks import Checks, Recheck, worst_of
 from pacviz.common.flags import Flags
-from pacviz.common.formatting import divide, listed, number
+from pacviz.common.formatting import Style, divide, listed, number
 from pacviz.common.model import Floats
 from pacviz.records.statistics import Measurement, Summary
 
-Standing = Literal["fixed in advance", "exploratory", "certified", "conditional"]
+Standing = Literal[
+    "certified",  # it holds with probability 1 − δ: the settings were frozen, and then the sample was drawn
+    "fixed in advance",  # the same, for the default settings of a problem that nobody tuned on this sample
+    "exploratory",  # it would hold so, had the settings been fixed before the sample was seen
+    "conditional",  # it also rests on something that cannot be checked, such as an estimated constant
+    "estimated",  # it is no bound
+]
 
 
 def shares_above(test: list[Summary], caps: Floats) -> Floats:
@@ -118,7 +124,7 @@ class Result:
     def caps(self) -> Floats:
         return self.bound.caps(self.evidence)
 
-    def cap_in_words(self, style: str = "page") -> str:
+    def cap_in_words(self, style: Style = "page") -> str:
         """The cap's value. An older certificate has one for each loss, and those are listed."""
         values = [number(cap, 2, style=style) for cap in self.caps]
         if not self.weights.separate_caps:

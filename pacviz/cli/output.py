@@ -85,37 +85,21 @@ def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
     ]
 
 
-def _coefficient(name: str, found: dict[str, Any]) -> str:
-    if found["mean"] is None:
-        return f"{name} = {found['estimate']:.4g}, fitted with the weights. It has no standard error."
-    error = "with no standard error here" if found["standard_error"] is None else "± one standard error"
-    estimate = formatting.plus_minus(found["estimate"], found["standard_error"])
-    spread = formatting.plus_minus(found["mean"], found["sd"])
-    return f"{name} = {estimate} by least squares, {error}. The posterior's {spread} is not a confidence interval."
-
-
-def _errors(report: dict[str, Any]) -> Iterator[str]:
+def _measured_error(report: dict[str, Any]) -> Iterator[str]:
     if report["relative_l2_error"] is not None:
         share = report["error_over_variation"]
         beside = "" if share is None else f" of the solution's size, and {_plain(share)} of its variation"
         yield f"Relative L2 error: {_plain(report['relative_l2_error'])}{beside}, for {report['error_network']}."
-    if solution := report["solution_error"]:
-        what = "The noisy network's root-mean-square error"
-        if solution["bound"] is None:
-            yield f"{what} has no bound without labels here. {solution['why_not']}"
-        else:
-            yield f"{what}, bounded without labels: {_plain(solution['bound'], up=True)}"
 
 
 def print_report(report: dict[str, Any]) -> None:
     from pacviz.bounds.gradient import POOLED
     from pacviz.bounds.registry import BOUNDS
-    from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR
     from pacviz.settings import EVEN_SHARE
 
     bounds, headline = report["bounds"], report["bounds"][report["bound"]]
     noisy = next(bound for bound in (headline, *bounds.values()) if bound["weight_noise"])
-    risk = "capped risk" if noisy is headline else "capped risk without weight noise"
+    risk_claim, *other_claims = report["claims"]
     labels = f"m_d = {report['m_d']:,}" if report["m_d"] else "physics only"
     if report["labels_spent"] > (report["m_d"] or 0):
         labels += f" with {report['labels_spent']:,} labels spent in all"
@@ -136,9 +120,7 @@ def print_report(report: dict[str, Any]) -> None:
     say(
         f"{report['title']}: preset {report['preset']}, seed {report['seed']}{effort}, "
         f"δ = {_plain(report['delta'])}, σ = {_plain(report['sigma'])}, {labels}\n",
-        f"With probability {formatting.confidence(report['delta'])}, the {risk} is at most "
-        f"{_plain(headline['value'], up=True)} ({report['bound']}, {headline['standing']}).",
-        *([f"That says nothing: {reason}."] if (reason := headline["why_it_says_nothing"]) else []),
+        f"{risk_claim['sentence']} ({report['bound']}, {risk_claim['standing']})",
         *(f"Warning: {warning}" for warning in report["warnings"]),
         _table(["Bound", "Value", "± s.e.", "At prior", "Test risk", "Ratio", "KL"], rows[1:]),
         *filter(None, [flags.key(map(Flags.of, bounds.values())), (report["baseline"] or {}).get("sentence")]),
@@ -150,27 +132,20 @@ def print_report(report: dict[str, Any]) -> None:
     for reason in dict.fromkeys(report["not_offered"].values()):
         refused = ", ".join(name for name, why in report["not_offered"].items() if why == reason)
         say(f"Not offered: {refused}. {reason}")
-    for name, found in report["coefficients"].items():
-        say(_coefficient(name, found))
-    if (
-        any(found["standard_error"] for found in report["coefficients"].values())
-        and report["m_d"] < ENOUGH_FOR_AN_ERROR
-    ):
-        say("With so few observations, a standard error is unreliable.")
     if (trained := report["posterior"])["objective"]:
         where = formatting.setting(trained["delta"], trained["sigma"], trained["m_d"], "plain")
         say(f"The posterior's weights were trained on {trained['objective']} at {where}.")
     say(f"Labels spent in all, for {report['bound']}: {report['labels_spent']:,}.")
-    say(*_errors(report))
+    say(*_measured_error(report))
     say(
         f"\nWhat {report['bound']} rests on (--json lists this for every bound):",
-        *(f"- {c}" for c in headline["caveats"] if c not in report["warnings"]),
+        *(f"- {c}" for c in risk_claim["conditions"] if c not in report["warnings"]),
     )
     if len(free := [name for name in bounds if not BOUNDS[name].constant]) < len(bounds):
         say(f"These need no estimated constant: {', '.join(free)}. The others are conditional on theirs.")
-    say(
-        f"\nThis is the run {report['run']}.",
-    )
+    for claim in other_claims:
+        say(f"\n{claim['sentence']} ({claim['standing']})", *(f"- {condition}" for condition in claim["conditions"]))
+    say(f"\nThis is the run {report['run']}.")
 
 
 def _claim(figures: dict[str, Any]) -> str:

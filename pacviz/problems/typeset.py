@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from pacviz.common.formatting import number
+from pacviz.common.formatting import Style, number
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Expression, Node
 from pacviz.problems.problem import Problem
@@ -41,7 +41,7 @@ def greek(name: str) -> str:
     return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
 
 
-def _number(value: float, style: str = "latex") -> str:
+def _number(value: float, style: Style = "latex") -> str:
     return number(value + 0.0, 6 if abs(value) < 1e5 else 13, style=style)  # a time stamp needs all its digits
 
 

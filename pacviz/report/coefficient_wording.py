@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR, Coefficient
+from pacviz.certificate.claims.coefficients import estimate_in_words
+from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR
 from pacviz.common import formatting as fmt
 from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
@@ -29,22 +29,12 @@ SPREAD = (
 )
 
 
-def written(text: str) -> str:
-    """With each number such as 1.20e-05 as the pages write it, and all its digits kept."""
-
-    def rewrite(match: re.Match[str]) -> str:
-        power = fmt.number(float(f"1e{match[2]}"))
-        return f"{match[1]} × {power}" if not power.isascii() else f"{Decimal(match[0]):f}"
-
-    return re.sub(r"\b(\d(?:\.\d+)?)e([-+]\d+)", rewrite, text)
-
-
 def names(problem: Problem) -> str:
     return listed(map(greek, problem.unknowns))
 
 
 def _values(values: Iterable[tuple[str, float]]) -> str:
-    return listed(f"{greek(name)} = {written(f'{value:.4g}')}" for name, value in values)
+    return listed(f"{greek(name)} = {fmt.exponents_for_page(f'{value:.4g}')}" for name, value in values)
 
 
 def _observations(certificate: Certificate, count: int) -> str:
@@ -63,18 +53,17 @@ def question(problem: Problem) -> str:
     return f"The network is trained on {_equation(problem)}, with {names(problem)} unknown."
 
 
-def _estimate(found: Coefficient) -> str:
-    """Rounded to the error's place, 8 ± 150 would read as 10, which may lie outside the range."""
-    if found.standard_error and found.standard_error > abs(found.estimate):
-        return " ± ".join(fmt.number(each, 2) for each in (found.estimate, found.standard_error))
-    return written(fmt.plus_minus(found.estimate, found.standard_error))
-
-
 def estimates(certificate: Certificate) -> str:
     found = certificate.coefficients.items()
-    values = listed(f"**{greek(name)} = {_estimate(each)}**".replace(" ", "\N{NO-BREAK SPACE}") for name, each in found)
+    values = listed(
+        f"**{greek(name)} = {estimate_in_words(each)}**".replace(" ", "\N{NO-BREAK SPACE}") for name, each in found
+    )
     count = certificate.settings.m_d if certificate.evidence.fit else certificate.headline.prior_labels
-    truth = listed(written(f"{value:g}") for value in known.values()) if (known := certificate.true_values) else ""
+    truth = (
+        listed(fmt.exponents_for_page(f"{value:g}") for value in known.values())
+        if (known := certificate.true_values)
+        else ""
+    )
     if 0 < len(known) < len(found):
         truth = _values(known.items())
     return f"{_observations(certificate, count)} give {values}{truth and f' (truly {truth})'}."
@@ -118,7 +107,7 @@ def beforehand(certificate: Certificate) -> str:
         return "Nor is there a posterior over them: for that, train without giving the prior labels."
     ranges = certificate.problem.unknowns.items()
     allowed = listed(f"{greek(name)} from {low:g} to {high:g}" for name, (low, high) in ranges)
-    return f"The prior allows any {written(allowed)}. Only m_d moves the posterior."
+    return f"The prior allows any {fmt.exponents_for_page(allowed)}. Only m_d moves the posterior."
 
 
 def bargain(certificate: Certificate) -> str:
@@ -147,12 +136,14 @@ def table(certificate: Certificate) -> Table:
     found, truth = certificate.coefficients, certificate.true_values
     rows = {
         "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
-        "Estimate": [_estimate(each) for each in found.values()],
+        "Estimate": [estimate_in_words(each) for each in found.values()],
     }
     if truth:
         rows["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]
     if fit := certificate.evidence.fit:
         rows["Posterior mean and spread"] = [*map(fmt.plus_minus, fit.posterior.mean, fit.posterior.sd)]
     return Table(
-        ["Unknown", *map(greek, found)], [[name, *map(written, cells)] for name, cells in rows.items()], words={0}
+        ["Unknown", *map(greek, found)],
+        [[name, *map(fmt.exponents_for_page, cells)] for name, cells in rows.items()],
+        words={0},
     )

@@ -12,10 +12,11 @@ from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
 from pacviz.certificate.caveats import attempts_sentence, caveats
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import Claim, other_claims, risk
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import MissingError
-from pacviz.report import coefficient_wording, mathml, tables, wording
+from pacviz.report import mathml, tables, wording
 from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
@@ -51,6 +52,12 @@ def emphasised(sentence: str) -> str:
     return "".join(f"<b>{piece}</b>" if index % 2 else piece for index, piece in enumerate(pieces))
 
 
+def claim_as_html(claim: Claim) -> str:
+    """A claim's sentence, with its conditions in a note below it."""
+    conditions = tables.html_text(" ".join(claim.conditions))
+    return f'<p class="text">{emphasised(claim.sentence)}</p><p class="note">{conditions}</p>'
+
+
 def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
     wanted = dict.fromkeys([certificate.headline.bound, CAPPED, SOBOLEV, POINCARE])
     charts, shown = [], [bound for bound in wanted if bound.name not in certificate.not_offered]
@@ -71,17 +78,15 @@ def _pairs(heading: str, pairs: Mapping[str, str]) -> str:
 def _about(certificate: Certificate) -> str:
     items = [caveat.text for caveat in caveats(certificate, certificate.headline)] + certificate.warnings
     items += filter(None, [wording.no_gradient_bounds(certificate)])
-    learnt = ""
-    if certificate.problem.unknowns:
-        sentences = f"{coefficient_wording.estimates(certificate)} {coefficient_wording.error_meaning(certificate)}"
-        learnt = f"<h2>The unknowns</h2><p>{emphasised(sentences)}</p>"
+    others = "".join(claim_as_html(claim) for claim in other_claims(certificate))
     return (
-        f"{learnt}<h2>The bounds</h2><p>{emphasised(wording.verdict(certificate))} "
+        f"<h2>The bounds</h2><p>{emphasised(risk.sentence(certificate))} "
         f"{wording.standing(certificate)}</p>"
         f"{tables.as_html(tables.bounds_table(certificate))}"
         f"<p>{wording.key(certificate)} {tables.html_text(wording.against_baseline(certificate))}</p>"
         f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
         f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
+        f"{others and '<h2>What else is claimed</h2>'}{others}"
         f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
         f"<h2>Settings</h2>{_pairs('Setting', wording.settings_of(certificate))}"
         f"<p>{tables.html_text(wording.provenance(certificate))}</p>"

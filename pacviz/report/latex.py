@@ -7,10 +7,11 @@ from itertools import compress, groupby
 from pacviz.certificate import weighted
 from pacviz.certificate.caveats import alerts, attempts_sentence
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import other_claims
 from pacviz.certificate.result import Result
 from pacviz.common import escaping, flags
 from pacviz.common import formatting as fmt
-from pacviz.report import coefficient_wording, wording
+from pacviz.report import wording
 
 _MATHS = {
     "∂": r"\partial", "∇": r"\nabla", "∆": r"\Delta", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∏": r"\prod",
@@ -86,13 +87,10 @@ def _row(result: Result) -> str:
     return _line(result.bound.label, result.flags, numbers)
 
 
-def _learnt(certificate: Certificate) -> list[str]:
-    if not certificate.problem.unknowns:
-        return []
-    return [
-        coefficient_wording.estimates(certificate).replace("**", ""),
-        coefficient_wording.error_meaning(certificate),
-    ]
+def _other_claims(certificate: Certificate) -> list[str]:
+    """A paragraph for each, to stand under the table."""
+    paragraphs = (" ".join([claim.plain_sentence, *claim.conditions]) for claim in other_claims(certificate))
+    return [rf"  \par\smallskip\raggedright {text(paragraph)}" for paragraph in paragraphs]
 
 
 def _what_was_run(certificate: Certificate, target: str) -> list[str]:
@@ -109,7 +107,6 @@ def _what_was_run(certificate: Certificate, target: str) -> list[str]:
         rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
         f"{labels}.",
         text(f"Network: {settings['network']}, seed {settings['seed']}. Posterior: {settings['posterior']}."),
-        *map(text, _learnt(certificate)),
     ]
 
 
@@ -172,6 +169,7 @@ def _table(certificate: Certificate, sentences: list[str], headings: list[str], 
         *rows,
         r"    \bottomrule",
         r"  \end{tabular*}",
+        *_other_claims(certificate),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -9,6 +9,7 @@ from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import risk, solution_error
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.result import Result
 from pacviz.common import flags
@@ -34,21 +35,6 @@ def standing(certificate: Certificate) -> str:
     if result.labels_spent > m_d:
         sentences.append(f"It spends {result.labels_spent:,} labels, not just these {m_d:,}.")
     return " ".join(sentences)
-
-
-def _says_nothing(result: Result) -> str:
-    return f" That **says nothing**: {result.why_nothing}." if result.why_nothing else ""
-
-
-def verdict(certificate: Certificate) -> str:
-    result, what = certificate.headline, "capped risk" if certificate.settings.m_d else "capped physics risk"
-    if not math.isfinite(result.value):
-        return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute, and says nothing."
-    return (
-        f"With probability **{fmt.confidence(certificate.settings.delta)}**, the "
-        f"{'network' if result.noisy else 'noiseless network'}'s {what} is at most **{fmt.bound(result.value)}**."
-        f"{_says_nothing(result)}"
-    )
 
 
 def quoted(result: Result) -> str:
@@ -86,12 +72,10 @@ def at_points(certificate: Certificate) -> str:
 
 
 def accuracy(certificate: Certificate) -> str:
-    measured, bound, names = certificate.measurement, certificate.solution_bound, certificate.problem.fields
-    if bound and bound.measured is not None:
-        error = f"With weight noise, the typical error in {names[0]} is **{fmt.number(bound.measured, 2)}**."
-        if bound.value is None:
-            return f"{error} Residuals alone give no bound on it here."
-        return f"{error} Residuals alone, with no labels, bound it by **{fmt.bound(bound.value)}**."
+    measured, names = certificate.measurement, certificate.problem.fields
+    typical = solution_error.measured_error(certificate)
+    if typical is not None and solution_error.claim(certificate):  # the same quantity as that claim bounds
+        return f"With weight noise, the typical error in {names[0]} is **{fmt.number(typical, 2)}**."
     if measured.relative_l2_error is None:
         return "With no exact solution or observations, only the residual shows the quality."
     # Around 1,000 K even a constant has a small relative error.
@@ -100,7 +84,7 @@ def accuracy(certificate: Certificate) -> str:
     error = f"**{fmt.number(measured.relative_l2_error, 2)}**"
     size = f"{error} of the size of {names[0]}" if len(names) == 1 else f"at most {error} of a field's size"
     where = " on the test observations" if certificate.data_file else ""
-    return f"For {certificate.network_name(noisy=True)}, the L2 error{where} is {size}{beside}."
+    return f"For {fmt.exponents_for_page(certificate.network_name(noisy=True))}, the L2 error{where} is {size}{beside}."
 
 
 def worst(fields: Fields) -> str:
@@ -165,11 +149,11 @@ def steepest(certificate: Certificate, found: Steepness) -> str:
 def split_of_bound(certificate: Certificate) -> str:
     result = certificate.headline
     if not math.isfinite(result.value):
-        return verdict(certificate)
+        return risk.sentence(certificate)
     return (
         f"The {result.bound.label} bound of **{fmt.bound(result.value)}** is a measured risk of "
         f"**{fmt.number(result.empirical_risk)}** plus a gap of **{fmt.bound(result.value - result.empirical_risk)}**."
-        f"{_says_nothing(result)}"
+        f"{risk.if_it_says_nothing(result)}"
     )
 
 

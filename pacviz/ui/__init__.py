@@ -19,6 +19,7 @@ from pacviz.ui.panels import (
     alerts,
     caveats,
     certification,
+    claims,
     further_directions,
     learnt,
     sample_weighted,
@@ -28,8 +29,8 @@ from pacviz.ui.panels import (
 from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
-    "alerts", "answer", "caveats", "certification", "chart", "current_view", "details", "error", "facts", "formula",
-    "further_directions", "heading", "learnt", "note", "open_page", "page_control", "page_sidebar", "pinned",
-    "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured", "warning",
-    "warnings",
+    "alerts", "answer", "caveats", "certification", "chart", "claims", "current_view", "details", "error", "facts",
+    "formula", "further_directions", "heading", "learnt", "note", "open_page", "page_control", "page_sidebar",
+    "pinned", "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured",
+    "warning", "warnings",
 ]  # fmt: skip

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 import streamlit as st
 
@@ -12,6 +12,7 @@ from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import Claim, other_claims
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import coefficient_wording, exports, tables, wording
 from pacviz.runs import tasks
@@ -33,6 +34,11 @@ def standing(certificate: Certificate) -> None:
     )
     for doubt in certificate.doubts:  # beside the bound, since it may be a bound on the wrong problem
         elements.warning(doubt)
+
+
+def claims(stated: Iterable[Claim]) -> None:
+    """Each claim's sentence, above its conditions."""
+    elements.html("".join(map(exports.claim_as_html, stated)))
 
 
 def learnt(certificate: Certificate) -> None:
@@ -168,4 +174,5 @@ def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
             elements.html(f"<ul>{''.join(f'<li>{tables.html_text(item.text)}</li>' for item in items)}</ul>")
             elements.table(tables.bounds_table(certificate))
             elements.table(tables.losses_table(certificate))
+            claims(other_claims(certificate))
     elements.note(wording.provenance(certificate))

@@ -16,7 +16,9 @@ from tests.conftest import reference
 
 @pytest.mark.parametrize("case", reference("solution_error"), ids=lambda case: case["inputs"]["pde"])
 def test_the_solution_error_bound_matches_the_reference(case):
-    constants = solution_error.stability_constants(case["inputs"]["pde"], case["inputs"]["parameter"])
+    source = problem_source(case["inputs"]["pde"])
+    parameters = dict.fromkeys(read_problem(source).parameters, case["inputs"]["parameter"])
+    constants = solution_error.stability_of(read_problem(source, parameters)).constants
     assert constants == pytest.approx(case["expected"]["constants"], rel=1e-9)
     bound = solution_error.rms_error_bound(constants, case["inputs"]["risks"])
     assert bound**2 == pytest.approx(case["expected"]["R_d_bound"], rel=1e-9)
@@ -29,7 +31,7 @@ def bound_over_error(name, error):
     risks = {equation.name: np.mean(residual_of(equation, field, points) ** 2) for equation in problem.equations}
     wrong, true = exact_values(replace(problem, solution=field), points), exact_values(problem, points)
     wrong = np.clip(wrong, 0, 1) if name == "reaction" else wrong
-    constants = solution_error.stability_constants(name, next(iter(problem.parameters.values())))
+    constants = solution_error.stability_of(problem).constants
     return solution_error.rms_error_bound(constants, risks) / np.sqrt(np.mean((wrong - true) ** 2))
 
 

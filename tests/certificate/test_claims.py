@@ -11,9 +11,10 @@ from pacviz import data
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import best_posterior, choices
+from pacviz.certificate import best_posterior, choices, claims
 from pacviz.certificate.build import certify
-from pacviz.certificate.caveats import caveats, solution_conditions
+from pacviz.certificate.caveats import caveats
+from pacviz.certificate.claims import Claim, all_claims, risk
 from pacviz.certificate.what_if import what_if
 from pacviz.cli import output
 from pacviz.common import formatting as fmt
@@ -85,7 +86,7 @@ def test_every_surface_says_when_a_bound_says_nothing(m_d, silent, capsys):
     value = fmt.bound(certificate.headline.value)
     assert report["bounds"]["gibbs"]["says_nothing"] is silent
     assert ("That says nothing" in printed(capsys, report)) is silent
-    for sentence in (wording.verdict(certificate), wording.split_of_bound(certificate), runs.claim(report)):
+    for sentence in (risk.sentence(certificate), wording.split_of_bound(certificate), runs.claim(report)):
         assert ("says nothing" in sentence) is silent
     assert (tables.bounds_table(certificate).rows[-1][1] == f"{value} ∅") is silent
     assert (r"Gibbs$^\emptyset$" in latex.table(certificate)) is silent
@@ -152,11 +153,27 @@ def test_no_win_is_claimed_for_a_tie_or_for_a_bound_that_says_nothing(problem, o
 )
 def test_the_solution_error_bound_is_not_stated_where_a_residual_passes_its_cap(problem, preset, settings, capsys):
     report = pacviz.certify(problem, preset=preset, settings=settings)
-    assert report["solution_error"]["bound"] is None and "under its cap" in report["solution_error"]["why_not"]
-    assert "bounded without labels" not in printed(capsys, report)
-    certificate = shown(problem, preset, **settings)
-    assert "bound it by" not in wording.accuracy(certificate)
-    assert "none that was measured" not in " ".join(solution_conditions(certificate, certificate.solution_bound))
+    assert report["solution_error"]["bound"] is None and "under the cap" in report["solution_error"]["why_not"]
+    assert "Residuals alone give no bound" in printed(capsys, report)
+
+
+def test_the_terminal_gives_the_solution_error_bound_with_its_conditions(capsys):
+    report = pacviz.certify("reaction")
+    text = printed(capsys, report)
+    assert f"error is at most {fmt.bound(report['solution_error']['bound'], 'plain')}" in text
+    assert "If no residual passes the cap" in text and "clipped to [0, 1]" in text
+
+
+@pytest.mark.parametrize("problem", ["growth", "reaction"])
+def test_a_new_kind_of_claim_reaches_every_output_with_its_conditions(problem, monkeypatch, capsys):
+    new = Claim("mass", 7.0, "estimated", "The mass is **seven**.", ("The scales were level.",))
+    monkeypatch.setattr(claims, "_OTHER_KINDS", (*claims._OTHER_KINDS, lambda *_: [new]))
+    certificate, report = shown(problem), pacviz.certify(problem)
+    assert [each["value"] for each in report["claims"]] == [each.value for each in all_claims(certificate)]
+    assert len(report["claims"]) == 3
+    page = exports.handout("Title", [], bundled(problem).records, certificate)
+    for text in (str(report["claims"]), printed(capsys, report), latex.table(certificate), page):
+        assert "The mass is " in text and "The scales were level." in text
 
 
 def test_only_the_benchmarks_that_were_drawn_after_tuning_are_fixed_in_advance():

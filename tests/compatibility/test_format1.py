@@ -100,7 +100,7 @@ def still_offered(then, now):
 def as_corrected(then, now):
     then = still_offered(then, now)
     if now["solution_error"] and now["solution_error"]["bound"] is None:
-        assert "under its cap" in now["solution_error"]["why_not"]
+        assert "under the cap" in now["solution_error"]["why_not"]
         then = then | {"solution_error": then["solution_error"] | {"bound": None}}
     return exploratory(then)
 

@@ -52,8 +52,8 @@ def test_the_steepest_gradient_is_given_once_if_it_is_near_the_prior():
 
 
 def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
-    assert coefficient_wording.written(fmt.plus_minus(1.1996e-5, 5.5e-9)) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
-    assert coefficient_wording.written(fmt.plus_minus(-2.0, 1e-7)) == "-2.00000000 ± 1.0 × 10⁻⁷"
+    assert fmt.plus_minus(1.1996e-5, 5.5e-9) == "1.19960 × 10⁻⁵ ± 5.5 × 10⁻⁹"
+    assert fmt.plus_minus(-2.0, 1e-7) == "-2.00000000 ± 1.0 × 10⁻⁷"
 
 
 def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled():

@@ -7,6 +7,8 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import paper
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
+from pacviz.certificate.claims import solution_error
+from pacviz.certificate.records import prior_request
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.seeds import published
 from pacviz.runs.startup import open_workspace
@@ -31,10 +33,11 @@ def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
     workspace = open_workspace()
     rebuilt, shipped = bundle.rebuild(workspace, name, compute=False), workspace.library.file(name)
     assert rebuilt.members.keys() == shipped.members.keys()
-    assert rebuilt.members["prior"] == shipped.members["prior"]
-    now = workspace.setup(bundle.EXPERIMENTS[name]).recipe
-    trained = {"network", "optimiser", "schedule"} if shipped.run.recipe.trainer != now.trainer else set()
-    assert shipped.run.recipe.model_dump(exclude=trained) == now.model_dump(exclude=trained)
+    assert shipped.run.prior_key == prior_request(shipped.setup()).key
+    recipe = workspace.setup(bundle.EXPERIMENTS[name]).recipe
+    if shipped.run.recipe.trainer == recipe.trainer:
+        assert shipped.run.recipe == recipe
+    assert shipped.run.result.keys() == rebuilt.run.result.keys()
     for bound, result in rebuilt.run.result["bounds"].items():
         assert shipped.run.result["bounds"][bound]["value"] == close(result["value"])
 
@@ -46,14 +49,19 @@ def test_the_bundle_is_one_file_a_run_and_small():
 
 @problems
 @pytest.mark.parametrize("preset", ["fast", "paper"])
-def test_every_bound_lies_above_its_test_risk_and_the_solution_bound_above_the_error(problem, preset):
+def test_every_bound_lies_above_its_test_risk(problem, preset):
     records = bundled(problem, preset).records
     for sigma in records.setup.recipe.ladder[::2]:
         for m_d in (2, 300, 30_000):
             certificate = certify(records, Settings(sigma=sigma, m_d=m_d))
             assert all(result.value > result.test_risk for result in certificate.results.values())
-        solution = certificate.solution_bound
-        assert solution.value > solution.measured if sigma <= 1e-3 else solution.value or "its cap" in solution.why_not
+
+
+@problems
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_the_solution_bound_is_stated_and_covers_the_error_without_being_far_above_it(problem, preset):
+    certificate = certify(bundled(problem, preset).records, Settings())
+    assert 1 < solution_error.claim(certificate).value / solution_error.measured_error(certificate) < 300
 
 
 def test_where_borrowed_constants_fail_it_is_said_and_capped_still_holds():

@@ -24,7 +24,7 @@ EXPECTED = {
     "overview": ("With probability 95%", 1),
     "lessons": ("Each lesson sets the page", 0),
     "coefficients": ("no unknown coefficients", 0),
-    "solution": ("with no labels", 6),
+    "solution": ("uses no label", 6),
     "gradients": ("squared gradient", 2),
     "constants": ("Rechecked", 3),
     "bounds": ("plus a gap", 4),
@@ -174,7 +174,7 @@ def test_caps_that_hide_the_risk_are_warned_of_once(page):
 
 def test_the_solution_page_states_no_bound_whose_condition_fails():
     text = words(visit("solution", problem="Wave", preset="Paper", sigma="0.01"))
-    assert "is not stated" in text and "holds with probability" not in text
+    assert "give no bound" in text and "with probability" not in text
 
 
 def test_a_pin_says_what_changed():

@@ -1,0 +1,37 @@
+"""The claim that the capped risk is at most the headline bound."""
+
+import math
+
+from pacviz.certificate.caveats import headline_caveats
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims.claim import Claim
+from pacviz.certificate.result import Result
+from pacviz.common import formatting as fmt
+
+
+def _quantity(certificate: Certificate) -> str:
+    return "capped risk" if certificate.settings.m_d else "capped physics risk"
+
+
+def if_it_says_nothing(result: Result) -> str:
+    """A sentence to append to the bound's value, which is empty for an informative bound."""
+    return f" That **says nothing**: {result.why_nothing}." if result.why_nothing else ""
+
+
+def sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
+    """The claim's sentence alone, for a page that shows the conditions further down."""
+    result = certificate.headline
+    if not math.isfinite(result.value):
+        return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute, and says nothing."
+    network = "network" if result.noisy else "noiseless network"
+    return (
+        f"With probability **{fmt.confidence(certificate.settings.delta)}**, the {network}'s {_quantity(certificate)} "
+        f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result)}"
+    )
+
+
+def claim(certificate: Certificate, style: fmt.Style) -> Claim:
+    """The headline bound, with its caveats as the conditions."""
+    result = certificate.headline
+    conditions = tuple(caveat.text for caveat in headline_caveats(certificate))
+    return Claim(_quantity(certificate), result.value, result.standing, sentence(certificate, style), conditions)
