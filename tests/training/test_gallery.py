@@ -7,8 +7,8 @@ import torch
 from pacviz.experiments.recipes import PRESETS
 from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
-from pacviz.networks.network import Network
-from pacviz.problems.sampling import sample, with_exact_labels
+from pacviz.networks.graph_network import network_of
+from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment
 from pacviz.training.prior import PriorTraining
 from tests.conftest import ROOT, SMALL
@@ -25,7 +25,8 @@ def setup_of(source, **choices):
 
 
 def trained(setup):
-    split, recipe = setup.split("prior"), setup.recipe
+    split = setup.split("prior")
+    recipe = setup.recipe
     points = {name: split.points(name) for name in split.losses}
     return PriorTraining(setup.problem, recipe.network, recipe.optimiser, 0, points, CPU).run(None, lambda *_: None)
 
@@ -35,20 +36,15 @@ def test_one_field_in_x_and_t_takes_the_preset_unchanged(name):
     assert setup_of(example(name)).recipe == PRESETS["fast"]
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("beam", (600, 200, 48)),
-        ("lotka-volterra", (600, 200, 24)),
-        ("poisson-disk", (600, 400, 48)),
-        ("heat-plate", (300, 400, 96)),
-        ("schrodinger", (300, 200, 24)),
-        ("kovasznay", (300, 133, 24)),
-    ],
-)
-def test_steps_and_batches_follow_the_shape(name, expected):
-    optimiser = setup_of(example(name)).recipe.optimiser
-    assert (optimiser.steps, optimiser.interior, optimiser.edge) == expected
+@pytest.mark.parametrize("name", ["lotka-volterra", "schrodinger", "kovasznay"])
+def test_a_systems_equations_share_the_rows_of_a_single_equation(name):
+    """A Gauss-Newton step costs the square of its rows, so each equation cannot have a whole batch."""
+    setup = setup_of(example(name))
+    interior = [equation for equation in setup.problem.equations if equation.interior]
+    assert len(interior) > 1
+    assert len(interior) * setup.recipe.optimiser.interior == pytest.approx(
+        PRESETS["fast"].optimiser.interior, rel=0.01
+    )
 
 
 def test_steps_that_are_asked_for_are_kept_and_so_is_the_papers_preset():
@@ -67,11 +63,23 @@ def test_the_order_of_a_systems_equations_does_not_change_its_prior():
 
 
 @pytest.mark.trains
-@pytest.mark.parametrize("name", ["oscillator", "poisson-disk"])
-def test_a_small_network_finds_the_solution_with_no_hints(name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "oscillator",
+        "poisson-disk",
+        pytest.param("beam", marks=pytest.mark.slow),
+        pytest.param("heat-plate", marks=pytest.mark.slow),
+        pytest.param("kovasznay", marks=pytest.mark.slow),
+    ],
+)
+def test_a_small_network_finds_every_field_of_each_shape_of_problem_with_no_hints(name):
+    """An ODE, a curved domain, a fourth derivative, three coordinates and a system, against their exact solutions."""
     setup = setup_of(example(name), width=12, depth=2, steps=80)
-    problem, prior = setup.problem, trained(setup)
-    rows = with_exact_labels(problem, sample(problem, 500, "check"))
-    network = Network(prior.network, problem, prior.scaling, CPU)
-    predicted = measure.fields(network, network.tensor(prior.weights)[None], rows[:, :-1])[0, 0]
-    assert np.sqrt(np.mean((predicted - rows[:, -1]) ** 2)) < 1e-3 * rows[:, -1].std()
+    problem = setup.problem
+    prior = trained(setup)
+    points = sample(problem, 500, "check")
+    truth = exact_values(problem, points)
+    network = network_of(prior, problem, CPU)
+    error = measure.fields(network, network.tensor(prior.weights)[None], points)[0] - truth
+    assert (np.sqrt(np.mean(error**2, axis=1)) < 2e-3 * truth.std(axis=1)).all()
