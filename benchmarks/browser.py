@@ -1,24 +1,24 @@
-"""The app in Chromium, on this machine: python benchmarks/browser.py paint | train | first-chart CHECKOUT
+"""The app in Chromium, on this machine: python benchmarks/browser.py paint | train | first-chart
 
 `paint` drags each slider with the mouse, and times each step until the page that shows it has been painted.
 `train` times from pressing Train to the first map of the new network, and to its bounds.
-`first-chart` opens the Overview here and in another checkout, in turns, with the browser's cache filled.
+`first-chart` times from the address to the Overview's painted chart, on a first visit and on later ones.
 """
 
+import argparse
 import contextlib
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from classroom import PAGES, serving
 from common import show
 from playwright.sync_api import Page, sync_playwright
 
-STEP_MS, LOADS, TYPING_MS = 120, 9, 3_000
+STEP_MS = 120  # between two steps of a drag
+TYPING_MS = 3_000  # between typing a seed and pressing Train
 VIEWS = [("overview", "Growth"), ("coefficients", "Growth"), *((page, "Wave") for page in PAGES)]
 OFFLINE = ["--disable-background-networking", "--no-proxy-server"]
 OFFLINE += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -64,7 +64,8 @@ def browsing() -> Iterator[Page]:
 def drag(page: Page, key: str) -> None:
     """To one end, to the other, and back to the start, a step at a time."""
     thumb = page.locator(f".st-key-{key} input")
-    box, (start, last) = thumb.bounding_box(), thumb.evaluate("thumb => [thumb.valueAsNumber, Number(thumb.max)]")
+    start, last = thumb.evaluate("thumb => [thumb.valueAsNumber, Number(thumb.max)]")
+    box = thumb.bounding_box()
     assert box
 
     def point_at(step: int) -> None:
@@ -87,16 +88,12 @@ def paint() -> None:
             page.wait_for_selector(".chart .cartesianlayer")
             page.wait_for_timeout(2_000)
             page.evaluate(WATCH_MOVES)
-            delays = {}
             for key in page.locator(".slider").evaluate_all("all => all.map((slider) => slider.dataset.key)"):
-                done = page.evaluate("delays.length")
                 drag(page, key)
-                delays[key] = page.evaluate("delays")[done:]
-            median, slow = np.percentile(np.concatenate(list(delays.values())), [50, 95])
-            worst = max(delays, key=lambda key: np.median(delays[key]))
-            count, slowest = sum(map(len, delays.values())), f"{worst}, {np.median(delays[worst]):.0f} ms"
-            rows.append([f"{name}, {problem}", str(count), f"{median:.0f} ms", f"{slow:.0f} ms", slowest])
-    show("From input to paint", ["Page", "Steps", "Median", "95th percentile", "The slowest slider's median"], rows)
+            delays = page.evaluate("delays")
+            median, slow = np.percentile(delays, [50, 95])
+            rows.append([f"{name}, {problem}", str(len(delays)), f"{median:.0f} ms", f"{slow:.0f} ms"])
+    show("From input to paint", ["Page", "Steps", "Median", "95th percentile"], rows)
 
 
 def train() -> None:
@@ -118,25 +115,25 @@ def train() -> None:
     show("From pressing Train", ["Problem", "To the first map", "To the bounds"], rows)
 
 
-def first_chart(other: Path) -> None:
-    times: list[list[float]] = [[], []]
-    with serving(other) as (first, _), serving() as (second, _), browsing() as page:
+def first_chart() -> None:
+    times = []
+    with serving() as (port, _), browsing() as page:
         page.add_init_script(WATCH_FIRST_CHART)
-        for _ in range(3 + LOADS):  # the browser keeps a script's compiled form from its third load
-            for port, found in zip((first, second), times, strict=True):
-                page.goto("about:blank")
-                page.goto(f"http://127.0.0.1:{port}/?problem=Wave")
-                found.append(page.wait_for_function("window.firstChart", polling=250).json_value())
-                page.wait_for_timeout(700)
-    rows = []
-    for label, loads in (("The first, of a new server", slice(1)), (f"The median of {LOADS} later", slice(3, None))):
-        there, here = (np.median(found[loads]) for found in times)
-        rows.append([label, f"{there:.0f} ms", f"{here:.0f} ms", f"{here / there:.2f}"])
-    show("From the address to the first chart", ["Visit", "There", "Here", "Ratio"], rows)
+        for _visit in range(12):
+            page.goto("about:blank")
+            page.goto(f"http://127.0.0.1:{port}/?problem=Wave")
+            times.append(page.wait_for_function("window.firstChart", polling=250).json_value())
+            page.wait_for_timeout(700)
+    later = times[3:]  # the browser keeps a script's compiled form from its third load
+    rows = [
+        ["The first, of a new server", f"{times[0]:.0f} ms"],
+        [f"The median of {len(later)} later", f"{np.median(later):.0f} ms"],
+    ]
+    show("From the address to the first chart", ["Visit", "Time"], rows)
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "first-chart":
-        first_chart(Path(sys.argv[2]).absolute())
-    else:
-        {"paint": paint, "train": train}[sys.argv[1]]()
+    parts = {"paint": paint, "train": train, "first-chart": first_chart}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()

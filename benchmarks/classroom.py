@@ -18,10 +18,10 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import numpy as np
@@ -30,6 +30,7 @@ from common import ROOT, show
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
+from websockets.typing import Subprotocol
 
 from pacviz.certificate.claims import solution_error
 from pacviz.common import formatting as fmt
@@ -41,38 +42,48 @@ from pacviz.ui.view import View, benchmark
 
 PAGES = ("overview", "bounds", "solution", "constants", "gradients")
 SLIDERS = ("delta", "sigma", "m_d", "threshold_factor")
+PAUSE_SECONDS = 3  # between a visitor's moves
+ARRIVAL_SECONDS = 20  # within which all visitors arrive
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Move(NamedTuple):
+    seconds: float
+    chosen: dict[str, str]
+    text: str  # of the page, once it had answered
 
 
 @dataclass
 class Visitor:
-    """It moves sliders as the browser's scripts do. A release that has no frames gets a rerun for each move."""
+    """One browser tab, which moves sliders as the page's scripts do."""
 
     page: str
     experiment: Experiment
     rng: random.Random
     chosen: dict[str, str] = field(default_factory=dict)
-    widgets: dict[str, str] = field(default_factory=dict)  # the ids of the release's sliders, by key
-    sync: dict[str, object] = field(default_factory=dict)
+    sync: dict[str, object] = field(default_factory=dict)  # what the last rerun gave to ask for frames with
     parts: dict[str, str] = field(default_factory=dict)  # the page's text
     script: str = ""
     cached: dict[str, ForwardMsg] = field(default_factory=dict)
-    moves: list[tuple[float, dict[str, str], str]] = field(default_factory=list)  # seconds, choices, the page's text
+    moves: list[Move] = field(default_factory=list)
 
     def request(self) -> bytes:
-        message, run = BackMsg(), {"problem": self.experiment.problem.title(), "preset": self.experiment.preset.title()}
+        """The message that asks for a rerun at this visitor's address."""
+        run = {"problem": self.experiment.problem.title(), "preset": self.experiment.preset.title()}
+        message = BackMsg()
         state = message.rerun_script
-        state.query_string, state.is_history_navigation = urlencode(run | self.chosen), bool(self.sync)
-        state.page_name, state.page_script_hash = "" if self.page == "overview" else self.page, self.script
+        state.query_string = urlencode(run | self.chosen)
+        state.is_history_navigation = bool(self.sync)
+        state.page_name = "" if self.page == "overview" else self.page
+        state.page_script_hash = self.script
         state.cached_message_hashes.extend(self.cached)
-        for key in self.chosen.keys() & self.widgets.keys():
-            state.widget_states.widgets.add(id=self.widgets[key]).string_array_value.data.append(self.chosen[key])
         return bytes(message.SerializeToString())
 
     async def rerun(self, connection: ClientConnection) -> None:
         """As a browser does, it keeps the last page's large elements."""
         await connection.send(self.request())
-        self.parts, cached = {}, {}
+        self.parts = {}
+        cached = {}
         async with asyncio.timeout(120):
             while True:
                 reply = ForwardMsg.FromString(await connection.recv(decode=False))
@@ -83,8 +94,6 @@ class Visitor:
                 if body := element.html.body:
                     name = re.search(r'data-part="([^"]+)"', body)
                     self.parts[name[1] if name else body] = body
-                if slider := element.slider.id:
-                    self.widgets[slider.rpartition("-")[2]] = slider
                 if element.bidi_component.id.endswith("-sync"):
                     self.sync = json.loads(element.bidi_component.bytes)["sync"]
                 if reply.HasField("navigation"):
@@ -94,39 +103,41 @@ class Visitor:
                     return
 
     def frame(self, port: int) -> dict[str, object] | None:
+        """The parts of the page that the chosen values change, or None if the server wants a rerun."""
         move = {"token": self.sync["token"], "rerun": self.sync["rerun"], "number": len(self.moves) + 1}
-        body, url = json.dumps(move | {"moves": self.chosen}).encode(), f"http://127.0.0.1:{port}/pacviz/frame"
+        body = json.dumps(move | {"moves": self.chosen}).encode()
+        url = f"http://127.0.0.1:{port}/pacviz/frame"
         with _DIRECT.open(urllib.request.Request(url, body, {"Accept-Encoding": "gzip"})) as reply:
             return json.loads(gzip.decompress(reply.read()) if reply.headers["Content-Encoding"] else reply.read())
 
     async def move(self, port: int, connection: ClientConnection) -> None:
-        key, run = self.rng.choice(SLIDERS), benchmark(self.experiment.problem, self.experiment.preset).records
-        self.chosen[key], start = self.rng.choice(list(SHARED[key].options_for(run))), time.perf_counter()
-        parts = await asyncio.to_thread(self.frame, port) if self.sync else None
+        key = self.rng.choice(SLIDERS)
+        records = benchmark(self.experiment.problem, self.experiment.preset).records
+        self.chosen[key] = self.rng.choice(list(SHARED[key].options_for(records)))
+        start = time.perf_counter()
+        parts = await asyncio.to_thread(self.frame, port)
         if parts is None:
             await self.rerun(connection)
         self.parts |= {name: part for name, part in (parts or {}).items() if isinstance(part, str)}
-        self.moves.append((time.perf_counter() - start, dict(self.chosen), "".join(self.parts.values())))
+        self.moves.append(Move(time.perf_counter() - start, dict(self.chosen), "".join(self.parts.values())))
 
-    @contextlib.asynccontextmanager
-    async def visit(self, port: int) -> AsyncIterator[ClientConnection]:
+    async def attend(self, port: int, seconds: float) -> None:
+        """Arrives, and then moves a slider at a steady pace for so many seconds."""
+        await asyncio.sleep(self.rng.uniform(0, ARRIVAL_SECONDS))
         url = f"ws://127.0.0.1:{port}/_stcore/stream"
-        async with connect(url, subprotocols=["streamlit"], max_size=None, proxy=None) as connection:
+        async with connect(url, subprotocols=[Subprotocol("streamlit")], max_size=None, proxy=None) as connection:
             await self.rerun(connection)
-            yield connection
-
-    async def attend(self, port: int, pause: float, seconds: float, arrival: float) -> None:
-        await asyncio.sleep(arrival)
-        async with self.visit(port) as connection:
-            due = time.perf_counter() + pause
+            due = time.perf_counter() + PAUSE_SECONDS
             end = due + seconds
             while due < end:
                 await asyncio.sleep(due - time.perf_counter())
                 await self.move(port, connection)
-                due = max(due + pause, time.perf_counter())
+                due = max(due + PAUSE_SECONDS, time.perf_counter())
 
     def wrong_answers(self) -> int:
-        run, wrong = benchmark(self.experiment.problem, self.experiment.preset), 0
+        """The number of moves after which the page lacked the figure that its settings give."""
+        run = benchmark(self.experiment.problem, self.experiment.preset)
+        wrong = 0
         for _, chosen, text in self.moves:
             values = {key: SHARED[key].options_for(run.records)[label] for key, label in chosen.items()}
             certificate = View(run, "", Settings(bound=default_headline(run.records), **values)).certificate
@@ -143,10 +154,10 @@ class Visitor:
         return wrong
 
 
-async def load(visitors: list[Visitor], port: int, server: psutil.Process, pause: float, seconds: float) -> list[float]:
+async def load(visitors: list[Visitor], port: int, server: psutil.Process, seconds: float) -> list[float]:
     """Returns the server's memory in MB, once every tenth of the run."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(len(visitors)))
-    room = asyncio.gather(*(each.attend(port, pause, seconds, each.rng.uniform(0, 20)) for each in visitors))
+    room = asyncio.gather(*(each.attend(port, seconds) for each in visitors))
     memory = []
     while not room.done():
         await asyncio.wait([room], timeout=seconds / 10)
@@ -156,7 +167,7 @@ async def load(visitors: list[Visitor], port: int, server: psutil.Process, pause
 
 
 def summary(label: str, visitors: list[Visitor]) -> list[str]:
-    seconds = [move[0] for visitor in visitors for move in visitor.moves]
+    seconds = [move.seconds for visitor in visitors for move in visitor.moves]
     times = [f"{1e3 * value:.0f} ms" for value in np.percentile(seconds, [50, 95, 100])]
     return [label, f"{len(seconds):,}", *times, str(sum(visitor.wrong_answers() for visitor in visitors))]
 
@@ -167,7 +178,7 @@ def measure(port: int, server: psutil.Process, count: int, minutes: float) -> No
     for visitor in room:  # so that this process does not read its own copy of a run in the middle of a move
         SHARED["sigma"].options_for(benchmark(visitor.experiment.problem, visitor.experiment.preset).records)
     before = cpu_seconds(server)
-    memory = asyncio.run(load(room, port, server, 3, 60 * minutes))
+    memory = asyncio.run(load(room, port, server, 60 * minutes))
     busy = cpu_seconds(server) - before
     headings = ["Load", "Moves", "Median", "95th percentile", "Slowest", "Wrong"]
     show("From a slider move to its answer", headings, [summary(f"{count} visitors, {minutes:g} min", room)])
@@ -180,17 +191,15 @@ def cpu_seconds(server: psutil.Process) -> float:
 
 
 @contextlib.contextmanager
-def serving(checkout: Path = ROOT, classroom: bool = True) -> Iterator[tuple[int, psutil.Process]]:
-    """A server from that checkout, with folders of its own, and its port."""
+def serving(classroom: bool = True) -> Iterator[tuple[int, psutil.Process]]:
+    """The port and process of a new server, which has folders of its own."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {"PACVIZ_CACHE": cache, "PACVIZ_DATA": f"{cache}/data"}
         launch = [sys.executable, "-m", "pacviz", "app", "--port", str(port), *(["--classroom"] if classroom else [])]
-        with psutil.Popen(
-            launch, stdout=subprocess.DEVNULL, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}
-        ) as server:
+        with psutil.Popen(launch, stdout=subprocess.DEVNULL, cwd=ROOT) as server:
             try:
                 while not any(each.status == psutil.CONN_LISTEN for each in server.net_connections()):
                     time.sleep(0.2)
@@ -202,7 +211,7 @@ def serving(checkout: Path = ROOT, classroom: bool = True) -> Iterator[tuple[int
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=100)
-    parser.add_argument("--minutes", type=float, default=1.5)
+    parser.add_argument("--minutes", type=float, default=4)
     options = parser.parse_args()
     with serving() as (port, server):
         measure(port, server, options.visitors, options.minutes)

@@ -1,126 +1,79 @@
-"""Cold runs here and in CHECKOUT, which holds the release: python benchmarks/cold.py CHECKOUT PART [ARGUMENT …]
+"""Time, memory and accuracy of `pacviz certify` from an empty cache: python benchmarks/cold.py NAME … [--seeds N …]
 
-`smooth [SEED …]` takes turns on the benchmarks and on benchmarks/problems/. `steep BURGERS_SHOCK.mat [SEED …]` solves
-Burgers and Allen-Cahn. `ladder` times the σ ladder against the cold run before it.
+A name is that of a benchmark, or of a file in examples/ or benchmarks/problems/. The trainer was not tuned on the last.
+Each figure is the geometric mean over the seeds.
 """
 
-import json
-import os
-import subprocess
+import argparse
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.io
 import torch
-from common import ROOT, show
+from common import ROOT, command, show
 from references import REFERENCES
 from scipy.stats import gmean
 
-from pacviz.certificate.build import certify
 from pacviz.common.formatting import bound, number
 from pacviz.common.model import Floats
-from pacviz.networks import measure
-from pacviz.networks.network import Network
+from pacviz.networks.graph_network import network_of
+from pacviz.networks.measure import fields
 from pacviz.problems.reader import BENCHMARKS
-from pacviz.runs.workspace import OpenRun, Workspace
+from pacviz.runs.workspace import Workspace
 
-SMOOTH = [*BENCHMARKS, *sorted((ROOT / "benchmarks" / "problems").glob("*.toml"))]
-SEED = 1  # which is not bundled
-
-
-class Cold(NamedTuple):
-    seconds: float
-    report: dict[str, Any]
+FILES = {path.stem: path for folder in ("examples", "benchmarks/problems") for path in (ROOT / folder).glob("*.toml")}
+HEADINGS = ["Problem", "Time", "Memory", "Relative L2 error", "Error over variation", "`capped`", "Test risk"]
 
 
-def cold_run(checkout: Path, problem: str | Path, seed: int, cache: str) -> Cold:
-    command = [sys.executable, "-m", "pacviz", "certify", str(problem), "--seed", str(seed), "--json"]
-    environment, start = os.environ | {"PACVIZ_CACHE": cache, "PACVIZ_DATA": f"{cache}/data"}, time.perf_counter()
-    done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=True)
-    return Cold(time.perf_counter() - start, json.loads(done.stdout))
-
-
-def cold(checkout: Path, problem: str | Path, seed: int = SEED) -> Cold:
-    with tempfile.TemporaryDirectory() as cache:
-        return cold_run(checkout, problem, seed, cache)
-
-
-def opened_in(cache: str, run: str) -> OpenRun:
+def errors_against(reference: Floats, cache: str, run: str) -> list[float]:
+    """A stored prior's relative L2 error, and its worst field's root-mean-square error over its standard deviation."""
     workspace = Workspace(Path(cache, "data"), Path(cache))
-    return workspace.open(workspace.library.named(run).id)
+    records = workspace.open(workspace.library.named(run).id).records
+    problem = records.setup.problem
+    network = network_of(records.prior, problem, torch.device("cpu"))
+    points, truth = np.hsplit(reference, [len(problem.coordinates)])
+    error = fields(network, network.tensor(records.prior.weights)[None], points)[0].T - truth
+    over_variation = np.sqrt(np.mean(error**2, axis=0)) / truth.std(axis=0)
+    return [float(np.linalg.norm(error) / np.linalg.norm(truth)), float(over_variation.max())]
 
 
-def predicted(opened: OpenRun, points: Floats) -> Floats:
-    """The prior's fields, as (point, field)."""
-    prior = opened.records.prior
-    network = Network(prior.network, opened.setup.problem, prior.scaling, torch.device("cpu"))
-    return measure.fields(network, network.tensor(prior.weights)[None], points)[0].T
+def measure(name: str, seed: int) -> list[float]:
+    """The figures of one run, in the order of `HEADINGS`."""
+    problem: list[object] = [name] if name in BENCHMARKS else [FILES[name]]
+    observations = ROOT / "examples" / f"{name}.csv"
+    if observations.exists():
+        problem += ["--observations", observations]
+    with tempfile.TemporaryDirectory() as cache:
+        run = command(cache, "certify", *problem, "--seed", seed)
+        if name in REFERENCES:
+            errors = errors_against(REFERENCES[name](), cache, run.report["run"])
+        else:
+            errors = [run.report["relative_l2_error"], run.report["error_over_variation"]]
+    capped = run.report["bounds"]["capped"]
+    return [run.seconds, run.megabytes, *errors, capped["value"], capped["test_risk"]]
 
 
-def _progress(row: list[str]) -> list[str]:
-    print(*row, sep=" | ", file=sys.stderr, flush=True)
-    return row
+def row(name: str, figures: list[float]) -> list[str]:
+    seconds, megabytes, relative, over_variation, capped, test_risk = figures
+    errors = [number(each, 2, style="plain") for each in (relative, over_variation)]
+    risks = [bound(capped, "plain"), number(test_risk, style="plain")]
+    return [name, f"{seconds:.0f} s", f"{megabytes:.0f} MB", *errors, *risks]
 
 
-def smooth(release: Path, *seeds: str) -> None:
-    """Each figure is the geometric mean over the seeds."""
-
-    def figures(run: Cold) -> list[float]:
-        bounds = run.report["bounds"]
-        return [run.seconds, run.report["relative_l2_error"], bounds["capped"]["value"], bounds["sobolev"]["value"]]
-
-    rows, gains = [], []
-    for problem in SMOOTH:
-        pairs = [[figures(cold(each, problem, int(seed))) for each in (release, ROOT)] for seed in seeds or [str(SEED)]]
-        there, here = gmean(np.array(pairs))
-        gains.append(there / here)
-        times = [f"{there[0]:.1f} s", f"{here[0]:.1f} s", f"{gains[-1][0]:.1f}"]
-        others = [f"{number(old, 2)} / {number(new, 2)}" for old, new in zip(there[1:], here[1:], strict=True)]
-        rows.append(_progress([Path(problem).stem, *times, *others]))
-    rows.append(["Geometric mean of the ratios", "", "", *(number(gain, 3) for gain in gmean(np.array(gains)))])
-    show(
-        "A cold certify", ["Problem", "Release", "Now", "Ratio", "Error: release / now", "`capped`", "`sobolev`"], rows
-    )
-
-
-def steep(release: Path, burgers: str, *seeds: str) -> None:
-    published, rows = scipy.io.loadmat(burgers), []
-    x, t = np.meshgrid(published["x"], published["t"], indexing="ij")
-    references = {"burgers": np.c_[x.ravel(), t.ravel(), published["usol"].ravel()]}
-    for name, reference in (references | {"allen-cahn": REFERENCES["allen-cahn"]()}).items():
-        problem, (points, truth) = ROOT / "examples" / f"{name}.toml", np.hsplit(reference, [2])
-        before = cold(release, problem)
-        _progress([name, "the release", f"{before.seconds:.0f} s", bound(before.report["bounds"]["capped"]["value"])])
-        for seed in map(int, seeds or range(1, 6)):
-            with tempfile.TemporaryDirectory() as cache:
-                run = cold_run(ROOT, problem, seed, cache)
-                error = np.linalg.norm(predicted(opened_in(cache, run.report["run"]), points) - truth)
-            results = [number(error / np.linalg.norm(truth), 2), bound(run.report["bounds"]["capped"]["value"])]
-            times = [f"{run.seconds:.0f} s", f"{run.seconds / before.seconds:.2f}"]
-            rows.append(_progress([name, str(seed), *results, *times]))
-    show("Steep solutions", ["Problem", "Seed", "Relative L2 error", "`capped`", "Cold", "Over the release's"], rows)
-
-
-def ladder(release: Path) -> None:
-    """Every bound at every step of σ, once the default one is done."""
+def main(names: list[str], seeds: list[int]) -> None:
     rows = []
-    for problem in BENCHMARKS:
-        with tempfile.TemporaryDirectory() as cache:
-            run = cold_run(ROOT, problem, SEED, cache)
-            opened, start = opened_in(cache, run.report["run"]), time.perf_counter()
-            opened.executor.allow("cpu", lambda _: None)
-            for sigma in opened.setup.recipe.ladder:
-                certify(opened.records, opened.run.settings.replace(sigma=sigma)).rechecked  # noqa: B018
-            seconds = time.perf_counter() - start
-        ratios = [f"{seconds / each.seconds:.1f}" for each in (run, cold(release, problem))]
-        rows.append(_progress([problem, f"{seconds:.0f} s", *ratios]))
-    show("The σ ladder", ["Problem", "Time", "Over the cold run", "Over the release's cold run"], rows)
+    for name in names:
+        by_seed = []
+        for seed in seeds:
+            by_seed.append(measure(name, seed))
+            print(*row(f"{name}, seed {seed}", by_seed[-1]), sep=" | ", file=sys.stderr, flush=True)
+        rows.append(row(name, gmean(by_seed).tolist()))
+    show("From an empty cache", HEADINGS, rows)
 
 
 if __name__ == "__main__":
-    parts: dict[str, Any] = {part.__name__: part for part in (smooth, steep, ladder)}
-    parts[sys.argv[2]](Path(sys.argv[1]).absolute(), *sys.argv[3:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=[*BENCHMARKS, *FILES], metavar="NAME")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
+    main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""Shared by the benchmarks: cold runs of the command, the bundled runs, and Markdown output."""
+"""Shared by the benchmarks: timed runs of the command, the bundled runs, and Markdown output."""
 
 import json
 import os
@@ -22,34 +22,35 @@ _WITHOUT_BUNDLE = "from pacviz import cli; from pacviz.runs import workspace; wo
 
 @dataclass(frozen=True)
 class Timed:
+    """What a command printed as JSON, its time from start to exit, and its peak memory."""
+
     report: dict[str, Any]
     seconds: float
     megabytes: float
 
 
 def command(cache: Path | str, *arguments: object) -> Timed:
-    """One `pacviz … --json` in a new process that ignores the bundled runs, timed from start to exit."""
+    """Runs `pacviz ARGUMENTS --json` in a new process that ignores the bundled runs, and keeps its files in `cache`."""
+    launch = [sys.executable, "-c", _WITHOUT_BUNDLE, *map(str, arguments), "--json"]
+    environment = os.environ | {"PACVIZ_CACHE": str(cache), "PACVIZ_DATA": str(Path(cache, "data"))}
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-c", _WITHOUT_BUNDLE, *map(str, arguments), "--json"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PACVIZ_CACHE": str(cache), "PACVIZ_DATA": str(Path(cache, "data"))},
-    )
+    process = subprocess.Popen(launch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment)
     assert process.stdout
     output = process.stdout.read()
-    usage = os.wait4(process.pid, 0)[2]
+    _, status, usage = os.wait4(process.pid, 0)  # unlike Popen.wait, this gives the process's own peak memory
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), ["pacviz", *map(str, arguments)])
     return Timed(json.loads(output), time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
 def bundled(experiment: Experiment) -> Records:
-    """From the package alone, whatever runs the user has."""
+    """The records of a run that ships with pacviz, whatever runs the user has."""
     with tempfile.TemporaryDirectory() as empty:
         workspace = Workspace(Path(empty, "data"), Path(empty))
     return workspace.find(workspace.setup(experiment), Settings()).records
 
 
 def show(title: str, headings: list[str], rows: list[list[str]]) -> None:
-    print(
-        f"\n{title} ({os.cpu_count()} cores, {platform.machine()})\n\n{as_markdown(Table(headings, rows))}", flush=True
-    )
+    """Prints a Markdown table under its title and the kind of machine."""
+    print(f"\n{title} ({os.cpu_count()} cores, {platform.machine()})\n")
+    print(as_markdown(Table(headings, rows)), flush=True)
