@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test lint bundle picture
+.PHONY: run test test-all lint bundle picture
 
 run: .venv/installed
 	$(BIN)/pacviz app
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/installed-dev
+	$(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -17,6 +21,8 @@ lint: .venv/installed-dev
 
 bundle: .venv/installed
 	$(BIN)/python tools/bundle.py
+	$(BIN)/python benchmarks/paper_seeds.py
+	$(BIN)/python benchmarks/paper_tables.py
 
 picture: .venv/installed-dev
 	$(BIN)/python tools/picture.py
