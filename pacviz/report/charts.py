@@ -1,4 +1,4 @@
-"""The charts of a run by name, for use outside the app."""
+"""The charts of a run by name, as `pacviz.figure` offers them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,8 @@ _KNOBS: tuple[Knob, ...] = ("delta", "sigma", "m_d", "threshold_factor")
 _PICTURES = ("predicted", "exact", "error", "residual", "spread", "slice", "phase")
 
 
-def _place(kind: str, name: str | None, allowed: Sequence[str]) -> int:
+def _index(kind: str, name: str | None, allowed: Sequence[str]) -> int:
+    """Where `name` is in `allowed`, or 0 if it is None. `kind` is what an error calls it."""
     if name is not None and name not in allowed:
         raise unknown(kind, name, allowed)
     return 0 if name is None else allowed.index(name)
@@ -31,27 +32,29 @@ def _place(kind: str, name: str | None, allowed: Sequence[str]) -> int:
 
 @dataclass(frozen=True)
 class Subject:
-    """A field, loss or coefficient that is not named is the first."""
+    """What a chart is drawn of. A field, loss or coefficient that is not named is the first."""
 
     records: Records
     certificate: Certificate
     field: str | None = None
     loss: str | None = None
     coefficient: str | None = None
-    further_directions: bool = False
+    further_directions: bool = False  # whether the gradients are probed in the paper's 100 directions
 
     def __post_init__(self) -> None:
-        _place("field", self.field, self.certificate.problem.fields)
-        _place("loss", self.loss, self.certificate.losses)
-        _place("coefficient", self.coefficient, list(self.certificate.problem.unknowns) or ["(none)"])
+        _index("field", self.field, self.certificate.problem.fields)
+        _index("loss", self.loss, self.certificate.losses)
+        _index("coefficient", self.coefficient, list(self.certificate.problem.unknowns) or ["(none)"])
 
     @property
     def sampled_loss(self) -> str:
+        """The chosen loss, which must not be a condition at one point."""
         sampled = [name for name in self.certificate.losses if name not in self.certificate.problem.at_points]
-        return sampled[_place("loss for this chart:", self.loss, sampled)]
+        return sampled[_index("loss for this chart:", self.loss, sampled)]
 
     @property
     def all_probes(self) -> Probes:
+        """The probes at every radius that the plots show, and not only those within R."""
         self.require_gradients()
         return join_probes([self.records.probes(sigma) for sigma in self.records.plotted_sigmas[1:]])
 
@@ -70,15 +73,17 @@ class Subject:
 
 
 def _overview(subject: Subject) -> Figure:
-    """With the key to its signs, which the page writes below it."""
-    drawn, certificate = bounds.overview(subject.certificate), subject.certificate
+    """The overview with a key to its signs, which in the app the page would write below it."""
+    certificate = subject.certificate
     dagger = "" if wording.no_gradient_bounds(certificate) else "† rests on estimated constants. "
-    meta = drawn["layout"]["meta"] | {"key": f"{dagger}{wording.key(certificate)}"}
-    return drawn | {"layout": drawn["layout"] | {"meta": meta}}
+    drawn = bounds.overview(certificate)
+    drawn["layout"]["meta"]["key"] = dagger + wording.key(certificate)
+    return drawn
 
 
 def _posterior(subject: Subject) -> Figure:
-    if not (headline := subject.certificate.headline).noisy:
+    headline = subject.certificate.headline
+    if not headline.noisy:
         raise InputError(f"The headline, {headline.bound.name}, has no posterior. Certify with bound='capped' for one.")
     return bounds.prior_and_posterior(subject.certificate)
 
@@ -97,21 +102,28 @@ def _what_if(knob: Knob, subject: Subject) -> Figure:
 
 
 def _picture(name: str, subject: Subject) -> Figure:
-    certificate, problem = subject.certificate, subject.certificate.problem
+    certificate = subject.certificate
+    problem = certificate.problem
     interior = [equation.name for equation in problem.equations if equation.interior]
-    field, equation = _place("field", subject.field, problem.fields), _place("interior loss", subject.loss, interior)
+    field = _index("field", subject.field, problem.fields)
+    equation = _index("interior loss", subject.loss, interior)
     charts = solution.charts(Fields(subject.records, certificate.posterior, field, equation), certificate.settings)
     if name not in charts:
         raise InputError(f"This problem has no {name} chart. Those of its solution are: {', '.join(charts)}.")
     return charts[name].figure
 
 
-def _coefficients(close: bool, subject: Subject) -> Figure:
+def _coefficients(subject: Subject, close: bool) -> Figure:
+    """The posterior over the unknowns' whole range, or `close` around their estimate."""
     subject.require_unknowns()
-    posterior, names = coefficients.Posterior(subject.certificate), list(subject.certificate.problem.unknowns)
+    posterior = coefficients.Posterior(subject.certificate)
+    names = list(subject.certificate.problem.unknowns)
     if len(names) == 2 and subject.coefficient is None:
-        return (posterior.close_plane() if close else posterior.whole_plane()).figure
-    return (posterior.close if close else posterior.whole)(_place("coefficient", subject.coefficient, names)).figure
+        chart = posterior.close_plane() if close else posterior.whole_plane()
+    else:
+        index = _index("coefficient", subject.coefficient, names)
+        chart = posterior.close(index) if close else posterior.whole(index)
+    return chart.figure
 
 
 def _fan(subject: Subject) -> Figure:
@@ -148,8 +160,8 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "poincare_slack": partial(_slack, "poincare"),
     **{knob: partial(_what_if, knob) for knob in _KNOBS},
     **{name: partial(_picture, name) for name in _PICTURES},
-    "coefficients": partial(_coefficients, False),
-    "estimate": partial(_coefficients, True),
+    "coefficients": partial(_coefficients, close=False),
+    "estimate": partial(_coefficients, close=True),
     "fan": _fan,
     "learning": _learning,
     "training": lambda subject: probes.training_curves(subject.certificate.problem, subject.certificate.prior.curve),
@@ -163,6 +175,7 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
 
 
 def chart_named(name: str) -> Callable[[Subject], Figure]:
+    """The function that draws this chart. An unknown name raises an error that lists the known ones."""
     if name not in CHARTS:
         raise unknown("chart", name, CHARTS)
     return CHARTS[name]

@@ -1,4 +1,4 @@
-"""The bar that plays a page's charts through their frames. It is plain HTML, which chart.js brings to life."""
+"""The bar that plays a page's charts through their frames. It is plain HTML, which chart.js drives."""
 
 import html
 import json
@@ -8,11 +8,19 @@ from pacviz.report.figures.fields import Fields, place_text
 
 
 def markup(fields: Fields, share: float, in_link: Mapping[str, float]) -> str:
-    """It starts `share` of the way along the last coordinate. `in_link` gives the share that each link value means."""
-    steps, name = fields.steps[-1], html.escape(fields.problem.coordinates[-1])
-    last, labels = len(steps) - 1, [place_text(fields.problem, -1, step) for step in steps]
-    links = [min(in_link, key=lambda label: abs(in_link[label] - k / last)) for k in range(len(steps))]
-    stops, start = html.escape(json.dumps(list(zip(labels, links, strict=True)))), round(share * last)
+    """The player's HTML, with a stop at each step along the last coordinate.
+
+    Args:
+        share: How far along that coordinate it starts, from 0 to 1.
+        in_link: The share that each value in a link stands for. A stop is saved in the link as the nearest.
+    """
+    steps = fields.steps[-1]
+    last = len(steps) - 1
+    labels = [place_text(fields.problem, -1, step) for step in steps]
+    links = [min(in_link, key=lambda value: abs(in_link[value] - index / last)) for index in range(len(steps))]
+    stops = html.escape(json.dumps(list(zip(labels, links, strict=True))))
+    start = round(share * last)
+    name = html.escape(fields.problem.coordinates[-1])
     return (
         f'<div class="player" data-stops="{stops}"><button type="button">Play</button>'
         f'<input type="range" min="0" max="{last}" value="{start}" aria-label="{name}">'

@@ -1,5 +1,6 @@
-"""How a comparator makes a bound, and which is tightest where."""
+"""Figures and tables of the comparators: how one makes a bound, and which is tightest where."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,39 +12,48 @@ from pacviz.certificate.comparator_families import Families
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, axis, dots, figure, line, rule, strands
+from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, rule, strands
 from pacviz.report.tables import Table
 
-LOOKS = {
-    "mcallester": ("McAllester", style.AMBER), "catoni": ("Catoni", style.RED), "kl": ("kl, 2√n", style.BLUE),
-    "kl_exact_upsilon": ("kl, exact Υ", style.SKY), "gaussian": ("Gaussian", style.GREEN),
-    "poisson": ("Poisson", style.VIOLET), "gamma": ("Gamma", style.OLIVE), "laplace": ("Laplace", style.PINK),
-}  # fmt: skip
+LABELS = {
+    "mcallester": "McAllester",
+    "catoni": "Catoni",
+    "kl": "kl, 2√n",
+    "kl_exact_upsilon": "kl, exact Υ",
+    "gaussian": "Gaussian",
+    "poisson": "Poisson",
+    "gamma": "Gamma",
+    "laplace": "Laplace",
+}
+_PALETTE = (style.AMBER, style.RED, style.BLUE, style.SKY, style.GREEN, style.VIOLET, style.OLIVE, style.PINK)
+COLOURS = dict(zip(LABELS, _PALETTE, strict=True))
+LOOKS = {name: (LABELS[name], COLOURS[name]) for name in LABELS}
 AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
-# Those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½.
+# The map compares those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½.
 _CONTENDERS = ("mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian")
-_NONE_HELPS, _USEFUL = "all vacuous", 0.999  # a larger bound is shown as 1
+_ALL_VACUOUS = "all vacuous"
+_LARGEST_USEFUL = 0.999  # a larger bound would be shown as 1
 _MAP_Q = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, *(k / 20 for k in range(2, 21)))
 _MAP_KL = (0, *(digit * 10**power / 10 for power in range(4) for digit in (1, 1.5, 2, 3, 5, 7)), 1000)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """The page's inputs. `t` is both the fixed t and Catoni's γ."""
+    """The inputs of the Comparators page. An array of q, KL or n gives an array of bounds."""
 
-    q: Array
+    q: Array  # the empirical risk
     kl: Array
     n: Array
     delta: float
-    form: str
-    t: float
-    deviation: float
-    shape: float
-    bounded: bool
-    spread: bool
+    form: str  # one of `comparators.FORMS`
+    t: float  # both the fixed t and Catoni's γ
+    deviation: float  # of the Gaussian family
+    shape: float  # of the gamma family
+    bounded: bool  # whether the loss lies in [0, 1]
+    spread: bool  # whether the posterior is on more than one hypothesis
 
     def parameter(self, name: str) -> float | None:
-        """Laplace's scale gives it the Gaussian's variance."""
+        """The comparator's own parameter, if it has one. Laplace's scale gives it the Gaussian's variance."""
         return {
             "catoni": self.t,
             "gaussian": self.deviation,
@@ -52,6 +62,7 @@ class Scene:
         }.get(name)
 
     def objection(self, name: str) -> str | None:
+        """Why this comparator gives no bound here, or None if it gives one."""
         if name in comparators.ON_UNIT_INTERVAL and not self.bounded:
             return "It needs a loss in [0, 1]."
         if name == "gamma" and self.spread:
@@ -61,9 +72,11 @@ class Scene:
         return comparators.why_not(name, self.q, self.parameter(name), self.form, self.t)
 
     def bound(self, name: str) -> Array:
+        """The bound on the true risk that this comparator gives."""
         return comparators.bound(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form, self.t)
 
     def envelope(self, name: str) -> Array:
+        """The least that any comparator could give, for the losses that this one assumes."""
         return comparators.envelope(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form)
 
     def steps(self, along: str) -> Array:
@@ -76,138 +89,192 @@ class Scene:
 
     @cached_property
     def valid(self) -> list[str]:
-        return [name for name in LOOKS if not self.objection(name)]
+        """The comparators that give a bound here."""
+        return [name for name in LABELS if not self.objection(name)]
+
+
+def _family_label(name: str) -> str:
+    """The label less the budget that it names, as in "kl" for "kl, 2√n"."""
+    return LABELS[name].partition(",")[0]
 
 
 def _assumption(scene: Scene, name: str) -> str:
+    if name == "catoni":
+        return f"a loss in [0, 1], γ = {scene.t:g} fixed first"
     if name in comparators.ON_UNIT_INTERVAL:
-        return f"a loss in [0, 1], γ = {scene.t:g} fixed first" if name == "catoni" else "a loss in [0, 1]"
+        return "a loss in [0, 1]"
     meaning = comparators.FAMILIES[name].parameter
-    return f"a sub-{LOOKS[name][0]} loss" + (f", {meaning} {scene.parameter(name):.2g}" if meaning else "")
+    return f"a sub-{LABELS[name]} loss" + (f", {meaning} {scene.parameter(name):.2g}" if meaning else "")
 
 
 def table(scene: Scene) -> Table:
-    rows = [
-        [label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)]
-        if name in scene.valid
-        else [label, "–", str(scene.objection(name))]
-        for name, (label, _) in LOOKS.items()
-    ]
-    muted = {index for index, name in enumerate(LOOKS) if name not in scene.valid}
+    """Each comparator's bound and what it assumes, or why it gives none."""
+    rows = []
+    muted = set()
+    for index, (name, label) in enumerate(LABELS.items()):
+        if objection := scene.objection(name):
+            rows.append([label, "–", objection])
+            muted.add(index)
+        else:
+            rows.append([label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)])
     return Table(["Comparator", "Bound", "Assumes"], rows, words={2}, muted=muted)
 
 
-def meeting(scene: Scene, name: str) -> Figure:
-    """The comparator's curve rising to its budget. At a fixed t, Δ is the line's worth tq − Ψ_p(t)."""
-    (label, colour), value, parameter = LOOKS[name], float(scene.bound(name)), scene.parameter(name)
-    budget = float(comparators.budget_of(name, scene.form, scene.kl, scene.n, scene.delta))
-    end = scene.q + 1.35 * (min(value, 1e12) - scene.q if value > scene.q + 1e-12 else 1e-3)
-    family = comparators.FAMILIES["gaussian"] if name == "mcallester" else comparators.family_of(name)
+@np.errstate(all="ignore")
+def _comparator_curve(scene: Scene, name: str, end: float) -> tuple[Array, Array]:
+    """True risks p from q up to `end`, and Δ(q, p) at each. At a fixed t, Δ is tq − Ψ_p(t)."""
+    if name == "mcallester":  # which is the Gaussian comparator with s = ½
+        family = comparators.FAMILIES["gaussian"]
+        family_parameter: float | None = 0.5
+    else:
+        family = comparators.family_of(name)
+        family_parameter = scene.parameter(name)
     p = np.linspace(scene.q, min(end, family.top), 80)
-    with np.errstate(all="ignore"):
-        if scene.form == "fixed_t":
-            curve = -scene.t * (p - scene.q) - family.cgf(-scene.t, p, 0.5 if name == "mcallester" else parameter)
-        else:
-            curve = comparators.comparator_of(name, parameter)(scene.q, p)
-    side = "top left" if value - scene.q >= (p[-1] - scene.q) / 2 else "bottom right"
-    text = {"mode": "markers+text", "text": [f" bound {fmt.bound(value)} "], "textposition": side, "cliponaxis": False}
-    traces = [line(label, p, curve, colour, width=3.5), dots("bound", [value], [budget], colour, size=15) | text]
-    shapes = [rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"), style.current(min(value, end))]
-    x, y = axis("true risk p", nticks=4), axis("Δ(q, p)", autorangeoptions={"include": [1.15 * budget]})
+    if scene.form == "fixed_t":
+        return p, -scene.t * (p - scene.q) - family.cgf(-scene.t, p, family_parameter)
+    return p, comparators.comparator_of(name, scene.parameter(name))(scene.q, p)
+
+
+def meeting(scene: Scene, name: str) -> Figure:
+    """The comparator's curve rising to its budget, which it meets at the bound."""
+    bound = float(scene.bound(name))
+    budget = float(comparators.budget_of(name, scene.form, scene.kl, scene.n, scene.delta))
+    gap = min(bound, 1e12) - scene.q if bound > scene.q + 1e-12 else 1e-3  # the axis needs a finite, visible width
+    end = scene.q + 1.35 * gap
+    p, curve = _comparator_curve(scene, name, end)
+    in_right_half = bound - scene.q >= (p[-1] - scene.q) / 2
+    mark = dots("bound", [bound], [budget], COLOURS[name], size=15, mode="markers+text", cliponaxis=False)
+    mark["text"] = [f" bound {fmt.bound(bound)} "]
+    mark["textposition"] = "top left" if in_right_half else "bottom right"
+    traces = [line(LABELS[name], p, curve, COLOURS[name], width=3.5), mark]
+    shapes = [rule("y", budget, "budget", colour=style.INK, dash="dash", side="start"), style.current(min(bound, end))]
+    x = axis("true risk p", nticks=4)
+    y = axis("Δ(q, p)", autorangeoptions={"include": [1.15 * budget]})
     return figure("The curve meets its budget", traces, x, y, height=310, shapes=shapes, showlegend=False)
 
 
-def swept_axis(scene: Scene, along: str) -> tuple[style.Spec, list[style.Spec]]:
-    """The x axis, and the mark of the current value if the axis can show it."""
-    shapes = [style.current(now)] if (now := getattr(scene, along)) or along == "q" else []
-    return axis(AXES[along]) if along == "q" else axis(AXES[along], log=True, dtick=1), shapes
+def swept_axis(scene: Scene, along: str) -> tuple[Spec, list[Spec]]:
+    """The x axis for the input `along`, and the mark of its current value if the axis can show that."""
+    now = getattr(scene, along)
+    if along == "q":
+        return axis(AXES[along]), [style.current(now)]
+    return axis(AXES[along], log=True, dtick=1), [style.current(now)] if now > 0 else []
 
 
 def against(scene: Scene, along: str) -> Figure:
+    """Each valid comparator's gap, over the range of the input `along`: "n", "kl" or "q"."""
     steps = scene.steps(along)
     swept = replace(scene, **{along: steps})
-    traces = [line(LOOKS[name][0], steps, swept.bound(name) - swept.q, LOOKS[name][1]) for name in scene.valid]
+    traces = [line(LABELS[name], steps, swept.bound(name) - swept.q, COLOURS[name]) for name in scene.valid]
     if scene.form != "average":
         family = "kl" if "kl" in scene.valid else "gaussian"
-        label = f"lower envelope, {LOOKS[family][0].split(',')[0]}<br>(not a bound)"
+        label = f"lower envelope, {_family_label(family)}<br>(not a bound)"
         traces.append(line(label, steps, swept.envelope(family) - swept.q, style.INK, dash="dot", width=2))
     x, shapes = swept_axis(scene, along)
-    y, layout = axis("bound − q", log=True, nticks=6), {"hovermode": "x unified", "legend": {"x": 1.01}}
-    return figure("How far each bound lies above q", traces, x, y, height=390, shapes=shapes, **layout)
+    y = axis("bound − q", log=True, nticks=6)
+    title = "How far each bound lies above q"
+    return figure(title, traces, x, y, height=390, shapes=shapes, hovermode="x unified", legend={"x": 1.01})
 
 
-def _contest(scene: Scene) -> Array:
-    """The contenders' bounds, along a new first axis. The map and its headline both read this."""
+def _contenders_bounds(scene: Scene) -> Array:
+    """The bounds of `_CONTENDERS` under the same assumptions, along a new first axis."""
     fair = replace(scene, deviation=0.5, form=comparators.FORMS[0])
     return np.array([fair.bound(name) for name in _CONTENDERS])
 
 
 def tightest_here(scene: Scene) -> str:
-    """What the map shows under its marker, as a sentence."""
+    """A sentence on what `tightest` shows under its marker, with ** for emphasis."""
     if scene.q > 1:
         return f"The map is for a loss in [0, 1], so q = {scene.q:g} lies **off it**."
-    bounds, place = _contest(scene), f"At q = {scene.q:g} and KL = {scene.kl:g},"
-    if bounds.min() > _USEFUL:
-        return f"{place} the bounds are **{_NONE_HELPS}**: none is below {_USEFUL}."
-    (first, best), (second, next_best) = (
-        (LOOKS[_CONTENDERS[index]][0], fmt.bound(float(bounds[index]))) for index in bounds.argsort(kind="stable")[:2]
-    )
+    bounds = dict(zip(_CONTENDERS, _contenders_bounds(scene).tolist(), strict=True))
+    first, second, *_ = sorted(bounds, key=lambda name: bounds[name])
+    place = f"At q = {scene.q:g} and KL = {scene.kl:g},"
+    if bounds[first] > _LARGEST_USEFUL:
+        return f"{place} the bounds are **{_ALL_VACUOUS}**: none is below {_LARGEST_USEFUL}."
+    best = fmt.bound(bounds[first])
+    next_best = fmt.bound(bounds[second])
     margin = f"at {next_best}" if next_best != best else "the same to three digits"
-    return f"{place} the tightest is **{first}**: **{best}**. Next is {second}, {margin}."
+    return f"{place} the tightest is **{LABELS[first]}**: **{best}**. Next is {LABELS[second]}, {margin}."
 
 
-def _listed_axis(title: str, steps: Array, ticks: list[float]) -> style.Spec:
-    """Equal room for each step, since they start at 0 and span decades."""
-    return axis(title, type="category", range=[-0.5, len(steps) - 0.5], tickvals=[f"{at:g}" for at in ticks])
+def _categories(steps: Iterable[float]) -> list[str]:
+    return [f"{step:g}" for step in steps]
+
+
+def _category_axis(title: str, steps: Array, ticks: list[float]) -> Spec:
+    """An axis with equal room for each step, since the steps start at 0 and span decades."""
+    return axis(title, type="category", range=[-0.5, len(steps) - 0.5], tickvals=_categories(ticks))
+
+
+def _winners_map(scene: Scene, q: Array, kl: Array) -> Spec:
+    bounds = _contenders_bounds(replace(scene, q=q[None], kl=kl[:, None]))
+    winner = np.where(bounds.min(0) > _LARGEST_USEFUL, len(_CONTENDERS), bounds.argmin(0))
+    labels = [*(LABELS[name] for name in _CONTENDERS), _ALL_VACUOUS]
+    colours = [*(COLOURS[name] for name in _CONTENDERS), style.GREY]
+    # A colour at both edges of its band makes the scale discrete.
+    bands = [[(index + edge) / len(colours), colour] for index, colour in enumerate(colours) for edge in (0, 1)]
+    return {
+        "type": "heatmap",
+        "name": "; ".join(f"{index} = {label}" for index, label in enumerate(labels)),
+        "x": _categories(q),
+        "y": _categories(kl),
+        "z": winner.tolist(),
+        "zmin": -0.5,
+        "zmax": len(labels) - 0.5,
+        "colorscale": bands,
+        "colorbar": {"tickvals": list(range(len(labels))), "ticktext": labels} | style.COLOUR_BAR,
+        "hoverinfo": "x+y",
+    }
 
 
 def tightest(scene: Scene) -> Figure:
-    """The marker has a cell of its own, so that the map is exact there."""
-    on_map = scene.q <= 1
-    q, kl = np.union1d(_MAP_Q, [scene.q] if on_map else []), np.union1d(_MAP_KL, [scene.kl])
-    bounds = _contest(replace(scene, q=q[None], kl=kl[:, None]))
-    winner = np.where(bounds.min(0) > _USEFUL, len(_CONTENDERS), bounds.argmin(0))
-    looks = [*(LOOKS[name] for name in _CONTENDERS), (_NONE_HELPS, style.GREY)]
-    scale = [[(index + edge) / len(looks), colour] for index, (_, colour) in enumerate(looks) for edge in (0, 1)]
-    key = {"tickvals": list(range(len(looks))), "ticktext": [label for label, _ in looks]}
-    cells = {
-        "type": "heatmap", "name": "; ".join(f"{index} = {label}" for index, (label, _) in enumerate(looks)),
-        "x": [f"{value:g}" for value in q], "y": [f"{value:g}" for value in kl], "z": winner.tolist(),
-        "zmin": -0.5, "zmax": len(looks) - 0.5, "colorscale": scale, "colorbar": key | style.COLOUR_BAR,
-        "hoverinfo": "x+y",
-    }  # fmt: skip
-    here = dots("now", [], [], "white", symbol="x", size=12, cliponaxis=False)
-    here["marker"]["line"] = {"color": "black", "width": 1}
-    if on_map:
-        here |= {"x": [f"{scene.q:g}"], "y": [f"{scene.kl:g}"]}
-    x, y = _listed_axis(AXES["q"], q, [0, 0.05, 0.5, 1]), _listed_axis("KL", kl, [0, 1, 10, 100, 1000])
-    return figure(f"The tightest comparator at n = {scene.n:,}", [cells, here], x, y, height=380, showlegend=False)
+    """A map of the tightest comparator over q and KL. The marker has a cell of its own, so the map is exact there."""
+    marker = dots("now", [], [], "white", symbol="x", size=12, cliponaxis=False)
+    marker["marker"]["line"] = {"color": "black", "width": 1}
+    q = np.array(_MAP_Q)
+    kl = np.union1d(_MAP_KL, [scene.kl])
+    if scene.q <= 1:
+        q = np.union1d(q, [scene.q])
+        marker |= {"x": _categories([scene.q]), "y": _categories([scene.kl])}
+    traces = [_winners_map(scene, q, kl), marker]
+    x = _category_axis(AXES["q"], q, [0, 0.05, 0.5, 1])
+    y = _category_axis("KL", kl, [0, 1, 10, 100, 1000])
+    return figure(f"The tightest comparator at n = {scene.n:,}", traces, x, y, height=380, showlegend=False)
 
 
 def cumulants(found: Families, loss: str) -> Figure:
+    """The largest cumulant generating functions that the probes measured for one loss, beside each family's."""
     largest = found.measured[np.argsort(found.measured[:, 0])[-20:]]
     traces = [strands(f"{loss}, probe", found.rates, largest, style.GREY)]
     for candidate in found.candidates:
-        label, colour = LOOKS[candidate.name]
+        colour = COLOURS[candidate.name]
         dash = "dot" if candidate.objection else "solid"
-        traces.append(line(label.split(",")[0], found.rates, candidate.cgf, colour, dash=dash))
+        traces.append(line(_family_label(candidate.name), found.rates, candidate.cgf, colour, dash=dash))
         if not candidate.objection:
             height = np.exp(np.interp(np.log(candidate.used), np.log(found.rates), np.log(candidate.cgf)))
-            traces.append(dots(f"t used by {label}", [candidate.used], [height], colour, showlegend=False))
-    x, y = axis("−t", log=True, nticks=6), axis("ln E exp(t (ℓ − Eℓ))", log=True, nticks=7)
+            name = f"t used by {LABELS[candidate.name]}"
+            traces.append(dots(name, [candidate.used], [height], colour, showlegend=False))
+    x = axis("−t", log=True, nticks=6)
+    y = axis("ln E exp(t (ℓ − Eℓ))", log=True, nticks=7)
     return figure(f"Cumulant generating functions of loss {loss}", traces, x, y, height=350)
 
 
 def families_table(found: Families, with_sobolev: bool) -> Table:
-    def row(label: str, value: float, exceeded: bool = False) -> list[str]:
-        return [label, fmt.bound(value), "; ".join(Flags(value >= found.cap, exceeded).words) or "conditional"]
+    """Each family's bound on one loss, or why it gives none, above the Sobolev bound and the test risk."""
 
-    rows = [
-        [LOOKS[c.name][0], "–", c.objection] if c.objection else row(LOOKS[c.name][0], c.value)
-        for c in found.candidates
-    ]
+    def bound_row(label: str, value: float, exceeded: bool = False) -> list[str]:
+        caveats = Flags(says_nothing=value >= found.cap, constant_exceeded=exceeded).words
+        return [label, fmt.bound(value), "; ".join(caveats) or "conditional"]
+
+    rows = []
+    muted = set()
+    for index, candidate in enumerate(found.candidates):
+        if candidate.objection:
+            rows.append([LABELS[candidate.name], "–", candidate.objection])
+            muted.add(index)
+        else:
+            rows.append(bound_row(LABELS[candidate.name], candidate.value))
     if with_sobolev:
-        rows.append(row("Sobolev", found.sobolev, found.sobolev_exceeded))
+        rows.append(bound_row("Sobolev", found.sobolev, found.sobolev_exceeded))
     rows.append(["Test risk", fmt.number(found.test_risk), "measured"])
-    muted = {index for index, candidate in enumerate(found.candidates) if candidate.objection}
     return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)

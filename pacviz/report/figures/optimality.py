@@ -8,7 +8,7 @@ from pacviz.bounds.comparators import ON_UNIT_INTERVAL
 from pacviz.bounds.gaps import Array
 from pacviz.common import formatting as fmt
 from pacviz.report.figures import style
-from pacviz.report.figures.comparators import LOOKS, Scene, swept_axis
+from pacviz.report.figures.comparators import COLOURS, LABELS, Scene, swept_axis
 from pacviz.report.figures.style import Chart, axis, figure, line
 from pacviz.report.tables import Table
 
@@ -28,45 +28,57 @@ def _best(scene: Scene) -> str:
 
 
 def verdict(scene: Scene) -> str:
-    ratios = {name: ratio for name in scene.valid if np.isfinite(ratio := float(excess(scene, name)))}
+    """A sentence on how near the valid comparators come to the best possible, with ** for emphasis."""
+    all_ratios = {name: float(excess(scene, name)) for name in scene.valid}
+    ratios = {name: ratio for name, ratio in all_ratios.items() if np.isfinite(ratio)}
     if not ratios:
         return f"Here {_best(scene)} has **no gap** to compare with."
-    nearest, furthest = (choose(ratios, key=ratios.__getitem__) for choose in (min, max))
-    if (least := fmt.ratio(ratios[nearest])) == (most := fmt.ratio(ratios[furthest])):
+    nearest = min(ratios, key=lambda name: ratios[name])
+    furthest = max(ratios, key=lambda name: ratios[name])
+    least = fmt.ratio(ratios[nearest])
+    most = fmt.ratio(ratios[furthest])
+    if least == most:
         return f"Every gap here is **{least}** that of {_best(scene)}."
     return (
-        f"The gaps are **{least}** ({LOOKS[nearest][0]}) to **{most}** ({LOOKS[furthest][0]}) that of {_best(scene)}, "
+        f"The gaps are **{least}** ({LABELS[nearest]}) to **{most}** ({LABELS[furthest]}) that of {_best(scene)}, "
         "which no comparator can beat."
     )
 
 
 def distances(scene: Scene, along: str) -> Chart:
-    steps, floor = scene.steps(along), "Cramér" if scene.form == "average" else "envelope"
-    swept, traces = replace(scene, **{along: steps}), []
+    """Each valid comparator's `excess`, over the range of the input `along`: "n", "kl" or "q"."""
+    steps = scene.steps(along)
+    swept = replace(scene, **{along: steps})
+    traces = []
     for name in scene.valid:
-        (label, colour), dash = LOOKS[name], "solid" if name in ON_UNIT_INTERVAL else "dash"
-        traces.append(line(label, steps, excess(swept, name), colour, dash=dash))
+        dash = "solid" if name in ON_UNIT_INTERVAL else "dash"
+        traces.append(line(LABELS[name], steps, excess(swept, name), COLOURS[name], dash=dash))
+    floor = "Cramér" if scene.form == "average" else "envelope"
     traces.append(line(floor, steps, np.ones(len(steps)), style.INK, dash="dot", width=2))
-    (x, shapes), y = swept_axis(scene, along), axis("gap ÷ the least possible", log=True, range=_RANGE, nticks=6)
+    x, shapes = swept_axis(scene, along)
+    y = axis("gap ÷ the least possible", log=True, range=_RANGE, nticks=6)
     drawn = figure("Distance from the best possible", traces, x, y, height=370, shapes=shapes, hovermode="x unified")
+    caveat = "" if scene.form == "average" else ", which is not a bound"
     reading = (
-        f"A gap is bound − q, and 1 is {_best(scene)}{'' if scene.form == 'average' else ', which is not a bound'}. "
+        f"A gap is bound − q, and 1 is {_best(scene)}{caveat}. "
         "Solid curves share that for a loss in [0, 1]; a dashed one has its own family's."
     )
     return Chart(drawn, reading)
 
 
 def table(scene: Scene) -> Table:
-    def row(name: str) -> list[str]:
+    """Each valid comparator's bound, its envelope and the ratio of their gaps."""
+    rows = []
+    for name in scene.valid:
         ratio = float(excess(scene, name))
         figures = [fmt.bound(float(each)) for each in (scene.bound(name), scene.envelope(name))]
-        return [LOOKS[name][0], *figures, "–" if np.isnan(ratio) else fmt.ratio(ratio)]
-
+        rows.append([LABELS[name], *figures, "–" if np.isnan(ratio) else fmt.ratio(ratio)])
     least = "Cramér" if scene.form == "average" else "Envelope"
-    return Table(["Comparator", "Bound", least, "Gap ratio"], [row(name) for name in scene.valid])
+    return Table(["Comparator", "Bound", least, "Gap ratio"], rows)
 
 
 def explanation(scene: Scene) -> str:
+    """A paragraph on what the best possible means in this form of the bound."""
     if scene.form == "average":
         return (
             "In the average case a family's Cramér function pays nothing beyond KL. So it is itself a bound, and no "

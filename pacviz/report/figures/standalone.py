@@ -13,12 +13,13 @@ from pacviz.report.figures.fields import place_text
 from pacviz.report.figures.style import INK, Figure, Spec
 
 _TEXT_COLOUR = "#2a3f5f"  # plotly_white's
-_ROOM_FOR_TITLE, _ROOM_FOR_SLIDER = 100, 90
+_ROOM_FOR_TITLE = 100
+_ROOM_FOR_SLIDER = 90
 _KEY_WIDTH = 100  # in characters
 
 
 def _unpacked(value: Any) -> Any:
-    """A copy, with arrays that a user can read."""
+    """A copy in which packed arrays are NumPy's, and the page's text colour is a real one."""
     if isinstance(value, dict) and "bdata" in value:
         shape = [int(size) for size in value["shape"].split(",")]
         return np.frombuffer(base64.b64decode(value["bdata"]), f"<{value['dtype']}").reshape(shape)
@@ -30,7 +31,7 @@ def _unpacked(value: Any) -> Any:
 
 
 def _slider(problem: Problem, data: list[Spec], frames: list[Spec]) -> Spec:
-    """Along the last coordinate. Plotly's own frames would play on opening, and a heatmap is blank while they do."""
+    """A slider along the last coordinate. Plotly's own frames would play on opening, and blank a heatmap meanwhile."""
     axis = len(problem.coordinates) - 1
     steps = []
     for frame, at in zip(frames, np.linspace(*problem.box[axis], len(frames)).tolist(), strict=True):
@@ -42,21 +43,22 @@ def _slider(problem: Problem, data: list[Spec], frames: list[Spec]) -> Spec:
     return {"steps": steps, "pad": {"t": 40}}
 
 
+def _title(meta: Spec) -> Spec:
+    """The title, and below it any key to the figure's signs."""
+    key = [html.escape(line, quote=False) for line in textwrap.wrap(meta.get("key", ""), _KEY_WIDTH)]
+    place = {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 22 if key else 10}}
+    return {"text": html.escape(meta["title"], quote=False), "subtitle": {"text": "<br>".join(key)}, **place}
+
+
 def as_plotly(figure: Figure, problem: Problem) -> go.Figure:
+    """The figure as an object that a notebook can show. If it has frames, `problem` gives its slider's labels."""
     content = _unpacked(figure)
-    layout, frames = content["layout"], content.pop("frames", [])
-    title = html.escape(layout["meta"]["title"], quote=False)
-    layout["title"] = {
-        "text": title,
-        "x": 0.01,
-        "y": 1,
-        "yanchor": "top",
-        "pad": {"t": 22 if layout["meta"].get("key") else 10},
-    }
-    key = textwrap.wrap(layout["meta"].get("key", ""), _KEY_WIDTH)
-    layout["title"]["subtitle"] = {"text": "<br>".join(html.escape(line, quote=False) for line in key)}
-    layout["template"], layout["margin"]["t"] = "plotly_white", _ROOM_FOR_TITLE
-    layout["height"] += _ROOM_FOR_TITLE + (_ROOM_FOR_SLIDER if frames else 0)
-    if frames:
+    layout = content["layout"]
+    layout["title"] = _title(layout["meta"])
+    layout["template"] = "plotly_white"
+    layout["margin"]["t"] = _ROOM_FOR_TITLE
+    layout["height"] += _ROOM_FOR_TITLE
+    if frames := content.pop("frames", []):
         layout["sliders"] = [_slider(problem, content["data"], frames)]
+        layout["height"] += _ROOM_FOR_SLIDER
     return go.Figure(content)

@@ -1,4 +1,8 @@
-"""Colours and the small vocabulary that every figure is written in."""
+"""Colours, and the helpers that every figure is built from.
+
+A figure is a plain dict in Plotly's schema, since building Plotly's own objects would be too slow for a slider.
+Keyword arguments that a helper does not name are passed on as Plotly attributes.
+"""
 
 import base64
 import math
@@ -13,21 +17,28 @@ from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA
 
 Figure = dict[str, Any]
-Spec = dict[str, Any]
+Spec = dict[str, Any]  # a part of a figure: a trace, an axis, a shape or an annotation
 
 
 class Chart(NamedTuple):
+    """A figure, and a line on how to read it."""
+
     figure: Figure
-    reading: str  # how to read it, in a line
+    reading: str
 
 
 INK = "currentColor"  # chart.js swaps in the page's text colour
 GREY = "#8a8f98"
 FAINT = "rgba(138,143,152,0.35)"
 # Mostly Okabe and Ito's palette, at lightnesses that show on both white and near-black.
-GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE = (
-    "#009E73", "#45AEE5", "#2B72D0", "#D55E00", "#DD9900", "#9467D6", "#CC79A7", "#8F9230",
-)  # fmt: skip
+GREEN = "#009E73"
+SKY = "#45AEE5"
+BLUE = "#2B72D0"
+RED = "#D55E00"
+AMBER = "#DD9900"
+VIOLET = "#9467D6"
+PINK = "#CC79A7"
+OLIVE = "#8F9230"
 _BOUND_COLOURS = (GREEN, SKY, BLUE, RED, AMBER, VIOLET, PINK, OLIVE, GREY, "#A9714B")
 _PHYSICS_COLOURS = (RED, BLUE, AMBER, SKY, PINK, VIOLET, OLIVE, GREY)
 _DASHES = ("solid", "dash", "dot", "dashdot")
@@ -37,88 +48,119 @@ DIVERGING = [[0, "#2166ac"], [0.25, "#7fb6d6"], [0.5, "#f4f4f4"], [0.75, "#ee9b7
 
 
 def bound_colour(bound: Bound) -> str:
+    """The colour that this bound has on every page."""
     return _BOUND_COLOURS[list(BOUNDS).index(bound.name) % len(_BOUND_COLOURS)]
 
 
 def loss_colour(losses: list[str], name: str) -> str:
+    """The colour of one of a problem's `losses`. The data loss is always green."""
     return GREEN if name == DATA else _PHYSICS_COLOURS[losses.index(name) % len(_PHYSICS_COLOURS)]
 
 
 def loss_dash(losses: list[str], name: str) -> str:
-    """Tells apart the losses that share a colour, once there are more losses than colours."""
+    """The dash that tells apart losses of one colour, once there are more losses than colours."""
     return "solid" if name == DATA else _DASHES[losses.index(name) // len(_PHYSICS_COLOURS) % len(_DASHES)]
 
 
 def field_colour(field: int) -> str:
+    """The colour of the field with this index."""
     return _FIELD_COLOURS[field % len(_FIELD_COLOURS)]
 
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:
-    """JSON has no NaN or infinity; a gap in the line stands for them."""
+    """The numbers as a list that JSON can hold. NaN and infinity become None, which is drawn as a gap."""
     listed = items.tolist() if isinstance(items, np.ndarray) else [float(item) for item in items]
     return [item if math.isfinite(item) else None for item in listed]
 
 
 def packed(array: Floats) -> Spec:
-    """Plotly's typed-array form, for data too large to spell out."""
+    """The array in Plotly's binary form, for data too large to spell out."""
     content = base64.b64encode(np.ascontiguousarray(array, dtype="<f4").tobytes()).decode()
     return {"dtype": "f4", "bdata": content, "shape": ",".join(map(str, array.shape))}
 
 
 def line(name: str, x: Any, y: Any, colour: str, *, dash: str = "solid", width: float = 2.5, **extra: Any) -> Spec:
+    """A trace that joins the points."""
     style = {"color": colour, "dash": dash, "width": width}
     return {"type": "scatter", "mode": "lines", "name": name, "x": values(x), "y": values(y), "line": style, **extra}
 
 
 def dots(name: str, x: Any, y: Any, colour: str, *, size: float = 11, symbol: str = "circle", **extra: Any) -> Spec:
+    """A trace with a marker at each point."""
     points = {"x": values(x), "y": values(y), "marker": {"color": colour, "size": size, "symbol": symbol}}
     return {"type": "scatter", "mode": "markers", "name": name, **points, **extra}
 
 
 def ring(x: float, y: float) -> Spec:
-    """Marks the worst place, in a colour that no signed map has."""
+    """A ring around the worst place, in a colour that `DIVERGING` lacks."""
     mark = dots("worst", [x], [y], GREEN, size=15, symbol="circle-open", cliponaxis=False, hoverinfo="skip")
     mark["marker"]["line"] = {"width": 3}
     return mark
 
 
 def strands(name: str, x: Floats, y: Floats, colour: str) -> Spec:
-    """Many thin curves, one per row, as a single trace."""
+    """A thin curve for each row of `y`, all in a single trace with a gap after each."""
     x, y = (np.column_stack([rows, np.full(len(rows), np.nan)]).ravel() for rows in np.broadcast_arrays(x, y))
     return line(name, x, y, colour, width=1, opacity=0.55, hoverinfo="skip")
 
 
 def axis(title: str, *, log: bool = False, **extra: Any) -> Spec:
+    """An axis that makes room for its own labels."""
     scale: Spec = {"exponentformat": "power"}
     if log:
         scale |= {"type": "log", "minorloglabels": "complete", "hoverformat": ".3~g"}
     return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **scale, **extra}
 
 
-def column(cells: list[str], rows: Iterable[int], bottom: float, standoff: int, **place: object) -> Spec:
-    """A cell of text for each row. As an axis it gets the room that its text needs, which a label on a dot does not."""
-    look = {"range": [bottom, -0.5], "showgrid": False, "fixedrange": True, "ticklabelstandoff": standoff}
-    return axis("", tickvals=list(rows), ticktext=cells) | look | place
+def text_columns(
+    labels: list[str], numbers: list[str], rows: Iterable[int], bottom: float, standoff: int
+) -> list[Spec]:
+    """Two y axes that show a label to the left of each row and a number to its right.
+
+    An axis gets the room that its text needs, which a label on a dot does not. Pass the second as `yaxis2`, and add
+    `right_axis_trace` to the traces.
+
+    Args:
+        rows: The y value of each row. The first is at the top.
+        bottom: The y value at the bottom of the plot.
+        standoff: The pixels between the text and the plot.
+    """
+    shared = axis("", tickvals=list(rows), range=[bottom, -0.5], showgrid=False, fixedrange=True)
+    shared["ticklabelstandoff"] = standoff
+    right = {"overlaying": "y", "side": "right", "anchor": "free", "position": 1}
+    return [shared | {"ticktext": labels}, shared | {"ticktext": numbers} | right]
+
+
+def right_axis_trace() -> Spec:
+    """An empty trace, since Plotly does not draw an axis that has none."""
+    return dots("", [], [], INK, yaxis="y2", showlegend=False)
+
+
+def bar_between(start: float, end: float, row: int, colour: str, *, width: float, opacity: float) -> Spec:
+    """A shape that joins two x values along a row, beneath the traces."""
+    ends = {"x0": start, "x1": end, "y0": row, "y1": row}
+    return {"type": "line", "layer": "below", **ends, "line": {"color": colour, "width": width}, "opacity": opacity}
 
 
 def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: str = "dot", side: str = "end") -> Spec:
-    """A line across the plot where axis `along` ("x" or "y") has the value `at`."""
-    across = "y" if along == "x" else "x"
+    """A line across the plot where the axis `along` ("x" or "y") has the value `at`.
+
+    Its label stands at the `side` ("start" or "end") of the line.
+    """
     if along == "x":
+        across = "y"
         anchors = {"xanchor": "right", "yanchor": "top" if side == "end" else "bottom"}
     else:
+        across = "x"
         anchors = {"xanchor": "right" if side == "end" else "left", "yanchor": "bottom"}
-    return {
-        "type": "line",
-        f"{along}ref": along, f"{along}0": float(at), f"{along}1": float(at),
-        f"{across}ref": f"{across} domain", f"{across}0": 0, f"{across}1": 1,
-        "line": {"color": colour, "dash": dash, "width": 1.5},
-        "label": {"text": label, "textposition": side, "textangle": 0, "font": {"color": INK}, **anchors},
-    }  # fmt: skip
+    position = {f"{along}ref": along, f"{along}0": float(at), f"{along}1": float(at)}
+    extent = {f"{across}ref": f"{across} domain", f"{across}0": 0, f"{across}1": 1}
+    text = {"text": label, "textposition": side, "textangle": 0, "font": {"color": INK}, **anchors}
+    return {"type": "line", **position, **extent, "line": {"color": colour, "dash": dash, "width": 1.5}, "label": text}
 
 
 def current(at: float) -> Spec:
-    """Marks a control's value on the x axis."""
+    """A faint rule at a control's value on the x axis."""
     return rule("x", at, colour=FAINT, dash="solid")
 
 
@@ -128,7 +170,7 @@ def room_for(along: str, at: float) -> Spec:
 
 
 def figure(title: str, traces: list[Spec], x: Spec, y: Spec, *, height: int = 340, **layout: Any) -> Figure:
-    """The title is drawn by the page, so that it wraps, and goes into exported pictures."""
+    """A figure with these traces and axes. The page draws its title, so that the title can wrap."""
     defaults = {
         "height": height,
         "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
