@@ -37,7 +37,7 @@ def test_a_risk_above_one_has_no_marker():
 def test_no_bound_lies_below_the_envelope_of_its_own_family(form):
     q, kl, n = np.meshgrid([0.001, 0.1, 0.5, 0.95], [0.1, 5, 1000], [10, 1000, 10**7])
     grid = replace(scene(0.1, 5, 100, form), q=q, kl=kl, n=n)
-    for name in comparators.LOOKS:
+    for name in comparators.LABELS:
         assert np.nanmin(optimality.excess(grid, name)) >= 1, name
 
 
