@@ -14,6 +14,7 @@ from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
+from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Experiment
@@ -95,7 +96,7 @@ def certify(
     require("confirm", confirm, Callable | None, "a function of the notice")
     for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows, "unseen": unseen, "quick": quick}.items():
         require(name, plain(switch), bool | None, "True or False")
-    bars, values = showing(progress), settings_values(settings, parameters)
+    bars, values = showing(progress), upgrade_report(settings_values(settings, parameters))
     given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
     given |= {"prior_labels": prior_labels, "effort": effort}
     values |= {name: plain(value) for name, value in given.items() if value is not None}
@@ -105,7 +106,8 @@ def certify(
         if any(each is not None for each in (problem, observations, network)):
             raise InputError("A stored run has its own problem, network and observations. Give the run or those.")
         # A certification that was interrupted is finished, since its reserve is spent already.
-        start = stored.run.unfinished[0] if values.get("fresh") and stored.run.unfinished else stored.run.settings
+        unfinished = workspace.unfinished(stored.run) if values.get("fresh") else []
+        start = unfinished[0] if unfinished else stored.run.settings
         values = stored.run.experiment.model_dump() | start.model_dump() | values
     elif problem is not None:
         values |= problem_values(problem)

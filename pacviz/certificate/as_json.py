@@ -13,7 +13,7 @@ from pacviz.common.formatting import json_safe
 from pacviz.settings import Experiment, Settings
 
 Report = dict[str, Any]
-REPORT_FORMAT = 1
+REPORT_FORMAT = 2  # a report of format 1 has the same fields, but its problem's text may need upgrading
 _RESULTS = (
     "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
@@ -23,9 +23,10 @@ _RESULTS = (
 
 def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
     """From a report, a settings file or keyword arguments. Results in a report are ignored."""
-    if not isinstance(found := values.get("format", REPORT_FORMAT), int | float) or found != REPORT_FORMAT:
+    found = values.get("format", REPORT_FORMAT)
+    if not isinstance(found, int | float) or found not in range(1, REPORT_FORMAT + 1):
         raise InputError(
-            f"These settings have format {values['format']!r}, and this pacviz reads format {REPORT_FORMAT}."
+            f"These settings have format {values['format']!r}, and this pacviz reads up to format {REPORT_FORMAT}."
         )
     known = [*Experiment.model_fields, *Settings.model_fields]
     for name in values.keys() - {*known, *_RESULTS}:

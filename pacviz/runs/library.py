@@ -186,6 +186,12 @@ class Library:
                 return self.require_file(run.id).run
         return self.require_file(run.id).run
 
+    def make_own(self, run: Run) -> None:
+        """Copy a bundled run to the user's folder, unless it is there."""
+        if not self.is_own(run.id):
+            with self.locked():
+                self.write(self.require_file(run.id))
+
     def require_own(self, run: Run, action: str) -> None:
         """Raise `InputError` unless the run is the user's. `action` is a word such as "renamed"."""
         if not self.is_own(run.id):

@@ -2,9 +2,7 @@
 
 import json
 import math
-from pathlib import Path
 
-import safetensors
 import safetensors.numpy
 
 from pacviz.bounds.held_out import HELD_OUT
@@ -15,11 +13,11 @@ from pacviz.common.errors import InputError, MissingError
 from pacviz.common.model import Floats
 from pacviz.records.attempt import Attempt
 from pacviz.records.portable import portable
+from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
 
-_HEADER = {"architecture", "scaling", "problem"}
 _SAME_RISK = 1e-3  # measuring one network again on another machine moves only the last digits
 
 
@@ -60,7 +58,7 @@ def _made(opened: OpenRun, settings: Settings, report: Report) -> bool:
 
 def reopen(workspace: Workspace, report: Report, listener: Listener) -> tuple[OpenRun, Settings]:
     """The run is found by what it is, since it may have been renamed, and its name given to another."""
-    experiment, settings = read_settings(report)
+    experiment, settings = read_settings(upgrade_report(report))
     setup, name = workspace.setup(experiment), report.get("run")
     keys = {workspace.draft(setup, each).run.key for each in (settings, settings.replace(optimised=None))}
     runs = [run for run in workspace.library.everything() if run.key in keys or run.experiment == experiment]
@@ -104,11 +102,3 @@ def network_file(opened: OpenRun, settings: Settings) -> bytes:
         },
     }
     return safetensors.numpy.save(tensors, {name: json.dumps(entry) for name, entry in header.items()})
-
-
-def is_network_file(path: Path) -> bool:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            return set(file.metadata() or ()) >= _HEADER
-    except (OSError, safetensors.SafetensorError):
-        return False

@@ -97,12 +97,6 @@ class Run(Model):
         parts = {"its network": True, "its observations": self.data_file, "its certificates": self.certificates}
         return " and ".join(name for name, there in parts.items() if there)
 
-    @property
-    def unfinished(self) -> list[Settings]:
-        """Certifications that were entered in the ledger, and then interrupted."""
-        issued = {each.split_seed for each in self.certificates}
-        return [each.settings for each in self.attempts if each.settings and each.split_seed not in issued]
-
     def is_copy_of(self, other: "Run") -> bool:
         """Whether both began as one run, whatever has been renamed or added since."""
         return (self.key, self.created) == (other.key, other.created)

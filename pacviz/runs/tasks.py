@@ -65,6 +65,7 @@ def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attemp
     if (notice := reserve_notice(opened, settings)) and not confirm(notice):
         raise DeclinedError("Nothing was certified, and the reserve is unspent.")
     spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {_in_words(records, settings)}"
+    opened.workspace.library.make_own(opened.run)  # so that the attempt is listed even if the next save fails
     attempt = ledger.claim(setup, split_seed, settings, f"{spent_on}, on {datetime.now().astimezone():%Y-%m-%d}")
     opened.save(lambda run: {"attempts": list(dict.fromkeys([*run.attempts, attempt]))})
     return ledger.vouch(setup, split_seed)

@@ -84,7 +84,7 @@ def test_bad_input_exits_2_with_its_cause(arguments, message):
         ({"detla": 0.1}, "Did you mean 'delta'"),
         ({"thresholds": {"q": 1}}, "Unknown loss"),
         ({"parameters": {"beta": 2.5}}, "whole number"),
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

@@ -9,6 +9,8 @@ import pytest
 import pacviz
 from pacviz.common.errors import NotFiniteError
 from pacviz.problems.reader import problem_source
+from pacviz.runs.ledger import Ledger
+from pacviz.runs.library import Library
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment
 from pacviz.stages import compute, requests
@@ -243,10 +245,22 @@ def test_a_certification_that_reached_only_the_ledger_is_listed_and_finished(own
     for path, content in before.items():
         path.write_bytes(content)
     assert {name: run["unfinished_certificates"] for name, run in listed().items()} == {"dye": 1, "dye-2": 0}
-    workspace = open_workspace()
-    (settings,) = workspace.unfinished(workspace.library.named("dye"))
-    assert pacviz.certify(run="dye", settings=settings.model_dump()) == certificate
+    assert pacviz.certify(run="dye", fresh=True) == certificate
     assert (listed()["dye"]["unfinished_certificates"], len(listed()["dye"]["certificates"])) == (0, 1)
+
+
+def test_so_is_one_of_a_bundled_run_but_not_once_the_users_copy_is_deleted(monkeypatch):
+    def claim_and_die(*arguments, claim=Ledger.claim, **options):
+        claim(*arguments, **options)
+        patch.setattr(Library, "write", lambda *_: None)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Ledger, "claim", claim_and_die)
+        pacviz.certify("wave", fresh=True, delta=0.1)
+    assert listed()["wave-fast"]["unfinished_certificates"] == 1
+    command("runs", "delete", "wave-fast")
+    assert listed() == {}
 
 
 def test_a_run_is_busy_until_all_who_work_on_it_have_stopped(own):

@@ -14,7 +14,8 @@ def upgrade_report(values: dict[str, Any]) -> dict[str, Any]:
 
     Settings that state today's format, or none, come back as they are.
     """
-    if values.get("format") != 1:  # the reports of both earlier releases say 1
+    stated = values.get("format")
+    if not (isinstance(stated, int) and stated == 1):  # the reports of both earlier releases say 1
         return values
     try:
         experiment = Experiment.checked({name: values[name] for name in ("source", "parameters") if name in values})
