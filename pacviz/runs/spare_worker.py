@@ -26,6 +26,7 @@ def _spawn() -> subprocess.Popen[str]:
 
 
 def start() -> None:
+    """Start a spare worker, unless one is waiting."""
     with _GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
         if not _waiting or _waiting[0].poll() is not None:
             _waiting[:] = [_spawn()]

@@ -67,7 +67,12 @@ def check(grid, result):
     assert (float(observed["value"]), int(observed["trainer"])) == (report["bounds"]["capped"]["value"], TRAINER)
     for name in ("value", "test_risk", "says_nothing"):
         assert observed[f"weighted_{name}"] == str(report["sample_weighted"]["bounds"]["capped"][name])
-    assert observed["m_d_used"] == "30"
+    assert observed["m_d_used"] == str(report["m_d"])
+    with (grid.parent / "out" / "claims.csv").open(encoding="utf-8") as file:
+        claims = [row for row in csv.DictReader(file) if row["observations"] == "rows.csv"]
+    assert [(row["sentence"], row["conditions"]) for row in claims] == [
+        (claim["sentence"], " ".join(claim["conditions"])) for claim in report["claims"]
+    ]
     assert len(result["failed"]) == 1 and "m_d must be from 2 to 300" in result["failed"][0]
     for bound in ("capped", "held_out"):
         values = [float(row["value"]) for row in table(grid, "results.csv", bound) if row["delta"] == "0.05"]

@@ -47,8 +47,10 @@ def run_sweep(
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
 
     columns = tables.choice_columns(cells)
-    rows = [row for cell in cells if cell.key in reports for row in tables.tidy_rows(cell, reports[cell.key], columns)]
+    finished = [(cell, reports[cell.key]) for cell in cells if cell.key in reports]
+    rows = [row for cell, report in finished for row in tables.bound_rows(cell, report, columns)]
+    claims = [row for cell, report in finished for row in tables.claim_rows(cell, report, columns)]
     summary = tables.summary_rows(rows, columns)
-    output.save_tables(rows, summary, failed)
+    output.save_tables(rows, summary, claims, failed)
     varying = [name for name in columns if name == "problem" or len({row[name] for row in rows}) > 1]
     return {"folder": str(folder), "finished": len(reports), "failed": failed, "varying": varying, "summary": summary}

@@ -11,8 +11,9 @@ from pacviz.common.writing import write_whole, writing_to
 from pacviz.runs.importer.results import earlier_sweep_keys
 from pacviz.runs.sweeps import tables
 from pacviz.runs.sweeps.grid import Cell
+from pacviz.runs.sweeps.tables import Row
 
-_TABLES = ("results.csv", "summary.csv", "failed.txt")
+_TABLES = ("results.csv", "summary.csv", "claims.csv", "failed.txt")
 _ADVICE = "Close it if a spreadsheet has it open, or choose another folder with --out. Finished runs are kept."
 
 
@@ -22,7 +23,7 @@ def _write(path: Path, text: str) -> None:
 
 
 class ResultsFolder:
-    """It belongs to the sweep file that last wrote its tables, which `sweep.json` names."""
+    """A folder of results. It belongs to the sweep file that last used it, which its `sweep.json` names."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -58,7 +59,8 @@ class ResultsFolder:
         for path in self._report_paths(cell):
             try:
                 report = read_json(path)
-                if tables.summary_rows(tables.tidy_rows(cell, report, []), []):
+                tables.claim_rows(cell, report, [])
+                if tables.summary_rows(tables.bound_rows(cell, report, []), []):
                     return report
             except (ValueError, LookupError, TypeError, AttributeError):
                 continue
@@ -67,7 +69,8 @@ class ResultsFolder:
     def save_report(self, cell: Cell, report: Report) -> None:
         _write(self.folder / "runs" / f"{cell.key}.json", json.dumps(report))
 
-    def save_tables(self, rows: list[dict[str, Any]], summary: list[dict[str, Any]], failed: list[str]) -> None:
-        texts = (tables.as_csv(rows), tables.as_csv(summary), "".join(f"{line}\n" for line in failed))
+    def save_tables(self, results: list[Row], summary: list[Row], claims: list[Row], failed: list[str]) -> None:
+        texts = [tables.as_csv(rows) for rows in (results, summary, claims)]
+        texts.append("".join(f"{line}\n" for line in failed))
         for name, text in zip(_TABLES, texts, strict=True):
             _write(self.folder / name, text)

@@ -1,4 +1,4 @@
-"""A sweep's results as one tidy table, and as means and standard deviations over seeds."""
+"""A sweep's results as tables: a row for each bound or claim of each run, and their means over seeds."""
 
 import json
 import math
@@ -11,6 +11,8 @@ from pacviz.common import escaping
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import divide, from_json
 from pacviz.runs.sweeps.grid import Cell
+
+Row = dict[str, Any]
 
 _OF_BOUND = (
     "value",
@@ -25,10 +27,18 @@ _SUMMARISED = ["value", "value_at_prior", "test_risk", "ratio", "kl", "relative_
 
 
 def choice_columns(cells: list[Cell]) -> list[str]:
-    return [name for name in dict.fromkeys(name for cell in cells for name in cell.choices) if name != "seed"]
+    """The names of the sweep file's entries, but for the seed, over which the summary averages."""
+    names = dict.fromkeys(name for cell in cells for name in cell.choices)
+    return [name for name in names if name != "seed"]
 
 
-def _weighted_columns(report: Report, bound: str) -> dict[str, Any]:
+def _choices(cell: Cell, report: Report, columns: list[str]) -> Row:
+    written = {name: cell.choices.get(name, "") for name in columns}
+    flat = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in written.items()}
+    return flat | {"seed": report["seed"]}
+
+
+def _weighted_columns(report: Report, bound: str) -> Row:
     found = report.get("sample_weighted", {}).get("bounds", {}).get(bound)
     return {
         "weighted_value": found and from_json(found["value"]),
@@ -37,19 +47,16 @@ def _weighted_columns(report: Report, bound: str) -> dict[str, Any]:
     }
 
 
-def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, Any]]:
-    """One row per bound."""
-    written = {name: cell.choices.get(name, "") for name in columns}
+def bound_rows(cell: Cell, report: Report, columns: list[str]) -> list[Row]:
+    """The rows of results.csv for one run. What an earlier release's report lacks is left blank."""
     return [
         {
-            **{name: json.dumps(value) if isinstance(value, dict) else value for name, value in written.items()},
-            "seed": report["seed"],
+            **_choices(cell, report, columns),
             "bound": name,
             **{column: from_json(bound[column]) for column in _OF_BOUND},
             "ratio": divide(from_json(bound["value"]), bound["test_risk"]),
             **{column: report[column] for column in ("relative_l2_error", "prior_status")},
             **{f"{column}_used": report[column] for column in ("preset", "delta", "sigma", "m_d")},
-            # A result that an earlier release left in the folder lacks these.
             **{column: bound.get(column) for column in (*Flags._fields, "labels_spent")},
             **{column: report.get(column) for column in ("error_over_variation", "error_network", "trainer")},
             **_weighted_columns(report, name),
@@ -58,24 +65,37 @@ def tidy_rows(cell: Cell, report: Report, columns: list[str]) -> list[dict[str, 
     ]
 
 
-def summary_rows(rows: list[dict[str, Any]], columns: list[str]) -> list[dict[str, Any]]:
+def claim_rows(cell: Cell, report: Report, columns: list[str]) -> list[Row]:
+    """The rows of claims.csv for one run."""
+    return [
+        {
+            **_choices(cell, report, columns),
+            **{column: claim[column] for column in ("quantity", "value", "standing", "sentence")},
+            "conditions": " ".join(claim["conditions"]),
+        }
+        for claim in report.get("claims", [])
+    ]
+
+
+def summary_rows(rows: list[Row], columns: list[str]) -> list[Row]:
+    """The rows of summary.csv: for each choice and bound, means and sample standard deviations over seeds."""
     if not rows:
         return []
+    keys = [*columns, "bound"]
     table = pd.DataFrame(rows, dtype=object).astype(dict.fromkeys(_SUMMARISED, float))
-    groups = table.groupby([*columns, "bound"], sort=False)
-    summary = groups[_SUMMARISED].agg(["mean", "std"])
-    summary.columns = [f"{name}_{'sd' if kind == 'std' else kind}" for name, kind in summary.columns]
-    summary.insert(0, "runs", groups.size())
+    groups = table.groupby(keys, sort=False)
+    figures = groups[_SUMMARISED].agg(["mean", "std"])
+    figures.columns = [f"{name}_{'sd' if kind == 'std' else kind}" for name, kind in figures.columns]
+    figures.insert(0, "runs", groups.size())
     for name in Flags._fields:
-        summary[f"{name}_runs"] = groups[name].agg(lambda column: sum(map(bool, column)))
-    summary["labels_spent"] = groups["labels_spent"].first()
-    # The choices as they were written: grouping would turn the 1 in [0.5, 1] into 1.0.
-    summary = pd.concat(
-        [groups.head(1)[[*columns, "bound"]].reset_index(drop=True), summary.reset_index(drop=True)], axis=1
-    )
+        figures[f"{name}_runs"] = groups[name].agg(lambda column: sum(map(bool, column)))
+    figures["labels_spent"] = groups["labels_spent"].first()
+    as_written = groups.head(1)[keys]  # the groups' own index would turn the 1 in [0.5, 1] into 1.0
+    summary = pd.concat([as_written.reset_index(drop=True), figures.reset_index(drop=True)], axis=1)
     return summary.astype(object).replace({math.nan: None}).to_dict("records")
 
 
-def as_csv(rows: list[dict[str, Any]]) -> str:
+def as_csv(rows: list[Row]) -> str:
+    """CSV in which a spreadsheet takes no text for a formula."""
     safe = [{name: escaping.spreadsheet(value) for name, value in row.items()} for row in rows]
     return pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\n")
