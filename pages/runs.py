@@ -1,6 +1,9 @@
+"""The Runs page: the user's runs, newest first, with the means to compare, import and manage them."""
+
 import streamlit as st
 
 from pacviz import ui
+from pacviz.common.formatting import counted
 from pacviz.report import runs as report
 from pacviz.ui import library, rights
 from pacviz.ui.view import workspace
@@ -14,9 +17,7 @@ own = stored.own()[::-1]
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if own:
-        ui.answer(
-            f"You have **{len(own)} {'run' if len(own) == 1 else 'runs'}**, from the app, the terminal or Python."
-        )
+        ui.answer(f"You have **{counted(len(own), 'run')}**, from the app, the terminal or Python.")
     else:
         ui.answer("You have no runs yet. Whatever you train or certify is kept here.")
     library.import_button()
@@ -25,7 +26,8 @@ for message in stored.unreadable():
     ui.warning(message)
 
 comparable = {run.name: run for run in (*own, *stored.everything()) if run.result}
-if own and (fold := ui.details("Compare side by side", "compare")):
+fold = ui.details("Compare side by side", "compare") if own else None
+if fold:
     with fold:
         names = st.multiselect(
             "Runs to compare",
@@ -34,9 +36,12 @@ if own and (fold := ui.details("Compare side by side", "compare")):
             max_selections=report.MOST_COMPARED,
             label_visibility="collapsed",
         )
-        if len(chosen := [comparable[name] for name in names]) > 1:
-            reading = "Each run at its own settings. The smallest of several, picked afterwards, is not a bound at δ."
-            reading += " A hollow mark says nothing, or a constant of it was exceeded."
+        chosen = [comparable[name] for name in names]
+        if len(chosen) > 1:
+            reading = (
+                "Each run is at its own settings. The smallest of several bounds, picked afterwards, does not hold "
+                "at δ. A hollow mark is a bound that says nothing, or whose constants were exceeded."
+            )
             ui.chart(report.bounds_side_by_side(chosen), reading, "compared")
             ui.table(report.comparison(chosen))
 

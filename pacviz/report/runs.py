@@ -1,4 +1,4 @@
-"""Stored runs, side by side. All is read from the results in their files, so no run need be opened."""
+"""Stored runs in words, and side by side. It all comes from the results that they hold, so no run is opened."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,6 +21,7 @@ MOST_COMPARED = len(_MARKS)
 
 
 def date(moment: datetime) -> str:
+    """A moment in local time, to the minute."""
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
@@ -29,7 +30,8 @@ def _value(report: Report, bound: str) -> str:
     return Flags.of(found).worded(fmt.bound(fmt.from_json(found["value"]))) if found else "–"
 
 
-def claim(report: Report) -> str:
+def headline(report: Report) -> str:
+    """A report's headline bound, with its value, flags and settings."""
     label = BOUNDS[report["bound"]].label if report["bound"] in BOUNDS else report["bound"]
     where = fmt.setting(report["delta"], report["sigma"], report["m_d"], spent=report["labels_spent"])
     return f"{label} bound {_value(report, report['bound'])} at {where}"
@@ -40,19 +42,25 @@ def _network(run: Run) -> str:
 
 
 def about(run: Run) -> str:
+    """One line with a run's problem, parameters, data file, network and seed."""
     return " · ".join(filter(None, [run.title, wording.parameters(run.parameters), run.data_file, _network(run)]))
 
 
 def _error(report: Report) -> str:
     if report["relative_l2_error"] is None:
         return "unknown"
-    noisy = report["bounds"][report["bound"]].get("weight_noise", True)  # these two are missing from older results
+    noisy = report["bounds"][report["bound"]].get("weight_noise", True)  # an older result may lack these two
     network = report.get("error_network", "the posterior's centre" if noisy else "the network as trained")
     return f"{fmt.number(report['relative_l2_error'], 2)} ({network})"
 
 
+def _cap(report: Report) -> str:
+    cap = report["cap"]
+    return cap if isinstance(cap, str) else f"{cap:g}"
+
+
 def comparison(runs: Sequence[Run]) -> Table:
-    """Rows on which all agree are muted, so that the differences stand out."""
+    """A table of finished runs' bounds and settings. Rows on which all agree are muted, so differences stand out."""
     facts: dict[str, Callable[[Run, Report], str]] = {
         "Problem": lambda run, _: run.title,
         "Parameters": lambda run, _: wording.parameters(run.parameters) or "none",
@@ -61,7 +69,7 @@ def comparison(runs: Sequence[Run]) -> Table:
         "Training": lambda _, report: report["prior_status"],
         "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'] or 0, 2)}",
         "m_d": lambda _, report: f"{report['m_d'] or 0:,}",
-        "Cap, thresholds ×": lambda _, report: f"{report['cap']}, {report['threshold_factor']:g}".replace(".0,", ","),
+        "Cap, thresholds ×": lambda _, report: f"{_cap(report)}, {report['threshold_factor']:g}",
         "Physics' share of δ": lambda _, report: f"{report.get('physics_share', EVEN_SHARE):g}",
         "Labels spent": lambda _, report: f"{report['labels_spent']:,}",
         "Standing": lambda _, report: standing_of_result(report),
@@ -79,7 +87,9 @@ def _short(name: str) -> str:
 
 
 def bounds_side_by_side(runs: Sequence[Run]) -> Figure:
-    traces, labels = [], [bound.label for bound in BOUNDS.values()]
+    """A chart with a row for each bound and a mark for each finished run. A flagged bound's mark is hollow."""
+    labels = [bound.label for bound in BOUNDS.values()]
+    traces = []
     for run, (colour, symbol) in zip(runs, _MARKS, strict=False):
         found = (run.result or {})["bounds"]
         values = [fmt.from_json(found[name]["value"]) if name in found else math.nan for name in BOUNDS]

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError

@@ -37,11 +37,11 @@ class Cell:
     choices: dict[str, Any]  # as written in the file
     experiment: Experiment
     settings: Settings
-    rows: Observations | None  # they travel with it to a worker
+    rows: Observations | None
 
     @property
     def key(self) -> str:
-        """Names the file of its result."""
+        """The name of the file that holds its report."""
         return make_key("cell", *(each.model_dump(exclude_defaults=True) for each in (self.experiment, self.settings)))
 
     @property
@@ -61,42 +61,50 @@ def _observed(file: Path, reading: str, problem: Problem) -> Observations:
 
 
 def _cell(choices: dict[str, Any], folder: Path, observed: Callable[[Path, str, Problem], Observations]) -> Cell:
+    """One value of each axis as a run. Files are named relative to `folder`."""
     problem = str(choices["problem"])
-    values = choices | problem_settings(problem if problem in BUILT_IN or "." not in problem else folder / problem)
-    bound, file, rows = values.pop("optimise", None), values.pop("observations", ""), None
+    is_file = problem not in BUILT_IN and "." in problem
+    values = choices | problem_settings(folder / problem if is_file else problem)
+    optimise = values.pop("optimise", None)
+    file = values.pop("observations", "")
     reading = {name: values.pop(name) for name in Choices.model_fields if name in values}
     require("observations", file, str, "a file's name in quotes")
     experiment, settings = read_settings(values)
-    settings = settings.optimised_for(bound) if bound else settings
+    if optimise:
+        settings = settings.optimised_for(optimise)
     check_bounds(settings)
-    if file and settings.fresh:
+    if not file:
+        if reading and "observations" not in choices:
+            raise InputError(f"{next(iter(reading))} describes an observations file, and none was given.")
+        return Cell(choices, experiment, settings, None)
+    if settings.fresh:
         raise InputError("A sweep cannot use fresh with observations: their reserve serves only one certificate.")
-    if file:
-        rows = observed(folder / file, Choices.checked(reading).model_dump_json(), problem_of(experiment))
-        experiment = experiment.replace(observations=rows.key)
-    elif reading and "observations" not in choices:
-        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
-    return Cell(choices, experiment, settings, rows)
+    rows = observed(folder / file, Choices.checked(reading).model_dump_json(), problem_of(experiment))
+    return Cell(choices, experiment.replace(observations=rows.key), settings, rows)
+
+
+def _axes(entries: dict[str, Any]) -> dict[str, list[Any]]:
+    axes = {name: value if isinstance(value, list) else [value] for name, value in entries.items()}
+    for name, values in axes.items():
+        if name not in _KEYS:
+            raise unknown("entry in the sweep file:", name, sorted(_KEYS))
+        if not values:
+            raise InputError(f"{name} is an empty list, so there would be nothing to run.")
+    if "problem" not in axes:
+        raise InputError('The sweep file needs a problem, such as problem = ["wave", "reaction"].')
+    return axes
 
 
 def read_grid(path: Path) -> list[Cell]:
-    """Every list is an axis. Top-level entries apply to each [[grid]] table, if there are any."""
+    """The distinct runs of a sweep file. Every list is an axis, and top-level entries apply to each [[grid]] table."""
     shared = parse_toml(read_text(path), path.name)
     tables = shared.pop("grid", [{}])
-    tables = tables if isinstance(tables, list) else [tables]
     cells: dict[str, Cell] = {}
-    observed = cache(_observed)
-    for table in tables:
+    observed = cache(_observed)  # so that a data file is read once, and not for each run
+    for table in tables if isinstance(tables, list) else [tables]:
         if not isinstance(table, dict):
             raise InputError("grid must be a table: a line [[grid]] with its entries below.")
-        axes = {name: value if isinstance(value, list) else [value] for name, value in (shared | table).items()}
-        for name, values in axes.items():
-            if name not in _KEYS:
-                raise unknown("entry in the sweep file:", name, sorted(_KEYS))
-            if not values:
-                raise InputError(f"{name} is an empty list, so there would be nothing to run.")
-        if "problem" not in axes:
-            raise InputError('The sweep file needs a problem, such as problem = ["wave", "reaction"].')
+        axes = _axes(shared | table)
         if len(cells) + math.prod(map(len, axes.values())) > MAX_RUNS:
             raise InputError(f"The sweep has more than {MAX_RUNS:,} runs. Split it.")
         for combination in itertools.product(*axes.values()):
