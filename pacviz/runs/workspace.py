@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import filelock
 
@@ -224,6 +224,10 @@ class OpenRun:
         if self.setup.observations:
             records[OBSERVATIONS] = self.setup.observations
         new = {slot: record.encode() for slot, record in records.items() if not (stored and slot in stored.members)}
-        self.run = library.save(self.run, new, changes, self._is_draft)
+
+        def with_devices(run: Run) -> dict[str, Any]:
+            return {"devices": sorted({*run.devices, *self.executor.devices})} | changes(run)
+
+        self.run = library.save(self.run, new, with_devices, self._is_draft)
         self._is_draft = False
         return self

@@ -16,7 +16,7 @@ def _trained_once(tmp_path_factory):
     with pytest.MonkeyPatch.context() as monkeypatch:
         shorten_posteriors(monkeypatch)
         own.cache = isolate(monkeypatch, folder / "cache")
-        own.report = pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS)
+        own.report = pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS, device="cpu")
     return own
 
 

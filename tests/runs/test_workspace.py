@@ -40,3 +40,7 @@ def test_a_runs_id_cannot_leave_its_folder(own, cache):
     workspace.library.path(run.id).rename(cache / "data" / f"{run.id}.pacviz")
     with pytest.raises(pacviz.InputError, match="no longer there"):
         workspace.open(f"../{run.id}")
+
+
+def test_a_run_records_where_it_was_computed(own):
+    assert open_workspace().library.named("dye").devices == ["cpu"]
