@@ -20,7 +20,7 @@ cli = typer.Typer(
 )
 cli.add_typer(runs, name="runs")
 
-Columns = Annotated[str | None, typer.Option(help="Which columns are x, t and u: x=pos,t=time,u=3.")]
+Columns = Annotated[str | None, typer.Option(help="How to read the data: x=pos,t=date,u=3,unit=days.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
 Weighted = Annotated[bool, typer.Option("--weighted", help="Also print the bounds on the sample-weighted risk.")]

@@ -181,15 +181,17 @@ def print_cache(cache: dict[str, Any]) -> None:
 
 
 def print_reading(summary: dict[str, Any]) -> None:
-    rows = (
-        [name, summary["columns"][name], *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))]
-        for name in summary["columns"]
+    """Prints how a data file was read, from `Reading.summary`."""
+    ranges = (
+        [name, source, f"{summary[name]['count']:,}", *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))]
+        for name, source in summary["columns"].items()
     )
+    first_rows = (["" if value is None else f"{value:.12g}" for value in row] for row in summary["first_rows"])
     say(
         f"{counted(summary['rows'], 'observation')}, read as {summary['layout']}.",
-        _table(["", "From", "Min", "Max", "Mean"], rows),
+        _table(["", "From", "Values", "Min", "Max", "Mean"], ranges),
         "The first rows:",
-        _table(summary["columns"], ([f"{value:.12g}" for value in row] for row in summary["first_rows"]), words=0),
+        _table(summary["columns"], first_rows, words=0),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
     )
 

@@ -1,56 +1,46 @@
-"""Reading the files that users give."""
+"""Reading the files that users give: within a limit on their size, and in the encoding that they were saved in."""
 
 import io
 import json
-import math
 from pathlib import Path
 from typing import Any
 
 from pacviz.common.errors import InputError
 
-# Few candidates, since a short heading is little evidence. A tie goes to the first name in the alphabet, and cp1251
-# would turn a lone é into й. So Cyrillic is tried as kz1048, which has the same bytes for Russian.
-# ASCII is left to UTF-8, since the library would copy a large file three times to try it.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "kz1048"]
+# There are few candidates, since a heading above a table of numbers is little evidence.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's content. Raises an `InputError` if it cannot be read, or has more than `limit` bytes."""
     try:
         if path.stat().st_size <= limit:
             with path.open("rb") as file:
-                if len(content := file.read(limit + 1)) <= limit:  # a pipe has no size beforehand
-                    return content
+                content = file.read(limit + 1)  # a pipe has no size beforehand
+            if len(content) <= limit:
+                return content
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
     raise InputError(f"{path.name} is larger than the limit of {limit / 1e6:g} MB.")
 
 
 def decode(content: bytes) -> str:
-    """The text, with Unix line ends and no byte-order mark."""
-    from charset_normalizer import from_bytes
+    """The text in these bytes, with Unix line ends and no byte-order mark."""
+    import chardet
 
-    readings = from_bytes(
-        content,
-        cp_isolation=_ENCODINGS,
-        steps=1,
-        chunk_size=2048,  # headings and titles are at the top
-        threshold=math.inf,  # a table of numbers looks untidy in every encoding
-        language_threshold=1,  # English comments must not rule out a Russian title
-        preemptive_behaviour=False,  # a mention of "encoding" is no declaration
-    )
-    # It ranks by tidiness, and a short "x,t,θ" looks tidier misread. NULs give away UTF-16 with no mark.
-    match = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset or "\0" in str(each), default=None)
-    if match is None:
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
-    text = str(match).rstrip("\x1a")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:
+    """The text in a file of at most `limit` bytes."""
     return decode(read_bytes(path, limit))
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """The one JSON object that a file holds."""
     text = read_text(path)
     try:
         content = json.loads(text)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
@@ -11,7 +12,7 @@ from pacviz.common import escaping
 from pacviz.common.errors import InputError
 from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import ChoiceError, Choices, Reading, read_content
-from pacviz.problems.observations.choices import ALL, first_few
+from pacviz.problems.observations.choices import ALL, DATE_READINGS, NOT_DATES, SECONDS_IN, first_few
 from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
@@ -19,29 +20,36 @@ from pacviz.ui import elements
 
 _ADVICE = {
     "columns": "Choose the columns below.",
+    "own": "Choose one column for all below, or one for each field.",
     "quantity": "Choose the quantity below.",
     "orientation": "Choose the orientation below.",
     "sheet": "Choose the sheet below.",
-    "side": "Export along one line, or choose the coordinate's column below.",
+    "dates": "Give them below.",
     "part": "These may be different experiments: choose below.",
     "rows": "Correct the file, or tick the box below.",
 }
 _MOST_COLUMNS_SHOWN = 12
+_ROWS_SHOWN = 7
+Questions = dict[str, list[str]]  # the options for each kind of question that a file has raised
 
 
 @dataclass
 class Upload:
-    """A tab's file and what was said of it. Streamlit forgets a widget that is not drawn, and all on a reload."""
+    """A file and what was said of it. Streamlit forgets a widget that is not drawn, and all of them on a reload."""
 
     file: UploadedFile | None = None
-    questions: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # for each set of coordinates and fields
+    questions: dict[str, Questions] = field(default_factory=dict)  # for each set of coordinates and fields
     answers: dict[str, Any] = field(default_factory=dict)  # by the widgets' keys
 
     def hold(self, file: UploadedFile | None) -> None:
-        self.file, self.questions, self.answers = file, {}, {}
+        """Takes another file, and forgets what was said of the last one."""
+        self.file = file
+        self.questions = {}
+        self.answers = {}
         st.session_state.pop("reading", None)
 
     def ask(self, widget: Callable[..., Any], key: str, *arguments: Any, **options: Any) -> Any:
+        """Draws a Streamlit widget with its earlier answer, and gives its value."""
         if key in self.answers:
             st.session_state.setdefault(key, self.answers[key])
         self.answers[key] = widget(*arguments, key=key, **options)
@@ -54,9 +62,95 @@ def row_layout(problem: Problem) -> tuple[object, ...]:
     return problem.coordinates, problem.fields, problem.box, inside and inside.spelling
 
 
-def _fields_of(reading: Reading, problem: Problem) -> list[str]:
-    """Those that were measured, in the order of their columns."""
-    return [name for name in problem.fields if name in reading.columns]
+def _numbered(names: list[str]) -> list[str]:
+    return [f"{place}. {name or 'unnamed'}" for place, name in enumerate(names, start=1)]
+
+
+def _in_words(option: str) -> str:
+    """The terminal's u@D=1 is "u, D = 1"."""
+    if option == ALL:
+        return "All, as one experiment"
+    return option.replace(f"@{ALL}", ", all such rows").replace("@", ", ").replace("=", " = ")
+
+
+@dataclass
+class _Form:
+    """The controls for the questions that a file has raised so far, for one problem."""
+
+    upload: Upload
+    problem: Problem
+    tag: str  # ends every widget's key
+
+    @property
+    def questions(self) -> Questions:
+        return self.upload.questions.setdefault(self.tag, {})
+
+    def _select(self, key: str, label: str, options: list[str], spell: Callable[[str], str] = str, **more: Any) -> Any:
+        """A box with nothing chosen at first. It is not drawn if there are no options."""
+        if not options:
+            return None
+        return self.upload.ask(st.selectbox, f"{key}-{self.tag}", label, options, None, spell, width=240, **more)
+
+    def _radio(self, key: str, label: str, meanings: dict[str, str], index: int | None) -> Any:
+        return self.upload.ask(st.radio, f"{key}-{self.tag}", label, meanings, index, meanings.get, horizontal=True)
+
+    def _parts(self) -> dict[str, str | None]:
+        """Which sheet, rows and quantities are meant."""
+        offered = self.questions
+        answers = {
+            "sheet": self._select("sheet", "Sheet", offered.get("sheet", [])),
+            "rows": self._select("part", "Which to use", offered.get("part", []), _in_words),
+        }
+        for name in self.problem.fields:
+            label = f"Which quantity is {escaping.markdown(name)}?"
+            answers[name] = self._select(f"quantity-{name}", label, offered.get("quantity", []), _in_words)
+        return answers
+
+    def _columns(self) -> dict[str, str]:
+        roles = [*self.problem.coordinates, *self.problem.fields]
+        if "own" in self.questions:
+            roles += [f"{axis}@{name}" for axis in self.problem.coordinates for name in self.problem.fields]
+        options = _numbered(self.questions.get("columns", []))
+        answers = {}
+        for role in roles:
+            label = f"Column of {escaping.markdown(role.replace('@', ' for '))}"
+            if column := self._select(f"column-{role}", label, options, placeholder="Automatic"):
+                answers[role] = f"#{column.partition('.')[0]}"
+        return answers
+
+    def _dates(self) -> dict[str, str | None]:
+        if "dates" not in self.questions:
+            return {}
+        readings = self.questions["dates"] if len(self.questions["dates"]) > 1 else []
+        reading = self._select("dates", "They are written as", readings, lambda key: DATE_READINGS[key].capitalize())
+        if reading == NOT_DATES:
+            return {"dates": reading}
+        unit = self._select("unit", "Unit of t", list(SECONDS_IN))
+        about = "A date such as 2021-03-01, or a time such as 09:30:00. For whole dates it is otherwise the earliest."
+        origin = self.upload.ask(st.text_input, f"origin-{self.tag}", "t = 0 at", help=about, width=240)
+        return {"dates": reading, "unit": unit, "origin": origin}
+
+    def draw(self) -> Choices:
+        """Draws the controls, and gives what they say."""
+        orientation = None
+        if orders := self.questions.get("grid"):
+            meanings = {"": "No"} | {order: f"Yes, each row is one {order[0]}" for order in orders}
+            label = "Is it a grid, whose first row and first column are its axes?"
+            orientation = self._radio("grid", label, meanings, 0) or None
+        with st.container(horizontal=True):
+            answers = self._parts() | self._dates()
+            if not orientation:
+                answers |= self._columns()
+        if orders := self.questions.get("orientation"):
+            meanings = {
+                order: f"Each row is one {order[0]}" if len(order) == 2 else f"Its axes are {', '.join(order)}"
+                for order in orders
+            }
+            orientation = self._radio("orientation", "Orientation", meanings, None)
+        label = "Leave out the rows that cannot be used"
+        drop = "rows" in self.questions and self.upload.ask(st.checkbox, f"drop-{self.tag}", label)
+        given = {key: answer for key, answer in answers.items() if answer}
+        return Choices(columns=given, orientation=orientation, drop_bad_rows=drop)
 
 
 def _read(file: UploadedFile, choices: Choices, problem: Problem) -> tuple[Reading, Observations] | InputError:
@@ -65,62 +159,27 @@ def _read(file: UploadedFile, choices: Choices, problem: Problem) -> tuple[Readi
     if st.session_state.get("reading", (None,))[0] != request:
         try:
             reading = read_content(file.name, file.getvalue(), choices, problem)
-            rows = Observations.of(reading.name, reading.rows, reading.warnings, _fields_of(reading, problem))
-            st.session_state["reading"] = request, (reading, rows)
+            observations = Observations.of(reading.name, reading.rows, reading.warnings, reading.measured(problem))
+            st.session_state["reading"] = request, (reading, observations)
         except InputError as error:
             st.session_state["reading"] = request, error
     return st.session_state["reading"][1]
 
 
-def _numbered(names: list[str]) -> list[str]:
-    return [f"{place}. {name or 'unnamed'}" for place, name in enumerate(names, start=1)]
-
-
-def _spaced(option: str) -> str:
-    """The terminal's u@D=1 is u, D = 1."""
-    return option.replace("@", ", ").replace("=", " = ")
-
-
-def _ask_if_grid(upload: Upload, tag: str) -> str | None:
-    """A table with no headings may hold an observation in each row, or be a grid. If a grid, its orientation."""
-    if not (orders := upload.questions[tag].get("grid")):
-        return None
-    meanings = {"": "No"} | {order: f"Yes, each row is one {order[0]}" for order in orders}
-    label = "Is it a grid, whose first row and first column are its axes?"
-    return upload.ask(st.radio, f"grid-{tag}", label, meanings, 0, meanings.__getitem__, horizontal=True) or None
-
-
-def _ask(upload: Upload, tag: str, problem: Problem) -> Choices:
-    questions = upload.questions.setdefault(tag, {})
-    mapping: dict[str, str] = {}
-    orientation, drop = _ask_if_grid(upload, tag), False
-
-    def pick(role: str, question: str, label: str, spell: Callable[[str], str] = str) -> None:
-        key, names = f"{question}-{role}-{tag}", questions.get(question)
-        if names and (name := upload.ask(st.selectbox, key, label, names, None, spell, width=320)):
-            mapping[role] = name
-
-    with st.container(horizontal=True):
-        pick("sheet", "sheet", "Sheet")
-        pick(problem.coordinates[0], "side", "Column of the coordinate")
-        pick("rows", "part", "Which to use", lambda name: "All, as one experiment" if name == ALL else _spaced(name))
-        for role in problem.fields:
-            pick(role, "quantity", f"Which quantity is {escaping.markdown(role)}?", _spaced)
-        labels = [] if orientation else _numbered(questions.get("columns", []))
-        for role in (*problem.coordinates, *problem.fields) if labels else ():
-            label, key = f"Column of {escaping.markdown(role)}", f"column-{role}-{tag}"
-            if column := upload.ask(st.selectbox, key, label, labels, None, placeholder="Automatic"):
-                mapping[role] = f"#{column.partition('.')[0]}"
-    if "orientation" in questions:
-        meanings = {
-            order: f"Each row is one {order[0]}" if len(order) == 2 else f"Its axes are {', '.join(order)}"
-            for order in questions["orientation"]
-        }
-        key = f"orientation-{tag}"
-        orientation = upload.ask(st.radio, key, "Orientation", meanings, None, meanings.__getitem__, horizontal=True)
-    if "rows" in questions:
-        drop = upload.ask(st.checkbox, f"drop-{tag}", "Leave out the rows that cannot be used")
-    return Choices(columns=mapping, orientation=orientation, drop_bad_rows=drop)
+def _raised(outcome: tuple[Reading, Observations] | InputError, earlier: Questions) -> Questions:
+    """The questions that need a control after this outcome."""
+    if isinstance(outcome, tuple):  # columns can be chosen even when nothing is ambiguous
+        return {"columns": outcome[0].names} if outcome[0].names else {}
+    if not isinstance(outcome, ChoiceError):
+        return {}
+    raised = {str(outcome.question): outcome.names}
+    if outcome.question == "own":
+        raised["columns"] = outcome.names
+    if outcome.question == "quantity":  # asked for one field after another, and the earlier answers must stay on offer
+        raised["quantity"] = list(dict.fromkeys([*earlier.get("quantity", []), *outcome.names]))
+    if outcome.as_grid:
+        raised["grid"] = outcome.as_grid
+    return raised
 
 
 def _in_the_apps_words(error: InputError) -> str:
@@ -128,7 +187,8 @@ def _in_the_apps_words(error: InputError) -> str:
         return str(error)
     if error.as_grid:
         return f"{error.cause} Choose the columns below, or say that it is a grid."
-    return f"{error.cause} {_ADVICE[error.question]}" if error.names or error.question == "rows" else error.cause
+    has_control = error.names or error.question in ("rows", "dates")
+    return f"{error.cause} {_ADVICE[error.question]}" if has_control else error.cause
 
 
 def _first_numbers(error: ChoiceError) -> None:
@@ -143,41 +203,39 @@ def _preview(reading: Reading, problem: Problem) -> None:
     elements.warnings(reading.warnings)
     table, chart = st.columns(2, gap="medium")
     with table:
-        headings = [role if name == role else f"{role}, from {name[:30]}" for role, name in reading.columns.items()]
-        elements.table(Table(headings, [[f"{value:.12g}" for value in row] for row in reading.rows[:7]]))
+        headings = [role if name == role else f"{role}, from {name[:60]}" for role, name in reading.columns.items()]
+        cells = [["" if np.isnan(value) else f"{value:.12g}" for value in row] for row in reading.rows[:_ROWS_SHOWN]]
+        elements.table(Table(headings, cells))
         elements.note(
             "Units must be the problem's own: none are converted. "
             "Noise in the measurements sets a floor under the data risk."
         )
     with chart:
-        place, names = st.container(), _fields_of(reading, problem)
-        name = st.radio("Field shown", names, format_func=escaping.markdown, horizontal=True) if names[1:] else names[0]
-        points, values = reading.rows[:, : -len(names)], reading.rows[:, list(reading.columns).index(name)]
+        place = st.container()
+        name, *others = reading.measured(problem)
+        if others:
+            name = st.radio("Field shown", [name, *others], format_func=escaping.markdown, horizontal=True)
+        points = reading.rows[:, : len(problem.coordinates)]
+        values = reading.rows[:, list(reading.columns).index(name)]
         elements.chart(*measured(problem, points, name, values), "upload", name, place=place)
 
 
 def read_upload(upload: Upload, file: UploadedFile, problem: Problem) -> Observations | None:
-    """Shows the questions and the preview. Returns None while a question or an error stands."""
+    """Shows a file's questions and its preview. Gives its observations, or None while a question or an error stands."""
     # Answers for one problem's coordinates and fields mean nothing for another's.
-    tag = "-".join([file.file_id, *problem.coordinates, *problem.fields])
-    question = st.container()  # above the controls that answer it
-    outcome = _read(file, _ask(upload, tag, problem), problem)
-    questions = upload.questions[tag]
-    raised: dict[str, list[str]] = {outcome.question: outcome.names} if isinstance(outcome, ChoiceError) else {}
-    if isinstance(outcome, ChoiceError) and outcome.as_grid:
-        raised["grid"] = outcome.as_grid
-    if isinstance(outcome, tuple) and outcome[0].names:
-        raised = {"columns": outcome[0].names}  # they can be mapped even when nothing is ambiguous
-    if "quantity" in raised:  # asked for one field after another, and the earlier answers must stay on offer
-        raised["quantity"] = list(dict.fromkeys([*questions.get("quantity", []), *raised["quantity"]]))
-    if any(questions.get(kind) != names for kind, names in raised.items()):
-        questions |= raised
+    form = _Form(upload, problem, tag="-".join([file.file_id, *problem.coordinates, *problem.fields]))
+    above_the_controls = st.container()
+    outcome = _read(file, form.draw(), problem)
+    raised = _raised(outcome, form.questions)
+    if any(form.questions.get(kind) != options for kind, options in raised.items()):
+        form.questions.update(raised)
         st.rerun()
     if isinstance(outcome, InputError):
-        with question:
+        with above_the_controls:
             elements.error(_in_the_apps_words(outcome))
         if isinstance(outcome, ChoiceError) and outcome.starts:
             _first_numbers(outcome)
         return None
-    _preview(outcome[0], problem)
-    return outcome[1]
+    reading, observations = outcome
+    _preview(reading, problem)
+    return observations

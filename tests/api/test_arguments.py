@@ -59,19 +59,30 @@ def test_grids_wide_frames_and_chosen_columns():
     assert read(long).key == read(wide).key == read({"x": x, "t": t, "u": wide.to_numpy()}).key
     assert read(np.column_stack([U, U, T, X]), columns="x=4,t=3,u=1").key == read(ROWS).key
     assert read(FRAME.rename(columns={"x": "a"}), columns={"x": "a"}).key == read(ROWS).key
-    assert "further coordinate" in read(FRAME.assign(y=1.0)).warnings[0]
-    dropped = read(FRAME.assign(u=np.where(np.arange(12) == 3, np.nan, U)), drop_bad_rows=True)
-    assert dropped.key == read(np.delete(ROWS, 3, 0)).key and "(row 3)" in dropped.warnings[0]
+    assert read(FRAME.assign(y=1.0)).warnings == ["Not used: 'y'."]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        FRAME.mask(U[2] == FRAME),
+        FRAME.astype("Float64").mask(U[2] == FRAME),
+        np.ma.masked_equal(ROWS, U[2]),
+        (ROWS[:, :2], np.ma.masked_equal(U, U[2])),
+    ],
+)
+def test_a_missing_value_was_not_measured(data):
+    observations = read(data)
+    assert observations.key == read(np.delete(ROWS, 2, 0)).key
+    assert "no measured value (row 2)" in observations.warnings[0]
 
 
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (FRAME.mask(U[2] == FRAME), r"not a finite number \(row 2\).*drop_bad_rows=True"),
-        (FRAME.astype("Float64").mask(U[2] == FRAME), r"\(row 2\)"),
-        (np.ma.masked_equal(ROWS, U[2]), r"\(row 2\)"),
-        (FRAME.assign(t=pd.date_range("2020-01-01", periods=12)), "is a date"),
-        (FRAME.assign(t=pd.to_timedelta(T, "s")), "One of them reads"),
+        (FRAME.mask(T[2] == FRAME), r"not a finite number \(row 2\).*drop_bad_rows=True"),
+        (FRAME.assign(t=pd.date_range("2020-01-01", periods=12)), r'columns="unit=days,origin=2020-01-01"'),
+        (FRAME.assign(x=pd.date_range("2020-01-01", periods=12)), "is a date"),
         (FRAME.assign(u=U > 0.5), "One of them reads '(True|False)'"),
         (FRAME.assign(u=U * 1j), "complex"),
         (FRAME.assign(t=T + 1), "t outside the domain"),
@@ -90,7 +101,6 @@ def test_grids_wide_frames_and_chosen_columns():
         (U, r"not \(12,\)"),
         ((ROWS[:, :2], U[:5]), r"points of shape \(n, 2\), with the columns x, t,.* not \(12, 2\) and \(5, 1\)"),
         ((U, ROWS[:, :2]), r"not \(12, 1\) and \(12, 2\)"),
-        ((ROWS[:, :2], np.ma.masked_equal(U, U[2])), r"\(row 2\)"),
         (3, "must be a file, a DataFrame"),
     ],
 )

@@ -44,7 +44,7 @@ def answer(app, label, value):
         (workbook, "Sheet", "second", 5),
         (lambda: arrays(x=X, t=T, u=U), "Orientation", "xt", 25),
         (lambda: arrays(x=X, t=T, u=U[0] * 1j), "Which quantity is u?", "imag(u)", 5),
-        (lambda: table(["x", "y", *(f"t={t}" for t in T)], X, X, U), "Column of the coordinate", "x", 25),
+        (lambda: table(["x", "y", *(f"t={t}" for t in T)], X, X, U), "Which to use", "all", 25),
         (lambda: table(["x", "t=0", "t=0"], X, X, X), "Which to use", "set=2", 5),
         (lambda: table(["x", "t", "u (std)"], X, T, X), "Column of u", "3. u (std)", 5),
     ],

@@ -1,17 +1,84 @@
-"""The arrays in .mat and .npz files. Nothing is unpickled."""
+"""The arrays in .mat and .npz files. Nothing is unpickled, and sizes are checked before anything is unpacked."""
 
 import io
 import math
 import re
+import struct
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import Roles, check_limit
+from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, Choices, check_limit, first_few
+from pacviz.problems.observations.grids import to_columns
+from pacviz.problems.observations.roles import Roles
+from pacviz.problems.observations.table import Table
+
+MAX_UNPACKED = 2 * MAX_BYTES
+_MAT_HEADER = 128  # bytes
+_MAT_COMPRESSED = 15  # the type of an element that holds one deflated variable
+_MAT_OBJECT = 17  # the class of MATLAB's strings and tables, which SciPy cannot even list
+
+
+class _Variable(NamedTuple):
+    """What an archive says of an array before it is unpacked."""
+
+    name: str
+    values: int
+    size: int  # in bytes
+    load: Callable[[], Any]
+
+
+def open_zip(content: bytes) -> zipfile.ZipFile:
+    """An .npz or .xlsx file whose members cannot unpack past their stated sizes, as other methods than deflate can."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
+        raise InputError("The file is compressed by another method than deflate. Save it again.")
+    return archive
+
+
+def _load(variables: list[_Variable], choices: Choices, roles: Roles) -> tuple[dict[str, Any], list[str]]:
+    """The variables that are within the limits, and a warning of the others, unless one of those is needed."""
+    small = [each for each in variables if each.values <= MAX_ROWS and each.size <= MAX_BYTES]
+    large = [each for each in variables if each not in small]
+    wanted = re.findall(r"\w+", " ".join(choices.answers(roles).values()))
+    suffice = sum(each.values > 1 for each in small) >= len(roles.needed) or any(not each.values for each in small)
+    for each in large:
+        if not suffice or roles.of(each.name) in roles.all or each.name in wanted:
+            check_limit(each.values, f"values in {shorten(each.name)}")
+            check_limit(each.size, f"bytes in {shorten(each.name)} once unpacked", MAX_BYTES)
+    check_limit(sum(each.size for each in small), "bytes once unpacked", MAX_UNPACKED)
+    warnings = [f"Not read, as too large to be observations: {first_few([shorten(each.name) for each in large])}."]
+    return {each.name: each.load() for each in small}, warnings if large else []
+
+
+def _unpacked(element: memoryview, is_compressed: bool, count: int) -> bytes:
+    """The first `count` bytes of a variable, and never more."""
+    return zlib.decompressobj().decompress(element[8:], count) if is_compressed else bytes(element[:count])
+
+
+def _mat_parts(content: bytes) -> Iterator[tuple[bytes, int, Callable[[], bytes]]]:
+    """For each variable of a .mat file from version 5: its first bytes, its size, and a function that unpacks it.
+
+    SciPy does not tell a variable's size. The first bytes are empty for a variable that it cannot list.
+    """
+    order = "<" if content[_MAT_HEADER - 2 : _MAT_HEADER] == b"IM" else ">"
+    at = _MAT_HEADER
+    while at < len(content):
+        kind, length = struct.unpack_from(f"{order}II", content, at)
+        element = memoryview(content)[at : at + 8 + length]
+        at += len(element)
+        unpack = partial(_unpacked, element, kind == _MAT_COMPRESSED)
+        start = unpack(1024)
+        _, size, _, _, flags = struct.unpack_from(f"{order}5I", start)
+        is_object = flags & 0xFF == _MAT_OBJECT
+        yield (b"" if is_object else start), size, partial(unpack, 8 + size)
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, Floats]]:
@@ -22,47 +89,71 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Floats]]:
         for name in value.dtype.names:
             yield from _leaves(f"{path}.{name}", value[name].item())
     elif value.dtype.kind in "iufc":
-        check_limit(value.size, "values in one array")
         yield path, value
 
 
-def from_mat(content: bytes, roles: Roles) -> dict[str, Floats]:
+def from_mat(content: bytes, choices: Choices, roles: Roles) -> Table:
+    """A MATLAB file's arrays. A struct's member goes by its own name, unless that is taken."""
     from scipy.io import matlab
 
-    stream, others = io.BytesIO(content), False
-    arrays: dict[str, Floats] = {}
-    # One variable at a time, since a single MATLAB string or table stops scipy from listing any.
-    parts = matlab.varmats_from_mat(stream) if matlab.matfile_version(stream)[0] else [("all", stream)]
-    for label, part in parts:
-        for name, shape, kind in matlab.whosmat(part) if label not in ("None", "") else ():
-            if re.match("double|single|u?int|struct", kind):
-                check_limit(math.prod(shape), "values in one array")
-                arrays |= dict(_leaves(name, matlab.loadmat(part, variable_names=[name])[name]))
-        others |= label == "None"
-    if others and not arrays:
+    def load(name: str, header: bytes, unpack: Callable[[], bytes]) -> Any:
+        return matlab.loadmat(io.BytesIO(header + unpack()), variable_names=[name])[name]
+
+    if matlab.matfile_version(io.BytesIO(content))[0]:
+        header = content[:_MAT_HEADER]
+        parts = list(_mat_parts(content))
+    else:  # version 4 is never compressed
+        header = b""
+        parts = [(content, 0, lambda: content)]
+    variables = []
+    for start, size, unpack in parts:
+        for name, shape, kind in matlab.whosmat(io.BytesIO(header + start)) if start else ():
+            is_struct = kind == "struct" and math.prod(shape) == 1
+            if (is_struct or re.match("double|single|u?int", kind)) and not name.startswith("__"):
+                values = 0 if is_struct else math.prod(shape)  # a struct does not say how many it has
+                variables.append(_Variable(name, values, size, partial(load, name, header, unpack)))
+    if not variables and any(not start for start, _, _ in parts):
         raise InputError("The file holds only MATLAB objects, such as a table. Use writetable, or save plain arrays.")
+
+    loaded, warnings = _load(variables, choices, roles)
+    arrays = {path: array for name, value in loaded.items() for path, array in _leaves(name, value)}
     plain = {name: array for name, array in arrays.items() if "." not in name}
     if sum(array.size > 1 for array in plain.values()) >= len(roles.needed):
-        return plain | arrays  # these come first, and no struct's member takes a role from them by its name
-    # A struct's member goes by its own name, unless another has that too.
-    short = Counter(path.rpartition(".")[2] for path in arrays)
-    return {end if short[end := path.rpartition(".")[2]] == 1 else path: array for path, array in arrays.items()}
+        arrays = plain | arrays  # these come first, and no struct's member takes a role from them by its name
+    else:
+        ends = {path: path.rpartition(".")[2] for path in arrays}
+        uses = Counter(ends.values())
+        arrays = {ends[path] if uses[ends[path]] == 1 else path: array for path, array in arrays.items()}
+    return Table(to_columns(arrays, roles), unit="value", warnings=warnings)
 
 
-def from_npz(content: bytes, roles: Roles) -> dict[str, Floats]:
-    arrays, pickled = {}, []
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        for name in archive.files:
-            try:
-                array = np.asarray(archive[name])
-            except ValueError:
-                pickled.append(name)
-                continue
-            check_limit(array.size, "values in one array")
-            if array.dtype.kind in "iufc":
-                arrays[name] = array
-    if pickled and len(arrays) < len(roles.needed):
+def from_npz(content: bytes, choices: Choices, roles: Roles) -> Table:
+    """NumPy's arrays of numbers, and after them those of text and dates."""
+    archive = open_zip(content)
+
+    def load(member: zipfile.ZipInfo) -> Floats:
+        array = np.lib.format.read_array(archive.open(member), allow_pickle=False)
+        return array.astype(object) if array.dtype.kind == "U" else array
+
+    numbers: list[_Variable] = []
+    others: list[_Variable] = []
+    pickled = []
+    for member in archive.infolist():
+        name = member.filename.removesuffix(".npy")
+        if name == member.filename:
+            continue
+        with archive.open(member) as stream:
+            is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+            read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+            shape, _, dtype = read(stream)
+        variable = _Variable(name, math.prod(shape), math.prod(shape) * dtype.itemsize, partial(load, member))
+        if dtype.hasobject:
+            pickled.append(name)
+        elif dtype.kind in "iufcUMm":
+            (numbers if dtype.kind in "iufc" else others).append(variable)
+    if pickled and len(numbers) < len(roles.needed):
         raise InputError(
             f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers."
         )
-    return arrays
+    arrays, warnings = _load(numbers + others, choices, roles)
+    return Table(to_columns(arrays, roles), unit="value", warnings=warnings)

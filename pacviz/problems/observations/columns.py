@@ -1,169 +1,209 @@
 """Which column holds each coordinate and field. Where there are two readings, the user is asked."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import pairwise, permutations
+from collections.abc import Collection
 
-import numpy as np
+from pacviz.common.errors import shorten
+from pacviz.common.formatting import listed
+from pacviz.problems.observations.choices import ChoiceError, Question, as_option, first_few
+from pacviz.problems.observations.roles import Roles, stem
+from pacviz.problems.observations.table import COUNTER_NAME, Column, is_numbering
 
-from pacviz.common.errors import InputError, shorten
-from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import ChoiceError, Roles, first_few, stem
-
-_COUNTER_NAME = re.compile(r"|index|idx|id|row|no\.?|n|#|unnamed.*|column \d+", re.IGNORECASE)
-_BOOKKEEPING = r"(?:.*[\s_.])?id\b.*|sensor|probe"
+_NEVER_A_FIELD = re.compile(
+    rf"{COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|(?:.*[\s_.])?id\b.*|sensor|probe", re.IGNORECASE
+)
 # These may be the field where they stand alone, but not beside a temperature or a value.
-_ASIDE = re.compile("sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE)
-Starts = Sequence[Sequence[str]]  # each column's first numbers, as they are written. A column of text has none
+_RARELY_A_FIELD = re.compile(
+    "sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE
+)
 
 
-def counts(values: Sequence[float]) -> bool:
-    """Whether they run 0, 1, 2, … or 1, 2, 3, …"""
-    return len(values) > 2 and values[0] in (0, 1) and all(after == before + 1 for before, after in pairwise(values))
+def _place(index: int, columns: list[Column]) -> str:
+    """How `--columns` names a column by its place."""
+    return f"#{index + 1}" if any(column.name.isdecimal() for column in columns) else str(index + 1)
 
 
-def is_numbering(names: Sequence[str]) -> bool:
-    """Whether the headings only number the columns, as pandas does where they have no names."""
-    return any(list(names) == [str(first + index) for index in range(len(names))] for first in (0, 1))
-
-
-def is_counter(name: str, start: Sequence[str]) -> bool:
-    whole = _COUNTER_NAME.fullmatch(name) and all(map(str.isdecimal, start))
-    return bool(whole) and counts([float(cell) for cell in start])
-
-
-def _described(name: str, start: Sequence[str]) -> str:
-    numbers = first_few(start, 2) or "no list of numbers"
-    return f"{shorten(name, 24) if name else 'unnamed'} ({numbers})"
-
-
-def _example(names: Sequence[str], starts: Starts, roles: Roles) -> str:
+def _example(columns: list[Column], roles: Roles) -> dict[str, str]:
     """Each role has the column that is named as it, or else the next. None has text or a row counter."""
-    free = [index for index, name in enumerate(names) if starts[index] and not is_counter(name, starts[index])]
+    free = [index for index, column in enumerate(columns) if column.first_values and not column.is_counter]
     if len(free) < len(roles.needed):
-        return roles.example
-    named = {roles.of(names[index]): index for index in reversed(free) if names[index] != "T"}
+        return {role: str(place) for place, role in enumerate(roles.all, start=1)}
+    named = {roles.of(columns[index].name): index for index in reversed(free) if columns[index].name != "T"}
     rest = (index for index in free if index not in map(named.get, roles.all))
     fields = [role for role in roles.fields if role in named] or roles.fields  # not all need have been measured
     picks = {role: named[role] if role in named else next(rest, None) for role in (*roles.coordinates, *fields)}
-    mark = "#" * any(map(str.isdecimal, names))
-    return ",".join(f"{role}={mark}{index + 1}" for role, index in picks.items() if index is not None)
+    return {role: _place(index, columns) for role, index in picks.items() if index is not None}
 
 
-def which_column(cause: str, names: Sequence[str], starts: Starts, roles: Roles) -> ChoiceError:
-    cut = [[re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in start[:3]] for start in starts]  # exponents stay
-    shown = [f"{index + 1} {_described(name, cut[index])}" for index, name in enumerate(names)]
-    advice = f"Say which is which, by name or number, as in --columns {_example(names, starts, roles)}."
+def which_column(
+    cause: str, columns: list[Column], answers: dict[str, str], roles: Roles, question: Question = "columns"
+) -> ChoiceError:
+    """A question that lists the columns, and whose example keeps the `answers` that are not about them."""
+    names = [column.name for column in columns]
+    starts = [[re.sub(r"([.,][0-9]{8})[0-9]+", r"\1", cell) for cell in each.first_values[:3]] for each in columns]
+    described = [
+        f"{place} {shorten(name, 24) if name else 'unnamed'} ({first_few(start, 2) or 'no list of numbers'})"
+        for place, (name, start) in enumerate(zip(names, starts, strict=True), start=1)
+    ]
+    kept = {key: answer for key, answer in answers.items() if key not in roles.all}
+    example = answers if question == "own" else _example(columns, roles) | kept
+    advice = f"Say which is which, by name or number, as in {as_option(example)}."
     as_grid = []
     if len(roles.coordinates) == 2 and len(names) > len(roles.all) and len(set(names) - {""}) < 2:
-        as_grid = ["".join(order) for order in permutations(roles.coordinates)]
+        as_grid = roles.orientations
         advice = (
             "If its first row and column are the axes of a grid, give --orientation. "
             f"If it is a grid of values alone, add those axes first. {advice}"
         )
-    return ChoiceError(cause, f"The file has: {first_few(shown, 12)}. {advice}", "columns", names, cut, as_grid)
+    return ChoiceError(cause, f"The file has: {first_few(described, 12)}. {advice}", question, names, starts, as_grid)
 
 
-def _named(wanted: str, names: Sequence[str]) -> int | None:
-    for spell in (str, str.lower, lambda name: stem(name).lower()):
+def _by_name(wanted: str, names: list[str]) -> int | None:
+    def without_unit(name: str) -> str:  # "u (m/s) @ Re=100" is "u@Re=100"
+        return re.sub(r"\([^)]*\)|\s", "", name)
+
+    for spell in (str, str.lower, without_unit, lambda name: stem(name).lower()):
         matches = [index for index, name in enumerate(names) if spell(name) in (wanted, spell(wanted))]
         if len(matches) == 1:
             return matches[0]
     return None
 
 
-def _numbered(wanted: str, names: Sequence[str]) -> int | None:
-    digits = wanted.removeprefix("#")
-    return int(digits) - 1 if digits.isdecimal() and 1 <= int(digits[:9]) <= len(names) else None
-
-
-def _as_told(names: Sequence[str], starts: Starts, mapping: dict[str, str], roles: Roles) -> dict[str, int]:
-    """Bare numbers are names if each is one, and else places, as #2 always is."""
-    told = {role: wanted for role, wanted in mapping.items() if role in roles.all}
+def as_told(columns: list[Column], answers: dict[str, str], roles: Roles) -> dict[str, int]:
+    """The columns that the user has chosen. Bare numbers are names if each is one, and else places, as #2 always is."""
+    names = [column.name for column in columns]
+    told = {role: wanted for role, wanted in answers.items() if role in (*roles.all, *roles.own_coordinates)}
     numbers = [wanted for wanted in told.values() if wanted.isdecimal()]
-    are_names = all(number in names for number in numbers)
-    if numbers and are_names and is_numbering(names) and names[0] == "0" and "0" not in numbers:
-        cause = (
-            f"The headings count from 0, so {numbers[0]} may be a heading or a place. Write #1 for the first column."
-        )
-        raise which_column(cause, names, starts, roles)
+    numbers_are_names = all(number in names for number in numbers)
+    if numbers and numbers_are_names and is_numbering(names) and names[0] == "0" and "0" not in numbers:
+        cause = f"The headings count from 0, so {numbers[0]} may be a heading or a place."
+        raise which_column(f"{cause} Write #1 for the first column.", columns, answers, roles)
     chosen = {}
     for role, wanted in told.items():
-        is_place = wanted.startswith("#") or (wanted.isdecimal() and not are_names)
-        ways = (_numbered, _named) if is_place else (_named,)
-        if not (found := [index for way in ways if (index := way(wanted, names)) is not None]):
-            raise which_column(f"No single column is called {shorten(wanted)}.", names, starts, roles)
-        chosen[role] = found[0]
-    if len(set(chosen.values())) < len(chosen):
-        raise which_column("One column was chosen twice.", names, starts, roles)
+        place = re.fullmatch(r"#(\d{1,9})" if numbers_are_names else r"#?(\d{1,9})", wanted)
+        index = int(place[1]) - 1 if place and 1 <= int(place[1]) <= len(names) else _by_name(wanted, names)
+        if index is None:
+            raise which_column(f"No single column is called {shorten(wanted)}.", columns, answers, roles)
+        chosen[role] = index
+    # Fields may share a column of t, but no column can have two meanings.
+    if len({(role.partition("@")[0], index) for role, index in chosen.items()}) > len(set(chosen.values())):
+        raise which_column("One column was chosen twice.", columns, answers, roles)
     return chosen
 
 
-def is_derivative(name: str, roles: Roles) -> bool:
-    axis = f"(?:{'|'.join(roles.coordinates)})"
-    pattern = rf"(?:{roles.only_field}_?|\w_){axis}+\b.*|[d∂][²2]?\w+?\s*[/_]?\s*[d∂]{axis}[²2]?\b.*|\w['′]+"
-    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
+def may_be_a_field(column: Column, roles: Roles) -> bool:
+    """Whether it can be taken for a field that it is not named as."""
+    name = column.name
+    ruled_out = roles.is_error(name) or roles.is_derivative(name) or roles.is_parameter(name)
+    is_place = roles.suggested_by(name) in roles.coordinates and stem(name) != "T"
+    return bool(column.first_values) and not (ruled_out or is_place or _NEVER_A_FIELD.fullmatch(name))
 
 
-def _may_be_a_field(name: str, roles: Roles) -> bool:
-    never = re.fullmatch(rf"{_COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|{_BOOKKEEPING}", name, re.IGNORECASE)
-    return not (never or roles.is_error(name) or is_derivative(name, roles) or stem(name) in roles.parameters)
+def _named_as(role: str, free: dict[int, Column], roles: Roles) -> list[int]:
+    """The columns that are named as a role. An empty one counts only if there is no other."""
+    found = [index for index, column in free.items() if roles.of(column.name) == role]
+    if role == "t":
+        suggested = [index for index, column in free.items() if roles.suggested_by(column.name) == role]
+        # Beside another time, a capital T is a temperature.
+        found = [index for index in found if stem(free[index].name) != "T"] or suggested
+        found = [index for index in found if stem(free[index].name) != "T"] or found
+    return [index for index in found if free[index].first_filled] or found[:1]
 
 
-def _candidates(role: str, free: dict[int, str], spare: list[int], roles: Roles) -> list[int]:
-    found = [index for index, name in free.items() if roles.of(name) == role]
-    if role == "t" and len(found) > 1:  # beside another time, a capital T is a temperature
-        found = [index for index in found if stem(free[index]) != "T"]
-    if len(found) > 1:
-        found = [index for index in found if free[index].lower() == role.lower()] or found
-    own_name = any(stem(free[index]).lower() in (stem(role).lower(), "uu", "usol") for index in found)
-    if role == roles.only_field and not own_name:  # "temperature" is no surer to be u than "c" beside it
+def _candidates(role: str, free: dict[int, Column], spare: list[int], roles: Roles) -> list[int]:
+    found = _named_as(role, free, roles)
+    found = [index for index in found if free[index].name.lower() == role.lower()] or found
+    has_own_name = any(stem(free[index].name).lower() in (stem(role).lower(), "uu", "usol") for index in found)
+    if role == roles.only_field and not has_own_name:  # "temperature" is no surer to be u than "c" beside it
         others = [index for index in spare if index in free and index not in found]
-        found += [index for index in others if not (found and _ASIDE.fullmatch(stem(free[index])))]
+        found += [index for index in others if not (found and _RARELY_A_FIELD.fullmatch(stem(free[index].name)))]
     return found
 
 
-def assign(
-    names: Sequence[str], starts: Starts, mapping: dict[str, str], roles: Roles, unfit: Collection[str] = ()
+def _own_columns(
+    axis: str, columns: list[Column], chosen: dict[str, int], answers: dict[str, str], roles: Roles
 ) -> dict[str, int]:
-    """The index in `names` of each coordinate and each measured field.
+    """Each field's own column of `axis`, by keys such as "t@m1", if the table has several such columns.
+
+    A field takes the one that bears its name, or else the nearest on its left.
+    """
+    fields = {field: chosen[field] for field in roles.fields if field in chosen}
+    unmarked = {
+        index: roles.without_mark(column.name)
+        for index, column in enumerate(columns)
+        if index not in chosen.values() and column.first_values
+    }
+    twins = [index for index, name in unmarked.items() if roles.of(name) == axis and stem(name) != "T"]
+    twins = twins or [index for index, name in unmarked.items() if roles.suggested_by(name) == axis]
+    lacking = [field for field in fields if f"{axis}@{field}" not in chosen]
+    if len(fields) < 2 or axis in chosen or not lacking:
+        return {}
+    if len(lacking) < len(fields):  # the user has begun to say, and the other fields share what is left
+        return {axis: twins[0]} if len(twins) == 1 else {}
+    if len(twins) < 2:
+        return {}
+    own = {}
+    for field, place in fields.items():
+        bearing = [index for index in twins if re.search(rf"(?<![^\W_]){field}(?![^\W_])", columns[index].name)]
+        on_the_left = [index for index in twins if index < place]
+        own[f"{axis}@{field}"] = (bearing or on_the_left or twins[:1])[-1]
+    alike = len({unmarked[index].lower().replace(" ", "") for index in twins}) == 1
+    if alike and set(own.values()) == set(twins):
+        return own
+    if len(twins) == len(fields):
+        in_order = sorted(fields, key=fields.__getitem__)
+        own = {f"{axis}@{field}": index for field, index in zip(in_order, twins, strict=True)}
+    cause = f"More than one column could be {axis}. Each field may have its own, or all may share one."
+    example = answers | {key: _place(index, columns) for key, index in own.items()}
+    raise which_column(cause, columns, example, roles, "own")
+
+
+def _no_field(free: dict[int, Column], spare: list[int], roles: Roles) -> str:
+    cause = f"No column is named as {' or '.join(roles.fields)}."
+    names = [column.name for column in free.values()]
+    if unknown := [shorten(free[index].name) for index in spare if index in free]:
+        return f"{cause} Which field is {listed(unknown[:4])}?"
+    if derivatives := list(filter(roles.is_derivative, names)):
+        return f"{cause} {shorten(derivatives[0])} seems to be a derivative."
+    if errors := list(filter(roles.is_error, names)):
+        return f"{cause} {shorten(errors[0])} seems to hold errors or uncertainties, not measurements."
+    return cause
+
+
+def assign(columns: list[Column], answers: dict[str, str], roles: Roles, unfit: Collection[int] = ()) -> dict[str, int]:
+    """The index of each coordinate's and each measured field's column, and of own columns such as "t@m1".
 
     Only a sole field is found by elimination, and never among `unfit`.
     """
+    chosen = as_told(columns, answers, roles)
+    spare = [index for index, column in enumerate(columns) if index not in unfit and may_be_a_field(column, roles)]
 
-    def ask(cause: str) -> ChoiceError:
-        return which_column(cause, names, starts, roles)
+    def free() -> dict[int, Column]:
+        return {index: column for index, column in enumerate(columns) if index not in chosen.values()}
 
-    chosen = _as_told(names, starts, mapping, roles)
-    spare = [i for i, name in enumerate(names) if starts[i] and name not in unfit and _may_be_a_field(name, roles)]
-    spare = [index for index in spare if index not in chosen.values()]
-    for role in (role for role in roles.all if role not in chosen):
-        found = _candidates(role, {i: name for i, name in enumerate(names) if i not in chosen.values()}, spare, roles)
+    def find(role: str) -> None:
+        found = [] if role in chosen else _candidates(role, free(), spare, roles)
         if len(found) > 1:
-            raise ask(f"More than one column could be {role}.")
+            raise which_column(f"More than one column could be {role}.", columns, answers, roles)
         if found:
             chosen[role] = found[0]
-        elif role in roles.coordinates:
-            raise ask(f"No column is named as {role}.")
+
+    # Several fields are known by name alone, and each may have coordinates of its own. A sole field is what is left.
+    for field in () if roles.only_field else roles.fields:
+        find(field)
+    for axis in roles.coordinates:
+        chosen |= _own_columns(axis, columns, chosen, answers, roles)
+        measured = [field for field in roles.fields if field in chosen] or roles.fields
+        if not all(f"{axis}@{field}" in chosen for field in measured):
+            find(axis)
+            if axis not in chosen:
+                raise which_column(f"No column is named as {axis}.", columns, answers, roles)
+    if roles.only_field:
+        find(roles.only_field)
     if chosen.keys().isdisjoint(roles.fields):
-        cause = f"No column is named as {' or '.join(roles.fields)}."
-        if derivatives := [name for name in names if is_derivative(name, roles)]:
-            cause += f" {shorten(derivatives[0])} seems to be a derivative."
-        elif errors := list(filter(roles.is_error, names)):
-            cause += f" {shorten(errors[0])} seems to hold errors or uncertainties, not measurements."
-        raise ask(cause)
-    if "t" in chosen and "t" not in mapping and names[chosen["t"]] == "T":
-        other_times = [names[i] for i in spare if not roles.of(stem(names[i]))]
-        if not all(len(name) == 1 and name.isupper() for name in other_times):  # X, T, C is a meshgrid's
-            raise ask("T may be the time or a temperature.")
-    return {role: chosen[role] for role in roles.all if role in chosen}
-
-
-def require_one_setting(name: str, values: Floats) -> None:
-    """For an array that is named as one of the problem's parameters, but has no value for each row."""
-    if len(distinct := np.unique(values[np.isfinite(values)])) > 1:
-        listed = first_few([f"{value:g}" for value in distinct[:5]], 4)
-        raise InputError(
-            f"{shorten(name)} holds several values ({listed}), but the problem has one. "
-            f"Save the data of one value. If it is not the parameter {stem(name)}, rename it."
-        )
+        raise which_column(_no_field(free(), spare, roles), columns, answers, roles)
+    if "t" in chosen and "t" not in answers and columns[chosen["t"]].name == "T":
+        others = [columns[index].name for index in spare if not roles.of(stem(columns[index].name))]
+        if not all(len(name) == 1 and name.isupper() for name in others):  # X, T, C is a meshgrid's
+            raise which_column("T may be the time or a temperature.", columns, answers, roles)
+    return chosen

@@ -11,7 +11,7 @@ import pytest
 from pacviz.common.errors import InputError
 from pacviz.problems.observations import ChoiceError, Choices, read_data
 from pacviz.problems.reader import problem_source, read_problem
-from tests.problems.test_observations import WIDE, read, rows_of, saved, workbook
+from tests.problems.observations.helpers import WIDE, read, rows_of, saved, workbook
 
 RANDOM = np.random.default_rng(0)
 GRID = np.array([(x, t) for t in (0.25, 0.5, 1) for x in np.linspace(0, 1, 11)])
@@ -53,7 +53,7 @@ SEVERAL = {
     "a comment above the heading": (f"# D=1\nx,t,u\n{lines(ONE)}# D=2\nx,t,u\n{lines(TWO)}", "D=2", TWO),
     "only the second block has one": (blocks("", "% D=2"), "D=2", TWO),
     "a colon": (blocks("# Re: 10", "# Re: 20", ELSEWHERE), "Re=20", ELSEWHERE),
-    "no sign": (blocks("# Re 10", "# Re 20"), "Re=20", TWO),
+    "no sign": (blocks("# Re 10", "# Re 20"), "block=2", TWO),
     "no comment mark": (blocks("D=1", "D=2"), "D=2", TWO),
     "decimal commas": (blocks("# D=0.5", "# D=1.5").replace(",", ";").replace(".", ","), "D=1.5", TWO),
     "beside a run's number": (blocks("# run 1, D=1", "# run 2, D=2"), "D=2", TWO),
@@ -68,6 +68,10 @@ SEVERAL = {
         "D=2",
         TWO,
     ),
+    "a remark, at other points": (blocks("", "# after lunch", ELSEWHERE), "block=2", ELSEWHERE),
+    "the heading again": (blocks("", "x,t,u", ELSEWHERE), "block=2", ELSEWHERE),
+    "a column of any name, at other points": (beside("operator", "Ann", "Bo", ELSEWHERE), "operator=Bo", ELSEWHERE),
+    "a further coordinate": (beside("y", 0, 0.5, ELSEWHERE[:1]), "y=0.5", ELSEWHERE[:1]),
     "a melted table": (beside("variable", "a", "b", ELSEWHERE[:1]), "variable=b", ELSEWHERE[:1]),
     "identical headings": ("x,0.25,0.5,1,0.25,0.5,1.0\n" + wide_lines(ONE, TWO), "set=2", TWO),
     "identical labelled headings": ("x" + ",u t=0.25,u t=0.5,u t=1" * 2 + "\n" + wide_lines(ONE, TWO), "set=2", TWO),
@@ -108,20 +112,17 @@ def snapshots(divider):
 SINGLE = {
     "gnuplot's blank lines": (snapshots("\n"), 33),
     "a comment for each time": (snapshots("# t = {0}, energy=0.{0}"), 33),
-    "remarks": (blocks("# note: by Ann at 9:15", "# note: recalibrated at 12:30, gain=2", ELSEWHERE), 66),
-    "counts": (blocks("# block=1, n=33", "# block=2, n=34", ELSEWHERE), 66),
-    "one value throughout": (blocks("# D=1", "# D=1.0", AGAIN), 66),
     "repeats": (blocks("", "", AGAIN), 66),
-    "repeats after a remark": (blocks("", "# after lunch", AGAIN), 66),
     "repeats that drift": (blocks("# run=1", "# run=2"), 66),
     "a column of repeats": (beside("replicate", 1, 2), 66),
-    "a column that explains nothing": (beside("humidity", 40, 45, AGAIN), 66),
-    "a column at other points": (beside("operator", "Ann", "Bo", ELSEWHERE), 66),
+    "a column of errors": (beside("u_err", 0.1, 0.2, ELSEWHERE), 66),
+    "a rounded measurement": (
+        "x,t,u,v\n" + "".join(f"{x},{t},1,{x * t:.2f}\n" for x, t in RANDOM.random((999, 2))),
+        999,
+    ),
     "a constant column": (beside("D", 1, "1.0", AGAIN), 66),
     "layers": (f"x,t,u,k\n{lines(ONE[ONE[:, 0] < 0.5], ',1')}{lines(ONE[ONE[:, 0] >= 0.5], ',2')}", 33),
     "another measurement": ("x,t,u,mu\n" + "".join(lines(row[None], f",{RANDOM.random()}") for row in ONE), 33),
-    "the heading again": (blocks("", "x,t,u", ELSEWHERE), 66),
-    "a sentence as wide as the table": (blocks("", "# x and t", ELSEWHERE).replace(",", " "), 66),
 }
 
 
@@ -134,14 +135,17 @@ def test_two_parameters_are_chosen_together():
     content = beside("D,k,case", "1,5,a", "1,6,b") + lines(AGAIN, ",2,5,c")
     with pytest.raises(ChoiceError) as asked:
         read(content)
-    assert asked.value.names == ["D=1@k=5", "D=1@k=6", "D=2@k=5", "all"]
+    assert asked.value.names == ["D=1@k=5", "D=1@k=6", "D=2@k=5", "D=1@all", "D=2@all", "all"]
+    assert len(read(content, columns="rows=D=1@all").rows) == 66
+    with pytest.raises(ChoiceError, match=r"'k' is not used.*rows=D=1@all"):
+        read(content, columns="rows=D=1")
     assert rows_of(read(content, columns="rows=D=1@k=6")) == sorted(TWO.tolist())
 
 
 def test_the_advice_keeps_earlier_answers_and_prefers_the_problems_own_value():
     reaction = read_problem(problem_source("reaction"))
     content = beside("kappa", 99, reaction.parameters["kappa"], ELSEWHERE[:1]).replace("x,t,u", "a,b,c")
-    with pytest.raises(ChoiceError, match=r"'kappa' holds several values \(99, ") as asked:
+    with pytest.raises(ChoiceError, match=r"'kappa' is not used, but holds several values \(99, ") as asked:
         read(content, problem=reaction, columns="x=1,t=2,u=3")
     assert rows_of(read(content, problem=reaction, columns=advised(asked))) == ELSEWHERE[:1].tolist()
 
@@ -157,7 +161,7 @@ def test_arrays_and_sheets_are_parted_too():
     frame = pd.read_csv(io.StringIO(beside("D", 0.5, 2)))
     assert rows_of(read(saved("npz", **frame), "a.npz", columns="rows=D=2")) == sorted(TWO.tolist())
     book = workbook(a=[["x", "t", "u"], ["D", 1], *ONE.tolist(), ["D", 2], *TWO.tolist()])
-    assert np.allclose(read(book, "a.xlsx", columns="rows=D=2", drop_bad_rows=True).rows, TWO)
+    assert np.allclose(read(book, "a.xlsx", columns="rows=block=2").rows, TWO)
     reaction = read_problem(problem_source("reaction"))
     with pytest.raises(InputError, match=r'columns="rows=D=0\.5"\.$'):
         read_data(frame, Choices(), reaction)

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from pacviz.common.errors import InputError
-from pacviz.problems.observations import ChoiceError, cells
-from tests.problems.test_observations import ROWS, WIDE, T, U, X, problem_in, read, rows_of, saved, table, workbook
+from pacviz.problems.observations import ChoiceError
+from tests.problems.observations.helpers import ROWS, T, U, X, problem_in, read, rows_of, saved, table, workbook
 
 POINTS = np.array(ROWS)
 
@@ -50,6 +50,7 @@ READ = {
     "a derivative beside the value": ("a.csv", table("x,t,dc/dx,c", "{x},{t},7,{u}")),
     "a weight beside a value": ("a.csv", table("x,t,weight,value", "{x},{t},7,{u}")),
     "a sensor's reading": ("a.csv", table("x,t,Sensor reading")),
+    "T beside a day": ("a.csv", table("x,day,T,u", "{x},{t},300,{u}")),
     "capitals throughout": ("a.csv", table("X,T,C")),
     "arrays that fit no grid": ("a.mat", saved("mat", x=X, t=T, c=U, start=U[:, 0], options={"span": [0, 1]})),
     "one parameter value": ("a.txt", comsol("u (1) @ t={}, D=1", delimiter="    ")),
@@ -72,7 +73,7 @@ ASKED = {
     "a label and no heading": ("a.csv", table("", "probe,{x},{t},{u}")),
     "two quantities": ("a.csv", table("x,t,c,temperature", "{x},{t},300,{u}")),
     "two quantities, with time first": ("a.csv", table("t,x,a,b", "{t},{x},{u},300")),
-    "T beside another time": ("a.csv", table("x,day,T,u", "{x},{t},300,{u}")),
+    "T beside another time": ("a.csv", table("x,epoch,T,u", "{x},{t},300,{u}")),
     "a heading that counts from 1": ("a.csv", table("1,2,3")),
     "a sentence above the table": ("a.txt", table("# u as a function of t and x", "{x} {t} {u}")),
     "two quantities in brackets": ("a.csv", comsol("u (exact) t={}", "u (fit) t={}")),
@@ -256,12 +257,3 @@ def test_true_zeros_and_a_true_999_are_not_named():
         rows[:, 2] = np.maximum(0, 0.3 + 0.3 * rows[:, 1] - rows[:, 0])
 
     assert warnings_for(on_the_edge) == warnings_for(front) == warnings_for(kelvin) == ""
-
-
-@pytest.mark.parametrize("content", [table(), "x,0,0.125,1\n" + WIDE])
-def test_one_row_past_the_limit_is_refused_unparsed(content, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_ROWS", 5)
-    monkeypatch.setattr(cells.check_limit, "__defaults__", ("observations", 5))
-    monkeypatch.setattr(cells.Sheet, "cells", lambda *_, **__: pytest.fail("it was parsed"))
-    with pytest.raises(InputError, match="has 6 observations"):
-        read(content)

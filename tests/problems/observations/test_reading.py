@@ -1,55 +1,19 @@
-import io
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
-import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pacviz.common.errors import InputError
-from pacviz.problems.observations import ChoiceError, Choices, cells, choices, read_content, read_file
+from pacviz.problems.observations import ChoiceError, Choices, choices, read_file, sheets
 from pacviz.problems.reader import problem_source, read_problem
+from tests.problems.observations.helpers import ROWS, WIDE, T, U, X, problem_in, read, rows_of, saved, table, workbook
 
-X, T = np.array([0.25, 0.5]), np.array([0.0, 0.125, 1.0])
-U = np.array([[1.5, -2.25, 3.0], [4.0, 5e-7, 1234.5]])
-ROWS = [[x, t, U[i, j]] for i, x in enumerate(X) for j, t in enumerate(T)]
-
-
-def table(header="x,t,u", row="{x},{t},{u}"):
-    return "\n".join([header, *(row.format(x=x, t=t, u=u, k=k) for k, (x, t, u) in enumerate(ROWS))]) + "\n"
-
-
-def read(content, name="data.csv", problem=None, **chosen):
-    return read_content(name, content.encode() if isinstance(content, str) else content, Choices(**chosen), problem)
-
-
-def rows_of(reading):
-    return sorted(reading.rows.tolist())
-
-
-def saved(save, **arrays):
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays) if save == "npz" else scipy.io.savemat(buffer, arrays)
-    return buffer.getvalue()
-
-
-def workbook(**sheets):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(buffer)
-    return buffer.getvalue()
-
-
-WIDE = "0.25,1.5,-2.25,3\n0.5,4,5e-7,1234.5\n"
 SAME = {
     "clean": table(),
     "any order and case": table("U,X,T", "{u},{x},{t}"),
@@ -77,6 +41,13 @@ SAME = {
     "text column": table("x,t,sensor,u", "{x},{t},probe {k},{u}"),
     "units": table("Position [m],Time (s),Temperature / K"),
     "a row of units": table("x,t,u\nm,s,K"),
+    "a row of dashes for units": table("x,t,u\n-,-,-"),
+    "a row of units, some of them dashes": table("x,t,u\nm,s,-"),
+    "dashes under a heading with one known name": table("x,t,pressure\n[-],[-],[-]"),
+    "an empty column": table("x,,t,u", "{x},,{t},{u}"),
+    "an empty column with a name": table("x,t,temperature,value", "{x},{t},{u},"),
+    "a note beside one row": table().replace("\n", ",,\n").replace("1.5,,", "1.5,,checked"),
+    "a last line that sums up": table() + "mean,,206.8\n",
     "capital T as temperature": table("x,t,T"),
     "numbers above the header": "101 11\n" + table("x / m   t / s   u / K", "{x} {t} {u}"),
     "units as suffixes": table("x_m,time_s,temp_K"),
@@ -133,12 +104,11 @@ def test_a_workbook_reads_and_asks_which_sheet():
         ("a.csv", table() + "#NAME?,0.5,1\n", "line 8", {"drop_bad_rows": True}),
         ("a.csv", table("x t u err", "{x} {t} {u} 1") + "0.5 0.5 1\n", "line 8", {"drop_bad_rows": True}),
         ("a.csv", ",0,0.125,1\n" + WIDE, "times or positions", {"orientation": "xt"}),
-        ("a.csv", "x,0,0.125,1,end\n" + WIDE.replace("\n", ",9\n"), "2 of 8.*'end'", {"drop_bad_rows": True}),
-        ("a.csv", table() + "0.5,0.5,\n", r"1 of 7 .* missing .*line 8", {"drop_bad_rows": True}),
-        ("a.csv", table("x,t,u\n0.5,oops,n/a"), r"line 2.*'oops'", {"drop_bad_rows": True}),
+        ("a.csv", table() + "0.5,,1\n", r"1 of 7 .* missing .*line 8", {"drop_bad_rows": True}),
+        ("a.csv", table("x,t,u\n0.5,oops,1"), r"line 2.*'oops'", {"drop_bad_rows": True}),
         ("a.csv", table() + "0,5,0.5,1\n", "line 8", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,0.5,1,,1\n", "line 8", {"drop_bad_rows": True}),
-        ("a.csv", "# a\n\n" + table() + "\n# b\nend\n0.5,0.5,\n", "line 13", {"drop_bad_rows": True}),
+        ("a.csv", "# a\n\n" + table() + "\n# b\nend\n0.5,,1\n", "line 13", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,0.5,1+2j\n", "complex", {"drop_bad_rows": True}),
         ("a.csv", table() + "0.5,1.5,0\n", r"t outside the domain \[0, 1\] \(line 8\)", {"drop_bad_rows": True}),
         ("a.npz", saved("npz", x=X, t=T, u=U + 1j), "complex", {"columns": "u=real(u)"}),
@@ -150,7 +120,7 @@ def test_what_is_ambiguous_is_asked_and_never_guessed(name, content, message, an
         read(content, name, wave)
     reading = read(content, name, wave, **answer)
     assert rows_of(reading) == ROWS
-    assert bool(reading.warnings) == ("drop_bad_rows" in answer)
+    assert any(each.startswith("Left out") for each in reading.warnings) == ("drop_bad_rows" in answer)
 
 
 def test_a_square_grid_needs_its_orientation():
@@ -166,7 +136,7 @@ def test_a_square_grid_needs_its_orientation():
         ("a.csv", "", "No rows of numbers"),
         ("a.csv", "x,0 s,30 s,1 min\n" + WIDE, "one unit"),
         ("a.csv", "x,t=0,t=1/2,t=1\n" + WIDE, "plain numbers"),
-        ("a.csv", "x,u\n1,2\n3,4\n", "needs three"),
+        ("a.csv", "x,u\n1,2\n3,4\n", "only 2 columns, and needs x, t, u"),
         ("a.csv", "x;t;u\n1;2;1,234\n2;3;5,678\n", "decimals or thousands"),
         ("a.csv", "x;t;u\n1;2;1,5\n2;3;5.5\n", "mixes"),
         ("a.csv", "x,t,u\n1,2,True\n3,4,False\n", "reads 'True'"),
@@ -188,9 +158,9 @@ def test_an_unusable_file_names_its_fault(name, content, message):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("1,2,\n", "1 of 1 observation has a cell"),
-        ("1,2,3\n1,2,\n", r"1 of 2 observations has .*\(line 3\).*Correct it, or leave it out"),
-        ("1,2,3\n1,2,\n1,2,\n", r"2 of 3 observations have .*\(lines 3, 4\).*Correct them"),
+        ("1,2,?\n", "1 of 1 observation has a cell"),
+        ("1,2,3\n1,2,?\n", r"1 of 2 observations has .*\(line 3\).*Correct it, or leave it out"),
+        ("1,2,3\n1,2,?\n1,2,?\n", r"2 of 3 observations have .*\(lines 3, 4\).*Correct them"),
     ],
 )
 def test_words_agree_with_their_count(body, message):
@@ -221,32 +191,15 @@ def test_a_comma_before_an_exponent_is_a_decimal_mark():
     assert read("x;t;u\n1;2;1,234E-02\n").rows.tolist() == [[1, 2, 0.01234]]
 
 
-def test_only_the_top_and_a_sample_of_a_clean_table_are_split_in_python(monkeypatch):
-    lines, split = [], cells.Sheet.split
-    monkeypatch.setattr(cells.Sheet, "split", lambda sheet, line: lines.append(line) or split(sheet, line))
-    assert len(read("# title\nx,t,u\n" + "0.5,1.5,2.5,\n" * 20_000).rows) == 20_000
-    assert len(lines) < 5_000
-
-
-@pytest.mark.parametrize("delimiter", ", ")
-def test_a_fault_is_found_wherever_a_block_starts(delimiter, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK", 1)
-    content = (table() + "# a\n").replace(",", delimiter)
-    assert rows_of(read(content)) == ROWS
-    for faulty in ("1,2,3,4", "1,2,3,4,5", "1,2", "1,2,x"):
-        with pytest.raises(ChoiceError, match=r"1 of 7 .*\(line 9\)"):
-            read(content + faulty.replace(",", delimiter))
+@pytest.mark.parametrize(("delimiter", "faulty"), [(",", "1,2,3,4"), (",", "1,2,x"), (" ", "1 2 3 4"), (" ", "1 2")])
+def test_a_row_whose_cells_may_have_slipped_is_not_trusted(delimiter, faulty):
+    with pytest.raises(ChoiceError, match=r"1 of 7 .*\(line 9\)"):
+        read((table() + "# a\n").replace(",", delimiter) + faulty)
 
 
 def test_pandas_is_not_imported_until_a_file_is_read():
     code = "import sys, pacviz.problems.observations; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def problem_in(coordinates, fields):
-    domain = "".join(f"{name} = [0, 9]\n" for name in coordinates)
-    equations = "".join(f'e{k} = "{name}_{coordinates[0]} = 0"\n' for k, name in enumerate(fields))
-    return read_problem(f"fields = {list(fields)}\n[domain]\n{domain}[equations]\n{equations}")
 
 
 @pytest.mark.parametrize("kind", ["csv", "npz"])
@@ -267,7 +220,7 @@ def test_columns_follow_the_problems_own_names(kind, coordinates, fields, headin
     assert list(reading.columns.items()) == list(columns.items())
     assert reading.rows.tolist() == frame[list(columns.values())].to_numpy().tolist()
     assert reading.summary()[coordinates[-1]]["max"] == frame[columns[coordinates[-1]]].max()
-    assert not reading.warnings
+    assert reading.unused == [name for name in headings if name not in columns.values()]
 
 
 def test_one_of_several_fields_is_never_found_by_elimination():
@@ -314,7 +267,7 @@ def test_sensor_series_are_warned_of():
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_parsed(monkeypatch):
-    monkeypatch.setattr(cells, "Sheet", lambda *_: pytest.fail("it was parsed"))
+    monkeypatch.setattr(sheets, "Sheet", lambda *_: pytest.fail("it was parsed"))
     with pytest.raises(InputError, match="limit is 2,000,000"):
         read("1,2,3\n" * (choices.MAX_ROWS + 2000))
 

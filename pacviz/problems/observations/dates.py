@@ -1,0 +1,173 @@
+"""Dates, times of day and durations as t, which is the time since an origin, in a unit that the user gives."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.common.model import Floats
+from pacviz.problems.observations.cells import CLOCK, DATE, is_blank, is_moment
+from pacviz.problems.observations.choices import DATE_READINGS, NOT_DATES, SECONDS_IN, ChoiceError, Choices, as_option
+from pacviz.problems.observations.roles import Roles
+from pacviz.problems.observations.table import Column
+
+_SHORT_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d\d(?:\d\d)?)?)?((?:[ T].*)?)")  # its order is not evident
+_COMMON_YEAR = 2001  # for dates that have none, until the origin gives one
+
+
+def _all_match(pattern: str, column: Column) -> bool:
+    return bool(column.first_values) and all(re.fullmatch(pattern, cell) for cell in column.first_values)
+
+
+def _is_clock(column: Column) -> bool:
+    return column.is_text and _all_match(rf"(?:\d+ days? )?{CLOCK}", column)
+
+
+def date_beside(column: Column, others: list[Column]) -> Column | None:
+    """The column of dates that goes with one of times of day, as loggers write them."""
+    dates = (other for other in others if other.is_text and _all_match(DATE, other))
+    return next(dates, None) if _is_clock(column) else None
+
+
+def _looks_like_day_and_month(column: Column) -> bool:
+    """Whether its numbers are all like 01.03. Under the heading "date", 1.3 is enough."""
+    if column.name.lower().startswith(("date", "datum")):
+        return _all_match(r"\d\d?\.\d\d?", column)
+    return column.is_text and _all_match(r"[0-3]\d\.(?:0[1-9]|1[0-2])", column)
+
+
+def _text(column: Column) -> pd.Series:
+    spell = "{:.2f}".format if column.cells.dtype.kind == "f" else str  # pandas has read 01.10 as 1.1
+    return pd.Series([spell(cell) for cell in column.cells], dtype=object)
+
+
+def _durations(text: pd.Series, reading: str | None) -> pd.Series:
+    """Times of day as durations since midnight."""
+    parts = text.str.extract(r"^(?:(\d+) days? )?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?) ?([AaPp])?[Mm]?$")
+    days, hours, minutes, seconds = (parts[place].str.replace(",", ".").astype(float) for place in range(4))
+    half_day = parts[4].str.lower()
+    lacks_seconds = hours.isna() & ((reading == "hm") | half_day.notna())
+    total = (hours.fillna(0) * 3600 + minutes * 60 + seconds) * np.where(lacks_seconds, 60, 1)
+    total = total.where(half_day.isna(), total % 43_200 + 43_200 * (half_day == "p"))
+    return pd.to_timedelta(total + 86_400 * days.fillna(0), unit="s")
+
+
+def _timestamps(text: pd.Series, order: str | None, year: int) -> pd.Series:
+    """Dates in UTC. Those with no zone are taken to be in it, and those with no year to be in `year`."""
+
+    def year_first(cell: str) -> str | None:
+        match = _SHORT_DATE.fullmatch(cell)
+        if not order:
+            return cell if is_moment(cell) and not (match or re.fullmatch(CLOCK, cell)) else None
+        if not match:
+            return None
+        parts = dict(zip(order, match.groups(), strict=False))
+        written = parts["y"] or str(year)
+        if len(written) <= 2:
+            written = str(int(written) + (1900 if int(written) > 68 else 2000))  # as POSIX has it
+        return f"{written}-{parts['m']:0>2}-{parts['d'] or 0:0>2}{match[4]}"
+
+    return pd.to_datetime(text.map(year_first), format="mixed", utc=True, errors="coerce")
+
+
+def _moments(column: Column, reading: str | None, year: int = _COMMON_YEAR) -> pd.Series:
+    if column.cells.dtype.kind == "m":
+        return pd.Series(column.cells)
+    if column.cells.dtype.kind == "M":
+        return pd.to_datetime(pd.Series(column.cells), utc=True)
+    return _durations(_text(column), reading) if _is_clock(column) else _timestamps(_text(column), reading, year)
+
+
+def _readings(column: Column) -> list[str]:
+    """The answers to `dates=` under which the most cells can be read. A spelling such as 2021-03-01 needs none."""
+    first = column.first_values[0]
+    if _is_clock(column):
+        return ["hm", "ms"] if re.fullmatch(r"\d+:\d\d", first) else []
+    if not _SHORT_DATE.fullmatch(first):
+        return []
+    orders = ["dmy"] if "." in first[:3] else ["dmy", "mdy", "ymd"]  # nobody writes the month first with points
+    distinct = pd.Series(_text(column).unique())
+    counts = {order: _timestamps(distinct, order, _COMMON_YEAR).count() for order in orders}
+    best = [order for order in orders if counts[order] == max(counts.values())]
+    return [*best, NOT_DATES] if _looks_like_day_and_month(column) else best
+
+
+def _spelt(moment: pd.Timestamp | pd.Timedelta) -> str:
+    if isinstance(moment, pd.Timestamp):
+        return moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00")
+    minutes, seconds = divmod(moment.total_seconds(), 60)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".rstrip("0").rstrip(".")
+
+
+def _origin(given: str, column: Column, reading: str | None) -> pd.Timestamp | pd.Timedelta:
+    text = pd.Series([given], dtype=object)
+    if _is_clock(column) or column.cells.dtype.kind == "m":
+        origin = _durations(text.replace("0", "0:00"), reading or "hm")[0]
+        form = "09:30:00"
+    else:
+        origin = _timestamps(text, None, _COMMON_YEAR)[0]
+        form = "2021-03-01 or 2021-03-01T09:30"
+    if pd.isna(origin):
+        raise InputError(f"The origin must be written like {form}, not {shorten(given)}.")
+    return origin
+
+
+def _lacks_year(column: Column) -> bool:
+    match = _SHORT_DATE.fullmatch(column.first_values[0])
+    return bool(match and not match[3])
+
+
+def _question(column: Column, readings: list[str], choices: Choices, roles: Roles) -> ChoiceError:
+    example = choices.answers(roles)
+    example.setdefault("unit", "minutes" if _is_clock(column) else "days")
+    advice = f"The unit is one of {', '.join(SECONDS_IN)}."
+    if len(readings) > 1:
+        advice += f" Give {', or '.join(f'dates={each} for {DATE_READINGS[each]}' for each in readings)}."
+        example["dates"] = example["dates"] if example.get("dates") in readings else readings[0]
+    moments = _moments(column, example.get("dates", next(iter(readings), None))).dropna()
+    first = column.first_values[0]
+    if len(moments):
+        example.setdefault("origin", _spelt(moments.iloc[0] if _is_clock(column) else moments.min()))
+        first = _spelt(moments.iloc[0]) if column.is_temporal else first
+    cause = (
+        f"{shorten(column.name or 't')} {'may hold dates' if NOT_DATES in readings else 'holds dates or times'}, such "
+        f"as {first}. They become t once you give a unit, and the origin at which t = 0"
+        f"{', with its year' if _lacks_year(column) else ''}."
+    )
+    return ChoiceError(cause, f"{advice} For example: {as_option(example)}.", "dates", readings)
+
+
+def to_times(column: Column, choices: Choices, roles: Roles) -> tuple[Floats, str] | None:
+    """A flat column of dates as t, with words for its unit and origin. None if it holds plain numbers.
+
+    A blank gives NaN, and any other cell that is not a date gives infinity.
+    """
+    reading, unit, given_origin = (choices.answer(key, roles) for key in ("dates", "unit", "origin"))
+    values = column.first_values
+    is_dated = (column.is_temporal and values) or 2 * sum(map(is_moment, values)) > len(values)
+    if reading == NOT_DATES or not (is_dated or _looks_like_day_and_month(column)):
+        if unit or given_origin:
+            raise InputError("A unit and an origin are for dates, and t holds plain numbers. Units are not converted.")
+        return None
+    unit = unit and f"{unit.lower().removesuffix('s')}s"
+    if unit and unit not in SECONDS_IN:
+        raise unknown("unit", choices.answer("unit", roles), SECONDS_IN)
+    readings = _readings(column)
+    # A time of day may count from midnight or from the first row, and a date with no year may pass a leap day.
+    needs_origin = _is_clock(column) or _lacks_year(column)
+    needs_reading = bool(readings) and reading not in readings and (len(readings) > 1 or reading is not None)
+    if not unit or needs_reading or (needs_origin and not given_origin):
+        raise _question(column, readings, choices, roles)
+
+    reading = (reading or readings[0]) if readings else None
+    origin = _origin(given_origin, column, reading) if given_origin else None
+    moments = _moments(column, reading, getattr(origin, "year", _COMMON_YEAR))
+    if moments.isna().all():
+        raise InputError(f"The dates in {shorten(column.name)} cannot be read. Write them like 2021-03-01.")
+    if origin is None:
+        origin = pd.Timedelta(0) if column.cells.dtype.kind == "m" else moments.min()
+    times = ((moments - origin) / pd.Timedelta(seconds=SECONDS_IN[unit])).to_numpy(float, copy=True)
+    unread = np.flatnonzero(np.isnan(times))
+    times[unread] = [np.nan if is_blank(str(cell)) else np.inf for cell in column.cells[unread]]
+    return times, f", in {unit} since {_spelt(origin)}"
