@@ -1,13 +1,13 @@
 """One equation: its residual, the variables that are sampled for it, and the region that they span."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.domain import ROUNDING, Domain
-from pacviz.problems.expressions import Expression, Node, Site, Term, evaluate, locate, variables_in
+from pacviz.problems.expressions import Expression, Node, Site, Term, apply, evaluate, locate, variables_in
 
 # In the order in which training takes the equations.
 ROLES = ("PDE", "ODE", "initial value", "initial speed", "boundary", "point", "observations")
@@ -106,6 +106,10 @@ class Equation:
     def cut_by(self) -> list[Expression]:
         """The conditions that cut its region out of the box of its sampled variables."""
         return [condition for condition in (None if self.along else self.domain.inside, self.where) if condition]
+
+    def weighted_by(self, weight: Node) -> "Equation":
+        """The equation with its squared residual multiplied by `weight`."""
+        return replace(self, residual=self.residual * apply("sqrt", weight))
 
     def places(self, site: Site, points: Floats) -> Floats:
         """The coordinates at which a site lies, for each row of its `columns`."""

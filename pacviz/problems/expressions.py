@@ -102,6 +102,16 @@ class Node:
     def leaves(self, op: str) -> list[Any]:
         return list(dict.fromkeys(node.value for node in self.postorder if node.op == op))
 
+    @property
+    def terms(self) -> list[Term]:
+        """The fields and derivatives in it, each once."""
+        return self.leaves("term")
+
+    @property
+    def names(self) -> list[str]:
+        """The variables and parameters in it, each once."""
+        return self.leaves("name")
+
     def __add__(self, other: Node) -> Node:
         return apply("+", self, other)
 
