@@ -4,6 +4,7 @@ from pacviz.ui.controls import page_control
 from pacviz.ui.elements import (
     answer,
     chart,
+    data_in_use,
     details,
     error,
     facts,
@@ -29,8 +30,8 @@ from pacviz.ui.panels import (
 from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
 
 __all__ = [
-    "alerts", "answer", "caveats", "certification", "chart", "claims", "current_view", "details", "error", "facts",
-    "formula", "further_directions", "heading", "learnt", "note", "open_page", "page_control", "page_sidebar",
-    "pinned", "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text", "unmeasured",
-    "warning", "warnings",
+    "alerts", "answer", "caveats", "certification", "chart", "claims", "current_view", "data_in_use", "details",
+    "error", "facts", "formula", "further_directions", "heading", "learnt", "note", "open_page", "page_control",
+    "page_sidebar", "pinned", "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text",
+    "unmeasured", "warning", "warnings",
 ]  # fmt: skip

@@ -58,7 +58,7 @@ def draw(key: str, control: Control, run: Records | None, *, bare: bool = False)
     """Draw a control that the link follows, and return its value."""
     options, default, frame = control.options_for(run), control.default_label(run), frames.current()
     label, labels = link.label_of(key, control, run), list(options)
-    if frame.off_stage:
+    if frame.is_replay:
         frame.layout.append((key, control.label, labels))
     elif control.kind == "slider" and len(labels) > 1:
         frame.sliders[key] = label

@@ -3,7 +3,6 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -11,11 +10,13 @@ import streamlit as st
 from pydantic_core import to_json
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.common.formatting import counted
+from pacviz.experiments.splits import Observations
 from pacviz.report import mathml
 from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
-from pacviz.ui import assets, frames
+from pacviz.ui import assets, frames, streamlit_adapter
 
 # The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
@@ -26,22 +27,16 @@ export default function ({ data, parentElement }) {
 """
 
 
-@lru_cache(maxsize=1)
-def _component(_runtime: object) -> Any:
-    """Registered once per server, since each has its own registry."""
-    script = _MOUNT.replace("SCRIPT_URL", assets.url("app"))
-    return st.components.v2.component("pacviz", js=script, isolate_styles=False)
-
-
 def _mount(key: str, data: bytes) -> None:
     """As bytes, because Streamlit would search a dict for data frames and then serialise it twice."""
-    _component(st.runtime.get_instance())(key=key, data=data)
+    script = _MOUNT.replace("SCRIPT_URL", assets.url("app"))
+    streamlit_adapter.component("pacviz", script)(key=key, data=data)
 
 
 def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
     """Tells the browser what a rerun has shown, and how to ask for frames of it."""
     folds = {name: json.loads(part) for name, part in frame.parts.items() if name.startswith("details-")}
-    visit = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.taken}
+    visit = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.last_taken}
     about = json.loads(frame.parts["about"])
     _mount("sync", to_json({"sync": visit | {"sliders": frame.sliders, "folds": folds, "about": about}}))
 
@@ -54,24 +49,24 @@ def shown() -> list[Chart | str]:
 def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
     """It follows the sliders while they move, unless it is not `live`."""
     frame, name = frames.current(), ""
-    if in_handout and not frame.off_stage:
+    if in_handout and not frame.is_replay:
         shown().append(markup)
     if live:
         name = f"html-{len(frame.parts)}"
         frame.parts[name] = to_json(markup)
-    if not frame.off_stage:
+    if not frame.is_replay:
         # With the count of moves, a rerun also redraws what is as the last rerun left it, but has moved since.
-        st.html(f'<div class="part" data-part="{name}" data-moves="{frames.visitor().taken}">{markup}</div>')
+        st.html(f'<div class="part" data-part="{name}" data-moves="{frames.visitor().last_taken}">{markup}</div>')
 
 
 def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
     """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
     frame, name, subject = frames.current(), f"chart-{key}", f"{st.session_state.get('run_name')} {zoom_group}"
     part = frame.parts[name] = to_json({"figure": figure, "reading": reading, "subject": subject}, inf_nan_mode="null")
-    if not frame.off_stage:
+    if not frame.is_replay:
         shown().append(Chart(figure, reading))
         with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom
-            _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), frames.visitor().taken, part))
+            _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), frames.visitor().last_taken, part))
 
 
 def answer(sentence: str) -> None:
@@ -92,6 +87,13 @@ def note(words: str, in_handout: bool = True) -> None:
     html(f'<p class="note">{html_text(words)}</p>', in_handout)
 
 
+def data_in_use(file_name: str | None, rows: Observations | None) -> None:
+    """Completes the label of the button before it: "with tea.csv (40 observations)". `rows` are None until read."""
+    name = f"<b>{escape(file_name)}</b>" if file_name else "no measurements"
+    count = f" <span>({counted(len(rows.rows), 'observation')})</span>" if rows else ""
+    html(f'<p class="text data">with {name}{count}</p>')
+
+
 def warning(words: str) -> None:
     warnings([words])
 
@@ -110,7 +112,7 @@ def error(message: str) -> None:
 
 
 def formula(latex: str) -> None:
-    if not frames.current().off_stage:
+    if not frames.current().is_replay:
         shown().append(mathml.block(latex))
     html(f'<div class="typeset" data-latex="{escape(latex)}"></div>', in_handout=False)
 
@@ -146,7 +148,7 @@ def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | 
     """A fold whose content costs nothing until it is opened."""
     frame, name = frames.current(), f"details-{key}"
     frame.parts[name] = to_json(label)
-    if frame.off_stage:
+    if frame.is_replay:
         return st.container() if st.session_state.get(name, start_open) else None
     fold = st.expander(label, start_open, key=name, on_change="rerun")
     return fold if fold.open else None

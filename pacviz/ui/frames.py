@@ -1,12 +1,11 @@
 """Redrawing a page while a slider moves, without a rerun.
 
-A rerun spends most of its time on widgets and layout that a slider does not change. So a move runs the page's script
-off stage: what `elements` draws is collected as a frame, and the browser swaps in the parts that changed. What the
-script asks of Streamlit itself is only compared. If that changed too, the browser asks for a rerun.
+A rerun spends most of its time on widgets and layout that a slider does not change. So a move only replays the page's
+script: what `elements` draws is collected as a frame, and the browser swaps in the parts that changed. What the script
+asks of Streamlit itself is only compared. If that changed too, the browser asks for a rerun.
 """
 
 import contextvars
-import dataclasses
 import secrets
 import threading
 import weakref
@@ -14,109 +13,92 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import streamlit as st
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from streamlit.runtime.fragment import MemoryFragmentStorage
-from streamlit.runtime.scriptrunner_utils.exceptions import StopException
-from streamlit.runtime.scriptrunner_utils.script_requests import ScriptRequests
-from streamlit.runtime.scriptrunner_utils.script_run_context import (
-    ScriptRunContext,
-    add_script_run_ctx,
-    get_script_run_ctx,
-)
-from streamlit.runtime.scriptrunner_utils.script_run_context_attr import SCRIPT_RUN_CONTEXT_ATTR_NAME
-from streamlit.runtime.scriptrunner_utils.shared_run_state import SharedRunState
-from streamlit.runtime.state import SafeSessionState, SessionState
 
-Choices = dict[str, str]  # a control's key → its option's label, as in the link
-Moves = dict[str, str | None]  # None is back to the default
+from pacviz.ui.streamlit_adapter import Replayer
+
+Choices = dict[str, str]  # From a control's key to its option's label, as in the link.
+Moves = dict[str, str | None]  # The same for controls that have changed. None is back to the default.
 
 
 @dataclass
 class Frame:
-    off_stage: bool = False
-    parts: dict[str, bytes] = field(default_factory=dict)  # JSON, by the name of its place in the page
-    layout: list[object] = field(default_factory=list)  # all that only a rerun can change
+    """What one run of a page's script has drawn."""
+
+    is_replay: bool = False
+    parts: dict[str, bytes] = field(default_factory=dict)  # JSON, by the name of its place in the page.
+    layout: list[object] = field(default_factory=list)  # In a replay, all that only a rerun can change.
     sliders: Choices = field(default_factory=dict)
 
+    def hashes(self) -> dict[str, int]:
+        return {name: hash(part) for name, part in self.parts.items()}
 
-_frame: contextvars.ContextVar[Frame] = contextvars.ContextVar("frame")
+
+_current_frame: contextvars.ContextVar[Frame] = contextvars.ContextVar("frame")
 
 
-def start(frame: Frame) -> Frame:
-    _frame.set(frame)
+def start(is_replay: bool = False) -> Frame:
+    """A new frame, which collects what is drawn from now on."""
+    frame = Frame(is_replay)
+    _current_frame.set(frame)
     return frame
 
 
 def current() -> Frame:
-    """A fragment's own rerun has no frame, so what it draws is collected by nobody."""
-    return _frame.get(None) or Frame()
+    """The frame being drawn. A fragment's own rerun has none, so it gets one that is thrown away."""
+    return _current_frame.get(None) or Frame()
 
 
 def moved(choices: Choices, moves: Moves) -> Choices:
+    """The choices after those moves."""
     return {key: label for key, label in (choices | moves).items() if label is not None}
 
 
-def _hashes(frame: Frame) -> dict[str, int]:
-    return {name: hash(part) for name, part in frame.parts.items()}
+class ShownPage:
+    """A finished rerun, which can be replayed with other slider positions."""
 
-
-class Stage:
-    """One finished rerun, which can be played again with other slider positions."""
-
-    def __init__(self, page: Callable[[], None], choices: Choices, shown: Frame) -> None:
-        context = get_script_run_ctx()
-        assert context
-        self._page, self._choices, self._context = page, dict(choices), context
-        self._shown = _hashes(shown)
+    def __init__(self, script: Callable[[], None], choices: Choices, frame: Frame) -> None:
+        self._script = script
+        self._choices = dict(choices)
+        self._replayer = Replayer()
+        self._on_screen = frame.hashes()
         self._state: dict[str, object] = {}
         self._layout: list[object] | None = None
 
-    def _play(self, choices: Choices) -> Frame:
-        """On a copy of the visitor's state, so it has their rights and changes nothing."""
-        frame, requests = start(Frame(off_stage=True)), ScriptRequests()
+    def _replay(self, choices: Choices) -> Frame:
+        """Replays on a copy of the visitor's state, so that it has their rights and changes nothing."""
 
-        def collect(message: ForwardMsg) -> None:
-            if requests.on_scriptrunner_yield():  # the script called st.rerun or st.stop
-                raise StopException
-            frame.layout.append(message.hash)
+        def replay() -> Frame:
+            frame = start(is_replay=True)
+            asked_of_streamlit = self._replayer.run(self._script, self._state | {"choices": choices})
+            frame.layout += asked_of_streamlit
+            return frame
 
-        state = SessionState(_old_state=self._state | {"choices": choices})
-        context: ScriptRunContext = dataclasses.replace(
-            self._context,
-            _enqueue=collect,
-            session_state=SafeSessionState(state, lambda: None),
-            script_requests=requests,
-            fragment_storage=MemoryFragmentStorage(),
-            shared=SharedRunState(),
-            cursors={},
-            cached_message_hashes=frozenset(),  # a reference to what the browser has cached has no hash to compare
-            yield_check=lambda: None,
-        )
-        add_script_run_ctx(threading.current_thread(), context)
-        try:
-            self._page()
-        finally:  # the thread serves every visitor, so it must not keep this one's rights
-            delattr(threading.current_thread(), SCRIPT_RUN_CONTEXT_ATTR_NAME)
-        return frame
+        return contextvars.Context().run(replay)
+
+    def _layout_before_moving(self) -> list[object] | None:
+        """The layout that moves must keep, or None if the page cannot be replayed as it stands."""
+        self._state = self._replayer.session_state()  # Only after the rerun has Streamlit released pressed buttons.
+        if self._state.get("save"):  # The Save menu is open, and only a rerun renews its files.
+            return None
+        unmoved = self._replay(self._choices)
+        is_unchanged = unmoved.hashes() == self._on_screen  # A job or another tab may have changed the run.
+        return unmoved.layout if is_unchanged else None
 
     def changes(self, moves: Moves) -> dict[str, bytes] | None:
-        """The parts that differ from those on the screen, or None if more than parts does."""
+        """The parts that differ from those on the screen, or None if the moves take a rerun."""
         try:
-            if self._layout is None:  # only now has Streamlit released the buttons that were pressed
-                self._state = self._context.session_state.filtered_state
-                if self._state.get("save"):  # that menu is open, and only a rerun renews its files
-                    return None
-                unmoved = contextvars.Context().run(self._play, self._choices)
-                if _hashes(unmoved) != self._shown:  # a job or another tab has changed the run since
-                    return None
-                self._layout = unmoved.layout
-            frame = contextvars.Context().run(self._play, moved(self._choices, moves))
-        except (Exception, StopException):  # the rerun meets the same fault, and reports it
+            if self._layout is None:
+                self._layout = self._layout_before_moving()
+            if self._layout is None:
+                return None
+            frame = self._replay(moved(self._choices, moves))
+        except Exception:  # The rerun meets the same fault, and reports it.
             return None
-        if frame.layout != self._layout or frame.parts.keys() != self._shown.keys():
+        if frame.layout != self._layout or frame.parts.keys() != self._on_screen.keys():
             return None
-        before, self._shown = self._shown, _hashes(frame)
-        return {name: part for name, part in frame.parts.items() if self._shown[name] != before[name]}
+        before = self._on_screen
+        self._on_screen = frame.hashes()
+        return {name: part for name, part in frame.parts.items() if self._on_screen[name] != before[name]}
 
 
 class OvertakenError(Exception):
@@ -127,38 +109,52 @@ class Visitor:
     """What one tab's reruns and its slider moves share. Only that tab is told the token."""
 
     def __init__(self) -> None:
-        self.token, self.rerun = secrets.token_urlsafe(24), 0
-        self.stage: Stage | None = None
-        self.heard = self.taken = 0  # the browser's number for the last move that came, and that a rerun has taken
+        self.token = secrets.token_urlsafe(24)
+        self.rerun = 0  # It rises whenever the page that the browser shows goes out of date.
+        self.page: ShownPage | None = None
+        self.last_taken = 0  # The browser numbers its moves. This is the last that a rerun has taken in.
+        self._last_heard = 0
         self._moves: Moves = {}
         self._lock = threading.Lock()
         _VISITORS[self.token] = self
 
     def take_moves(self) -> Moves:
-        """The choices are about to change, so from now on the page that the browser shows is out of date."""
+        """Hands the moves so far to a rerun that is about to change the choices."""
         with self._lock:
+            moves = self._moves
+            self._moves = {}
             self.rerun += 1
-            moves, self._moves, self.taken, self.stage = self._moves, {}, self.heard, None
+            self.last_taken = self._last_heard
+            self.page = None
         return moves
 
     def move(self, rerun: int, number: int, moves: Moves) -> dict[str, bytes] | None:
-        """`moves` are all since the rerun that the browser shows."""
+        """The parts of the page that the sliders have changed, or None if that takes a rerun.
+
+        Args:
+            rerun: The rerun that the browser shows.
+            number: The browser's number for its latest move.
+            moves: All moves since that rerun.
+        """
         with self._lock:
-            if rerun != self.rerun:  # they would undo a Reset, or outlast Back
+            if rerun != self.rerun:  # The moves would undo a Reset, or outlast Back.
                 raise OvertakenError
             self._moves |= moves
-            self.heard, stage = number, self.stage
-        return stage.changes(moves) if stage else None
+            self._last_heard = number
+            page = self.page
+        return page.changes(moves) if page else None
 
 
 _VISITORS: weakref.WeakValueDictionary[str, Visitor] = weakref.WeakValueDictionary()
 
 
 def visitor() -> Visitor:
+    """The visitor whose script is running."""
     if "visitor" not in st.session_state:
         st.session_state["visitor"] = Visitor()
     return st.session_state["visitor"]
 
 
 def visitor_with(token: str) -> Visitor | None:
+    """The visitor who was given that token, unless their session has ended."""
     return _VISITORS.get(token)

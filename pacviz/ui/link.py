@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
-from streamlit.runtime.scriptrunner_utils.script_run_context import get_script_run_ctx
 
 from pacviz.certificate.records import Records
 from pacviz.common.errors import InputError, shorten
@@ -39,12 +38,6 @@ def change(moves: Moves) -> None:
 def replace(new: Choices) -> None:
     frames.visitor().take_moves()
     st.session_state["choices"] = new
-
-
-def is_navigation() -> bool:
-    """Whether the browser's address decides this rerun, as it does after Back. Otherwise the choices decide it."""
-    context = get_script_run_ctx()
-    return bool(context and context.is_history_navigation)
 
 
 def from_address() -> Choices:

@@ -1,23 +1,29 @@
-"""Who is the owner. Every other visitor has classroom rights: the bundled runs, and nothing that trains or stores."""
+"""Deciding who is the owner. Every other visitor is a guest, who sees the bundled runs and cannot train or store.
+
+The owner is whoever holds the owner's key. Being at this machine is enough too, but only while the server is set to
+answer at loopback alone: a proxy connects from loopback, and a script behind it can send any header it likes.
+"""
 
 import contextlib
 import ipaddress
 import logging
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote, unquote, urlsplit
 
 import streamlit as st
-from streamlit import config
 
 from pacviz.common.errors import InputError
+from pacviz.ui import streamlit_adapter
 
-_PARAMETER, _COOKIE = "owner", "pacviz-owner"
+_LINK_PARAMETER = "owner"
+_COOKIE = "pacviz-owner"
 _SHORTEST_KEY = 16
 _RANDOM_KEY = secrets.token_urlsafe(24)
-_PROXY_HEADERS = ("Forwarded", "X-Forwarded-", "X-Real-Ip", "Via")  # how their names begin
+_PROXY_HEADER_PREFIXES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 log = logging.getLogger("pacviz")
 
 
@@ -30,66 +36,138 @@ def _is_key(text: str) -> bool:
     return secrets.compare_digest(text.encode(), _key().encode())
 
 
-def _is_loopback(name: str | None) -> bool:
+def _everyone_is_owner() -> bool | None:
+    """What PACVIZ_CLASSROOM decides for all visitors, or None if it is not set."""
+    return {"0": True, "1": False}.get(os.environ.get("PACVIZ_CLASSROOM", ""))
+
+
+def host_name(address: str) -> str:
+    """The host of a URL or of a `Host` header, in lower case. It is empty if the address is malformed."""
     try:
-        return name == "localhost" or ipaddress.ip_address((name or "").removeprefix("::ffff:")).is_loopback
+        return urlsplit(address if "://" in address else f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
     except ValueError:
         return False
 
 
-def _at_this_machine() -> bool:
-    """A proxy connects from loopback too, and so does a foreign page whose name was rebound to it. Headers tell."""
-    headers = st.context.headers
-    host = f"//{headers.get('Host', '')}"
-    try:
-        names = [urlsplit(host).hostname, urlsplit(headers.get("Origin", host)).hostname]
-    except ValueError:
+def allowed_origins() -> list[str]:
+    """The hosts whose pages the server is set to let connect, besides its own pages."""
+    addresses = [st.get_option("browser.serverAddress"), *st.get_option("server.corsAllowedOrigins")]
+    return [host_name(address.strip()) for address in addresses]
+
+
+def trusts_this_machine() -> bool:
+    """Whether a visitor at this machine is the owner without the key."""
+    if os.environ.get("PACVIZ_OWNER_KEY") or _everyone_is_owner() is not None:
         return False
-    peer = st.context.ip_address or "localhost"  # Streamlit gives None for loopback
-    return all(map(_is_loopback, [peer, *names])) and not any(name.startswith(_PROXY_HEADERS) for name in headers)
+    listens_at = st.get_option("server.address") or "0.0.0.0"
+    hosts = [listens_at, *st.get_option("server.allowedHosts"), *allowed_origins()]
+    return st.get_option("server.enableCORS") and all(map(_is_loopback, hosts))
+
+
+@dataclass(frozen=True)
+class Connection:
+    """What the server can see of whoever made a request."""
+
+    peer: str
+    headers: Mapping[str, str]  # Both Streamlit's and Starlette's ignore the case of a name.
+    cookies: Mapping[str, str]
+
+    @property
+    def has_proxy_header(self) -> bool:
+        return any(name.lower().startswith(_PROXY_HEADER_PREFIXES) for name in self.headers)
+
+    @property
+    def is_local(self) -> bool:
+        """A proxy connects from loopback too, and so does a foreign page whose name was rebound to it."""
+        host = self.headers.get("Host", "")
+        origin = self.headers.get("Origin", host)
+        names = [self.peer, host_name(host), host_name(origin)]
+        return all(map(_is_loopback, names)) and not self.has_proxy_header
+
+    @property
+    def is_owners(self) -> bool:
+        for_everyone = _everyone_is_owner()
+        if for_everyone is not None:
+            return for_everyone
+        has_key = _is_key(unquote(self.cookies.get(_COOKIE, "")))
+        return has_key or (self.is_local and trusts_this_machine())
+
+
+def _visitors_connection() -> Connection:
+    peer = st.context.ip_address or "localhost"  # Streamlit gives None for loopback.
+    return Connection(peer, st.context.headers, st.context.cookies)
 
 
 @cache
-def _tell_the_terminal() -> None:
-    if _key() != _RANDOM_KEY:
+def print_owners_link() -> None:
+    """Prints the random key in the terminal, once, if it is the one in use."""
+    if _key() != _RANDOM_KEY or _everyone_is_owner() is not None:
         return
     if os.environ.get("PACVIZ_OWNER_KEY"):
         log.warning("PACVIZ_OWNER_KEY is not used, since it has fewer than %d characters.", _SHORTEST_KEY)
-    log.warning("A visitor was given classroom rights. For the owner's, add ?owner=%s to the address.", _RANDOM_KEY)
+    log.warning("Guests cannot train or see your runs. To be the owner, add ?owner=%s to the address.", _RANDOM_KEY)
 
 
-def _admit() -> str:
-    """The key that this visitor holds, if any. It leaves the address at once, so that no copied link has it."""
-    if offered := st.query_params.get(_PARAMETER, ""):
-        del st.query_params[_PARAMETER]
+def _admit() -> bool:
+    """Whether a new visitor is the owner. A key leaves the address at once, so that no copied link has it."""
+    offered = st.query_params.get(_LINK_PARAMETER, "")
+    if offered:
+        del st.query_params[_LINK_PARAMETER]
         st.session_state["owners_link"] = "right" if _is_key(offered) else "wrong"
-    if not st.context.headers:  # the visitor has gone, or Streamlit's test runner never connected
-        return _key() if config.get_option("global.appTest") else ""
-    local = not os.environ.get("PACVIZ_OWNER_KEY") and _at_this_machine()
-    return _key() if local or _is_key(offered) or _is_key(unquote(st.context.cookies.get(_COOKIE, ""))) else ""
+    if not st.context.headers:  # The visitor has gone, or this is Streamlit's test runner, which never connects.
+        return streamlit_adapter.is_test_runner()
+    return _is_key(offered) or _visitors_connection().is_owners
 
 
 def is_owner() -> bool:
-    """Of the visitor whose script is running. A server's other threads have no visitor, and get classroom rights."""
-    if st.runtime.exists() and "owners_key" not in st.session_state:
-        st.session_state["owners_key"] = _admit()
-    if (for_all := os.environ.get("PACVIZ_CLASSROOM")) in ("0", "1"):
-        return for_all == "0"
-    if not st.runtime.exists() or _is_key(st.session_state["owners_key"]):
-        return True
-    _tell_the_terminal()
-    return False
+    """Whether the visitor whose script is running is the owner. A server's other threads count as guests."""
+    if streamlit_adapter.is_serving() and "admitted" not in st.session_state:
+        st.session_state["admitted"] = _admit()
+    for_everyone = _everyone_is_owner()
+    if for_everyone is not None:
+        return for_everyone
+    return not streamlit_adapter.is_serving() or st.session_state["admitted"]
 
 
 def require_owner() -> None:
+    """Raises an `InputError` for a guest."""
     if not is_owner():
         raise InputError("Training, uploads and equation entry are switched off in the classroom.")
 
 
+def unlisted_host() -> str | None:
+    """The foreign name by which the visitor came, if the server still trusts this machine and no proxy added a header.
+
+    Through such a proxy a script could pass for local. So the app must not work until the name is listed, which ends
+    that trust.
+    """
+    connection = _visitors_connection()
+    host = host_name(connection.headers.get("Host", ""))
+    if host and not _is_loopback(host) and not connection.has_proxy_header and trusts_this_machine():
+        return host
+    return None
+
+
+def _remember_key() -> None:
+    """A reload is a new visit, with no key in its address. Only the browser knows whether the page came by HTTPS."""
+    secure = "(location.protocol == 'https:' ? '; Secure' : '')"
+    cookie = f"'{_COOKIE}={quote(_key())}; path=/; SameSite=Strict' + {secure}"
+    st.html(f"<script>document.cookie = {cookie}</script>", unsafe_allow_javascript=True)
+
+
 @contextlib.contextmanager
 def visit() -> Iterator[None]:
-    """Around a whole page. The configuration hides a crash's details from everyone, so the owner gets them here."""
+    """Surrounds a whole page. The configuration hides a crash's details from everyone, so the owner gets them here."""
     owner = is_owner()
+    if not owner:
+        print_owners_link()
     try:
         yield
     except Exception as error:
@@ -98,10 +176,8 @@ def visit() -> Iterator[None]:
         log.exception("The page failed.")
         st.exception(error)
     link = st.session_state.get("owners_link")
-    if link == "right":  # a reload is a new visit, with no key in its address
-        secure = "(location.protocol == 'https:' ? '; Secure' : '')"
-        cookie = f"'{_COOKIE}={quote(_key())}; path=/; SameSite=Strict' + {secure}"
-        st.html(f"<script>document.cookie = {cookie}</script>", unsafe_allow_javascript=True)
+    if link == "right":
+        _remember_key()
     elif link == "wrong" and not owner:
         del st.session_state["owners_link"]
-        st.toast("That owner's link is not valid here, so you have classroom rights.", duration="long")
+        st.toast("That owner's link is not valid here, so you are a guest.", duration="long")

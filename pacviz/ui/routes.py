@@ -1,4 +1,4 @@
-"""What the server answers besides Streamlit's own protocol: the assets, and frames for a moving slider."""
+"""What the server answers besides Streamlit's own protocol: our scripts, and frames for a moving slider."""
 
 import asyncio
 import contextlib
@@ -11,23 +11,25 @@ from typing import Annotated
 import streamlit as st
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
+from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
-from streamlit import cli_util
-from streamlit.url_util import make_url_path
-from streamlit.web.server import server_util
 
-from pacviz.ui import assets, frames
+from pacviz.ui import assets, frames, gate, rights, server
 from pacviz.ui.catalogue import ON_PAGES, SHARED
 from pacviz.ui.menu import PAGES
+from pacviz.ui.streamlit_adapter import route_path
 
-_LONGEST_REQUEST = 4_000  # bytes
+MIDDLEWARE = [Middleware(gate.Gate)]
+_MOST_BYTES_IN_A_MOVE = 4_000
 _SLIDERS = {key for key, control in (SHARED | ON_PAGES).items() if control.kind == "slider"}
-_worker = ThreadPoolExecutor(1, "frames")  # interleaved on one interpreter, frames would all finish late
+_frame_thread = ThreadPoolExecutor(1, "frames")  # Interleaved on one interpreter, frames would all finish late.
 
 
 class _Move(BaseModel):
+    """What moves.js posts. The fields are the arguments of `Visitor.move`, and the token that names the visitor."""
+
     token: str
     rerun: int
     number: int
@@ -47,10 +49,11 @@ def _serve_script(name: str, request: Request) -> Response:
 
 
 async def _serve_frame(request: Request) -> Response:
-    """The parts of the page that a move changes, null where it takes a rerun, or "overtaken" during one."""
+    """Answers with the parts of the page that a move changes, null if it takes a rerun, or "overtaken" during one."""
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > _LONGEST_REQUEST:
+        body += chunk
+        if len(body) > _MOST_BYTES_IN_A_MOVE:
             return Response("The request is too long to be a slider's move.", 413)
     try:
         move = _Move.model_validate_json(body)
@@ -58,32 +61,32 @@ async def _serve_frame(request: Request) -> Response:
         return Response("The request is not a slider's move.", 400)
     if not move.moves.keys() <= _SLIDERS:
         return Response("Only sliders can be moved.", 400)
-    if not (visitor := frames.visitor_with(move.token)):
+    visitor = frames.visitor_with(move.token)
+    if not visitor:
         return Response("This visit has ended.", 404)
     try:
-        parts = await asyncio.wrap_future(_worker.submit(visitor.move, move.rerun, move.number, move.moves))
+        parts = await asyncio.wrap_future(_frame_thread.submit(visitor.move, move.rerun, move.number, move.moves))
     except frames.OvertakenError:
-        return Response(b'"overtaken"', media_type="application/json")
+        return JSONResponse("overtaken")
     if parts is None:
-        return Response(b"null", media_type="application/json")
-    members = b",".join(b"%b:%b" % (to_json(name), part) for name, part in parts.items())
+        return JSONResponse(None)
+    members = b",".join(b"%b:%b" % (to_json(name), part) for name, part in parts.items())  # Each is JSON already.
     return Response(b"{%b}" % members, media_type="application/json")
 
 
 def routes() -> list[Route]:
-    def at(path: str) -> str:
-        return make_url_path(st.get_option("server.baseUrlPath"), path)
-
-    pages = [Route(at(key), _serve_index) for key in ("", *PAGES)]
-    scripts = [Route(at(f"pacviz/{name}.js"), partial(_serve_script, name)) for name in assets.NAMES]
-    return [Route(at("pacviz/frame"), _serve_frame, methods=["POST"]), *pages, *scripts]
+    """The routes for `st.App`."""
+    frame = Route(route_path(gate.FRAME_PATH), _serve_frame, methods=["POST"])
+    pages = [Route(route_path(key), _serve_index) for key in ("", *PAGES)]
+    scripts = [Route(route_path(f"pacviz/{name}.js"), partial(_serve_script, name)) for name in assets.NAMES]
+    return [frame, *pages, *scripts]
 
 
 @contextlib.asynccontextmanager
-async def lifespan(_app: object) -> AsyncIterator[None]:
-    """Streamlit opens a browser for a plain script, but not for an app with routes."""
+async def lifespan(_app: st.App) -> AsyncIterator[None]:
+    """What `st.App` does as the server starts: prepare the largest script, and say where the app is."""
     threading.Thread(target=assets.compressed, args=("plotly",), daemon=True).start()
-    if not st.get_option("server.headless"):
-        address = server_util.get_display_address(st.get_option("server.address") or "localhost")
-        asyncio.get_running_loop().call_soon(cli_util.open_browser, server_util.get_url(address))
+    asyncio.get_running_loop().call_soon(server.welcome)
+    if not rights.trusts_this_machine():
+        rights.print_owners_link()
     yield

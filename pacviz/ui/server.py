@@ -1,30 +1,27 @@
 """Starting Streamlit with pacviz's own configuration, from any folder."""
 
-import contextlib
 import os
 import socket
-import threading
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import psutil
-from streamlit import net_util
-from streamlit.web import cli
+import streamlit as st
 
 from pacviz.common.errors import InputError
-from pacviz.ui.rights import is_owner
+from pacviz.ui import streamlit_adapter
 
 LOOPBACK = "127.0.0.1"
-_PATIENCE_SECONDS = 5
-_turn = threading.Lock()
+_EVERY_INTERFACE = ("0.0.0.0", "::", None)
 
 
 def app_folder() -> Path:
     """Where app.py is: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    return package / "site" if (package / "site" / "app.py").exists() else package.parent
+    in_wheel = package / "site"
+    return in_wheel if (in_wheel / "app.py").exists() else package.parent
 
 
 def _flags(options: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -35,50 +32,52 @@ def _flags(options: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"--{prefix}{name}={value}"
 
 
-def streamlit_arguments(port: int, classroom: bool) -> list[str]:
-    """The configuration goes in as flags, which no file in the user's own folder can override."""
-    options = tomllib.loads((app_folder() / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
-    options["server"]["port"] = port
-    if classroom:
-        options["server"] |= {"address": "0.0.0.0", "headless": True, "maxUploadSize": 0}
-        # On a wildcard address, Streamlit's welcome message asks an outside host for this machine's address.
-        options["logger"] = {"hideWelcomeMessage": True}
-    return ["run", str(app_folder() / "app.py"), *_flags(options)]
+def _network_addresses() -> list[str]:
+    """This machine's IPv4 addresses, read from its interfaces, so that nothing is sent."""
+    entries = [entry for interface in psutil.net_if_addrs().values() for entry in interface]
+    addresses = [entry.address for entry in entries if entry.family == socket.AF_INET]
+    return [address for address in addresses if not address.startswith(("127.", "169.254."))]
 
 
-def local_addresses() -> list[str]:
-    """Read from the network interfaces; nothing is sent."""
-    found = (entry for entries in psutil.net_if_addrs().values() for entry in entries if entry.family == socket.AF_INET)
-    return [entry.address for entry in found if not entry.address.startswith(("127.", "169.254."))]
+def welcome() -> None:
+    """Prints the app's addresses, and opens a browser unless the server is headless.
 
-
-def stay_offline() -> None:
-    """Streamlit asks an outside host for this machine's address when a foreign page tries to connect."""
-    for lookup in ("get_external_ip", "get_internal_ip"):
-        setattr(net_util, lookup, lambda: None)
-
-
-@contextlib.contextmanager
-def taking_turns() -> Iterator[None]:
-    """A class's reruns go one at a time: interleaved, they cost more and all finish late. None waits for ever."""
-    taken = not is_owner() and _turn.acquire(timeout=_PATIENCE_SECONDS)
-    try:
-        yield
-    finally:
-        if taken:
-            _turn.release()
+    Streamlit's own welcome is switched off, since it may ask an outside host for this machine's address.
+    """
+    listens_at = st.get_option("server.address")
+    if listens_at in _EVERY_INTERFACE:
+        own_host = "localhost"
+        hosts = _network_addresses() or [own_host]
+    else:
+        own_host = listens_at
+        hosts = [own_host]
+    if os.environ.get("PACVIZ_CLASSROOM") == "1":
+        print("Give the class this link. Training, uploads and equation entry are off.")
+    else:
+        print("pacviz is running. Ctrl+C stops it.")
+    for host in hosts:
+        print(f"  {streamlit_adapter.server_url(host)}", flush=True)
+    if not st.get_option("server.headless"):
+        streamlit_adapter.open_browser(streamlit_adapter.server_url(own_host))
 
 
 def serve(port: int, classroom: bool, lessons: Path | None) -> None:
+    """Runs the app until it is interrupted.
+
+    Args:
+        port: The port to listen on.
+        classroom: Listen on every network interface, with every visitor a guest. Otherwise it listens on loopback.
+        lessons: A folder of lessons to show in place of the bundled ones.
+    """
     with socket.socket() as probe:
         if probe.connect_ex((LOOPBACK, port)) == 0:
             raise InputError(f"Port {port} is in use. Stop the other server, or choose another with --port.")
+    options = tomllib.loads((app_folder() / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    options["server"]["port"] = port
     if classroom:
         os.environ["PACVIZ_CLASSROOM"] = "1"
+        options["server"] |= {"address": "0.0.0.0", "headless": True}
     if lessons:
         os.environ["PACVIZ_LESSONS"] = str(lessons.absolute())
-    if classroom:
-        links = [f"  http://{address}:{port}" for address in local_addresses() or [LOOPBACK]]
-        print("Give the class this link. Training, uploads and equation entry are off.", *links, sep="\n", flush=True)
-    stay_offline()
-    cli.main(streamlit_arguments(port, classroom), prog_name="streamlit")
+    # The configuration goes in as flags, which no file in the user's own folder can override.
+    streamlit_adapter.run_command(["run", str(app_folder() / "app.py"), *_flags(options)])

@@ -1,9 +1,9 @@
 """What surrounds every page: the menu, the shared controls, the lesson, the pin and the Save menu."""
 
 import contextlib
-import gc
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,16 +12,28 @@ from pydantic_core import to_json
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
+from pacviz.common import escaping
 from pacviz.common.errors import InputError, MissingError, shorten
 from pacviz.report import exports
 from pacviz.report.lessons import Lesson
 from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
-from pacviz.ui import controls, elements, frames, link, menu, panels, rights, saving, teaching, training
+from pacviz.ui import (
+    controls,
+    elements,
+    frames,
+    link,
+    menu,
+    panels,
+    rights,
+    saving,
+    streamlit_adapter,
+    teaching,
+    training,
+)
 from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES
 from pacviz.ui.menu import PAGES, navigate
-from pacviz.ui.server import stay_offline, taking_turns
 from pacviz.ui.view import View, own_runs
 
 _FIRST_SHOWN = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
@@ -41,9 +53,8 @@ _UNREVEALED = (  # a curve would give the answer away
 _NO_RUN = ".st-key-shared, :has(> .st-key-shared), .st-key-pin { display: none }"
 _NO_CONTROLS = ".st-key-reset { display: none } body { --panel: 3.6rem }"
 _TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
-
-stay_offline()
-gc.set_threshold(20_000)  # a rerun makes thousands of short-lived objects, so the default of 700 wastes time
+_LONGEST_WAIT_SECONDS = 5
+_turn = threading.Lock()
 
 
 def open_page() -> None:
@@ -106,7 +117,7 @@ def _settle_choices(key: str, pages: dict[str, StreamlitPage]) -> Lesson | Input
         state["shell"] = {}
         chosen, remarks = link.read(link.from_address())
         link.replace(chosen)
-    elif link.is_navigation():
+    elif streamlit_adapter.is_history_navigation():
         link.replace(link.from_address())
     lesson, name = teaching.current(), link.choices().get("lesson")
     if name not in (None, "none") and not lesson:
@@ -204,12 +215,29 @@ def _style(key: str, lesson: Lesson | InputError | None) -> str:
     return style or "html {}"
 
 
+@contextlib.contextmanager
+def _taking_turns() -> Iterator[None]:
+    """Guests' reruns go one at a time, since interleaved they cost more and all finish late. None waits for ever."""
+    has_turn = not rights.is_owner() and _turn.acquire(timeout=_LONGEST_WAIT_SECONDS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _turn.release()
+
+
 @rights.visit()
-@taking_turns()
+@_taking_turns()
 def run_app() -> None:
     st.set_page_config(page_icon="📐", layout="wide")
-    state, visitor, frame = st.session_state, frames.visitor(), frames.start(frames.Frame())
+    state, visitor, frame = st.session_state, frames.visitor(), frames.start()
     key, pages = navigate()
+    if host := rights.unlisted_host():
+        st.error(
+            f"This server is set to answer only at its own machine. To serve {escaping.markdown(host)}, "
+            "restart it with that name in the environment variable `STREAMLIT_SERVER_ALLOWED_HOSTS`."
+        )
+        return
     lesson, own = _settle_choices(key, pages), own_runs()
     view: View | InputError
     try:
@@ -227,7 +255,7 @@ def run_app() -> None:
             shell, taught = state["shell"], lesson if isinstance(lesson, Lesson) else None
             saving.save_menu(PAGES[key].title, shell.get("certified") or view, "uses_run" in shell, taught)
         if PAGES[key].group != menu.OWNERS_GROUP:  # those pages store what they are given, so they always rerun
-            visitor.stage = frames.Stage(partial(_again, key, run, lesson), link.choices(), frame)
+            visitor.page = frames.ShownPage(partial(_again, key, run, lesson), link.choices(), frame)
     st.html(f"<style>{_style(key, lesson)}</style>")
     with sync:
         elements.sync(visitor, frame)

@@ -59,7 +59,7 @@ def _steps(names: list[str], index: int, can_reveal: bool) -> None:
 
 def card(lesson: Lesson | InputError, view: View | InputError) -> None:
     with st.container(key="lesson-card"):
-        if not frames.current().off_stage:
+        if not frames.current().is_replay:
             name, names = link.choices()["lesson"], list(lessons.lesson_files())
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 title = lesson.title if isinstance(lesson, Lesson) else name

@@ -16,12 +16,21 @@ from tests.conftest import ROOT
 expect.set_options(timeout=60_000)
 
 
-@contextlib.contextmanager
-def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port"), log=None):
-    """A new server, started in `folder`, with a cache of its own."""
+PACVIZ_APP = ("pacviz", "app", "--port")
+STREAMLIT_RUN = ("streamlit", "run", "app.py", "--server.port")
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(folder, *, package=ROOT, command=PACVIZ_APP, port=None):
+    """A new server on loopback, with its cache and its log in `folder`."""
+    port = port or free_port()
     environment = {
         "PACVIZ_CACHE": str(folder / "cache"),
         "PYTHONPATH": str(package),
@@ -29,14 +38,17 @@ def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port"), log=No
     }
     cwd = ROOT if command[0] == "streamlit" else folder
     launch = [sys.executable, "-m", *command, str(port)]
-    with subprocess.Popen(launch, cwd=cwd, env=os.environ | environment, stderr=log) as server:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(launch, cwd=cwd, env=os.environ | environment, stderr=log) as server,
+    ):
         try:
-            url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            url = f"http://127.0.0.1:{port}"
             for _ in range(300):
                 with contextlib.suppress(OSError), direct.open(f"{url}/_stcore/health", timeout=5):
                     break
                 time.sleep(0.2)
-            server.url = url
+            server.url, server.port, server.log = url, port, folder / "log"
             yield server
         finally:
             server.kill()
@@ -45,7 +57,7 @@ def serving(folder, *, package=ROOT, command=("pacviz", "app", "--port"), log=No
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
     """For tests that store nothing."""
-    with serving(tmp_path_factory.mktemp("shared"), command=("streamlit", "run", "app.py", "--server.port")) as started:
+    with serving(tmp_path_factory.mktemp("shared"), command=STREAMLIT_RUN) as started:
         yield started
 
 

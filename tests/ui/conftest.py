@@ -28,7 +28,7 @@ def ran(app_or_widget):
 def words(app):
     """The page's own text."""
     markup = " ".join(item for item in app.session_state["shown"] if isinstance(item, str))
-    return " ".join(html.unescape(re.sub(r"</?(b|sub)\b[^>]*>", "", markup).replace("<", " <")).split())
+    return " ".join(html.unescape(re.sub(r"</?(b|sub|span)\b[^>]*>", "", markup).replace("<", " <")).split())
 
 
 def charts(app):
@@ -46,6 +46,6 @@ def markup(app):
 def slide(app, **labels):
     """As the browser does where a move takes a rerun."""
     visitor = app.session_state["visitor"]
-    visitor.stage = None
+    visitor.page = None
     visitor.move(visitor.rerun, 1, labels)
     return ran(app)

@@ -14,7 +14,7 @@ from pacviz.common.flags import Flags
 from pacviz.report import lessons, paper, seeds
 from pacviz.report.tables import as_html
 from pacviz.runs import jobs
-from pacviz.ui import server
+from pacviz.ui import shell
 from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
 from tests.conftest import ROOT
@@ -276,12 +276,12 @@ def test_a_classroom_has_no_route_to_training(monkeypatch):
 
 def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
-    monkeypatch.setattr(server, "_PATIENCE_SECONDS", 0.01)
-    with pytest.raises(ZeroDivisionError), server.taking_turns():
+    monkeypatch.setattr(shell, "_LONGEST_WAIT_SECONDS", 0.01)
+    with pytest.raises(ZeroDivisionError), shell._taking_turns():
         assert "With probability 95%" in words(visit())
-        assert server._turn.locked()
+        assert shell._turn.locked()
         raise ZeroDivisionError
-    assert not server._turn.locked()
+    assert not shell._turn.locked()
 
 
 def test_the_web_process_never_imports_torch():

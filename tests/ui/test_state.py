@@ -71,7 +71,7 @@ def test_a_late_move_does_not_undo_reset():
     ran(button(app, "Reset").click())
     with pytest.raises(OvertakenError):
         visitor.move(seen, 2, {"delta": "0.5", "m_d": "2"})
-    assert visitor.taken == 1 and ran(app).session_state["choices"] == {"problem": "Wave"}
+    assert visitor.last_taken == 1 and ran(app).session_state["choices"] == {"problem": "Wave"}
 
 
 def test_reset_clears_typed_thresholds_and_page_controls():
