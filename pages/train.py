@@ -47,6 +47,8 @@ def prior_form(view: View) -> None:
             }
         with st.container(horizontal=True, vertical_alignment="center"):
             train = st.form_submit_button("Train a new prior", type="primary")
+            ui.data_in_use(setup.observations.name if setup.observations else None, setup.observations)
+        with st.container():
             slow = "up to half an hour on a laptop. It resumes if interrupted."
             fast = "seconds, or a minute if the solution is steep."
             st.caption(f"At effort 1 it takes {fast if experiment.preset == 'fast' else slow}")

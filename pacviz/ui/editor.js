@@ -1,23 +1,37 @@
-// Streamlit sends a text area's value only once it loses the focus, so the last edit is known to the browser alone.
-const STORED = "pacviz-draft", TEXT = ".st-key-source textarea", DOWNLOAD = ".st-key-download-source button";
+// Keeps the draft of draft.py in the browser's tab. Streamlit sends a text area's value only once it loses the focus,
+// so the last edit is known to the browser alone.
 
-function download(event) {
-  if (!event.target.closest(DOWNLOAD)) return;
+const STORAGE_KEY = "pacviz-work";
+const EDITOR = ".st-key-source textarea";
+const DOWNLOAD_BUTTON = ".st-key-download-source button";
+
+// Streamlit's own download would give the text as the server last saw it.
+function downloadText(event) {
+  if (!event.target.closest(DOWNLOAD_BUTTON)) return;
   event.stopPropagation();
-  const href = URL.createObjectURL(new Blob([document.querySelector(TEXT).value], { type: "application/toml" }));
-  Object.assign(document.createElement("a"), { href, download: "problem.toml" }).click();
+  const file = new Blob([document.querySelector(EDITOR).value], { type: "application/toml" });
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "problem.toml" }).click();
 }
 
 export default function ({ data: draft, setTriggerValue }) {
-  const stored = JSON.parse(sessionStorage.getItem(STORED));
-  if (stored && stored.tab !== draft.tab) return void setTriggerValue("restored", stored); // the tab was reloaded
+  const stored = JSON.parse(sessionStorage.getItem(STORAGE_KEY));
+  const isNewSession = stored && stored.tab !== draft.tab;
+  if (isNewSession) {
+    setTriggerValue("restored", stored);
+    return;
+  }
 
-  const store = (text) => sessionStorage.setItem(STORED, JSON.stringify({ ...draft, text }));
-  const text = stored?.version === draft.version ? stored.text : draft.text;
+  const withText = (text) => ({ ...draft, work: { ...draft.work, text } });
+  const store = (text) => sessionStorage.setItem(STORAGE_KEY, JSON.stringify(withText(text)));
+  const text = stored?.version === draft.version ? stored.work.text : draft.work.text;
   store(text);
   // The browser's Back button leaves the page without sending the edit.
-  if (text !== draft.text && text !== document.querySelector(TEXT)?.value) setTriggerValue("restored", { ...draft, text });
+  const editWasNotSent = text !== draft.work.text && text !== document.querySelector(EDITOR)?.value;
+  if (editWasNotSent) setTriggerValue("restored", withText(text));
 
-  document.oninput = ({ target }) => void (target.matches(TEXT) && store(target.value));
-  document.addEventListener("click", (document.pacvizDownload ??= download), { capture: true }); // added only once
+  document.oninput = ({ target }) => {
+    if (target.matches(EDITOR)) store(target.value);
+  };
+  document.pacvizDownload ??= downloadText; // This runs for each rerun, and the same listener is added only once.
+  document.addEventListener("click", document.pacvizDownload, { capture: true });
 }

@@ -1,68 +1,134 @@
-"""Choosing the observations that a problem is trained with: an upload, a stored run's, or none."""
+"""Turning the draft's measurements into observations, and saying on the page which ones training will use."""
 
+import contextlib
 from functools import lru_cache
-from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.common.errors import InputError
 from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import SUFFIXES
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
-from pacviz.ui import elements, rights
-from pacviz.ui.upload_questions import Upload, read_upload, row_layout
-from pacviz.ui.view import View
+from pacviz.ui import draft, elements, rights
+from pacviz.ui.draft import Measurements
+from pacviz.ui.upload_questions import Upload, read_upload
+from pacviz.ui.view import View, workspace
+
+_PRIOR_SHARES = (0.0, 0.25, 0.5, 0.75)
+
+
+class UnsettledError(InputError):
+    """The draft has measurements that cannot be used yet. It has no message if an alert has already said why."""
 
 
 @lru_cache(maxsize=4)
-def _left_by(_tab: str) -> Upload:
-    """The latest few outlive their sessions, so that a reload finds its own."""
+def _recent_upload(_upload_id: str) -> Upload:
+    """The latest few outlive their sessions, so that a reload finds its own. Any other is empty."""
     return Upload()
 
 
-def _uploader(upload: Upload) -> None:
-    label, state = f"Measurements, if you have any (up to {MAX_ROWS:,})", st.session_state
-    shown = st.file_uploader(label, list(SUFFIXES), key="uploader", on_change=lambda: upload.hold(state["uploader"]))
-    if upload.file and not shown:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            elements.text(f"Using {upload.file.name}, which you uploaded earlier.", in_handout=False)
-            st.button("Remove it", on_click=upload.hold, args=(None,))
+def _upload(upload_id: str) -> Upload:
+    key = f"upload-{upload_id}"
+    if key not in st.session_state:
+        st.session_state[key] = _recent_upload(upload_id)
+    return st.session_state[key]
 
 
-def _of_the_run(upload: Upload, problem: Problem, view: View) -> Observations | None:
-    """A stored run's rows can serve an edited problem with no new upload."""
-    rows, before = view.setup.observations, view.setup.problem
-    if not rows or row_layout(problem) != row_layout(before):
-        return None
-    label = f"Use the current run's {len(rows.rows):,} observations"
-    if not upload.ask(st.checkbox, f"rows-{view.opened.run.id}", label, value=True):
-        return None
-    elements.warnings(rows.warnings)
+def _take_upload(widget_key: str) -> None:
+    file = st.session_state[widget_key]
+    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+    if file:
+        _upload(file.file_id).hold(file)
+        draft.update(measurements=Measurements(name=file.name, upload_id=file.file_id))
+
+
+def uploader() -> None:
+    """Draws the box that takes a file. A new key empties it each time, so that only the draft says what is in use."""
+    rights.require_owner()
+    key = f"uploader-{st.session_state.get('uploads', 0)}"
+    subject = "Other measurements" if draft.current().work.measurements else "Measurements, if you have any"
+    label = f"{subject} (up to {MAX_ROWS:,})"
+    st.file_uploader(label, list(SUFFIXES), key=key, on_change=_take_upload, args=(key,))
+
+
+def _stored_rows(key: str | None, view: View) -> Observations | None:
+    if key and key == view.setup.experiment.observations:
+        return view.setup.observations
+    with contextlib.suppress(InputError):  # No run holds them.
+        return workspace().observations(key) if key else None
+    return None
+
+
+def _read(upload: Upload, chosen: Measurements, problem: Problem) -> Observations:
+    """Shows the file's questions and preview. What was read is noted, so that a run can stand in for a lost file."""
+    assert upload.file
+    rows = read_upload(upload, upload.file, problem)
+    noted = chosen.replace(title=problem.title, key=rows.key if rows else None, layout=draft.layout_of(problem))
+    if noted != chosen:
+        draft.update(measurements=noted)
+        st.rerun()  # The browser's copy of the draft was sent earlier in this rerun.
+    if not rows:
+        raise UnsettledError("First settle the measurements, below.")
     return rows
 
 
-def prior_share(view: View, tab: str) -> float:
-    """How much of the labels the prior is to train on."""
-    upload: Upload = st.session_state[f"upload-{tab}"]
-    current = view.setup.experiment.prior_labels
-    shares = sorted({0.0, 0.25, 0.5, 0.75, current})
-    about = (
-        "With none, it learns from the equations alone. Give it some when a condition is missing, or a field has no "
-        "equation. No bound or test then uses those labels, and any unknowns are fitted with the weights."
+def observations(problem: Problem, view: View, alerts: DeltaGenerator) -> Observations | None:
+    """The rows to train `problem` with, or None if the draft has no measurements.
+
+    Args:
+        alerts: The place, near the button that trains, in which to say why the rows cannot be used.
+
+    Raises:
+        UnsettledError: The draft has measurements, but they were lost or a question about them stands.
+    """
+    chosen = draft.current().work.measurements
+    if not chosen:
+        return None
+    upload = _upload(chosen.upload_id) if chosen.upload_id else Upload()
+    stored = None if upload.file else _stored_rows(chosen.key, view)
+    with alerts:
+        if not upload.file and not stored:
+            cause = "the server no longer holds the upload" if chosen.upload_id else "its run was deleted"
+            elements.warning(f"{chosen.name} was lost: {cause}. Upload it again, or remove it.")
+            raise UnsettledError
+        if stored and chosen.layout != draft.layout_of(problem):
+            elements.warning(f"{chosen.name} was read for another domain or fields. Upload it again, or remove it.")
+            raise UnsettledError
+        if chosen.title not in (None, problem.title):
+            elements.warning(f"{chosen.name} was chosen for “{chosen.title}”. Is it for “{problem.title}” too?")
+            confirmed = chosen.replace(title=problem.title)
+            st.button("Yes, use it here", on_click=draft.update, kwargs={"measurements": confirmed})
+            raise UnsettledError
+    if not stored:
+        return _read(upload, chosen, problem)
+    elements.warnings(stored.warnings)
+    return stored
+
+
+def name_data(rows: Observations | None) -> None:
+    """Says which measurements the button beside it will use, and offers to remove them."""
+    chosen = draft.current().work.measurements
+    elements.data_in_use(chosen.name if chosen else None, rows)
+    if chosen:
+        st.button("Remove it", on_click=draft.update, kwargs={"measurements": None}, type="tertiary")
+
+
+def prior_share() -> float:
+    """Draws the choice of how much of the labels the prior trains on, and returns that share."""
+    shown = draft.current()
+    shares = sorted({*_PRIOR_SHARES, shown.work.prior_labels})
+    key = f"prior-labels-{shown.version}"  # Other work gets a new widget, which starts at that work's share.
+    st.radio(
+        "Labels that the prior trains on",
+        shares,
+        index=shares.index(shown.work.prior_labels),
+        format_func=lambda share: f"{100 * share:g}%" if share else "None",
+        key=key,
+        help="With none, it learns from the equations alone. Give it some when a condition is missing, or a field has "
+        "no equation. No bound or test then uses those labels, and any unknowns are fitted with the weights.",
+        on_change=lambda: draft.update(prior_labels=st.session_state[key]),
+        horizontal=True,
     )
-    options: dict[str, Any] = {"format_func": lambda share: f"{100 * share:g}%" if share else "None", "help": about}
-    label, key = "Labels that the prior trains on", f"prior-labels-{view.opened.run.id}"
-    return float(upload.ask(st.radio, key, label, shares, shares.index(current), horizontal=True, **options))
-
-
-def observations(problem: Problem | None, view: View, tab: str) -> tuple[Observations | None, bool]:
-    """The rows, and whether training may go ahead: it may with no file, but not with one that is unsettled."""
-    rights.require_owner()
-    upload: Upload = st.session_state.setdefault(f"upload-{tab}", _left_by(tab))
-    _uploader(upload)
-    if not problem:
-        return None, False
-    if not (file := upload.file):
-        return _of_the_run(upload, problem, view), True
-    rows = read_upload(upload, file, problem)
-    return rows, rows is not None
+    return shown.work.prior_labels

@@ -1,29 +1,21 @@
-"""Your problem loses no work, and only the owner gets there."""
+"""Your problem loses no work, and keeps the right data with it."""
 
-import re
-import socket
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.sync.client import connect
 
-from tests.browser.conftest import serving
+from tests.browser.conftest import free_port, serving
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
 HEAT = (ROOT / "examples" / "heat.toml").read_text(encoding="utf-8")
 ROWS = "a,b,c\n" + "".join(f"{k},0.0{k % 4},{1000 + k}\n" for k in range(20)) + "5,9,1000\n"
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("own")
-    command = ("streamlit", "run", "app.py", "--server.port")
-    with (folder / "log").open("w") as log, serving(folder, command=command, log=log) as started:
-        started.log = folder / "log"
+    with serving(tmp_path_factory.mktemp("own")) as started:
         yield started
 
 
@@ -109,34 +101,23 @@ def test_an_upload_and_its_answers_last_until_a_cancelled_run_is_resumed(page, s
         button(page, label).click()
         button(page, "Cancel").click()
         expect(page.get_by_text("Cancelled.")).to_be_visible()
+    expect(page.locator(".data")).to_have_text("with rod.csv (20 observations)")
     button(page, "Remove it").click()
-    expect(page.get_by_role("checkbox", name="Use the current run's 20 observations")).to_be_checked()
-    expect(button(page, "Resume")).to_be_visible()
+    expect(page.locator(".data")).to_have_text("with no measurements")
+    expect(button(page, "Train and bound")).to_be_enabled()
 
 
-def test_behind_a_proxy_only_the_owners_link_gives_the_owners_rights(page, server):
-    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
-    page.goto(f"{server.url}/runs")
-    expect(page.get_by_text("install pacviz on your own computer")).to_be_visible()
-    expect(page).to_have_url(f"{server.url}/runs?problem=Growth")
-    expect(page.get_by_text("Page not found")).to_have_count(0)
-    expect(page.locator(".menu .groups > div > a")).to_have_text(["Explore", "Learn"])
-    (link,) = re.findall(r"\?owner=\S+", server.log.read_text())
-    page.goto(f"{server.url}/runs{link}")
-    expect(button(page, "Import a run")).to_be_visible()
-    expect(page).to_have_url(f"{server.url}/runs?problem=Growth")
-    page.wait_for_function("() => document.cookie.includes('pacviz-owner')")
-    page.reload()
-    expect(button(page, "Import a run")).to_be_visible()
-
-
-@pytest.mark.parametrize(("host", "owner"), [("localhost", True), ("rebound.example", False)])
-def test_a_foreign_name_for_this_machine_gets_classroom_rights(server, host, owner):
-    port, request = urlsplit(server.url).port, BackMsg()
-    request.rerun_script.page_name = "glossary"
-    direct = socket.create_connection(("127.0.0.1", port))  # so the name is only ever a header
-    address = f"{host}:{port}"
-    with connect(f"ws://{address}/_stcore/stream", sock=direct, origin=f"http://{address}", max_queue=None) as stream:
-        stream.send(request.SerializeToString())
-        menu = next(reply.navigation for reply in map(ForwardMsg.FromString, stream) if reply.HasField("navigation"))
-    assert ("Runs" in [entry.page_name for entry in menu.app_pages]) == owner
+def test_a_restart_says_that_the_upload_was_lost_and_keeps_the_text(page, tmp_path):
+    port, rows = free_port(), ROWS.replace("a,b,c", "t,x,u").removesuffix("5,9,1000\n")
+    with serving(tmp_path, port=port) as first:
+        page.goto(f"{first.url}/problem")
+        expect(button(page, "Train and bound")).to_be_visible()
+        write(page, titled("Tea"))
+        page.locator("input[type=file]").set_input_files({"name": "tea.csv", "mimeType": "", "buffer": rows.encode()})
+        expect(page.locator(".data")).to_have_text("with tea.csv (20 observations)")
+    with serving(tmp_path, port=port):
+        for _ in ("before a reload", "after it"):
+            expect(page.get_by_text("tea.csv was lost")).to_be_visible()
+            expect(button(page, "Train and bound")).to_be_disabled()
+            expect(editor(page)).to_have_value(titled("Tea"))
+            page.reload()

@@ -22,3 +22,8 @@ history.pushState = history.replaceState = (state, title, url = location.href) =
 
 // Streamlit answers this as it does Back: with a rerun of whatever the address says.
 const rerunFromAddress = () => dispatchEvent(new PopStateEvent("popstate"));
+
+// After the server restarts, Streamlit connects again but leaves the page as it was, with uploads that are gone.
+new MutationObserver(([{ target }]) => {
+  if (page && target.dataset.testConnectionState === "CONNECTED") rerunFromAddress();
+}).observe(document.body, { subtree: true, attributeFilter: ["data-test-connection-state"] });
