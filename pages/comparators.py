@@ -59,7 +59,7 @@ def meeting(scene: figures.Scene) -> None:
     ui.table(figures.table(scene), place=right)
     with sentence:
         if objection := scene.objection(name):
-            ui.answer(f"The {figures.LOOKS[name][0]} comparator gives no bound here. {objection}")
+            ui.answer(f"The {figures.LABELS[name]} comparator gives no bound here. {objection}")
             return
         claim = (
             "on average over samples" if scene.form == "average" else f"with probability {fmt.confidence(scene.delta)}"

@@ -13,7 +13,7 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
-from pacviz.report.figures.comparators import LOOKS
+from pacviz.report.figures.comparators import LABELS
 from pacviz.settings import CAP_STEPS, DELTA_STEPS, EVEN_SHARE, FACTOR_STEPS, PRESET_NAMES, SHARE_STEPS
 
 Options = dict[str, Any]  # label → value
@@ -185,7 +185,7 @@ ON_PAGES = {
     "view": Control("buttons", "View",
         {"How a bound arises": "meeting", "Compare": "compare", "Best possible": "best", "Tightest where": "map",
          "On the network": "bridge"}, "meeting"),
-    "comparator": Control("menu", "Comparator", {label: name for name, (label, _) in LOOKS.items()}, "kl",
+    "comparator": Control("menu", "Comparator", {label: name for name, label in LABELS.items()}, "kl",
         "The function Δ(q, p) that measures how far the true risk p is from the empirical risk q."),
     "against": Control("buttons", "Against", {"n": "n", "KL": "kl", "empirical risk": "q"}, "n"),
     "q": _slider("Empirical risk q", (0.0, 0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0, 1.5, 3.0), 0.1,
