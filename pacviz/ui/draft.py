@@ -99,7 +99,9 @@ def work_of(view: View) -> Work:
     """The text and measurements of the run on view."""
     problem = view.setup.problem
     rows = view.setup.observations
-    measurements = rows and Measurements(name=rows.name, title=problem.title, key=rows.key, layout=layout_of(problem))
+    measurements = None
+    if rows:
+        measurements = Measurements(name=rows.name, title=problem.title, key=rows.key, layout=layout_of(problem))
     return Work(text=problem.source, measurements=measurements, prior_labels=view.setup.experiment.prior_labels)
 
 

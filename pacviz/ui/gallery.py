@@ -4,7 +4,8 @@ from functools import cache
 from typing import NamedTuple
 
 from pacviz.experiments.splits import Observations
-from pacviz.problems.reader import BUILT_IN, parse_toml, problem_source
+from pacviz.problems.entries import parse_toml
+from pacviz.problems.reader import BUILT_IN, problem_source
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Experiment
