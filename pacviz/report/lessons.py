@@ -22,7 +22,7 @@ from pacviz.common import formatting as fmt
 from pacviz.common.errors import InputError, MissingError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.model import Model
-from pacviz.problems.reader import parse_toml
+from pacviz.problems.entries import parse_toml
 from pacviz.settings import Settings
 
 

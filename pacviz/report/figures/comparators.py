@@ -27,7 +27,6 @@ LABELS = {
 }
 _PALETTE = (style.AMBER, style.RED, style.BLUE, style.SKY, style.GREEN, style.VIOLET, style.OLIVE, style.PINK)
 COLOURS = dict(zip(LABELS, _PALETTE, strict=True))
-LOOKS = {name: (LABELS[name], COLOURS[name]) for name in LABELS}
 AXES = {"n": "sample size n", "kl": "KL", "q": "empirical risk q"}
 # The map compares those that hold for every loss in [0, 1], as Poisson's does, and the Gaussian one with s = ½.
 _CONTENDERS = ("mcallester", "catoni", "kl_exact_upsilon", "poisson", "gaussian")
