@@ -1,6 +1,7 @@
 """From what a user chose to the problem, the recipe and the splits that it means."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -8,8 +9,9 @@ from typing import Any, Self
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.formatting import counted
 from pacviz.common.keys import named
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe, recipe_of
-from pacviz.experiments.splits import Observations, Split, SplitName, label_counts, label_source
+from pacviz.experiments.splits import Split, SplitName, certifying_rows, label_counts, label_source
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
@@ -74,6 +76,10 @@ def _check_observations(problem: Problem, observations: Observations) -> None:
         )
 
 
+def _nothing_withheld(_split_seed: str) -> str:
+    return ""
+
+
 @dataclass(frozen=True, eq=False)
 class Setup:
     """Everything about a run that is known before it trains."""
@@ -82,6 +88,7 @@ class Setup:
     problem: Problem
     recipe: Recipe
     observations: Observations | None
+    withheld: Callable[[str], str] = _nothing_withheld  # by split seed; a workspace has the ledger answer
 
     @classmethod
     def of(cls, experiment: Experiment, observations: Observations | None = None) -> Self:
@@ -116,8 +123,7 @@ class Setup:
         """The labelled points in each split; empty for a problem of physics alone."""
         if not (self.observations or self.problem.solution):
             return {}
-        rows = len(self.observations.rows) if self.observations else None
-        return label_counts(rows, self.experiment.sizes, self.experiment.prior_labels)
+        return label_counts(self.experiment, self.observations)
 
     @property
     def seed(self) -> int:
@@ -126,9 +132,16 @@ class Setup:
         return stream_seed(experiment.seed, experiment.network.key) if experiment.network else experiment.seed
 
     def split(self, name: SplitName, split_seed: str = "") -> Split:
-        experiment, labels = self.experiment, self.labels.get(name, 0)
-        size, share = getattr(experiment.sizes, name), experiment.prior_labels if name == "prior" else 0.0
-        return Split(self.problem, self.observations, name, self.seed, size, labels, split_seed, share)
+        """One of the splits. With a `split_seed` the posterior split is fresh: new points, and the reserved rows."""
+        size = getattr(self.experiment.sizes, name)
+        labels = self.labels.get(name, 0)
+        share = self.experiment.prior_labels if name == "prior" else 0.0
+        split = Split(self.problem, self.observations, name, self.seed, size, labels, split_seed, share)
+        if not (split_seed and self.observations):
+            return split
+        withheld = self.withheld(split_seed)
+        available = len(certifying_rows(self.observations, withheld))
+        return replace(split, labels=min(labels, available), withheld=withheld)
 
     @cached_property
     def losses(self) -> list[str]:

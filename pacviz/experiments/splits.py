@@ -1,108 +1,86 @@
-"""The data splits. Labels come from observations, or else from the exact solution."""
+"""The splits of a run's points: prior, calibration, posterior and test.
 
-import hashlib
-from collections.abc import Sequence
+Physics points are drawn anew for each split, and so are labels from an exact solution. Uploaded rows are shared out.
+"""
+
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
 from pacviz.common.errors import InputError
 from pacviz.common.formatting import counted
-from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
-from pacviz.common.record import Record, StoredArray
 from pacviz.experiments.coefficients import Coefficients, beside, draw
-from pacviz.experiments.observations import field_rows
+from pacviz.experiments.observations import FEWEST_TO_CALIBRATE, field_rows
+from pacviz.experiments.observations import Observations as Observations
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate
-from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Problem
+from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import sample, sample_region, stream, with_exact_labels
 from pacviz.problems.scales import Scaling
-from pacviz.settings import Sizes
+from pacviz.settings import Experiment
 
 SplitName = Literal["prior", "calibration", "posterior", "test"]
-ROWS_TO_CALIBRATE = 1_000
-FEWEST_ROWS = 4
-FEWEST_TO_CALIBRATE = 50  # labels that a prior leaves; one alone would have no variance, and so a constant of 0
 FEWEST_PRIOR_ROWS = 5  # training holds a fifth of them out
+_EXPLORED = ("posterior", "calibration", "test")
 
 
-class Observations(Record):
-    name: str
-    rows: StoredArray  # the coordinates, then the fields; NaN where a field was not measured
-    fields: tuple[str, ...] = DEFAULT_FIELDS  # those that were measured, in the order of their columns
-    warnings: list[str] = []
+def label_counts(experiment: Experiment, observations: Observations | None) -> dict[str, int]:
+    """How many labels each split has, from the observations or else from an exact solution.
 
-    @classmethod
-    def of(cls, name: str, rows: Floats, warnings: list[str], fields: Sequence[str] = DEFAULT_FIELDS) -> Self:
-        """Sorted, so that the same measurements in another order get the same splits and the same reserve."""
-        _regions(len(rows))  # refuses too few rows
-        name = name.encode(errors="replace").decode()  # a file's name need not be valid text
-        rows = np.where(np.isnan(rows), np.nan, rows)  # NaN has many bit patterns, and the digest is of the bits
-        return cls(name=name, rows=rows[np.lexsort(rows.T)], fields=tuple(fields), warnings=warnings)
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the numbers alone, so that renaming a file or a field does not free the reserve."""
-        return hashlib.sha256(self.rows.tobytes()).hexdigest()[:24]
-
-    @cached_property
-    def measurements(self) -> tuple[str, ...]:
-        """A name for each measured column and its places, which no choice or order of columns changes."""
-        columns = [hashlib.sha256(np.sort(column + 0.0).tobytes()).hexdigest() for column in self.rows.T]
-        places = sorted(columns[: -len(self.fields)])
-        return tuple(make_key("measured", places, column) for column in columns[-len(self.fields) :])
-
-    @property
-    def key(self) -> str:
-        return make_key("observations", self.digest, *([] if self.fields == DEFAULT_FIELDS else self.fields))
-
-
-def _regions(rows: int) -> dict[str, int]:
-    """How observations are shared out. The reserve stays unseen until settings are certified."""
-    if rows < FEWEST_ROWS:
-        there = f"There {'is' if rows == 1 else 'are'} {counted(rows, 'observation')}"
-        raise InputError(f"{there}. At least {FEWEST_ROWS} are needed, to train and to test.")
-    if rows < ROWS_TO_CALIBRATE:
-        return {"posterior": rows - rows // 4, "calibration": 0, "test": rows // 4, "reserve": 0}
-    third = rows // 3
-    return {"posterior": third, "calibration": rows // 6, "test": rows - 2 * third - rows // 6, "reserve": third}
-
-
-def _given_up(regions: dict[str, int], share: float) -> dict[str, int]:
-    """How many rows each region gives to the prior, from its end. The reserve gives none."""
-    return {name: round(share * count) for name, count in regions.items() if name != "reserve"}
-
-
-def label_counts(rows: int | None, sizes: Sizes, prior_share: float) -> dict[str, int]:
-    """The labels in each split, of so many uploaded `rows` or else from a solution.
-
-    Each split is the start of its region, so no choice of sizes moves a row from one split to another.
+    It also counts those of the "reserve" if there are observations, and of the "prior" if that is given any.
     """
+    sizes = experiment.sizes
+    share = experiment.prior_labels
     limits = {"posterior": sizes.posterior, "calibration": sizes.calibration_labels, "test": sizes.test}
-    regions = _regions(rows) if rows else limits
-    given = _given_up(regions, prior_share)
-    counts = {name: min(n - given.get(name, 0), limits.get(name, sizes.posterior)) for name, n in regions.items()}
-    if not prior_share:
+    available = {name: len(part) for name, part in observations.parts.items()} if observations else limits
+    to_prior = {name: round(share * available[name]) for name in _EXPLORED}
+    counts = {name: min(available[name] - to_prior[name], limits[name]) for name in _EXPLORED}
+    if observations:
+        counts["reserve"] = min(available["reserve"], sizes.posterior)
+    if not share:
         return counts
-    counts["prior"] = sum(given.values())
+    counts["prior"] = sum(to_prior.values())
     if counts["calibration"] < FEWEST_TO_CALIBRATE:
         counts["calibration"] = 0
     if counts["prior"] < FEWEST_PRIOR_ROWS or counts["posterior"] < 2 or not counts["test"]:
         raise InputError(
-            f"A share of {prior_share:g} gives the prior {counted(counts['prior'], 'label')}, and leaves "
+            f"A share of {share:g} gives the prior {counted(counts['prior'], 'label')}, and leaves "
             f"{counts['posterior']:,} for the bound and {counts['test']:,} to test it. Those need at least "
             f"{FEWEST_PRIOR_ROWS}, 2 and 1."
         )
     return counts
 
 
+def _prior_rows(observations: Observations, share: float) -> Floats:
+    """The prior takes the end of each part and a split the start, so no choice of sizes makes them meet."""
+    parts = (observations.parts[name] for name in _EXPLORED)
+    return np.concatenate([part[len(part) - round(share * len(part)) :] for part in parts])
+
+
+def explored_rows(experiment: Experiment, observations: Observations) -> Floats:
+    """The indices of all the rows that this experiment uses without certifying."""
+    counts = label_counts(experiment, observations)
+    in_splits = [observations.parts[name][: counts[name]] for name in _EXPLORED]
+    return np.concatenate([*in_splits, _prior_rows(observations, experiment.prior_labels)])
+
+
+def certifying_rows(observations: Observations, withheld: str) -> Floats:
+    """The indices of the reserved rows, without those that an attempt `withheld`."""
+    reserve = observations.parts["reserve"]
+    if not withheld:
+        return reserve
+    bits = np.unpackbits(np.frombuffer(bytes.fromhex(withheld), np.uint8), count=len(reserve))
+    return reserve[bits == 0]
+
+
 def label_source(problem: Problem, observations: Observations | None) -> list[str | None]:
-    """What keys know of the labels."""
-    measured = observations.fields if observations and len(problem.fields) > 1 else ()
-    return [observations.digest if observations else None, problem.solution_spelling, *measured]
+    """What a key says of where the labels come from."""
+    if not observations:
+        return [None, problem.solution_spelling]
+    names = observations.fields if len(problem.fields) > 1 else ()
+    return [observations.digest, problem.solution_spelling, *names]
 
 
 @dataclass(frozen=True)
@@ -113,20 +91,23 @@ class Split:
     observations: Observations | None
     name: SplitName
     seed: int
-    size: int  # per physics loss
-    labels: int
+    size: int  # the points of each physics loss
+    labels: int  # the points of the data loss
     split_seed: str = ""  # names a fresh posterior split
     prior_share: float = 0.0  # of the uploaded rows; only the prior's split has it
     coefficients: Coefficients | None = None  # what each point's unknowns are drawn from
+    withheld: str = ""  # the reserved rows that a fresh split leaves out, as in its `Attempt`
 
     @property
     def identity(self) -> list[Any]:
+        """What a request's key is made from. The last three count only if they are set, as in stored keys."""
         source = label_source(self.problem, self.observations) if self.labels else None
-        optional = filter(None, [self.prior_share, self.coefficients])  # left out when unset, as in stored keys
+        optional = filter(None, [self.prior_share, self.coefficients, self.withheld])
         return [self.name, self.seed, self.size, self.labels, source, self.split_seed, *optional]
 
     @property
     def losses(self) -> list[str]:
+        """The names of the losses that it has points for."""
         return [name for name in self.problem.losses if name != DATA or self.labels]
 
     @property
@@ -135,20 +116,18 @@ class Split:
         return self.observations.fields if self.observations else tuple(self.problem.solution or ())
 
     def equation(self, loss: str, scaling: Scaling) -> Equation:
+        """The equation of a loss. That of the data loss depends on which fields are measured, and on their units."""
         return self.problem.data_loss(self.measured, scaling.amplitudes) if loss == DATA else self.problem.losses[loss]
 
     def _purpose(self, loss: str) -> tuple[object, ...]:
+        """Names the random stream, so that each split and loss has its own."""
         return self.seed, loss, self.name + self.split_seed
 
     def _uploaded(self, observations: Observations) -> Floats:
-        # The shuffle ignores the seed: otherwise another seed would show the reserved rows.
-        rows, regions = observations.rows, _regions(len(observations.rows))
-        order = stream("rows", observations.digest).permutation(len(rows))
-        parts = dict(zip(regions, np.split(order, np.cumsum(list(regions.values()))), strict=False))
-        if self.name != "prior":
-            return rows[parts["reserve" if self.split_seed else self.name][: self.labels]]
-        given = _given_up(regions, self.prior_share)
-        return rows[np.concatenate([parts[name][regions[name] - count :] for name, count in given.items()])]
+        if self.name == "prior":
+            return observations.rows[_prior_rows(observations, self.prior_share)]
+        part = certifying_rows(observations, self.withheld) if self.split_seed else observations.parts[self.name]
+        return observations.rows[part[: self.labels]]
 
     def places(self, loss: str) -> Floats:
         """Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields.

@@ -1,39 +1,64 @@
-"""The ledger of fresh posterior splits. Each is one attempt at δ, so the best of k holds only at kδ.
+"""The ledger of attempts to certify, and of the uploaded rows that can no longer serve one.
 
-It fails closed: if it cannot be read whole, or an attempt cannot be written, nothing is certified.
+Each fresh posterior split is one attempt at δ, so the best of k holds only at kδ. The ledger fails closed: if it cannot
+be read whole, or an attempt cannot be written, nothing is certified.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Protocol
 
 import filelock
+import numpy as np
 
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.writing import write_whole
+from pacviz.experiments.observations import ROWS_TO_RESERVE, Observations
 from pacviz.experiments.setup import Setup
 from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
-from pacviz.settings import Settings
+from pacviz.records.known_rows import KnownRows
+from pacviz.runs import ledger_rows
+from pacviz.settings import Experiment, Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
 
 
+class StoredRuns(Protocol):
+    """What the ledger can learn from the user's runs, which may be older than it or have outlived it."""
+
+    def attempts(self) -> list[Attempt]: ...
+
+    def experiments(self) -> list[Experiment]: ...
+
+    def observations(self, key: str) -> Observations: ...
+
+
 def _read(path: Path) -> Attempt:
-    with contextlib.suppress(ValueError):
+    try:
         return Attempt.model_validate_json(path.read_bytes())
-    raise InputError(
-        f"The ledger's entry {path} is damaged, so nothing can be certified. "
-        "Restore it from a backup. Deleting it would forget an attempt, and perhaps that reserved rows were spent."
+    except ValueError:
+        raise ledger_rows.damaged(path) from None
+
+
+def _spent_message(observations: Observations, attempt: Attempt) -> str:
+    what = attempt.spent_on or f"δ = {attempt.delta:g}; an earlier pacviz did not record the rest"
+    return (
+        f"The rows reserved from {observations.name} were spent on other settings ({what}). "
+        "The headline bound is one of the settings. Certifying others takes new measurements."
     )
 
 
 class Ledger:
-    def __init__(self, folder: Path, in_runs: Callable[[], list[Attempt]]) -> None:
+    """Every method raises `InputError` if the folder cannot be read or written, or an entry is damaged."""
+
+    def __init__(self, folder: Path, runs: StoredRuns) -> None:
         self.folder = folder
-        self.in_runs = in_runs
+        self._runs = runs
+        self._rows = ledger_rows.RowMemory(folder)
 
     @contextlib.contextmanager
     def _failing_closed(self, action: str) -> Iterator[None]:
@@ -45,69 +70,6 @@ class Ledger:
                 "so nothing can be certified."
             ) from None
 
-    def read(self) -> list[Attempt]:
-        with self._failing_closed("read"):
-            try:
-                paths = sorted(self.folder.iterdir())  # unlike a glob, this raises if the folder cannot be read
-            except FileNotFoundError:
-                return []
-            return [_read(path) for path in paths if path.suffix == ".json"]
-
-    def known(self) -> list[Attempt]:
-        """With those that only a run's file remembers. They count and they spend, but they vouch for nothing."""
-        with self._failing_closed("read"):
-            return list({attempt.split_seed: attempt for attempt in (*self.in_runs(), *self.read())}.values())
-
-    def on_problem(self, setup: Setup) -> list[Attempt]:
-        """Whatever their seed, network or labels, and however the equations were written."""
-        key = problem_key(setup.problem)
-        return [attempt for attempt in self.known() if attempt.problem == key]
-
-    def on_rows(self, setup: Setup) -> list[Attempt]:
-        """Those that spent these observations' reserve, whatever their equations."""
-        rows = setup.observations
-        return [attempt for attempt in self.known() if rows and attempt.spent(rows.digest, rows.measurements)]
-
-    def why_not(self, setup: Setup, split_seed: str | None = None) -> str | None:
-        """Uploaded rows cannot be drawn again, so their reserve serves one choice of settings."""
-        spent = self.on_rows(setup)
-        if setup.observations and not setup.labels["reserve"]:
-            return "No rows were reserved for certifying: that takes at least 1,000 observations."
-        # Two uses can meet through an import. Whichever came second was no certificate, and we cannot tell which.
-        if setup.observations and (
-            other := next((attempt for attempt in spent if split_seed and attempt.split_seed != split_seed), None)
-        ):
-            what = other.spent_on or f"δ = {other.delta:g}; an earlier pacviz did not record the rest"
-            return (
-                f"The rows reserved from {setup.observations.name} were spent on other settings ({what}). "
-                "The headline bound is one of the settings. Certifying others takes new measurements."
-            )
-        return None
-
-    def vouch(self, setup: Setup, split_seed: str) -> list[Attempt]:
-        """The attempts on the problem, if this one is among them and may be called a certificate."""
-        if split_seed not in (attempt.split_seed for attempt in self.read()):
-            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
-        if reason := self.why_not(setup, split_seed):
-            raise InputError(reason)
-        return self.on_problem(setup)
-
-    def behind(self, setup: Setup, split_seed: str) -> list[Attempt]:
-        """The attempts that a result must own up to: none for the usual split, unless the network is the user's."""
-        if split_seed:
-            return self.vouch(setup, split_seed)
-        return self.on_problem(setup) if setup.experiment.network else []
-
-    def count_network(self, setup: Setup, settings: Settings) -> None:
-        """Each network of the user's is given points of its own, so each is an attempt. It spends no reserve."""
-        problem = problem_key(setup.problem)
-        split_seed = make_key("network", problem, setup.seed, setup.label_source)
-        self.add([Attempt(problem=problem, rows=None, split_seed=split_seed, delta=settings.delta)])
-
-    def _write(self, attempt: Attempt) -> None:
-        path = self.folder / f"{make_key('attempt', attempt.split_seed)}.json"
-        write_whole(path, attempt.model_dump_json(indent=1).encode(), durable=True)
-
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         with self._failing_closed("written"):
@@ -115,28 +77,187 @@ class Ledger:
             with filelock.FileLock(self.folder / ".lock"):
                 yield
 
-    def add(self, attempts: list[Attempt]) -> None:
-        """Attempts that were made elsewhere."""
-        if attempts:
-            with self._writing():
-                known = {attempt.split_seed for attempt in self.read()}
-                for attempt in attempts:
-                    if attempt.split_seed not in known:
-                        self._write(attempt)
+    def _write(self, attempt: Attempt) -> None:
+        path = self.folder / f"{make_key('attempt', attempt.split_seed)}.json"
+        write_whole(path, attempt.model_dump_json(indent=1).encode(), durable=True)
+
+    def read(self) -> list[Attempt]:
+        """The attempts that the ledger itself holds. Only these can be called certificates."""
+        with self._failing_closed("read"):
+            return [_read(path) for path in ledger_rows.entries(self.folder, ".json")]
+
+    def known(self) -> list[Attempt]:
+        """All attempts, with those that only a run's file remembers. Those count and spend all the same."""
+        with self._failing_closed("read"):
+            return list({attempt.split_seed: attempt for attempt in (*self._runs.attempts(), *self.read())}.values())
+
+    def _attempt(self, split_seed: str) -> Attempt | None:
+        return next((attempt for attempt in self.known() if attempt.split_seed == split_seed), None)
+
+    def on_problem(self, setup: Setup) -> list[Attempt]:
+        """The attempts on these equations, however they were written, and whatever the seed, network or labels."""
+        key = problem_key(setup.problem)
+        return [attempt for attempt in self.known() if attempt.problem == key]
+
+    def on_rows(self, setup: Setup) -> list[Attempt]:
+        """The attempts that spent the reserve of this very file, whatever their equations."""
+        observations = setup.observations
+        return [attempt for attempt in self.known() if observations and attempt.spent(observations)]
+
+    def catch_up(self) -> None:
+        """Enter the rows that stored runs have explored or spent, wherever that has not been done."""
+        with self._failing_closed("written"):
+            for experiment in self._runs.experiments():
+                if not experiment.observations or self._rows.knows(experiment):
+                    continue
+                try:
+                    observations = self._runs.observations(experiment.observations)
+                except InputError:  # a damaged run must not stop all others from certifying
+                    continue
+                self._rows.enter(experiment, observations, self.known())
+
+    def _known_rows(self) -> KnownRows:
+        self.catch_up()
+        with self._failing_closed("read"):
+            return self._rows.read()
+
+    def rivals(self, attempt: Attempt) -> list[Attempt]:
+        """The other attempts that spent any of this one's rows, as can happen when two ledgers meet in an import.
+
+        Whichever came second was no certificate, and we cannot tell which that was.
+        """
+        if not attempt.rows:
+            return []
+        sharing = ledger_rows.sharing_rows(self._known_rows(), attempt.split_seed)
+
+        def is_rival(other: Attempt) -> bool:
+            if attempt.withheld is None and other.withheld is None:  # formats 1 and 2 keep the rule that issued them
+                return other.rows == attempt.rows or not set(other.measurements).isdisjoint(attempt.measurements)
+            return other.rows == attempt.rows or other.split_seed in sharing
+
+        return [other for other in self.known() if other.split_seed != attempt.split_seed and is_rival(other)]
+
+    def _why_too_few(self, observations: Observations, m_d: int) -> str | None:
+        reserve = ledger_rows.reserve_of(self._known_rows(), observations)
+        unseen = np.count_nonzero(~reserve.is_known)
+        if unseen >= max(m_d, 2):
+            return None
+        if unseen >= 2:
+            return (
+                f"Only {unseen:,} of the rows reserved from {observations.name} are new: the others were explored or "
+                f"spent as part of another upload. Certify with m_d at most {unseen:,}, or add new measurements."
+            )
+        for attempt in self.known():
+            if attempt.split_seed in reserve.spent_by:
+                return _spent_message(observations, attempt)
+        return (
+            f"The rows reserved from {observations.name} were explored as part of another upload. "
+            "Certifying takes new measurements."
+        )
+
+    def why_not(self, setup: Setup, split_seed: str = "", m_d: int = 0) -> str | None:
+        """Why uploaded rows cannot certify, or None if they can. Unlike other points, they cannot be drawn again.
+
+        Args:
+            split_seed: Names the attempt. Without it, this only says whether there is a reserve at all.
+            m_d: How many reserved rows the attempt needs.
+        """
+        observations = setup.observations
+        if not observations:
+            return None
+        if not setup.labels["reserve"]:
+            return f"No rows were reserved for certifying: that takes at least {ROWS_TO_RESERVE:,} observations."
+        if not split_seed:
+            return None
+        made = self._attempt(split_seed)
+        others = self.rivals(made) if made else self.on_rows(setup)
+        if others:
+            return _spent_message(observations, others[0])
+        return None if made else self._why_too_few(observations, m_d)
 
     def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
-        """Enter an attempt, before its split is drawn. The same attempt again counts once."""
-        facts: dict[str, object] = {"problem": problem_key(setup.problem), "split_seed": split_seed, "rows": None}
-        if rows := setup.observations:
-            facts |= {"rows": rows.digest, "measurements": rows.measurements}
+        """Enter an attempt, before its split is drawn. The same attempt again counts once.
+
+        Args:
+            spent_on: The run and the settings in words, with which a later attempt on the same rows is refused.
+        """
+        observations = setup.observations
         with self._writing():
-            if reason := self.why_not(setup, split_seed):
+            if reason := self.why_not(setup, split_seed, settings.m_d or setup.default_m_d):
                 raise InputError(reason)
-            earlier = next((known for known in self.read() if known.split_seed == split_seed), None)
-            if earlier and earlier.settings:
-                return earlier
-            facts |= {"delta": settings.delta, "settings": settings, "spent_on": spent_on}
-            facts["one_cap"] = earlier.one_cap if earlier else True
-            attempt = Attempt.checked(facts)
-            self._write(attempt)
+            attempt = self._attempt(split_seed) or Attempt(
+                problem=problem_key(setup.problem),
+                rows=observations.digest if observations else None,
+                split_seed=split_seed,
+                delta=settings.delta,
+                one_cap=True,
+                withheld=self._to_withhold(observations),
+            )
+            if not attempt.settings:  # it is new, or of format 1
+                attempt = attempt.replace(problem=problem_key(setup.problem), settings=settings, spent_on=spent_on)
+            if attempt not in self.read():
+                self._write(attempt)
+            if observations:
+                self._rows.enter(setup.experiment, observations, [attempt])
         return attempt
+
+    def _to_withhold(self, observations: Observations | None) -> str:
+        if not observations:
+            return ""
+        is_known = ledger_rows.reserve_of(self._known_rows(), observations).is_known
+        return np.packbits(is_known).tobytes().rstrip(b"\0").hex()
+
+    def withheld(self, split_seed: str) -> str:
+        """The reserved rows that an attempt left out. A fresh split must ask, so none can show rows unrecorded."""
+        attempt = self._attempt(split_seed)
+        if not attempt:
+            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+        return attempt.withheld or ""
+
+    def vouch(self, setup: Setup, split_seed: str) -> list[Attempt]:
+        """The attempts on the problem. Raises `InputError` unless this one is among them, and is a certificate."""
+        if split_seed not in (attempt.split_seed for attempt in self.read()):
+            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+        if reason := self.why_not(setup, split_seed):
+            raise InputError(reason)
+        return self.on_problem(setup)
+
+    def behind(self, setup: Setup, split_seed: str) -> list[Attempt]:
+        """The attempts that a result must report: none for the usual split, unless the network is the user's."""
+        if split_seed:
+            return self.vouch(setup, split_seed)
+        return self.on_problem(setup) if setup.experiment.network else []
+
+    def count_network(self, setup: Setup, settings: Settings) -> None:
+        """Enter a user's network as an attempt, since each is given points of its own. It spends no reserve."""
+        problem = problem_key(setup.problem)
+        split_seed = make_key("network", problem, setup.seed, setup.label_source)
+        self.add([Attempt(problem=problem, rows=None, split_seed=split_seed, delta=settings.delta)])
+
+    def add(self, attempts: list[Attempt]) -> None:
+        """Enter attempts that were made elsewhere."""
+        if not attempts:
+            return
+        with self._writing():
+            here = {attempt.split_seed for attempt in self.read()}
+            for attempt in attempts:
+                if attempt.split_seed not in here:
+                    self._write(attempt)
+
+    def for_export(self, setup: Setup) -> tuple[list[Attempt], KnownRows | None]:
+        """The attempts on a run's equations or rows, and what is known of those rows if it has any."""
+        attempts = [*self.on_problem(setup), *self.on_rows(setup)]
+        rows = None
+        if setup.observations:
+            rows = self._known_rows().among(setup.observations.fingerprints())
+            attempts += [attempt for attempt in self.known() if attempt.split_seed in rows.spent]
+        return list(dict.fromkeys(attempts)), rows
+
+    def add_export(self, setup: Setup, attempts: list[Attempt], rows: KnownRows | None) -> None:
+        """Enter what `for_export` gave elsewhere. An export of format 2 has no `rows`, so its run must tell."""
+        self.add(attempts)
+        with self._failing_closed("written"):
+            if setup.observations:
+                self._rows.enter(setup.experiment, setup.observations, attempts)
+            if rows:
+                self._rows.add(rows)

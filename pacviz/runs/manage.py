@@ -5,7 +5,7 @@ from typing import Any
 
 from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
-from pacviz.records.attempt import Attempt
+from pacviz.runs.ledger import Ledger
 from pacviz.runs.runfile import Issued, Run
 from pacviz.runs.workspace import Workspace
 
@@ -20,13 +20,13 @@ def status(workspace: Workspace, run: Run) -> str:
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])
 
 
-def _standing(issued: Issued, attempts: list[Attempt]) -> str:
+def _standing(issued: Issued, ledger: Ledger) -> str:
     """A certificate counts only while the ledger vouches for it."""
-    if not (own := next((attempt for attempt in attempts if attempt.split_seed == issued.split_seed), None)):
-        return "not in the ledger"
-    if sum(attempt.spent(own.rows, own.measurements) for attempt in attempts) > 1:  # they met through an import
-        return "its reserve was used twice"
-    return str(issued.report["standing"])
+    with contextlib.suppress(InputError):
+        for attempt in ledger.read():
+            if attempt.split_seed == issued.split_seed:
+                return "its reserve was used twice" if ledger.rivals(attempt) else str(issued.report["standing"])
+    return "not in the ledger"
 
 
 def standing_of_result(report: dict[str, Any]) -> str:
@@ -39,10 +39,7 @@ def standing_of_result(report: dict[str, Any]) -> str:
 
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
     """A row of `pacviz runs --json`."""
-    result, attempts = run.result, []
-    if run.certificates:
-        with contextlib.suppress(InputError):
-            attempts = workspace.ledger.read()
+    result = run.result
 
     def headline(report: dict[str, Any]) -> dict[str, Any]:
         bound, names = report["bounds"][report["bound"]], ("bound", "delta", "sigma", "m_d", "fresh", "labels_spent")
@@ -65,7 +62,7 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
             headline(issued.report)
             | {
                 "date": issued.date.isoformat(timespec="seconds"),
-                "standing": _standing(issued, attempts),
+                "standing": _standing(issued, workspace.ledger),
             }
             for issued in run.certificates
         ],

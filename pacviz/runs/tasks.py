@@ -56,7 +56,7 @@ def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attemp
     """Returns the attempts on the problem, this one among them."""
     records, setup, ledger = opened.records, opened.setup, opened.workspace.ledger
     split_seed = choices.posterior_for(records, settings).split_seed
-    if reason := ledger.why_not(setup, split_seed):
+    if reason := ledger.why_not(setup, split_seed, settings.m_d or setup.default_m_d):
         raise InputError(reason)
     if split_seed not in (issued.split_seed for issued in opened.run.certificates):
         check_defined(setup.problem, labels_from_solution=not setup.observations)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from pacviz.common.errors import InputError, from_validation
 from pacviz.common.record import unpack
+from pacviz.records.known_rows import KnownRows
 from pacviz.records.weights import Prior
 from pacviz.runs.library import Library
 from pacviz.runs.runfile import DOCUMENT, PRIOR, DamagedError, Run, RunFile, read_document, read_run
@@ -17,14 +18,15 @@ from pacviz.runs.workspace import Workspace
 
 MAX_BYTES = 1_000_000_000
 MAX_DOCUMENT_BYTES = 20_000_000  # as objects, JSON can take thirty times its size
+_KNOWN_ROWS = "known-rows"  # a member that only exports have
 
 
 def export(workspace: Workspace, run: Run) -> bytes:
     """A run's file, with the ledger's entries on its equations and rows, so that a spent reserve stays spent."""
     file = workspace.library.require_file(run.id)
-    setup = file.setup()
-    attempts = dict.fromkeys([*workspace.ledger.on_problem(setup), *workspace.ledger.on_rows(setup)])
-    return RunFile(file.run.replace(other_attempts=list(attempts)), file.members).encode()
+    attempts, rows = workspace.ledger.for_export(file.setup())
+    members = file.members | ({_KNOWN_ROWS: rows.encode()} if rows else {})
+    return RunFile(file.run.replace(other_attempts=attempts), members).encode()
 
 
 def is_earlier_export(path: Path, run: Run) -> bool:
@@ -60,6 +62,8 @@ def _read_checked(content: bytes, what: str) -> RunFile:
             unpack(member)
         if PRIOR in file.members:
             Prior.decode(file.members[PRIOR])
+        if _KNOWN_ROWS in file.members:
+            KnownRows.decode(file.members[_KNOWN_ROWS])
     except (ValueError, LookupError) as error:
         cause = from_validation(error) if isinstance(error, ValidationError) else error
         raise DamagedError(f"{what} is damaged, or is not a pacviz run: {str(cause).rstrip('.')}.") from None
@@ -120,7 +124,9 @@ def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, st
         The run as it is now stored, and a sentence that says what was done.
     """
     file = _read_checked(content, what)
-    workspace.ledger.add(file.run.other_attempts + file.run.attempts)  # first, so its reserve is never here unspent
+    rows = KnownRows.decode(file.members.pop(_KNOWN_ROWS)) if _KNOWN_ROWS in file.members else None
+    # The ledger comes first, so that the run's reserve is never here unspent.
+    workspace.ledger.add_export(file.setup(), file.run.other_attempts + file.run.attempts, rows)
     incoming = RunFile(file.run.replace(imported=datetime.now(UTC), other_attempts=[]), file.members)
     library = workspace.library
     with library.locked():

@@ -42,10 +42,15 @@ class Workspace:
         self.folder = data_folder
         self.cache = Cache(cache_folder)
         self.library = Library(data_folder / "runs", BUNDLED)
-        self.ledger = Ledger(data_folder / "ledger", self._attempts_outside_ledger)
+        self.ledger = Ledger(data_folder / "ledger", self)
 
-    def _attempts_outside_ledger(self) -> list[Attempt]:
+    def attempts(self) -> list[Attempt]:
+        """The attempts that the stored runs remember."""
         return [attempt for run in self.library.own() for attempt in run.attempts]
+
+    def experiments(self) -> list[Experiment]:
+        """What the stored runs were made for."""
+        return [run.experiment for run in self.library.own()]
 
     def observations(self, key: str) -> Observations:
         """The observations that an experiment names, from any run that holds them."""
@@ -60,9 +65,17 @@ class Workspace:
 
     def setup(self, experiment: Experiment, rows: Observations | None = None) -> Setup:
         """What an experiment means, with these observations, or else with the stored ones that it names."""
-        if not rows and experiment.observations:
+        if rows:
+            rows = self.split_as_before(rows, experiment.observations)
+        elif experiment.observations:
             rows = self.observations(experiment.observations)
         return Setup.of(experiment, rows)
+
+    def split_as_before(self, rows: Observations, named: str | None) -> Observations:
+        """An upload with the splits of formats 1 and 2, if the settings have `named` those or only those are stored."""
+        stored = {experiment.observations for experiment in self.experiments()}
+        only_shuffled = rows.shuffled.key in stored and rows.key not in stored
+        return rows.shuffled if only_shuffled or named == rows.shuffled.key else rows
 
     def _holds_prior(self, run: Run) -> bool:
         file = self.library.sound_file(run.id)
@@ -133,7 +146,7 @@ class Workspace:
 
     def _attempts_only_in_ledger(self, run: Run) -> Iterator[Attempt]:
         """An attempt is this run's if its settings give this run the same fresh split."""
-        in_runs = {attempt.split_seed for attempt in self._attempts_outside_ledger() if attempt.settings}
+        in_runs = {attempt.split_seed for attempt in self.attempts() if attempt.settings}
         unmatched = [attempt for attempt in self.ledger.read() if attempt.split_seed not in in_runs]
         opened = None
         for attempt in unmatched:
@@ -151,6 +164,8 @@ class Workspace:
         keys = [run.prior_key]
         with contextlib.suppress(InputError):
             keys += self.library.salvage(run.id).members
+        if run.experiment.observations:
+            self.ledger.catch_up()
         self.library.delete(run)
         for key in keys:  # some records repeat observations
             self.cache.discard(key)
@@ -193,9 +208,9 @@ class OpenRun:
     def __init__(self, workspace: Workspace, run: Run, setup: Setup, *further_sources: Source) -> None:
         self.workspace = workspace
         self.run = run
-        self.setup = setup
+        self.setup = replace(setup, withheld=workspace.ledger.withheld)
         self.executor = Executor([self._from_files, *further_sources], workspace.cache)
-        self.records = Records(setup, self.executor.fetch)
+        self.records = Records(self.setup, self.executor.fetch)
         self._is_draft = not workspace.library.is_own(run.id)
 
     def _members_within_reach(self) -> Iterator[dict[str, bytes]]:
@@ -230,4 +245,7 @@ class OpenRun:
 
         self.run = library.save(self.run, new, with_devices, self._is_draft)
         self._is_draft = False
+        if self.setup.observations:
+            with contextlib.suppress(InputError):  # exploring goes on; certifying tries again, and says what is wrong
+                self.workspace.ledger.catch_up()
         return self

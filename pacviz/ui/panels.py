@@ -73,7 +73,8 @@ def _why_not_and_cost(view: View) -> tuple[str | None, str]:
     ledger = workspace().ledger
     try:
         made = ledger.on_problem(view.setup)
-        reason = ledger.why_not(view.setup, choices.posterior_for(view.records, view.frozen.settings).split_seed)
+        split_seed = choices.posterior_for(view.records, view.frozen.settings).split_seed
+        reason = ledger.why_not(view.setup, split_seed, view.settings.m_d or view.setup.default_m_d)
     except InputError as error:
         return str(error), ""
     cost = f"This would be attempt {len(made) + 1}, and the best of several holds only at the sum of their δs."

@@ -98,7 +98,8 @@ def test_the_share_above_the_cap_pays_kl_and_both_menus(records):
 
 
 def test_no_two_losses_or_splits_share_their_draws_of_the_unknowns(records):
-    splits = [records.setup.split(*part) for part in [("calibration",), ("posterior",), ("posterior", "a"), ("test",)]]
+    setup = Setup.of(records.setup.experiment, records.setup.observations)
+    splits = [setup.split(*part) for part in [("calibration",), ("posterior",), ("posterior", "a"), ("test",)]]
     drawn = np.concatenate([split.points(loss)[:, -1] for split in splits for loss in split.losses])
     assert len(np.unique(drawn)) == len(drawn)
 
@@ -198,7 +199,7 @@ def test_the_benchmark_opens_on_gibbs_in_python_the_terminal_and_sweeps(tmp_path
     assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error"}
     assert pacviz.certify(settings=report)["bounds"] == report["bounds"]
     assert pacviz.certify("growth", settings={"bound": "capped"})["bound"] == "capped"
-    assert "by least squares" in command("certify", "growth").out
+    assert "±" in command("certify", "growth").out
     (tmp_path / "grid.toml").write_text('problem = "growth"')
     assert "gibbs" in command("sweep", tmp_path / "grid.toml", "--out", tmp_path).out
     with pytest.raises(InputError, match=r"no \[unknowns\]"):

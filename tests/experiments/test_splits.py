@@ -33,9 +33,9 @@ RELEASED = {
 
 @pytest.mark.parametrize("seed", [0, 7])
 @pytest.mark.parametrize("count", RELEASED)
-def test_uploaded_rows_keep_the_digest_and_split_that_spent_reserves_rest_on(count, seed):
+def test_rows_of_formats_1_and_2_keep_their_digest_and_splits(count, seed):
     k, (digest, key, parts) = np.arange(count), RELEASED[count]
-    rows = Observations.of("any name", np.column_stack([k * 7 % 64 / 16, k * 11 % 128 / 128, k])[::-1], [])
+    rows = Observations.of("any name", np.column_stack([k * 7 % 64 / 16, k * 11 % 128 / 128, k])[::-1], []).shuffled
     assert (rows.digest, rows.key) == (digest, key)
     setup = Setup.of(Experiment(problem="reaction", seed=seed), rows)
     for part, expected in zip(PARTS, parts, strict=False):

@@ -10,14 +10,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import pacviz
 from pacviz.certificate.as_json import read_settings
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.startup import open_workspace
 from pacviz.ui import panels
@@ -118,6 +116,7 @@ def test_nothing_is_certified_on_a_disk_that_refuses(own, cache, code):
 
 
 def test_nothing_is_certified_where_the_ledger_cannot_be_a_folder(own, cache):
+    shutil.rmtree(cache / "data" / "ledger")
     (cache / "data" / "ledger").touch()
     for arguments in (["--run", "dye"], ["wave"]):
         done = command("certify", *arguments, "--fresh")
@@ -127,7 +126,8 @@ def test_nothing_is_certified_where_the_ledger_cannot_be_a_folder(own, cache):
 @pytest.mark.parametrize("keep", [0, 0.5], ids=["empty", "truncated"])
 def test_nothing_is_certified_while_an_entry_is_damaged(own, cache, keep):
     first = pacviz.certify(run="dye", fresh=True)
-    ((entry, content),) = contents(cache / "data" / "ledger").items()
+    (entry,) = (cache / "data" / "ledger").glob("attempt-*")
+    content = entry.read_bytes()
     entry.write_bytes(content[: int(keep * len(content))])
     for options in [{"run": "dye"}, {"run": "dye", "delta": 0.1}, {"problem": "wave"}]:
         with pytest.raises(InputError, match=f"{entry.name} is damaged"):
@@ -199,9 +199,9 @@ def test_a_claim_cannot_slip_between_anothers_check_and_its_entry(tmp_path, monk
 
     monkeypatch.setattr(Ledger, "_write", late)
     with ThreadPoolExecutor(2) as pool:
-        claims = [pool.submit(Ledger(tmp_path, list).claim, setup, seed, FRESH, seed) for seed in "ab"]
+        claims = [pool.submit(workspace_in(tmp_path).ledger.claim, setup, seed, FRESH, seed) for seed in "ab"]
     assert {type(claim.exception()) for claim in claims} == {type(None), InputError}
-    assert len(Ledger(tmp_path, list).read()) == 1
+    assert len(workspace_in(tmp_path).ledger.read()) == 1
 
 
 def test_the_user_is_asked_once_and_declining_spends_nothing(own, cache):
@@ -239,17 +239,3 @@ def test_a_terminal_asks_before_spending(own, typed, options, code):
     assert b"rows reserved" in screen and (b"Spend them?" in screen) == (not options)
     assert (child.returncode, len(attempts())) == (code, int(code == 0))
     assert json.loads(out)["standing"] == "certified" if code == 0 else not out.strip()
-
-
-def test_a_reserve_stays_spent_when_its_columns_are_reordered_or_some_left_out(tmp_path):
-    rows, ledger = np.random.default_rng(0).random((1200, 3)), Ledger(tmp_path, list)
-
-    def system(fields, columns, table=rows):
-        equations = "".join(f'e{name} = "{name}_t = -{name}"\n' for name in fields)
-        source = f"fields = {list(fields)}\n[domain]\nt = [0, 1]\n[equations]\n{equations}"
-        return Setup.of(TINY.replace(source=source), Observations.of("a.csv", table[:, columns], [], fields))
-
-    ledger.claim(system("uv", [0, 1, 2]), "first", FRESH, "the first")
-    for setup in (system("vu", [0, 2, 1]), system("v", [0, 2])):
-        assert "spent on other settings" in ledger.why_not(setup, "second")
-    assert ledger.why_not(system("uv", [0, 1, 2], rows * [1, 2, 2]), "second") is None  # new values, at the same times

@@ -30,7 +30,7 @@ def test_the_variables_place_the_folders(variables, expected, tmp_path, monkeypa
 def test_the_run_and_the_ledger_go_to_the_data_folder_and_only_records_to_the_cache(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("PACVIZ_DATA", str(tmp_path / "data"))
     certify(settings=FRESH, rows=observed(1200))
-    assert sorted(path.parent.name for path in contents(tmp_path / "data")) == ["ledger", "runs"]
+    assert {path.parent.name for path in contents(tmp_path / "data")} == {"ledger", "runs"}
     assert {path.parent for path in contents(cache)} == {cache / "records"}
 
 

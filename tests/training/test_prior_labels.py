@@ -24,7 +24,7 @@ def test_its_rows_are_in_no_other_split_and_the_reserve_keeps_its_own(count, sha
     plain, shared = (Setup.of(decay(prior_labels=each), rows) for each in (0, share))
     splits = [shared.split(name) for name in ("prior", "calibration", "posterior", "test")]
     parts = [split.places("d") for split in (*splits, shared.split("posterior", "fresh")) if split.labels]
-    assert len(parts[0]) == pytest.approx(share * count * (2 / 3 if count >= 1_000 else 1), abs=2)
+    assert len(parts[0]) == pytest.approx(share * (count - len(rows.parts["reserve"])), abs=2)
     assert len(np.unique(np.vstack(parts), axis=0)) == sum(map(len, parts))
     reserves = [setup.split("posterior", "fresh").places("d") for setup in (plain, shared)]
     assert np.array_equal(reserves[0][: len(reserves[1])], reserves[1])

@@ -27,6 +27,7 @@ from pacviz.runs import tasks
 from pacviz.runs.importer import format1
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun, Workspace
+from pacviz.settings import Experiment
 
 _ARCHIVE = "format-1"
 
@@ -104,8 +105,14 @@ class Format1Workspace(Workspace):
             attempts = [attempt for attempt in format1.attempts(self._folders) if attempt.problem == old_key]
             self.ledger.add([attempt.replace(problem=content_key(setup.problem)) for attempt in attempts])
 
-    def _attempts_outside_ledger(self) -> list[Attempt]:
-        return [*format1.attempts(self._folders), *super()._attempts_outside_ledger()]
+    def attempts(self) -> list[Attempt]:
+        return [*format1.attempts(self._folders), *super().attempts()]
+
+    def experiments(self) -> list[Experiment]:
+        """Format 1 kept no settings with observations from the terminal, so they count as explored at the defaults."""
+        keys = [path.stem for folder in self._folders for path in format1.entries(folder)]
+        uploads = [Experiment(observations=key) for key in keys if key.startswith("observations-")]
+        return [*uploads, *super().experiments()]
 
     def _keeping_prior(self, setup: Setup) -> Setup:
         kept = super()._keeping_prior(setup)

@@ -1,0 +1,116 @@
+"""The ledger's memory of uploaded rows: which measurements have been seen, and which were spent.
+
+Each entry is a `KnownRows` in a file of its own, so that adding one needs no lock and can spoil no other.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pacviz.common.errors import InputError
+from pacviz.common.keys import make_key, named
+from pacviz.common.model import Floats
+from pacviz.common.writing import write_whole
+from pacviz.experiments.observations import Observations
+from pacviz.experiments.splits import certifying_rows, explored_rows
+from pacviz.records.attempt import Attempt
+from pacviz.records.known_rows import KnownRows
+from pacviz.settings import Experiment
+
+_SUFFIX = ".safetensors"
+
+
+def damaged(path: Path) -> InputError:
+    """The error for an entry that cannot be read."""
+    return InputError(
+        f"The ledger's entry {path} is damaged, so nothing can be certified. Restore it from a backup. "
+        "Deleting it would forget an attempt, or that some rows were seen or spent."
+    )
+
+
+def entries(folder: Path, suffix: str) -> list[Path]:
+    """The ledger's files of one kind. Unlike a glob, this raises `OSError` if the folder cannot be read."""
+    try:
+        return sorted(path for path in folder.iterdir() if path.suffix == suffix)
+    except FileNotFoundError:
+        return []
+
+
+class Reserve(NamedTuple):
+    """What the ledger knows of one file's reserve."""
+
+    is_known: Floats  # for each reserved row, whether it was seen or spent
+    spent_by: frozenset[str]  # the split seeds of the attempts that spent any of them
+
+
+def _decoded(path: Path) -> KnownRows:
+    try:
+        return KnownRows.decode(path.read_bytes())
+    except ValueError:
+        raise damaged(path) from None
+
+
+# The app asks with every move of a slider, so these three are cached until a file changes.
+@lru_cache(maxsize=1)
+def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
+    return KnownRows.merged([_decoded(path) for path, _, _ in stamps])
+
+
+@lru_cache(maxsize=4)
+def reserve_of(known: KnownRows, observations: Observations) -> Reserve:
+    """Which of the observations' reserved rows are known."""
+    known = known.among(observations.fingerprints(observations.parts["reserve"]))
+    is_known = observations.reserved_among(np.concatenate([known.seen, *known.spent.values()]))
+    return Reserve(is_known, frozenset(known.spent))
+
+
+@lru_cache(maxsize=16)
+def sharing_rows(known: KnownRows, split_seed: str) -> frozenset[str]:
+    """The split seeds of the attempts that spent any row that this one spent."""
+    if split_seed not in known.spent:
+        return frozenset()
+    return frozenset(known.among(known.spent[split_seed]).spent)
+
+
+class RowMemory:
+    """Its methods raise `OSError` if the folder cannot be read or written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def read(self) -> KnownRows:
+        """Everything that it knows."""
+        stats = {path: path.stat() for path in entries(self.folder, _SUFFIX)}
+        return _merged(tuple((path, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()))
+
+    def _seen_path(self, experiment: Experiment) -> Path:
+        sizes = named(experiment.sizes, "posterior calibration_labels test")
+        return self.folder / (make_key("seen", experiment.observations, sizes, experiment.prior_labels) + _SUFFIX)
+
+    def _spent_path(self, attempt: Attempt) -> Path:
+        return self.folder / (make_key("spent", attempt.split_seed) + _SUFFIX)
+
+    def knows(self, experiment: Experiment) -> bool:
+        """Whether the rows that this experiment explores have been entered."""
+        return self._seen_path(experiment).exists()
+
+    def enter(self, experiment: Experiment, observations: Observations, attempts: Iterable[Attempt]) -> None:
+        """Enter whatever is missing of the rows that an experiment explores, and of those that the attempts spent."""
+        for attempt in attempts:
+            if attempt.rows == observations.digest and not self._spent_path(attempt).exists():
+                spent = observations.fingerprints(certifying_rows(observations, attempt.withheld or ""))
+                entry = KnownRows(spent={attempt.split_seed: spent})
+                write_whole(self._spent_path(attempt), entry.encode(), durable=True)
+        if self.knows(experiment):
+            return
+        explored = observations.fingerprints(explored_rows(experiment, observations))
+        # A reserved row that merely equals an explored one is another draw. Leaving it out would bias the sample.
+        seen = np.setdiff1d(explored, observations.fingerprints(observations.parts["reserve"]), assume_unique=True)
+        write_whole(self._seen_path(experiment), KnownRows(seen=seen).encode(), durable=True)
+
+    def add(self, known: KnownRows) -> None:
+        """Enter what another ledger knew."""
+        write_whole(self.folder / (make_key("imported", known) + _SUFFIX), known.encode(), durable=True)
