@@ -8,12 +8,15 @@ from pacviz.common.checks import number, one_of, whole_number
 from pacviz.common.model import Model
 
 PRESET_NAMES = ("fast", "paper")
-PAPER_CAP, DEFAULT_CAP = 100.0, 3.0
+PAPER_CAP = 100.0  # absolute
+DEFAULT_CAP = 3.0  # a multiple of the largest calibration value
+EVEN_SHARE = 0.5  # of δ, for the physics in the pooled bound
+# The sliders' positions.
 M_D_STEPS = (2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1_000, 2_000, 3_000, 5_000, 10_000, 20_000, 30_000)
 DELTA_STEPS = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 FACTOR_STEPS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 CAP_STEPS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-EVEN_SHARE, SHARE_STEPS = 0.5, (0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 0.99)
+SHARE_STEPS = (0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 0.99)
 
 
 def _or_unset(check: BeforeValidator, *words: str) -> BeforeValidator:
@@ -42,7 +45,7 @@ _Points = Annotated[int, Field(ge=100, le=1_000_000)]
 
 
 class Settings(Model):
-    """`sigma`, `m_d` and `cap` are 0 until a user or the run's defaults fill them in."""
+    """What can be changed without training. `sigma`, `m_d` and `cap` are 0 until a user or the run fills them in."""
 
     bound: str = "capped"  # the headline
     delta: Delta = 0.05
@@ -71,10 +74,12 @@ class Settings(Model):
         return self.checked(self.model_dump() | changes)
 
     def optimised_for(self, bound: str) -> Self:
+        """The same settings, with the posterior that is trained at them to lower this bound."""
         return self.replace(optimised=self.replace(bound=bound, optimised=None, fresh=False))
 
     @property
     def borrowed(self) -> bool:
+        """Whether the data loss takes another loss's constants, so that no label goes on calibration."""
         return self.constants == "borrowed"
 
     @property
@@ -112,6 +117,8 @@ class OwnNetwork(Model):
 
 
 class Experiment(Model):
+    """What takes training to change: the problem, the observations, the network and the sizes of the splits."""
+
     problem: str = "wave"  # a benchmark's name, or a label for `source`
     source: str | None = None  # a problem file's text
     parameters: dict[str, Annotated[float, number("A parameter", "a finite number", lambda value: True)]] = {}

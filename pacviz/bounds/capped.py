@@ -46,8 +46,10 @@ class Capped(RateBound):
         plan = plan_of(self, at_prior)
 
         def value(kl: Array, losses: Sequence[Array], _: Sequence[Array]) -> Array:
-            rows = zip(losses, plan.caps.tolist(), plan.scales.tolist(), strict=True)
-            inflated = sum(self.summand(scale * batch.clip(max=cap)).mean() / scale for batch, cap, scale in rows)
+            inflated = sum(
+                self.summand(scale * batch.clip(max=cap)).mean() / scale
+                for batch, cap, scale in zip(losses, plan.caps.tolist(), plan.scales.tolist(), strict=True)
+            )
             return inflated + plan.price(kl[0])
 
         return value

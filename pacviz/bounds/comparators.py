@@ -28,6 +28,7 @@ def _log_ratio(old: Array, new: Array, change: Array) -> Array:
 
 
 def binary_kl(q: Array, p: Array, _: Array = None) -> Array:
+    """The KL divergence between Bernoulli distributions with the means q and p."""
     return -_log_ratio(q, p, p - q) - _log_ratio(1 - q, 1 - p, q - p)
 
 
@@ -47,9 +48,11 @@ class Family:
 
     cramer: Callable[[Array, Array, Array], Array]  # Δ(q, p), given the parameter
     cgf: Callable[[Array, Array, Array], Array]  # ln E exp(a(p − ℓ)) for a > 0, given p and the parameter
-    fixed_t: Callable[[Array, Array, Array, Array], Array]  # the bound at t = −a, given q, c, a and the parameter
-    parameter: str | None = None
-    top: float = np.finfo(float).max
+    fixed_t: Callable[
+        [Array, Array, Array, Array], Array
+    ]  # the bound at t = −a, from q, the budget c, a, the parameter
+    parameter: str | None = None  # what its parameter is called
+    top: float = np.finfo(float).max  # the largest risk that it allows
 
 
 BERNOULLI = Family(
@@ -95,12 +98,14 @@ def largest_within(comparator: Comparator, q: Array, budget: Array, top: float) 
     find_root is slower here, and needs a finite bracket.
     """
     q, budget = np.broadcast_arrays(np.abs(np.asarray(q, dtype=float)), budget)
-    low, high = np.array(q).view(np.int64), np.full(q.shape, top).view(np.int64)
+    low = np.array(q).view(np.int64)
+    high = np.full(q.shape, top).view(np.int64)
     with np.errstate(all="ignore"):
         for _ in range(63):
             middle = low + (high - low) // 2
             beyond = comparator(q, np.asarray(middle).view(float)) > budget
-            low, high = np.where(beyond, low, middle), np.where(beyond & (middle > low), middle, high)
+            high = np.where(beyond & (middle > low), middle, high)
+            low = np.where(beyond, low, middle)
     return np.where(high.view(float) == np.finfo(float).max, np.inf, high.view(float))
 
 
@@ -110,10 +115,12 @@ def exact_upsilon(n: int) -> float:
 
 
 def family_of(name: str) -> Family:
+    """The family of losses that a comparator assumes."""
     return BERNOULLI if name in ON_UNIT_INTERVAL else FAMILIES[name]
 
 
 def comparator_of(name: str, parameter: float | None) -> Comparator:
+    """Δ(q, p) for a comparator's name."""
     if name == "mcallester":
         return lambda q, p: 2 * (q - p) ** 2
     if name == "catoni":
@@ -122,6 +129,7 @@ def comparator_of(name: str, parameter: float | None) -> Comparator:
 
 
 def budget_of(name: str, form: str, kl: Array, n: Array, delta: float) -> Array:
+    """How large Δ may be, for n points and one of `FORMS`."""
     confidence = -math.log(delta)
     if form == "average":
         return kl / n
@@ -138,7 +146,8 @@ def bound(
     name: str, q: Array, kl: Array, n: Array, delta: float, parameter: float | None, form: str = FORMS[0], t: float = -1
 ) -> Array:
     """`comparator_bound` on arrays, without its checks."""
-    budget, family = budget_of(name, form, kl, n, delta), family_of(name)
+    budget = budget_of(name, form, kl, n, delta)
+    family = family_of(name)
     with np.errstate(all="ignore"):
         if name == "catoni":
             value = family.fixed_t(q, budget, -(parameter or 0), None)
@@ -149,7 +158,8 @@ def bound(
         else:
             value = largest_within(comparator_of(name, parameter), q, budget, family.top)
             return np.where(budget == 0, q, value)
-    return np.minimum(value * (1 + 2**-50), 1 if name != "mcallester" and name in ON_UNIT_INTERVAL else np.inf)
+    rounded_up = value * (1 + 2**-50)
+    return np.minimum(rounded_up, 1) if name in ON_UNIT_INTERVAL and name != "mcallester" else rounded_up
 
 
 def envelope(name: str, q: Array, kl: Array, n: Array, delta: float, parameter: float | None, form: str) -> Array:
@@ -161,12 +171,14 @@ def envelope(name: str, q: Array, kl: Array, n: Array, delta: float, parameter: 
     return bound(cramer, q, kl, n, delta, parameter, "average" if form == "average" else "envelope")
 
 
-_AtLeastZero = "a finite number, at least 0"
+_AT_LEAST_ZERO = "a finite number, at least 0"
 
 
 class Inputs(Model):
-    empirical: Annotated[float, number("empirical", _AtLeastZero, lambda value: value >= 0)]
-    kl: Annotated[float, number("kl", _AtLeastZero, lambda value: value >= 0)]
+    """The arguments of `comparator_bound`, checked."""
+
+    empirical: Annotated[float, number("empirical", _AT_LEAST_ZERO, lambda value: value >= 0)]
+    kl: Annotated[float, number("kl", _AT_LEAST_ZERO, lambda value: value >= 0)]
     n: Annotated[int, whole_number("n", 1, 10**12)]
     delta: Delta
     name: Annotated[str, one_of("comparator", NAMES)] = "kl"
@@ -204,10 +216,17 @@ def comparator_bound(
 ) -> float:
     """An upper bound on the true risk that holds with probability 1 − δ, rounded upward.
 
-    `name` is mcallester, catoni, kl, kl_exact_upsilon or bernoulli for a loss in [0, 1], or else gaussian, poisson,
-    gamma or laplace. `parameter` is Catoni's γ < 0, the standard deviation, the shape or the scale. gamma holds only
-    for a posterior on one hypothesis. `form` may also be "fixed_t" (give t < 0), "average" (a bound in expectation,
-    for no single run) or "envelope" (what no bound can beat; it is not a bound).
+    Args:
+        name: mcallester, catoni, kl, kl_exact_upsilon or bernoulli for a loss in [0, 1], or else gaussian, poisson,
+            gamma or laplace. gamma holds only for a posterior on one hypothesis.
+        empirical: The empirical risk.
+        kl: The posterior's KL divergence from the prior.
+        n: The number of examples.
+        delta: The chance that the bound fails.
+        parameter: Catoni's γ < 0, or the family's standard deviation, shape or scale.
+        form: Or "fixed_t"; "average", a bound in expectation and for no single run; or "envelope", which no bound
+            can beat and which is not itself a bound.
+        t: For "fixed_t", a number below 0 that was fixed beforehand.
     """
     given = Inputs.checked(plain(locals()))
     if reason := why_not(given.name, given.empirical, given.parameter, given.form, given.t):

@@ -6,7 +6,7 @@ towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) i
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,49 +26,86 @@ def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Fl
     return (sums + (len(ordered) - below) * at_limits) / len(ordered)
 
 
-def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> tuple[Any, ...]:
-    cap_fractions = np.exp2(grids.caps)
-    losses, gradients = np.sort(losses), np.sort(gradients)
-    peak, floor, steepest = max(losses[-1], _TINY), losses[0], max(gradients[-1], _TINY)
-    span = max(peak - floor, _TINY)
+class _OneProbe(NamedTuple):
+    """One loss on one probe. The names are those of `Probes` and `ProbeCurves`."""
+
+    peak: float
+    variance: Floats
+    excess: Floats
+    steepest: float
+    clipped: Floats
+    span: float
+    mean: Floats
+    shape: Floats
+
+
+def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> _OneProbe:
+    losses = np.sort(losses)
+    smallest = losses[0]
+    peak = max(losses[-1], _TINY)
+    span = max(peak - smallest, _TINY)
+    own_caps = peak * np.exp2(grids.caps)
+
     # In units of the span above the smallest loss, exp(−λℓ) neither overflows nor vanishes everywhere.
-    unit, caps = (losses - floor) / span, np.maximum(peak * cap_fractions - floor, 0) / span
+    unit = (losses - smallest) / span
+    caps = np.maximum(own_caps - smallest, 0) / span
     mean = _capped_means(unit, unit, caps, caps)
     variance = np.maximum(_capped_means(unit, unit**2, caps, caps**2) - mean**2, 0)
     rates = np.power(10, grids.rates)[:, None]
-    cgf = rates * mean + np.log1p(_capped_means(unit, np.expm1(-rates * unit), caps, np.expm1(-rates * caps)))
-    shape = (2 * cgf / rates**2 / np.where(variance > 0, variance, np.inf)).T
-    limits = steepest * np.exp2(grids.clips)
-    clipped = _capped_means(gradients, gradients, limits, limits) / steepest
-    capped_mean = np.minimum(floor + span * mean, peak * cap_fractions)
-    return peak, variance * span**2, shape.max(1).clip(1), steepest, clipped, span, capped_mean, shape
+    cumulant = rates * mean + np.log1p(_capped_means(unit, np.expm1(-rates * unit), caps, np.expm1(-rates * caps)))
+    shape = (2 * cumulant / rates**2 / np.where(variance > 0, variance, np.inf)).T
+
+    gradients = np.sort(gradients)
+    steepest = max(gradients[-1], _TINY)
+    thresholds = steepest * np.exp2(grids.clips)
+    return _OneProbe(
+        peak=peak,
+        variance=variance * span**2,
+        excess=shape.max(1).clip(1),
+        steepest=steepest,
+        clipped=_capped_means(gradients, gradients, thresholds, thresholds) / steepest,
+        span=span,
+        mean=np.minimum(smallest + span * mean, own_caps),
+        shape=shape,
+    )
 
 
 def summarise_probes(
     losses: list[Floats], gradients: list[Floats], radius: float, grids: Grids, curves: bool
 ) -> Probes:
-    """Each list has one (probe, point) array per loss."""
+    """What is stored of the probes at one radius.
+
+    Args:
+        losses: For each loss, ℓ by probe and point.
+        gradients: The same for |∇ℓ|².
+        curves: Whether to keep Λ at every λ, which only pictures need.
+    """
     with np.errstate(all="ignore"):
         rows = [
-            [_summarise(*pair, grids) for pair in zip(*both, strict=True)]
-            for both in zip(losses, gradients, strict=True)
+            [_summarise(*probe, grids) for probe in zip(*loss, strict=True)]
+            for loss in zip(losses, gradients, strict=True)
         ]
-    peak, variance, excess, steepest, clipped, span, mean, shape = (
-        np.array([[probe[k] for probe in row] for row in rows]) for k in range(8)
-    )
+
+    def table(name: str, dtype: type = float) -> Floats:
+        return np.array([[getattr(probe, name) for probe in row] for row in rows], dtype=dtype)
+
     return Probes(
         grids=grids,
-        radius=np.full(peak.shape, radius),
-        peak=peak,
-        variance=variance,
-        excess=excess.astype(np.float32),
-        steepest=steepest,
-        clipped=clipped.astype(np.float32),
-        curves=ProbeCurves(span=span, mean=mean, shape=shape.astype(np.float32)) if curves else None,
+        radius=np.full((len(rows), len(rows[0])), radius),
+        peak=table("peak"),
+        variance=table("variance"),
+        excess=table("excess", np.float32),
+        steepest=table("steepest"),
+        clipped=table("clipped", np.float32),
+        curves=ProbeCurves(span=table("span"), mean=table("mean"), shape=table("shape", np.float32))
+        if curves
+        else None,
     )
 
 
 def join_probes(parts: Sequence[Probes]) -> Probes:
+    """The probes at several radii as one record."""
+
     def joined(items: Sequence[Probes | ProbeCurves], names: str) -> dict[str, Any]:
         return {name: np.concatenate([getattr(item, name) for item in items], axis=1) for name in names.split()}
 
@@ -90,7 +127,8 @@ def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
     knots = np.concatenate([[0], np.exp2(probes.grids.clips)])
     above = np.searchsorted(knots[1:-1], fraction)
     values = np.concatenate([np.zeros_like(steepest), probes.clipped], axis=-1)
-    low, high = np.take_along_axis(values, above, -1), np.take_along_axis(values, above + 1, -1)
+    low = np.take_along_axis(values, above, -1)
+    high = np.take_along_axis(values, above + 1, -1)
     along = (fraction - knots[above]) / (knots[above + 1] - knots[above])
     return np.maximum(steepest * (low + along * (high - low)), _TINY)
 
@@ -104,6 +142,7 @@ class Ratios:
 
     @classmethod
     def of(cls, probes: Probes, caps: Floats) -> "Ratios":
+        """The numerators at the first stored cap that is not below each loss's own."""
         variance = at_caps(probes, probes.variance, caps)
         return cls(variance, variance * at_caps(probes, probes.excess, caps))
 

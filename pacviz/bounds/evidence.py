@@ -19,18 +19,20 @@ from pacviz.settings import Settings
 
 
 class Sample:
-    """The posterior split at one m_d, with one item per loss."""
+    """The losses on the posterior split, with the first m_d observations. Lists have one item for each loss."""
 
     def __init__(self, measurement: Measurement, m_d: int) -> None:
         if measurement.broken:
             raise NotFiniteError(measurement.broken)
         self.summaries = measurement.physics | ({DATA: measurement.data[m_d]} if m_d else {})
-        self.once = [summary.histogram for summary in self.summaries.values()]
+        self.once = [summary.histogram for summary in self.summaries.values()]  # with one weight draw a point
         self.averaged = [summary.averaged_histogram for summary in self.summaries.values()]
         self.over_nodes = measurement.over_nodes
-        self.m, self.gradients = self.column("m"), self.column("gradient")
+        self.m = self.column("m")
+        self.gradients = self.column("gradient")
 
     def column(self, name: str) -> Floats:
+        """One field of each loss's `Summary`."""
         return np.array([getattr(summary, name) for summary in self.summaries.values()], dtype=float)
 
 
@@ -40,12 +42,16 @@ _capped_mean_square = lru_cache(maxsize=8192)(Histogram.mean_square)
 
 
 def capped_means(histograms: Iterable[Histogram], caps: Floats) -> Floats:
+    """Each loss's mean under its cap."""
     return np.array([_capped_mean(*pair) for pair in zip(histograms, caps.tolist(), strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays have one entry per loss, with the data loss last. The test split is not here: no bound can see it."""
+    """All that a bound may look at. The test split is not here, so no bound can see it.
+
+    Arrays have one entry for each loss, with the data loss last.
+    """
 
     settings: Settings  # with the run's defaults filled in
     stand_in: str  # the loss whose calibration serves for the data loss's, if that is borrowed
@@ -72,7 +78,7 @@ class Evidence:
         at_points: frozenset[str] = frozenset(),
         family: bool = False,
     ) -> "Evidence":
-        """Raises `NotFiniteError` for a network that has no bound."""
+        """The evidence on the prior, which `found` measured. Raises `NotFiniteError` if it can have no bound."""
         if calibration.broken:
             raise NotFiniteError(calibration.broken)
         if probes:
@@ -81,29 +87,32 @@ class Evidence:
         return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points, family=family)
 
     def moved(self, found: Measurement, kl: float) -> "Evidence":
-        """The same for a posterior over the weights, which adds its KL."""
+        """The evidence on a posterior over the weights, which `found` measured and which adds this KL."""
         return replace(self, sample=sample_of(found, self.settings.m_d), kl=self.kl + kl)
 
     def learnt(self, fit: Fit | None, noisy: bool = True) -> "Evidence":
-        """With the price of a posterior over the unknowns, or without noise that of its best node."""
+        """The same with the KL of a posterior over the unknowns, or without noise that of its best node."""
         if not fit:
             return self
-        kl, chi = (fit.kl, fit.chi_squared_plus_one) if noisy else (math.log(fit.count), fit.count)
-        return replace(self, fit=fit, kl=self.kl + kl, chi_correction=math.log(chi) / 2 - kl)
+        kl = fit.kl if noisy else math.log(fit.count)
+        chi_squared_plus_one = fit.chi_squared_plus_one if noisy else fit.count
+        return replace(self, fit=fit, kl=self.kl + kl, chi_correction=math.log(chi_squared_plus_one) / 2 - kl)
 
     @cached_property
     def rows(self) -> dict[str, int]:
-        """Which calibrated loss each takes its constants from."""
-        calibrated, for_data = list(self.calibration.losses), self.stand_in if self.settings.borrowed else DATA
+        """For each loss, the index of the calibrated loss whose constants it takes."""
+        calibrated = list(self.calibration.losses)
+        for_data = self.stand_in if self.settings.borrowed else DATA
         return {name: calibrated.index(for_data if name == DATA else name) for name in self.sample.summaries}
 
     @cached_property
     def sampled(self) -> list[int]:
-        """Which losses have a sampling error."""
+        """The indices of the losses that have a sampling error."""
         return [i for i, name in enumerate(self.rows) if name not in self.at_points]
 
     @cached_property
     def unsampled(self) -> list[int]:
+        """The indices of the conditions at one point."""
         return [i for i, name in enumerate(self.rows) if name in self.at_points]
 
     @cached_property
@@ -135,12 +144,14 @@ class Evidence:
 
     @cached_property
     def constants(self) -> Constants:
+        """The thresholds and constants of the gradient bounds, at these settings."""
         near = neighbourhood(self.calibration, self.probes)
         caps = self._calibrated_caps(use_labels=not self.settings.borrowed)
         return choose_constants(near, caps, self.rows, self.sample.m, self.settings, len(self.sampled))
 
     @cached_property
     def statistics(self) -> Statistics:
+        """The numbers that the gradient bounds' formulas take."""
         return Statistics(
             delta=np.array([self.settings.delta]),
             kl=np.array([self.kl]),

@@ -21,44 +21,50 @@ _OF_ALL_LOSSES = ("delta", "kl", "chi_correction", "physics_share")
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that a bound needs. Those that are not by loss have a last axis of length 1."""
+    """The numbers in a gradient bound's formula. Those that are not by loss have a last axis of length 1."""
 
     delta: Array
     kl: Array
-    m: Array
-    risk: Array
-    grad_posterior: Array
-    grad_prior: Array
+    m: Array  # the number of points
+    risk: Array  # the capped empirical risk
+    grad_posterior: Array  # g, the mean squared input gradient under the posterior
+    grad_prior: Array  # g0, the same under the prior
     c_sobolev: Array
     c_poincare: Array
-    threshold: Array
+    threshold: Array  # L
     is_data: Array  # 1 for the loss `d`, else 0
     # ½ ln D − KL, where D = χ² + 1. It is 0 for Gaussians, so only a posterior over unknowns adds to it.
     chi_correction: Array = field(default_factory=lambda: np.zeros(1))
     physics_share: Array = field(default_factory=lambda: np.full(1, EVEN_SHARE))  # of δ, in the pooled bound
 
     def map(self, function: Callable[[Array], Array]) -> "Statistics":
+        """The same with a function applied to every array."""
         return Statistics(*(function(getattr(self, each.name)) for each in fields(self)))
 
     def of_losses(self, indices: list[int]) -> "Statistics":
+        """The same for some of the losses."""
         if len(indices) == self.count:
             return self
         by_loss = (each.name for each in fields(self) if each.name not in _OF_ALL_LOSSES)
         return replace(self, **{name: getattr(self, name)[..., indices] for name in by_loss})
 
     def sharing_delta(self, ways: int) -> "Statistics":
+        """The same at δ/ways."""
         return replace(self, delta=self.delta / ways)
 
     @property
     def xp(self) -> Any:
+        """The arrays' library: NumPy or torch."""
         return np if isinstance(self.m, np.ndarray) else array_namespace(self.m)
 
     @property
     def count(self) -> int:
+        """N, the number of losses."""
         return int(self.m.shape[-1])
 
 
 def stack(items: list[Statistics]) -> Statistics:
+    """Several settings' statistics as one batch."""
     return Statistics(*(np.stack([getattr(item, each.name) for item in items]) for each in fields(Statistics)))
 
 
@@ -74,10 +80,12 @@ class Gap:
         return Gap(self.size + other.size, self.gradient + other.gradient, self.threshold + other.threshold)
 
     def times(self, factor: Array) -> "Gap":
+        """The same, scaled."""
         return Gap(self.size * factor, self.gradient * factor, self.threshold * factor)
 
 
 def total(values: Array) -> Array:
+    """The sum over the losses, with that axis kept."""
     return values.sum(-1)[..., None]
 
 
@@ -132,17 +140,20 @@ def each_alone(formula: GapFormula, s: Statistics) -> Gap:
 
 
 def union_gap(formula: GapFormula, s: Statistics, weights: Array = None) -> Gap:
+    """The sum of each loss's own gap at δ/N, times its weight if there are `weights`."""
     each = each_alone(formula, s.sharing_delta(s.count))
     if weights is None:
         return each
-    gradient, threshold = weights * each.gradient, weights * each.threshold
+    gradient = weights * each.gradient
+    threshold = weights * each.threshold
     return Gap(total(gradient + threshold), gradient, threshold)
 
 
 def knapsack(xp: Any, limits: Array, weights: Array, budget: Array) -> Array:
     """max Σ R subject to 0 ≤ R ≤ limits and Σ weights·R ≤ budget: fill the lightest first."""
     order = xp.argsort(weights + xp.zeros_like(limits), axis=-1)
-    limits, weights = (xp.take_along_axis(a + xp.zeros_like(limits), order, axis=-1) for a in (limits, weights))
+    weights = xp.take_along_axis(weights + xp.zeros_like(limits), order, axis=-1)
+    limits = xp.take_along_axis(limits, order, axis=-1)
     spent = xp.cumulative_sum(limits * weights, axis=-1, include_initial=True)[..., :-1]
     left = xp.where(budget > spent, budget - spent, xp.zeros_like(spent))
     return total(xp.minimum(limits, left / weights))
@@ -151,13 +162,15 @@ def knapsack(xp: Any, limits: Array, weights: Array, budget: Array) -> Array:
 def programme_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
     """Eq. 52, which joins a bound on each loss to one on their weighted sum. As printed it spends 2δ."""
     half = s.sharing_delta(1 if as_printed else 2)
-    each, weights = union_gap(formula, half), s.m / total(s.m)
+    each = union_gap(formula, half)
+    weights = s.m / total(s.m)
     budget = total(weights * s.risk) + formula(half, weights).size
     size = knapsack(s.xp, s.risk + each.gradient + each.threshold, weights, budget) - total(s.risk)
     return replace(each.times(_share(s.xp, size, each.size)), size=size)
 
 
 def equal_sizes(s: Statistics) -> Array:
+    """Whether all losses have the same number of points."""
     return s.xp.all(s.m == s.m[..., :1], axis=-1, keepdims=True)
 
 
@@ -174,6 +187,7 @@ def joint_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> G
 
 
 def weighted_gap(formula: GapFormula, s: Statistics) -> Gap:
+    """N times the gap on the sample-weighted risk. With equal sizes that is a gap on the plain sum."""
     return formula(s, s.m / total(s.m)).times(s.count)
 
 
@@ -187,6 +201,7 @@ def pooled_gap(s: Statistics, weights: Array = 1) -> Gap:
 
 
 def sharp_gap(s: Statistics, weights: Array = 1) -> Gap:
+    """The Sobolev gap with Kε in place of K, which holds for any sizes."""
     return sobolev_gap(s, weights, sharp_complexity(s))
 
 

@@ -42,7 +42,8 @@ def _with_limits(comparator: Comparator) -> Comparator:
     on_arrays = comparator if _takes_arrays(comparator) else _point_by_point(comparator)
 
     def completed(q: Array, p: Array) -> Array:
-        shape, (q, p) = np.shape(q), np.atleast_1d(q, p)
+        shape = np.shape(q)
+        q, p = np.atleast_1d(q, p)
         values = np.array(on_arrays(q, p), dtype=float)
         if (undefined := np.isnan(values)).any():
             values[undefined] = on_arrays(q[undefined].clip(*_JUST_INSIDE), p[undefined])
@@ -66,7 +67,8 @@ def log_upsilon(comparator: Comparator, n: int) -> float:
             )
         return float(logsumexp(log_choose + xlogy(k, r) + xlog1py(n - k, -r) + n * values))
 
-    logits, best = np.sinh(np.linspace(-3.7, 3.7, 201)), -math.inf
+    logits = np.sinh(np.linspace(-3.7, 3.7, 201))
+    best = -math.inf
     for _ in range(8):
         values = np.array([at(logit) for logit in logits])
         peak = int(values.argmax())
@@ -76,10 +78,16 @@ def log_upsilon(comparator: Comparator, n: int) -> float:
 
 
 def generic_bound(comparator: Callable[[Any, Any], Any], *, empirical: float, kl: float, n: int, delta: float) -> float:
-    """The bound from any jointly convex comparator Δ(q, p), for a loss in [0, 1].
+    """The bound from any jointly convex comparator, for a loss in [0, 1]. It holds with probability 1 − δ.
 
-    It may be written for numbers or, which is faster, for NumPy arrays. Its Υ is found by a numerical search over the
-    Bernoulli mean, at a cost in proportion to n.
+    Its Υ is found by a numerical search over the Bernoulli mean, at a cost in proportion to n.
+
+    Args:
+        comparator: Δ(q, p), written for numbers or, which is faster, for NumPy arrays. Convexity is not checked.
+        empirical: The empirical risk q.
+        kl: The posterior's KL divergence from the prior.
+        n: The number of examples, at most 100,000.
+        delta: The chance that the bound fails.
     """
     require("comparator", comparator, Callable, "a function of q and p")
     given = Inputs.checked(plain({"empirical": empirical, "kl": kl, "n": n, "delta": delta}))

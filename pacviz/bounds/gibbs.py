@@ -9,6 +9,8 @@ from pacviz.experiments.setup import Setup
 
 
 class Gibbs(CatoniBound):
+    """Catoni's form, averaged over the posterior on the unknowns' grid."""
+
     name = "gibbs"
     label = "Gibbs"
     group = "With unknown coefficients"

@@ -33,20 +33,22 @@ def why_no_gradients(setup: Setup) -> str | None:
 
 @dataclass(eq=False)
 class GradientBound(Bound):
+    """The empirical risk plus a gap from `gaps`. `typeset` writes the same gap as LaTeX."""
+
     name: str
     label: str
     in_paper: str | None
     about: str
-    family: latex.Family
+    inequality: latex.Inequality
     gap: gaps.GapFormula
-    typeset: Callable[[latex.Family, Statistics], Formula]
+    typeset: Callable[[latex.Inequality, Statistics], Formula]
     weighted_by: str = field(kw_only=True)
     part_names = ("empirical risk", "gradient term", "threshold term")
 
     def __post_init__(self) -> None:
         self.group = "The paper's bounds" if self.in_paper else "Beyond the paper"
-        self.constant = self.family.constant
-        self.pays_chi_squared = self.family is latex.POINCARE
+        self.constant = self.inequality.constant
+        self.pays_chi_squared = self.inequality is latex.POINCARE
         self.uses_gradients = not self.pays_chi_squared  # Poincaré's are the prior's
 
     def why_not(self, setup: Setup) -> str | None:
@@ -57,16 +59,19 @@ class GradientBound(Bound):
         return None
 
     def suits(self, s: Statistics) -> bool:
+        """Whether it applies to statistics that a user supplied."""
         return True
 
     def evaluate(self, s: Statistics) -> tuple[Array, Gap]:
+        """The bound and its gap, from statistics alone."""
         return gaps.evaluate(self.gap, s)
 
     def gap_with(self, s: Statistics, weights: Array) -> Gap:
-        """Bounds Σ a(R − R̂) for these weights a."""
+        """The gap on Σ a(R − R̂), for these weights a."""
         return self.gap(s, weights)
 
     def evaluate_weighted(self, s: Statistics) -> float:
+        """The bound on the sample-weighted risk, from statistics alone."""
         weights = s.m / s.m.sum()
         with np.errstate(all="ignore"):
             value = float(weights @ s.risk + self.gap_with(s, weights).size[0])
@@ -81,10 +86,12 @@ class GradientBound(Bound):
         return self
 
     def training_gap(self, s: Statistics) -> Gap:
+        """The gap that a posterior is trained on."""
         return self.gap(s)
 
     def surrogate(self, at_prior: Evidence, as_tensor: Callable[[Floats], Array]) -> Surrogate:
-        start, caps = at_prior.statistics.map(as_tensor), at_prior.caps.tolist()
+        start = at_prior.statistics.map(as_tensor)
+        caps = at_prior.caps.tolist()
 
         def value(kl: Array, losses: Sequence[Array], gradients: Sequence[Array]) -> Array:
             risks = [batch.clip(max=cap).mean() for batch, cap in zip(losses, caps, strict=True)]
@@ -109,13 +116,16 @@ class GradientBound(Bound):
 
     def parts(self, evidence: Evidence) -> Parts:
         s = evidence.statistics
-        gap, shares = self.evaluate(s.of_losses(evidence.sampled))[1], np.zeros((2, s.count))
+        _, gap = self.evaluate(s.of_losses(evidence.sampled))
+        shares = np.zeros((2, s.count))
         shares[:, evidence.sampled] = gap.gradient, gap.threshold
         return Parts(s.risk, *shares)
 
     def standard_error(self, evidence: Evidence) -> float:
-        """A loss's risk and gradient are moved together, which errs upward."""
-        s, sample = evidence.statistics, evidence.sample
+        s = evidence.statistics
+        sample = evidence.sample
+        # Row i moves loss i by one standard error, and the last row moves none. A loss's risk and gradient move
+        # together, which errs upward.
         nudge = np.eye(s.count + 1, s.count)
         moved = replace(
             s,
@@ -128,7 +138,7 @@ class GradientBound(Bound):
 
     def formula(self, evidence: Evidence) -> Formula:
         with np.errstate(all="ignore"):
-            formula = self.typeset(self.family, evidence.statistics.of_losses(evidence.sampled))
+            formula = self.typeset(self.inequality, evidence.statistics.of_losses(evidence.sampled))
         return latex.with_points(
             formula, evidence.statistics.risk[evidence.unsampled], r"\mathbb{E}_\rho \min(\ell_j, B)"
         )
@@ -161,18 +171,20 @@ class JointBound(GradientBound):
         return (self.same_as or self) if equal_sizes else self.union
 
     def training_gap(self, s: Statistics) -> Gap:
-        return gaps.weighted_gap(self.family.gap, s)
+        return gaps.weighted_gap(self.inequality.gap, s)
 
     def gap_with(self, s: Statistics, weights: Array) -> Gap:
         """The paper's theorem itself, with the whole of δ and no programme."""
-        return self.family.gap(s, weights)
+        return self.inequality.gap(s, weights)
 
     def as_printed(self, s: Statistics) -> float:
         """With the paper's split of δ, which spends 2δ."""
-        return float(gaps.evaluate(partial(gaps.joint_gap, self.family.gap, as_printed=True), s)[0])
+        return float(gaps.evaluate(partial(gaps.joint_gap, self.inequality.gap, as_printed=True), s)[0])
 
 
 class PooledBound(GradientBound):
+    """One joint gap for the physics losses, and one for the data loss."""
+
     def why_not(self, setup: Setup) -> str | None:
         unlabelled = "It needs observations or an exact solution, and this problem has neither."
         return super().why_not(setup) or (None if setup.most_labels else unlabelled)

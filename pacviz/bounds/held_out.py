@@ -13,6 +13,8 @@ from pacviz.bounds.protocol import Caveat, Distribution
 
 
 class HeldOut(CatoniBound):
+    """Catoni's form for a single hypothesis."""
+
     name = "held_out"
     label = "Held-out"
     group = "The baseline, with no weight noise"

@@ -14,6 +14,7 @@ _RISK = r"\sum_i \hat R_i"
 
 
 def summed(values: Array) -> str:
+    """The sum of some numbers, as LaTeX."""
     return number(float(np.sum(values)), style="latex")
 
 
@@ -59,61 +60,68 @@ def _poincare(s: Statistics) -> Formula:
 
 
 @dataclass(frozen=True)
-class Family:
-    """One functional inequality, from which several bounds are built."""
+class Inequality:
+    """The Sobolev or the Poincaré inequality, from which several bounds are built."""
 
-    constant: str
+    constant: str  # the symbol of its estimated constant
     gap: gaps.GapFormula
     typeset: Callable[[Statistics], Formula]
-    joint_letter: str
-    one_loss_letter: str
-    one_loss: str
+    joint_letter: str  # for its gap on the sample-weighted risk
+    one_loss_letter: str  # for its gap on one loss alone
+    one_loss: str  # the definition of that gap
 
 
-SOBOLEV = Family(
+SOBOLEV = Inequality(
     "C_S", gaps.sobolev_gap, _sobolev, "S", "U",
     r"U_i(\delta') = \sqrt{2 C_{S,i}\, g_i K_i + \sqrt 2\, C_{S,i} L_i K_i^{3/2}},\quad "
     r"K_i = \frac{\mathrm{KL} + \ln(2m_i/\delta')}{m_i - 1}",
 )  # fmt: skip
-POINCARE = Family(
+POINCARE = Inequality(
     "C_P", gaps.poincare_gap, _poincare, "W", "V",
     r"V_i(\delta') = \sqrt{\frac{\chi^2 + 1}{\delta'} \frac{C_{P,i}}{m_i} \left(2 g^0_i + L_i "
     r"\sqrt{\frac{2\ln(2m_i/\delta')}{m_i - 1}}\right)}",
 )  # fmt: skip
 
 
-def direct(family: Family, s: Statistics) -> Formula:
-    return family.typeset(s)
+def direct(inequality: Inequality, s: Statistics) -> Formula:
+    """The inequality applied to all losses at once."""
+    return inequality.typeset(s)
 
 
-def sharp(_: Family, s: Statistics) -> Formula:
+def sharp(_: Inequality, s: Statistics) -> Formula:
+    """The Sobolev formula with the sharp bound's K."""
     return _sobolev_with(s, gaps.sharp_complexity(s), r"\frac{\mathrm{KL} + \ln(20/\delta)}{0.9}")
 
 
-def union(family: Family, s: Statistics) -> Formula:
-    gap = gaps.union_gap(family.gap, s)
+def union(inequality: Inequality, s: Statistics) -> Formula:
+    """A sum of one gap for each loss."""
+    gap = gaps.union_gap(inequality.gap, s)
     numbers = " + ".join(map(summed, [s.risk, *(gap.gradient + gap.threshold)]))
-    return Formula(rf"{_RISK} + \sum_i {family.one_loss_letter}_i(\delta/N)", numbers, family.one_loss)
+    return Formula(rf"{_RISK} + \sum_i {inequality.one_loss_letter}_i(\delta/N)", numbers, inequality.one_loss)
 
 
-def pooled(family: Family, s: Statistics) -> Formula:
+def pooled(inequality: Inequality, s: Statistics) -> Formula:
+    """One gap for the physics and one for the data."""
     gap = gaps.pooled_gap(s)
     each = gap.gradient + gap.threshold
     symbols = rf"{_RISK} + (N - 1)\, S_{{\text{{physics}}}}(s\,\delta) + U_d((1 - s)\,\delta)"
-    where = rf"s = {number(s.physics_share[0], 6, style='latex')},\quad {family.one_loss}"
+    where = rf"s = {number(s.physics_share[0], 6, style='latex')},\quad {inequality.one_loss}"
     return Formula(symbols, " + ".join(map(summed, [s.risk, each[:-1], each[-1]])), where)
 
 
-def joint(family: Family, s: Statistics) -> Formula:
+def joint(inequality: Inequality, s: Statistics) -> Formula:
+    """The direct formula where sizes are equal, and the linear programme elsewhere."""
     if gaps.equal_sizes(s).all():
-        return family.typeset(s)
-    half, weights = s.sharing_delta(2), s.m / s.m.sum()
-    each, budget = gaps.union_gap(family.gap, half), (weights * s.risk).sum() + family.gap(half, weights).size
+        return inequality.typeset(s)
+    half = s.sharing_delta(2)
+    weights = s.m / s.m.sum()
+    each = gaps.union_gap(inequality.gap, half)
+    budget = (weights * s.risk).sum() + inequality.gap(half, weights).size
     symbols = (
-        rf"\max \{{\sum_i R_i : R_i \le \hat R_i + {family.one_loss_letter}_i(\tfrac{{\delta}}{{2N}}),\ "
+        rf"\max \{{\sum_i R_i : R_i \le \hat R_i + {inequality.one_loss_letter}_i(\tfrac{{\delta}}{{2N}}),\ "
         r"\sum_i \tfrac{m_i}{M} R_i \le \sum_i \tfrac{m_i}{M} \hat R_i + "
-        rf"{family.joint_letter}(\tfrac{{\delta}}{{2}})\}}"
+        rf"{inequality.joint_letter}(\tfrac{{\delta}}{{2}})\}}"
     )
     listed = ", ".join(number(limit, 2, style="latex") for limit in s.risk + each.gradient + each.threshold)
     numbers = rf"\max \{{\sum_i R_i : R \le {{\scriptstyle ({listed})}}, \\ & \qquad\qquad "
-    return Formula(symbols, numbers + rf"\sum_i \tfrac{{m_i}}{{M}} R_i \le {summed(budget)}\}}", family.one_loss)
+    return Formula(symbols, numbers + rf"\sum_i \tfrac{{m_i}}{{M}} R_i \le {summed(budget)}\}}", inequality.one_loss)

@@ -53,6 +53,7 @@ class Group:
     pays_kl: bool = True  # not if the posterior is independent of its points
 
     def price(self, kl: Array) -> Array:
+        """(KL + ln(1/δ))/λ."""
         return (kl * self.pays_kl + self.confidence) / self.rate
 
 
@@ -93,6 +94,7 @@ class RateBound(Bound):
         raise NotImplementedError
 
     def summand(self, y: Array) -> Array:
+        """f(y), on arrays."""
         raise NotImplementedError
 
     def exact(self, evidence: Evidence) -> list[int]:
@@ -100,6 +102,7 @@ class RateBound(Bound):
         return []
 
     def samples(self, evidence: Evidence) -> list[Histogram]:
+        """Each loss's values on the posterior split."""
         return evidence.sample.once
 
     def chooses_cap(self, evidence: Evidence) -> bool:
@@ -134,11 +137,13 @@ class RateBound(Bound):
         return Plan(losses.m, losses.caps, [physics_group, Group([data], data_rate, half + _MENU_PRICE)])
 
     def losses_under(self, evidence: Evidence, caps: Floats) -> Losses:
+        """What λ is chosen from, once the cap is known."""
         exact = self.exact(evidence)
         sampled = [i for i in range(len(caps)) if i not in exact]
         return Losses(evidence.sample.m, caps, evidence.mean_squares(caps), sampled)
 
     def plan(self, evidence: Evidence) -> Plan:
+        """The cap, and the groups of losses with their λs and shares of δ."""
         delta = evidence.settings.delta / evidence.posteriors_compared
         if not self.chooses_cap(evidence):
             scarce_data = 0 < evidence.settings.m_d < SCARCE
@@ -156,6 +161,7 @@ class RateBound(Bound):
         return np.array(risks)
 
     def total(self, plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
+        """The bound under this plan."""
         return float(self.inflated_risks(plan, samples).sum() + plan.price(kl))
 
     def caps(self, evidence: Evidence) -> Floats:

@@ -17,6 +17,7 @@ BOUNDS = {bound.name: bound for bound in _ALL}
 
 
 def bound_named(name: str) -> Bound:
+    """The bound with this name. An unknown name raises an `InputError` that lists the known ones."""
     if name not in BOUNDS:
         raise unknown("bound", name, BOUNDS)
     return BOUNDS[name]

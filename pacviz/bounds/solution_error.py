@@ -14,6 +14,8 @@ from pacviz.problems.problem import Problem
 
 
 class Stability(NamedTuple):
+    """How far each residual can move the solution."""
+
     constants: dict[str, float]  # c_i, by physics loss
     provisos: tuple[str, ...] = ()
 

@@ -19,6 +19,8 @@ TRUE_RISKS = 0.3 + 0.3 * (np.linspace(0, 1, HYPOTHESES) - 0.35) ** 2
 
 @dataclass(frozen=True)
 class Gibbs:
+    """A Gibbs posterior, with its empirical risk and its KL."""
+
     posterior: Floats
     empirical: Floats
     kl: Floats
@@ -30,8 +32,10 @@ def gibbs(prior: Floats, risks: Floats, rate: Floats | float) -> Gibbs:
     """The posterior ∝ prior · exp(−λ·risk), with hypotheses on the last axis."""
     logits = np.log(prior) - np.asarray(rate)[..., None] * risks
     log_posterior = log_softmax(logits, axis=-1)
-    posterior, log_partition = np.exp(log_posterior), logits[..., 0] - log_posterior[..., 0]
-    empirical, kl = (posterior * risks).sum(-1), (posterior * (log_posterior - np.log(prior))).sum(-1)
+    posterior = np.exp(log_posterior)
+    log_partition = logits[..., 0] - log_posterior[..., 0]
+    empirical = (posterior * risks).sum(-1)
+    kl = (posterior * (log_posterior - np.log(prior))).sum(-1)
     return Gibbs(posterior, empirical, kl, empirical + kl / rate, -log_partition / rate)
 
 
@@ -43,11 +47,14 @@ def empirical_risks(n: int) -> Floats:
 
 @dataclass(frozen=True)
 class Redraws:
+    """The posterior's true risk and its bound, for each of many samples."""
+
     true_risks: Floats
     bounds: Floats
 
     @property
     def failed(self) -> Floats:
+        """For each sample, whether the bound is below the true risk."""
         return self.true_risks > self.bounds
 
 
@@ -69,12 +76,15 @@ def binomial_limits(n: int, delta: float) -> Floats:
 
 @dataclass(frozen=True)
 class CloseCall:
+    """The bounds of `close_call`, beside the risk that they should cover."""
+
     true_risk: float  # of every classifier
     bounds: Floats  # one for each sample
     chance: float  # of failure, exactly
 
     @property
     def failed(self) -> Floats:
+        """For each sample, whether the bound is below the true risk."""
         return self.true_risk > self.bounds
 
 

@@ -34,7 +34,7 @@ class _File(Model):
 
 
 def read_statistics(content: dict[str, Any]) -> Statistics:
-    """`content` is a statistics object, or an object that holds one under "statistics"."""
+    """A user's JSON, checked. It is a statistics object, or holds one under "statistics"."""
     if "statistics" not in content and {"problem", "bounds"} <= content.keys():
         raise InputError("This is a report, not statistics. To get its bounds again: pacviz certify --settings FILE")
     file = _File.checked(content.get("statistics", content))
@@ -51,10 +51,10 @@ def read_statistics(content: dict[str, Any]) -> Statistics:
 
 
 def all_bounds(s: Statistics) -> dict[str, float]:
-    """Every bound that applies."""
+    """The value of every bound that applies, by name."""
     return {bound.name: float(bound.evaluate(s)[0]) for bound in GRADIENT_BOUNDS if bound.suits(s)}
 
 
 def all_weighted_bounds(s: Statistics) -> dict[str, float]:
-    """The same on the sample-weighted risk."""
+    """The same bounds on the sample-weighted risk."""
     return {bound.name: bound.evaluate_weighted(s) for bound in GRADIENT_BOUNDS if bound.suits(s)}

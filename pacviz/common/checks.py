@@ -10,7 +10,7 @@ from pacviz.common.errors import InputError, shorten, unknown
 
 
 def plain(value: Any) -> Any:
-    """With Python's own numbers, lists and dicts in place of NumPy's, torch's and other containers."""
+    """The value with Python's own numbers, lists and dicts in place of NumPy's, torch's and other containers."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -19,12 +19,13 @@ def plain(value: Any) -> Any:
 
 
 def require(name: str, value: object, kinds: Any, allowed: str) -> None:
+    """Raise `InputError` unless the argument called `name` is of one of these types, which `allowed` describes."""
     if not isinstance(value, kinds):
         raise InputError(f"{name} must be {allowed}, not {shorten(value)}.")
 
 
 def number(name: str, allowed: str, holds: Callable[[float], bool], *, whole: bool = False) -> BeforeValidator:
-    """NaN fails every comparison, and so the check."""
+    """A validator for a finite number that passes `holds`, which `allowed` describes for the error."""
 
     def check(value: Any) -> float:
         try:
@@ -39,10 +40,13 @@ def number(name: str, allowed: str, holds: Callable[[float], bool], *, whole: bo
 
 
 def whole_number(name: str, low: int, high: int) -> BeforeValidator:
+    """A validator for a whole number from `low` to `high`."""
     return number(name, f"a whole number from {low:,} to {high:,}", lambda value: low <= value <= high, whole=True)
 
 
 def one_of(kind: str, allowed: Iterable[str]) -> BeforeValidator:
+    """A validator for one of some names. `kind` says what they are names of."""
+
     def check(value: Any) -> Any:
         if not isinstance(value, str) or value not in list(allowed):
             raise unknown(kind, value, allowed)

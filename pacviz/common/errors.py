@@ -32,6 +32,7 @@ class NotFiniteError(InputError):
 
 
 def require_torch() -> None:
+    """Raise `InputError` if PyTorch is not installed."""
     if not importlib.util.find_spec("torch"):
         raise InputError(
             "This needs PyTorch, which is not installed. It has no build for Intel Macs or Windows on ARM; elsewhere, "
@@ -53,6 +54,7 @@ def suggestion(name: str, allowed: Iterable[str]) -> str:
 
 
 def unknown(kind: str, name: object, allowed: Iterable[str]) -> InputError:
+    """The error for a name that is not among those allowed, with the nearest one suggested."""
     options = list(allowed)
     return InputError(f"Unknown {kind} {shorten(name)}.{suggestion(str(name), options)} Allowed: {', '.join(options)}.")
 

@@ -12,7 +12,7 @@ _LATEX = {
 
 
 def markdown(text: str) -> str:
-    """For Streamlit, whose Markdown also has emoji codes, colours, formulas, arrows and bare links."""
+    """Text that Streamlit shows as it is. Its Markdown also has emoji codes, colours, formulas, arrows and links."""
     # Some of those are found after escapes are resolved, so an invisible word joiner breaks them up.
     broken_up = re.sub(r"(:(?=\S)|@|(?i:www)|-(?=[->])|<(?=[-=])|>(?==)|~(?==))", "\\1\u2060", " ".join(text.split()))
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken_up)
@@ -30,9 +30,10 @@ def _latex_character(character: str) -> str:
 
 
 def latex(text: str) -> str:
+    """Text that LaTeX shows as it is, on one line."""
     return "".join(map(_latex_character, " ".join(text.split())))
 
 
 def spreadsheet(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """A cell that a spreadsheet will not run as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

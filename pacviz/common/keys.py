@@ -13,11 +13,11 @@ def _spelt_out(value: Any) -> Any:
 
 
 def make_key(kind: str, *inputs: Any) -> str:
-    """Stored runs and the seeds of issued certificates rest on this spelling, so it never changes."""
+    """A name such as "run-3fa9…" for some inputs. Stored runs and certificates rest on it, so it never changes."""
     text = json.dumps(inputs, sort_keys=True, default=_spelt_out)
     return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:24]}"
 
 
 def named(model: BaseModel, fields: str) -> dict[str, Any]:
-    """The listed fields alone, so that a field added later changes no key."""
+    """Some of a model's fields, given as words in one string. A field that is added later then changes no key."""
     return model.model_dump(mode="json", include=set(fields.split()))

@@ -11,6 +11,8 @@ Floats = npt.NDArray[Any]
 
 
 class Model(BaseModel):
+    """A frozen pydantic model that refuses unknown fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True)
 
     @classmethod
@@ -22,4 +24,5 @@ class Model(BaseModel):
             raise from_validation(error) from None
 
     def replace(self, **changes: Any) -> Self:
+        """A checked copy with some fields changed."""
         return self.checked({**{name: getattr(self, name) for name in type(self).model_fields}, **changes})
