@@ -12,11 +12,12 @@ from pacviz.common.errors import InputError
 from pacviz.common.log import log
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
+from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
 from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.startup import open_workspace
-from pacviz.runs.workspace import OpenRun
+from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment
 from pacviz.stages.progress import Listener
 
@@ -24,6 +25,22 @@ from pacviz.stages.progress import Listener
 def _announce(notice: str) -> bool:
     log.warning(notice)
     return True
+
+
+def _starting_values(workspace: Workspace, stored: OpenRun, fresh: bool) -> dict[str, Any]:
+    """A stored run's settings. An interrupted certification comes first, since its reserve is spent already."""
+    unfinished = workspace.unfinished(stored.run) if fresh else []
+    settings = unfinished[0] if unfinished else stored.run.settings
+    return stored.run.experiment.model_dump() | settings.model_dump()
+
+
+def _read_observations(observations: Any, reading: dict[str, Any], experiment: Experiment) -> Observations | None:
+    choices = Choices.checked(reading)
+    if observations is not None:
+        return observed(observations, choices, problem_of(experiment))
+    if any(reading.values()):
+        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
+    return None
 
 
 def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
@@ -39,7 +56,7 @@ def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
 
 
 def _note_on_trainer(values: Mapping[str, Any], opened: OpenRun) -> list[str]:
-    """For settings that pacviz wrote, which have a format. The first trainer's do not name it."""
+    """A warning if a report's network is not here, and the one that takes its place has another trainer."""
     trainer = opened.setup.recipe.trainer
     if "format" not in values or trainer is None or values.get("trainer", 1) in (trainer, None):
         return []
@@ -76,19 +93,45 @@ def certify(
     progress: Listener | bool | None = None,
     confirm: tasks.Confirm | None = None,
 ) -> dict[str, Any]:
-    """Train what is missing, keep it as a run, and return what `pacviz certify --json` prints.
+    """Train what is missing, keep it as a run, and return its bounds.
 
-    `problem` is a benchmark's name, a .toml file, TOML text or a mapping, and `run` the name of a stored run in its
-    place. `observations` is a file, a DataFrame, a mapping of arrays, one array whose columns are the coordinates and
-    then the fields, or those as a pair of arrays. `settings` is a JSON file or a mapping, such as an earlier result,
-    and the other arguments override it. `progress` is False for no bar, or a function to call in its place. Before
-    `fresh` spends the observations' reserve, `confirm` is given a notice and may return False; without it, the notice
-    is logged. `effort` trains for about so many times as long.
+    Example:
+        >>> report = pacviz.certify("reaction", delta=0.01)
+        >>> report["bounds"]["capped"]["value"]
 
-    `network` is a trained `torch.nn.Module` to bound, in place of one that pacviz trains. With observations, `unseen`
-    must say whether they were kept from it. `quick` gives its `held_out` bound alone.
+    Args:
+        problem: A benchmark's name, a .toml file, that file's text, or a mapping with the same entries.
+        run: The name of a stored run, in place of a problem. Its own settings are the defaults.
+        network: A trained `torch.nn.Module` to bound, in place of one that pacviz trains.
+        unseen: With `network` and `observations`: whether those played no part in training or choosing it.
+        quick: With `network`: give only the `held_out` bound, which needs no weight noise.
+        preset: "fast", the default, for a small network; or "paper" for the paper's.
+        seed: Seeds the points, the starting weights and the noise. The default is 0.
+        effort: Train for about this many times as long, from 1 to 100.
+        delta: The chance δ that a bound fails. The default is 0.05.
+        sigma: The standard deviation σ of the weight noise. By default it is calibrated.
+        m_d: How many observations the bound uses. By default all, but 100 on growth and drift.
+        parameters: Values that override the problem's parameters, such as `{"k": 2}`.
+        observations: A file, a DataFrame, a mapping of arrays, one array whose columns are the coordinates and then
+            the fields, or the pair `(points, values)`.
+        columns: Which columns of `observations` hold what, as "x=pos,t=time" or as a mapping.
+        orientation: The axes of a grid of observations: "xt" if each row is a position, or "tx" if it is a time.
+        drop_bad_rows: Leave out, and list, the rows that cannot be used. Without it they are an error.
+        prior_labels: The share of the unreserved labels that the prior trains on. The default is none.
+        optimise: The name of a bound to train the posterior on, at these settings.
+        fresh: Freeze the settings and draw a posterior split that nobody has seen, which makes the result a
+            certificate. With observations this spends their reserve, and can be done once.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        settings: A JSON file or a mapping, such as an earlier report. The other arguments override it.
+        progress: False for no progress bar, or a function that is called in its place.
+        confirm: A function that is given a notice before `fresh` spends a reserve, and may return False to stop.
+            Without it the notice is logged.
 
-    Bad input raises `pacviz.InputError`.
+    Returns:
+        The report that `pacviz certify --json` prints. It holds its own settings, so it can be given as `settings`.
+
+    Raises:
+        InputError: If an argument or a file cannot be used. The message names the cause.
     """
     require("run", run, str | None, "the name of a run")
     require("optimise", optimise, str | None, "the name of a bound")
@@ -96,32 +139,30 @@ def certify(
     require("confirm", confirm, Callable | None, "a function of the notice")
     for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows, "unseen": unseen, "quick": quick}.items():
         require(name, plain(switch), bool | None, "True or False")
-    bars, values = showing(progress), upgrade_report(settings_values(settings, parameters))
-    given = {"preset": preset, "seed": seed, "delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
-    given |= {"prior_labels": prior_labels, "effort": effort}
-    values |= {name: plain(value) for name, value in given.items() if value is not None}
+    bars = showing(progress)
+
+    # Later sources of settings override earlier ones: the stored run, then `settings`, then the arguments.
+    arguments = {"preset": preset, "seed": seed, "effort": effort, "prior_labels": prior_labels}
+    arguments |= {"delta": delta, "sigma": sigma, "m_d": m_d, "fresh": fresh}
+    values = upgrade_report(settings_values(settings, parameters))
+    values |= {name: plain(value) for name, value in arguments.items() if value is not None}
     workspace = open_workspace()
     stored = workspace.open(workspace.library.named(run).id) if run is not None else None
     if stored:
         if any(each is not None for each in (problem, observations, network)):
             raise InputError("A stored run has its own problem, network and observations. Give the run or those.")
-        # A certification that was interrupted is finished, since its reserve is spent already.
-        unfinished = workspace.unfinished(stored.run) if values.get("fresh") else []
-        start = unfinished[0] if unfinished else stored.run.settings
-        values = stored.run.experiment.model_dump() | start.model_dump() | values
+        values = _starting_values(workspace, stored, bool(values.get("fresh"))) | values
     elif problem is not None:
         values |= problem_values(problem)
     elif not {"problem", "source"} & values.keys():
         raise InputError("Name a problem: a benchmark such as growth or wave, or a .toml file. Or name a stored run.")
     experiment, chosen = read_settings(values)
     if optimise is not None:
-        check_bounds(chosen := chosen.optimised_for(optimise))
+        chosen = chosen.optimised_for(optimise)
+        check_bounds(chosen)
+
     reading = {"columns": plain(columns), "orientation": orientation, "drop_bad_rows": bool(drop_bad_rows)}
-    choices, rows = Choices.checked(reading), None
-    if observations is not None:
-        rows = observed(observations, choices, problem_of(experiment))
-    elif any(reading.values()):
-        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
+    rows = _read_observations(observations, reading, experiment)
     if stored:
         _check_unchanged(stored.run.experiment, experiment, stored.run.name)
     if network is not None or (experiment.network and rows):
@@ -134,6 +175,7 @@ def certify(
         chosen = chosen.replace(bound=setup.default_settings.bound)
     if quick:
         own_network.check_quick(setup, chosen)
+
     opened = stored or workspace.find(setup, chosen, values.get("run"))
     retrained = _note_on_trainer(values, opened)
     for note in retrained:

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_UPDATES = 0.2  # Jupyter drops output that comes too fast
 
 
 class Bars(AbstractContextManager["Bars"]):
-    """A listener that tidies up after itself. This one draws nothing, and passes reports on."""
+    """A listener that is hidden when its `with` block ends. This base class only passes progress on."""
 
     def __init__(self, listener: Listener = lambda _: None) -> None:
         self.listener = listener
@@ -30,16 +30,16 @@ class Bars(AbstractContextManager["Bars"]):
         self.hide()
 
     def hide(self) -> None:
-        """Until the next report, so that nothing is drawn over a question."""
+        """Hide it until there is more progress, so that nothing is drawn over a question."""
 
 
 class TerminalBars(Bars):
     """One bar per stage on standard error, or one line per stage where that is not a terminal."""
 
     def __init__(self) -> None:
-        self.console = console = Console(stderr=True, markup=False, highlight=False)
+        self.console = Console(stderr=True, markup=False, highlight=False)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-        self.display = RichBars(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self.display = RichBars(*columns, console=self.console, transient=True, disable=not self.console.is_terminal)
         self.bars: dict[str, TaskID] = {}
 
     def __call__(self, progress: Progress) -> None:
@@ -58,18 +58,20 @@ class TerminalBars(Bars):
 
 
 class NotebookBar(Bars):
-    """HTML's own bar, since those of rich and tqdm need ipywidgets."""
+    """HTML's own progress bar, since those of rich and tqdm need ipywidgets."""
 
     def __init__(self) -> None:
         self.output: Any = None
-        self.stage, self.drawn_at = "", 0.0
+        self.stage = ""
+        self.drawn_at = 0.0
 
     def __call__(self, progress: Progress) -> None:
         from IPython.display import display
 
         if progress.stage == self.stage and time.monotonic() < self.drawn_at + _SECONDS_BETWEEN_UPDATES:
             return
-        self.stage, self.drawn_at = progress.stage, time.monotonic()
+        self.stage = progress.stage
+        self.drawn_at = time.monotonic()
         bar = f'<progress value="{progress.done}" max="{progress.total}"></progress> {html.escape(progress.stage)}'
         content = {"text/html": bar, "text/plain": f"{progress.stage}: {progress.done} of {progress.total}"}
         if self.output:
@@ -83,7 +85,7 @@ class NotebookBar(Bars):
 
 
 def showing(progress: Listener | bool | None) -> Bars:
-    """By default a bar where somebody is watching, and nothing in a pipe."""
+    """The bars for `certify`'s `progress` argument. By default a terminal or a notebook has one, and a pipe none."""
     require("progress", progress, Callable | bool | None, "True, False or a function")
     if callable(progress):
         return Bars(progress)

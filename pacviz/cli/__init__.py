@@ -1,7 +1,5 @@
 """The `pacviz` command, and the package's only importer of typer."""
 
-import atexit
-import gc
 import io
 import sys
 
@@ -12,10 +10,10 @@ from pacviz.common.errors import DeclinedError, InputError
 
 
 def main() -> None:
+    """Run the command. Bad input prints one message and exits with 2."""
     for stream in (sys.stdout, sys.stderr):  # Windows would write a pipe in cp1252, with no δ or σ
         if isinstance(stream, io.TextIOWrapper):  # a StringIO or a notebook's stream has no encoding to change
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
-    atexit.register(gc.freeze)  # or Python searches all of torch for garbage before it exits
     try:
         with stdout.guarded():
             cli(prog_name="pacviz")

@@ -102,6 +102,7 @@ def certify(
 ) -> None:
     """Train what is missing, then print the bounds."""
     from pacviz.api.progress import TerminalBars
+    from pacviz.cli.report import print_report, print_weighted
 
     def confirm(notice: str) -> bool:
         listener.hide()
@@ -130,9 +131,12 @@ def certify(
             progress=listener,
             confirm=confirm,
         )
-    (output.print_json if as_json else output.print_report)(report)
-    if weighted and not as_json:
-        output.print_weighted(report)
+    if as_json:
+        output.print_json(report)
+        return
+    print_report(report)
+    if weighted:
+        print_weighted(report)
 
 
 @cli.command()
@@ -146,10 +150,8 @@ def bounds(
     from pacviz.common.files import read_json
 
     statistics = read_statistics(read_json(file))
-    plain, by_size = (
-        {"bounds": {name: {"value": value} for name, value in values(statistics).items()}}
-        for values in (all_bounds, all_weighted_bounds)
-    )
+    plain = {"bounds": {name: {"value": value} for name, value in all_bounds(statistics).items()}}
+    by_size = {"bounds": {name: {"value": value} for name, value in all_weighted_bounds(statistics).items()}}
     if as_json:
         output.print_json({**plain, "sample_weighted": by_size})
     else:

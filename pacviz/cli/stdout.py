@@ -26,4 +26,5 @@ class _Guarded:
 
 
 def guarded() -> AbstractContextManager[TextIO]:
+    """A context in which a failure to print raises `InputError`."""
     return redirect_stdout(sys.stdout and cast(TextIO, _Guarded(sys.stdout)))

@@ -47,7 +47,7 @@ def plotly_folder() -> Path:
 
 
 def emphasised(sentence: str) -> str:
-    """One of our sentences as HTML."""
+    """One of our sentences as HTML, with the text between ** in bold."""
     pieces = tables.html_text(sentence).split("**")
     return "".join(f"<b>{piece}</b>" if index % 2 else piece for index, piece in enumerate(pieces))
 
@@ -60,7 +60,8 @@ def claim_as_html(claim: Claim) -> str:
 
 def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
     wanted = dict.fromkeys([certificate.headline.bound, CAPPED, SOBOLEV, POINCARE])
-    charts, shown = [], [bound for bound in wanted if bound.name not in certificate.not_offered]
+    shown = [bound for bound in wanted if bound.name not in certificate.not_offered]
+    charts = []
     for knob in get_args(Knob):
         if knob == "threshold_factor" and SOBOLEV not in shown:
             continue
@@ -94,8 +95,9 @@ def _about(certificate: Certificate) -> str:
 
 
 def _with_formula(certificate: Certificate, shown: list[Chart | str]) -> list[Chart | str]:
-    """After the page, unless the page has it already."""
-    formula, symbols = mathml.block(wording.formula(certificate)), tables.html_text(wording.symbols(certificate))
+    """The page, followed by the headline's formula unless the page has that already."""
+    formula = mathml.block(wording.formula(certificate))
+    symbols = tables.html_text(wording.symbols(certificate))
     explained = f'{formula}<p class="note">{symbols}</p>'
     if formula in shown:
         return [explained if item == formula else item for item in shown]
@@ -112,7 +114,7 @@ def _certified_elsewhere(certified: Certificate) -> str:
 
 
 def _with_question(lesson: Lesson, shown: list[Chart | str]) -> list[Chart | str]:
-    """The lesson's card has either the question or, once revealed, the answer."""
+    """The page with the lesson's question first, since its card drops that once the answer is revealed."""
     question = tables.html_text(lesson.question)
     card = f'">{question}'.replace("\xa0", " ")  # the page's text has no-break spaces in its numbers
     rest = [item for item in shown if isinstance(item, Chart) or card not in item.replace("\xa0", " ")]
@@ -129,12 +131,18 @@ def handout(
     lesson: Lesson | None = None,
     certified: Certificate | None = None,
 ) -> str:
-    """`shown` is the page as drawn: its charts, and its sentences and tables as HTML.
+    """One HTML file that holds a page, and for a run its bounds, their conditions and its settings.
 
-    `inputs` are the page's own controls, by label. `certified` is the same settings' result on a fresh split.
+    Args:
+        shown: The page as it was drawn: its charts, and its sentences and tables as HTML.
+        certificate: What the page is about, if it is about a run.
+        inputs: The values of the page's own controls, by label.
+        lesson: The lesson in progress.
+        certified: The same settings' result on a fresh split, if they have been certified.
     """
     if lesson:
-        title, shown = lesson.title, _with_question(lesson, shown)
+        title = lesson.title
+        shown = _with_question(lesson, shown)
     if inputs:
         shown = [*shown, f"<h2>Inputs</h2>{_pairs('Control', inputs)}"]
     if certificate:

@@ -1,6 +1,5 @@
 """The bounds as a LaTeX table. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
 
-import unicodedata
 from collections.abc import Callable
 from itertools import compress, groupby
 
@@ -9,59 +8,12 @@ from pacviz.certificate.caveats import alerts, attempts_sentence
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import other_claims
 from pacviz.certificate.result import Result
-from pacviz.common import escaping, flags
+from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.report import wording
+from pacviz.report.latex_text import text
 
-_MATHS = {
-    "∂": r"\partial", "∇": r"\nabla", "∆": r"\Delta", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∏": r"\prod",
-    "√": r"\surd", "±": r"\pm", "∓": r"\mp", "·": r"\cdot", "⋅": r"\cdot", "÷": r"\div", "≤": r"\le", "≥": r"\ge",
-    "≠": r"\ne", "≈": r"\approx", "≡": r"\equiv", "∼": r"\sim", "∝": r"\propto", "≪": r"\ll", "≫": r"\gg", "∈": r"\in",
-    "⊂": r"\subset", "∪": r"\cup", "∩": r"\cap", "→": r"\to", "←": r"\gets", "↔": r"\leftrightarrow", "‖": r"\|",
-    "⇒": r"\Rightarrow", "⟨": r"\langle", "⟩": r"\rangle", "⊥": r"\perp", "ℓ": r"\ell", "ħ": r"\hbar", "ℏ": r"\hbar",
-    "°": r"^\circ", "′": "'", "ς": r"\varsigma", "⁄": "/", "•": r"\bullet",
-}  # fmt: skip
-_TEXT = {
-    "–": "--", "—": "---", "‐": "-", "‘": "`", "’": "'", "“": "``", "”": "''", '"': "''", "ß": r"\ss{}", "ø": r"\o{}",
-    "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ı": r"\i{}",
-    "†": r"\dag{}", "§": r"\S{}", "_": r"\_\allowbreak{}", "/": r"/\allowbreak{}",
-}  # fmt: skip
-_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
-)
-_SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 _SIGNS = (r"$^\emptyset$", r"$^\ddagger$")
-_GREEK = "αβγδεζηθικλμνξοπρστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
-
-
-def _character(character: str) -> str:
-    if character in _MATHS:
-        return f"${_MATHS[character]}$"
-    if character in _TEXT:
-        return _TEXT[character]
-    if " " <= character <= "~" or character in _GREEK + "×…−":
-        return escaping.latex(character) or " "
-    if (plain := unicodedata.normalize("NFKD", character)) != character:
-        command = _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0])
-        return f"{command}{{{_characters(plain)}}}" if command else _characters(plain)
-    if unicodedata.category(character) in ("Cc", "Cf", "Mn"):  # unseen, or a mark that TeX lacks
-        return ""
-    return rf"[U+{ord(character):04X}]\allowbreak{{}}"
-
-
-def _characters(words: str) -> str:
-    pieces = [""]
-    for character in words:
-        if character in _ACCENTS:
-            pieces[-1] = rf"\{_ACCENTS[character]}{{{pieces[-1]}}}"
-        else:
-            pieces.append(_character(character))
-    return "".join(pieces)
-
-
-def text(words: str) -> str:
-    """Any text, for pdflatex. A character that its fonts lack is written as its code point."""
-    return _characters(" ".join(words.split()))
 
 
 def _line(label: str, signs: flags.Flags, numbers: list[str]) -> str:
@@ -94,7 +46,9 @@ def _other_claims(certificate: Certificate) -> list[str]:
 
 
 def _what_was_run(certificate: Certificate, target: str) -> list[str]:
-    at, problem, settings = certificate.settings, certificate.problem, wording.settings_of(certificate)
+    at = certificate.settings
+    problem = certificate.problem
+    settings = wording.settings_of(certificate)
     parameters = f" ({settings['parameters']})" if problem.parameters.keys() - problem.unknowns.keys() else ""
     labels = "physics losses only"
     if at.m_d:
@@ -112,7 +66,8 @@ def _what_was_run(certificate: Certificate, target: str) -> list[str]:
 
 def _what_is_claimed(certificate: Certificate, signs: list[flags.Flags], of: str = "") -> list[str]:
     """`of` says what the headline's warnings are about, where that is not the table's own target."""
-    settings, withheld = wording.settings_of(certificate), wording.no_gradient_bounds(certificate)
+    settings = wording.settings_of(certificate)
+    withheld = wording.no_gradient_bounds(certificate)
     free = [result for result in certificate.results.values() if not result.bound.constant]
     sentences = [
         text(f"{fmt.listed(result.bound.label for result in free)}: {free[0].standing}."),
@@ -135,6 +90,7 @@ def _what_is_claimed(certificate: Certificate, signs: list[flags.Flags], of: str
 
 
 def table(certificate: Certificate) -> str:
+    """Every bound on the plain sum of the risks, with a caption that says what they rest on."""
     signs = [result.flags for result in certificate.results.values()]
     caption = [
         *_what_was_run(certificate, "capped risk, summed over the losses"),
@@ -144,6 +100,7 @@ def table(certificate: Certificate) -> str:
 
 
 def weighted_table(certificate: Certificate) -> str:
+    """The same on the sample-weighted risk."""
     caption = [
         *_what_was_run(certificate, "sample-weighted risk"),
         text(weighted.meaning(certificate)),

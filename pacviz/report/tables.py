@@ -20,12 +20,14 @@ MEANINGS = {
     "Labels": "All that it spends: m_d, and any on calibration or on the prior",
     "U(π)": "The bound at the prior",
     "U(ρ)": "The bound at the posterior",
-    "Rechecked": "The largest ratio on fresh probes and at the posterior, as a share of its constant",
+    "Rechecked": "The largest ratio on new probes and at the posterior, as a share of its constant",
 }
 
 
 @dataclass(frozen=True)
 class Table:
+    """Headings and rows of plain text."""
+
     headings: list[str]
     rows: list[list[str]]
     words: set[int] = field(default_factory=set)  # columns of prose
@@ -34,7 +36,7 @@ class Table:
 
 
 def html_text(text: str) -> str:
-    """Escaped, with the few symbols that have subscripts set properly."""
+    """Text as HTML, with the few symbols that have subscripts set properly."""
     return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
 
 
@@ -43,6 +45,8 @@ def _unbroken(cell: str) -> str:
 
 
 def as_html(table: Table) -> str:
+    """The table as HTML. A heading in `MEANINGS` gets a tooltip."""
+
     def cell(tag: str, column: int, text: str) -> str:
         return (
             f"<{tag}"
@@ -64,10 +68,12 @@ def as_html(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
+    """The table as Markdown. Its cells must be our own text."""
     return "".join(f"| {' | '.join(row)} |\n" for row in [table.headings, ["---"] * len(table.headings), *table.rows])
 
 
 def bounds_table(certificate: Certificate) -> Table:
+    """Every bound, with its test risk and what it rests on."""
     rows = [
         [
             result.bound.label,
@@ -85,13 +91,13 @@ def bounds_table(certificate: Certificate) -> Table:
 
 
 def weighted_table(certificate: Certificate) -> Table:
-    """The last column does not wrap, or a phone would give it a line for each word."""
+    """Every bound on the sample-weighted risk."""
     rows = [
         [
             row.bound.label,
             row.flags.signed(fmt.bound(row.value)),
             fmt.number(row.test_risk),
-            row.bound.weighted_by.replace(" ", "\N{NO-BREAK SPACE}"),
+            row.bound.weighted_by.replace(" ", "\N{NO-BREAK SPACE}"),  # or a phone gives each word a line
         ]
         for row in all_weighted(certificate)
     ]
@@ -108,7 +114,7 @@ def _rechecked(certificate: Certificate, loss: str) -> str:
 
 
 def constants_table(certificate: Certificate) -> Table:
-    """A condition at one point has no constants, and so no row."""
+    """Each loss's threshold and constants. A condition at one point has none, and so no row."""
     chosen = certificate.constants
     rows = [
         [
@@ -124,6 +130,7 @@ def constants_table(certificate: Certificate) -> Table:
 
 
 def regions_table(certificate: Certificate) -> Table:
+    """Each loss's equation, and where it is sampled."""
     losses = certificate.problem.losses
     rows = [
         [losses[name].label, losses[name].text or "network = observation", certificate.region(name)]
@@ -133,6 +140,7 @@ def regions_table(certificate: Certificate) -> Table:
 
 
 def losses_table(certificate: Certificate) -> Table:
+    """Each loss's uncapped risks under the posterior."""
     caps = certificate.noisy_headline.caps
     rows = [
         [

@@ -28,7 +28,9 @@ STANDINGS = {
 
 
 def standing(certificate: Certificate) -> str:
-    result, m_d = certificate.headline, certificate.settings.m_d
+    """How firm the headline bound is, and how many labels it really spends."""
+    result = certificate.headline
+    m_d = certificate.settings.m_d
     sentences = [STANDINGS[result.standing]]
     if result.bound.constant and result.standing != "conditional":
         sentences.append("It is conditional on estimated constants.")
@@ -38,7 +40,7 @@ def standing(certificate: Certificate) -> str:
 
 
 def quoted(result: Result) -> str:
-    """A bound's value, for a sentence."""
+    """A bound's value with its flags, for a sentence."""
     return result.flags.worded(fmt.bound(result.value))
 
 
@@ -48,11 +50,12 @@ def key(certificate: Certificate) -> str:
 
 
 def against_baseline(certificate: Certificate) -> str:
+    """How the PAC-Bayes bounds compare with the held-out one."""
     return baseline.sentence(found) if (found := baseline.compare(certificate)) else ""
 
 
 def no_gradient_bounds(certificate: Certificate) -> str:
-    """Why they are not offered, or nothing if they are."""
+    """Why the gradient bounds are not offered, or nothing if they are."""
     return certificate.not_offered.get(SOBOLEV.name, "").replace("`", "'")
 
 
@@ -72,7 +75,9 @@ def at_points(certificate: Certificate) -> str:
 
 
 def accuracy(certificate: Certificate) -> str:
-    measured, names = certificate.measurement, certificate.problem.fields
+    """The error that was measured against the exact solution or the observations."""
+    measured = certificate.measurement
+    names = certificate.problem.fields
     typical = solution_error.measured_error(certificate)
     if typical is not None and solution_error.claim(certificate):  # the same quantity as that claim bounds
         return f"With weight noise, the typical error in {names[0]} is **{fmt.number(typical, 2)}**."
@@ -88,6 +93,7 @@ def accuracy(certificate: Certificate) -> str:
 
 
 def worst(fields: Fields) -> str:
+    """Where the error is largest, or the residual if the error is not known."""
     if not fields.worst:
         return "The domain is too thin for the pictures' grid."
     place = ", ".join(place_text(fields.problem, axis, at) for axis, at in enumerate(fields.worst.place))
@@ -124,22 +130,26 @@ def _advice(certificate: Certificate, part: str, loss: str) -> str:
 
 
 def largest_part(certificate: Certificate) -> tuple[str, str]:
-    """The largest of all the losses' parts, and what would shrink it."""
+    """The name of the headline bound's largest part, and a sentence on what would shrink it."""
     result = certificate.headline
     if not math.isfinite(result.value):
         return "KL", _advice(certificate, "KL", "")
     amounts = np.array(result.parts)
     part, index = np.unravel_index(amounts.argmax(), amounts.shape)
-    name, loss = result.bound.part_names[part], certificate.losses[index]
-    share, advice = fmt.percent(amounts.max() / result.value), _advice(certificate, name, loss)
+    name = result.bound.part_names[part]
+    loss = certificate.losses[index]
+    share = fmt.percent(amounts.max() / result.value)
+    advice = _advice(certificate, name, loss)
     return f"{name} of {certificate.problem.losses[loss].label}", f"{share} of the bound. {advice}"
 
 
 def steepest(certificate: Certificate, found: Steepness) -> str:
-    """Both gradients are rounded upward, so that one number never reads as two."""
+    """How large the squared input gradient gets, near the prior and far from it."""
     probes = certificate.constants.probes  # which include the prior's centre
     within = np.nanmax(found.largest[:, found.radii <= probes.radius.max()], initial=probes.steepest.max())
-    near, far = (fmt.number(each, 2, up=True) for each in (within, np.nanmax(found.largest, initial=within)))
+    # Both are rounded upward, so that one number never reads as two.
+    near = fmt.number(within, 2, up=True)
+    far = fmt.number(np.nanmax(found.largest, initial=within), 2, up=True)
     sentence = f"On the probes within R of the prior, the squared gradient stays under **{near}**."
     if near == far:
         return sentence
@@ -147,6 +157,7 @@ def steepest(certificate: Certificate, found: Steepness) -> str:
 
 
 def split_of_bound(certificate: Certificate) -> str:
+    """The headline bound as a measured risk plus a gap."""
     result = certificate.headline
     if not math.isfinite(result.value):
         return risk.sentence(certificate)
@@ -158,7 +169,9 @@ def split_of_bound(certificate: Certificate) -> str:
 
 
 def weighted_verdict(certificate: Certificate) -> str:
-    row, confidence = weighted.weighted(certificate.headline), fmt.confidence(certificate.settings.delta)
+    """The headline's bound on the sample-weighted risk."""
+    row = weighted.weighted(certificate.headline)
+    confidence = fmt.confidence(certificate.settings.delta)
     network = "network" if certificate.headline.noisy else "noiseless network"
     return (
         f"By the {row.bound.label} bound, with probability {confidence}, the {network}'s sample-weighted risk is at "
@@ -167,6 +180,7 @@ def weighted_verdict(certificate: Certificate) -> str:
 
 
 def weighted_key(certificate: Certificate) -> str:
+    """What the sample-weighted risk is, and what the signs in its table mean."""
     signs = flags.key(row.flags for row in weighted.all_weighted(certificate))
     kept = "It keeps the weight noise, caps, assumptions and standing of its plain bound."
     return f"{weighted.meaning(certificate)} {kept} {signs}".strip()
@@ -174,7 +188,8 @@ def weighted_key(certificate: Certificate) -> str:
 
 def formula(certificate: Certificate) -> str:
     """The headline's formula as LaTeX, above the same with the current numbers in it."""
-    (symbols, numbers, where), value = certificate.headline.formula, fmt.bound(certificate.headline.value, "latex")
+    symbols, numbers, where = certificate.headline.formula
+    value = fmt.bound(certificate.headline.value, "latex")
     where = where.replace(r",\quad ", r", \\[4pt] &\qquad ")  # a line each, so that a printed page cuts none
     return (
         rf"\begin{{aligned}} \sum_i R_i &\le {symbols} \\[4pt] &= {numbers} \\[4pt] &\le \mathbf{{{value}}}, \\[4pt] "
@@ -198,13 +213,19 @@ def _where(at: Settings) -> str:
 
 def _training(certificate: Certificate) -> list[str]:
     weights = certificate.headline.weights if certificate.headline.weights.objective else certificate.posterior
-    objective, trained_at, at = weights.objective, weights.trained_at, certificate.settings
+    objective = weights.objective
+    trained_at = weights.trained_at
     if not (objective and trained_at):
         if certificate.evidence.fit:
             return ["The posterior is over the unknowns alone, and the weights keep their prior."]
         return ["No posterior was trained: the weights are your network's, with noise."]
-    elsewhere = f"at {_where(at)}" if _where(trained_at) != _where(at) else "with another cap, threshold or constant"
-    place = "there" if trained_at == at else f"{elsewhere}: valid, but no longer optimal"
+    at = certificate.settings
+    if trained_at == at:
+        place = "there"
+    elif _where(trained_at) == _where(at):
+        place = "with another cap, threshold or constant: valid, but no longer optimal"
+    else:
+        place = f"at {_where(at)}: valid, but no longer optimal"
     sentences = [
         f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
     ]
@@ -215,7 +236,8 @@ def _training(certificate: Certificate) -> list[str]:
 
 def provenance(certificate: Certificate) -> str:
     """Where the posterior was trained and is evaluated, and the labels spent."""
-    result, sentences = certificate.headline, _training(certificate)
+    result = certificate.headline
+    sentences = _training(certificate)
     if not result.noisy:
         sentences.insert(0, "The headline uses no posterior. For the other bounds:")
     if certificate.settings.m_d:
@@ -226,6 +248,7 @@ def provenance(certificate: Certificate) -> str:
 
 
 def parameters(values: Mapping[str, float]) -> str:
+    """Named numbers, as "k = 2, c = 0.5"."""
     return ", ".join(f"{name} = {value:.6g}" for name, value in values.items())
 
 
@@ -243,9 +266,11 @@ def network(experiment: Experiment, prior: Prior | None = None) -> str:
 
 
 def settings_of(certificate: Certificate) -> dict[str, str]:
-    """Plain text, which may hold the user's title."""
-    problem, experiment = certificate.problem, certificate.experiment
-    at, optimised = certificate.settings, certificate.chosen.optimised
+    """Every setting in words, by its label. It is plain text, which may hold the user's title."""
+    problem = certificate.problem
+    experiment = certificate.experiment
+    at = certificate.settings
+    optimised = certificate.chosen.optimised
     thresholds = parameters(at.thresholds) or {"gap": "automatic", "paper": "the paper's rule"}[at.threshold_rule]
     known = {name: value for name, value in problem.parameters.items() if name not in problem.unknowns}
     ranges = [f"{name} in [{low:g}, {high:g}]" for name, (low, high) in problem.unknowns.items()]
@@ -274,7 +299,9 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
 
 
 def changes(pinned: Certificate, now: Certificate) -> str:
-    before, after = settings_of(pinned), settings_of(now)
+    """Which settings differ from the pinned ones, and what that did to the headline."""
+    before = settings_of(pinned)
+    after = settings_of(now)
     if before["problem"] != after["problem"]:  # which says enough about its equations
         before = {name: text for name, text in before.items() if name not in ("equations", "parameters", "unknowns")}
     changed = [

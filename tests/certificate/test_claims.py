@@ -16,7 +16,7 @@ from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
 from pacviz.certificate.claims import Claim, all_claims, risk
 from pacviz.certificate.what_if import what_if
-from pacviz.cli import output
+from pacviz.cli.report import print_report
 from pacviz.common import formatting as fmt
 from pacviz.records.weights import Posterior
 from pacviz.report import exports, latex, runs, tables, wording
@@ -33,7 +33,7 @@ def shown(problem, preset="fast", **settings):
 
 
 def printed(capsys, report):
-    output.print_report(report)
+    print_report(report)
     return " ".join(capsys.readouterr().out.split())
 
 
