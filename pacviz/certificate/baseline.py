@@ -8,19 +8,22 @@ from pacviz.common import formatting as fmt
 
 
 class Comparison(NamedTuple):
+    """The held-out bound, and the others on either side of it, from the smallest up."""
+
     baseline: Result
-    lower: list[Result]  # both from the smallest up
+    lower: list[Result]
     not_lower: list[Result]
 
 
 def compare(certificate: Certificate) -> Comparison | None:
-    """None while the baseline waits to be measured."""
-    others = sorted(certificate.results.values(), key=lambda result: result.value)
-    if not (baseline := next((result for result in others if result.bound.baseline), None)):
+    """Sort the bounds around the baseline. None if that has not been measured, or is the only bound."""
+    results = sorted(certificate.results.values(), key=lambda result: result.value)
+    baseline = next((result for result in results if result.bound.baseline), None)
+    others = [result for result in results if result is not baseline]
+    if not baseline or not others:
         return None
-    others = [result for result in others if result is not baseline]
     lower = [result for result in others if result.value < baseline.value]
-    return Comparison(baseline, lower, others[len(lower) :]) if others else None
+    return Comparison(baseline, lower, others[len(lower) :])
 
 
 def _quoted(result: Result, style: fmt.Style) -> str:
@@ -28,18 +31,21 @@ def _quoted(result: Result, style: fmt.Style) -> str:
 
 
 def sentence(found: Comparison, style: fmt.Style = "page") -> str:
+    """Which bounds beat the baseline, if any do."""
     baseline, lower, rest = found
     opening = f"The baseline, {_quoted(baseline, style)}, is on one network with no weight noise."
     nearest = (lower or rest)[0]
-    if (nearest if lower else baseline).why_nothing:
+    smaller = nearest if lower else baseline
+    if smaller.why_nothing:
         side = "lower" if lower else "higher"
-        return f"{opening} {_quoted(nearest, style)} is {side}, but a bound that says nothing beats none."
+        return f"{opening} {_quoted(nearest, style)} is {side}. The smaller one says nothing, so they are not compared."
     if fmt.bound(nearest.value) == fmt.bound(baseline.value):
         return f"{opening} The lowest PAC-Bayes bound, {_quoted(nearest, style)}, ties with it."
     if not lower:
         return f"{opening} It beats every PAC-Bayes bound here; the nearest is {_quoted(nearest, style)}."
-    best, more = lower[0], len(lower) - 1
-    beaten = f"{opening} {_quoted(best, style)} {f'and {more} more beat' if more else 'beats'} it"
+    best = lower[0]
+    verb = f"and {len(lower) - 1} more beat" if len(lower) > 1 else "beats"
+    beaten = f"{opening} {_quoted(best, style)} {verb} it"
     if baseline.evidence.fit and best.kl < baseline.kl:
         prices = [fmt.number(result.kl, 2) for result in (best, baseline)]
         beaten += f", paying KL = {prices[0]} where picking one best value costs {prices[1]}"

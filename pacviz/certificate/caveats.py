@@ -10,7 +10,7 @@ from pacviz.bounds.protocol import Caveat
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
-from pacviz.common.formatting import confidence, number, percent, ratio
+from pacviz.common.formatting import confidence, listed, number, percent, ratio
 from pacviz.problems.problem import DATA
 from pacviz.problems.regions import is_convex
 from pacviz.records.attempt import Attempt
@@ -95,7 +95,8 @@ def _outside_the_ball(certificate: Certificate) -> str:
 
 
 def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
-    (worst, loss, symbol, place), directions = check, certificate.experiment.sizes.directions
+    symbol = check.constant
+    directions = certificate.experiment.sizes.directions
     radius = number(certificate.constants.probes.radius.max(), 2)
     values = ", at a few values of the unknowns" if certificate.evidence.family else ""
     yield Caveat(
@@ -104,15 +105,20 @@ def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
         f"holds all but {_outside_the_ball(certificate)} of the prior and the posterior. That was checked along "
         f"{directions} random directions{values}, so {symbol} is a maximum over those and not a supremum.",
     )
-    if worst > 1:
+    if check.share > 1:
         text = (
-            f"Checked again {place}, the ratio for {loss} is {ratio(worst)} its {symbol}. The constant is too small, "
-            "so this bound's premise fails here."
+            f"Checked again {check.place}, the ratio for {check.loss} is {ratio(check.share)} its {symbol}. The "
+            "constant is too small, so this bound's premise fails here."
         )
-        yield Caveat("a constant was exceeded", text, True, True)
-    else:
-        text = f"On fresh probes and at the posterior, the ratios reach at most {percent(worst)} of their {symbol}."
-        yield Caveat("rechecked", text)
+        yield Caveat("a constant was exceeded", text, warning=True, urgent=True)
+        return
+    on_old_points = {each.loss for each in certificate.rechecked if not each.on_new_points}
+    reused = [loss for loss in certificate.losses if loss in on_old_points and certificate.has_constants(loss)]
+    points = (
+        f"For {listed(reused)}, that used points which {symbol} was fitted to." if reused else "That used new points."
+    )
+    text = f"In new directions and at the posterior, the ratios reach at most {percent(check.share)} of their {symbol}."
+    yield Caveat("rechecked", f"{text} {points}")
 
 
 def _regions(certificate: Certificate, result: Result) -> Iterator[Caveat]:

@@ -1,4 +1,4 @@
-"""Everything that is claimed of one run at one choice of settings."""
+"""Everything that is known of one run at one choice of settings. The claims are made from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,13 +21,16 @@ from pacviz.settings import Experiment, Settings
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """Made by `build.certify`. It holds all its records, so reading it never loads or computes a stage."""
+    """A run's bounds at one choice of settings, which are certified only if `chosen.fresh` is set.
+
+    `build.certify` makes it. It holds all its records, so reading it never loads or computes a stage.
+    """
 
     experiment: Experiment
     problem: Problem
     recipe: Recipe
     prior: Prior
-    status: Status  # of the prior, and stricter than its own
+    status: Status  # whether the prior converged, by a stricter test than its trainer's
     data_file: str | None
     losses: list[str]
     most_labels: int
@@ -41,7 +44,7 @@ class Certificate:
     not_offered: dict[str, str]  # bounds that do not apply, and why
     untouched: bool  # the experiment and settings were fixed before the sample was drawn
     attempts: list[Attempt]  # on these equations; known only for a fresh split or a user's network
-    constant_risk: float  # with no caps
+    constant_risk: float  # with no cap
     misfits: Misfits | None  # of any observations, against the prior's centre
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
@@ -51,10 +54,12 @@ class Certificate:
 
     @property
     def headline(self) -> Result:
+        """The bound that the sentences are about."""
         return self.results[self.chosen.bound]
 
     @property
     def warnings(self) -> list[str]:
+        """Every warning about the network, the problem and the observations."""
         return self.doubts + self.data_warnings
 
     @property
@@ -64,44 +69,48 @@ class Certificate:
 
     @property
     def errors(self) -> tuple[float | None, float | None]:
-        """Over the solution's size and variation: of the posterior's centre, or of a noiseless headline's network."""
+        """The L2 error of `error_network`, over the solution's size and over its variation."""
         measured = self.measurement if self.headline.noisy else self.headline.measurement
         return measured.relative_l2_error, measured.error_over_variation
 
     def network_name(self, noisy: bool) -> str:
         """The one network whose error is taken, for a bound with or without weight noise."""
         name = "the posterior's centre" if noisy and self.posterior.objective else "the network as trained"
-        values = self.evidence.fit.posterior.mode if self.evidence.fit else self.prior.coefficients or ()
-        at = ", ".join(
-            f"{greek(each)} = {value:.4g}" for each, value in zip(self.problem.unknowns, values, strict=True)
-        )
+        fit = self.evidence.fit
+        values = fit.posterior.mode if fit else self.prior.coefficients or ()
+        pairs = zip(self.problem.unknowns, values, strict=True)
+        at = ", ".join(f"{greek(unknown)} = {value:.4g}" for unknown, value in pairs)
         return f"{name}, at {at}" if at else name
 
     @property
     def error_network(self) -> str:
-        """Whose `errors` are."""
+        """The network whose error goes with the headline, in words."""
         return self.network_name(self.headline.noisy)
 
     @property
     def constants(self) -> Constants:
+        """The thresholds and constants of the gradient bounds."""
         return self.evidence.constants
 
     @property
     def coefficients(self) -> dict[str, Coefficient]:
+        """What was learnt of each unknown."""
         return coefficients_of(self.problem, self.prior, self.evidence.fit)
 
     @property
     def true_values(self) -> dict[str, float]:
-        """Of the unknowns. They are known only where the labels were made from a solution."""
+        """The unknowns' true values, which are known only where the labels were made from a solution."""
         given = {} if self.data_file else self.problem.parameters
         return {name: given[name] for name in self.problem.unknowns if name in given}
 
     @property
     def labels_spent(self) -> int:
+        """All the labels that the headline spends."""
         return self.headline.labels_spent
 
     @property
     def constant_name(self) -> str:
+        """The constant network as an equation, such as "u = 0"."""
         return self.headline.constant_network.name
 
     def region(self, loss: str) -> str:
@@ -120,18 +129,19 @@ class Certificate:
 
     @property
     def rechecked(self) -> list[Recheck]:
+        """Every recheck of the estimated constants."""
         return self.headline.rechecked()
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:
         """Each loss's uncapped risks under the posterior, as bounded and in the problem's own units."""
         rows = {}
         for (name, test), averaged in zip(self.measurement.test.items(), self.evidence.sample.averaged, strict=True):
-            scale, risks = self.prior.scaling.losses[name], (averaged.mean(), test.histogram.mean())
+            scale = self.prior.scaling.losses[name]
             rows[name] = {
                 "scale": scale,
-                "empirical_risk": risks[0],
-                "test_risk": risks[1],
-                "empirical_risk_in_own_units": risks[0] * scale,
-                "test_risk_in_own_units": risks[1] * scale,
+                "empirical_risk": averaged.mean(),
+                "test_risk": test.histogram.mean(),
+                "empirical_risk_in_own_units": averaged.mean() * scale,
+                "test_risk_in_own_units": test.histogram.mean() * scale,
             }
         return rows

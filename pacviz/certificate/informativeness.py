@@ -22,13 +22,14 @@ _ABOVE_ANY_CAP = 1e100  # for a residual that a constant leaves undefined
 
 @dataclass(frozen=True, eq=False)
 class ConstantNetwork:
-    """The yardstick: fields that stay at their offsets. It has no weights, so it is measured without a stage."""
+    """A network that learnt nothing: each field stays at its offset. It has no weights, so it needs no stage."""
 
-    name: str  # as an equation
+    name: str  # as an equation, such as "u = 0"
     losses: list[Histogram]  # on the test split
 
     @classmethod
     def on(cls, test: Split, scaling: Scaling) -> Self:
+        """Measure it on the test split."""
         with np.errstate(all="ignore"):
             losses = [np.fmin(test.constant_losses(name, scaling), _ABOVE_ANY_CAP) for name in test.losses]
         packed = (pack(each, _BINS_PER_OCTAVE, octaves=_ALL_OCTAVES) for each in losses)
@@ -39,10 +40,11 @@ class ConstantNetwork:
         )
 
     def risk(self, caps: Floats) -> float:
+        """Its summed risk under these caps."""
         return _capped_risk(self, tuple(caps.tolist()))
 
     def why_no_better(self, value: float, caps: Floats) -> str | None:
-        """A clause on why a bound under these caps says nothing, or None."""
+        """A clause on why a bound with this value and cap says nothing, or None if it says something."""
         if not math.isfinite(value):
             return "it is too large to compute"
         if value >= caps.sum():
@@ -60,14 +62,12 @@ def _capped_risk(constant: ConstantNetwork, caps: tuple[float, ...]) -> float:
 def why_nothing(bound: Bound, evidence: Evidence, value: float, constant: ConstantNetwork) -> str | None:
     """A clause that follows "It says nothing:", or None if the bound says something."""
     caps = bound.caps(evidence)
-    reason = constant.why_no_better(value, caps)
-    if (
-        caps[-1] <= value < caps.sum()
-        and bound.chooses_cap(evidence)
-        and np.sum(bound.parts(evidence), 0)[-1] >= caps[-1]
-    ):
-        return (
-            f"the data loss's part reaches the cap of {number(caps[-1], 2)}, which was chosen with these same "
-            f"{evidence.settings.m_d:,} observations"
-        )
-    return reason
+    data_cap = caps[-1]
+    if bound.chooses_cap(evidence) and data_cap <= value < caps.sum():
+        data_part = sum(part[-1] for part in bound.parts(evidence))
+        if data_part >= data_cap:
+            return (
+                f"the data loss's part reaches the cap of {number(data_cap, 2)}, which was chosen with these same "
+                f"{evidence.settings.m_d:,} observations"
+            )
+    return constant.why_no_better(value, caps)

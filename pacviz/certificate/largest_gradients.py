@@ -11,13 +11,15 @@ PAPERS_DIRECTIONS = 100
 
 
 class Steepness(NamedTuple):
+    """The largest |∇ℓ|² at each radius, over so many directions."""
+
     radii: Floats
     largest: Floats  # (loss, radius)
     directions: int
 
 
 def distances(records: Records) -> list[float]:
-    """As values of σ."""
+    """The distances that are probed, as values of σ. A draw at σ lies about σ√n from the prior."""
     return records.plotted_sigmas[1:]
 
 
@@ -27,14 +29,15 @@ def lacking(records: Records) -> int:
 
 
 def probed(records: Records) -> Steepness:
-    """In the directions that the constants rest on."""
+    """The largest gradients in the directions that the constants rest on."""
     probes = [records.probes(sigma) for sigma in distances(records)]
-    radii, largest = [each.radius[0, 0] for each in probes], [each.steepest.max(1) for each in probes]
+    radii = [each.radius[0, 0] for each in probes]
+    largest = [each.steepest.max(1) for each in probes]
     return Steepness(np.array(radii), np.column_stack(largest), records.setup.experiment.sizes.directions)
 
 
 def widened(records: Records) -> Steepness:
-    """In those, and in enough others to match the paper."""
+    """The largest gradients in those directions, and in enough others to match the paper."""
     if not (count := lacking(records)):
         return probed(records)
     further = np.column_stack([records.further_probes(sigma, count).largest.max(1) for sigma in distances(records)])

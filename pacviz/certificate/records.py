@@ -13,6 +13,7 @@ from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
+from pacviz.records.recheck import RecheckedProbes
 from pacviz.records.solution_samples import Fan
 from pacviz.records.weights import Posterior, Prior
 from pacviz.stages import grids, requests
@@ -195,7 +196,7 @@ class Records:
         return self._noiseless(weights.untrained, self._prefixes(weights.untrained, m_d))
 
     @_memoised
-    def recheck(self, weights: Distribution, sigma: float) -> statistics.Probes:
+    def recheck(self, weights: Distribution, sigma: float) -> RecheckedProbes:
         posterior, points = self.posterior(weights), self._split("calibration", weights)
         return self.fetch(requests.Recheck(*self._trained, posterior, points, sigma, self._sizes.probe))
 

@@ -26,26 +26,27 @@ Standing = Literal[
 
 def shares_above(test: list[Summary], caps: Floats) -> Floats:
     """Each loss's share of points above its cap. The histogram is approximate near a cap, but the peak is exact."""
-    pairs = zip(test, caps, strict=True)
-    return np.array(
-        [max(summary.histogram.share_above(cap), (summary.peak > cap) / summary.m) for summary, cap in pairs]
-    )
+    shares = [
+        max(summary.histogram.share_above(cap), 1 / summary.m if summary.peak > cap else 0)
+        for summary, cap in zip(test, caps, strict=True)
+    ]
+    return np.array(shares)
 
 
 @dataclass(frozen=True)
 class Result:
-    """Risks are capped and summed over the losses unless their names say otherwise."""
+    """One bound at one choice of settings. Risks are capped and summed over the losses, unless a name says not."""
 
     bound: Bound
     standing: Standing
-    weights: Distribution
-    evidence: Evidence
+    weights: Distribution  # those that it is given for
+    evidence: Evidence  # on those
     at_prior: Evidence
     measurement: Measurement  # which holds the test split
     constant_network: ConstantNetwork
     rechecked: Checks
     calibration_labels: int = 0  # spent on its constants or cap, now or when its posterior was trained
-    prior_labels: int = 0
+    prior_labels: int = 0  # those that the prior trained on
 
     @property
     def noisy(self) -> bool:
@@ -54,37 +55,44 @@ class Result:
 
     @cached_property
     def why_nothing(self) -> str | None:
+        """A clause on why it says nothing, or None if it says something."""
         return why_nothing(self.bound, self.evidence, self.value, self.constant_network)
 
     @cached_property
     def constant_risk(self) -> float:
-        """The constant network's, under this bound's caps."""
+        """The constant network's test risk, under this bound's cap."""
         return self.constant_network.risk(self.caps)
 
     @cached_property
     def worst_recheck(self) -> Recheck | None:
-        """Of the constant that it rests on."""
+        """The worst recheck of the constant that it rests on, if it rests on one."""
         symbol = self.bound.constant
         return worst_of([check for check in self.rechecked() if check.constant == symbol]) if symbol else None
 
     @property
     def exceeded(self) -> Recheck | None:
-        return worst if (worst := self.worst_recheck) and worst.share > 1 else None
+        """That recheck, if it refuted the constant."""
+        worst = self.worst_recheck
+        return worst if worst and worst.share > 1 else None
 
     @cached_property
     def flags(self) -> Flags:
+        """Whether it says nothing, and whether its constant was exceeded."""
         return Flags(bool(self.why_nothing), bool(self.exceeded))
 
     @property
     def test(self) -> list[Summary]:
+        """Each loss on the test split."""
         return list(self.measurement.test.values())
 
     @cached_property
     def value(self) -> float:
+        """The bound."""
         return self.bound.value(self.evidence)
 
     @cached_property
     def value_at_prior(self) -> float:
+        """The same bound with nothing learnt from the posterior split."""
         return self.bound.value(self.at_prior)
 
     @property
@@ -94,34 +102,42 @@ class Result:
 
     @cached_property
     def standard_error(self) -> float:
+        """The Monte Carlo error of `value`."""
         return self.bound.standard_error(self.evidence)
 
     @cached_property
     def parts(self) -> Parts:
+        """The bound taken apart by loss and by cause."""
         return self.bound.parts(self.evidence)
 
     @property
     def formula(self) -> Formula:
+        """Its formula as LaTeX."""
         return self.bound.formula(self.evidence)
 
     @cached_property
     def own_caveats(self) -> list[Caveat]:
+        """The caveats that are particular to this bound."""
         return self.bound.rests_on(self.evidence)
 
     @property
     def kl(self) -> float:
+        """The posterior's KL divergence from the prior."""
         return self.evidence.kl
 
     @property
     def labels_spent(self) -> int:
+        """m_d, and the labels that went on calibration and on the prior."""
         return self.evidence.settings.m_d + self.calibration_labels + self.prior_labels
 
     @cached_property
     def price_of_kl(self) -> float:
+        """How much lower it would be if KL were zero."""
         return self.value - self.bound.value(replace(self.evidence, kl=0.0, chi_correction=0.0))
 
     @cached_property
     def caps(self) -> Floats:
+        """The cap, once for each loss."""
         return self.bound.caps(self.evidence)
 
     def cap_in_words(self, style: Style = "page") -> str:
@@ -133,22 +149,27 @@ class Result:
 
     @property
     def empirical_risk(self) -> float:
+        """The risk on the posterior split."""
         return float(self.parts.risk.sum())
 
     @cached_property
     def test_risks(self) -> Floats:
+        """Each loss's risk on the test split."""
         return capped_means((summary.histogram for summary in self.test), self.caps)
 
     @cached_property
     def test_risk(self) -> float:
+        """The risk on the test split, which the bound should lie above."""
         return float(self.test_risks.sum())
 
     @cached_property
     def uncapped_test_risk(self) -> float:
+        """The same with no cap."""
         return sum(summary.histogram.mean() for summary in self.test)
 
     @property
     def tightness(self) -> float:
+        """The bound over its test risk."""
         return divide(self.value, self.test_risk)
 
     @property
@@ -158,4 +179,5 @@ class Result:
 
     @cached_property
     def points_above_caps(self) -> float:
+        """The share of test points whose loss is above the cap, averaged over the losses."""
         return float(shares_above(self.test, self.caps).mean())

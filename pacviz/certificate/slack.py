@@ -20,6 +20,8 @@ _RATES = np.geomspace(1e-2, 1e3, 201)  # times the λ that is best for a Gaussia
 
 
 class Step(NamedTuple):
+    """One level on the way from the test risk to a bound."""
+
     name: str
     about: str
     level: float
@@ -37,7 +39,7 @@ def _cumulant(sample: Histogram, cap: float, rates: Floats) -> Floats:
 
 
 def cumulant_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> float:
-    """N times Eq. 6, for equal sizes. It does not halve δ, as Eq. 7 does to bound the gradients."""
+    """N times the paper's Eq. 6, for equal sizes. It does not halve δ, as Eq. 7 does to bound the gradients."""
     k = gaps.complexity(replace(s, delta=2 * s.delta), s.kl)[0] / s.m[0]
     if not (variance := sum(_variance(*each) for each in samples)):
         return 0.0
@@ -46,28 +48,37 @@ def cumulant_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> 
 
 
 def variance_gap(s: gaps.Statistics, samples: list[tuple[Histogram, float]]) -> float:
-    """Eq. 5."""
+    """The paper's Eq. 5, with each loss's measured variance."""
     variance = sum(_variance(*each) / m for each, m in zip(samples, s.m, strict=True))
     return float(np.exp(s.kl + s.chi_correction)[0] * np.sqrt(variance / s.delta[0]))
 
 
 def _oracle(result: Result, s: gaps.Statistics) -> Step:
-    evidence, known = result.evidence, result.evidence.calibration.losses
+    evidence = result.evidence
     if result.bound is SOBOLEV:
-        name, about, gap, summaries = "Measured tails", _ORACLE.format("tails", 6), cumulant_gap, result.test
+        name = "Measured tails"
+        about = _ORACLE.format("tails", 6)
+        gap = cumulant_gap
+        summaries = result.test
     else:
-        name, about, gap = "Measured variance", _ORACLE.format("variance", 5), variance_gap
-        summaries = [known.get(loss) or known[evidence.stand_in] for loss in evidence.rows]  # under the prior
+        name = "Measured variance"
+        about = _ORACLE.format("variance", 5)
+        gap = variance_gap
+        under_prior = evidence.calibration.losses
+        summaries = [under_prior.get(loss) or under_prior[evidence.stand_in] for loss in evidence.rows]
     samples = [(summaries[i].histogram, evidence.caps[i]) for i in evidence.sampled]
     return Step(name, about, result.empirical_risk + gap(s, samples), estimate=True)
 
 
 @np.errstate(all="ignore")
 def climb(result: Result) -> list[Step]:
-    actual, risk = result.evidence.statistics.of_losses(result.evidence.sampled), result.empirical_risk
+    """The levels from the test risk up to the Sobolev or the Poincaré bound."""
+    actual = result.evidence.statistics.of_losses(result.evidence.sampled)
+    risk = result.empirical_risk
     s = replace(actual, m=np.full_like(actual.m, actual.m.max()))
     formula = gaps.sobolev_gap if result.bound is SOBOLEV else gaps.poincare_gap
-    unclipped, whole = (risk + float(formula(each).size[0]) for each in (replace(s, threshold=0 * s.m), s))
+    unclipped = risk + float(formula(replace(s, threshold=0 * s.m)).size[0])
+    whole = risk + float(formula(s).size[0])
     steps = [
         Step("Test risk", "On fresh points.", result.test_risk),
         Step("Empirical risk", "On the sample.", risk),
@@ -81,8 +92,11 @@ def climb(result: Result) -> list[Step]:
         Step("Threshold", "The sample may have missed steep places, up to the threshold L.", whole, estimate=True),
         Step("Unequal samples", "Each loss gets only the points that it really has.", result.value),
     ]
-    return [*steps[:4], steps[4]._replace(level=result.value, estimate=False)] if gaps.equal_sizes(actual) else steps
+    if gaps.equal_sizes(actual):  # the last step would add nothing, so the one before it is the bound
+        return [*steps[:4], steps[4]._replace(level=result.value, estimate=False)]
+    return steps
 
 
 def climbable(certificate: Certificate) -> list[Result]:
+    """Those of the two bounds that this run has."""
     return [certificate.results[bound.name] for bound in (SOBOLEV, POINCARE) if bound.name in certificate.results]

@@ -12,7 +12,7 @@ from pacviz.problems.problem import DATA
 
 
 class Weighted(NamedTuple):
-    """With the posterior, the caps and the standing of that bound's `Result`."""
+    """A bound on the sample-weighted risk. It has the posterior, the cap and the standing of its `Result`."""
 
     bound: Bound
     value: float
@@ -22,22 +22,26 @@ class Weighted(NamedTuple):
 
 
 def weighted(result: Result) -> Weighted:
-    weights, value = result.evidence.sample_weights, result.bound.weighted_value(result.evidence)
+    """The same bound on the sample-weighted risk."""
+    weights = result.evidence.sample_weights
+    value = result.bound.weighted_value(result.evidence)
     constant = weights @ capped_means(result.constant_network.losses, result.caps)  # never above the weighted caps
     flags = Flags(bool(value >= constant), bool(result.exceeded))
     return Weighted(result.bound, value, float(weights @ result.parts.risk), float(weights @ result.test_risks), flags)
 
 
 def all_weighted(certificate: Certificate) -> list[Weighted]:
+    """Every bound on the sample-weighted risk."""
     return [weighted(result) for result in certificate.results.values()]
 
 
 def weights_of(certificate: Certificate) -> dict[str, float]:
+    """Each loss's weight m/M."""
     return dict(zip(certificate.losses, certificate.evidence.sample_weights.tolist(), strict=True))
 
 
 def meaning(certificate: Certificate) -> str:
-    """What stands beside these figures wherever they appear."""
+    """What the sample-weighted risk is. This stands beside its figures wherever they appear."""
     weights = weights_of(certificate)
     sampled = {name: weight for name, weight in weights.items() if weight}
     sentences = ["The sample-weighted risk counts each capped risk by its loss's share of the points, m/M."]

@@ -22,6 +22,8 @@ Knob = Literal["delta", "sigma", "m_d", "threshold_factor"]
 
 
 class Curve(NamedTuple):
+    """One bound at each step of a control."""
+
     steps: list[float]
     values: Floats
     test_risks: Floats
@@ -31,6 +33,8 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class WhatIf:
+    """Several bounds' curves along one control, and where that control stands now."""
+
     knob: Knob
     current: float
     curves: dict[Bound, Curve]
@@ -47,6 +51,7 @@ class WhatIf:
 
 
 def steps_of(setup: Setup, knob: Knob) -> list[float]:
+    """The positions of a control's slider for this run."""
     steps = {"delta": DELTA_STEPS, "sigma": setup.recipe.ladder, "m_d": setup.m_d_steps}
     return list(steps.get(knob, FACTOR_STEPS))
 
@@ -59,24 +64,27 @@ def _along(records: Records, start: Settings, knob: Knob) -> list[tuple[Settings
 
 @lru_cache(maxsize=2048)
 def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve:
-    steps, evidence, test_risks, exceeded, noisy = [], [], [], [], True
+    steps = []
+    shown = []
+    exceeded = []
     for at, posterior in _along(records, start, knob):
-        with contextlib.suppress(NotFiniteError):
-            weights, found, measurement = best_posterior.shown_for(records, bound, at, posterior)
-            tests = (summary.histogram for summary in measurement.test.values())
-            test_risks.append(capped_means(tests, bound.caps(found)).sum())
+        with contextlib.suppress(NotFiniteError):  # as at a large σ, which the curve then leaves out
+            shown.append(best_posterior.shown_for(records, bound, at, posterior))
             steps.append(getattr(at, knob))
-            evidence.append(found)
             checks = best_posterior.checks_for(records, at, posterior)() if bound.constant else []
             exceeded.append(any(check.share > 1 for check in checks if check.constant == bound.constant))
-            noisy = weights.noisy
-    values, constant = bound.values(evidence), records.constant_network
-    silent = [bool(why_nothing(bound, found, value, constant)) for found, value in zip(evidence, values, strict=True)]
-    return Curve(steps, values, np.array(test_risks), noisy, list(map(Flags, silent, exceeded)))
+    values = bound.values([each.evidence for each in shown])
+    test_risks = []
+    flags = []
+    for (_, evidence, measurement), value, failed in zip(shown, values, exceeded, strict=True):
+        tests = (summary.histogram for summary in measurement.test.values())
+        test_risks.append(capped_means(tests, bound.caps(evidence)).sum())
+        flags.append(Flags(bool(why_nothing(bound, evidence, value, records.constant_network)), failed))
+    return Curve(steps, values, np.array(test_risks), all(each.weights.noisy for each in shown), flags)
 
 
 def what_if(records: Records, chosen: Settings, knob: Knob, bounds: list[Bound]) -> WhatIf:
-    """A curve always uses the usual split, never a fresh one."""
+    """These bounds at every step of one control. A curve always uses the usual split, never a fresh one."""
     at = choices.resolve(records, chosen)
     # The knob's own value is blanked, so that moving it finds the same curve in the cache.
     start = at.model_copy(update={knob: 0, "optimised": chosen.optimised})

@@ -8,6 +8,8 @@ from pacviz.records.histogram import Histogram
 
 
 class DefaultSigma(Record):
+    """The σ that calibration chose."""
+
     sigma: float
 
 
@@ -26,6 +28,8 @@ class Grids(Model):
 
 
 class ProbeCurves(Model):
+    """The cumulant generating function of each probe, which pictures draw. Arrays are (loss, probe, …)."""
+
     span: StoredArray  # largest − smallest loss, the unit of 1/λ
     mean: StoredArray  # by cap
     shape: StoredArray  # 2Λ(λ)/(λ² Var ℓ), by cap and λ
@@ -65,14 +69,18 @@ class Summary(Model):
 
     @cached_property
     def histogram(self) -> Histogram:
+        """The losses with one weight draw a point."""
         return Histogram.unpack(self.once, self.bins_per_octave)
 
     @cached_property
     def averaged_histogram(self) -> Histogram:
+        """The losses averaged over many draws where there are such, and else with one."""
         return self.histogram if self.averaged is None else Histogram.unpack(self.averaged, self.bins_per_octave)
 
 
 class Calibration(Record):
+    """Each loss on the calibration split, under the prior at one σ."""
+
     losses: dict[str, Summary]
     broken: list[str]  # losses that were not finite somewhere
 
@@ -116,6 +124,8 @@ class Spread(Record):
 
 
 class Baseline(Record):
+    """The test risks of a network that was trained on all the points, with no prior and no bound."""
+
     steps: int
     test_risks: dict[str, float]
 

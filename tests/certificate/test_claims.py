@@ -140,7 +140,7 @@ def test_the_baseline_says_where_it_wins_and_where_it_does_not():
 @pytest.mark.parametrize(
     ("problem", "options", "verdict"),
     [
-        ("growth", {"m_d": 2}, "beats none"),
+        ("growth", {"m_d": 2}, "not compared"),
         ("drift", {"m_d": 30_000}, "ties"),
     ],
 )
@@ -241,7 +241,7 @@ def test_a_network_of_very_few_weights_is_told_what_the_ball_may_leave_out():
         return " ".join(each.text for each in caveats(certificate, certificate.results["sobolev"]))
 
     usual = certify(bundled().records, Settings())
-    prior = usual.prior.replace(network=usual.prior.network.replace(width=4, depth=1))
+    prior = usual.prior.model_copy(update={"network": usual.prior.network.replace(width=4, depth=1)})
     tiny = replace(usual, prior=prior, evidence=replace(usual.evidence, kl=10.0))
     assert "all but a negligible share" in premise(usual)
     assert "at most 8.1 × 10⁻⁴" in premise(tiny)  # exp(−(2√17 − √20)²/2)

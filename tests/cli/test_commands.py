@@ -46,7 +46,7 @@ def test_a_report_is_also_a_settings_file(tmp_path):
 def test_the_table_lists_every_bound():
     code, out, _ = command("certify", "convection")
     assert code == 0
-    assert all(name in out for name in [*BOUNDS.keys() - {"gibbs"}, "With probability 95%", "caps"])
+    assert all(name in out for name in [*BOUNDS.keys() - {"gibbs"}, "With probability 95%", "the cap"])
     assert re.search(r"held_out +9\.98e-14 ", out)
 
 
