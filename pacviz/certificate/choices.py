@@ -30,19 +30,9 @@ def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
     return {name: bound for name, bound in BOUNDS.items() if name not in refused}
 
 
-def _default_objective(records: Records) -> Bound:
-    """A converted run keeps the posteriors that it has. Any posterior is valid, whatever it was trained on."""
-    refused = why_no_gradients(records.setup)
-    return CAPPED if refused and not records.prior.inherited_digest else SOBOLEV
-
-
-@lru_cache(maxsize=16)
-def _stand_in(records: Records) -> str:
-    """A converted run keeps its own, which was the first in the file's order."""
-    problem = records.setup.problem
-    if not records.prior.inherited_digest:
-        return problem.stand_in
-    return min(problem.equations, key=lambda equation: (equation.role != "initial value", equation.interior)).name
+def _default_objective(setup: Setup) -> Bound:
+    """The bound that default posteriors train on. Any posterior is valid, whatever it was trained on."""
+    return CAPPED if why_no_gradients(setup) and not setup.recipe.conventions.trains_despite_jumps else SOBOLEV
 
 
 def check_bounds(settings: Settings) -> None:
@@ -109,13 +99,13 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     chosen = Settings.checked(
         {"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"}
     )
-    return trained_for(records.setup, _default_objective(records), resolve(records, chosen))
+    return trained_for(records.setup, _default_objective(records.setup), resolve(records, chosen))
 
 
 def network_inputs(records: Records) -> list[Any]:
     setup = records.setup
-    # A converted prior's splits were seeded from the equations in the order of its file.
-    problem = setup.problem.identity if records.prior.inherited_digest else setup.problem.identity_in_any_order
+    in_file_order = setup.recipe.conventions.seeds_follow_file_order
+    problem = setup.problem.identity if in_file_order else setup.problem.identity_in_any_order
     return [records.prior, problem, setup.experiment.seed, setup.sizes]
 
 
@@ -128,9 +118,9 @@ def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) 
 
 def posterior_for(records: Records, chosen: Settings) -> Distribution:
     at, optimised = resolve(records, chosen), chosen.optimised
-    if optimised and not records.prior.inherited_digest:  # a converted run's may be for a bound that a jump withdrew
+    if optimised and not records.setup.recipe.conventions.trains_despite_jumps:
         _check_trainable(records.setup, optimised.bound)
-    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records)
+    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records.setup)
     labels = at.m_d if records.setup.is_family else 0
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
@@ -150,7 +140,7 @@ class Observed(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
-    stand_in, kind = _stand_in(records), (records.setup.problem.at_points, records.setup.is_family)
+    stand_in, kind = records.setup.stand_in, (records.setup.problem.at_points, records.setup.is_family)
     fit = records.fit(weights)
     if not weights.noisy:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.

@@ -161,10 +161,8 @@ class Records:
     @_memoised
     def kl(self, weights: Distribution, sigma: float) -> float:
         """Of the weights alone."""
-        if not (posterior := self.posterior(weights)):
-            return 0.0
-        issued_by_format_1 = weights.split_seed and posterior.inherited_digest  # which must come out as it did
-        return posterior.unrounded_kl if issued_by_format_1 else posterior.kl(self.prior, sigma)
+        posterior = self.posterior(weights)
+        return posterior.kl(self.prior, sigma) if posterior else 0.0
 
     def _prefixes(self, weights: Distribution, m_d: int) -> tuple[int, ...]:
         """One record serves every m_d on the slider, unless the split is fresh or unknowns are learnt."""

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
 from pacviz.common.record import unwritten_if_none
+from pacviz.experiments.conventions import Conventions
 from pacviz.problems.problem import Activation, Problem
 from pacviz.settings import DEFAULT_CAP, Experiment, OwnNetwork
 
@@ -93,6 +94,7 @@ class Recipe(Model):
     lowest_sigma_step: int = Field(ge=-24, le=HIGHEST_SIGMA_STEP)
     sigma: Annotated[float, Field(gt=0, le=1)] | None = None  # None: chosen on calibration points
     cap: float | Literal["paper"] = DEFAULT_CAP
+    conventions: Conventions = Conventions()
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:

@@ -157,6 +157,11 @@ class Setup:
         return bool(self.most_labels) and not self.labels["calibration"]
 
     @cached_property
+    def stand_in(self) -> str:
+        """The loss whose constants the data loss takes when they are borrowed."""
+        return self.recipe.conventions.stand_in or self.problem.stand_in
+
+    @cached_property
     def m_d_steps(self) -> tuple[int, ...]:
         return (*(m for m in M_D_STEPS if m < self.most_labels), self.most_labels) if self.most_labels else ()
 

@@ -57,6 +57,7 @@ class Checkpoint(Record):
 class Posterior(Record):
     offset: StoredArray  # z = (θρ − θπ)/σ
     skipped_steps: int  # whose gradient was not finite
+    issued_kl: float | None = unwritten_if_none()  # as a certificate stated it, if that was by another rule
 
     @property
     def unrounded_kl(self) -> float:
@@ -65,6 +66,8 @@ class Posterior(Record):
 
     def kl(self, prior: Prior, sigma: float) -> float:
         """With z as it is once the centre is rounded to the network's precision."""
+        if self.issued_kl is not None:
+            return self.issued_kl
         if prior.network.dtype == "float64":
             return self.unrounded_kl
         centre = (prior.weights + sigma * self.offset.astype(float)).astype(prior.network.dtype)

@@ -30,7 +30,7 @@ def _value(report: Report, bound: str) -> str:
     return Flags.of(found).worded(fmt.bound(fmt.from_json(found["value"]))) if found else "–"
 
 
-def claim(report: Report) -> str:
+def headline(report: Report) -> str:
     """A report's headline bound, with its value, flags and settings."""
     label = BOUNDS[report["bound"]].label if report["bound"] in BOUNDS else report["bound"]
     where = fmt.setting(report["delta"], report["sigma"], report["m_d"], spent=report["labels_spent"])

@@ -156,10 +156,11 @@ class _Reader:
                 f"format {FORMAT}, so upgrade it."
             )
         self.archive = archive
+        self.document = document
         self.names = [entry.filename.removesuffix(_MEMBER_SUFFIX) for entry in entries if entry.filename != DOCUMENT]
-        self.digests: dict[str, str] | None = None
+        self.digests: dict[str, str] | None = None  # format 2 has none
         if document["format"] < FORMAT:
-            self.run = Run.model_validate(format2.upgrade_document(document))
+            self.run = Run.model_validate(format2.upgrade_document(document, archive))
             return
         checksum = document.pop("checksum")
         if checksum != _checksum(document):
@@ -172,8 +173,8 @@ class _Reader:
         """Raises an error if it is not as it was written."""
         content = self.archive.read(name + _MEMBER_SUFFIX)
         if self.digests is None:
-            format2.check_member(name, content)
-        elif _sha256(content) != self.digests[name]:
+            return format2.upgrade_member(name, content, self.document)
+        if _sha256(content) != self.digests[name]:
             raise ValueError(f"{name} was altered")
         return content
 

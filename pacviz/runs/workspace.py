@@ -94,12 +94,20 @@ class Workspace:
                 return older
         return setup
 
+    def _keeping_conventions(self, setup: Setup) -> Setup:
+        """The setup with the conventions of the stored run whose prior it will share, if there is one."""
+        prior_key = prior_request(setup).key
+        for run in self.library.everything():
+            if run.prior_key == prior_key and self._holds_prior(run):
+                return replace(setup, recipe=setup.recipe.replace(conventions=run.recipe.conventions))
+        return setup
+
     def _opened(self, run: Run, setup: Setup) -> "OpenRun":
         return OpenRun(self, run, setup)
 
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is not stored until it is saved."""
-        setup = self._keeping_prior(setup)
+        setup = self._keeping_conventions(self._keeping_prior(setup))
         key = run_key(setup, settings)
         run = Run(
             id=self.library.free_id(run_id or key[-6:]),

@@ -68,7 +68,7 @@ def _link(label: str, run: Run, settings: Settings, css_class: str) -> None:
 
 
 def _heading(run: Run, status: str, result: dict[str, Any] | None) -> None:
-    claim = f"{words.claim(run.result)} ({result['standing']}) · " if run.result and result else ""
+    claim = f"{words.headline(run.result)} ({result['standing']}) · " if run.result and result else ""
     st.html(
         f'<p class="text"><b>{html_text(run.name)}</b> <span class="standing run-{status.split()[0]}">'
         f'{html_text(status)}</span></p><p class="note">{html_text(words.about(run))}<br>'
@@ -126,7 +126,7 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
     report = issued.report
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         spent = f", on the rows reserved from {run.data_file}" if run.data_file else ""
-        text = html_text(f"{words.claim(report)}{spent}. {words.date(issued.date)}")
+        text = html_text(f"{words.headline(report)}{spent}. {words.date(issued.date)}")
         badge = html_text(standing)
         st.html(f'<p class="note"><span class="standing {badge}">{badge}</span>{text}</p>')
         if standing != report["standing"]:  # the ledger no longer vouches for it

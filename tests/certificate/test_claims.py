@@ -86,7 +86,7 @@ def test_every_surface_says_when_a_bound_says_nothing(m_d, silent, capsys):
     value = fmt.bound(certificate.headline.value)
     assert report["bounds"]["gibbs"]["says_nothing"] is silent
     assert ("That says nothing" in printed(capsys, report)) is silent
-    for sentence in (risk.sentence(certificate), wording.split_of_bound(certificate), runs.claim(report)):
+    for sentence in (risk.sentence(certificate), wording.split_of_bound(certificate), runs.headline(report)):
         assert ("says nothing" in sentence) is silent
     assert (tables.bounds_table(certificate).rows[-1][1] == f"{value} ∅") is silent
     assert (r"Gibbs$^\emptyset$" in latex.table(certificate)) is silent

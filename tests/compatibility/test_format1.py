@@ -21,12 +21,8 @@ from pathlib import Path
 import pytest
 
 import pacviz
-from pacviz.bounds.protocol import Distribution
 from pacviz.certificate import best_posterior
-from pacviz.certificate.choices import default_posterior
-from pacviz.certificate.records import Records
 from pacviz.records.weights import Posterior
-from tests.conftest import bundled
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 FORMAT1 = Path(__file__).with_name("format1")
@@ -145,14 +141,6 @@ def test_a_settings_file_written_by_hand_gives_every_field_of_the_report(request
     request.getfixturevalue("separate_caps")
     now = pacviz.certify(settings=FORMAT1 / "by-hand.json")
     assert_same(now, as_corrected(recorded("report"), now))
-
-
-def test_a_stored_certificate_keeps_its_unrounded_kl(monkeypatch):
-    records = bundled("reaction", "paper").records
-    stored = records.posterior(default_posterior(records, 30_000)).model_copy(update={"inherited_digest": "old"})
-    monkeypatch.setattr(Records, "posterior", lambda *_: stored)
-    assert records.kl(Distribution(split_seed="issued"), 1e-6) == stored.unrounded_kl
-    assert records.kl(Distribution(), 1e-6) == pytest.approx(1.016 * stored.unrounded_kl, rel=1e-3)
 
 
 def test_a_sweep_file_gives_the_same_columns_and_bounds(tmp_path):

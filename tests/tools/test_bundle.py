@@ -36,7 +36,7 @@ def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
     assert shipped.run.prior_key == prior_request(shipped.setup()).key
     recipe = workspace.setup(bundle.EXPERIMENTS[name]).recipe
     if shipped.run.recipe.trainer == recipe.trainer:
-        assert shipped.run.recipe == recipe
+        assert shipped.run.recipe.replace(conventions=recipe.conventions) == recipe
     assert shipped.run.result.keys() == rebuilt.run.result.keys()
     for bound, result in rebuilt.run.result["bounds"].items():
         assert shipped.run.result["bounds"][bound]["value"] == close(result["value"])

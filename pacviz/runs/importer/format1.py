@@ -1,4 +1,7 @@
-"""Reading what format 1 stored: a folder of records named by hashes. Its spellings and constants are frozen here."""
+"""Reading what format 1 stored: a folder of records, each named by a hash of its inputs.
+
+The way that it spelt those inputs, and the constants that it did not store, are frozen here.
+"""
 
 import contextlib
 import re
@@ -11,12 +14,15 @@ import numpy as np
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key, named
 from pacviz.common.model import Model
-from pacviz.common.record import unpack
+from pacviz.common.record import Unpacked, unpack
+from pacviz.experiments.conventions import Conventions
 from pacviz.experiments.recipes import GaussNewton, Recipe, Schedule, sigma_of
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Observations
+from pacviz.problems.problem import Problem
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Grids
+from pacviz.records.weights import Posterior
 from pacviz.runs.importer.format2_problems import upgrade_source
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import requests
@@ -29,13 +35,18 @@ _GRIDS = Grids(
     clips=tuple(np.arange(-63, 1) / 2),
     rates=tuple(np.arange(-5, 26, 2) / 5),
 )
-_CONSTANTS: dict[type, dict[str, Any]] = {
+_CONSTANTS: dict[type, dict[str, Any]] = {  # a request with other values was never answered by format 1
     requests.ChooseSigma: {"most_risk": 2},
     requests.Calibrate: {"bins_per_octave": _BINS_PER_OCTAVE, "octaves": 14},
     requests.Probe: {"grids": _GRIDS},
     requests.Recheck: {"grids": _GRIDS, "directions": 3},
-    requests.Measure: {"bins_per_octave": _BINS_PER_OCTAVE, "octaves": 8}
-    | {"repeated_points": 2_000, "scarce_draws": 1_000, "averaged_below": 3_000},
+    requests.Measure: {
+        "bins_per_octave": _BINS_PER_OCTAVE,
+        "octaves": 8,
+        "repeated_points": 2_000,
+        "scarce_draws": 1_000,
+        "averaged_below": 3_000,
+    },
     requests.DrawMaps: {"shape": (97, 97)},
     requests.DrawSpread: {"draws": 48, "shape": (48, 32)},
 }
@@ -52,7 +63,7 @@ def entries(folder: Path) -> list[Path]:
 def _attempt(copies: list[Path]) -> Attempt:
     for path in copies:
         with contextlib.suppress(ValueError):
-            values, _, _ = unpack(path.read_bytes(), 1)
+            values = unpack(path.read_bytes(), 1).values
             return Attempt(
                 problem=values["problem"], rows=values["rows"], split_seed=values["salt"], delta=values["delta"]
             )
@@ -74,7 +85,7 @@ def attempts(folders: list[Path]) -> list[Attempt]:
 
 def saved_run(path: Path) -> tuple[Experiment, Settings]:
     """What a run that the app saved was for. Raises `ValueError` if the file is damaged."""
-    values, _, _ = unpack(path.read_bytes(), 1)
+    values = unpack(path.read_bytes(), 1).values
     experiment = Experiment.checked(values["experiment"])
     if experiment.source is not None:
         experiment = experiment.replace(source=upgrade_source(experiment.source, experiment.parameters, 1))
@@ -82,26 +93,34 @@ def saved_run(path: Path) -> tuple[Experiment, Settings]:
 
 
 def problem_key(setup: Setup) -> str:
+    """The key under which attempts on this problem were filed."""
     return make_key("problem", setup.problem, setup.label_source)
 
 
 def _as_then(model: Model, fields: str) -> dict[str, Any]:
-    """With any later field that is not at its default, so that no result of format 1 stands in for it."""
+    """These fields, and any later one that is not at its default, which makes a key that format 1 never used."""
     return model.model_dump(mode="json", exclude_defaults=True, exclude={"optimised"}) | named(model, fields)
 
 
 def sweep_key(experiment: Experiment, settings: Settings) -> str:
+    """The name of the file that held this run's report in a sweep's folder."""
     stages = "prior baseline sigma calibration probes posterior measurement recheck maps spread reference outcome"
     fields = "problem source parameters observations preset seed width depth steps schedule sizes"
-    knobs = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants"
-    optimised = settings.optimised and _as_then(settings.optimised, knobs)
-    chosen = _as_then(settings, f"{knobs} fresh") | {"optimised": optimised}
+    choices = "bound delta sigma m_d cap threshold_rule threshold_factor thresholds constants"
+    optimised = settings.optimised and _as_then(settings.optimised, choices)
+    chosen = _as_then(settings, f"{choices} fresh") | {"optimised": optimised}
     return make_key("cell", dict.fromkeys(stages.split(), 1), _as_then(experiment, fields), chosen)
 
 
+def conventions(problem: Problem) -> Conventions:
+    """The rules that a prior of format 1 keeps. Its stand-in was the first suitable equation in the file."""
+    stand_in = min(problem.equations, key=lambda equation: (equation.role != "initial value", equation.interior))
+    return Conventions(stand_in=stand_in.name, seeds_follow_file_order=True, trains_despite_jumps=True)
+
+
 def recipe(setup: Setup) -> Recipe:
-    """The one by which format 1 trained for this."""
-    now = setup.recipe
+    """The recipe by which format 1 trained for this setup."""
+    now = setup.recipe.replace(conventions=conventions(setup.problem))
     if not isinstance(now.optimiser, GaussNewton) or setup.experiment.effort != 1:
         return now
     return now.replace(
@@ -111,20 +130,29 @@ def recipe(setup: Setup) -> Recipe:
     )
 
 
-def _load(folders: list[Path], key: str) -> tuple[dict[str, Any], dict[str, Any], str] | None:
-    for folder in folders if _ENTRY.fullmatch(f"{key}.safetensors") else []:  # keys also arrive in settings files
+def as_issued(posterior: Posterior) -> Posterior:
+    """The posterior of a certificate, with the KL that format 1 gave it by not rounding its centre."""
+    return posterior.replace(issued_kl=posterior.unrounded_kl)
+
+
+def _load(folders: list[Path], key: str) -> Unpacked | None:
+    name = f"{key}.safetensors"
+    if not _ENTRY.fullmatch(name):  # keys also arrive in settings files
+        return None
+    for folder in folders:
         with contextlib.suppress(OSError, ValueError):  # what is missing or damaged is computed again
-            return unpack((folder / f"{key}.safetensors").read_bytes(), 1)
+            return unpack((folder / name).read_bytes(), 1)
     return None
 
 
 def observations(folders: list[Path], key: str) -> Observations | None:
+    """The observations of this key, if any of the folders has them."""
     found = _load(folders, key)
-    return Observations.model_validate(found[0], context=found[1]) if found else None
+    return Observations.model_validate(found.values, context=found.arrays) if found else None
 
 
 def _key(setup: Setup, request: Request[Any]) -> str:
-    """Empty for what format 1 never stored."""
+    """The name of the entry that answered this request, or "" for a request that format 1 could not have had."""
     seed = setup.experiment.seed
     if setup.experiment.prior_labels or setup.experiment.network or getattr(setup.recipe.optimiser, "trainer", None):
         return ""
@@ -160,8 +188,8 @@ def _key(setup: Setup, request: Request[Any]) -> str:
     return ""
 
 
-def _upgrade(request: Request[Any], values: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Writes in what format 1 took for granted: its grids, and one field of two coordinates."""
+def _fill_in(request: Request[Any], values: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Add what format 1 took for granted: its grids, and one field of two coordinates."""
     match request:
         case requests.TrainPrior():
             scaling = values["scaling"]
@@ -177,10 +205,15 @@ def _upgrade(request: Request[Any], values: dict[str, Any], arrays: dict[str, An
 
 
 def record(folders: list[Path], setup: Setup, request: Request[R]) -> R | None:
-    """It keeps its old digest, from which fresh splits were seeded."""
-    changed = any(getattr(request, name) != value for name, value in _CONSTANTS.get(type(request), {}).items())
-    if changed or request.version > 1 or not (found := _load(folders, _key(setup, request))):
+    """Format 1's answer to a request, if it has one. It keeps its identity, from which fresh splits were seeded."""
+    constants = _CONSTANTS.get(type(request), {})
+    if request.version > 1 or any(getattr(request, name) != value for name, value in constants.items()):
         return None
-    values, arrays, digest = found
-    _upgrade(request, values, arrays)
-    return request.makes.model_validate(values | {"inherited_digest": digest}, context=arrays)
+    found = _load(folders, _key(setup, request))
+    if not found:
+        return None
+    _fill_in(request, found.values, found.arrays)
+    answer = request.makes.model_validate(found.values | {"inherited_digest": found.checksum}, context=found.arrays)
+    if isinstance(request, requests.TrainPosterior) and request.sample.split_seed:
+        answer = as_issued(answer)
+    return answer

@@ -25,6 +25,7 @@ from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
 from pacviz.runs import tasks
 from pacviz.runs.importer import format1
+from pacviz.runs.importer.format2 import offered_headline
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment
@@ -83,7 +84,9 @@ class Format1Workspace(Workspace):
             return
         try:
             experiment, settings = format1.saved_run(path)
-            opened = self.draft(self.setup(experiment), settings, run_id)
+            setup = self.setup(experiment)
+            settings = settings.replace(bound=offered_headline(settings.bound, setup))
+            opened = self.draft(setup, settings, run_id)
         except ValueError as error:
             log.warning("The saved run %s could not be converted: %s", path, error)
             return

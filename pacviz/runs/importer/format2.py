@@ -1,32 +1,65 @@
 """Upgrading a run file of format 2, in memory. It had no list of its members, and no checksum of its document."""
 
+import contextlib
 import re
 import zipfile
 from typing import Any
 
+from pacviz.bounds.registry import BOUNDS
 from pacviz.common.record import unpack
+from pacviz.experiments.recipes import Recipe
+from pacviz.experiments.setup import Setup
+from pacviz.experiments.splits import Observations
+from pacviz.problems.reader import read_problem
+from pacviz.records.weights import Posterior
+from pacviz.runs.importer import format1
 from pacviz.runs.importer.format2_problems import upgrade_source
+from pacviz.settings import Experiment
 
 _MEMBER = re.compile(r"prior|observations|[a-z]+-[0-9a-f]{24}")
 
 
-def upgrade_document(document: dict[str, Any]) -> dict[str, Any]:
-    """The fields of today's `Run`, from a `run.json` of format 2."""
+def offered_headline(bound: str, setup: Setup) -> str:
+    """This bound's name, or the default's if it is no longer offered, as gradient bounds are not on few rows."""
+    return setup.default_settings.bound if BOUNDS[bound].why_not(setup) else bound
+
+
+def upgrade_document(document: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
+    """The fields of today's `Run`, from a `run.json` of format 2 and the zip that holds it."""
     run = {name: value for name, value in document.items() if name != "format"}
-    experiment = run["experiment"]
-    run["source"] = upgrade_source(run["source"], experiment["parameters"])
+    parameters = run["experiment"]["parameters"]
+    run["source"] = upgrade_source(run["source"], parameters)
     reports = [run["result"], *(issued["report"] for issued in run["certificates"])]
-    for holder in (experiment, *reports):
+    for holder in (run["experiment"], *reports):
         if holder and holder["source"] is not None:
             holder["source"] = run["source"]
+    # A run with a damaged member is still listed, and reading it whole says that it is damaged.
+    with contextlib.suppress(KeyError, ValueError, zipfile.BadZipFile):
+        if unpack(archive.read("prior.safetensors")).values["inherited_digest"]:
+            run["recipe"]["conventions"] = format1.conventions(read_problem(run["source"], parameters))
+    with contextlib.suppress(KeyError, ValueError, zipfile.BadZipFile):
+        if run["data_file"] and BOUNDS[run["settings"]["bound"]].constant:
+            rows = Observations.decode(archive.read("observations.safetensors"))
+            problem = read_problem(run["source"], parameters)
+            setup = Setup(Experiment.checked(run["experiment"]), problem, Recipe.checked(run["recipe"]), rows)
+            run["settings"]["bound"] = offered_headline(run["settings"]["bound"], setup)
     return run
 
 
-def check_member(name: str, content: bytes) -> None:
-    """Raise `ValueError` unless this is a member as format 2 wrote them, with its own checksum intact."""
+def upgrade_member(name: str, content: bytes, document: dict[str, Any]) -> bytes:
+    """A member as today's format holds it. Raises `ValueError` if it is not as format 2 wrote it.
+
+    Its bytes stay, unless it is a posterior in float32 that format 1 issued a certificate for.
+    """
     if not _MEMBER.fullmatch(name):
         raise ValueError(f"no run has a member called {name}")
-    unpack(content)
+    inherited = unpack(content).values["inherited_digest"]
+    if inherited and name.startswith("trainposterior-") and document["recipe"]["network"]["dtype"] == "float32":
+        posterior = Posterior.decode(content)
+        reports = (issued["report"] for issued in document["certificates"])
+        if any(bound["kl"] == posterior.unrounded_kl for report in reports for bound in report["bounds"].values()):
+            return format1.as_issued(posterior).encode()
+    return content
 
 
 def check_directory(archive: zipfile.ZipFile) -> None:

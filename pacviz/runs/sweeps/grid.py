@@ -16,9 +16,10 @@ from pacviz.common.files import read_text
 from pacviz.common.keys import make_key
 from pacviz.experiments.setup import problem_of, problem_settings
 from pacviz.experiments.splits import Observations
+from pacviz.problems.entries import parse_toml
 from pacviz.problems.observations import Choices, read_file
 from pacviz.problems.problem import Problem
-from pacviz.problems.reader import BUILT_IN, parse_toml
+from pacviz.problems.reader import BUILT_IN
 from pacviz.settings import Experiment, Settings
 
 MAX_RUNS = 100_000

@@ -10,6 +10,7 @@ import pytest
 import pacviz
 from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
+from pacviz.records.weights import Posterior
 from pacviz.runs.importer import format1, format1_workspace
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment
@@ -17,6 +18,7 @@ from pacviz.stages.requests import Calibrate
 from tests.conftest import ROOT
 from tests.helpers import close, command, computed, contents, listed, refusing_writes, values
 
+pytestmark = pytest.mark.usefixtures("separate_caps")
 FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 SAVED = {"rod": "3253c1", "rod-optimised": "395fff", "reaction-50": "3382b8"}  # what old links end in
 
@@ -76,6 +78,7 @@ def test_held_out_is_measured_once_and_without_training():
     assert assert_reproduced("rod", run=name) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["cache --clear", "deleting the folder"])
 def test_everything_survives_the_old_cache(cache, how):
     if how == "cache --clear":
@@ -91,6 +94,7 @@ def test_everything_survives_the_old_cache(cache, how):
         assert_reproduced(name)
 
 
+@pytest.mark.slow
 def test_a_converted_run_is_self_contained(tmp_path, monkeypatch):
     command("runs", "export", name := names()[SAVED["rod"]], tmp_path / "rod.pacviz")
     monkeypatch.delenv("PACVIZ_DATA")
@@ -119,6 +123,7 @@ def test_an_unwritable_data_folder_loses_nothing_and_certifies_nothing(cache, da
     assert_spent("rod")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at", ["measurement-", "run-"])
 def test_an_interrupted_migration_goes_on(cache, data, monkeypatch, at):
     def interrupted(path, *rest, write=format1_workspace.write_whole, **options):
@@ -162,6 +167,7 @@ def test_nothing_is_certified_while_an_old_entry_of_the_ledger_is_damaged(cache,
     assert len(listed()) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 def test_an_old_attempt_counts_for_renamed_equations():
     then = recorded("rod")
@@ -185,6 +191,7 @@ def test_an_old_record_is_not_reused_under_other_constants():
         opened.executor.fetch(replace(request, octaves=2))
 
 
+@pytest.mark.slow
 def test_an_old_entry_whose_copy_is_damaged_stays_in_the_cache(cache, data):
     (data / "format-1").mkdir(parents=True)
     for entry in cache.glob("prior-*"):
@@ -193,6 +200,7 @@ def test_an_old_entry_whose_copy_is_damaged_stays_in_the_cache(cache, data):
     assert_reproduced("drift")
 
 
+@pytest.mark.slow
 def test_deleting_the_last_run_on_old_observations_deletes_them():
     command("runs", "delete", "heat-in-a-rod")
     assert_reproduced("rod-optimised")
@@ -205,3 +213,11 @@ def test_a_key_in_a_settings_file_cannot_leave_the_cache(cache, tmp_path):
     key = recorded("rod")["observations"]
     shutil.copy(cache / f"{key}.safetensors", tmp_path)
     assert format1.observations([cache], key) and not format1.observations([cache], f"../{key}")
+
+
+def test_only_the_posterior_of_an_old_certificate_has_its_kl_fixed():
+    pacviz.certify(settings=recorded("rod-fresh"))
+    members = open_workspace().library.file(SAVED["rod"]).members
+    posteriors = [Posterior.decode(content) for slot, content in members.items() if slot.startswith("trainposterior")]
+    fixed = [each.issued_kl for each in posteriors if each.issued_kl is not None]
+    assert len(posteriors) > 1 and fixed == [close(recorded("rod-fresh")["bounds"]["sobolev"]["kl"])]
