@@ -4,6 +4,7 @@ from typing import Any
 
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
+from pacviz.experiments.observations import Observations
 from pacviz.runs.importer import format1
 from pacviz.runs.importer.format2_problems import upgrade_source
 from pacviz.settings import Experiment, Settings
@@ -28,7 +29,9 @@ def upgrade_report(values: dict[str, Any]) -> dict[str, Any]:
     return values | {"source": upgrade_source(experiment.source, experiment.parameters, stored_format)}
 
 
-def earlier_sweep_keys(experiment: Experiment, settings: Settings) -> list[str]:
+def earlier_sweep_keys(experiment: Experiment, settings: Settings, rows: Observations | None) -> list[str]:
     """The names that formats 1 and 2 gave to the result of this run of a sweep."""
+    if rows:
+        experiment = experiment.replace(observations=rows.shuffled.key)
     chosen = [each.model_dump(exclude_defaults=True) for each in (experiment, settings)]
     return [format1.sweep_key(experiment, settings), make_key("cell", {"Compare": 2}, *chosen)]

@@ -28,7 +28,7 @@ class ResultsFolder:
         self.folder = folder
 
     def _report_paths(self, cell: Cell) -> list[Path]:
-        keys = [cell.key, *earlier_sweep_keys(cell.experiment, cell.settings)]
+        keys = [cell.key, *earlier_sweep_keys(cell.experiment, cell.settings, cell.rows)]
         return [self.folder / "runs" / f"{key}.json" for key in keys]
 
     def _owner(self) -> str | None:
