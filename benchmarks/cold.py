@@ -17,7 +17,7 @@ from scipy.stats import gmean
 
 from pacviz.common.formatting import bound, number
 from pacviz.common.model import Floats
-from pacviz.networks.graph_network import network_of
+from pacviz.networks.kinds import load_network
 from pacviz.networks.measure import fields
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.runs.workspace import Workspace
@@ -31,7 +31,7 @@ def errors_against(reference: Floats, cache: str, run: str) -> list[float]:
     workspace = Workspace(Path(cache, "data"), Path(cache))
     records = workspace.open(workspace.library.named(run).id).records
     problem = records.setup.problem
-    network = network_of(records.prior, problem, torch.device("cpu"))
+    network = load_network(records.prior, problem, torch.device("cpu"))
     points, truth = np.hsplit(reference, [len(problem.coordinates)])
     error = fields(network, network.tensor(records.prior.weights)[None], points)[0].T - truth
     over_variation = np.sqrt(np.mean(error**2, axis=0)) / truth.std(axis=0)

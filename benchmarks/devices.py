@@ -15,8 +15,8 @@ from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
 from pacviz.networks.device import choose_device
+from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import Network
 from pacviz.runs import tasks, workspace
 from pacviz.settings import Experiment, Settings
 from pacviz.stages.context import Context
@@ -29,7 +29,7 @@ TOLERANCES = {"fast": 1e-5, "paper": 1e-2}  # residuals are small differences of
 def noiseless(records: Records, device: str) -> np.ndarray:
     """Each loss's mean and mean squared gradient at the bundled prior."""
     prior, problem, test = records.prior, records.setup.problem, records.setup.split("test")
-    network = Network(prior.network, problem, prior.scaling, torch.device(device))
+    network = load_network(prior, problem, torch.device(device))
     centre = network.tensor(prior.weights)[None]
     pairs = ((Loss(equation, network), test.points(equation.name)[:2_000]) for equation in problem.equations)
     return np.array([measure.losses_and_gradients(loss, centre, points).mean((1, 2)) for loss, points in pairs])

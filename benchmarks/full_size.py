@@ -11,25 +11,25 @@ from pacviz.certificate.records import Records
 from pacviz.experiments.recipes import Adam
 from pacviz.networks import measure
 from pacviz.networks.device import Noise
-from pacviz.networks.graph_network import network_of
-from pacviz.networks.losses import Loss
+from pacviz.networks.kinds import load_network
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.settings import Experiment
 from pacviz.stages.requests import Measure
 from pacviz.stages.summaries import draw_order, summarise_prefix
 from pacviz.training.adam import KernelAdam
+from pacviz.training.losses import TrainingLoss
 
 CPU = torch.device("cpu")
 PAPERS_DRAWS = 100
 TIMED_DRAWS = 10
 
 
-def bundled_prior(name: str) -> tuple[Records, list[Loss], torch.Tensor]:
+def bundled_prior(name: str) -> tuple[Records, list[TrainingLoss], torch.Tensor]:
     """The run, its physics losses, and its prior's weights as a batch of one."""
     records = bundled(Experiment(problem=name, preset="paper"))
     problem = records.setup.problem
-    network = network_of(records.prior, problem, CPU)
-    losses = [Loss(equation, network) for equation in problem.equations]
+    network = load_network(records.prior, problem, CPU)
+    losses = [TrainingLoss(equation, network) for equation in problem.equations]
     return records, losses, network.tensor(records.prior.weights)[None]
 
 

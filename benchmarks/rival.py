@@ -26,8 +26,8 @@ from pacviz.problems.reader import BENCHMARKS
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment
 from pacviz.stages.weight_training import PHYSICS_POINTS
-from pacviz.training.loop import Race
 from pacviz.training.prior import PriorTraining
+from pacviz.training.race import Race
 
 GOAL = 1e-2
 TIME_LIMIT = 200  # in seconds

@@ -67,7 +67,7 @@ setup, experiment, headline = view.setup, view.setup.experiment, BOUNDS[view.set
 
 new_prior, new_posterior = st.columns([2.2, 1])
 with new_prior:
-    if experiment.network:
+    if not setup.network.trainable:
         ui.text("This run's prior is your own network. After training it further, certify it again in Python:")
         st.code("pacviz.certify(problem, network=module)")
     else:

@@ -10,6 +10,7 @@ from pacviz.certificate.choices import check_bounds
 from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
 from pacviz.common.log import log
+from pacviz.experiments.network_kinds import network_kind
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
 from pacviz.experiments.splits import Observations
@@ -49,7 +50,7 @@ def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
             # Naming the problem alone would train another network in place of the user's.
             advice = (
                 "Give your network again, in Python: pacviz.certify(problem, network=module)"
-                if stored.network
+                if not network_kind(stored).trainable
                 else f"To train with others, name the problem, not {run}"
             )
             raise InputError(f"A stored run's {name} {'are' if name.endswith('s') else 'is'} fixed. {advice}.")
@@ -165,7 +166,7 @@ def certify(
     rows = _read_observations(observations, reading, experiment)
     if stored:
         _check_unchanged(stored.run.experiment, experiment, stored.run.name)
-    if network is not None or (experiment.network and rows):
+    if network is not None or (rows and not network_kind(experiment).trainable):
         setup = own_network.setup_for(workspace, experiment, rows, network, plain(unseen))
     elif unseen is not None:
         raise InputError("unseen says whether a network of your own saw the observations. Give both, or leave it out.")

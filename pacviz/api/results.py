@@ -39,7 +39,7 @@ def network(report: Mapping[str, Any]) -> Any:
         opened, settings = reopening.reopen(open_workspace(), _checked(report), bars)
         coefficients = reopening.certified_coefficients(opened, settings)
     require_torch()
-    from pacviz.networks.module import module_of
+    from pacviz.networks.kinds import module_of
 
     return module_of(opened.records.prior, opened.setup.problem, coefficients)
 

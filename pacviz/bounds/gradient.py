@@ -21,8 +21,8 @@ from pacviz.settings import EVEN_SHARE
 
 def why_no_gradients(setup: Setup) -> str | None:
     """A sentence on why some residual has no input gradient, or None if all have one."""
-    if (own := setup.experiment.network) and own.rough:
-        return f"This network's {own.rough} has jumps, where a residual has no input gradient."
+    if setup.network.why_no_gradient:
+        return setup.network.why_no_gradient
     if not (names := ", ".join(setup.problem.with_jumps)):
         return None
     return (

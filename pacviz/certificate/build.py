@@ -23,26 +23,11 @@ from pacviz.records.misfit import Misfits
 from pacviz.settings import Experiment, Settings, Sizes
 
 _FAR = 100  # times the distance from the median that three quarters of the observations stay within
-_OWN_NETWORK_WARNING = (
-    "This network's residuals or its error are large. The bounds hold for it, but it does not solve these equations "
-    "well. Was it trained on them, in these units and with the inputs in the order {}?"
-)
-_STATUS_WARNINGS = {
-    "not converged": "The prior has not converged: its residuals or its error are still large. The bounds hold for "
-    "this network, but it does not solve the equation well. Try more effort, a wider network or another seed.",
-    "diverged": "Training diverged. The prior is the last good state before it did.",
-}
 
 
 def _doubts(records: Records) -> list[str]:
-    setup, warnings = records.setup, []
-    own, status = setup.experiment.network, status_of(records)
-    if status != "converged":
-        warnings.append(
-            _OWN_NETWORK_WARNING.format(", ".join(setup.problem.coordinates)) if own else _STATUS_WARNINGS[status]
-        )
-    if own and own.saw:
-        warnings.append(f"The network saw {own.saw}, so no bound uses those observations.")
+    setup = records.setup
+    warnings = setup.network.warnings(setup.problem, status_of(records))
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         warnings += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     return warnings
@@ -60,7 +45,7 @@ def _misfits(records: Records, partial: bool) -> Misfits | None:
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
     """These benchmarks were tuned on another seed, and a user's network gets points that nobody could have seen."""
     experiment, defaults = records.setup.experiment, records.setup.default_settings
-    if experiment.network:
+    if records.setup.network.counts_as_attempt:
         fixed = not experiment.observations and experiment.sizes == Sizes()
     else:
         fixed = experiment.problem in INVERSE_BENCHMARKS and experiment == Experiment(problem=experiment.problem)
@@ -125,6 +110,7 @@ def certify(
     return Certificate(
         experiment=setup.experiment,
         problem=setup.problem,
+        network=setup.network,
         recipe=setup.recipe,
         prior=records.prior,
         status=status_of(records),
@@ -145,7 +131,7 @@ def certify(
         misfits=misfits,
         doubts=[
             *_doubts(records),
-            *misfit_warnings(setup.problem, misfits, bool(setup.experiment.network)),
+            *misfit_warnings(setup.problem, misfits, not setup.network.trainable),
             *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d),
         ],
         data_warnings=setup.observations.warnings if setup.observations else [],

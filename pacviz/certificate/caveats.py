@@ -38,7 +38,7 @@ def choice_of_settings(certificate: Certificate) -> Caveat:
         if len(certificate.attempts) <= 1:
             others = "The smallest of this certificate's bounds, picked afterwards, does not."
         return Caveat("fresh split", f"{text} {attempts_sentence(certificate.attempts)} {others}")
-    if certificate.untouched and certificate.experiment.network:
+    if certificate.untouched and certificate.network.counts_as_attempt:
         return Caveat(
             "default settings",
             "These are the default settings, and the points were seeded from the network's weights. The smallest of "
@@ -163,19 +163,12 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         )
 
 
-def _own_network(certificate: Certificate, result: Result) -> Iterator[Caveat]:
-    if not (own := certificate.experiment.network):
-        return
-    text = "Your network was evaluated in eval mode and double precision. In single precision it differs by rounding."
-    if result.noisy and own.noisy_weights < own.weights:
-        text += f" Only {own.noisy_weights:,} of its {own.weights:,} weights get noise: those of its linear layers."
-    yield Caveat("your network", text)
-    if certificate.attempts and not certificate.chosen.fresh:
+def _network(certificate: Certificate, result: Result) -> Iterator[Caveat]:
+    network = certificate.network
+    yield from (Caveat(topic, text) for topic, text in network.caveats(result.noisy).items())
+    if network.counts_as_attempt and certificate.attempts and not certificate.chosen.fresh:
         text = f"Each network, seed and fresh split is an attempt. {attempts_sentence(certificate.attempts)}"
         yield Caveat("attempts", text, len(certificate.attempts) > 1)
-    if certificate.data_file:
-        text = "It rests on your word that these observations played no part in training or choosing the network."
-        yield Caveat("unseen observations", text)
 
 
 def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
@@ -206,7 +199,7 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     if result.worst_recheck:
         items += _constants(certificate, result.worst_recheck)
     items += [*result.own_caveats, *_regions(certificate, result), *_labels(certificate, result)]
-    items += _own_network(certificate, result)
+    items += _network(certificate, result)
     if names := ", ".join(certificate.problem.with_jumps):
         text = f"Equation {names} has a jump. This bound needs no gradient and holds; those that do are not offered."
         items.append(Caveat("a jump", text))

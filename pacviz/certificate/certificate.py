@@ -9,6 +9,7 @@ from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.certificate.unknowns import Coefficient, coefficients_of
+from pacviz.experiments.network_kinds import NetworkKind
 from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import greek, plain_region
@@ -28,6 +29,7 @@ class Certificate:
 
     experiment: Experiment
     problem: Problem
+    network: NetworkKind
     recipe: Recipe
     prior: Prior
     status: Status  # whether the prior converged, by a stricter test than its trainer's

@@ -91,7 +91,7 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     """The default posterior that saw the most labels without passing m_d. A family's weights keep their prior."""
     if records.setup.is_family:
         return Distribution(labels=m_d)
-    if records.setup.experiment.network:  # training one would take longer than all the rest, and gain little
+    if records.setup.network.bounded_as_it_is:
         return Distribution()
     most = records.setup.most_labels
     seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)

@@ -19,7 +19,7 @@ WELL_UNDER = 0.2
 def _calibration_risks(records: Records) -> dict[str, float]:
     """Of the prior's centre, from a record that every run of its kind has."""
     setup = records.setup
-    if setup.experiment.network:
+    if setup.network.bounded_as_it_is:
         calibration = records.noiseless(Distribution(noisy=False), setup.most_labels).calibration
         return {name: summary.histogram.mean() for name, summary in calibration.losses.items()}
     curves = records.probes(0.0).curves  # whose last cap is their peak

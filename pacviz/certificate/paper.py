@@ -146,4 +146,5 @@ def risks(records: Records, baseline_steps: int | None = None) -> Risks:
 def equal_steps(records: Records) -> int:
     """The steps for a baseline that trains as long as the prior and, under Adam, the paper's posterior together."""
     optimiser = records.setup.recipe.optimiser
+    assert optimiser
     return optimiser.steps + (PAPER_SCHEDULE.steps if isinstance(optimiser, Adam) else 0)

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.informativeness import ConstantNetwork
+from pacviz.experiments.architectures import Perceptron
 from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
@@ -42,8 +43,11 @@ def _memoised(method: Method) -> Method:
     return cast(Method, looked_up)
 
 
-def prior_request(setup: Setup) -> requests.TrainPrior:
+def prior_request(setup: Setup) -> requests.PriorRequest:
     recipe = setup.recipe
+    if not recipe.optimiser:
+        return requests.SuppliedPrior(setup.problem, recipe.network, setup.split("prior"))
+    assert isinstance(recipe.network, Perceptron)
     return requests.TrainPrior(setup.problem, setup.hints, recipe.network, recipe.optimiser, setup.split("prior"))
 
 
@@ -224,4 +228,5 @@ class Records:
 
     def baseline(self, steps: int) -> statistics.Baseline:
         like, sample = prior_request(self.setup), self.setup.split("posterior")
+        assert isinstance(like, requests.TrainPrior)
         return self.fetch(requests.TrainBaseline(like, steps, sample, self._test, self.default_sigma))

@@ -106,12 +106,6 @@ def save_network(
 
     here = workspace()
     opened = here.open(here.library.named(name).id)
-    if opened.setup.experiment.network:
-        raise InputError(
-            f"The network of {name} is your own, and only those that pacviz trains are saved this way. "
-            f"`pacviz runs export {name} FILE` takes it to another machine, and in Python "
-            f'pacviz.network(pacviz.certify(run="{name}")) gives it back as a module.'
-        )
     chosen = opened.run.settings
     if settings:
         _, chosen = read_settings(read_json(settings))

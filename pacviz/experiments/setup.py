@@ -9,13 +9,13 @@ from typing import Any, Self
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.formatting import counted
 from pacviz.common.keys import named
+from pacviz.experiments.network_kinds import NetworkKind, network_kind
 from pacviz.experiments.observations import Observations
-from pacviz.experiments.recipes import Recipe, recipe_of
+from pacviz.experiments.recipes import GaussNewton, Recipe
 from pacviz.experiments.splits import Split, SplitName, certifying_rows, label_counts, label_source
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
-from pacviz.problems.sampling import stream_seed
 from pacviz.settings import M_D_STEPS, Experiment, Settings
 
 FEW_OBSERVATIONS = 100
@@ -99,9 +99,14 @@ class Setup:
             need = f"Finding {' and '.join(problem.unknowns)}" if problem.unknowns else "Giving the prior labels"
             raise InputError(f"{need} takes observations. Give a data file, or a solution to make labels from.")
         experiment = experiment.replace(observations=observations.key if observations else None)
-        setup = cls(experiment, problem, recipe_of(experiment, problem), observations)
+        setup = cls(experiment, problem, network_kind(experiment).recipe(problem), observations)
         setup.labels  # noqa: B018  # refuses a share that leaves too few
         return setup
+
+    @cached_property
+    def network(self) -> NetworkKind:
+        """Answers whatever depends on the kind of network."""
+        return network_kind(self.experiment)
 
     @property
     def is_family(self) -> bool:
@@ -110,7 +115,7 @@ class Setup:
 
     @property
     def default_settings(self) -> Settings:
-        return Settings(bound="gibbs" if self.is_family else "held_out" if self.experiment.network else "capped")
+        return Settings(bound="gibbs" if self.is_family else "held_out" if self.network.bounded_as_it_is else "capped")
 
     @property
     def default_m_d(self) -> int:
@@ -127,9 +132,8 @@ class Setup:
 
     @property
     def seed(self) -> int:
-        """A user's network may have been tuned against any points that were known before it was."""
-        experiment = self.experiment
-        return stream_seed(experiment.seed, experiment.network.key) if experiment.network else experiment.seed
+        """What the points of every split are drawn from."""
+        return self.network.seed
 
     def split(self, name: SplitName, split_seed: str = "") -> Split:
         """One of the splits. With a `split_seed` the posterior split is fresh: new points, and the reserved rows."""
@@ -172,7 +176,7 @@ class Setup:
     @property
     def hints(self) -> dict[str, Any] | None:
         """What the trainer reads of the problem's [training] table."""
-        return self.problem.hints_spelling if self.recipe.optimiser.kind == "gauss-newton" else None
+        return self.problem.hints_spelling if isinstance(self.recipe.optimiser, GaussNewton) else None
 
     @property
     def sizes(self) -> dict[str, int]:

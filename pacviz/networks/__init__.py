@@ -1,1 +1,1 @@
-"""The network, its derivatives and its weight noise. Imports torch."""
+"""Evaluating networks in torch: their derivatives, losses and weight noise. Start at `network.py`."""

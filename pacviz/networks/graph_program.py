@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.networks.graph_rules import Jet, Operator, apply, is_allowed
-from pacviz.networks.jets import JetPlan, plan_for
+from pacviz.networks.jets import JetPlan, values_only
 from pacviz.networks.weight_noise import PointNoise
 from pacviz.records.graph import CONSTANT, INPUT, ITEM, LAYER, Graph, Step
 
@@ -126,7 +126,7 @@ class Program:
         program = self._without_data
         results = program._results(
             torch.empty(weights.shape, dtype=torch.float64, device=program.device),
-            plan_for(frozenset({(0,) * coordinates})),
+            values_only(coordinates),
             Jet([torch.empty(points.shape, dtype=torch.float64, device=program.device)]),
         )
         try:

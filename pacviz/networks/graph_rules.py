@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pacviz.networks.jets import JetPlan, Products, activate
+from pacviz.networks.activations import ACTIVATIONS, activate
+from pacviz.networks.jets import JetPlan, Products
 from pacviz.problems.expressions import Order
 
 Operator = Any
@@ -22,7 +23,7 @@ _LINEAR = frozenset([
 ])  # fmt: skip
 _INDEXED = frozenset(["index", "gather", "index_select"])
 _BILINEAR = frozenset(["mul", "mm", "bmm"])
-_OUR_ACTIVATIONS = {"tanh": "tanh", "sin": "sine"}  # quicker, but hidden from autograd
+_OUR_ACTIVATIONS = {"tanh": ACTIVATIONS["tanh"], "sin": ACTIVATIONS["sine"]}  # quicker, but hidden from autograd
 _OF_SHAPE_ALONE = frozenset(["full_like"])
 _BEYOND_THE_CORE = frozenset(["linalg_vector_norm", "lift_fresh_copy", "silu", "softplus", "mish"])
 # A stored graph may come from someone else, and these could reach outside a tensor or show what memory held before.

@@ -1,4 +1,4 @@
-"""Measuring a network: under weight noise, at probes, and on a grid."""
+"""Evaluating a network or a loss at any number of points, from NumPy to NumPy, in chunks that fit the device."""
 
 from collections.abc import Callable
 
@@ -7,74 +7,85 @@ from torch import Tensor
 
 from pacviz.common.model import Floats
 from pacviz.networks.device import Noise, to_numpy, with_smaller_chunks
-from pacviz.networks.jets import plan_for
+from pacviz.networks.jets import values_only
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import Network, PointNoise
+from pacviz.networks.network import Network
+from pacviz.networks.weight_noise import PointNoise
+
+# Numbers in one layer's output for one chunk. A CPU wants them to stay in its cache, and a GPU wants few launches.
+_CPU_LAYER = 2**19
+_GPU_LAYER = 2**26
+_FEWEST_POINTS = 16
 
 
-def _chunk(loss: Loss, with_gradient: bool, draws: int) -> int:
-    """Points per pass: a CPU wants a layer to stay in cache, and a GPU wants few launches."""
-    budget = 2**26 if loss.network.device.type == "cuda" else 2**19
-    columns = len(loss.plan(with_gradient).orders) * len(loss.sites) * draws
-    return max(16, budget // (columns * loss.network.architecture.width))
+def _chunk_size(loss: Loss, with_gradient: bool, draws: int) -> int:
+    network = loss.network
+    budget = _GPU_LAYER if network.device.type == "cuda" else _CPU_LAYER
+    per_point = len(loss.plan(with_gradient).orders) * len(loss.sites) * draws * network.architecture.width
+    return max(_FEWEST_POINTS, budget // per_point)
 
 
 def _in_chunks(
+    network: Network,
     evaluate: Callable[[Tensor, PointNoise | None], Tensor],
-    points: Tensor,
-    chunk: int,
-    noise: Callable[[], PointNoise | None],
+    points: Floats,
+    chunk_size: int,
+    start_noise: Callable[[], PointNoise | None] = lambda: None,
 ) -> Floats:
-    def work(size: int) -> Floats:
-        source = noise()
-        return to_numpy(torch.cat([evaluate(part, source) for part in points.split(size)], dim=-1))
+    """Joins what `evaluate` gives for each chunk along the last axis. A retry starts the noise from its beginning."""
+    on_device = network.tensor(points, torch.float64)
 
-    return with_smaller_chunks(work, chunk)
+    def work(size: int) -> Floats:
+        noise = start_noise()
+        return to_numpy(torch.cat([evaluate(chunk, noise) for chunk in on_device.split(size)], dim=-1))
+
+    return with_smaller_chunks(work, chunk_size)
 
 
 def residuals(loss: Loss, weights: Tensor, points: Floats) -> Floats:
-    """The scaled residual of each network in `weights`, as (network, point)."""
-    on_device = loss.network.tensor(points, torch.float64)
-    chunk = _chunk(loss, False, len(weights))
-    return _in_chunks(lambda part, _: loss.residual(weights, part), on_device, chunk, lambda: None)
+    """The scaled residual for each row of `weights`, as (draw, point)."""
+    chunk_size = _chunk_size(loss, False, len(weights))
+    return _in_chunks(loss.network, lambda chunk, _: loss.residual(weights, chunk), points, chunk_size)
 
 
 def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
-    """The fields in the problem's units, as (network, field, point), on rows of the coordinates and any unknowns."""
-    count = len(network.problem.coordinates)
-    plan, chunk = plan_for(frozenset({(0,) * count})), max(16, 2**19 // (len(weights) * network.architecture.width))
+    """The fields in the problem's units, as (draw, field, point), on rows of the coordinates and any unknowns."""
+    coordinates = len(network.problem.coordinates)
+    plan = values_only(coordinates)
 
-    def evaluate(part: Tensor, _: PointNoise | None) -> Tensor:
-        return network.forward(weights, plan, network.input_jet(plan, [(None,) * count], part))[:, 0, 0].mT
+    def evaluate(chunk: Tensor, _: PointNoise | None) -> Tensor:
+        return network.forward(weights, plan, network.input_jet(plan, [(None,) * coordinates], chunk))[:, 0, 0].mT
 
-    raw = _in_chunks(evaluate, network.tensor(points, torch.float64), chunk, lambda: None)
-    return network.scaling.in_own_units(raw.swapaxes(0, 1)).swapaxes(0, 1)
+    chunk_size = max(_FEWEST_POINTS, _CPU_LAYER // (len(weights) * network.architecture.width))
+    scaled = _in_chunks(network, evaluate, points, chunk_size)
+    return network.scaling.in_own_units(scaled.swapaxes(0, 1)).swapaxes(0, 1)
 
 
 def losses_and_gradients(loss: Loss, weights: Tensor, points: Floats) -> Floats:
-    """ℓ and |∇ℓ|² as (2, network, point)."""
-    on_device, chunk = loss.network.tensor(points, torch.float64), _chunk(loss, True, len(weights))
-    return _in_chunks(lambda part, _: torch.stack(loss.with_gradient(weights, part)), on_device, chunk, lambda: None)
+    """ℓ and |∇ℓ|² for each row of `weights`, as (2, draw, point)."""
+
+    def evaluate(chunk: Tensor, _: PointNoise | None) -> Tensor:
+        return torch.stack(loss.with_gradient(weights, chunk))
+
+    return _in_chunks(loss.network, evaluate, points, _chunk_size(loss, True, len(weights)))
 
 
 def under_noise(
     loss: Loss, centre: Tensor, sigma: float, points: Floats, labels: tuple[object, ...], with_gradient: bool
 ) -> Floats:
-    """Rows ℓ and |∇ℓ|² (zero unless asked for), each point under its own draw from N(centre, σ²I).
+    """ℓ and |∇ℓ|² as (2, point), each point under its own draw of the weights from N(centre, σ²I).
 
-    The draws depend on `labels` and not on σ, so curves over σ are smooth.
+    The draws are seeded from `labels` and not from σ, so curves over σ are smooth. Without `with_gradient`, the second
+    row is zero.
     """
 
-    def evaluate(part: Tensor, noise: PointNoise | None) -> Tensor:
+    def evaluate(chunk: Tensor, noise: PointNoise | None) -> Tensor:
         if with_gradient:
-            return torch.cat(loss.with_gradient(centre, part, noise))
-        values = loss.residual(centre, part, noise).square()
+            return torch.cat(loss.with_gradient(centre, chunk, noise))
+        values = loss.residual(centre, chunk, noise).square()
         return torch.cat([values, torch.zeros_like(values)])
 
-    network = loss.network
-    return _in_chunks(
-        evaluate,
-        network.tensor(points, torch.float64),
-        _chunk(loss, with_gradient, 1),
-        lambda: PointNoise(sigma, Noise(network.device, loss.name, *labels)) if sigma else None,
-    )
+    def start_noise() -> PointNoise | None:
+        return PointNoise(sigma, Noise(loss.network.device, loss.name, *labels)) if sigma else None
+
+    return _in_chunks(loss.network, evaluate, points, _chunk_size(loss, with_gradient, 1), start_noise)

@@ -1,4 +1,4 @@
-"""A prior's network as ordinary dense layers between two scalings, which need no pacviz to evaluate."""
+"""A trained perceptron as ordinary dense layers between two scalings, which need no pacviz to evaluate."""
 
 import math
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.experiments.architectures import Perceptron
 from pacviz.problems.problem import Problem
 from pacviz.records.weights import Prior
 
@@ -14,21 +15,31 @@ from pacviz.records.weights import Prior
 class Portable(NamedTuple):
     """fields = offset + amplitude · layers((coordinates − centre) / spread), in float64."""
 
-    layers: list[tuple[Floats, Floats]]  # a weight as (outputs, inputs), and a bias
+    layers: list[tuple[Floats, Floats]]  # a weight as (output, input), and a bias
     activation: str
-    scaling: dict[str, list[float]]
+    scaling: dict[str, list[float]]  # those four, by name
+
+
+def standardisation(problem: Problem) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each coordinate and unknown, were it uniform. So no data go into them."""
+    low, high = np.array([*problem.box, *problem.unknowns.values()]).T
+    return (low + high) / 2, (high - low) / math.sqrt(12)
 
 
 def portable(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> Portable:
-    """A network that takes the unknowns as inputs gets their values, in its first bias."""
-    shapes, count = prior.network.shapes, len(problem.coordinates)
-    blocks = np.split(prior.weights.astype(float), np.cumsum([(inputs + 1) * outputs for inputs, outputs in shapes]))
-    matrices = [block.reshape(-1, outputs) for block, (_, outputs) in zip(blocks, shapes, strict=False)]
-    layers = [(matrix[:-1].T, matrix[-1]) for matrix in matrices]
-    low, high = np.array([*problem.box, *problem.unknowns.values()]).T
-    centre, spread = (low + high) / 2, (high - low) / math.sqrt(12)
-    if prior.network.inputs > count:
-        (weight, bias), values = layers[0], np.array([coefficients[name] for name in problem.unknowns])
+    """The prior's layers. If it takes the unknowns as inputs, `coefficients` are folded into its first bias."""
+    network = prior.network
+    assert isinstance(network, Perceptron) and network.activation
+    layers = []
+    remaining = prior.weights.astype(float)
+    for inputs, outputs in network.shapes:
+        matrix, bias, remaining = np.split(remaining, [inputs * outputs, (inputs + 1) * outputs])
+        layers.append((matrix.reshape(inputs, outputs).T, bias))
+    count = len(problem.coordinates)
+    centre, spread = standardisation(problem)
+    if network.inputs > count:
+        weight, bias = layers[0]
+        values = np.array([coefficients[name] for name in problem.unknowns])
         layers[0] = weight[:, :count], bias + weight[:, count:] @ ((values - centre[count:]) / spread[count:])
     scaling = {
         "centre": centre[:count].tolist(),
@@ -36,4 +47,4 @@ def portable(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) 
         "offset": list(prior.scaling.offsets),
         "amplitude": list(prior.scaling.amplitudes),
     }
-    return Portable([(weight.copy(), bias.copy()) for weight, bias in layers], str(prior.network.activation), scaling)
+    return Portable([(weight.copy(), bias.copy()) for weight, bias in layers], network.activation, scaling)

@@ -2,11 +2,11 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from pacviz.common.model import Model
 from pacviz.common.record import Record, StoredArray, unwritten_if_none
-from pacviz.experiments.recipes import Architecture
+from pacviz.experiments.architectures import Architecture, Traced
 from pacviz.problems.scales import Scaling
 from pacviz.records.graph import Graph
 
@@ -14,47 +14,52 @@ Status = Literal["converged", "not converged", "diverged"]
 
 
 class Curve(Model):
-    """Each loss's risk during training."""
+    """Each loss's risk during training, at each of the `steps`."""
 
     steps: list[int] = []
     risks: dict[str, list[float]] = {}
 
     def extended(self, step: int, risks: dict[str, float]) -> "Curve":
-        return Curve(
-            steps=[*self.steps, step], risks={name: [*self.risks.get(name, []), risk] for name, risk in risks.items()}
-        )
+        """The same curve with one more point."""
+        longer = {name: [*self.risks.get(name, []), risk] for name, risk in risks.items()}
+        return Curve(steps=[*self.steps, step], risks=longer)
 
 
 class Prior(Record):
-    weights: StoredArray
+    """The network at the centre of the prior distribution, with the units that it works in."""
+
+    weights: StoredArray  # one vector of those that get noise
     network: Architecture
     scaling: Scaling
-    status: Status
+    status: Status  # as training judged it
     curve: Curve
-    graph: Graph | None = unwritten_if_none()  # a user's network; `weights` are then those of its layers
+    graph: Graph | None = unwritten_if_none()  # the operations of a traced network
     coefficients: tuple[float, ...] | None = unwritten_if_none()  # unknowns that were fitted with the weights
 
     @model_validator(mode="after")
-    def _has_its_stated_size(self) -> Self:
-        if self.weights.shape != (self.network.size,):
-            raise ValueError("the weights do not fit the network")
+    def _fits_its_architecture(self) -> Self:
+        if self.weights.shape != (self.network.size,) or isinstance(self.network, Traced) != bool(self.graph):
+            raise ValueError("the weights or the graph do not fit the network")
         return self
 
 
 class Checkpoint(Record):
-    """The whole state of the race between starts, from which it resumes exactly: its first start, and then the rest."""
+    """The state of one start in the race for the prior. The first start's also holds the rest of the race."""
 
-    start: int  # which of the racing starts this is
+    start: int  # the index of this start
     step: int
     state: dict[str, StoredArray]
     curve: Curve
     not_finite: list[str] = []  # the losses that stopped this start
-    rivals: list["Checkpoint"] = []  # the other starts that are still in the race, in their order
-    dropped_steps: int = 0  # taken by those that are out of it
-    heat: int = 0  # how many times the slower starts have been dropped
+    # The aliases are the names in checkpoints that older releases left.
+    others: list["Checkpoint"] = Field(default=[], validation_alias=AliasChoices("others", "rivals"))
+    dropped_steps: int = 0  # taken by starts that were eliminated
+    eliminations: int = Field(default=0, validation_alias=AliasChoices("eliminations", "heat"))
 
 
 class Posterior(Record):
+    """The posterior N(θρ, σ²I), given by how far its centre lies from the prior's."""
+
     offset: StoredArray  # z = (θρ − θπ)/σ
     skipped_steps: int  # whose gradient was not finite
     issued_kl: float | None = unwritten_if_none()  # as a certificate stated it, if that was by another rule
@@ -65,10 +70,11 @@ class Posterior(Record):
         return float((self.offset.astype(float) ** 2).sum() / 2)
 
     def kl(self, prior: Prior, sigma: float) -> float:
-        """With z as it is once the centre is rounded to the network's precision."""
+        """KL(ρ‖π) for the centre that is really evaluated, which is rounded to the network's precision."""
         if self.issued_kl is not None:
             return self.issued_kl
         if prior.network.dtype == "float64":
             return self.unrounded_kl
         centre = (prior.weights + sigma * self.offset.astype(float)).astype(prior.network.dtype)
-        return float((((centre.astype(float) - prior.weights) / sigma) ** 2).sum() / 2)
+        rounded_offset = (centre.astype(float) - prior.weights) / sigma
+        return float((rounded_offset**2).sum() / 2)

@@ -8,6 +8,7 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.as_json import Report
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
+from pacviz.experiments.network_kinds import network_kind
 from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
@@ -38,7 +39,7 @@ def headline(report: Report) -> str:
 
 
 def _network(run: Run) -> str:
-    return f"{wording.network(run.experiment)}, seed {run.experiment.seed}"
+    return f"{network_kind(run.experiment).label()}, seed {run.experiment.seed}"
 
 
 def about(run: Run) -> str:

@@ -15,9 +15,8 @@ from pacviz.certificate.result import Result
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
-from pacviz.records.weights import Prior
 from pacviz.report.figures.fields import Fields, place_text
-from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Experiment, Settings
+from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Settings
 
 STANDINGS = {
     "fixed in advance": "The network and the settings were fixed before this sample was drawn.",
@@ -252,19 +251,6 @@ def parameters(values: Mapping[str, float]) -> str:
     return ", ".join(f"{name} = {value:.6g}" for name, value in values.items())
 
 
-def network(experiment: Experiment, prior: Prior | None = None) -> str:
-    """Plain text, which may hold the name of a user's class. Without the prior, it says what was asked for."""
-    if own := experiment.network:
-        return f"your {own.name} of {own.weights:,} weights ({own.key[-6:]})"
-    if prior:
-        shape = [f"{prior.network.depth} × {prior.network.width}", f"{prior.curve.steps[-1]:,} steps"]
-    else:
-        shape = [f"{name} {value:,}" for name in ("width", "depth", "steps") if (value := getattr(experiment, name))]
-    if experiment.effort != 1:
-        shape.append(f"effort {experiment.effort:g}")
-    return ", ".join([experiment.preset, *shape])
-
-
 def settings_of(certificate: Certificate) -> dict[str, str]:
     """Every setting in words, by its label. It is plain text, which may hold the user's title."""
     problem = certificate.problem
@@ -279,7 +265,7 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         "problem": problem.title,
         "parameters": parameters(known) or "none",
         **({"unknowns": ", ".join(ranges)} if ranges else {}),
-        "network": network(experiment, certificate.prior),
+        "network": certificate.network.label(certificate.prior.network, certificate.prior.curve.steps),
         "equations": "; ".join(equation.text for equation in problem.equations),
         "labels": certificate.data_file or (made if at.m_d else "none"),
         "seed": str(experiment.seed),

@@ -226,7 +226,7 @@ class Ledger:
         """The attempts that a result must report: none for the usual split, unless the network is the user's."""
         if split_seed:
             return self.vouch(setup, split_seed)
-        return self.on_problem(setup) if setup.experiment.network else []
+        return self.on_problem(setup) if setup.network.counts_as_attempt else []
 
     def count_network(self, setup: Setup, settings: Settings) -> None:
         """Enter a user's network as an attempt, since each is given points of its own. It spends no reserve."""

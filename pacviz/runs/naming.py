@@ -25,8 +25,8 @@ def suggested_name(setup: Setup, settings: Settings) -> str:
     words += [f"{name}={value:g}" for name, value in experiment.parameters.items()]
     if experiment.preset != "fast":
         words.append(experiment.preset)
-    if experiment.network:
-        words.append(experiment.network.name[:20])
+    if setup.network.short_name:
+        words.append(setup.network.short_name)
     if experiment.prior_labels:
         words.append("with labels")
     if experiment.seed:

@@ -37,7 +37,7 @@ def setup_for(
 
 
 def check_quick(setup: Setup, settings: Settings) -> None:
-    if not setup.experiment.network:
+    if not setup.network.bounded_as_it_is:
         raise InputError("quick is for a network of your own. Give one with network=, or leave quick out.")
     if settings.bound != HELD_OUT.name or settings.fresh or settings.optimised:
         raise InputError(f"quick gives {HELD_OUT.name} alone, so it takes no other headline, optimise or fresh.")

@@ -81,8 +81,8 @@ def certified_coefficients(opened: OpenRun, settings: Settings) -> dict[str, flo
 
 def network_file(opened: OpenRun, settings: Settings) -> bytes:
     """Safetensors, named as in the module's state_dict. Each entry of the header is JSON."""
-    if opened.setup.experiment.network:
-        raise InputError("This run's network is your own, so save its module. Exporting the run also takes it along.")
+    if opened.setup.network.why_not_portable:
+        raise InputError(opened.setup.network.why_not_portable)
     problem, coefficients = opened.setup.problem, certified_coefficients(opened, settings)
     network = portable(opened.records.prior, problem, coefficients)
     tensors: dict[str, Floats] = {}

@@ -127,7 +127,7 @@ def certify(
     """The report for these settings, training only what is missing."""
     setup, ledger = opened.setup, opened.workspace.ledger
     choices.check(setup, settings)
-    if setup.experiment.network:
+    if not setup.network.trainable:
         _require_network(opened)
     if settings.fresh and (reason := ledger.why_not(setup)):
         raise InputError(reason)
@@ -137,7 +137,7 @@ def certify(
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)
     with _working(opened, device, listener):
-        if setup.experiment.network:
+        if setup.network.counts_as_attempt:
             ledger.count_network(setup, settings)
         attempts = _claim(opened, settings, confirm) if settings.fresh else ledger.behind(setup, "")
         return note(opened, build.certify(opened.records, settings, attempts, quick=quick))

@@ -32,7 +32,8 @@ BUNDLED: Path | None = data.FOLDER / "runs"
 
 def _asked_of_trainer(experiment: Experiment, recipe: Recipe) -> list[object]:
     """The steps come from the recipe, since a problem's hints may set them."""
-    return [experiment.model_dump(include={"preset", "seed", "width", "depth", "effort"}), recipe.optimiser.steps]
+    steps = recipe.optimiser and recipe.optimiser.steps
+    return [experiment.model_dump(include={"preset", "seed", "width", "depth", "effort"}), steps]
 
 
 class Workspace:

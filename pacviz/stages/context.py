@@ -1,4 +1,4 @@
-"""Where a stage works: its device, whom it reports to, and where it may leave a checkpoint. None changes a result."""
+"""What a stage works with, beside its request."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from pacviz.experiments.splits import Split
-from pacviz.networks.graph_network import network_of
+from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
 from pacviz.records.weights import Checkpoint, Posterior
 from pacviz.stages.progress import Listener
@@ -16,22 +16,28 @@ from pacviz.stages.requests import OnPrior
 
 @dataclass(frozen=True)
 class Context:
+    """Where a stage runs. None of this is in its key, so none of it may change what the record means."""
+
     device: torch.device
     report: Listener
-    checkpoint: Checkpoint | None = None
-    keep: Callable[[Checkpoint], None] = lambda _: None
+    checkpoint: Checkpoint | None = None  # from which an interrupted training resumes
+    keep: Callable[[Checkpoint], None] = lambda _: None  # stores a new checkpoint
 
 
 class Loaded:
-    """A request's prior on the device, moved to a posterior's centre if one is given."""
+    """A request's network on the device.
+
+    Attributes:
+        centre: The weights of the prior's centre, or of the given posterior's at this σ, as (1, weight).
+    """
 
     def __init__(
         self, request: OnPrior[Any], context: Context, posterior: Posterior | None = None, sigma: float = 0
     ) -> None:
-        prior = request.prior
-        self.network = network_of(prior, request.problem, context.device)
+        self.network = load_network(request.prior, request.problem, context.device)
         offset = posterior.offset.astype(float) if posterior else 0
-        self.centre = self.network.tensor(prior.weights + sigma * offset)[None]
+        self.centre = self.network.tensor(request.prior.weights + sigma * offset)[None]
 
     def loss(self, split: Split, name: str) -> Loss:
+        """The split's loss of that name, on this network."""
         return Loss(split.equation(name, self.network.scaling), self.network)

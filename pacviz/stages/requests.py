@@ -12,8 +12,9 @@ from pacviz.bounds.protocol import Objective
 from pacviz.bounds.rates import SCARCE
 from pacviz.common.keys import make_key
 from pacviz.common.record import Record
+from pacviz.experiments.architectures import Architecture, Perceptron
 from pacviz.experiments.coefficients import Coefficients
-from pacviz.experiments.recipes import Adam, Architecture, GaussNewton, Schedule
+from pacviz.experiments.recipes import Adam, GaussNewton, Schedule
 from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
@@ -70,19 +71,42 @@ class Request(Generic[R]):
         return None
 
 
-@dataclass(frozen=True)
-class TrainPrior(Request[Prior]):
+class PriorRequest(Request[Prior]):
+    """A request for a run's prior."""
+
     makes = Prior
-    problem: Problem
-    hints: dict[str, Any] | None
-    network: Architecture
-    optimiser: GaussNewton | Adam
-    points: Split
 
     @property
     def slot(self) -> str:
-        """No key, so that a run keeps its prior whatever happens to the trainer."""
+        """A fixed name, so that a run keeps its prior whatever happens to the trainer."""
         return "prior"
+
+
+@dataclass(frozen=True)
+class TrainPrior(PriorRequest):
+    """A perceptron, trained on the prior split."""
+
+    problem: Problem
+    hints: dict[str, Any] | None  # the problem's, as far as the optimiser reads them
+    network: Perceptron
+    optimiser: GaussNewton | Adam
+    points: Split
+
+
+@dataclass(frozen=True)
+class SuppliedPrior(PriorRequest):
+    """A prior that no stage can make. Whoever supplies it puts it in the cache under this key."""
+
+    problem: Problem
+    network: Architecture
+    points: Split  # whose seed comes from the network's weights
+
+    @cached_property
+    def key(self) -> str:
+        """Stored runs share their records by this key, so it keeps the spelling that they have."""
+        unused = {"kind": "gauss-newton", "steps": 600, "interior": 500, "edge": 64, "tolerance": 1e-12}
+        inputs = {"problem": self.problem, "network": self.network, "points": self.points}
+        return make_key("trainprior", 1, inputs | {"hints": self.problem.hints_spelling, "optimiser": unused})
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
-from pacviz.experiments.recipes import MAX_WEIGHTS, architecture_of
+from pacviz.experiments.architectures import MAX_WEIGHTS
+from pacviz.experiments.network_kinds import traced_architecture
 from pacviz.networks import measure
 from pacviz.networks.caller import Caller, explained_as, in_eval_mode, point_in_words
 from pacviz.networks.device import to_numpy
@@ -219,7 +220,7 @@ def adopt(module: Any, problem: Problem) -> tuple[OwnNetwork, Prior]:
         prior = Prior(
             weights=weights,
             graph=graph,
-            network=architecture_of(own, problem),
+            network=traced_architecture(own, problem),
             scaling=choose_scaling(problem),
             status="converged",  # until the certificate judges it by its risks
             curve=Curve(),

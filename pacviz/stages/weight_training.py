@@ -1,4 +1,4 @@
-"""The stages that train."""
+"""The stages that train: the prior, a posterior, and the baseline of the paper's tables."""
 
 import time
 from dataclasses import replace
@@ -22,35 +22,42 @@ from pacviz.stages.grids import preview_shape
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import OnPrior, Tabulate, TrainBaseline, TrainPosterior, TrainPrior
-from pacviz.training.loop import Race
 from pacviz.training.posterior import PosteriorTraining
 from pacviz.training.prior import PriorTraining
+from pacviz.training.race import Race
 
 CHECKPOINT_SECONDS = 5
 PHYSICS_POINTS = 10  # times the prior split's size, from the same stream
 
 
 def _train(
-    title: str, request: TrainPrior, points: dict[str, Floats], context: Context, measured: tuple[str, ...] = ()
+    title: str, request: TrainPrior, points: dict[str, Floats], context: Context, measured: tuple[str, ...]
 ) -> Prior:
-    problem, seed = request.problem, request.points.seed
-    observed = bool(request.points.labels)
+    """Trains a network, with a preview after each round and a checkpoint every few seconds."""
+    problem = request.problem
     training = PriorTraining(
-        problem, request.network, request.optimiser, seed, points, context.device, measured, observed
+        problem,
+        request.network,
+        request.optimiser,
+        request.points.seed,
+        points,
+        context.device,
+        measured,
+        observed=bool(request.points.labels),
     )
-    saved_at, shape = time.monotonic(), preview_shape(problem)
+    shape = preview_shape(problem)
     preview_points = on_grid(problem, grid(problem, shape), centre(problem, None))
-    shown = problem.domain.contains(preview_points)
+    inside = problem.domain.contains(preview_points)
+    saved_at = time.monotonic()
 
     def watch(race: Race) -> None:
         nonlocal saved_at
-        current = race.leader
-        fields = measure.fields(current.network, current.kept, preview_points)[0]
-        preview = np.where(shown, fields if len(shape) == 1 else fields[0], np.nan).reshape(-1, shape[-1])
+        leader = race.leader
+        fields = measure.fields(leader.network, leader.kept, preview_points)[0]
+        shown = fields if len(shape) == 1 else fields[0]
+        preview = np.where(inside, shown, np.nan).reshape(-1, shape[-1]).tolist()
         total = max(training.planned_steps(race), race.steps)
-        context.report(
-            Progress(stage=title, done=race.steps, total=total, curve=current.curve, preview=preview.tolist())
-        )
+        context.report(Progress(stage=title, done=race.steps, total=total, curve=leader.curve, preview=preview))
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             context.keep(race.checkpoint())
             saved_at = time.monotonic()
@@ -59,32 +66,35 @@ def _train(
     return training.run(context.checkpoint, watch)
 
 
-def _widened(request: TrainPrior) -> Split:
+def _training_split(request: TrainPrior) -> Split:
     """Gauss-Newton fits points so closely that a shock would hide between too few. Physics points cost nothing."""
     times = PHYSICS_POINTS if isinstance(request.optimiser, GaussNewton) else 1
     return replace(request.points, size=times * request.points.size)
 
 
 def train_prior(request: TrainPrior, context: Context) -> Prior:
-    split = _widened(request)
+    """Trains a network on the prior split alone."""
+    split = _training_split(request)
     points = {name: split.points(name) for name in split.losses}
     return _train("Training the prior", request, points, context, split.measured if DATA in points else ())
 
 
 def train_baseline(request: TrainBaseline, context: Context) -> Baseline:
-    like, sample, test = request.like, request.sample, request.test
-    prior = _widened(like)
-    points = {name: np.concatenate([prior.points(name), sample.points(name)]) for name in like.points.losses}
-    longer = replace(like, optimiser=like.optimiser.replace(steps=request.steps))
-    trained = _train("Training the baseline", longer, {**points, DATA: sample.points(DATA)}, context, sample.measured)
-    loaded, draws = Loaded(OnPrior(like.problem, trained), context), (test.seed, "test")
-    risks = {
-        name: measure.under_noise(
-            loaded.loss(test, name), loaded.centre, request.sigma, test.points(name), draws, False
-        )
-        for name in test.losses
-    }
-    return Baseline(steps=trained.curve.steps[-1], test_risks={name: rows[0].mean() for name, rows in risks.items()})
+    """Trains a network on the prior and posterior splits together, and gives its test risks under noise."""
+    like = replace(request.like, optimiser=request.like.optimiser.replace(steps=request.steps))
+    prior_split = _training_split(like)
+    sample = request.sample
+    points = {name: np.concatenate([prior_split.points(name), sample.points(name)]) for name in prior_split.losses}
+    points[DATA] = sample.points(DATA)
+    trained = _train("Training the baseline", like, points, context, sample.measured)
+    loaded = Loaded(OnPrior(like.problem, trained), context)
+    test = request.test
+    risks = {}
+    for name in test.losses:
+        loss = loaded.loss(test, name)
+        rows = measure.under_noise(loss, loaded.centre, request.sigma, test.points(name), (test.seed, "test"), False)
+        risks[name] = rows[0].mean()
+    return Baseline(steps=trained.curve.steps[-1], test_risks=risks)
 
 
 def _at_prior(request: TrainPosterior) -> Evidence:

@@ -1,1 +1,1 @@
-"""Optimisers for the prior and the posterior. Imports torch."""
+"""Training the prior (start at `prior.py`) and the posterior. Everything here imports torch."""

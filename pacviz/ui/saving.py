@@ -67,7 +67,7 @@ def save_menu(title: str, view: View, uses_run: bool, lesson: Lesson | None) -> 
                 table, label = partial(latex.weighted_table, best.certificate), "The same on the weighted risk"
                 elements.download(label, table, f"pacviz-{name}-weighted.tex", "text/plain")
             panels.report_download(best, "The certificate as JSON" if certified else "Settings and results as JSON")
-            if not best.setup.experiment.network:
+            if not best.setup.network.why_not_portable:
                 network = partial(reopening.network_file, best.opened, best.settings)
                 elements.download("The network as safetensors", network, "pacviz-network.safetensors", _BINARY)
         if any(isinstance(item, Chart) for item in elements.shown()):

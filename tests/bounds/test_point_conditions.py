@@ -8,8 +8,8 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import build
 from pacviz.certificate.as_json import report
 from pacviz.networks import measure
+from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
-from pacviz.networks.network import Network
 from pacviz.settings import Settings
 from tests.general import CPU, SPRING, trained
 
@@ -23,7 +23,7 @@ def spring():
 def test_held_out_adds_a_points_exact_value(spring):
     records, certificate = spring
     result, prior, problem = certificate.results["held_out"], certificate.prior, certificate.problem
-    network, split = Network(prior.network, problem, prior.scaling, CPU), records.setup.split("posterior")
+    network, split = load_network(prior, problem, CPU), records.setup.split("posterior")
     losses = {
         name: measure.residuals(
             Loss(split.equation(name, prior.scaling), network), network.tensor(prior.weights)[None], split.points(name)

@@ -7,7 +7,7 @@ from pacviz.certificate.caveats import caveats
 from pacviz.cli.output import print_report
 from pacviz.common.errors import InputError
 from pacviz.networks import measure
-from pacviz.networks.network import Network
+from pacviz.networks.kinds import load_network
 from pacviz.problems.sampling import sample
 from pacviz.settings import Settings
 from tests.general import CPU, HOLE, STEP, trained
@@ -45,7 +45,7 @@ def test_caveats_say_what_was_sampled(hole):
 def test_errors_are_the_worst_fields(hole):
     records, certificate = hole
     prior, problem = certificate.prior, certificate.problem
-    network, rows = Network(prior.network, problem, prior.scaling, CPU), records.setup.split("test")
+    network, rows = load_network(prior, problem, CPU), records.setup.split("test")
     points = sample(problem, rows.size, 0, "d", "test")
     truth = points.T * [[1000], [1]]
     errors = measure.fields(network, network.tensor(prior.weights)[None], points)[0] - truth

@@ -17,7 +17,7 @@ from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.device import choose_device
-from pacviz.networks.network import Network
+from pacviz.networks.kinds import load_network
 from pacviz.settings import Experiment, Settings
 from pacviz.stages import coefficient_fit
 from pacviz.stages.context import Context
@@ -57,7 +57,7 @@ def test_the_estimate_and_its_sandwich_error_are_those_of_the_exact_model(record
 def test_the_data_loss_pays_what_the_formula_says_and_the_physics_pay_no_kl(records):
     certificate = build.certify(records, GIBBS)
     prior, (places, labels) = records.prior, np.hsplit(records.setup.split("posterior").places("d")[:100], 2)
-    network = Network(prior.network, certificate.problem, prior.scaling, choose_device("cpu"))
+    network = load_network(prior, certificate.problem, choose_device("cpu"))
     nodes = 0.5 + 2.5 * (np.arange(160)[:, None] + 0.5) / 160
     fitted = measure.fields(network, network.tensor(prior.weights)[None], at_each(places, nodes)).reshape(160, 100)
     losses = (fitted - labels.T) ** 2 / prior.scaling.losses["d"]

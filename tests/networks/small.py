@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 
-from pacviz.experiments.recipes import Architecture
-from pacviz.networks.network import Network, uniform_start
+from pacviz.experiments.architectures import Perceptron
+from pacviz.networks.perceptron import PerceptronNetwork
 from pacviz.problems.reader import read_problem
 from pacviz.problems.sampling import sample, stream
 from pacviz.problems.scales import Scaling
+from pacviz.training.starts import uniform_start
 
 PROBLEM = read_problem("""
 [domain]
@@ -26,6 +27,8 @@ SCALING = Scaling(
 
 
 def build(activation="sine", device="cpu", count=4):
-    network = Network(Architecture(width=5, depth=2, activation=activation), PROBLEM, SCALING, torch.device(device))
+    network = PerceptronNetwork(
+        Perceptron(width=5, depth=2, activation=activation), PROBLEM, SCALING, torch.device(device)
+    )
     points = np.column_stack([sample(PROBLEM, count, 0), np.ones(count)])
     return network, network.tensor(uniform_start(network.architecture, stream(0)))[None], network.tensor(points)

@@ -4,20 +4,21 @@ import numpy as np
 import pytest
 import torch
 
-from pacviz.experiments.recipes import Architecture
+from pacviz.experiments.architectures import Perceptron
 from pacviz.experiments.splits import Observations
-from pacviz.networks.losses import Loss
-from pacviz.networks.network import Network, uniform_start
+from pacviz.networks.perceptron import PerceptronNetwork
 from pacviz.problems.expressions import evaluate, locate
 from pacviz.problems.reader import read_problem
 from pacviz.problems.sampling import sample, sample_region, stream
 from pacviz.problems.scales import choose_scaling
+from pacviz.training.losses import TrainingLoss
+from pacviz.training.starts import uniform_start
 from tests.general import BALL, CPU, CYLINDER, LINE, setup_of
 
 
 def network_of(problem):
-    shape = Architecture(width=5, depth=2, activation="tanh", inputs=len(problem.box), outputs=len(problem.fields))
-    network = Network(shape, problem, choose_scaling(problem), CPU)
+    shape = Perceptron(width=5, depth=2, activation="tanh", inputs=len(problem.box), outputs=len(problem.fields))
+    network = PerceptronNetwork(shape, problem, choose_scaling(problem), CPU)
     return network, network.tensor(uniform_start(shape, stream("test")))[None]
 
 
@@ -49,7 +50,7 @@ def test_losses_and_their_gradients_match_autograd(source):
     problem = read_problem(source)
     network, weights = network_of(problem)
     for equation in problem.equations:
-        loss, points = Loss(equation, network), network.tensor(sample_region(equation, 4, 0))
+        loss, points = TrainingLoss(equation, network), network.tensor(sample_region(equation, 4, 0))
         moving, tracked = points.clone().requires_grad_(), weights.clone().requires_grad_()
         residual = plain_residual(network, tracked, equation, moving)
         steepness = (gradient(residual**2, moving) * network.tensor(network.scaling.lengths)).square().sum(1)
@@ -71,5 +72,5 @@ def test_the_data_loss_sums_the_measured_fields_scaled_errors(measured):
     errors = plain_fields(network, weights, places)[:, columns] - points[:, 3:]
     expected = (errors / network.tensor(network.scaling.amplitudes)[columns]).square().sum(1)
     steepness = (gradient(expected, places) * 2).square().sum(1)
-    found = Loss(split.equation("d", network.scaling), network).with_gradient(weights, points)
+    found = TrainingLoss(split.equation("d", network.scaling), network).with_gradient(weights, points)
     torch.testing.assert_close(torch.cat(found), torch.stack([expected, steepness]))

@@ -5,8 +5,8 @@ from scipy import stats
 from pacviz.experiments.recipes import PRESETS
 from pacviz.networks.device import Noise
 from pacviz.networks.jets import plan_for
-from pacviz.networks.losses import Loss
 from pacviz.networks.weight_noise import PointNoise, lower_factor
+from pacviz.training.losses import TrainingLoss
 from tests.networks.small import EQUATIONS, SCALING, build
 
 activations = pytest.mark.parametrize("activation", ["sine", "tanh"])
@@ -39,7 +39,7 @@ def test_jets_match_nested_autograd(activation):
 @equations
 def test_input_gradients_match_finite_differences(activation, equation):
     network, weights, points = build(activation)
-    loss, expected = Loss(equation, network), 0
+    loss, expected = TrainingLoss(equation, network), 0
     for axis in equation.axes:
         step = 1e-6 * torch.eye(3, dtype=torch.float64)[axis]
         slope = (loss.residual(weights, points + step) ** 2 - loss.residual(weights, points - step) ** 2) / 2e-6
@@ -51,7 +51,7 @@ def test_input_gradients_match_finite_differences(activation, equation):
 @equations
 def test_weight_gradients_match_finite_differences(activation, equation):
     network, weights, points = build(activation, count=2)
-    loss, pair = Loss(equation, network), torch.cat([weights, -weights]).requires_grad_()
+    loss, pair = TrainingLoss(equation, network), torch.cat([weights, -weights]).requires_grad_()
     assert torch.autograd.gradcheck(lambda w: loss.with_gradient(w, points), pair, fast_mode=True)
     jacobian, steps = weights.new_empty(2, weights.shape[1]), 1e-6 * torch.eye(weights.shape[1], dtype=torch.float64)
     loss.jacobian(weights, points, jacobian)
@@ -65,7 +65,7 @@ def test_weight_gradients_match_finite_differences(activation, equation):
 @equations
 def test_noise_per_point_agrees_in_distribution_with_drawing_weights(equation):
     network, weights, points = build(count=1)
-    loss, draws, sigma = Loss(equation, network), 6_000, 0.3
+    loss, draws, sigma = TrainingLoss(equation, network), 6_000, 0.3
     shortcut = loss.with_gradient(weights, points.expand(draws, -1), PointNoise(sigma, Noise(network.device, 1)))
     noise = Noise(network.device, 2).normal(draws, weights.shape[1], dtype=torch.float64)
     outright, too_wide = (loss.with_gradient(weights + s * noise, points) for s in (sigma, 1.3 * sigma))

@@ -9,9 +9,9 @@ from torch import nn
 
 from pacviz.common.errors import InputError
 from pacviz.networks import graph_program, measure
-from pacviz.networks.graph_network import network_of
 from pacviz.networks.graph_rules import Jet, apply
 from pacviz.networks.jets import plan_for
+from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
 from pacviz.problems.reader import problem_source, read_problem
 from pacviz.problems.sampling import sample
@@ -25,7 +25,7 @@ WAVE, REACTION = (read_problem(problem_source(name)) for name in ("wave", "react
 
 
 def loaded(prior, problem=WAVE, loss="p"):
-    network = network_of(Prior.decode(prior.encode()), problem, torch.device("cpu"))
+    network = load_network(Prior.decode(prior.encode()), problem, torch.device("cpu"))
     return Loss(problem.losses[loss], network), network.tensor(prior.weights)[None]
 
 

@@ -7,7 +7,7 @@ import torch
 from pacviz.experiments.recipes import PRESETS
 from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
-from pacviz.networks.graph_network import network_of
+from pacviz.networks.kinds import load_network
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.settings import Experiment
 from pacviz.training.prior import PriorTraining
@@ -80,6 +80,6 @@ def test_a_small_network_finds_every_field_of_each_shape_of_problem_with_no_hint
     prior = trained(setup)
     points = sample(problem, 500, "check")
     truth = exact_values(problem, points)
-    network = network_of(prior, problem, CPU)
+    network = load_network(prior, problem, CPU)
     error = measure.fields(network, network.tensor(prior.weights)[None], points)[0] - truth
     assert (np.sqrt(np.mean(error**2, axis=1)) < 2e-3 * truth.std(axis=1)).all()

@@ -8,11 +8,11 @@ from pacviz.bounds.registry import BOUNDS
 from pacviz.bounds.user_statistics import read_statistics
 from pacviz.experiments.recipes import Adam, GaussNewton
 from pacviz.networks.device import Noise
-from pacviz.networks.losses import Loss
-from pacviz.networks.network import PointNoise
+from pacviz.networks.weight_noise import PointNoise
 from pacviz.settings import Settings
 from pacviz.training.adam import KernelAdam, adam_state, adam_update
 from pacviz.training.gauss_newton import DampedSolver, LevenbergMarquardt
+from pacviz.training.losses import TrainingLoss
 from pacviz.training.posterior import PosteriorTraining
 from tests.conftest import reference
 from tests.networks.small import EQUATIONS, SCALING, build
@@ -55,7 +55,7 @@ class MadeUpEvidence:
 def test_every_step_stays_on_the_device_and_never_waits_for_the_host():
     """Meta tensors have no values, so `.item()` or a branch on one raises, as does mixing one with a CPU tensor."""
     network, weights, points = build(device="meta", count=20)
-    losses, everywhere = [Loss(equation, network) for equation in EQUATIONS], [points] * len(EQUATIONS)
+    losses, everywhere = [TrainingLoss(equation, network) for equation in EQUATIONS], [points] * len(EQUATIONS)
     optimisers = [
         KernelAdam(losses, everywhere, weights[0], Adam(batch=4), 0),
         LevenbergMarquardt(losses, everywhere, weights[0], GaussNewton(interior=8, edge=4), SCALING.losses, 0),

@@ -6,10 +6,11 @@ import torch
 
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
-from pacviz.networks.network import Network, uniform_start
+from pacviz.networks.perceptron import PerceptronNetwork
 from pacviz.problems.scales import choose_scaling
 from pacviz.settings import Settings
-from pacviz.training.unknowns import LossWithUnknowns
+from pacviz.training.losses import LossWithUnknowns
+from pacviz.training.starts import uniform_start
 from tests.helpers import certify, close
 from tests.inverse import DECAY, decay, decaying
 
@@ -54,7 +55,7 @@ def test_a_share_that_leaves_too_few_is_refused(share, cause):
 def test_both_optimisers_get_the_true_derivative_along_an_unknown():
     setup = Setup.of(decay(prior_labels=0.5), decaying(40))
     architecture, problem = setup.recipe.network.replace(activation="sine"), setup.problem
-    network = Network(architecture, problem, choose_scaling(problem), torch.device("cpu"))
+    network = PerceptronNetwork(architecture, problem, choose_scaling(problem), torch.device("cpu"))
     loss, points = LossWithUnknowns(problem.losses["p"], network), network.tensor(setup.split("prior").points("p")[:7])
     weights = network.tensor(np.append(uniform_start(architecture, np.random.default_rng(0)), 0.4))[None]
     steps = 1e-6 * torch.eye(weights.shape[1], dtype=torch.float64)

@@ -37,7 +37,7 @@ def test_the_race_resumes_from_any_round_and_repeats_none(monkeypatch, one_diver
     if one_diverges:
         monkeypatch.setattr(LevenbergMarquardt, "advance", diverge)
     unbroken, rounds = train()
-    assert {len(Checkpoint.decode(stored).rivals) for _, stored in rounds} == {3, 1, 0}
+    assert {len(Checkpoint.decode(stored).others) for _, stored in rounds} == {3, 1, 0}
     for index, (_, stored) in enumerate(rounds):
         resumed, rest = train(Checkpoint.decode(stored))
         assert rest == rounds[index + 1 :]

@@ -8,7 +8,8 @@ from pacviz.experiments.recipes import PRESETS, GaussNewton
 from pacviz.experiments.setup import Setup
 from pacviz.report import wording
 from pacviz.settings import Experiment, Settings
-from pacviz.training.starts import Start, go_on, starts_for
+from pacviz.training.race import still_promising
+from pacviz.training.starts import Start, starts_for
 from pacviz.training.stopping import Stopping
 from tests.conftest import SMALL, TINY, computing
 
@@ -37,10 +38,12 @@ def test_a_risk_that_rises_again_is_judged_by_its_best():
     assert end_of(lambda step: {50: 1e-3, 100: 1e-13}.get(step, 1 / (step + 1))) == 110
 
 
-@pytest.mark.parametrize(("effort", "usual", "rivals", "last"), [(None, 40, 20, 40), (2, 30, 20, 80), (2, 400, 0, 613)])
-def test_effort_multiplies_the_whole_race_and_counts_large_batches_for_more(effort, usual, rivals, last):
+@pytest.mark.parametrize(
+    ("effort", "usual", "dropped", "last"), [(None, 40, 20, 40), (2, 30, 20, 80), (2, 400, 0, 613)]
+)
+def test_effort_multiplies_the_whole_race_and_counts_large_batches_for_more(effort, usual, dropped, last):
     """400 steps cost 100 + ∫(step/100) = 848.5 first batches, and each later one costs 4."""
-    assert Stopping(GaussNewton(effort=effort), 0).last_step(usual, rivals) == last
+    assert Stopping(GaussNewton(effort=effort), 0).last_step(usual, dropped) == last
 
 
 @pytest.mark.trains
@@ -63,27 +66,27 @@ def shapes(**choices):
     return {(start.network.depth, start.network.width) for start in starts}
 
 
-def test_a_size_that_is_asked_for_has_no_shallow_rival():
+def test_a_size_that_is_asked_for_has_no_shallow_start():
     assert (shapes(), shapes(width=30), shapes(depth=3)) == ({(1, 48), (2, 20)}, {(2, 30)}, {(3, 20)})
 
 
 def test_a_shallow_start_puts_no_deep_one_out():
     shallow, deep = (Start(PRESETS["fast"].network, (), flag) for flag in (True, False))
     ranked = [(0, shallow, [1e-9]), (1, shallow, [1e-8]), (2, deep, [1e-2]), (3, deep, [1]), (4, deep, [11])]
-    assert go_on(ranked) == [0, 2, 3]
-    assert go_on([(2, deep, [1e-9]), (0, shallow, [1e-5])]) == [2]
+    assert still_promising(ranked) == [0, 2, 3]
+    assert still_promising([(2, deep, [1e-9]), (0, shallow, [1e-5])]) == [2]
 
 
 def test_a_shallow_start_is_compared_with_a_deep_one_at_the_same_round():
     shallow, deep = (Start(PRESETS["fast"].network, (), flag) for flag in (True, False))
     ahead = (5, deep, [200, 1, 4e-3, 1e-5, 3e-7])
-    assert go_on([ahead, (4, deep, [100, 0.2, 0.01]), (1, shallow, [500, 0.1, 0.03])]) == [5, 1]
-    assert go_on([ahead, (1, shallow, [500, 50, 5])]) == [5]
+    assert still_promising([ahead, (4, deep, [100, 0.2, 0.01]), (1, shallow, [500, 0.1, 0.03])]) == [5, 1]
+    assert still_promising([ahead, (1, shallow, [500, 50, 5])]) == [5]
 
 
 def test_the_best_of_each_activation_comes_before_the_second_of_any():
     sine, tanh = (Start(PRESETS["fast"].network.replace(activation=name), ()) for name in ("sine", "tanh"))
-    assert go_on([(3, sine, [1]), (4, sine, [2]), (2, tanh, [30]), (5, sine, [40])]) == [3, 2, 4, 5]
+    assert still_promising([(3, sine, [1]), (4, sine, [2]), (2, tanh, [30]), (5, sine, [40])]) == [3, 2, 4, 5]
 
 
 @pytest.mark.trains

@@ -154,7 +154,7 @@ def observations(folders: list[Path], key: str) -> Observations | None:
 def _key(setup: Setup, request: Request[Any]) -> str:
     """The name of the entry that answered this request, or "" for a request that format 1 could not have had."""
     seed = setup.experiment.seed
-    if setup.experiment.prior_labels or setup.experiment.network or getattr(setup.recipe.optimiser, "trainer", None):
+    if setup.experiment.prior_labels or not setup.network.trainable or getattr(setup.recipe.optimiser, "trainer", None):
         return ""
     if isinstance(request, requests.TrainPrior):
         network = named(request.network, "width depth activation dtype")
