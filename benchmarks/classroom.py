@@ -146,8 +146,8 @@ class Visitor:
             elif self.page == "gradients":
                 expected = fmt.number(certificate.constants.probes.steepest.max(), 2, up=True)
             elif self.page == "solution":
-                bound = solution_error.claim(certificate)
-                expected = "give no bound" if bound.value is None else fmt.bound(bound.value)
+                (claim,) = solution_error.claims(certificate, "page")
+                expected = "no bound" if claim.value is None else fmt.bound(claim.value)
             else:
                 expected = fmt.bound(certificate.headline.value)
             wrong += expected not in text

@@ -29,7 +29,9 @@ def coverage(records: Records, redraws: int, m_d: int = 300) -> None:
     problem = records.setup.problem
     (truth,) = (problem.parameters[name] for name in problem.unknowns)
     fits = map(records.fit, redrawn(redraws, m_d))
-    errors = np.array([abs(fit.estimate - truth) / fit.standard_errors for fit in fits if fit])
+    errors = np.array(
+        [abs(np.subtract(fit.estimate, truth)) / np.array(fit.standard_errors, float) for fit in fits if fit]
+    )
     shares = [f"{(errors <= limit).mean():.1%}" for limit in (1, 2)]
     show(f"The estimate at m_d = {m_d}, over {redraws} redraws", ["Within one standard error", "Within two"], [shares])
 
