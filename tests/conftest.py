@@ -1,3 +1,5 @@
+"""Helpers that all tests share, and the fixtures that keep each test away from the user's files."""
+
 import json
 from pathlib import Path
 
@@ -20,6 +22,7 @@ TINY = Experiment(problem="reaction", width=6, depth=1, steps=10, sizes=SMALL)
 
 
 def reference(name):
+    """Expected values from tests/reference/."""
     return json.loads((ROOT / "tests" / "reference" / f"{name}.json").read_text())
 
 
@@ -30,17 +33,19 @@ def reading(experiment, rows=None, settings=None, workspace=None):
 
 
 def computing(experiment, rows=None, settings=None, workspace=None):
+    """The open run for an experiment, which computes on the CPU whatever it lacks."""
     opened = reading(experiment, rows, settings, workspace)
     opened.executor.allow("cpu", lambda _: None)
     return opened
 
 
 def bundled(problem="reaction", preset="fast"):
+    """A run that ships with pacviz, open for reading."""
     return reading(Experiment(problem=problem, preset=preset))
 
 
 def isolate(monkeypatch, folder):
-    """The cache is `folder`, and the data folder is inside it."""
+    """Makes `folder` the cache, with the data folder inside it, and returns it."""
     monkeypatch.setenv("PACVIZ_CACHE", str(folder))
     for name in ("PACVIZ_DATA", "PACVIZ_CLASSROOM", "PACVIZ_DEVICE"):
         monkeypatch.delenv(name, raising=False)
@@ -48,13 +53,14 @@ def isolate(monkeypatch, folder):
 
 
 def shorten_posteriors(monkeypatch):
+    """Gives every preset a posterior schedule of a few steps."""
     for name, recipe in PRESETS.items():
         monkeypatch.setitem(PRESETS, name, recipe.replace(schedule=Schedule(steps=6, batch=32)))
 
 
 @pytest.fixture(autouse=True, scope="session")
 def _session_cache(tmp_path_factory):
-    """For fixtures of wider scope, which are set up before `cache`."""
+    """Isolates the fixtures of wider scope, which are set up before `cache`."""
     with pytest.MonkeyPatch.context() as monkeypatch:
         yield isolate(monkeypatch, tmp_path_factory.mktemp("session"))
 
@@ -67,7 +73,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def no_spare_worker(monkeypatch):
-    """It would carry one test's environment into the next."""
+    """A spare worker would carry one test's environment into the next."""
     monkeypatch.setattr(jobs, "warm_up", lambda: None)
 
 

@@ -37,6 +37,15 @@ def test_a_verdict_follows_the_numbers():
     assert shipped("clipping", records("wave", "paper")).startswith("No.")
 
 
+@pytest.mark.parametrize("name", lessons.lesson_files())
+def test_no_shipped_lesson_opens_on_a_missing_number_or_a_failed_premise(name):
+    chosen = lessons.read_lesson(lessons.lesson_files()[name]).set
+    run = records(chosen["problem"], chosen.get("preset", "fast"))
+    answer = shipped(name, run, **{key: value for key, value in chosen.items() if key in Settings.model_fields})
+    assert "not available" not in answer
+    assert "exceeded" not in answer
+
+
 def test_no_verdict_is_given_without_the_numbers(tmp_path):
     lesson = own(
         tmp_path, "A.", "verdicts = [{when = 'capped.gap at m_d=99999 < capped.gap', say = 'B.'}, {say = 'C.'}]"
@@ -69,7 +78,7 @@ def test_other_braces_are_text(tmp_path):
         ("A", "verdicts = [{say = '{capped.gaps}'}]", "Unknown quantity"),
     ],
 )
-def test_a_slip_is_named_as_the_file_is_read(tmp_path, answer, more, message):
+def test_a_mistake_is_named_as_the_file_is_read(tmp_path, answer, more, message):
     with pytest.raises(InputError, match=f"own.toml.*{message}"):
         own(tmp_path, answer, more)
 
@@ -78,12 +87,13 @@ def test_the_page_shows_the_one_bound_that_is_quoted(tmp_path):
     assert own(tmp_path, "{poincare.gap}").set == {"bound": "poincare"}
 
 
-def test_the_manuals_sample_quotes_the_bound_on_its_page(tmp_path):
-    sample = re.search(r"```toml\n(.*?)```", (ROOT / "docs/teaching.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+def test_the_manuals_sample_quotes_the_bound_on_its_page_and_answers_as_the_manual_says(tmp_path):
+    manual = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
+    sample = re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]
     (tmp_path / "sample.toml").write_text(sample, encoding="utf-8")
     lesson = lessons.read_lesson(tmp_path / "sample.toml")
     assert set(re.findall(r"\{(\w+)\.", lesson.answer)) == {lesson.set["bound"]}
-    assert lessons.answer(lesson, records("reaction"), Settings()).startswith(("Not much. The", "It loosens. The"))
+    assert f'It answers: "{lessons.answer(lesson, records("reaction"), Settings())}"' in manual
 
 
 def test_the_lessons_on_divergences_follow_the_observations():

@@ -86,7 +86,8 @@ def test_each_entry_of_a_table_is_one_figure_under_its_own_heading(as_published)
         "constants. On wave, ours says nothing in 2 of 5 seeds. On wave, a constant was exceeded in 1 of 5 seeds."
     )
     assert "from 1 to 5 on wave" in paper.differences(figures)[1]
-    assert "150% of its constant. With 30,000 observations, ours spend 10,000 more" in paper.footnote(figures, 3)
+    assert "reached 150% of its constant" in paper.footnote(figures, 3)
+    assert "With 30,000 observations, ours spend 10,000 more labels" in paper.footnote(figures, 3)
     assert "labels" not in paper.footnote(figures, 4)
 
 
