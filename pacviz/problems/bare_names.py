@@ -79,7 +79,7 @@ def as_condition(equation: Equation) -> Equation:
     fixed = _fixed_terms(equation)
     site = fixed[0].site
     has_several_places = any(term.site != site for term in fixed)
-    compares_with_itself = {term.at(site) for term in _bare_terms(equation)} == set(fixed)  # as u = u(x, 0) would
+    compares_with_itself = {term.at(site) for term in equation.free_terms} == set(fixed)  # as u = u(x, 0) would
     if has_several_places or compares_with_itself:
         raise _ambiguous(equation)
 

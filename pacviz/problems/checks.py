@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.problems.bare_fields import stray_variables
+from pacviz.problems.bare_names import stray_variables
 from pacviz.problems.constant import constant_risks
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.equation import Equation
@@ -102,10 +102,10 @@ def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
 
 def _free_coordinate_warnings(problem: Problem) -> list[str]:
     return [
-        f"Equation {equation.name} fixes {name} in {problem.fields[0]} but leaves it free elsewhere, so it is imposed "
-        f"for every {name} at once. If the edge is meant, write its value in place of {name}."
+        f"Equation {equation.name} is imposed for every {name} at once, though each term that runs along {name} is "
+        "multiplied by 0. If one place is meant, remove those terms."
         for equation in problem.equations
-        for name in stray_variables(equation)
+        for name in stray_variables(equation, equation.terms)
     ]
 
 
@@ -142,6 +142,5 @@ def problem_warnings(stated: Problem, prior_sees_labels: bool = False) -> list[s
             f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "
             "is meant, add a condition that rules this one out."
         )
-    warnings += [equation.reading for equation in problem.equations if equation.reading]
     warnings += _free_coordinate_warnings(problem) + _stray_curve_warnings(problem)
     return warnings + _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)

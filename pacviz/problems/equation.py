@@ -23,7 +23,6 @@ class Equation:
     where: Expression | None = None  # a condition on the sampled variables
     jumps: bool = False  # whether the residual is discontinuous somewhere in its region
     labels: tuple[str, ...] = ()  # only the data loss has them
-    reading: str = ""  # a warning that says how its bare terms were read, if others are fixed
 
     @cached_property
     def terms(self) -> list[Term]:

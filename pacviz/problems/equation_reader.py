@@ -7,7 +7,7 @@ from typing import Any
 
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.problems import entries
-from pacviz.problems.bare_fields import keeps_coordinates_free, place, stray_variables
+from pacviz.problems.bare_names import read_bare_names, stray_variables
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Expression, Node, apply, bind, derivative_letters
@@ -71,10 +71,10 @@ def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
     return Equation(name, residual, (left, right), domain, text, where)
 
 
-def _check_variables(equation: Equation, fields: tuple[str, ...]) -> None:
+def _check_variables(equation: Equation) -> None:
     if not equation.terms:
         raise InputError(f"Equation {equation.name} says nothing at its edge: every term is multiplied by zero there.")
-    for name in [] if keeps_coordinates_free(equation, fields) else stray_variables(equation):
+    for name in stray_variables(equation, equation.typed_terms):
         raise InputError(f"Equation {equation.name} mentions {name}, but none of its terms runs along {name}.")
 
 
@@ -98,9 +98,9 @@ def parse_equations(
 def read_equations(
     table: dict[str, Any], domain: Domain, fields: tuple[str, ...], parameters: Mapping[str, float]
 ) -> tuple[Equation, ...]:
-    equations = place(parse_equations(table, domain, fields, parameters), fields)
+    equations = read_bare_names(parse_equations(table, domain, fields, parameters), fields)
     for equation in equations:
-        _check_variables(equation, fields)
+        _check_variables(equation)
         check_region(equation)
     if not any(equation.interior for equation in equations):
         example = f"{fields[0]}_{domain.coordinates[-1]} = {fields[0]}"

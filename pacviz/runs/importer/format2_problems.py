@@ -32,17 +32,14 @@ def upgrade_source(source: str, parameters: Mapping[str, float], stored_format: 
         equations, fields = equations_as_typed(source, parameters)
         conditions = _conditions(equations) if stored_format == 2 else []
         meant = [_meaning(equation, equation in conditions, fields) for equation in equations]
-
-        def upgraded_rule_agrees(text: str) -> bool:
-            return _reads_as(equations_as_typed(text, parameters)[0], fields, meant)
-
-        if _reads_as(equations, fields, meant):
-            return source
         # Equations on the whole domain go first, since today's rule then reads most conditions as they stand.
-        for index in sorted(range(len(meant)), key=lambda index: not meant[index].interior):
-            source = _spelt_out(source, parameters, index, meant[index])
-            if upgraded_rule_agrees(source):
+        for on_whole_domain in (True, False):
+            if _reads_as(equations, fields, meant):
                 break
+            for index, equation in enumerate(meant):
+                if equation.interior == on_whole_domain:
+                    source = _spelt_out(source, parameters, index, equation)
+            equations, _ = equations_as_typed(source, parameters)
     return source
 
 
@@ -150,6 +147,11 @@ def _text(root: Node) -> str:
             text if re.fullmatch(r"[\w.]+", text) or (not child.args and child.op == "term") else f"({text})"
             for child, text in zip(node.args, args, strict=True)
         ]
+        if node.op in ("and", "or"):  # an operand may have become a constant
+            operands = [
+                f"({text} > 0)" if child.op == "number" else text
+                for child, text in zip(node.args, operands, strict=True)
+            ]
         if len(args) == 1:
             return f"{'-' if node.op == 'neg' else 'not '}{operands[0]}"
         if node.op in "+-" and node.args[0].op in "+-*/":
