@@ -2,10 +2,14 @@ import re
 
 import pytest
 
+import pacviz
 from pacviz.common.errors import InputError
 from pacviz.problems.definedness import check_defined
 from pacviz.problems.reader import problem_source, read_problem
-from tests.problems.helpers import DISK, SHIPPED, SQUARE, case, problem_on, problem_with
+from pacviz.runs import tasks
+from pacviz.runs.startup import open_workspace
+from tests.helpers import TINY_SETTINGS, listed, write_rows
+from tests.problems.helpers import CASES, DISK, SHIPPED, SQUARE, case, problem_on, problem_with
 
 TRIANGLE = 'x = [0, 2]\ny = [0, 2]\ninside = "x + y < 1"'
 BOX = "x = [0, 1]\ny = [0, 1]\nz = [0, 1]\nt = [0, 1]"
@@ -102,3 +106,29 @@ def test_a_solution_must_be_defined_only_if_it_makes_the_labels():
     check_defined(problem)
     with pytest.raises(InputError, match="The solution is undefined"):
         check_defined(problem, labels_from_solution=True)
+
+
+def certify_sliver(**options):
+    return pacviz.certify(CASES / "sliver-rod.toml", settings=TINY_SETTINGS, **options)
+
+
+def test_nothing_is_trained_or_stored_for_such_a_problem():
+    before = listed()
+    with pytest.raises(InputError, match="Equation p is undefined"):
+        certify_sliver(fresh=True, progress=lambda progress: pytest.fail(f"{progress.stage} began"))
+    assert listed() == before
+
+
+@pytest.mark.slow
+@pytest.mark.trains
+def test_a_stored_run_of_such_a_problem_opens_but_spends_nothing(monkeypatch, tmp_path):
+    source = case("sliver-rod").source.replace("0.9995", "0.9999999")
+    (tmp_path / "rod.toml").write_text(source, encoding="utf-8")
+    write_rows(tmp_path / "rod.csv", 1_200)
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr(tasks, "check_defined", lambda *_, **__: None)
+        stored = pacviz.certify(tmp_path / "rod.toml", observations=tmp_path / "rod.csv", settings=TINY_SETTINGS)
+    assert pacviz.certify(run=stored["run"])["bounds"] == stored["bounds"]
+    with pytest.raises(InputError, match="Equation p is undefined"):
+        pacviz.certify(run=stored["run"], fresh=True)
+    assert not any(run.attempts for run in open_workspace().library.everything())
