@@ -20,7 +20,8 @@ _FIRST_COLUMNS = ("value", "test_risk", "empirical_risk", "kl", "standard_error"
 
 
 def _checked(report: object) -> dict[str, Any]:
-    match content := plain(report):
+    content = plain(report)
+    match content:
         case {"problem": str(), "bounds": dict(bounds)} if all(isinstance(each, dict) for each in bounds.values()):
             return content
     raise InputError(
@@ -45,18 +46,21 @@ def network(report: Mapping[str, Any]) -> Any:
 
 
 def table(report: Mapping[str, Any]) -> "pd.DataFrame":
-    """One row for each bound, indexed by its name. A number too large for a float is infinite."""
+    """A DataFrame with one row for each bound, indexed by its name. A number too large for a float is infinite."""
     import pandas as pd
 
     def cell(value: Any) -> Any:
-        return math.nan if value is None else math.inf if value == VACUOUS else value
+        if value is None:
+            return math.nan
+        return math.inf if value == VACUOUS else value
 
     rows = {
         name: {column: cell(value) for column, value in bound.items() if not isinstance(value, dict)}
         for name, bound in _checked(report)["bounds"].items()
     }
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("bound")
-    return frame[list(dict.fromkeys([*(name for name in _FIRST_COLUMNS if name in frame), *frame]))]
+    first = [name for name in _FIRST_COLUMNS if name in frame]
+    return frame[first + [name for name in frame if name not in first]]
 
 
 def figure(
@@ -86,10 +90,10 @@ def figure(
         require(kind, chosen, str | None, f"the name of a {kind}")
     require("further_directions", plain(further_directions), bool, "True or False")
     draw = charts.chart_named(name)
-    if name == "training" and content.get("network"):
-        raise InputError("This network is your own, so pacviz has no record of its training.")
     with showing(None) as bars:
         opened, settings = reopening.reopen(open_workspace(), content, bars)
+        if name == "training" and not opened.setup.network.trainable:
+            raise InputError("This network is your own, so pacviz has no record of its training.")
         certificate = build.certify(opened.records, settings, reopening.attempts_for(opened, settings))
         drawn = draw(charts.Subject(opened.records, certificate, field, loss, coefficient, further_directions))
     return standalone.as_plotly(drawn, certificate.problem)

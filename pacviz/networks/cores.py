@@ -1,7 +1,7 @@
 """Using every core on a small network, whose operations are each too short for torch to share out.
 
-torch's threads also spin while they wait, which triples the time if another program takes a core. And how they cut up a
-product decides its rounding. Ours sleep, and each does whole jobs, so no result depends on how many there are.
+torch's threads spin while they wait, which triples the time if another program takes a core. They also round a product
+differently according to how many they are. Ours sleep, and each does whole jobs, so their number changes nothing.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ _MOST_THREADS = 8  # more would only wait for the interpreter's lock
 
 @contextlib.contextmanager
 def own_threads(device: torch.device, width: int) -> Iterator[Map]:
-    """Keeps torch to one core a thread, and gives a `map` that uses them all. Layers have `width` units."""
+    """Gives a `map` over all cores, with torch kept to one. For a GPU or a large `width`, it gives the plain `map`."""
     cores = torch.get_num_threads()
     if cores < 2 or device.type != "cpu" or width > _NARROW:
         yield map
@@ -36,6 +36,6 @@ def own_threads(device: torch.device, width: int) -> Iterator[Map]:
 
 
 def side_by_side(network: Network, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
-    """`work` on each job. Jobs must share no stream of noise."""
-    with own_threads(network.device, network.architecture.width) as shared:
-        return list(shared(work, jobs))
+    """What `work` gives for each job, on several cores if that suits the network. Jobs must not share a `Noise`."""
+    with own_threads(network.device, network.architecture.width) as parallel_map:
+        return list(parallel_map(work, jobs))

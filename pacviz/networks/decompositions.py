@@ -1,4 +1,7 @@
-"""How a user's operators are broken into ones that have a quick rule for their jets."""
+"""Rewriting a user's operators, while they are traced, as ones that have a quick rule in `graph_rules.py`.
+
+Each function takes the arguments of the operator that it replaces. It returns NotImplemented to leave a call as it is.
+"""
 
 from collections.abc import Sequence
 from functools import cache, reduce
@@ -11,7 +14,7 @@ aten = torch.ops.aten
 
 
 def _normalised(x: Tensor, mean: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float) -> tuple[Tensor, ...]:
-    """torch's own normalisers hold their statistics fixed in higher derivatives."""
+    """It is spelt out because torch's own normalisation holds its statistics fixed in higher derivatives."""
     scaled = (x - mean) * (variance + eps).rsqrt() * (1 if weight is None else weight)
     return scaled + (0 if bias is None else bias), mean, variance
 
@@ -23,8 +26,9 @@ def _layer_norm(x: Tensor, shape: list[int], weight: Any, bias: Any, eps: float)
 
 
 def _batch_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
-    """In eval mode. One that uses the batch's statistics is refused before it is traced."""
-    weight, bias, mean, variance = (None if t is None else t.view(-1, *[1] * (x.dim() - 2)) for t in rest[:4])
+    """Uses the running statistics. A network that uses the batch's is refused before it is traced."""
+    by_channel = (-1, *[1] * (x.dim() - 2))
+    weight, bias, mean, variance = (None if tensor is None else tensor.view(by_channel) for tensor in rest[:4])
     assert mean is not None and variance is not None
     return _normalised(x, mean, variance, weight, bias, rest[-1])
 
@@ -68,7 +72,7 @@ def _product(x: Tensor, axis: int, keepdim: bool = False, **_: Any) -> Tensor:
 
 @cache
 def decompositions() -> dict[Any, Any]:
-    """Down to torch's core operators, except for activations that are quicker to differentiate whole."""
+    """The table for `make_fx`. It reaches torch's core operators, but keeps activations that are quicker whole."""
     table = torch.export.default_decompositions().materialize()
     for whole in (aten.silu.default, aten.softplus.default, aten.mish.default):
         table.pop(whole, None)

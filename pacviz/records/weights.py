@@ -64,6 +64,12 @@ class Posterior(Record):
     skipped_steps: int  # whose gradient was not finite
     issued_kl: float | None = unwritten_if_none()  # as a certificate stated it, if that was by another rule
 
+    @model_validator(mode="after")
+    def _is_a_vector(self) -> Self:
+        if self.offset.ndim != 1:  # a column would broadcast against the weights to a huge matrix
+            raise ValueError("the offset is not a vector")
+        return self
+
     @property
     def unrounded_kl(self) -> float:
         """KL(ρ‖π) = |z|²/2 for Gaussians of equal variance."""

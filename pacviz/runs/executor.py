@@ -3,6 +3,7 @@
 import importlib
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pacviz.common.errors import InputError, MissingError, require_torch
@@ -78,17 +79,19 @@ class Executor:
         return record
 
     def _compute(self, request: Request[R]) -> R:
-        if not (listener := self._listener):
+        listener = self._listener
+        if not listener:
             raise MissingError(type(request).__name__)
         placement = self._placed()
         from pacviz.stages.compute import compute
         from pacviz.stages.context import Context
 
-        cache, paused = self.cache, make_key("checkpoint", request.key)
+        cache = self.cache
+        checkpoint_key = make_key("checkpoint", request.key)
 
         def work(device: "Device") -> R:
-            checkpoint = cache.get(paused, Checkpoint)
-            return compute(request, Context(device, listener, checkpoint, lambda state: cache.put(paused, state)))
+            checkpoint = cache.get(checkpoint_key, Checkpoint)
+            return compute(request, Context(device, listener, checkpoint, partial(cache.put, checkpoint_key)))
 
         with cache.lock(request.key):
             if finished_meanwhile := cache.get(request.key, request.makes):
@@ -96,5 +99,5 @@ class Executor:
             record = placement.run(work)
             self.devices.add(placement.name)
             cache.put(request.key, record)
-            cache.discard(paused)
+            cache.discard(checkpoint_key)
             return record

@@ -14,7 +14,12 @@ from pacviz.settings import Experiment, Settings
 def setup_for(
     workspace: Workspace, experiment: Experiment, rows: Observations | None, module: Any, unseen: bool | None
 ) -> Setup:
-    """A module becomes the prior of whatever run is opened with this setup. Without one, the experiment names it."""
+    """The setup for a user's network. A `module` is traced, and becomes the prior of any run with this setup.
+
+    Args:
+        module: The user's torch module, or None if the experiment already names one that a run holds.
+        unseen: Whether the observations were kept from the network. If they were not, the setup leaves them out.
+    """
     if not rows and experiment.observations:  # named by a settings file
         rows = workspace.observations(experiment.observations)
     if rows and unseen is None:
@@ -22,7 +27,8 @@ def setup_for(
             "Say whether these observations were kept from the network, in training and in choosing it: unseen=True "
             "or unseen=False. Those that it saw cannot bound it."
         )
-    own, prior = experiment.network, None
+    own = experiment.network
+    prior = None
     if module is not None:
         from pacviz.stages.user_network import adopt
 
@@ -37,6 +43,7 @@ def setup_for(
 
 
 def check_quick(setup: Setup, settings: Settings) -> None:
+    """Raises `InputError` unless the network and the settings allow `held_out` to be given alone."""
     if not setup.network.bounded_as_it_is:
         raise InputError("quick is for a network of your own. Give one with network=, or leave quick out.")
     if settings.bound != HELD_OUT.name or settings.fresh or settings.optimised:

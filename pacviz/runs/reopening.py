@@ -22,21 +22,25 @@ _SAME_RISK = 1e-3  # measuring one network again on another machine moves only t
 
 
 def attempts_for(opened: OpenRun, settings: Settings) -> list[Attempt]:
-    """Call it before measuring: a fresh split that the ledger does not know would show the reserve."""
+    """The ledger's attempts that a result at these settings must count.
+
+    It raises `InputError` for a fresh split that the ledger does not know. Call it before measuring, or that split
+    would show the reserve.
+    """
     choices.check(opened.setup, settings)
     split_seed = choices.posterior_for(opened.records, settings).split_seed if settings.fresh else ""
     return opened.workspace.ledger.behind(opened.setup, split_seed)
 
 
-def _held_out(opened: OpenRun, settings: Settings) -> Distribution:
-    attempts_for(opened, settings)
+def _certified_weights(opened: OpenRun, settings: Settings) -> Distribution:
+    attempts_for(opened, settings)  # refuses a fresh split that is not in the ledger
     if not (settings.fresh or opened.setup.is_family):  # so that no default σ need be measured
         return Distribution(noisy=False)
     return HELD_OUT.distribution(choices.posterior_for(opened.records, settings))
 
 
 def allow_measuring(opened: OpenRun, listener: Listener) -> None:
-    """Whatever is missing may be computed, but for the network itself."""
+    """Lets the run compute whatever is missing, except its prior. Raises `InputError` if that is missing."""
     try:
         opened.records.prior  # noqa: B018
     except MissingError:
@@ -44,46 +48,53 @@ def allow_measuring(opened: OpenRun, listener: Listener) -> None:
     opened.executor.allow("auto", listener)
 
 
-def _made(opened: OpenRun, settings: Settings, report: Report) -> bool:
+def _made_report(opened: OpenRun, settings: Settings, report: Report) -> bool:
     """The same settings can train another network, as on another machine. Its test risk tells them apart."""
     match report:
         case {"network": dict()}:  # known by the hash of its weights
             return True
         case {"bounds": {HELD_OUT.name: {"uncapped_test_risk": float(reported)}}}:
-            at, weights = choices.resolve(opened.records, settings), _held_out(opened, settings)
-            test = opened.records.noiseless(weights, at.m_d).measurement.test
+            m_d = choices.resolve(opened.records, settings).m_d
+            test = opened.records.noiseless(_certified_weights(opened, settings), m_d).measurement.test
             return math.isclose(sum(each.histogram.mean() for each in test.values()), reported, rel_tol=_SAME_RISK)
     return True
 
 
 def reopen(workspace: Workspace, report: Report, listener: Listener) -> tuple[OpenRun, Settings]:
-    """The run is found by what it is, since it may have been renamed, and its name given to another."""
+    """The run that made a report, ready to measure what it lacks, and the report's settings.
+
+    The run is found by its contents, since it may have been renamed and its name given to another.
+    """
     experiment, settings = read_settings(upgrade_report(report))
-    setup, name = workspace.setup(experiment), report.get("run")
+    setup = workspace.setup(experiment)
     keys = {workspace.draft(setup, each).run.key for each in (settings, settings.replace(optimised=None))}
     runs = [run for run in workspace.library.everything() if run.key in keys or run.experiment == experiment]
-    for run in sorted(runs, key=lambda run: run.name != name):
-        allow_measuring(opened := workspace.open(run.id), listener)
-        if _made(opened, settings, report):
+    for run in sorted(runs, key=lambda run: run.name != report.get("run")):
+        opened = workspace.open(run.id)
+        allow_measuring(opened, listener)
+        if _made_report(opened, settings, report):
             return opened, settings
-    cause = "has the same settings and another network" if runs else "has these settings"
+    cause = "No run here has these settings"
+    if runs:
+        cause = "The run that is here has the same settings and another network"
     raise InputError(
-        f"{'The run that is here' if runs else 'No run here'} {cause}. Bring this report's run with "
-        "`pacviz runs import`, or make a new report with pacviz.certify(settings=report)."
+        f"{cause}. Bring this report's run with `pacviz runs import`, or make a new report with "
+        "pacviz.certify(settings=report)."
     )
 
 
 def certified_coefficients(opened: OpenRun, settings: Settings) -> dict[str, float]:
     """The values of any unknowns at which `held_out` takes the network."""
-    found = opened.records.coefficients(_held_out(opened, settings))
+    found = opened.records.coefficients(_certified_weights(opened, settings))
     return dict(zip(opened.setup.problem.unknowns, found.mode.tolist(), strict=True)) if found else {}
 
 
 def network_file(opened: OpenRun, settings: Settings) -> bytes:
-    """Safetensors, named as in the module's state_dict. Each entry of the header is JSON."""
+    """The network as a safetensors file. Its tensors are named as in `state_dict`, and its header holds JSON."""
     if opened.setup.network.why_not_portable:
         raise InputError(opened.setup.network.why_not_portable)
-    problem, coefficients = opened.setup.problem, certified_coefficients(opened, settings)
+    problem = opened.setup.problem
+    coefficients = certified_coefficients(opened, settings)
     network = portable(opened.records.prior, problem, coefficients)
     tensors: dict[str, Floats] = {}
     for index, (weight, bias) in enumerate(network.layers):

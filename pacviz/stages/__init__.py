@@ -1,1 +1,1 @@
-"""Pure functions: a request in, one record out. Only `requests`, `grids` and `progress` work without torch."""
+"""The stages: pure functions from a request to a record. Only `requests`, `grids` and `progress` need no torch."""

@@ -15,7 +15,9 @@ from pacviz.stages.requests import DrawMaps, DrawSpread
 
 
 def draw_maps(request: DrawMaps, context: Context) -> Maps:
-    problem, loaded = request.problem, Loaded(request, context, request.posterior, request.sigma)
+    """The fields, their errors against any exact solution, and the interior residuals, all without noise."""
+    problem = request.problem
+    loaded = Loaded(request, context, request.posterior, request.sigma)
     points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
     predicted = measure.fields(loaded.network, loaded.centre, points)[0]
     predicted[:, ~problem.domain.contains(points)] = np.nan
@@ -36,16 +38,20 @@ def draw_maps(request: DrawMaps, context: Context) -> Maps:
 
 
 def draw_spread(request: DrawSpread, context: Context) -> Spread:
+    """Each field's standard deviation over draws of the weights and of any unknowns."""
+    problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
-    problem, middle, points = request.problem, loaded.centre, grid(request.problem, request.shape)
-    noise = Noise(context.device, request.seed, "spread").normal(request.draws, middle.shape[1], dtype=torch.float32)
-    values = draw(problem, request.coefficients, request.draws, stream("spread"))
-    fields = [  # one draw at a time, since a user's network may be large
-        measure.fields(loaded.network, middle + request.sigma * offset.to(middle.dtype), on_grid(problem, points, at))
-        for offset, at in zip(noise, values, strict=True)
-    ]
-    spread, shown = np.concatenate(fields).std(0, ddof=1), problem.domain.contains(points)
-    largest = float(spread[:, shown].max(initial=0)) or 1.0
-    relative = np.where(shown, spread / largest, np.nan).reshape(-1, *request.shape)
+    points = grid(problem, request.shape)
+    noise = Noise(context.device, request.seed, "spread")
+    offsets = noise.normal(request.draws, request.prior.network.size, dtype=torch.float32)
+    coefficients = draw(problem, request.coefficients, request.draws, stream("spread"))
+    fields = []
+    for offset, values in zip(offsets, coefficients, strict=True):  # one at a time, since a network may be large
+        weights = loaded.centre + request.sigma * offset.to(loaded.centre.dtype)
+        fields.append(measure.fields(loaded.network, weights, on_grid(problem, points, values)))
+    spread = np.concatenate(fields).std(0, ddof=1)
+    inside = problem.domain.contains(points)
+    largest = float(spread[:, inside].max(initial=0)) or 1.0
+    relative = np.where(inside, spread / largest, np.nan).reshape(-1, *request.shape)
     # Fields in different units can lie further apart than half precision reaches.
     return Spread(largest=largest, relative=relative.astype(np.float16 if len(spread) == 1 else np.float32))

@@ -7,14 +7,16 @@ from pacviz.records.weights import Curve
 
 
 class Progress(Model):
-    stage: str
+    """One report: `done` out of `total` units of the work that `stage` names."""
+
+    stage: str  # a title, such as "Training the prior"
     done: int = 0
     total: int = 1
     curve: Curve | None = None  # while a network trains
-    # Rows along the first coordinate, NaN outside the domain: of its first field, or on a line one for each field.
+    # The network's first field on a plane, or with one coordinate a row for each field. It is NaN outside the domain.
     preview: list[list[float]] | None = None
     device: str = ""  # in words; empty until a stage has had to run
-    usable: bool = False  # the current settings can already be shown
+    usable: bool = False  # whether the current settings can already be shown
 
 
 Listener = Callable[[Progress], None]

@@ -1,6 +1,7 @@
 """Each stage's inputs. A stage is given its request and nothing else, and the request's fields are its key.
 
 So a new setting orphans no record, and a constant that shapes a record is a field here, where it cannot be forgotten.
+The names of the fields are in stored keys, and so is each class's name unless it sets `stored_name`.
 """
 
 from dataclasses import dataclass, field, fields
@@ -123,6 +124,8 @@ class TrainBaseline(Request[statistics.Baseline]):
 
 @dataclass(frozen=True)
 class OnPrior(Request[R]):
+    """A request about a network that is already trained."""
+
     problem: Problem
     prior: Prior
 
@@ -134,6 +137,8 @@ class OnPrior(Request[R]):
 
 @dataclass(frozen=True)
 class ChooseSigma(OnPrior[statistics.DefaultSigma]):
+    """The default σ: the largest of the `ladder` at which noise raises the physics risk only a little."""
+
     makes = statistics.DefaultSigma
     points: Split
     ladder: list[float]
@@ -142,12 +147,16 @@ class ChooseSigma(OnPrior[statistics.DefaultSigma]):
 
 @dataclass(frozen=True)
 class MeasureConstant(OnPrior[statistics.ConstantRisk]):
+    """The test risk of a network whose fields are constant, against which a bound is judged."""
+
     makes = statistics.ConstantRisk
     test: Split
 
 
 @dataclass(frozen=True)
 class Calibrate(OnPrior[Calibration]):
+    """Each loss and its gradient under the prior at one σ, on the calibration split."""
+
     makes = Calibration
     points: Split
     sigma: float
@@ -157,7 +166,7 @@ class Calibrate(OnPrior[Calibration]):
 
 @dataclass(frozen=True)
 class Probe(OnPrior[Probes]):
-    """Networks at the distance σ√n from the prior."""
+    """Networks at the distance σ√n from the prior, in so many `directions`, on `count` calibration points."""
 
     makes = Probes
     points: Split
@@ -205,13 +214,17 @@ class _RecheckOnProbedPoints(Recheck):
 
 @dataclass(frozen=True)
 class FitCoefficients(OnPrior[Fit]):
-    """ρ is fitted without noise and at one δ, so that neither slider changes it. Any ρ is valid."""
+    """The posterior ρ over unknown coefficients, and their estimates.
+
+    Any ρ is valid, so it is fitted without noise and at one δ, and neither slider changes it.
+    """
 
     makes = Fit
     sample: Split
     delta: float = 0.05
     shares: tuple[float, ...] = SHARE_MENU
-    grids: tuple[tuple[int, int], ...] = ((96, 16), (48, 12), (16, 6))  # by unknowns: the fewest nodes, and so many √m
+    # For one, two and three unknowns: the fewest nodes along each, and the factor on √m that may give more.
+    grids: tuple[tuple[int, int], ...] = ((96, 16), (48, 12), (16, 6))
     evaluations: int = 1_000_000  # nodes times observations
     most_nodes: int = 8_192
     negligible: float = 1e-4  # of the best node's weight
@@ -219,6 +232,8 @@ class FitCoefficients(OnPrior[Fit]):
 
 @dataclass(frozen=True)
 class Compare(OnPrior[Misfits]):
+    """How the observations differ from the prior's solution."""
+
     makes = Misfits
     version = 2
     sample: Split
@@ -226,7 +241,10 @@ class Compare(OnPrior[Misfits]):
 
 @dataclass(frozen=True)
 class TrainPosterior(OnPrior[Posterior]):
-    """The statistics only guide it, and any posterior is valid. So measuring them anew retrains nothing."""
+    """The posterior that lowers one bound.
+
+    Any posterior is valid, and the statistics only guide it. So they are not in the key, and new ones retrain nothing.
+    """
 
     makes = Posterior
     objective_name: str
@@ -243,6 +261,8 @@ class TrainPosterior(OnPrior[Posterior]):
 
 @dataclass(frozen=True)
 class Measure(OnPrior[Measurement]):
+    """The losses under the prior, or under a posterior, on the posterior split (`sample`) and the test split."""
+
     makes = Measurement
     posterior: Posterior | None
     sample: Split
@@ -259,7 +279,7 @@ class Measure(OnPrior[Measurement]):
 
 @dataclass(frozen=True)
 class MeasureNoiseless(Request[statistics.Noiseless]):
-    """Both at σ = 0."""
+    """A calibration and a measurement, both at σ = 0."""
 
     makes = statistics.Noiseless
     calibration: Calibrate
@@ -268,6 +288,8 @@ class MeasureNoiseless(Request[statistics.Noiseless]):
 
 @dataclass(frozen=True)
 class DrawMaps(OnPrior[statistics.Maps]):
+    """The centre network's fields, errors and residuals on a grid."""
+
     makes = statistics.Maps
     posterior: Posterior | None
     sigma: float  # at which the posterior was trained
@@ -278,6 +300,8 @@ class DrawMaps(OnPrior[statistics.Maps]):
 
 @dataclass(frozen=True)
 class DrawSpread(OnPrior[statistics.Spread]):
+    """How much the fields vary over draws of the weights, on a grid."""
+
     makes = statistics.Spread
     posterior: Posterior | None
     sigma: float
@@ -289,7 +313,10 @@ class DrawSpread(OnPrior[statistics.Spread]):
 
 @dataclass(frozen=True)
 class DrawFan(OnPrior[Fan]):
-    """Along the line, through one of the `pool`'s places, on which the unknowns move a measured field most."""
+    """Solutions for values of the unknowns that are drawn from their prior and from their posterior.
+
+    They are drawn along the line, through one of the `pool`'s places, on which the unknowns move a measured field most.
+    """
 
     makes = Fan
     pool: Split
@@ -303,7 +330,7 @@ class DrawFan(OnPrior[Fan]):
 
 @dataclass(frozen=True)
 class Tabulate(Request[statistics.Outcome]):
-    """Train a posterior and measure it as the prior was, keeping the figures alone."""
+    """A posterior that is trained and then measured `like` the prior, of which only the figures are kept."""
 
     makes = statistics.Outcome
     training: TrainPosterior

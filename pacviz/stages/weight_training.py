@@ -98,12 +98,16 @@ def train_baseline(request: TrainBaseline, context: Context) -> Baseline:
 
 
 def _at_prior(request: TrainPosterior) -> Evidence:
-    problem, records = request.problem, (request.calibration, request.probes, request.at_prior)
+    problem = request.problem
+    records = (request.calibration, request.probes, request.at_prior)
     return Evidence.of_prior(request.settings, problem.stand_in, *records, problem.at_points).learnt(request.fit)
 
 
 def train_posterior(request: TrainPosterior, context: Context) -> Posterior:
-    loaded, sample, schedule = Loaded(request, context), request.sample, request.schedule
+    """Trains the offset that lowers the request's bound, on the posterior split and its first m_d labels."""
+    loaded = Loaded(request, context)
+    sample = request.sample
+    schedule = request.schedule
     # Any unknowns get draws of their own, since those that are measured must be independent of the posterior.
     points = [
         sample.points(name, slice(request.settings.m_d if name == DATA else None), "training") for name in sample.losses
@@ -120,11 +124,14 @@ def train_posterior(request: TrainPosterior, context: Context) -> Posterior:
 
 
 def tabulate(request: Tabulate, context: Context) -> Outcome:
-    posterior, at_prior = train_posterior(request.training, context), _at_prior(request.training)
+    """Trains a posterior and measures it, and keeps only the figures that the paper's tables need."""
+    posterior = train_posterior(request.training, context)
+    at_prior = _at_prior(request.training)
+    kl = posterior.kl(request.like.prior, request.like.sigma)
     measured = measure_network(replace(request.like, posterior=posterior), context)
     tests = {name: summary.histogram for name, summary in measured.test.items()}
     return Outcome(
-        at_posterior=vars(at_prior.moved(measured, posterior.kl(request.like.prior, request.like.sigma)).statistics),
+        at_posterior=vars(at_prior.moved(measured, kl).statistics),
         at_prior=vars(at_prior.statistics),
         test_risks={name: test.mean() for name, test in tests.items()},
         test_risk=capped_means(tests.values(), at_prior.caps).sum(),

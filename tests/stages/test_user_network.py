@@ -16,7 +16,7 @@ from pacviz.networks.losses import Loss
 from pacviz.problems.reader import problem_source, read_problem
 from pacviz.problems.sampling import sample
 from pacviz.records.graph import Step
-from pacviz.records.weights import Prior
+from pacviz.records.weights import Posterior, Prior
 from pacviz.stages.user_network import adopt
 from tests.conftest import ROOT
 from tests.own_networks import SMOOTH, Applied, Around, plain
@@ -248,10 +248,12 @@ def test_a_graph_that_is_too_large_for_one_pass_is_run_in_several(monkeypatch):
     np.testing.assert_allclose(_ending_in(), whole, rtol=1e-12)
 
 
-def test_a_stored_prior_cannot_claim_more_weights_than_it_holds():
+def test_stored_weights_must_have_their_stated_shape():
     prior = adopt(plain(), WAVE)[1]
     with pytest.raises(InputError, match="do not fit"):
         prior.replace(weights=prior.weights[:-1])
+    with pytest.raises(InputError, match="not a vector"):
+        Posterior.checked({"offset": prior.weights[:, None], "skipped_steps": 0})
 
 
 def test_single_precisions_rounding_of_a_coordinate_is_named_and_the_advice_works():
