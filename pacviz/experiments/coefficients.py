@@ -1,4 +1,4 @@
-"""Distributions over a problem's unknown coefficients."""
+"""Distributions over a problem's unknown coefficients, and rows of points with the unknowns as further columns."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,48 +14,54 @@ from pacviz.problems.sampling import in_box
 
 
 class Coefficients(Record):
-    """A distribution on a few values. Where one may be None, that stands for the uniform prior."""
+    """A distribution on a few nodes, each with a value for every unknown. None in its place is the uniform prior."""
 
     values: StoredArray  # (node, unknown)
     weights: StoredArray  # by node, and not yet normalised
 
     @classmethod
     def at(cls, values: Sequence[float] | Floats) -> Self:
+        """The distribution on one node."""
         return cls(values=np.array([values], dtype=float), weights=np.ones(1))
 
     @cached_property
     def shares(self) -> Floats:
+        """Each node's probability."""
         return self.weights.astype(float) / self.weights.sum(dtype=float)
 
     @property
     def mode(self) -> Floats:
+        """The most probable node's values."""
         return self.values[self.weights.argmax()]
 
     @property
     def mean(self) -> Floats:
+        """Each unknown's mean."""
         return self.shares @ self.values
 
     @property
     def sd(self) -> Floats:
+        """Each unknown's standard deviation."""
         return np.sqrt(self.shares @ (self.values - self.mean) ** 2)
 
 
 def draw(problem: Problem, coefficients: Coefficients | None, count: int, rng: np.random.Generator) -> Floats:
-    """Independent draws, as (count, unknown)."""
+    """Independent draws of the unknowns, as (draw, unknown). There is no column if the problem has none."""
     if coefficients:
         return rng.choice(coefficients.values, count, p=coefficients.shares)
     return in_box(list(problem.unknowns.values()), count, rng) if problem.unknowns else np.empty((count, 0))
 
 
 def spread_over(problem: Problem, count: int, rng: np.random.Generator, corners: bool) -> Floats:
-    """Values that cover the ranges: one in each of `count` slices of every range, and perhaps all the corners."""
+    """A Latin hypercube of `count` values of the unknowns, as (value, unknown), followed by any `corners`."""
     ranges = list(problem.unknowns.values())
-    values = [low + (high - low) * (rng.permutation(count) + rng.random(count)) / count for low, high in ranges]
-    return np.vstack([np.column_stack(values), *(product(*ranges) if corners else ())])
+    columns = [low + (high - low) * (rng.permutation(count) + rng.random(count)) / count for low, high in ranges]
+    values = np.column_stack(columns)
+    return np.vstack([values, *product(*ranges)]) if corners else values
 
 
 def centre(problem: Problem, coefficients: Coefficients | None) -> Floats:
-    """The one value at which a network is pictured and its error is taken."""
+    """The values of the unknowns at which a network is pictured and its error is taken."""
     return coefficients.mode if coefficients else np.array([sum(ends) / 2 for ends in problem.unknowns.values()])
 
 

@@ -130,11 +130,13 @@ class Split:
         return observations.rows[part[: self.labels]]
 
     def places(self, loss: str) -> Floats:
-        """Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields.
+        """A loss's points, without columns for the unknowns, which belong to the hypothesis.
 
-        They stop short of the unknowns, which belong to the hypothesis.
+        Returns:
+            Rows of the problem's `columns`, or for the data loss of its coordinates and the `measured` fields.
         """
-        problem, purpose = self.problem, self._purpose(loss)
+        problem = self.problem
+        purpose = self._purpose(loss)
         if loss != DATA:
             rows = sample_region(problem.losses[loss], self.size, *purpose)
             return rows[:, : rows.shape[1] - len(problem.unknowns)]
@@ -151,14 +153,20 @@ class Split:
         return field_rows(self.places(DATA), len(self.problem.coordinates), self.measured)
 
     def points(self, loss: str, order: Floats | slice = slice(None), draws: str = "") -> Floats:
-        """The `places` in some order, each with its own draw of any unknowns. `draws` names those draws."""
+        """A loss's `places`, each with its own draw of any unknowns.
+
+        Args:
+            order: Indices of the places, which may repeat.
+            draws: Names the draws, so that another name gives independent ones.
+        """
         rows = self.places(loss)[order]
         rng = stream("coefficients", *self._purpose(loss), draws)
         return beside(rows, draw(self.problem, self.coefficients, len(rows), rng))
 
     def constant_losses(self, loss: str, scaling: Scaling) -> Floats:
-        """At each point, when the fields stay at their offsets."""
-        equation, points = self.equation(loss, scaling), self.points(loss)
+        """A loss at each of its points, for fields that stay at their offsets."""
+        equation = self.equation(loss, scaling)
+        points = self.points(loss)
         values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
         for term in equation.terms:
             values[term] = np.full(len(points), 0 if any(term.order) else scaling.offsets[term.field])

@@ -10,7 +10,7 @@ from pacviz.experiments.coefficients import Coefficients
 
 
 class Fit(Record):
-    """Tuples have one entry for each unknown."""
+    """The posterior over the unknowns, and their least-squares estimate. Each tuple has an entry for each unknown."""
 
     nodes: tuple[int, ...]  # the prior is uniform on the midpoints of so many cells along each range
     posterior: Coefficients  # ρ, on the nodes where it is above zero
@@ -20,16 +20,16 @@ class Fit(Record):
 
     @property
     def count(self) -> int:
-        """K."""
+        """K, the number of nodes on which the prior lies."""
         return math.prod(self.nodes)
 
     @cached_property
     def kl(self) -> float:
-        """Σ ρ ln(Kρ)."""
+        """KL(ρ‖π) = Σ ρ ln(Kρ)."""
         shares = self.posterior.shares
         return max(float(shares @ np.log(self.count * shares)), 0.0)
 
     @cached_property
     def chi_squared_plus_one(self) -> float:
-        """K Σ ρ²."""
+        """χ²(ρ‖π) + 1 = K Σ ρ²."""
         return float(self.count * (self.posterior.shares**2).sum())

@@ -14,14 +14,17 @@ _TINY = 1e-200
 
 
 def pack(losses: Floats, bins_per_octave: int, weights: Floats | None = None, octaves: int = 8) -> Floats:
-    """Float32 rows: bin index, count, and mean over the bin's upper edge.
+    """A sample as it is stored: three float32 rows, of each bin's index, its count, and its mean over its upper edge.
 
-    Everything `octaves` or more below the mean shares the first bin.
+    Args:
+        weights: How much each loss counts. By default each counts once.
+        octaves: All losses that lie so far below the mean share the first bin.
     """
     weights = np.ones_like(losses) if weights is None else weights
     floor = max(float(losses.mean()) / 2**octaves, _TINY)
     index = np.ceil(bins_per_octave * np.log2(np.maximum(losses, floor))).astype(int)
-    counts, sums = (np.bincount(index - index.min(), amounts) for amounts in (weights, weights * losses))
+    counts = np.bincount(index - index.min(), weights)
+    sums = np.bincount(index - index.min(), weights * losses)
     used = np.flatnonzero(counts)
     bins = used + index.min()
     position = sums[used] / counts[used] / 2 ** (bins / bins_per_octave)
@@ -30,13 +33,16 @@ def pack(losses: Floats, bins_per_octave: int, weights: Floats | None = None, oc
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    lower: Floats
+    """A sample of losses, with an entry in each array for every bin that is not empty."""
+
+    lower: Floats  # the bins' edges
     upper: Floats
     shares: Floats  # of the points
     means: Floats
 
     @classmethod
     def unpack(cls, packed: Floats, bins_per_octave: int) -> "Histogram":
+        """The histogram that `pack` stored."""
         bins, counts, position = packed.astype(float)
         upper = 2 ** (bins / bins_per_octave)
         lower = upper / 2 ** (1 / bins_per_octave)
@@ -48,9 +54,11 @@ class Histogram:
         return float(self.shares @ np.minimum(self.means, cap))
 
     def mean_square(self, cap: float) -> float:
+        """About E min(ℓ, cap)², with each bin at its mean."""
         return float(self.shares @ np.minimum(self.means, cap) ** 2)
 
     def share_above(self, cap: float) -> float:
+        """About the share of the losses that pass the cap, with each bin at its mean."""
         return float(self.shares @ (self.means > cap))
 
     def most_above(self, cap: float) -> float:
@@ -60,6 +68,7 @@ class Histogram:
     def convex_mean(self, function: Callable[[Floats], Floats], cap: float, scale: float) -> float:
         """An upper bound on E f(scale·min(ℓ, cap)) for a rising convex f: in each bin, f lies under its chord."""
         edges = np.minimum((self.lower, self.upper), cap)
-        (low, high), (at_low, at_high) = edges, function(scale * edges)
+        low, high = edges
+        at_low, at_high = function(scale * edges)
         along = (np.minimum(self.means, cap) - low) / np.maximum(high - low, _TINY)
         return float(self.shares @ (at_low + along * (at_high - at_low)))

@@ -7,17 +7,23 @@ from pacviz.common.record import Record
 
 
 class Misfit(Model):
-    """One field's. For the three simple patterns, an observation is about offset + factor · prediction."""
+    """How one field's observations differ from the network.
+
+    With the pattern "offset", "factor" or "both", an observation is about offset + factor · prediction. "structure" is
+    any other difference that noise does not explain.
+    """
 
     pattern: Literal["none", "offset", "factor", "both", "structure"]
     offset: float = 0.0
     factor: float = 1.0
     size: float  # the root-mean-square difference, in the field's own units
-    noise: float  # what is left of it between neighbouring observations
-    furthest: float | None = None  # of any observations that lay so far from the rest that they were left out
+    noise: float  # the part of that which neighbouring observations do not share
+    furthest: float | None = None  # the largest outlier, if any lay so far from the rest that it was left out
 
 
 class Misfits(Record):
+    """The misfit of each field that has at least two observations."""
+
     fields: dict[str, Misfit]
 
     @property

@@ -4,10 +4,10 @@ from pacviz.common.record import Record, StoredArray
 
 
 class Fan(Record):
-    """The line runs along the whole of the last coordinate. Values are in the problem's units, and NaN outside it."""
+    """Curves of one field along the last coordinate, in the problem's units, with NaN outside the domain."""
 
     field: str
-    through: tuple[float, ...]  # the other coordinates
+    through: tuple[float, ...]  # the other coordinates, which are the same all along the line
     prior: StoredArray  # (curve, step)
-    posterior: StoredArray
+    posterior: StoredArray  # (curve, step)
     observations: StoredArray  # rows of the last coordinate and the field, moved onto the line with their misfit kept

@@ -1,6 +1,6 @@
 """The stage that asks whether observations and equations disagree, and how. No bound rests on it."""
 
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy  # which loads its parts when they are first used
@@ -12,97 +12,137 @@ from pacviz.records.misfit import Misfit, Misfits
 from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import Compare
 
-CHANCE = 1e-4  # that noise alone passes one test
-MATERIAL = 0.02  # of the field's variation; a trained network may be off by less on its own account
-MOSTLY, WHOLLY = 0.9, 0.99  # shares of the disagreement that a simple pattern may account for
-GROSS = 3  # a factor that no noise in proportion to the signal would give
-STRAY = 20  # in units of the usual spread
-FEWEST_WITH_STRAYS = 10  # observations; fewer show no usual spread
+_SIGNIFICANCE = 1e-4  # the chance that noise alone passes one test
+_MATERIAL = 0.02  # of the field's variation; a trained network may be off by less on its own account
+_MOSTLY = 0.9  # the share of the disagreement that a line must account for
+_WHOLLY = 0.99  # the same, if what the line leaves has a pattern too
+_GROSS_FACTOR = 3  # no noise in proportion to the signal would give this
+_OUTLYING = 20  # in units of the usual spread
+_FEWEST_FOR_OUTLIERS = 10  # fewer observations show no usual spread
 
 
-def _improves(before: float, after: float, added: int, spare: int) -> bool:
-    """The F test, on mean squares before and after fitting `added` more numbers."""
+class _Line(NamedTuple):
+    """A fit of the labels as offset + factor · prediction. `pattern` says which of the two were fitted."""
+
+    pattern: Literal["offset", "factor", "both"]
+    offset: float = 0.0
+    factor: float = 1.0
+
+    def remainder(self, predicted: Floats, labels: Floats) -> Floats:
+        return labels - self.offset - self.factor * predicted
+
+
+def _mean_square(values: Floats) -> float:
+    return float(np.mean(values**2))
+
+
+def _passes_f_test(before: float, after: float, added: int, spare: int) -> bool:
+    """Whether fitting `added` more numbers lowers a mean square beyond chance, with `spare` degrees of freedom left."""
     if spare < 1 or after >= before:
         return False
-    return not after or bool(scipy.special.fdtrc(added, spare, (before - after) / added / (after / spare)) < CHANCE)
+    if not after:
+        return True
+    statistic = (before - after) / added / (after / spare)
+    return bool(scipy.special.fdtrc(added, spare, statistic) < _SIGNIFICANCE)
 
 
-def _beyond_uneven_noise(line: dict[str, Any], predicted: Floats, errors: Floats) -> bool:
-    """The Wald test with sandwich (HC3) errors, since noise may grow with the signal, which fools the F test.
+def _passes_wald_test(line: _Line, predicted: Floats, errors: Floats) -> bool:
+    """Whether a line is real by sandwich (HC3) errors. Noise that grows with the signal would fool the F test.
 
     Where a few points decide the fit, as on a narrow pulse, only those count towards its degrees of freedom.
     """
-    if not 1 / GROSS < line.get("factor", 1) < GROSS:
+    if not 1 / _GROSS_FACTOR < line.factor < _GROSS_FACTOR:
         return True
     ones = np.ones_like(predicted)
-    columns = {"offset": [ones], "factor": [predicted], "both": [ones, predicted]}[line["pattern"]]
-    basis, added = np.linalg.qr(np.column_stack(columns))[0], len(columns)
-    leverage, fitted = (basis**2).sum(1), basis.T @ errors
+    columns = {"offset": [ones], "factor": [predicted], "both": [ones, predicted]}[line.pattern]
+    added = len(columns)
+    basis, _ = np.linalg.qr(np.column_stack(columns))
+    leverage = (basis**2).sum(1)
     spare = added**2 / (leverage @ leverage) - added
     if spare <= 0 or leverage.max() >= 1:
         return False
+    fitted = basis.T @ errors
     scores = basis.T * (errors - basis @ fitted) / (1 - leverage)
     rounding = 1e-15 * (errors @ errors + (scores**2).sum()) * np.eye(added)
     statistic = fitted @ np.linalg.solve(scores @ scores.T + rounding, fitted) / added
-    return bool(scipy.special.fdtrc(added, spare, statistic) < CHANCE)
+    return bool(scipy.special.fdtrc(added, spare, statistic) < _SIGNIFICANCE)
 
 
-def _simplest_line(predicted: Floats, labels: Floats) -> tuple[dict[str, Any], int, Floats]:
-    """The better of an offset and a factor, or both where that is far better: with its count, and what it leaves."""
+def _simplest_line(predicted: Floats, labels: Floats) -> _Line:
+    """The better of an offset and a factor, or both where that is far better."""
 
-    def remainder(line: dict[str, Any]) -> Floats:
-        return labels - line.get("offset", 0) - line.get("factor", 1) * predicted
+    def unexplained(line: _Line) -> float:
+        return _mean_square(line.remainder(predicted, labels))
 
-    def left(line: dict[str, Any]) -> float:
-        return float(np.mean(remainder(line) ** 2))
-
-    shift = {"pattern": "offset", "offset": (labels - predicted).mean()}
-    scale = {"pattern": "factor", "factor": labels @ predicted / (predicted @ predicted or 1)}
+    offset = _Line("offset", offset=(labels - predicted).mean())
+    factor = _Line("factor", factor=labels @ predicted / (predicted @ predicted or 1))
+    single = min(offset, factor, key=unexplained)
     varying = predicted - predicted.mean()
     slope = varying @ labels / (varying @ varying or 1)
-    one, both = min(shift, scale, key=left), {"pattern": "both", "factor": slope}
-    both["offset"] = labels.mean() - slope * predicted.mean()
-    if left(both) < left(one) / 2 and _improves(left(one), left(both), 1, len(labels) - 2):
-        return both, 2, remainder(both)
-    return one, 1, remainder(one)
+    both = _Line("both", offset=labels.mean() - slope * predicted.mean(), factor=slope)
+    before = unexplained(single)
+    after = unexplained(both)
+    return both if after < before / 2 and _passes_f_test(before, after, 1, len(labels) - 2) else single
 
 
-def _strays(predicted: Floats, labels: Floats) -> Floats:
-    """Those that lie far from the other labels, and whose errors lie far from the other errors.
+def _is_outlier(predicted: Floats, labels: Floats) -> Floats:
+    """Which labels lie far from the other labels, with errors that lie far from the other errors.
 
     So does the top of a narrow pulse that is in other units, but a line through all the labels accounts for that.
     """
-    distances = (abs(values - np.median(values)) for values in (labels, labels - predicted))
-    far = [distance > STRAY * max(np.median(distance), predicted.std()) for distance in distances]
-    unexplained = abs(_simplest_line(predicted, labels)[2]) > abs(labels - predicted) / 2
-    return far[0] & far[1] & unexplained & (len(labels) >= FEWEST_WITH_STRAYS)
+
+    def is_far(values: Floats) -> Floats:
+        distances = abs(values - np.median(values))
+        return distances > _OUTLYING * max(np.median(distances), predicted.std())
+
+    if len(labels) < _FEWEST_FOR_OUTLIERS:
+        return np.zeros(len(labels), bool)
+    errors = labels - predicted
+    remainder = _simplest_line(predicted, labels).remainder(predicted, labels)
+    return is_far(labels) & is_far(errors) & (abs(remainder) > abs(errors) / 2)
 
 
-def _alike(errors: Floats, nearest: Floats) -> bool:
-    """Whether neighbours err alike. With noise alone, each product has mean 0 and is counted at most twice."""
+def _nearest_neighbours(places: Floats) -> Floats:
+    """For each place, the index of the nearest other one. Where places repeat, its own need not be found first."""
+    _, pairs = scipy.spatial.KDTree(places).query(places, 2)
+    return np.where(pairs[:, 0] == np.arange(len(places)), pairs[:, 1], pairs[:, 0])
+
+
+def _neighbours_agree(errors: Floats, nearest: Floats) -> bool:
+    """Whether neighbours have like errors. With noise alone, each product has mean 0 and is counted at most twice."""
     products = errors * errors[nearest]
-    return bool(scipy.special.ndtr(-products.sum() / (np.sqrt(2 * (products**2).sum()) or 1)) < CHANCE)
+    spread = np.sqrt(2 * (products**2).sum()) or 1
+    return bool(scipy.special.ndtr(-products.sum() / spread) < _SIGNIFICANCE)
 
 
 def misfit_of(places: Floats, predicted: Floats, labels: Floats) -> Misfit:
-    """`places` are in a unit box. Noise is whatever differs between nearest neighbours."""
-    stray = _strays(predicted, labels)
-    found = {"pattern": "none", "furthest": max(labels[stray], key=abs, default=None)}
-    places, predicted, labels = places[~stray], predicted[~stray], labels[~stray]
-    errors, count = labels - predicted, len(labels)
-    pairs = scipy.spatial.KDTree(places).query(places, 2)[1]
-    nearest = np.where(pairs[:, 0] == np.arange(count), pairs[:, 1], pairs[:, 0])  # places may repeat
-    line, numbers, remainder = _simplest_line(predicted, labels)
-    total, left = float(np.mean(errors**2)), float(np.mean(remainder**2))
-    noise = min(float(np.mean((errors - errors[nearest]) ** 2) / 2), left)
-    if total - noise > (MATERIAL * max(predicted.std(), labels.std())) ** 2:
-        needed = WHOLLY if _alike(remainder, nearest) else MOSTLY
-        real = _improves(total, left, numbers, count - numbers) and _beyond_uneven_noise(line, predicted, errors)
-        if real and total - left >= needed * (total - noise):
-            found |= line
-        elif _alike(errors, nearest):
-            found["pattern"] = "structure"
-    return Misfit.checked(found | {"size": total**0.5, "noise": noise**0.5})
+    """How one field's labels differ from its predictions. Noise is whatever differs between nearest neighbours.
+
+    Args:
+        places: The labels' coordinates, scaled to a unit box.
+    """
+    is_outlier = _is_outlier(predicted, labels)
+    furthest = max(labels[is_outlier], key=abs, default=None)
+    nearest = _nearest_neighbours(places[~is_outlier])
+    predicted = predicted[~is_outlier]
+    labels = labels[~is_outlier]
+
+    errors = labels - predicted
+    line = _simplest_line(predicted, labels)
+    remainder = line.remainder(predicted, labels)
+    total = _mean_square(errors)
+    unexplained = _mean_square(remainder)
+    noise = min(_mean_square(errors - errors[nearest]) / 2, unexplained)
+    misfit = Misfit(pattern="none", size=total**0.5, noise=noise**0.5, furthest=furthest)
+    if total - noise <= (_MATERIAL * max(predicted.std(), labels.std())) ** 2:
+        return misfit
+
+    added = 2 if line.pattern == "both" else 1
+    is_real = _passes_f_test(total, unexplained, added, len(labels) - added)
+    needed = _WHOLLY if _neighbours_agree(remainder, nearest) else _MOSTLY
+    if is_real and _passes_wald_test(line, predicted, errors) and total - unexplained >= needed * (total - noise):
+        return misfit.replace(**line._asdict())
+    return misfit.replace(pattern="structure") if _neighbours_agree(errors, nearest) else misfit
 
 
 def compare(request: Compare, context: Context) -> Misfits:

@@ -1,12 +1,11 @@
 """The stages that measure a network on the posterior and test splits."""
 
-from itertools import product
-
 import numpy as np
 
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, at_each, beside, centre
+from pacviz.experiments.observations import field_rows
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.cores import side_by_side
@@ -23,91 +22,109 @@ from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
 
 
 def measure_constant(request: MeasureConstant, _: Context) -> ConstantRisk:
-    test, scaling = request.test, request.prior.scaling
-    return ConstantRisk(risk=sum(test.constant_losses(name, scaling).mean() for name in test.losses))
+    """The test risk of fields that stay at their offsets."""
+    test = request.test
+    return ConstantRisk(risk=sum(test.constant_losses(name, request.prior.scaling).mean() for name in test.losses))
+
+
+def _truths(test: Split) -> dict[str, Floats]:
+    """For each field that is known, rows of the coordinates and its value: exact, or else as it was observed."""
+    problem = test.problem
+    if not problem.solution:
+        return test.rows_by_field() if test.labels else {}
+    rows = with_exact_labels(problem, sample(problem, test.size, test.seed, DATA, "test"))
+    return field_rows(rows, len(problem.coordinates), list(problem.solution))
 
 
 def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float | None]:
-    """Against the exact solution, or else the test observations: over the truth's size, and over its variation.
+    """The root-mean-square error over the truth's size, and over its variation.
 
     Each is the worst field's, leaving out fields that are not known or have no size or variation.
     """
     problem = test.problem
-    if problem.solution:
-        known, rows = (
-            tuple(problem.solution),
-            with_exact_labels(problem, sample(problem, test.size, test.seed, DATA, "test")),
-        )
-    elif test.labels:
-        known, rows = test.measured, test.places(DATA)
-    else:
-        return None, None
-    points, truths = np.hsplit(rows, [len(problem.coordinates)])
-    points = beside(points, centre(problem, test.coefficients))
-    predicted = dict(zip(problem.fields, measure.fields(loaded.network, loaded.centre, points)[0], strict=True))
-    over_size, over_variation = [], []
-    for name, truth in zip(known, truths.T, strict=True):
-        is_known = ~np.isnan(truth)
-        if not is_known.any():
-            continue
-        truth = truth[is_known]
-        error, size = np.sqrt(np.mean((predicted[name][is_known] - truth) ** 2)), np.sqrt(np.mean(truth**2))
+    over_size = []
+    over_variation = []
+    for name, rows in _truths(test).items():
+        points = beside(rows[:, :-1], centre(problem, test.coefficients))
+        predicted = measure.fields(loaded.network, loaded.centre, points)[0][problem.fields.index(name)]
+        truth = rows[:, -1]
+        error = np.sqrt(np.mean((predicted - truth) ** 2))
+        size = np.sqrt(np.mean(truth**2))
         if size:
             over_size.append(error / size)
-        if truth.std() > 1e-14 * size:  # a constant's is rounding
+        if truth.std() > 1e-14 * size:  # a constant varies by its rounding alone
             over_variation.append(error / truth.std())
     return max(over_size, default=None), max(over_variation, default=None)
 
 
 def _over_nodes(request: Measure, loaded: Loaded, posterior: Coefficients, drawn: Summary) -> Summary:
-    """Every observation at every node, so that the mean over the nodes has no Monte Carlo error."""
-    sample, bins = request.sample, 4 * request.bins_per_octave  # finer, since −ln(1 − y) bends sharply near the cap
-    rows, draws = at_each(sample.places(DATA), posterior.values), (sample.seed, "nodes", request.draws)
-    losses = measure.under_noise(loaded.loss(sample, DATA), loaded.centre, request.sigma, rows, draws, False)[0]
+    """The data loss of every observation at every node, so that the mean over the nodes has no Monte Carlo error.
+
+    Args:
+        drawn: The data loss's usual summary, for which each observation drew one node.
+    """
+    split = request.sample
+    rows = at_each(split.places(DATA), posterior.values)
+    draws = (split.seed, "nodes", request.draws)
+    losses, _ = measure.under_noise(loaded.loss(split, DATA), loaded.centre, request.sigma, rows, draws, False)
     if not np.isfinite(losses).all():
         raise NotFiniteError([DATA])
+    bins = 4 * request.bins_per_octave  # finer, since −ln(1 − y) bends sharply near the cap
     return Summary(
-        m=sample.labels,
+        m=split.labels,
         bins_per_octave=bins,
-        once=pack(losses, bins, np.repeat(posterior.shares, sample.labels), octaves=24),
-        peak=losses.reshape(-1, sample.labels)[posterior.weights.argmax()].max(),
+        once=pack(losses, bins, np.repeat(posterior.shares, split.labels), octaves=24),
+        peak=losses.reshape(-1, split.labels)[posterior.weights.argmax()].max(),
         single_draw_error=drawn.single_draw_error * np.linalg.norm(posterior.shares),  # each node has its own draws
     )
 
 
+def _title(request: Measure) -> str:
+    if request.posterior:
+        return "Measuring the posterior"
+    return "Measuring the prior" if request.sigma else "Measuring the network without noise"
+
+
 def measure_network(request: Measure, context: Context) -> Measurement:
-    sigma, seed, names = request.sigma, request.sample.seed, request.sample.losses
+    """Each loss under weight noise, on the posterior split for every m_d that is asked for, and on the test split."""
+    split = request.sample
+    sigma = request.sigma
     loaded = Loaded(request, context, request.posterior, sigma)
-    title = f"Measuring the {'posterior' if request.posterior else 'prior' if sigma else 'network without noise'}"
-    physics, data, test, broken = {}, {}, {}, []
-    counts = {name: request.sample.labels if name == DATA else request.sample.size for name in names}
+    counts = {name: split.labels if name == DATA else split.size for name in split.losses}
     orders = {name: draw_order(count, name == DATA, request) for name, count in counts.items()}
 
     def measured(job: tuple[Loss, bool]) -> Floats:
-        loss, testing = job
-        if testing:
+        loss, is_test = job
+        if is_test:
             points = request.test.points(loss.name)
-            return measure.under_noise(loss, loaded.centre, sigma, points, (seed, "test"), False)
-        points = request.sample.points(loss.name, orders[loss.name], request.draws)
-        return measure.under_noise(loss, loaded.centre, sigma, points, (seed, "posterior", request.draws), bool(sigma))
+            return measure.under_noise(loss, loaded.centre, sigma, points, (split.seed, "test"), False)
+        points = split.points(loss.name, orders[loss.name], request.draws)
+        draws = (split.seed, "posterior", request.draws)
+        return measure.under_noise(loss, loaded.centre, sigma, points, draws, bool(sigma))
 
-    context.report(Progress(stage=title))
-    jobs = list(product([loaded.loss(request.sample, name) for name in names], (False, True)))
-    found = side_by_side(loaded.network, measured, jobs)
-    for name, values, tested in zip(names, found[::2], found[1::2], strict=True):
-        order, count = orders[name], counts[name]
-        if not (np.isfinite(values).all() and np.isfinite(tested).all()):
+    context.report(Progress(stage=_title(request)))
+    losses = [loaded.loss(split, name) for name in split.losses]
+    found = side_by_side(loaded.network, measured, [(loss, is_test) for loss in losses for is_test in (False, True)])
+    physics = {}
+    data = {}
+    test = {}
+    broken = []
+    for name, values, test_values in zip(split.losses, found[::2], found[1::2], strict=True):
+        if not (np.isfinite(values).all() and np.isfinite(test_values).all()):
             broken.append(name)
             continue
-        test[name] = summarise(tested, request)
+        test[name] = summarise(test_values, request)
         if name == DATA:
-            data = {m: summarise_prefix(values, order, m, request) for m in request.prefixes}
+            data = {m: summarise_prefix(values, orders[name], m, request) for m in request.prefixes}
         else:
-            physics[name] = summarise_prefix(values, order, count, request)
+            physics[name] = summarise_prefix(values, orders[name], counts[name], request)
+
+    over_nodes = None
+    if request.family and split.coefficients and not request.posterior and not broken:
+        over_nodes = _over_nodes(request, loaded, split.coefficients, data[split.labels])
     relative, over_variation = _solution_errors(loaded, request.test)
-    learnt = request.sample.coefficients if request.family and not (request.posterior or broken) else None
     return Measurement(
-        over_nodes=_over_nodes(request, loaded, learnt, data[request.sample.labels]) if learnt else None,
+        over_nodes=over_nodes,
         physics=physics,
         data=data,
         test=test,
@@ -118,5 +135,6 @@ def measure_network(request: Measure, context: Context) -> Measurement:
 
 
 def measure_noiseless(request: MeasureNoiseless, context: Context) -> Noiseless:
+    """The calibration and the measurement of one network, without weight noise."""
     calibration = calibrate(request.calibration, context)
     return Noiseless(calibration=calibration, measurement=measure_network(request.measurement, context))

@@ -1,4 +1,7 @@
-"""The stage that draws the solutions which a prior and a posterior over unknown coefficients allow."""
+"""The stage that draws the solutions which a prior and a posterior over unknown coefficients allow.
+
+They are drawn along one line, which runs along the last coordinate. `through` holds the other coordinates.
+"""
 
 import numpy as np
 
@@ -11,58 +14,77 @@ from pacviz.records.solution_samples import Fan
 from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import DrawFan
 
-_TRIAL_STEPS = 9
+_TRIAL_STEPS = 9  # along each line that might be chosen
 
 
 def _lines(problem: Problem, through: Floats, steps: int) -> Floats:
-    """Rows of coordinates, for each row of all but the last in turn."""
+    """Rows of coordinates along one line after another, for each row of `through`."""
     along = np.linspace(*problem.box[-1], steps)
     return np.column_stack([np.repeat(through, steps, axis=0), np.tile(along, len(through))])
 
 
-def _evenly(posterior: Coefficients, count: int) -> Floats:
-    """At even steps of probability, which is steadier than drawing at random."""
+def _quantiles(posterior: Coefficients, count: int) -> Floats:
+    """Values at even steps of probability, which is steadier than drawing at random."""
     return posterior.values[np.searchsorted(posterior.shares.cumsum(), (np.arange(count) + 0.5) / count)]
 
 
+def _measured_fields(request: DrawFan, loaded: Loaded, points: Floats, unknowns: Floats) -> Floats:
+    """The measured fields as (field, row of `unknowns`, point)."""
+    measured = [request.problem.fields.index(name) for name in request.sample.measured]
+    fields = measure.fields(loaded.network, loaded.centre, at_each(points, unknowns))[0][measured]
+    return fields.reshape(len(measured), len(unknowns), len(points))
+
+
+def _most_varied(request: DrawFan, loaded: Loaded, candidates: Floats, unknowns: Floats) -> tuple[int, Floats]:
+    """The measured field that the unknowns move most, and the candidate line on which they do."""
+    problem = request.problem
+    points = _lines(problem, candidates, _TRIAL_STEPS)
+    spreads = _measured_fields(request, loaded, points, unknowns).std(1) * problem.domain.contains(points)
+    amplitudes = [request.prior.scaling.amplitudes[problem.fields.index(name)] for name in request.sample.measured]
+    by_line = spreads.reshape(len(amplitudes), len(candidates), -1).sum(2) / np.array(amplitudes)[:, None]
+    field, line = np.unravel_index(by_line.argmax(), by_line.shape)
+    return int(field), candidates[line]
+
+
+def _nearby_observations(request: DrawFan, loaded: Loaded, field: int, through: Floats, candidates: Floats) -> Floats:
+    """Rows of the last coordinate and the field. Each is moved onto the line, and keeps its misfit."""
+    problem = request.problem
+
+    def distances(others: Floats) -> Floats:
+        return np.linalg.norm((others - through) / np.diff(problem.box)[:-1, 0], axis=1)
+
+    def best_solution(points: Floats) -> Floats:
+        return _measured_fields(request, loaded, points, request.posterior.mode[None])[field, 0]
+
+    places, labels = np.hsplit(request.sample.places(DATA), [len(problem.coordinates)])
+    moved = np.column_stack([np.tile(through, (len(places), 1)), places[:, -1]])
+    is_near = distances(places[:, :-1]) <= np.quantile(distances(candidates), request.nearest)
+    is_measured = ~np.isnan(labels[:, field])
+    shown = np.flatnonzero(is_measured & is_near & problem.domain.contains(moved))[: request.most_dots]
+    values = labels[shown, field]
+    if len(shown):
+        values = values + best_solution(moved[shown]) - best_solution(places[shown])
+    return np.column_stack([moved[shown, -1], values])
+
+
 def draw_fan(request: DrawFan, context: Context) -> Fan:
-    problem, sample, loaded = request.problem, request.sample, Loaded(request, context)
-    count, measured = len(problem.coordinates), [problem.fields.index(name) for name in sample.measured]
-
-    def fields(points: Floats, values: Floats) -> Floats:
-        """The measured ones, as (field, value, point)."""
-        found = measure.fields(loaded.network, loaded.centre, at_each(points, values))[0][measured]
-        return found.reshape(len(measured), len(values), len(points))
-
-    # Only places are read of the pool, and it is the same for every m_d. So the line holds still.
-    pool = request.pool.places(DATA)[:, : count - 1]
+    """One field's curves under the prior and the posterior over the unknowns, with the observations near them."""
+    problem = request.problem
+    loaded = Loaded(request, context)
     from_prior = spread_over(problem, request.curves, stream("fan"), corners=False)
-    trial = _lines(problem, pool, _TRIAL_STEPS)
-    spreads = fields(trial, from_prior).std(1) * problem.domain.contains(trial)
-    spreads = spreads.reshape(len(measured), len(pool), -1).sum(2)
-    spreads /= np.array(request.prior.scaling.amplitudes)[measured, None]
-    field, best = np.unravel_index(spreads.argmax(), spreads.shape)
-    through, line = pool[best], _lines(problem, pool[best : best + 1], request.steps)
+    # No label of the pool is read, and it is the same for every m_d. So the line holds still.
+    candidates = request.pool.places(DATA)[:, : len(problem.coordinates) - 1]
+    field, through = _most_varied(request, loaded, candidates, from_prior)
+    line = _lines(problem, through[None], request.steps)
 
-    def curves(values: Floats) -> Floats:
-        return np.where(problem.domain.contains(line), fields(line, values)[field], np.nan).astype(np.float32)
+    def curves(unknowns: Floats) -> Floats:
+        values = _measured_fields(request, loaded, line, unknowns)[field]
+        return np.where(problem.domain.contains(line), values, np.nan).astype(np.float32)
 
-    def distances(places: Floats) -> Floats:
-        return np.linalg.norm((places - through) / np.diff(problem.box)[:-1, 0], axis=1)
-
-    rows = sample.places(DATA)
-    moved = np.column_stack([np.tile(through, (len(rows), 1)), rows[:, count - 1]])
-    near = distances(rows[:, : count - 1]) <= np.quantile(distances(pool), request.nearest)
-    is_measured = ~np.isnan(rows[:, count + field])
-    kept = np.flatnonzero(is_measured & near & problem.domain.contains(moved))[: request.most_dots]
-    values = rows[kept, count + field]
-    if len(kept):
-        there, here = (fields(at[kept, :count], request.posterior.mode[None])[field, 0] for at in (rows, moved))
-        values = values + here - there
     return Fan(
-        field=sample.measured[field],
+        field=request.sample.measured[field],
         through=tuple(through.tolist()),
         prior=curves(from_prior),
-        posterior=curves(_evenly(request.posterior, request.curves)),
-        observations=np.column_stack([moved[kept, -1], values]),
+        posterior=curves(_quantiles(request.posterior, request.curves)),
+        observations=_nearby_observations(request, loaded, field, through, candidates),
     )
