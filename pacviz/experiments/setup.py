@@ -18,7 +18,7 @@ from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
 from pacviz.settings import M_D_STEPS, Experiment, Settings
 
-FEW_OBSERVATIONS = 100
+_BENCHMARK_M_D = 100  # the benchmarks with unknowns are there to show what a few observations can teach
 
 
 def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
@@ -29,6 +29,7 @@ def problem_settings(name_or_path: str | Path) -> dict[str, str | None]:
 
 
 def problem_of(experiment: Experiment) -> Problem:
+    """The problem that an experiment names or holds, at the experiment's parameters."""
     if experiment.source is not None:
         return read_problem(experiment.source, experiment.parameters)
     if experiment.problem not in BUILT_IN:
@@ -56,7 +57,9 @@ def benchmark_of(problem: Problem) -> str | None:
 
 
 def _check_observations(problem: Problem, observations: Observations) -> None:
-    rows, measured, domain = observations.rows, observations.fields, problem.domain
+    """Stored observations may have been read for another problem, so they are checked against this one."""
+    rows = observations.rows
+    measured = observations.fields
     if not set(measured) <= set(problem.fields) or rows.shape[1] != len(problem.coordinates) + len(measured):
         axes = counted(rows.shape[1] - len(measured), "coordinate")
         raise InputError(
@@ -64,10 +67,15 @@ def _check_observations(problem: Problem, observations: Observations) -> None:
             f"{', '.join(problem.fields)} in {', '.join(problem.coordinates)}. Give the data file again."
         )
     for axis, name in enumerate(problem.coordinates):
-        if count := problem.outside(axis, rows[:, axis]).sum():
+        count = problem.outside(axis, rows[:, axis]).sum()
+        if count:
             have = counted(count, "observation has", "observations have")
             raise InputError(f"{have} {name} outside this problem's domain. Give the data file again.")
-    if domain.inside and len(stray := rows[~domain.contains(rows, FEW_DIGITS)]):
+    domain = problem.domain
+    if not domain.inside:
+        return
+    stray = rows[~domain.contains(rows, FEW_DIGITS)]
+    if len(stray):
         first = ", ".join(f"{name} = {at:.6g}" for name, at in zip(problem.coordinates, stray[0], strict=False))
         lie = counted(len(stray), "observation lies", "observations lie")
         where, them = ("such as the one at", "them") if len(stray) > 1 else ("at", "it")
@@ -88,10 +96,11 @@ class Setup:
     problem: Problem
     recipe: Recipe
     observations: Observations | None
-    withheld: Callable[[str], str] = _nothing_withheld  # by split seed; a workspace has the ledger answer
+    withheld: Callable[[str], str] = _nothing_withheld  # an `Attempt`'s, by split seed; an open run asks the ledger
 
     @classmethod
     def of(cls, experiment: Experiment, observations: Observations | None = None) -> Self:
+        """The setup of an experiment. Raises `InputError` if its problem is bad, or its labels do not suit that."""
         problem = problem_of(experiment)
         if observations:
             _check_observations(problem, observations)
@@ -115,17 +124,22 @@ class Setup:
 
     @property
     def default_settings(self) -> Settings:
-        return Settings(bound="gibbs" if self.is_family else "held_out" if self.network.bounded_as_it_is else "capped")
+        """The default settings, with the headline bound that suits this kind of run."""
+        if self.is_family:
+            return Settings(bound="gibbs")
+        return Settings(bound="held_out" if self.network.bounded_as_it_is else "capped")
 
     @property
     def default_m_d(self) -> int:
-        """All labels, but for the benchmarks that are there to show what a few can teach."""
-        few = self.experiment.source is None and self.experiment.problem in INVERSE_BENCHMARKS and not self.observations
-        return min(FEW_OBSERVATIONS, self.most_labels) if few else self.most_labels
+        """How many labels a bound uses unless the settings say: all, except on the benchmarks with unknowns."""
+        is_inverse_benchmark = self.experiment.source is None and self.experiment.problem in INVERSE_BENCHMARKS
+        if is_inverse_benchmark and not self.observations:
+            return min(_BENCHMARK_M_D, self.most_labels)
+        return self.most_labels
 
     @cached_property
     def labels(self) -> dict[str, int]:
-        """The labelled points in each split; empty for a problem of physics alone."""
+        """How many labels each split has. It is empty for a problem of physics alone."""
         if not (self.observations or self.problem.solution):
             return {}
         return label_counts(self.experiment, self.observations)
@@ -149,10 +163,12 @@ class Setup:
 
     @cached_property
     def losses(self) -> list[str]:
+        """The names of the losses that are bounded, with the data loss last if there are labels."""
         return self.split("posterior").losses
 
     @cached_property
     def most_labels(self) -> int:
+        """The largest m_d."""
         return self.labels.get("posterior", 0)
 
     @cached_property
@@ -167,10 +183,14 @@ class Setup:
 
     @cached_property
     def m_d_steps(self) -> tuple[int, ...]:
-        return (*(m for m in M_D_STEPS if m < self.most_labels), self.most_labels) if self.most_labels else ()
+        """The positions of the m_d slider, which end at `most_labels`."""
+        if not self.most_labels:
+            return ()
+        return (*(m for m in M_D_STEPS if m < self.most_labels), self.most_labels)
 
     @cached_property
     def label_source(self) -> list[str | None]:
+        """What a key says of where the labels come from."""
         return label_source(self.problem, self.observations)
 
     @property
@@ -180,4 +200,5 @@ class Setup:
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The sizes from which fresh splits are seeded. A size that is added later must not join them."""
         return named(self.experiment.sizes, "prior calibration calibration_labels posterior test probe directions")

@@ -25,7 +25,8 @@ from pacviz.settings import Settings
 _HEIGHT = 220
 _COLOUR = style.bound_colour(GIBBS)
 _FILL = f"{_COLOUR}66"
-_FLOOR, _CEILING = 0.1, 1000  # of the posterior over the prior
+_FLOOR = 0.1  # of the axis that shows the posterior as a multiple of the prior
+_CEILING = 1000  # of that axis, unless the posterior needs more
 _CROWD = 100  # so many dots would hide the posterior's curves
 _ZOOM = 4  # a close-up is enlarged by a power of this, so that it changes only a few times along the slider
 
@@ -40,48 +41,60 @@ def _cells(fit: Fit, index: int, ends: Interval) -> tuple[Floats, Floats, float]
 
 
 def _window(fit: Fit, index: int, ends: Interval) -> Interval:
-    """Around ρ and the estimate, on a coarse grid of sizes and places."""
-    (low, high), mean, sd = ends, fit.posterior.mean[index], fit.posterior.sd[index]
-    estimate, error = fit.estimate[index], fit.standard_errors[index] or 0.0
-    reach = max(3 * sd, abs(estimate - mean) + error, (high - low) / fit.nodes[index])
-    width = (high - low) / _ZOOM ** max(math.floor(math.log((high - low) / (2.5 * reach), _ZOOM)), 0)
+    """A close-up's range around ρ and the estimate. Its size and place move in coarse steps, so that it holds still."""
+    low, high = ends
+    mean = fit.posterior.mean[index]
+    to_end_of_bar = abs(fit.estimate[index] - mean) + (fit.standard_errors[index] or 0.0)
+    reach = max(3 * fit.posterior.sd[index], to_end_of_bar, (high - low) / fit.nodes[index])
+    zooms = max(math.floor(math.log((high - low) / (2.5 * reach), _ZOOM)), 0)
+    width = (high - low) / _ZOOM**zooms
     start = low + round((mean - low) / (width / 8)) * width / 8 - width / 2
     start = min(max(start, low), high - width)
     return start, start + width
 
 
 class Posterior:
-    """ρ over the whole range, whose axes never move, and close up."""
+    """Charts of the posterior ρ: over the unknowns' whole ranges, on axes that never move, and close up.
+
+    A method that takes `k` draws the unknown of that index, and one that ends in `_plane` draws two together.
+    """
 
     def __init__(self, certificate: Certificate) -> None:
         assert certificate.evidence.fit
-        self.fit, unknowns = certificate.evidence.fit, certificate.problem.unknowns
-        self.names, self.ranges = [greek(name) for name in unknowns], list(unknowns.values())
+        unknowns = certificate.problem.unknowns
+        self.fit = certificate.evidence.fit
+        self.names = [greek(name) for name in unknowns]
+        self.ranges = list(unknowns.values())
         self.truth = [certificate.true_values.get(name) for name in unknowns]
         self.windows = [_window(self.fit, k, ends) for k, ends in enumerate(self.ranges)]
 
     def _interval(self, k: int) -> Floats:
+        """The estimate ± its standard error, within the range."""
         error = self.fit.standard_errors[k] or 0.0
         return np.clip(self.fit.estimate[k] + np.array([-error, error]), *self.ranges[k])
 
     def _marginal(self, k: int) -> tuple[Floats, Floats]:
         """The outline of ρ's density, as a multiple of the prior's."""
-        (low, high), (centres, cells, width) = self.ranges[k], _cells(self.fit, k, self.ranges[k])
+        low, high = self.ranges[k]
+        centres, cells, width = _cells(self.fit, k, self.ranges[k])
         heights = np.bincount(cells, self.fit.posterior.shares) * (high - low) / width
         edges = np.append(centres - width / 2, centres[-1] + width / 2)
         return np.repeat(edges, 2), np.concatenate([[0], np.repeat(heights, 2), [0]])
 
     def _densities(self, k: int, x: Floats, y: Floats, prior: float, top: float) -> list[Spec]:
+        """The prior as a level line, ρ as the outline (x, y), and any true value as a line up to `top`."""
         traces = [
             line("prior", self.ranges[k], [prior, prior], GREY),
             line("posterior", x, y, _COLOUR, width=1.5, fill="tozeroy", fillcolor=_FILL),
         ]
-        if (truth := self.truth[k]) is not None:
+        truth = self.truth[k]
+        if truth is not None:
             traces.append(line("true", [truth, truth], [y.min(), top], INK, dash="dot", width=1.5))
         return traces
 
     def whole(self, k: int) -> Chart:
-        (x, y), name = self._marginal(k), self.names[k]
+        x, y = self._marginal(k)
+        name = self.names[k]
         top = _CEILING * 10 ** max(math.ceil(math.log10(y.max() / _CEILING)), 0)
         traces = self._densities(k, x, np.maximum(y, _FLOOR), 1, top)
         ticks = [10**power for power in range(round(math.log10(top)) + 1)]
@@ -91,11 +104,13 @@ class Posterior:
         return Chart(drawn, "The higher the posterior stands above the prior, the more KL it pays.")
 
     def close(self, k: int) -> Chart:
-        (x, y), name = self._marginal(k), self.names[k]
+        x, y = self._marginal(k)
+        name = self.names[k]
         traces = self._densities(k, x, y / y.max(), 1 / y.max(), 1.3)
         traces = [trace | {"showlegend": False} for trace in traces]
         traces += self._estimate(self._interval(k), [1.15, 1.15], self.fit.estimate[k], 1.15)
-        across, up = axis(name, range=self.windows[k], nticks=6), axis("", range=[0, 1.3], visible=False)
+        across = axis(name, range=self.windows[k], nticks=6)
+        up = axis("", range=[0, 1.3], visible=False)
         drawn = figure(self._title([k]), traces, across, up, height=_HEIGHT, showlegend=True)
         advice = ": read the bar" if self.fit.standard_errors[k] else ""
         return Chart(drawn, f"The posterior's spread is not a confidence interval{advice}.")
@@ -109,12 +124,16 @@ class Posterior:
 
     @staticmethod
     def _estimate(bars_x: Floats, bars_y: Floats | list[float], x: float, y: float) -> list[Spec]:
-        name, group = "least squares ± standard error", {"legendgroup": "estimate"}
+        """A dot at the estimate (x, y), and its error bars."""
+        name = "least squares ± standard error"
+        group = {"legendgroup": "estimate"}
         mark = dots(name, [x], [y], style.BLUE, size=9, showlegend=False, cliponaxis=False)
         return [line(name, bars_x, bars_y, style.BLUE) | group, mark | group]
 
     def _joint(self) -> list[Spec]:
-        (x, columns, dx), (y, rows, dy) = (_cells(self.fit, k, ends) for k, ends in enumerate(self.ranges))
+        """ρ over two unknowns as shading, and any true values as a cross."""
+        x, columns, dx = _cells(self.fit, 0, self.ranges[0])
+        y, rows, dy = _cells(self.fit, 1, self.ranges[1])
         shares = np.zeros((len(y), len(x)))
         shares[rows, columns] = self.fit.posterior.shares
         shading = {
@@ -142,13 +161,14 @@ class Posterior:
 
     def close_plane(self) -> Chart:
         x, y = self.fit.estimate
-        bars = np.array([*self._interval(0), np.nan, x, x]), np.array([y, y, np.nan, *self._interval(1)])
-        drawn = self._plane(self._title([0, 1]), [*self._joint(), *self._estimate(*bars, x, y)], self.windows)
+        bars_x = np.array([*self._interval(0), np.nan, x, x])
+        bars_y = np.array([y, y, np.nan, *self._interval(1)])
+        drawn = self._plane(self._title([0, 1]), [*self._joint(), *self._estimate(bars_x, bars_y, x, y)], self.windows)
         advice = ": read the bars" if all(self.fit.standard_errors) else ""
         return Chart(drawn, f"The posterior's spread is not a confidence region{advice}.")
 
     def charts(self) -> tuple[list[Chart], list[Chart]]:
-        """Those that come first, and those that there is room for only further down."""
+        """The charts for the top of the page, and any that there is room for only further down."""
         if len(self.names) == 1:
             return [self.whole(0), self.close(0)], []
         if len(self.names) == 2:
@@ -160,15 +180,20 @@ def _rgba(opacity: float) -> str:
     return f"rgba({','.join(map(str, bytes.fromhex(_COLOUR[1:])))},{opacity})"
 
 
+def _to_four_digits(values: Floats, span: float) -> Floats:
+    """Four digits of an axis's span are finer than a pixel, and the values are sent with every move of a slider."""
+    return np.round(values.astype(float), 3 - math.floor(math.log10(span or 1)))
+
+
 @lru_cache(maxsize=64)
 def fan(problem: Problem, found: Fan) -> Chart:
-    along, (low, high) = np.linspace(*problem.box[-1], found.prior.shape[1]), limits_of(found.prior)
-    margin, count = 0.1 * (high - low), len(found.observations)
-    # Four digits of each range are finer than a pixel, and they are sent with every move of a slider.
-    along, prior, posterior = (
-        np.round(each.astype(float), 3 - math.floor(math.log10(span or 1)))
-        for each, span in ((along, np.ptp(along)), (found.prior, high - low), (found.posterior, high - low))
-    )
+    """The solutions that the prior and the posterior over the unknowns allow, with the observations near them."""
+    low, high = limits_of(found.prior)
+    margin = 0.1 * (high - low)
+    count = len(found.observations)
+    along = _to_four_digits(np.linspace(*problem.box[-1], found.prior.shape[1]), np.ptp(problem.box[-1]))
+    prior = _to_four_digits(found.prior, high - low)
+    posterior = _to_four_digits(found.posterior, high - low)
     traces = [
         strands("prior", along, prior, GREY) | {"opacity": 0.4},
         strands("posterior", along, posterior, _COLOUR) | {"opacity": 0.9, "zorder": int(count > _CROWD)},
@@ -177,15 +202,20 @@ def fan(problem: Problem, found: Fan) -> Chart:
         dots("", along[[0, -1]], [low - margin, high + margin], GREY, opacity=0, showlegend=False, hoverinfo="skip"),
     ]
     place = ", ".join(place_text(problem, k, at) for k, at in enumerate(found.through))
-    x, y = axis(greek(problem.coordinates[-1]), range=problem.box[-1]), axis(greek(found.field), nticks=5)
-    drawn = figure(f"The solutions still possible{place and f', at {place}'}", traces, x, y, height=_HEIGHT)
+    title = f"The solutions still possible, at {place}" if place else "The solutions still possible"
+    x = axis(greek(problem.coordinates[-1]), range=problem.box[-1])
+    drawn = figure(title, traces, x, axis(greek(found.field), nticks=5), height=_HEIGHT)
     seen = f"Dots: {count} of the observations{', moved onto this line' if place else ''}."
     return Chart(drawn, f"{len(found.prior)} curves each. {seen if count else 'No observation lies near this line.'}")
 
 
 def falling(records: Records, at: Settings, found: WhatIf) -> Chart:
-    """The test risk is drawn uncapped, since a cap that few observations chose can hide nearly all of it."""
-    steps, drawn = found.curves[GIBBS].steps, bounds.what_if(found)
+    """The bounds as m_d grows, beside the test risk.
+
+    That is drawn uncapped, since a cap that few observations chose can hide nearly all of it.
+    """
+    steps = found.curves[GIBBS].steps
+    drawn = bounds.what_if(found)
     tests = (records.measurement(default_posterior(records, m), at.sigma, m).test for m in map(int, steps))
     risks = [sum(summary.histogram.mean() for summary in test.values()) for test in tests]
     traces = [trace for trace in drawn["data"] if not trace["name"].startswith("test risk")]

@@ -20,42 +20,47 @@ def _stride(values: Floats) -> int:
 
 
 def curve(name: str, problem: Problem, values: Floats, colour: str, dash: str = "solid", width: float = 2.5) -> Spec:
-    """`values` are evenly spaced over the problem's one coordinate."""
-    stride, x = _stride(values), np.linspace(*problem.box[0], len(values))
+    """A trace of values that are evenly spaced over the problem's one coordinate."""
+    stride = _stride(values)
+    x = np.linspace(*problem.box[0], len(values))
     return line(name, x[::stride], values[::stride], colour, dash=dash, width=width)
 
 
 def on_one_axis(all_values: Floats, field: int) -> list[int]:
-    """All the fields if none would then look flat, and otherwise `field` alone."""
+    """The fields to draw together: all if none would then look flat, and otherwise `field` alone."""
     spans = [np.ptp(limits_of(values)) for values in all_values]
     return list(range(len(spans))) if min(spans) * _SAME_AXIS >= np.ptp(limits_of(all_values)) else [field]
 
 
 class Curves:
+    """The figures of one field. Those that no slider changes are made once."""
+
     def __init__(self, fields: Fields) -> None:
-        self.fields, self.problem, self.colour = fields, fields.problem, field_colour(fields.field)
+        self.fields = fields
+        self.problem = fields.problem
+        self.colour = field_colour(fields.field)
         self.x = axis(self.problem.coordinates[0])
 
     def observations(self, m_d: int) -> Floats:
         return self.fields.observations(m_d if self.fields.setup.observations else min(m_d, _MOST_EXACT_DOTS))
 
     def solution(self, m_d: int) -> Figure:
-        fields, names, shown = (
-            self.fields,
-            self.problem.fields,
-            on_one_axis(self.fields.all_predicted, self.fields.field),
-        )
-        traces = [
-            curve(names[k] if len(names) > 1 else "predicted", self.problem, values, field_colour(k), width=4)
-            for k, values in zip(shown, fields.all_predicted[shown], strict=True)
-        ]
-        for number, k in enumerate(filter(fields.is_solved, shown)):
-            exact = curve("exact", self.problem, fields.all_exact[k], style.INK, "dot", 2)
-            traces.append(exact | {"legendgroup": "exact", "showlegend": not number})
-        if len(rows := self.observations(m_d)):
+        fields = self.fields
+        names = self.problem.fields
+        shown = on_one_axis(fields.all_predicted, fields.field)
+        traces = []
+        for field in shown:
+            label = names[field] if len(names) > 1 else "predicted"
+            traces.append(curve(label, self.problem, fields.all_predicted[field], field_colour(field), width=4))
+        solved = [field for field in shown if fields.is_solved(field)]
+        for field in solved:
+            exact = curve("exact", self.problem, fields.all_exact[field], style.INK, dash="dot", width=2)
+            traces.append(exact | {"legendgroup": "exact", "showlegend": field == solved[0]})
+        rows = self.observations(m_d)
+        if len(rows):
             size = 7 if len(rows) < 150 else 5
             traces.append(dots("observations", rows[:, 0], rows[:, 1], style.AMBER, size=size, hoverinfo="skip"))
-        y = axis(", ".join(names[k] for k in shown))
+        y = axis(", ".join(names[field] for field in shown))
         return figure("The solution", traces, self.x, y, height=250, showlegend=True)
 
     @cached_property
@@ -73,7 +78,9 @@ class Curves:
 
     @cached_property
     def phase(self) -> Figure:
-        fields, (x, y) = self.fields, self._orbit(self.fields.all_predicted)
+        """The field against its `partner`, or against its own rate."""
+        fields = self.fields
+        x, y = self._orbit(fields.all_predicted)
         traces = [line("predicted", x, y, self.colour, width=4)]
         if fields.exact is not None and (self.partner is None or fields.is_solved(self.partner)):
             traces.append(line("exact", *self._orbit(fields.all_exact), style.INK, dash="dot", width=2))
@@ -83,7 +90,8 @@ class Curves:
         return figure("Phase plot", traces, axis(fields.name), axis(up), height=250, showlegend=True)
 
     def _plain(self, title: str, label: str, values: Floats, marked: bool = False) -> Figure:
-        traces, worst = [curve(label, self.problem, values, self.colour, width=2)], self.fields.worst
+        traces = [curve(label, self.problem, values, self.colour, width=2)]
+        worst = self.fields.worst
         if marked and worst:
             traces.append(ring(worst.place[0], worst.value))
         return figure(title, traces, self.x, axis(label, rangemode="tozero"), height=180, showlegend=False)
@@ -96,7 +104,8 @@ class Curves:
     @cached_property
     def residual(self) -> Figure:
         fields = self.fields
-        return self._plain(f"Residual of {fields.equation.name}", "residual", fields.residual, fields.error is None)
+        title = f"Residual of {fields.equation.name}"
+        return self._plain(title, "residual", fields.residual, marked=fields.error is None)
 
     def spread(self, sigma: float) -> Figure:
         return self._plain("Posterior spread", "s.d.", self.fields.spread(sigma))

@@ -12,7 +12,7 @@ from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
 
-MOST_DOTS = 200
+_MOST_DOTS = 200
 
 
 class Worst(NamedTuple):
@@ -24,39 +24,52 @@ class Worst(NamedTuple):
 
 
 def limits_of(*arrays: Floats | None) -> tuple[float, float]:
-    """The least and the greatest finite value. A slice that misses the domain has none."""
+    """The least and the greatest finite value, or 0 and 1 if there is none, as on a slice that misses the domain."""
     finite = np.concatenate([array[np.isfinite(array)] for array in arrays if array is not None])
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
 
 
 def place_text(problem: Problem, axis: int, value: float) -> str:
-    """As "x = 0.25", to a thousandth of the coordinate's range however far that lies from zero."""
+    """A place such as "x = 0.25", to a thousandth of the coordinate's range however far that lies from zero."""
     low, high = problem.box[axis]
     decimals = 3 - math.floor(math.log10(high - low) + 0.5)
     return f"{problem.coordinates[axis]} = {round(value, decimals) + 0.0:.13g}"
 
 
 class Fields:
-    """In the problem's units. Arrays have the coordinates in reverse order, and NaN outside the domain.
+    """What the Solution page draws, in the problem's units.
 
-    `field` counts among the problem's fields, and `equation` among its interior equations.
+    Arrays have the coordinates in reverse order, and NaN outside the domain. Those whose names start with `all_` have
+    a first axis for the problem's fields, and the others are of the chosen field or equation.
+
+    Args:
+        weights: The distribution whose centre is pictured.
+        field: An index into the problem's fields.
+        equation: An index into its interior equations.
     """
 
     def __init__(self, records: Records, weights: Distribution, field: int = 0, equation: int = 0) -> None:
-        self.records, self.weights, self.field, maps = records, weights, field, records.maps(weights)
-        self.setup, self.problem = records.setup, records.setup.problem
-        self.name, self.equations = self.problem.fields[field], [e for e in self.problem.equations if e.interior]
-        self.equation, self.residual = self.equations[equation], maps.residual[equation]
+        maps = records.maps(weights)
+        self.records = records
+        self.weights = weights
+        self.setup = records.setup
+        self.problem = records.setup.problem
+        self.field = field
+        self.name = self.problem.fields[field]
+        self.equations = [each for each in self.problem.equations if each.interior]
+        self.equation = self.equations[equation]
+        self.residual = maps.residual[equation]
         self.all_predicted = records.prior.scaling.in_own_units(maps.predicted.astype(float))
         self.predicted = self.all_predicted[field]
         self.error = maps.error[field] if maps.error is not None and self.is_solved(field) else None
 
     def is_solved(self, field: int) -> bool:
+        """Whether the problem gives this field's exact solution."""
         return self.problem.fields[field] in (self.problem.solution or ())
 
     @cached_property
     def all_exact(self) -> Floats:
-        """NaN for a field with no exact solution."""
+        """The exact solution, with NaN for a field that has none."""
         if not self.problem.solution:
             return np.full_like(self.all_predicted, np.nan)
         exact = exact_values(self.problem, grid(self.problem, self.predicted.shape)).reshape(self.all_predicted.shape)
@@ -64,11 +77,12 @@ class Fields:
 
     @property
     def exact(self) -> Floats | None:
+        """The exact solution, if this field has one."""
         return self.all_exact[self.field] if self.is_solved(self.field) else None
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """Shared by the exact and the predicted picture, on every slice."""
+        """The range of values that the exact and the predicted picture share, on every slice."""
         return limits_of(self.predicted, self.exact)
 
     @cached_property
@@ -80,7 +94,8 @@ class Fields:
     @cached_property
     def _labelled(self) -> Floats:
         """The posterior split's rows of the coordinates and this field, with NaN where it was not measured."""
-        count, split = len(self.problem.coordinates), self.setup.split("posterior")
+        count = len(self.problem.coordinates)
+        split = self.setup.split("posterior")
         if not (self.setup.most_labels and self.name in split.measured):
             return np.empty((0, count + 1))
         return split.places(DATA)[:, [*range(count), count + split.measured.index(self.name)]]
@@ -88,7 +103,7 @@ class Fields:
     def observations(self, m_d: int) -> Floats:
         """Rows of the coordinates and this field: the first few that measure it, among the first `m_d`."""
         rows = self._labelled[:m_d]
-        return rows[~np.isnan(rows[:, -1])][:MOST_DOTS]
+        return rows[~np.isnan(rows[:, -1])][:_MOST_DOTS]
 
     @cached_property
     def misfit(self) -> Floats:
@@ -98,12 +113,13 @@ class Fields:
 
     @cached_property
     def worst(self) -> Worst | None:
-        """Of `misfit`. A thin domain can slip between all the grid's points."""
+        """Where `misfit` is largest. It is None if a thin domain slips between all the grid's points."""
         if np.isnan(self.misfit).all():
             return None
         index = tuple(map(int, np.unravel_index(np.nanargmax(self.misfit), self.misfit.shape)))
         place = tuple(float(steps[k]) for steps, k in zip(self.steps, index[::-1], strict=True))
-        return Worst(float((self.residual if self.error is None else self.error)[index]), index, place)
+        signed = self.residual if self.error is None else self.error
+        return Worst(float(signed[index]), index, place)
 
     def spread(self, sigma: float) -> Floats:
         """The standard deviation over weight draws, on a coarser grid."""
@@ -112,7 +128,8 @@ class Fields:
 
     @property
     def preview(self) -> Floats:
-        """What `Progress.preview` shows during training."""
+        """The values that `Progress.preview` shows during training: all fields on a line, or the first on a plane."""
         if self.predicted.ndim == 1:
             return self.all_predicted
-        return self.all_predicted[0][tuple(count // 2 for count in self.predicted.shape[:-2])]
+        middle_slice = tuple(count // 2 for count in self.predicted.shape[:-2])
+        return self.all_predicted[0][middle_slice]

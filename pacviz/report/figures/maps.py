@@ -17,21 +17,28 @@ from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, 
 
 
 def _between(values: Floats, share: float) -> Floats:
-    """Interpolated along the first axis, since the spread's grid is coarser than the slices."""
+    """The values at a share of the way along their first axis. The spread's grid is coarser than the slices."""
     at = round(share * (len(values) - 1), 9)
     return values[math.floor(at)] * (1 - at % 1) + values[math.ceil(at)] * (at % 1)
 
 
 class Maps:
-    """`depth` is the grid's index of the third of four coordinates."""
+    """The figures of one field. Those that no slider changes are made once.
+
+    Args:
+        depth: With four coordinates, the grid's index of the slice at which the third is held.
+    """
 
     def __init__(self, fields: Fields, depth: int = 0) -> None:
-        self.fields, self.problem, self.depth = fields, fields.problem, depth
-        self.count, self.height = len(self.problem.coordinates), map_height(self.problem)
-        # Each plane's index into the grid.
-        self.slices: list[tuple[int, ...]] = [()]
-        if self.count > 2:
-            self.slices = [(k, depth)[: self.count - 2] for k in range(len(fields.predicted))]
+        self.fields = fields
+        self.problem = fields.problem
+        self.depth = depth
+        self.dimensions = len(self.problem.coordinates)
+        self.height = map_height(self.problem)
+        self.slices: list[tuple[int, ...]] = [()]  # each plane's index into the grid
+        if self.dimensions > 2:
+            held = (depth,) if self.dimensions == 4 else ()
+            self.slices = [(frame, *held) for frame in range(len(fields.predicted))]
 
     def _planes(self, values: Floats) -> list[Floats]:
         planes = []
@@ -50,16 +57,22 @@ class Maps:
         marks: list[Spec] | None = None,
         shapes: list[Spec] | None = None,
     ) -> Figure:
-        """Without `limits` it is signed. One colour scale serves every slice. `marks` has a trace for each plane."""
-        planes, scale = self._planes(values), limits or signed_limits(values)
-        if self.count == 4:
+        """A map with one colour scale for all its planes.
+
+        Args:
+            limits: The ends of that scale. Without them it is centred on 0.
+            marks: A trace to draw over each plane.
+        """
+        planes = self._planes(values)
+        scale = limits or signed_limits(values)
+        marks = marks or []
+        if self.dimensions == 4:
             title = f"{title} at {place_text(self.problem, 2, self.fields.steps[2][self.depth])}"
-        overlay = marks[:1] if marks else []
-        drawn = heatmap(title, self.problem, planes[0], scale, signed=not limits, overlay=overlay, shapes=shapes or [])
-        if self.count > 2:
+        first = planes[0]
+        drawn = heatmap(title, self.problem, first, scale, signed=not limits, overlay=marks[:1], shapes=shapes or [])
+        if self.dimensions > 2:
             drawn["frames"] = [
-                {"data": [{"type": "heatmap", "z": packed(plane)}, *(marks[k : k + 1] if marks else [])]}
-                for k, plane in enumerate(planes)
+                {"data": [{"type": "heatmap", "z": packed(plane)}, *marks[k : k + 1]]} for k, plane in enumerate(planes)
             ]
         return drawn
 
@@ -67,20 +80,25 @@ class Maps:
         return f"{title} {self.fields.name}" if len(self.problem.fields) > 1 else title
 
     def _rings(self) -> list[Spec] | None:
-        if not (worst := self.fields.worst):
+        """A ring at the worst place for each plane, which is faint on all planes but its own."""
+        worst = self.fields.worst
+        if not worst:
             return None
         return [ring(*worst.place[:2]) | {"opacity": 1 if worst.cell[:-2] == at else 0.45} for at in self.slices]
 
     def _dots(self, m_d: int) -> list[Spec]:
-        """Each observation is drawn on the plane nearest to it."""
-        rows, marks = self.fields.observations(m_d), []
-        further = range(self.count - 1, 1, -1)
+        """For each plane, the observations that are nearer to it than to any other."""
+        rows = self.fields.observations(m_d)
+        size = 3.5 if self.dimensions == 2 else 5
+        if len(rows) < 50:
+            size = 8
+        further = range(self.dimensions - 1, 1, -1)
         nearest = [np.abs(rows[:, [k]] - self.fields.steps[k]).argmin(1) for k in further]
+        marks = []
         for index in self.slices:
             here = np.ones(len(rows), bool)
             for found, k in zip(nearest, index, strict=True):
                 here &= found == k
-            size = 8 if len(rows) < 50 else 3.5 if self.count == 2 else 5
             seen = dots("observations", rows[here, 0], rows[here, 1], "white", size=size, hoverinfo="skip")
             seen["marker"]["line"] = {"color": "black", "width": 0.5}
             marks.append(seen)
@@ -92,14 +110,15 @@ class Maps:
         return None if exact is None else self._map(self._named("Exact"), exact, self.fields.limits)
 
     def predicted(self, m_d: int, row: int) -> Figure:
-        """With two coordinates, a dashed line marks `row`."""
+        """The network's field with the observations. With two coordinates, a dashed line marks the grid's `row`."""
         fields = self.fields
-        shapes = [rule("y", fields.steps[1][row], colour="white", dash="dash")] if self.count == 2 else []
+        shapes = [rule("y", fields.steps[1][row], colour="white", dash="dash")] if self.dimensions == 2 else []
         return self._map(self._named("Predicted"), fields.predicted, fields.limits, self._dots(m_d), shapes)
 
     @cached_property
     def error(self) -> Figure | None:
-        error, title = self.fields.error, self._named("Error in") if len(self.problem.fields) > 1 else "Error"
+        error = self.fields.error
+        title = f"Error in {self.fields.name}" if len(self.problem.fields) > 1 else "Error"
         return None if error is None else self._map(title, error, marks=self._rings())
 
     @cached_property
@@ -113,8 +132,9 @@ class Maps:
         return self._map("Posterior spread", spread, (0, limits_of(spread)[1] or 1.0))
 
     def section(self, row: int) -> Figure:
-        """Along the first of two coordinates."""
-        fields, x = self.fields, self.fields.steps[0]
+        """The field along the first of two coordinates, in one row of the grid."""
+        fields = self.fields
+        x = fields.steps[0]
         traces = [line("predicted", x, fields.predicted[row], style.BLUE, width=4)]
         if fields.exact is not None:
             traces.append(line("exact", x, fields.exact[row], style.INK, dash="dot", width=2))
@@ -124,8 +144,10 @@ class Maps:
 
     @cached_property
     def history(self) -> Figure:
-        """The worst at each value of the last coordinate, with a dot on the frame that is shown."""
-        fields, steps, name = self.fields, self.fields.steps[-1], self.problem.coordinates[-1]
+        """The worst error or residual at each value of the last coordinate, with a dot on the frame that is shown."""
+        fields = self.fields
+        steps = fields.steps[-1]
+        name = self.problem.coordinates[-1]
         sizes = np.fmax.reduce(fields.misfit.reshape(len(steps), -1), axis=1).astype(float)
         what = "residual" if fields.error is None else "error"
         now = [dots("shown", [at], [size], style.BLUE, hoverinfo="skip") for at, size in zip(steps, sizes, strict=True)]

@@ -13,31 +13,33 @@ from pacviz.report.figures.fields import limits_of
 from pacviz.report.figures.style import Figure, Spec, axis, figure, packed
 
 _LONGEST = 6  # a domain more slender than this is stretched, or nothing in it could be seen
-_OUTLINE_CELLS, _SAMPLES_PER_CELL = 96, 4
+_OUTLINE_CELLS = 96
+_SAMPLES_PER_CELL = 4
 
 
-def is_to_scale(problem: Problem) -> bool:
+def _is_to_scale(problem: Problem) -> bool:
+    """Whether both axes are lengths, and can be drawn in one unit."""
     (left, right), (bottom, top) = problem.box[:2]
     return problem.domain.time != 1 and 1 / _LONGEST <= (right - left) / (top - bottom) <= _LONGEST
 
 
 def map_height(problem: Problem) -> int:
-    """A map that is to scale can fill its width only if it is given the height."""
+    """A map's height in pixels. One that is to scale needs more in order to fill its width."""
     (left, right), (bottom, top) = problem.box[:2]
-    return 265 if is_to_scale(problem) and top - bottom > 0.8 * (right - left) else 215
+    return 265 if _is_to_scale(problem) and top - bottom > 0.8 * (right - left) else 215
 
 
 def plane_axes(problem: Problem, margin: float = 0.0) -> tuple[Spec, Spec]:
-    """`margin` is a share of each side."""
+    """The axes of the first two coordinates, which reach beyond the box by `margin` times each side."""
     axes = []
     for name, (low, high) in zip(problem.coordinates[:2], problem.box, strict=False):
-        low, high = low - margin * (high - low), high + margin * (high - low)
-        ends: Spec = {"autorangeoptions": {"minallowed": low, "maxallowed": high}}
-        if is_to_scale(problem):  # Plotly collapses a plot that has both those options and a fixed aspect
-            ends = {"range": [low, high], "constrain": "domain"}
+        room = margin * (high - low)
+        ends: Spec = {"autorangeoptions": {"minallowed": low - room, "maxallowed": high + room}}
+        if _is_to_scale(problem):  # Plotly collapses a plot that has both those options and a fixed aspect
+            ends = {"range": [low - room, high + room], "constrain": "domain"}
         axes.append(axis(name, showgrid=False, nticks=4, **ends))
     x, y = axes
-    if is_to_scale(problem):
+    if _is_to_scale(problem):
         x["constraintoward"] = "right"  # beside its colour bar
         y["scaleanchor"] = "x"
     return x, y
@@ -45,7 +47,7 @@ def plane_axes(problem: Problem, margin: float = 0.0) -> tuple[Spec, Spec]:
 
 @lru_cache(maxsize=16)
 def outline(problem: Problem) -> tuple[Spec, ...]:
-    """The edge of a cut domain, unless it differs between slices. Without it, a hole looks like an error of zero."""
+    """A trace of a cut domain's edge, or none if that differs between slices. A hole would look like a zero."""
     domain = problem.domain
     if not domain.inside or not set(variables_in(domain.inside.node)) <= set(problem.coordinates[:2]):
         return ()
@@ -56,7 +58,8 @@ def outline(problem: Problem) -> tuple[Spec, ...]:
     x, y = np.meshgrid(left + (right - left) * shares, bottom + (top - bottom) * shares)
     inside = domain.contains(np.column_stack([x.ravel(), y.ravel()]), axes=()).reshape(x.shape)
     inside &= (left < x) & (x < right) & (bottom < y) & (y < top)
-    dx, dy = (right - left) / _OUTLINE_CELLS, (top - bottom) / _OUTLINE_CELLS
+    dx = (right - left) / _OUTLINE_CELLS
+    dy = (top - bottom) / _OUTLINE_CELLS
     trace = {
         "type": "contour",
         "name": "edge",
@@ -71,7 +74,7 @@ def outline(problem: Problem) -> tuple[Spec, ...]:
 
 
 def signed_limits(values: Floats) -> tuple[float, float]:
-    """Centred on 0. A rare spike saturates."""
+    """The ends of a colour scale that is centred on 0. A rare spike may pass them."""
     sizes = np.abs(values[np.isfinite(values)])
     largest = float(min(sizes.max(), 3 * np.percentile(sizes, 99))) if sizes.size else 0.0
     return -(largest or 1.0), largest or 1.0
@@ -88,7 +91,13 @@ def heatmap(
     height: int | None = None,
     **layout: Any,
 ) -> Figure:
-    """`values` has a row per value of the second coordinate. The traces are the map, `overlay`, then any outline."""
+    """A map over the first two coordinates. Its traces are the map, then `overlay`, then any outline.
+
+    Args:
+        values: On an even grid over the box, with a row for each value of the second coordinate.
+        limits: The ends of the colour scale, which by default are those of the values.
+        signed: Whether to use colours that diverge from 0.
+    """
     (left, right), (start, end) = problem.box[:2]
     across, up = problem.coordinates[:2]
     low, high = limits or limits_of(values)
@@ -108,5 +117,6 @@ def heatmap(
         "hoverongaps": False,
         "hovertemplate": f"{across} = %{{x:.3g}}, {up} = %{{y:.3g}}<br>%{{z:.4g}}<extra></extra>",
     }
-    traces, height = [trace, *(overlay or []), *outline(problem)], height or map_height(problem)
+    traces = [trace, *(overlay or []), *outline(problem)]
+    height = height or map_height(problem)
     return figure(title, traces, *plane_axes(problem), height=height, showlegend=False, **layout)

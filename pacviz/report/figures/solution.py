@@ -1,4 +1,4 @@
-"""Which pictures suit a problem, and how to read each."""
+"""The Solution page's charts: which pictures suit a problem, and how to read each."""
 
 from functools import lru_cache
 
@@ -14,8 +14,9 @@ from pacviz.report.figures.style import Chart, Figure, axis, field_colour, figur
 from pacviz.settings import Settings
 
 # Each keeps the figures that no slider changes.
-_curves, _maps = lru_cache(maxsize=16)(Curves), lru_cache(maxsize=32)(Maps)
-_Candidates = dict[str, tuple[Figure | None, str]]
+_curves = lru_cache(maxsize=16)(Curves)
+_maps = lru_cache(maxsize=32)(Maps)
+_Candidates = dict[str, tuple[Figure | None, str]]  # by key: the figure if the problem has it, and how to read it
 
 
 def _ring_reading(fields: Fields) -> str:
@@ -33,7 +34,8 @@ def _spread_reading(fields: Fields) -> str:
 
 
 def _on_a_line(fields: Fields, at: Settings) -> _Candidates:
-    curves, problem = _curves(fields), fields.problem
+    curves = _curves(fields)
+    problem = fields.problem
     seen = len(curves.observations(at.m_d))
     against = "its rate" if curves.partner is None else problem.fields[curves.partner]
     dots = f"Dots: the first {seen} observations of {fields.name}."
@@ -47,15 +49,23 @@ def _on_a_line(fields: Fields, at: Settings) -> _Candidates:
 
 
 def _on_planes(fields: Fields, at: Settings, share: float) -> _Candidates:
-    count, seen = fields.predicted.ndim, len(fields.observations(at.m_d))
-    maps = _maps(fields, round(share * (len(fields.steps[2]) - 1)) if count == 4 else 0)
+    dimensions = fields.predicted.ndim
     row = round(share * (len(fields.steps[1]) - 1))
-    third, where = (maps.history, "The dot is the slice that is shown.") if count > 2 else (None, "")
-    dots = "Dots: some observations near this slice." if count > 2 else f"Dots: the first {seen} observations."
+    depth = round(share * (len(fields.steps[2]) - 1)) if dimensions == 4 else 0
+    maps = _maps(fields, depth)
+    seen = len(fields.observations(at.m_d))
+    if dimensions == 2:
+        where = "over the whole domain"
+        dots = f"Dots: the first {seen} observations."
+        beside_map = (maps.section(row), "Along the dashed line on the map.")
+    else:
+        where = "on this slice"
+        dots = "Dots: some observations near this slice."
+        beside_map = (maps.history, "The dot is the slice that is shown.")
     return {
-        "exact": (maps.exact, f"The true {fields.name} {'on this slice' if third else 'over the whole domain'}."),
+        "exact": (maps.exact, f"The true {fields.name} {where}."),
         "predicted": (maps.predicted(at.m_d, row), dots if seen else f"The network's {fields.name}."),
-        "slice": (third or maps.section(row), where or "Along the dashed line on the map."),
+        "slice": beside_map,
         "error": (maps.error, f"Predicted − exact. {_ring_reading(fields)}"),
         "residual": (maps.residual, _residual_reading(fields)),
         "spread": (maps.spread(at.sigma), _spread_reading(fields)),
@@ -63,20 +73,28 @@ def _on_planes(fields: Fields, at: Settings, share: float) -> _Candidates:
 
 
 def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]:
-    """By key. `share` places the slice along the second of two coordinates, or the third of four."""
-    found = _on_a_line(fields, at) if fields.predicted.ndim == 1 else _on_planes(fields, at, share)
-    return {key: Chart(drawn, reading) for key, (drawn, reading) in found.items() if drawn}
+    """The charts of one field, by their keys.
+
+    Args:
+        at: Settings with the run's defaults filled in.
+        share: Where the slice lies, from 0 to 1, along the second of two coordinates or the third of four.
+    """
+    candidates = _on_a_line(fields, at) if fields.predicted.ndim == 1 else _on_planes(fields, at, share)
+    return {key: Chart(drawn, reading) for key, (drawn, reading) in candidates.items() if drawn}
 
 
 def preview(title: str, problem: Problem, values: Floats) -> Chart:
-    """`values` are as in `Progress.preview`."""
-    names, count = problem.fields, len(problem.coordinates)
-    if count == 1:
+    """A chart of a network that is still training, from the `values` of `Progress.preview`."""
+    names = problem.fields
+    dimensions = len(problem.coordinates)
+    if dimensions == 1:
         shown = on_one_axis(values, 0)
-        traces = [curve(names[k], problem, values[k], field_colour(k)) for k in shown]
-        what, x = ", ".join(names[k] for k in shown), axis(problem.coordinates[0])
-        drawn = figure(title, traces, x, axis(what), height=260)
+        what = ", ".join(names[field] for field in shown)
+        traces = [curve(names[field], problem, values[field], field_colour(field)) for field in shown]
+        drawn = figure(title, traces, axis(problem.coordinates[0]), axis(what), height=260)
     else:
-        what, drawn = names[0], planes.heatmap(title, problem, values, height=260)
-    middle = ", ".join(place_text(problem, k, float(np.mean(problem.box[k]))) for k in range(2, count))
-    return Chart(drawn, f"The network's {what} {f'at {middle}' if middle else 'over the whole domain'}.")
+        what = names[0]
+        drawn = planes.heatmap(title, problem, values, height=260)
+    middle = ", ".join(place_text(problem, k, float(np.mean(problem.box[k]))) for k in range(2, dimensions))
+    where = f"at {middle}" if middle else "over the whole domain"
+    return Chart(drawn, f"The network's {what} {where}.")
