@@ -181,7 +181,7 @@ def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Empty it. No run is lost.")] = False, as_json: AsJson = False
 ) -> None:
     """Show the cache's size, or clear it."""
-    from pacviz.runs.manage import cache_summary
+    from pacviz.runs.listing import cache_summary
 
     (output.print_json if as_json else output.print_cache)(cache_summary(workspace(), clear))
 

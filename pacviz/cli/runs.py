@@ -65,7 +65,7 @@ def _holds_same_weights(file: Path, network: bytes) -> bool:
 def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
-    from pacviz.runs.manage import summary
+    from pacviz.runs.listing import summary
 
     here = workspace()
     rows = [summary(here, run) for run in here.library.own()]

@@ -13,7 +13,7 @@ from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
 from pacviz.report.tables import Table, html_text
-from pacviz.runs.manage import standing_of_result
+from pacviz.runs.listing import standing_of_result
 from pacviz.runs.runfile import Run
 from pacviz.settings import EVEN_SHARE
 

@@ -12,7 +12,7 @@ from pacviz.certificate.as_json import read_settings
 from pacviz.common.errors import InputError
 from pacviz.report import runs as words
 from pacviz.report.tables import html_text
-from pacviz.runs import jobs, manage, transfer
+from pacviz.runs import jobs, listing, transfer
 from pacviz.runs.runfile import MAX_NAME, SUFFIX, Issued, Run
 from pacviz.settings import Settings
 from pacviz.ui import controls, elements, training
@@ -141,7 +141,7 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
 
 def card(run: Run) -> None:
     """Draw one run: what it is, its state, its certificates and what can be done with it."""
-    summary = manage.summary(workspace(), run)
+    summary = listing.summary(workspace(), run)
     status = summary["status"]
     active = [job for job in jobs.for_run(run.id) if job.active]
     if active and active[0].state == "waiting":

@@ -21,7 +21,6 @@ from pacviz.common import formatting as fmt
 from pacviz.records.weights import Posterior
 from pacviz.report import exports, latex, runs, tables, wording
 from pacviz.report.figures import bounds
-from pacviz.runs import manage
 from pacviz.runs.sweeps import run_sweep
 from pacviz.settings import Experiment, Settings
 from tests.conftest import SMALL, bundled, reading
@@ -182,7 +181,6 @@ def test_only_the_benchmarks_that_were_drawn_after_tuning_are_fixed_in_advance()
     assert {shown("growth", m_d=300).headline.standing, shown("wave").headline.standing} == {"exploratory"}
     other = reading(Experiment(problem="growth", schedule="paper")).records  # the same records, as none is trained
     assert certify(other, records.setup.default_settings).headline.standing == "exploratory"
-    assert manage.standing_of_result({"fresh": False, "standing": "fixed in advance"}) == "exploratory"
 
 
 def test_a_failed_recheck_is_flagged_wherever_the_number_appears(capsys):

@@ -59,6 +59,15 @@ def test_a_run_whose_headline_is_no_longer_offered_opens_on_the_default(store):
     assert pacviz.certify(run=name)["bound"] == "capped"
 
 
+def test_an_early_result_is_no_longer_called_fixed_in_advance(store):
+    def as_it_once_was(document):
+        del document["result"]["baseline"]
+        document["result"]["standing"] = "fixed in advance"
+
+    edit(store / "054427.pacviz", as_it_once_was)
+    assert open_workspace().library.file("054427").run.result["standing"] == "exploratory"
+
+
 def test_conventions_go_with_a_prior_of_format_1_and_with_no_other():
     kept = Conventions(stand_in="ic", seeds_follow_file_order=True, trains_despite_jumps=True)
     on_the_same_prior = Experiment(problem="reaction", preset="paper", schedule="paper")

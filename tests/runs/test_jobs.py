@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from pacviz.common.errors import InputError
-from pacviz.runs import jobs, manage, spare_worker, tasks
+from pacviz.runs import jobs, listing, spare_worker, tasks
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import ROOT, TINY, reading
@@ -30,12 +30,12 @@ def test_visitors_share_a_job_and_cancel_ends_its_process():
     job, (run,) = jobs.submit(task, workspace), workspace.library.own()
     assert jobs.submit(task.replace(settings=Settings(delta=0.1)), workspace) is job is jobs.find(task)
     wait_until(lambda: job.training)
-    assert manage.status(workspace, run) == "training"
+    assert listing.status(workspace, run) == "training"
     with pytest.raises(InputError, match="Stop that first"):
         workspace.delete(run)
     job.cancel()
     wait_until(lambda: job.process.returncode is not None)
-    assert (job.state, manage.status(workspace, run)) == ("cancelled", "interrupted")
+    assert (job.state, listing.status(workspace, run)) == ("cancelled", "interrupted")
 
 
 def test_a_killed_worker_loses_no_finished_stage():

@@ -33,6 +33,9 @@ def upgrade_document(document: dict[str, Any], archive: zipfile.ZipFile) -> dict
     for holder in (run["experiment"], *reports):
         if holder and holder["source"] is not None:
             holder["source"] = run["source"]
+    result = run["result"]
+    if result and "baseline" not in result and not result["fresh"]:
+        result["standing"] = "exploratory"  # any run at its default settings was once called fixed in advance
     # A run with a damaged member is still listed, and reading it whole says that it is damaged.
     with contextlib.suppress(KeyError, ValueError, zipfile.BadZipFile):
         if unpack(archive.read("prior.safetensors")).values["inherited_digest"]:

@@ -1,8 +1,9 @@
-"""What a user does with their runs and the cache: list, export, import, delete and clear."""
+"""What `pacviz runs`, `pacviz cache` and the Runs page show of a workspace."""
 
 import contextlib
 from typing import Any
 
+from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
 from pacviz.runs.ledger import Ledger
@@ -11,6 +12,7 @@ from pacviz.runs.workspace import Workspace
 
 
 def status(workspace: Workspace, run: Run) -> str:
+    """A run's state in a word or two, such as "training", "interrupted" or "not converged"."""
     if not workspace.library.sound_file(run.id):
         return "damaged"
     if workspace.is_busy(run):
@@ -20,7 +22,12 @@ def status(workspace: Workspace, run: Run) -> str:
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])
 
 
-def _standing(issued: Issued, ledger: Ledger) -> str:
+def standing_of_result(report: Report) -> str:
+    """The standing of a run's own result. It is never "certified", since that takes a look at the ledger."""
+    return "fresh split" if report["fresh"] else str(report["standing"])
+
+
+def _standing_of_certificate(issued: Issued, ledger: Ledger) -> str:
     """A certificate counts only while the ledger vouches for it."""
     with contextlib.suppress(InputError):
         for attempt in ledger.read():
@@ -29,23 +36,20 @@ def _standing(issued: Issued, ledger: Ledger) -> str:
     return "not in the ledger"
 
 
-def standing_of_result(report: dict[str, Any]) -> str:
-    """Only a run's list of certificates says "certified", since that asks the ledger."""
-    if report["fresh"]:
-        return "fresh split"
-    # Earlier releases called any run at its default settings fixed in advance.
-    return str(report["standing"]) if "baseline" in report else "exploratory"
+def _headline(report: Report) -> dict[str, Any]:
+    bound = report["bounds"][report["bound"]]
+    settings = {name: report[name] for name in ("bound", "delta", "sigma", "m_d", "fresh", "labels_spent")}
+    flags = {name: bound.get(name) for name in Flags._fields}  # an older result may lack them
+    return settings | {"value": bound["value"]} | flags
+
+
+def _certificate(issued: Issued, ledger: Ledger) -> dict[str, Any]:
+    date = issued.date.isoformat(timespec="seconds")
+    return _headline(issued.report) | {"date": date, "standing": _standing_of_certificate(issued, ledger)}
 
 
 def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
-    """A row of `pacviz runs --json`."""
-    result = run.result
-
-    def headline(report: dict[str, Any]) -> dict[str, Any]:
-        bound, names = report["bounds"][report["bound"]], ("bound", "delta", "sigma", "m_d", "fresh", "labels_spent")
-        flags = {name: bound.get(name) for name in Flags._fields}  # null in an earlier release's result
-        return {name: report[name] for name in names} | {"value": bound["value"]} | flags
-
+    """One run as `pacviz runs --json` prints it."""
     return {
         "name": run.name,
         "title": run.title,
@@ -56,25 +60,20 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
         "created": run.created.isoformat(timespec="seconds"),
         "status": status(workspace, run),
         "error": run.error or None,
-        "result": headline(result) | {"standing": standing_of_result(result)} if result else None,
+        "result": _headline(run.result) | {"standing": standing_of_result(run.result)} if run.result else None,
         "unfinished_certificates": len(workspace.unfinished(run)),
-        "certificates": [
-            headline(issued.report)
-            | {
-                "date": issued.date.isoformat(timespec="seconds"),
-                "standing": _standing(issued, workspace.ledger),
-            }
-            for issued in run.certificates
-        ],
+        "certificates": [_certificate(issued, workspace.ledger) for issued in run.certificates],
     }
 
 
 def cache_summary(workspace: Workspace, clear: bool) -> dict[str, Any]:
+    """What `pacviz cache --json` prints. With `clear`, the entries that it counts are also deleted."""
     try:
         sizes = {path: path.stat().st_size for path in workspace.cache.entries()}
-        for path in sizes if clear else ():
-            path.unlink()
+        if clear:
+            for path in sizes:
+                path.unlink()
     except OSError as error:
         raise InputError(f"Cannot {'clear' if clear else 'read'} {error.filename}: {error.strerror}.") from None
     folders = {"folder": str(workspace.cache.folder), "data_folder": str(workspace.folder)}
-    return {**folders, "entries": len(sizes), "bytes": sum(sizes.values()), "cleared": clear}
+    return folders | {"entries": len(sizes), "bytes": sum(sizes.values()), "cleared": clear}
