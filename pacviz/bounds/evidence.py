@@ -76,7 +76,6 @@ class Evidence:
         probes: tuple[Probes, ...],
         found: Measurement,
         at_points: frozenset[str] = frozenset(),
-        family: bool = False,
     ) -> "Evidence":
         """The evidence on the prior, which `found` measured. Raises `NotFiniteError` if it can have no bound."""
         if calibration.broken:
@@ -84,7 +83,7 @@ class Evidence:
         if probes:
             neighbourhood(calibration, probes)
         sample = sample_of(found, settings.m_d)
-        return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points, family=family)
+        return cls(settings, stand_in, calibration, probes, sample, sample, at_points=at_points)
 
     def moved(self, found: Measurement, kl: float) -> "Evidence":
         """The evidence on a posterior over the weights, which `found` measured and which adds this KL."""

@@ -1,5 +1,6 @@
 """A certificate as JSON, and settings read back from it. The report holds the settings that reproduce it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pacviz.certificate import baseline, weighted
@@ -17,12 +18,12 @@ REPORT_FORMAT = 2  # a report of format 1 has the same fields, but its problem's
 _RESULTS = (
     "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims",
+    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims", "devices",
 )  # fmt: skip
 
 
 def read_settings(values: dict[str, Any]) -> tuple[Experiment, Settings]:
-    """From a report, a settings file or keyword arguments. Results in a report are ignored."""
+    """The settings in a report, a settings file or keyword arguments, checked. A report's results are ignored."""
     found = values.get("format", REPORT_FORMAT)
     if not isinstance(found, int | float) or found not in range(1, REPORT_FORMAT + 1):
         raise InputError(
@@ -86,10 +87,13 @@ def _solution_error_json(certificate: Certificate) -> dict[str, Any] | None:
     }
 
 
-def report(certificate: Certificate, run: str) -> Report:
-    evidence, at = certificate.evidence, certificate.settings
+def report(certificate: Certificate, run: str, devices: Sequence[str] = ()) -> Report:
+    """The JSON that docs/commands.md describes, for the run with this name, which these devices computed."""
+    evidence = certificate.evidence
+    at = certificate.settings
+    objective = certificate.posterior.objective
+    trained_at = certificate.posterior.trained_at or at
     losses: dict[str, dict[str, Any]] = certificate.risks_by_loss()
-    objective, trained_at = certificate.posterior.objective, certificate.posterior.trained_at or at
     for i, (name, row) in enumerate(losses.items()):
         row["region"] = certificate.region(name)
         row["m"] = int(evidence.sample.m[i])
@@ -103,6 +107,7 @@ def report(certificate: Certificate, run: str) -> Report:
         **at.model_dump(include={"sigma", "m_d", "cap"}),
         "run": run,
         "trainer": certificate.recipe.trainer,
+        "devices": list(devices),
         "title": certificate.problem.title,
         "standing": certificate.headline.standing,
         "attempts": len(certificate.attempts) or None,

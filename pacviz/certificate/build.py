@@ -43,8 +43,9 @@ def _misfits(records: Records, partial: bool) -> Misfits | None:
 
 
 def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
-    """These benchmarks were tuned on another seed, and a user's network gets points that nobody could have seen."""
-    experiment, defaults = records.setup.experiment, records.setup.default_settings
+    """Whether nothing was tuned on this sample: Growth and Drift were tuned on another, and a module gets its own."""
+    experiment = records.setup.experiment
+    defaults = records.setup.default_settings
     if records.setup.network.counts_as_attempt:
         fixed = not experiment.observations and experiment.sizes == Sizes()
     else:
@@ -68,21 +69,34 @@ def _outlier(records: Records) -> str | None:
 
 
 def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:
+    """One bound on this posterior, or on whichever weights that bound prefers to it."""
     weights, evidence, measurement = best_posterior.shown_for(records, bound, at, posterior)
-    at_prior = choices.observe(records, at, weights.prior).evidence
-    labels, trained_at = records.setup.labels, bound.distribution(posterior).trained_at  # the rival that saw most
+    # Calibration labels are spent if they set this bound's cap or constants, or those of its posterior's training.
+    trained_at = bound.distribution(posterior).trained_at
     calibrated = not (at.borrowed or bound.chooses_cap(evidence)) or (trained_at and not trained_at.borrowed)
-    spent = labels.get("calibration", 0) if calibrated else 0, labels.get("prior", 0)
-    checks = best_posterior.checks_for(records, at, posterior) if posterior.noisy else list
-    return Result(bound, standing, weights, evidence, at_prior, measurement, records.constant_network, checks, *spent)
+    return Result(
+        bound=bound,
+        standing=standing,
+        weights=weights,
+        evidence=evidence,
+        at_prior=choices.observe(records, at, weights.prior).evidence,
+        measurement=measurement,
+        constant_network=records.constant_network,
+        rechecked=best_posterior.checks_for(records, at, posterior) if posterior.noisy else list,
+        calibration_labels=records.setup.labels.get("calibration", 0) if calibrated else 0,
+        prior_labels=records.setup.labels.get("prior", 0),
+    )
 
 
 def certify(
     records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False, quick: bool = False
 ) -> Certificate:
-    """A fresh split must be among the ledger's `attempts`. With `partial`, only the headline need be measured.
+    """Every bound on a run at these settings.
 
-    With `quick` there is no weight noise, and so no σ and no bound but the headline, which must need none.
+    Args:
+        attempts: The ledger's attempts on the problem. A fresh split must be among them.
+        partial: Leave out any bound but the headline whose records are missing, as an older run's may be.
+        quick: Give only the headline, which must be a bound without weight noise.
     """
     setup = records.setup
     choices.check(setup, chosen)
@@ -95,7 +109,8 @@ def certify(
             raise InputError("This attempt is not in the ledger, so it is not a certificate.")
         posterior = replace(posterior, separate_caps=not attempt.one_cap)
     evidence, measurement = choices.observe(records, at, posterior)
-    untouched, results, unmeasured = _untouched(records, chosen, at), {}, []
+    untouched = _untouched(records, chosen, at)
+    results = {}
     for name, bound in offered.items():
         standing: Standing = "fixed in advance" if untouched else "exploratory"
         if chosen.fresh:
@@ -105,8 +120,8 @@ def certify(
         except MissingError:
             if not partial or name == chosen.bound:
                 raise
-            unmeasured.append(name)
-    trained, misfits = records.posterior(posterior), _misfits(records, partial)
+    trained = records.posterior(posterior)
+    misfits = _misfits(records, partial)
     return Certificate(
         experiment=setup.experiment,
         problem=setup.problem,
@@ -123,7 +138,7 @@ def certify(
         posterior=posterior,
         skipped_steps=trained.skipped_steps if trained else 0,
         results=results,
-        unmeasured=unmeasured,
+        unmeasured=[name for name in offered if name not in results],
         not_offered={name: why for name, why in choices.not_offered(setup).items() if not BOUNDS[name].special},
         untouched=untouched,
         attempts=list(attempts),

@@ -20,6 +20,7 @@ HIDDEN_BY_CAPS = 0.1  # of the test risk: beyond this, the warning stands beside
 
 
 def attempts_sentence(made: Sequence[Attempt]) -> str:
+    """What the number of attempts on a problem does to the confidence."""
     if len(made) <= 1:
         return "This is the only attempt on this problem so far, so it holds at its own δ."
     spent = round(sum(attempt.delta for attempt in made), 12)
@@ -84,7 +85,7 @@ def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     )
     if loss == DATA and (outlier := certificate.outlier()):
         text += f" The observation {outlier} lies far from the others: does it mark a missing value?"
-    yield Caveat("the cap hides the risk", text, True, True)
+    yield Caveat("the cap hides the risk", text, warning=True, urgent=True)
 
 
 def _outside_the_ball(certificate: Certificate) -> str:
@@ -136,7 +137,7 @@ def _regions(certificate: Certificate, result: Result) -> Iterator[Caveat]:
             f"The region of {', '.join(names)} is not convex, which the paper's assumption on gradients needs. A loss "
             "can differ between its parts with no gradient to show it, so the constants are less to be trusted."
         )
-        yield Caveat("region not convex", text, True)
+        yield Caveat("region not convex", text, warning=True)
 
 
 def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
@@ -179,17 +180,19 @@ def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
             f"It takes the best of the default posteriors that saw at most m_d observations, {price}. That is the one "
             f"trained at m_d = {trained_at.m_d:,}.",
         )
-    optimised, m_d = certificate.chosen.optimised, certificate.settings.m_d
+    optimised = certificate.chosen.optimised
+    m_d = certificate.settings.m_d
     if optimised and not certificate.chosen.fresh and (optimised.m_d or certificate.default_m_d) > m_d:
         text = "The optimised posterior saw more observations than this m_d, so the default posterior is used."
-        yield Caveat("default posterior", text, True)
+        yield Caveat("default posterior", text, warning=True)
     if skipped := certificate.skipped_steps:
         steps = "step. It was" if skipped == 1 else "steps. They were"
         text = f"The posterior's training diverged on {skipped} {steps} skipped, and the last good state kept."
-        yield Caveat("skipped steps", text, True)
+        yield Caveat("skipped steps", text, warning=True)
 
 
 def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
+    """Everything that one bound rests on, with anything that is wrong marked as a warning."""
     items = [
         *_nothing(result),
         choice_of_settings(certificate),
@@ -207,12 +210,13 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
         text = (
             "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
         )
-        items.append(Caveat("below the test risk", text, True, True))
+        items.append(Caveat("below the test risk", text, warning=True, urgent=True))
     return [*items, *_posterior(certificate, result)] if result.noisy else items
 
 
 @lru_cache(maxsize=16)
 def headline_caveats(certificate: Certificate) -> tuple[Caveat, ...]:
+    """The same for the headline bound."""
     return tuple(caveats(certificate, certificate.headline))
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.evidence import Evidence
@@ -26,6 +26,7 @@ def not_offered(setup: Setup) -> dict[str, str]:
 
 
 def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
+    """The bounds that apply to this run, by name."""
     refused = not_offered(setup)
     return {name: bound for name, bound in BOUNDS.items() if name not in refused}
 
@@ -36,6 +37,7 @@ def _default_objective(setup: Setup) -> Bound:
 
 
 def check_bounds(settings: Settings) -> None:
+    """Refuse a bound that does not exist, or that has no posterior to optimise."""
     bound_named(settings.bound)
     if settings.optimised and not bound_named(settings.optimised.bound).objective(equal_sizes=True):
         raise InputError(f"{settings.optimised.bound} has no posterior to optimise. Choose another bound.")
@@ -48,9 +50,7 @@ def _check_offered(setup: Setup, bound: str) -> None:
 
 def _check_trainable(setup: Setup, bound: str) -> None:
     """Any posterior is valid, so it may be trained on a bound that is not offered, if that can be computed."""
-    if BOUNDS[bound].constant and (reason := why_no_gradients(setup)):
-        raise InputError(f"{bound} does not apply here. {reason}")
-    if not setup.most_labels:
+    if not setup.recipe.conventions.trains_despite_jumps and (why_no_gradients(setup) or not setup.most_labels):
         _check_offered(setup, bound)
 
 
@@ -65,12 +65,12 @@ def check(setup: Setup, settings: Settings) -> None:
         for name in each.thresholds.keys() - set(setup.losses):
             raise unknown("loss in thresholds:", name, setup.losses)
     _check_offered(setup, settings.bound)
-    if settings.optimised and not setup.problem.with_jumps:  # else it depends on the run: see `posterior_for`
+    if settings.optimised:
         _check_trainable(setup, settings.optimised.bound)
 
 
 def resolve(records: Records, settings: Settings, noisy: bool = True) -> Settings:
-    """With the run's defaults filled in, and without the choice of bound, posterior and split."""
+    """The settings with the run's defaults filled in, and without the choice of bound, posterior and split."""
     setup = records.setup
     borrowed = setup.must_borrow or (settings.borrowed and setup.most_labels)
     filled = {
@@ -83,6 +83,7 @@ def resolve(records: Records, settings: Settings, noisy: bool = True) -> Setting
 
 
 def trained_for(setup: Setup, bound: Bound, at: Settings, split_seed: str = "") -> Distribution:
+    """The posterior that is trained to lower this bound at these settings."""
     return Distribution(bound.objective(at.m_d in (0, setup.experiment.sizes.posterior)), at, split_seed)
 
 
@@ -96,63 +97,65 @@ def default_posterior(records: Records, m_d: int) -> Distribution:
     most = records.setup.most_labels
     seen = max((m for m in (*DEFAULT_POSTERIORS, most) if m <= m_d), default=0)
     # With scarce data it borrows constants, so that no calibration label reaches it either.
-    chosen = Settings.checked(
-        {"m_d": seen or None, "constants": "borrowed" if seen < min(SCARCE, most) else "calibrated"}
-    )
+    constants = "borrowed" if seen < min(SCARCE, most) else "calibrated"
+    chosen = Settings.checked({"m_d": seen or None, "constants": constants})
     return trained_for(records.setup, _default_objective(records.setup), resolve(records, chosen))
 
 
-def network_inputs(records: Records) -> list[Any]:
+def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) -> str:
+    """The name of a fresh split. Issued certificates are reproduced from this, so it never changes."""
     setup = records.setup
     in_file_order = setup.recipe.conventions.seeds_follow_file_order
     problem = setup.problem.identity if in_file_order else setup.problem.identity_in_any_order
-    return [records.prior, problem, setup.experiment.seed, setup.sizes]
-
-
-def _split_seed(records: Records, at: Settings, headline: str, trained_on: str) -> str:
-    """Issued certificates are reproduced from this, so it never changes."""
-    schedule = named(records.setup.recipe.schedule, "steps batch rate decay paired")
-    labelled = [network_inputs(records), records.setup.label_source, None]
-    return make_key("fresh", labelled, schedule, at, headline, trained_on)
+    network = [records.prior, problem, setup.experiment.seed, setup.sizes]
+    schedule = named(setup.recipe.schedule, "steps batch rate decay paired")
+    return make_key("fresh", [network, setup.label_source, None], schedule, at, headline, trained_on)
 
 
 def posterior_for(records: Records, chosen: Settings) -> Distribution:
-    at, optimised = resolve(records, chosen), chosen.optimised
-    if optimised and not records.setup.recipe.conventions.trains_despite_jumps:
-        _check_trainable(records.setup, optimised.bound)
-    bound = BOUNDS[optimised.bound] if optimised else _default_objective(records.setup)
-    labels = at.m_d if records.setup.is_family else 0
+    """The posterior that these settings mean: a fresh split's own, the optimised one, or else the default."""
+    setup = records.setup
+    at = resolve(records, chosen)
+    optimised = chosen.optimised
+    bound = BOUNDS[optimised.bound] if optimised else _default_objective(setup)
+    labels = at.m_d if setup.is_family else 0
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
-        fresh = trained_for(records.setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
-        return replace(
-            fresh if optimised or default_posterior(records, at.m_d).objective else fresh.untrained, labels=labels
-        )
+        fresh = trained_for(setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
+        trains_weights = optimised or default_posterior(records, at.m_d).objective
+        return replace(fresh if trains_weights else fresh.untrained, labels=labels)
     if optimised and (trained_at := resolve(records, optimised)).m_d <= at.m_d:
-        return replace(trained_for(records.setup, bound, trained_at), labels=labels)
+        return replace(trained_for(setup, bound, trained_at), labels=labels)
     return default_posterior(records, at.m_d)
 
 
 class Observed(NamedTuple):
+    """What a bound may look at, and the measurement that it came from."""
+
     evidence: Evidence
     measurement: Measurement  # which also holds the test split
 
 
 @lru_cache(maxsize=4096)
 def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
-    stand_in, kind = records.setup.stand_in, (records.setup.problem.at_points, records.setup.is_family)
+    """What was measured of these weights, at settings that `resolve` has filled in."""
     fit = records.fit(weights)
-    if not weights.noisy:
+    if weights.noisy and weights != weights.prior:
+        measurement = records.measurement(weights, at.sigma, at.m_d)
+        evidence = observe(records, at, weights.prior).evidence.learnt(fit)
+        return Observed(evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)
+    if weights.noisy:
+        calibration = records.calibration(at.sigma)
+        probes = records.probes_around(at.sigma)
+        measurement = records.measurement(weights, at.sigma, at.m_d)
+    else:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.
         at = at.model_copy(update={"cap": DEFAULT_CAP}) if at.cap == "paper" else at
-        found = records.noiseless(weights, at.m_d)
-        evidence = Evidence.of_prior(at, stand_in, found.calibration, (), found.measurement, *kind)
-        evidence = replace(evidence, separate_caps=weights.separate_caps)
-        return Observed(evidence.learnt(fit, noisy=False), found.measurement)
-    calibration, probes = records.calibration(at.sigma), records.probes_around(at.sigma)
-    measurement = records.measurement(weights, at.sigma, at.m_d)
-    if weights == weights.prior:
-        evidence = Evidence.of_prior(at, stand_in, calibration, probes, measurement, *kind)
-        return Observed(replace(evidence, separate_caps=weights.separate_caps), measurement)
-    evidence = observe(records, at, weights.prior).evidence.learnt(fit)
-    return Observed(evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)
+        noiseless = records.noiseless(weights, at.m_d)
+        calibration = noiseless.calibration
+        probes = ()
+        measurement = noiseless.measurement
+    setup = records.setup
+    evidence = Evidence.of_prior(at, setup.stand_in, calibration, probes, measurement, setup.problem.at_points)
+    evidence = replace(evidence, family=setup.is_family, separate_caps=weights.separate_caps)
+    return Observed(evidence.learnt(fit, weights.noisy), measurement)

@@ -29,15 +29,15 @@ def _calibration_risks(records: Records) -> dict[str, float]:
 
 def _comparisons(records: Records) -> list[tuple[float, float]]:
     """Pairs of the prior's risk and the constant network's."""
-    setup, scaling, risks = records.setup, records.prior.scaling, _calibration_risks(records)
+    setup = records.setup
+    scaling = records.prior.scaling
+    risks = _calibration_risks(records)
     constant = constant_risks(setup.problem, scaling)
-    units = [dict.fromkeys(constant, 1.0)]
-    if setup.problem.scales:  # which can make any one loss negligible
+    pairs = [(sum(risks[name] for name in constant), sum(constant.values()))]
+    if setup.problem.scales:  # which can make any one loss negligible, so natural units are tried too
         natural = natural_scaling(setup.problem).losses
-        units.append({name: scaling.losses[name] / natural[name] for name in constant})
-    pairs = [
-        (sum(w * risks[n] for n, w in each.items()), sum(w * constant[n] for n, w in each.items())) for each in units
-    ]
+        ours = sum(risks[name] * scaling.losses[name] / natural[name] for name in constant)
+        pairs.append((ours, sum(constant[name] * scaling.losses[name] / natural[name] for name in constant)))
     # Noise in the labels is no fault of the prior, and nor is a wrong value of an unknown.
     if DATA in risks and not (setup.observations or setup.problem.noise or setup.is_family):
         pairs.append((risks[DATA], constant_error(setup.problem, scaling)))
@@ -46,6 +46,7 @@ def _comparisons(records: Records) -> list[tuple[float, float]]:
 
 @lru_cache(maxsize=64)
 def status_of(records: Records) -> Status:
+    """ "converged", "not converged" or "diverged"."""
     if records.prior.status != "converged":
         return records.prior.status
     # Where the constant network is exact, nothing can beat it, and training's own verdict stands.

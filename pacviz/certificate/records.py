@@ -30,7 +30,7 @@ class Fetch(Protocol):
 
 
 def _memoised(method: Method) -> Method:
-    """Hashing a request takes longer than a slider can spare."""
+    """Remember a method's results, since hashing a request takes longer than a slider can spare."""
 
     @wraps(method)
     def looked_up(self: "Records", *arguments: Any) -> Any:
@@ -44,6 +44,7 @@ def _memoised(method: Method) -> Method:
 
 
 def prior_request(setup: Setup) -> requests.PriorRequest:
+    """The request whose answer is this setup's prior."""
     recipe = setup.recipe
     if not recipe.optimiser:
         return requests.SuppliedPrior(setup.problem, recipe.network, setup.split("prior"))
@@ -52,8 +53,15 @@ def prior_request(setup: Setup) -> requests.PriorRequest:
 
 
 class Records:
+    """A run's records, each fetched when it is first asked for. `stages/requests.py` says what each one is.
+
+    A method's `weights` say which distribution is meant, and on which split. Any method raises `MissingError` if
+    its record is not stored and may not be computed.
+    """
+
     def __init__(self, setup: Setup, fetch: Fetch) -> None:
-        self.setup, self.fetch = setup, fetch
+        self.setup = setup
+        self.fetch = fetch
         self.found: dict[Any, Any] = {}
         self._sizes = setup.experiment.sizes
 
@@ -71,6 +79,7 @@ class Records:
         return self.fetch(requests.FitCoefficients(*self._trained, sample))
 
     def fit(self, weights: Distribution) -> Fit | None:
+        """What the observations say of the unknowns, if these weights learn any."""
         return self._fit(weights.split_seed, weights.labels) if weights.labels else None
 
     def coefficients(self, weights: Distribution) -> Coefficients | None:
@@ -94,7 +103,8 @@ class Records:
 
     @cached_property
     def default_sigma(self) -> float:
-        recipe, physics = self.setup.recipe, replace(self._calibration, labels=0)
+        recipe = self.setup.recipe
+        physics = replace(self._calibration, labels=0)
         return recipe.sigma or self.fetch(requests.ChooseSigma(*self._trained, physics, recipe.ladder)).sigma
 
     @cached_property
@@ -103,7 +113,7 @@ class Records:
 
     @cached_property
     def misfits(self) -> Misfits | None:
-        """On the usual posterior split, whatever m_d is, and with any unknowns at their best there."""
+        """How the observations differ from the prior, with any unknowns at their best. m_d plays no part."""
         if not self.setup.observations:
             return None
         labels = min(self.setup.most_labels, COMPARED_ROWS)
@@ -127,6 +137,7 @@ class Records:
 
     @_memoised
     def probes_around(self, sigma: float) -> tuple[statistics.Probes, ...]:
+        """The probes at every radius out to R, from which the constants at this σ come."""
         return tuple(map(self.probes, self.setup.recipe.probe_sigmas(sigma)))
 
     @_memoised
@@ -140,7 +151,8 @@ class Records:
         return self.setup.recipe.plotted_sigmas(self.prior.network.size)
 
     def _training(self, weights: Distribution) -> requests.TrainPosterior:
-        objective, at = weights.objective, weights.trained_at
+        objective = weights.objective
+        at = weights.trained_at
         assert objective and at
         if weights.labels:  # as they were then, so that moving m_d trains nothing
             weights = replace(weights, labels=at.m_d)
@@ -160,11 +172,12 @@ class Records:
 
     @_memoised
     def posterior(self, weights: Distribution) -> Posterior | None:
+        """The trained posterior, or None if the weights keep their prior."""
         return self.fetch(self._training(weights)) if weights.objective else None
 
     @_memoised
     def kl(self, weights: Distribution, sigma: float) -> float:
-        """Of the weights alone."""
+        """The KL divergence of the weights alone, without that of any unknowns."""
         posterior = self.posterior(weights)
         return posterior.kl(self.prior, sigma) if posterior else 0.0
 
@@ -179,7 +192,8 @@ class Records:
         # Nor must the default one of a problem with a jump, which trains on such an objective.
         own_draws = weights.split_seed or (weights.objective and self.setup.problem.with_jumps)
         draws = f"{weights.split_seed} {weights.objective and weights.objective.name}" if own_draws else ""
-        sample, test = self._split("posterior", weights), self._split("test", weights)
+        sample = self._split("posterior", weights)
+        test = self._split("test", weights)
         return requests.Measure(*self._trained, self.posterior(weights), sample, test, sigma, prefixes, draws)
 
     @_memoised
@@ -187,6 +201,7 @@ class Records:
         return self.fetch(self._measuring(weights, sigma, prefixes))
 
     def measurement(self, weights: Distribution, sigma: float, m_d: int) -> statistics.Measurement:
+        """The losses on the posterior and test splits, under noise σ."""
         return self._measurement(weights, sigma, self._prefixes(weights, m_d))
 
     @_memoised
@@ -195,38 +210,45 @@ class Records:
         return self.fetch(requests.MeasureNoiseless(calibration, self._measuring(weights, 0.0, prefixes)))
 
     def noiseless(self, weights: Distribution, m_d: int) -> statistics.Noiseless:
+        """The calibration and the measurement of the prior's centre."""
         return self._noiseless(weights.untrained, self._prefixes(weights.untrained, m_d))
 
     @_memoised
     def recheck(self, weights: Distribution, sigma: float) -> RecheckedProbes:
-        posterior, points = self.posterior(weights), self._split("calibration", weights)
-        return self.fetch(requests.Recheck(*self._trained, posterior, points, sigma, self._sizes.probe))
+        points = self._split("calibration", weights)
+        return self.fetch(requests.Recheck(*self._trained, self.posterior(weights), points, sigma, self._sizes.probe))
 
     @_memoised
     def maps(self, weights: Distribution) -> statistics.Maps:
-        sigma, solution = weights.trained_at.sigma if weights.trained_at else 0.0, self.setup.problem.solution_spelling
-        shape, values = grids.map_shape(self.setup.problem, self.setup.is_family), self.coefficients(weights)
+        sigma = weights.trained_at.sigma if weights.trained_at else 0.0
+        solution = self.setup.problem.solution_spelling
+        shape = grids.map_shape(self.setup.problem, self.setup.is_family)
+        values = self.coefficients(weights)
         return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution, shape, values))
 
     @_memoised
     def spread(self, weights: Distribution, sigma: float) -> statistics.Spread:
-        seed, shape = self.setup.experiment.seed, grids.spread_shape(self.setup.problem)
-        posterior, values = self.posterior(weights), self.coefficients(weights)
-        return self.fetch(requests.DrawSpread(*self._trained, posterior, sigma, seed, shape, values))
+        seed = self.setup.experiment.seed
+        shape = grids.spread_shape(self.setup.problem)
+        values = self.coefficients(weights)
+        return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed, shape, values))
 
     @_memoised
     def fan(self, m_d: int) -> Fan:
         split = self.setup.split("posterior")
-        pool, sample = replace(split, labels=min(split.labels, grids.FAN_LINES)), replace(split, labels=m_d)
+        pool = replace(split, labels=min(split.labels, grids.FAN_LINES))
+        sample = replace(split, labels=m_d)
         return self.fetch(requests.DrawFan(*self._trained, pool, sample, self._fit("", m_d).posterior))
 
     @_memoised
     def outcome(self, weights: Distribution) -> statistics.Outcome:
+        """A posterior's figures for the paper's tables."""
         assert weights.trained_at
         like = self._measuring(weights.prior, weights.trained_at.sigma, (weights.trained_at.m_d,))
         return self.fetch(requests.Tabulate(self._training(weights), like))
 
     def baseline(self, steps: int) -> statistics.Baseline:
-        like, sample = prior_request(self.setup), self.setup.split("posterior")
+        like = prior_request(self.setup)
+        sample = self.setup.split("posterior")
         assert isinstance(like, requests.TrainPrior)
         return self.fetch(requests.TrainBaseline(like, steps, sample, self._test, self.default_sigma))

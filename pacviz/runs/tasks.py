@@ -41,7 +41,8 @@ def _in_words(records: Records, settings: Settings) -> str:
 
 def reserve_notice(opened: OpenRun, settings: Settings) -> str | None:
     """What to tell the user before certifying, if that would spend a reserve."""
-    setup, status = opened.setup, status_of(opened.records)
+    setup = opened.setup
+    status = status_of(opened.records)
     if not setup.observations or opened.workspace.ledger.on_rows(setup):
         return None
     doubt = "" if status == "converged" else f" Note that the network's training has {status}."
@@ -52,9 +53,11 @@ def reserve_notice(opened: OpenRun, settings: Settings) -> str | None:
     )
 
 
-def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attempt]:
-    """Returns the attempts on the problem, this one among them."""
-    records, setup, ledger = opened.records, opened.setup, opened.workspace.ledger
+def _enter_attempt(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attempt]:
+    """Enter a certification in the ledger, before its split is drawn. Returns all the attempts on the problem."""
+    records = opened.records
+    setup = opened.setup
+    ledger = opened.workspace.ledger
     split_seed = choices.posterior_for(records, settings).split_seed
     if reason := ledger.why_not(setup, split_seed, settings.m_d or setup.default_m_d):
         raise InputError(reason)
@@ -73,7 +76,8 @@ def _claim(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attemp
 
 def note(opened: OpenRun, certificate: Certificate) -> Report:
     """Save the run, with this as its result if it has none yet, and among its certificates if it is one."""
-    content, chosen = report(certificate, opened.run.name), certificate.chosen.replace(fresh=False)
+    content = report(certificate, opened.run.name, sorted({*opened.run.devices, *opened.executor.devices}))
+    chosen = certificate.chosen.replace(fresh=False)
 
     def changes(run: Run) -> dict[str, Any]:
         changed: dict[str, Any] = {}
@@ -111,7 +115,7 @@ def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]
 
 
 def _require_network(opened: OpenRun) -> None:
-    """Before anything may be computed, or a prior would be trained in its place."""
+    """Refuse a user's network that is not stored, before a prior could be trained in its place."""
     try:
         opened.records.prior  # noqa: B018
     except MissingError:
@@ -124,8 +128,15 @@ def _require_network(opened: OpenRun) -> None:
 def certify(
     opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm, quick: bool = False
 ) -> Report:
-    """The report for these settings, training only what is missing."""
-    setup, ledger = opened.setup, opened.workspace.ledger
+    """The report for these settings, training only what is missing.
+
+    Args:
+        listener: Is told of progress.
+        confirm: Is asked before a reserve is spent.
+        quick: As in `build.certify`.
+    """
+    setup = opened.setup
+    ledger = opened.workspace.ledger
     choices.check(setup, settings)
     if not setup.network.trainable:
         _require_network(opened)
@@ -139,14 +150,15 @@ def certify(
     with _working(opened, device, listener):
         if setup.network.counts_as_attempt:
             ledger.count_network(setup, settings)
-        attempts = _claim(opened, settings, confirm) if settings.fresh else ledger.behind(setup, "")
+        attempts = _enter_attempt(opened, settings, confirm) if settings.fresh else ledger.behind(setup, "")
         return note(opened, build.certify(opened.records, settings, attempts, quick=quick))
 
 
 def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:
     """Everything that the pages can ask for, with what the current settings need first."""
-    setup, most = records.setup, records.setup.most_labels
-    sigma, current = choices.resolve(records, settings).sigma, choices.posterior_for(records, settings)
+    setup = records.setup
+    sigma = choices.resolve(records, settings).sigma
+    current = choices.posterior_for(records, settings)
     defaults = [choices.default_posterior(records, m) for m in setup.m_d_steps or [0]]
     # A family's weights that were optimised stay so while m_d moves on.
     moved = [choices.posterior_for(records, settings.replace(m_d=m)) for m in setup.m_d_steps if setup.is_family]
@@ -154,20 +166,19 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     # Some bounds keep the prior's weights. The current posterior is measured at every σ before the others are.
     measured = list(dict.fromkeys([Distribution(), *posteriors, *(each.untrained for each in posteriors)]))
     ladder = sorted(setup.recipe.ladder, key=lambda step: abs(math.log(step / sigma)))
-    pairs = sorted(
-        itertools.product(ladder, measured), key=lambda pair: pair[0] != sigma and pair[1] not in measured[:2]
-    )
+    pairs = list(itertools.product(ladder, measured))
+    pairs.sort(key=lambda pair: pair[0] != sigma and pair[1] not in measured[:2])
     yield lambda: records.constant_risk
     yield partial(records.maps, current)
     yield partial(records.spread, current, sigma)
     yield from (partial(records.probes, each) for each in records.plotted_sigmas)
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
-        yield partial(records.noiseless, weights, weights.labels or most)
+        yield partial(records.noiseless, weights, weights.labels or setup.most_labels)
     yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)
     yield from (partial(records.maps, posterior) for posterior in posteriors)
     for step, weights in pairs:
         yield partial(records.calibration, step)
-        yield partial(records.measurement, weights, step, weights.labels or most)
+        yield partial(records.measurement, weights, step, weights.labels or setup.most_labels)
         yield partial(records.recheck, weights, step)
         if weights in posteriors:
             yield partial(records.spread, weights, step)
@@ -179,7 +190,8 @@ def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener
     if settings.fresh:
         return
     with _working(opened, device, lambda _: None):
-        steps, title = list(exploration(opened.records, settings)), "Measuring over the whole range of σ and m_d"
+        steps = list(exploration(opened.records, settings))
+        title = "Measuring over the whole range of σ and m_d"
         for done, step in enumerate(steps):
             listener(Progress(stage=title, done=done, total=len(steps), usable=done > 2))
             with contextlib.suppress(NotFiniteError):

@@ -4,7 +4,7 @@ import pytest
 from pacviz.certificate import build, choices
 from pacviz.certificate.as_json import read_settings, report
 from pacviz.certificate.caveats import caveats
-from pacviz.cli.output import print_report
+from pacviz.cli.report import print_report
 from pacviz.common.errors import InputError
 from pacviz.networks import measure
 from pacviz.networks.kinds import load_network
