@@ -2,7 +2,7 @@
 
 In `u_x(1, t) = -2*u + x`, the bare u and x are taken at x = 1. In `u_t = u_xx + u(0, t)`, the bare terms run over the
 whole domain. The difference is that a condition is of lower order than the equation that it bounds. That reading is
-taken only if it leaves one equation for each field. Otherwise the file is refused, and both spellings are shown.
+taken only if it leaves an equation for each field. Otherwise the file is refused, and both spellings are shown.
 No name plays a part, not even that of time.
 """
 
@@ -11,18 +11,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pacviz.common.errors import InputError
+from pacviz.problems import operators as ops
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node, Site, Term, apply, number, substitute, variables_in
-from pacviz.problems.parser import Written
+from pacviz.problems.expressions import Expression, Node, Term, apply, leaf, number, place_text, substitute
+from pacviz.problems.parser import TermWithArguments
 
 
 def read_bare_names(equations: Sequence[Equation], fields: Sequence[str]) -> list[Equation]:
-    """The equations with every bare field and coordinate at the place that it means.
-
-    Raises:
-        InputError: If a bare name has two sensible readings, or none.
-    """
-    mixed = [equation for equation in equations if _mixes_bare_and_fixed(equation)]
+    """The equations with each bare name at the place that it means. Refuses one with two readings, or none."""
+    mixed = [equation for equation in equations if mixes_bare_and_fixed(equation)]
     conditions = [equation for equation in mixed if _is_of_lower_order(equation, equations)]
     nonlocal_equations = [equation for equation in mixed if equation not in conditions]
     inside = [equation for equation in equations if equation.free_terms and equation not in conditions]
@@ -35,6 +32,14 @@ def read_bare_names(equations: Sequence[Equation], fields: Sequence[str]) -> lis
     return [with_coordinates_placed(equation) for equation in placed]
 
 
+def mixes_bare_and_fixed(equation: Equation) -> bool:
+    """Whether it has both kinds of term, and none typed as u(x, t) to say that it holds on the whole domain."""
+    nodes = [node for side in equation.sides for node in side.postorder]
+    if any(isinstance(node, TermWithArguments) and node.value.is_free for node in nodes):
+        return False
+    return bool(_bare_terms(equation) and _fixed_terms(equation))
+
+
 def _fixed_terms(equation: Equation) -> list[Term]:
     return [term for term in equation.typed_terms if not term.is_free]
 
@@ -43,23 +48,14 @@ def _bare_terms(equation: Equation) -> list[Term]:
     return [term for term in equation.typed_terms if term.is_free]
 
 
-def has_written_free_term(equation: Equation) -> bool:
-    """Whether it has a term typed as u(x, t), which says outright that it holds on the whole domain."""
-    return any(isinstance(node, Written) and node.value.is_free for side in equation.sides for node in side.postorder)
-
-
-def _mixes_bare_and_fixed(equation: Equation) -> bool:
-    return bool(_bare_terms(equation) and _fixed_terms(equation)) and not has_written_free_term(equation)
-
-
 def _is_of_lower_order(equation: Equation, equations: Sequence[Equation]) -> bool:
     """Whether none of its bare terms is its field's highest derivative in the file."""
 
-    def is_highest(term: Term) -> bool:
+    def is_highest_derivative(term: Term) -> bool:
         orders = [sum(other.order) for each in equations for other in each.free_terms if other.field == term.field]
-        return sum(term.order) == max(1, *orders)
+        return any(term.order) and sum(term.order) == max(orders)
 
-    return not any(map(is_highest, equation.free_terms))
+    return not any(map(is_highest_derivative, equation.free_terms))
 
 
 def _ambiguous(equation: Equation) -> InputError:
@@ -75,7 +71,7 @@ def _ambiguous(equation: Equation) -> InputError:
 
 
 def as_condition(equation: Equation) -> Equation:
-    """The equation with its bare terms at the place of its fixed ones."""
+    """The equation with its bare terms at the place of its fixed ones. Refuses one that has no single such place."""
     fixed = _fixed_terms(equation)
     site = fixed[0].site
     has_several_places = any(term.site != site for term in fixed)
@@ -83,70 +79,61 @@ def as_condition(equation: Equation) -> Equation:
     if has_several_places or compares_with_itself:
         raise _ambiguous(equation)
 
-    def placed(leaf: Node) -> Node:
-        return Node("term", value=leaf.value.at(site)) if leaf.op == "term" else leaf
+    def placed(node: Node) -> Node:
+        return leaf(node.term.at(site)) if node.term else node
 
-    def as_typed(side: Node) -> Node:
-        return side.fold(lambda node, args: Node(node.op, tuple(args)) if args else placed(node))
+    def placed_without_simplifying(side: Node) -> Node:
+        return side.fold(lambda node, args: Node(node.operator, tuple(args)) if args else placed(node))
 
-    left, right = map(as_typed, equation.sides)
+    left, right = map(placed_without_simplifying, equation.sides)
     return replace(equation, residual=substitute(equation.residual, placed), sides=(left, right))
-
-
-def _defined(node: Node, args: list[Node | None]) -> Node | None:
-    """`apply`, or None where there is no finite value. A factor of 0 would otherwise hide that, as in x*(y/x)."""
-    if node.op == "where" and args[0] and args[0].op == "number":
-        return args[1] if args[0].value else args[2]
-    known = [arg for arg in args if arg]
-    if len(known) < len(args) or (node.op == "/" and known[1].op == "number" and known[1].value == 0):
-        return None
-    result = apply(node.op, *known)
-    return None if result.op == "number" and not math.isfinite(result.value) else result
 
 
 def with_coordinates_placed(equation: Equation) -> Equation:
     """The equation with the value of each coordinate that all its terms fix, in its residual and its `where`."""
-    coordinates = equation.domain.coordinates
-    sites: list[Site] = [term.site for term in equation.typed_terms]
-    used: dict[str, str] = {}
-
-    def placed(leaf: Node) -> Node:
-        if leaf.op != "name" or leaf.value not in coordinates:
-            return leaf
-        places = {site[coordinates.index(leaf.value)] for site in sites}
-        if None in places:
-            return leaf
-        if len(places) > 1:
-            raise InputError(
-                f"Equation {equation.name} has a free {leaf.value}, but its terms fix {leaf.value} at several places. "
-                "Write the value that is meant."
-            )
-        (place,) = places
-        assert place is not None
-        used[leaf.value] = place.text if isinstance(place, Expression) else f"{place:.10g}"
-        return place.node if isinstance(place, Expression) else number(place)
-
-    def at_edge(root: Node) -> Node:
-        result: Node | None = root.fold(lambda node, args: _defined(node, args) if args else placed(node))
-        if used and not result:
-            edge = ", ".join(f"{name} = {place}" for name, place in used.items())
-            raise InputError(
-                f"Equation {equation.name} divides by zero or has no finite value at {edge}. "
-                "Write its limit there instead."
-            )
-        return result or root
-
     where = equation.where
     if where:
-        where = Expression.of(at_edge(where.node), where.typed, where.text)
-    return replace(equation, residual=at_edge(equation.residual), where=where)
+        where = Expression.of(_at_edge(where.node, equation), where.typed, where.text)
+    return replace(equation, residual=_at_edge(equation.residual, equation), where=where)
+
+
+def _at_edge(root: Node, equation: Equation) -> Node:
+    edge: dict[str, float | Expression] = {}
+    for axis, name in enumerate(equation.domain.coordinates):
+        places = [term.site[axis] for term in equation.typed_terms]
+        if name not in root.names or places[0] is None or None in places:
+            continue
+        if len(set(places)) > 1:
+            raise InputError(
+                f"Equation {equation.name} has a free {name}, but its terms fix {name} at several places. "
+                "Write the value that is meant."
+            )
+        edge[name] = places[0]
+    if not edge:
+        return root
+    values = {name: place.node if isinstance(place, Expression) else number(place) for name, place in edge.items()}
+    placed = root.fold(lambda node, args: _apply_if_defined(node, args) if args else values.get(node.value, node))
+    if placed is None:
+        at = ", ".join(f"{name} = {place_text(place)}" for name, place in edge.items())
+        raise InputError(
+            f"Equation {equation.name} divides by zero or has no finite value at {at}. Write its limit there instead."
+        )
+    return placed
+
+
+def _apply_if_defined(node: Node, args: list[Node | None]) -> Node | None:
+    """`apply`, or None where there is no finite value. A factor of 0 would otherwise hide that, as in x*(y/x)."""
+    assert node.operator
+    if node.operator is ops.WHERE and args[0] and args[0].constant is not None:
+        return args[1] if args[0].constant else args[2]  # the other branch need have no value
+    defined = [arg for arg in args if arg]
+    if len(defined) < len(args) or (node.operator is ops.DIVIDE and defined[1].constant == 0):
+        return None
+    result = apply(node.operator, *defined)
+    return result if math.isfinite(result.constant or 0) else None
 
 
 def stray_variables(equation: Equation, terms: Iterable[Term]) -> list[str]:
     """The variables that an equation mentions, though none of `terms` runs along them."""
-    mentioned = variables_in(equation.residual)
-    if equation.where:
-        mentioned |= variables_in(equation.where.node)
-    for term in terms:
-        mentioned -= variables_in(Node("term", value=term))
-    return sorted(mentioned - equation.domain.unknowns.keys())
+    mentioned = {*equation.residual.names, *(equation.where.node.names if equation.where else ())}
+    return sorted(mentioned.difference(equation.domain.unknowns, *(term.variables for term in terms)))

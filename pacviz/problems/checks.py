@@ -1,10 +1,8 @@
-"""Warnings about a problem that is readable but probably not what was meant."""
+"""Warnings about a problem that can be read, but is probably not what was meant."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, reduce
-from typing import Any
 
 import numpy as np
 
@@ -13,91 +11,93 @@ from pacviz.problems.bare_names import stray_variables
 from pacviz.problems.constant import constant_risks
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import ZERO, Node, evaluate, substitute
+from pacviz.problems.expressions import ZERO, Node, bind, evaluate_at, substitute
 from pacviz.problems.posing.missing import missing_warnings
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample_region
-from pacviz.problems.scales import natural_scaling
+from pacviz.problems.scales import Scaling, natural_scaling
+from pacviz.problems.symbolic import total_derivative
 
-_TOLERANCE = 1e-5  # in natural units
-_INSETS = (1e-2, 3e-3, 1e-3, 1e-4, 1e-6)
+_POINTS = 200
+# These are residuals in natural units.
+_SOLUTION_TOLERANCE = 1e-5
+_CORNER_TOLERANCE = 1e-3
+_INSETS = (1e-2, 3e-3, 1e-3, 1e-4, 1e-6)  # a long step extrapolates badly, and a short one loses digits
+
+
+@lru_cache(maxsize=32)
+def problem_warnings(stated: Problem, prior_sees_labels: bool = False) -> list[str]:
+    """Sentences on what seems missing or inconsistent. Labels that the prior sees stand in for what is missing."""
+    problem = _with_typical_unknowns(stated)
+    scaling = natural_scaling(problem)
+    warnings = []
+    if not prior_sees_labels:
+        profiles = {name: node for each in problem.by_role for name, node in _initial_profile(each).items()}
+        warnings += missing_warnings(problem, profiles) or _constant_warnings(problem, scaling)
+    warnings += _free_coordinate_warnings(problem) + _stray_curve_warnings(problem)
+    return warnings + _solution_warnings(problem, scaling) + _corner_warnings(problem, scaling)
 
 
 def residual_of(equation: Equation, formulas: Mapping[str, Node], points: Floats, inset: float = 0) -> Floats:
-    """The residual on rows of its `columns`, when each field is a given formula in the coordinates.
+    """An equation's residual on rows of its `columns`, when each field is a given formula in the coordinates.
 
-    The formulas are taken further in than the terms' sites, by `inset` of each side of the box.
+    Args:
+        formulas: By the field's name.
+        inset: The formulas are taken further in than the terms' fixed places, by this share of each side of the box.
     """
-    from pacviz.problems.symbolic import total_derivative
-
-    values: dict[Any, Floats] = dict(zip(equation.columns, points.T, strict=False))
-    low, high = np.array(equation.domain.box).T
+    domain = equation.domain
+    terms = {}
     for term in equation.terms:
         formula = reduce(total_derivative, term.letters, formulas[term.stem])
-        site = equation.places(term.site, points)
-        inward = np.where(site > (low + high) / 2, low - high, high - low) * [at is not None for at in term.site]
-        places = dict(zip(term.coordinates, (site + inset * inward).T, strict=True))
-        values[term] = np.zeros(len(points)) + evaluate(formula, places)
-    return np.zeros(len(points)) + evaluate(equation.residual, values)
+        places = equation.places(term.site, points)
+        inward = np.where(places > np.mean(domain.box, axis=1), -domain.widths, domain.widths)
+        is_fixed = [place is not None for place in term.site]
+        terms[term] = evaluate_at(formula, domain.coordinates, places + inset * inward * is_fixed)
+    return equation.evaluate(equation.residual, points, terms)
 
 
 @np.errstate(all="ignore")
 def _worst_residual(equation: Equation, formulas: Mapping[str, Node], points: Floats) -> float:
-    """Where a formula is 0/0, as sin(x)/x is at 0, its limit from inside counts."""
+    """The largest |residual|. Where a formula is 0/0, as sin(x)/x is at 0, its limit from inside counts."""
     sizes = abs(residual_of(equation, formulas, points))
-    if (undefined := np.isnan(sizes)).any():
-        for inset in _INSETS:  # a long step extrapolates badly, and a short one loses digits
-            one, two, three = (residual_of(equation, formulas, points[undefined], k * inset) for k in (1, 2, 3))
-            sizes[undefined] = np.fmin(sizes[undefined], abs(3 * one - 3 * two + three))
+    undefined = np.isnan(sizes)
+    for inset in _INSETS if undefined.any() else ():
+        one, two, three = (residual_of(equation, formulas, points[undefined], steps * inset) for steps in (1, 2, 3))
+        limit = 3 * one - 3 * two + three  # of the parabola through those
+        sizes[undefined] = np.fmin(sizes[undefined], abs(limit))
     return float(sizes.max(initial=0))
 
 
-def _solution_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
-    solution, warnings = problem.solution or {}, []
-    for equation in problem.equations:
-        if any(term.stem not in solution for term in equation.terms):
-            continue
-        worst = _worst_residual(equation, solution, sample_region(equation, 200, "checks"))
-        if not worst <= _TOLERANCE * sizes[equation.name]:
-            size = f"reaches {worst:.2g}" if np.isfinite(worst) else "is not a finite number in places"
-            warnings.append(
-                f"The given solution does not satisfy equation {equation.name}: its residual {size}. "
-                "Errors and labels that come from it will mislead."
-            )
-    return warnings
+def _with_typical_unknowns(problem: Problem) -> Problem:
+    """Each unknown takes the value that makes the labels, or else one off the middle of its range, which may be 0."""
+    typical = {name: low + 0.618 * (high - low) for name, (low, high) in problem.unknowns.items()}
+    values = {name: problem.parameters.get(name, value) for name, value in typical.items()}
+    domain = replace(problem.domain, unknowns={})
+    equations = [replace(each, residual=bind(each.residual, values), domain=domain) for each in problem.equations]
+    solution = problem.solution if typical.keys() <= problem.parameters.keys() else None
+    return replace(problem, domain=domain, equations=tuple(equations), solution=solution)
 
 
-def _initial_profile(equation: Equation) -> tuple[dict[str, Node], float] | None:
-    """For a condition a·u(x, t0) = f(x), the profile f/a by its field's name, and t0."""
+def _initial_profile(equation: Equation) -> dict[str, Node]:
+    """For a condition a·u(x, t0) = f(x), the profile f/a by its field's name. It is empty for any other equation."""
     if equation.role != "initial value" or len(equation.terms) != 1 or equation.where:
-        return None
+        return {}
     (term,) = equation.terms
-    slope, time = equation.partials[term], term.site[-1]
-    if any(term.order) or slope.leaves("term") or not isinstance(time, float):
-        return None
-    rest = substitute(equation.residual, lambda leaf: ZERO if leaf.op == "term" else leaf)
-    return {term.stem: ZERO - rest / slope}, time
+    factor = equation.partials[term]
+    if any(term.order) or factor.terms or not isinstance(term.site[-1], float):
+        return {}
+    rest = substitute(equation.residual, lambda node: ZERO if node.term else node)
+    return {term.stem: ZERO - rest / factor}
 
 
-def _corner_warnings(problem: Problem, sizes: dict[str, float]) -> list[str]:
-    """Only values that disagree, which make the solution jump. Slopes that do are common, and leave it continuous."""
-    warnings = []
-    for initial, edge in itertools.product(problem.equations, repeat=2):
-        start = _initial_profile(initial)
-        if not start or edge.role != "boundary" or edge.fields != initial.fields:
-            continue
-        if any(any(term.order) or term.site[-1] is not None for term in edge.terms):
-            continue
-        (profile, time), points = start, sample_region(edge, 200, "checks")
-        points[:, problem.domain.time] = time
-        mismatch = _worst_residual(edge, profile, points[edge.holds_at(points)])
-        if mismatch > 100 * _TOLERANCE * sizes[edge.name]:
-            warnings.append(
-                f"Equations {initial.name} and {edge.name} disagree by {mismatch:.2g} where they meet, at t = "
-                f"{time:g}. "
-                "No smooth network can satisfy both there, so expect large residuals near that corner."
-            )
-    return warnings
+def _constant_warnings(problem: Problem, scaling: Scaling) -> list[str]:
+    if any(constant_risks(problem, scaling).values()):
+        return []
+    constant = ", ".join(f"{name} = {level:g}" for name, level in zip(problem.fields, scaling.offsets, strict=True))
+    return [
+        f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "
+        "is meant, add a condition that rules this one out."
+    ]
 
 
 def _free_coordinate_warnings(problem: Problem) -> list[str]:
@@ -112,35 +112,53 @@ def _free_coordinate_warnings(problem: Problem) -> list[str]:
 def _stray_curve_warnings(problem: Problem) -> list[str]:
     """`inside` does not cut a curve, so nothing else would notice one that misses the domain."""
     warnings = []
-    for equation in (equation for equation in problem.equations if equation.along):
-        points = sample_region(equation, 200, "checks")
+    for equation in problem.equations:
+        if not equation.along:
+            continue
+        points = sample_region(equation, _POINTS, "checks")
         places = np.concatenate([equation.places(site, points) for site in equation.sites])
-        if (share := 1 - problem.domain.contains(places, FEW_DIGITS).mean()) > 0.01:
+        share = 1 - problem.domain.contains(places, FEW_DIGITS).mean()
+        if share > 0.01:
             warnings.append(f"About {share:.0%} of the curve of equation {equation.name} lies outside the domain.")
     return warnings
 
 
-def _with_typical_values(stated: Problem) -> Problem:
-    """An unknown takes the value that makes the labels, or else one off the middle of its range, which may be 0."""
-    typical = {name: low + 0.618 * (high - low) for name, (low, high) in stated.unknowns.items()}
-    problem = stated.knowing(typical | dict(stated.parameters))
-    return problem if typical.keys() <= stated.parameters.keys() else replace(problem, solution=None)
+def _solution_warnings(problem: Problem, scaling: Scaling) -> list[str]:
+    solution = problem.solution or {}
+    warnings = []
+    for equation in problem.equations:
+        if any(term.stem not in solution for term in equation.terms):
+            continue
+        worst = _worst_residual(equation, solution, sample_region(equation, _POINTS, "checks"))
+        if not worst <= _SOLUTION_TOLERANCE * scaling.losses[equation.name] ** 0.5:
+            size = f"reaches {worst:.2g}" if np.isfinite(worst) else "is not a finite number in places"
+            warnings.append(
+                f"The given solution does not satisfy equation {equation.name}: its residual {size}. "
+                "Errors and labels that come from it will mislead."
+            )
+    return warnings
 
 
-@lru_cache(maxsize=32)
-def problem_warnings(stated: Problem, prior_sees_labels: bool = False) -> list[str]:
-    """Labels can stand in for conditions, and for the equation of a field, so then none is missed."""
-    problem = _with_typical_values(stated)
-    scaling = natural_scaling(problem)
-    sizes = {name: scale**0.5 for name, scale in scaling.losses.items()}
-    profiles = filter(None, map(_initial_profile, problem.by_role))
-    start = {name: node for profile, _ in profiles for name, node in profile.items()}
-    warnings = [] if prior_sees_labels else missing_warnings(problem, start)
-    if not (warnings or prior_sees_labels) and not any(constant_risks(problem, scaling).values()):
-        constant = ", ".join(f"{name} = {level:g}" for name, level in zip(problem.fields, scaling.offsets, strict=True))
-        warnings.append(
-            f"The constant {constant} satisfies every equation, so the network may settle on it. If another solution "
-            "is meant, add a condition that rules this one out."
-        )
-    warnings += _free_coordinate_warnings(problem) + _stray_curve_warnings(problem)
-    return warnings + _solution_warnings(problem, sizes) + _corner_warnings(problem, sizes)
+def _corner_warnings(problem: Problem, scaling: Scaling) -> list[str]:
+    """Only values that disagree make the solution jump. Slopes that do are common, and leave it continuous."""
+    edges = [equation for equation in problem.equations if _sets_values_at_all_times(equation)]
+    warnings = []
+    for initial in problem.equations:
+        profile = _initial_profile(initial)
+        for edge in edges:
+            if not profile or edge.fields != initial.fields:
+                continue
+            time = initial.terms[0].site[-1]
+            points = sample_region(edge, _POINTS, "checks")
+            points[:, problem.domain.time] = time
+            mismatch = _worst_residual(edge, profile, points[edge.holds_at(points)])
+            if mismatch > _CORNER_TOLERANCE * scaling.losses[edge.name] ** 0.5:
+                warnings.append(
+                    f"Equations {initial.name} and {edge.name} disagree by {mismatch:.2g} where they meet, at t = "
+                    f"{time:g}. No smooth network can satisfy both there, so expect large residuals near that corner."
+                )
+    return warnings
+
+
+def _sets_values_at_all_times(equation: Equation) -> bool:
+    return equation.role == "boundary" and all(not any(term.order) and term.site[-1] is None for term in equation.terms)

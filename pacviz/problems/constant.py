@@ -1,10 +1,7 @@
-"""The constant network: the yardstick for a trained one."""
-
-from typing import Any
+"""The risks of a network that is constant, which are the yardstick for a trained one."""
 
 import numpy as np
 
-from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, sample, sample_region
 from pacviz.problems.scales import Scaling
@@ -14,18 +11,18 @@ _POINTS = 2_000
 
 @np.errstate(all="ignore")
 def constant_risks(problem: Problem, scaling: Scaling) -> dict[str, float]:
-    """Each equation's scaled risk when the fields stay at their offsets."""
+    """Each equation's scaled risk, by its name, when the fields stay at their offsets."""
     risks = {}
     for equation in problem.equations:
-        values: dict[Any, Any] = dict(zip(equation.columns, sample_region(equation, _POINTS, "flat").T, strict=True))
-        for term in equation.terms:
-            values[term] = np.full(_POINTS, 0.0 if any(term.order) else scaling.offsets[term.field])
-        risks[equation.name] = float(np.mean(evaluate(equation.residual, values) ** 2)) / scaling.losses[equation.name]
+        levels = {term: 0.0 if any(term.order) else scaling.offsets[term.field] for term in equation.terms}
+        terms = {term: np.full(_POINTS, level) for term, level in levels.items()}
+        residuals = equation.evaluate(equation.residual, sample_region(equation, _POINTS, "flat"), terms)
+        risks[equation.name] = float(np.mean(residuals**2)) / scaling.losses[equation.name]
     return risks
 
 
 def constant_error(problem: Problem, scaling: Scaling) -> float:
-    """The same for the data loss, against the exact solution. It is 0 if that is itself a constant."""
+    """The scaled data risk of those constants against the exact solution. It is 0 if that is itself constant."""
     known = [problem.fields.index(name) for name in problem.solution or ()]
     exact = exact_values(problem, sample(problem, _POINTS, "flat"))[known]
     if (np.ptp(exact, axis=1) <= 1e-14 * abs(exact).max(1)).all():

@@ -3,90 +3,107 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.problems.expressions import Expression, Node, evaluate
-from pacviz.problems.operations import COMPARISONS
+from pacviz.problems import operators as ops
+from pacviz.problems.expressions import Expression, Node, evaluate_at
 
 TIME = "t"
-ROUNDING = 1e-8  # the slack, as a share of each side, for a place that was computed
-FEW_DIGITS = 1e-4  # and for one that was typed or measured, so that 6.2832 still counts as 2π
+# How far a place may lie outside the domain, as a share of each side.
+ROUNDING = 1e-8  # for a place that was computed
+FEW_DIGITS = 1e-4  # for one that was typed or measured, so that 6.2832 still counts as 2π
 Interval = tuple[float, float]
 
 
-def _may_be_true(condition: Node, values: Mapping[str, Floats], nudges: Mapping[str, float]) -> Any:
-    """On its edge a comparison counts as both true and false, so an edge passes even under `not`.
+class _Outcomes(NamedTuple):
+    """At each point, whether a condition may be true and whether it may be false. On its edge it may be both."""
 
-    Equal sides are an edge only if a nudge changes the outcome, since they can also be equal over an area.
-    """
-
-    def compared(node: Node) -> tuple[Floats, Floats]:
-        left, right, _ = np.broadcast_arrays(
-            *(evaluate(side, values) for side in node.args), next(iter(values.values()))
-        )
-        holds, edge = COMPARISONS[node.op](left, right), np.zeros(len(left), bool)
-        if (tied := left == right).any():
-            for signs in product((-1, 0, 1), repeat=len(nudges)):
-                moved = {
-                    name: values[name][tied] + sign * nudges[name] for name, sign in zip(nudges, signs, strict=True)
-                }
-                edge[tied] |= (evaluate(node, moved) != 0) != holds[tied]
-        return holds | edge, ~holds | edge
-
-    def outcomes(node: Node, args: list[Any]) -> Any:
-        match node.op, args:
-            case "not", [(true, false)]:
-                return false, true
-            case "and", [(true, false), (also_true, also_false)]:
-                return true & also_true, false | also_false
-            case "or", [(true, false), (also_true, also_false)]:
-                return true | also_true, false & also_false
-            case "<" | "<=" | ">" | ">=", _:
-                return compared(node)
-        return (node.value != 0, node.value == 0) if node.op == "number" else None
-
-    return condition.fold(outcomes)[0]
+    true: Any
+    false: Any
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
+    """The variables of a problem, and the values that they take."""
+
     coordinates: tuple[str, ...]  # with t last, if there is one
     box: tuple[Interval, ...]
-    inside: Expression | None = None
-    along: Mapping[str, Interval] = field(default_factory=dict)
+    inside: Expression | None = None  # the condition that cuts the box
+    along: Mapping[str, Interval] = field(default_factory=dict)  # the variables that run along curved edges
     unknowns: Mapping[str, Interval] = field(default_factory=dict)  # coefficients, to be found from observations
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """All that can be sampled. Any unknowns come last, in every kind of row."""
+        """The names of all that can be sampled. Any unknowns come last, in every kind of row."""
         return (*self.coordinates, *self.along, *self.unknowns)
 
     @property
     def ranges(self) -> tuple[Interval, ...]:
+        """The range of each of the `variables`."""
         return (*self.box, *self.along.values(), *self.unknowns.values())
 
     @property
+    def widths(self) -> Floats:
+        return np.ptp(self.box, axis=1)
+
+    @property
     def time(self) -> int | None:
-        """The axis of t."""
+        """The axis of t, if there is one."""
         return len(self.coordinates) - 1 if self.coordinates[-1] == TIME else None
 
     def outside(self, axis: int, values: Floats | float) -> Any:
-        """Whether values of one coordinate lie beyond the box."""
+        """Which values of one coordinate lie beyond the box, by more than a few digits' rounding."""
         low, high = self.box[axis]
         return np.abs(values - (low + high) / 2) > (0.5 + FEW_DIGITS) * (high - low)
 
     def contains(self, points: Floats, slack: float = ROUNDING, axes: Iterable[int] | None = None) -> Floats:
-        """Which rows of coordinates pass `inside`, edge included, or would if moved by `slack` along one of `axes`."""
+        """Which points pass `inside`, edge included.
+
+        Args:
+            points: Rows that start with the coordinates.
+            slack: A point also passes if a move of this share of a side, along one axis, would bring it in.
+            axes: The axes of such moves. The default is all.
+        """
+        found = np.full(len(points), not self.inside)
         if not self.inside:
-            return np.ones(len(points), bool)
-        values = dict(zip(self.coordinates, points.T, strict=False))
-        nudges = {name: ROUNDING * (high - low) for name, (low, high) in zip(values, self.box, strict=False)}
-        found = np.zeros(len(points), bool) | _may_be_true(self.inside.node, values, nudges)
+            return found
+        points = points[:, : len(self.box)]
+        found |= self._may_hold(self.inside.node, points)
+        moves = np.diag(slack * self.widths)
         for axis in range(len(self.box)) if axes is None else axes:
-            name, (low, high) = self.coordinates[axis], self.box[axis]
-            for step in (-slack, slack):
-                found |= _may_be_true(self.inside.node, values | {name: values[name] + step * (high - low)}, nudges)
+            found |= self._may_hold(self.inside.node, points - moves[axis])
+            found |= self._may_hold(self.inside.node, points + moves[axis])
         return found
+
+    def _may_hold(self, condition: Node, points: Floats) -> Any:
+        """A comparison counts as both true and false on its edge, so that an edge passes even under `not`."""
+
+        def visit(node: Node, args: list[Any]) -> _Outcomes | None:
+            match node.operator, args:
+                case ops.NOT, [a]:
+                    return _Outcomes(a.false, a.true)
+                case ops.AND, [a, b]:
+                    return _Outcomes(a.true & b.true, a.false | b.false)
+                case ops.OR, [a, b]:
+                    return _Outcomes(a.true | b.true, a.false & b.false)
+            if node.is_condition:
+                return self._compare(node, points)
+            return None if node.constant is None else _Outcomes(node.constant != 0, node.constant == 0)
+
+        return condition.fold(visit).true
+
+    def _compare(self, comparison: Node, points: Floats) -> _Outcomes:
+        """Equal sides are an edge only if a nudge changes the outcome, since they can also be equal over an area."""
+        assert comparison.operator
+        left, right = (evaluate_at(side, self.coordinates, points) for side in comparison.args)
+        holds = comparison.operator.evaluate(left, right) != 0
+        tied = left == right
+        on_edge = np.zeros(len(points), bool)
+        if tied.any():
+            for signs in product((-1, 0, 1), repeat=len(self.box)):
+                nudged = points[tied] + ROUNDING * self.widths * signs
+                on_edge[tied] |= (evaluate_at(comparison, self.coordinates, nudged) != 0) != holds[tied]
+        return _Outcomes(holds | on_edge, ~holds | on_edge)

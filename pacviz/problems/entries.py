@@ -1,20 +1,28 @@
-"""A TOML document's entries as tables, text and numbers, with errors that name the entry."""
+"""Reading TOML, and its entries as tables, text and numbers. `subject` names an entry in errors."""
 
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.problems.domain import Interval
 from pacviz.problems.expressions import Node, bind
 from pacviz.problems.parser import CONSTANTS, parse_expression
 
-TOML_STRING = "|".join([r'"""(?:\\[\s\S]|[^\\])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:\\.|[^"\\\n])*"', r"'[^'\n]*'"])
+TOML_STRING_OR_COMMENT = "|".join(
+    [
+        r'"""(?:\\[\s\S]|[^\\])*?"{3,5}',
+        r"'''[\s\S]*?'{3,5}",
+        r'"(?:\\.|[^"\\\n])*"',
+        r"'[^'\n]*'",
+        r"#[^\n]*",
+    ]
+)
 # Strings and comments are matched first, so that nothing in them is changed.
 _NOT_TOML = re.compile(
-    rf"{TOML_STRING}|#[^\n]*"
+    rf"{TOML_STRING_OR_COMMENT}"
     r"|(?P<fence>^[^\S\n]*(?:```|~~~).*)"
     r"|(?P<space>[^\S\t\r\n ]|[\u200b\u2060\ufeff])"
     r"|(?P<key>\b\w+)(?=[^\S\n]*=)",
@@ -34,11 +42,7 @@ def _as_toml(match: re.Match[str]) -> str:
 
 
 def parse_toml(source: str, what: str) -> dict[str, Any]:
-    """The entries of a TOML text, which may have Greek keys, no-break spaces and a Markdown fence around it.
-
-    Args:
-        what: Names the text in errors, as in "The problem file".
-    """
+    """The entries of a TOML text, which may have been pasted. `what` names it in errors, as in "The lesson"."""
     try:
         return tomllib.loads(_NOT_TOML.sub(_as_toml, source))
     except RecursionError:
@@ -50,7 +54,15 @@ def parse_toml(source: str, what: str) -> dict[str, Any]:
         raise InputError(f"{what} is not valid TOML: {error}. {hint}") from None
 
 
+def check_keys(keys: Iterable[str], allowed: Collection[str], kind: str) -> None:
+    """Refuses the first key that is not allowed, as an unknown `kind`."""
+    for key in keys:
+        if key not in allowed:
+            raise unknown(kind, key, allowed or ["(none)"])
+
+
 def table(document: dict[str, Any], key: str, required: bool = False) -> dict[str, Any]:
+    """The table [key], which is empty if there is none."""
     found = document.get(key, {})
     if not isinstance(found, dict):
         raise InputError(f"{key} must be a table: a line [{key}] with its entries below.")
@@ -62,32 +74,36 @@ def table(document: dict[str, Any], key: str, required: bool = False) -> dict[st
     return found
 
 
-def text(value: Any, place: str) -> str:
+def text(value: Any, subject: str) -> str:
+    """An entry that is a string or a number, as text."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise InputError(f"{place} must be a number or text in quotes, not {shorten(value)}.")
+        raise InputError(f"{subject} must be a number or text in quotes, not {shorten(value)}.")
     return str(value)
 
 
-def formula(value: Any, place: str, parameters: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
-    """With the parameters' values in it."""
-    return bind(parse_expression(text(value, place), place, parameters, variables), {**CONSTANTS, **parameters})
+def formula(value: Any, subject: str, parameters: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
+    """An entry as an expression in `variables`, with the parameters' values in it."""
+    typed = parse_expression(text(value, subject), subject, parameters, variables)
+    return bind(typed, {**CONSTANTS, **parameters})
 
 
-def constant(value: Any, place: str, parameters: Mapping[str, float]) -> float:
-    result = value if isinstance(value, float) else formula(value, place, parameters).value
+def constant(value: Any, subject: str, parameters: Mapping[str, float]) -> float:
+    """An entry that is a number, or an expression in the parameters, as a finite number."""
+    result = value if isinstance(value, float) else formula(value, subject, parameters).value
     if not math.isfinite(result):
-        raise InputError(f"{place} must be a finite number, not {shorten(value)}.")
+        raise InputError(f"{subject} must be a finite number, not {shorten(value)}.")
     return float(result)
 
 
 def interval(ends: Any, key: str, name: str, parameters: Mapping[str, float]) -> Interval:
-    """The entry `name` of the table `key`."""
+    """The entry `name` of the table [key], as a range that is not empty."""
     if not isinstance(ends, list) or len(ends) != 2:
         raise InputError(f"[{key}] needs {name} = [start, end], such as {name} = [0, 1].")
-    place, empty = f"{key.capitalize()} {name}", "range" if key == "unknowns" else "domain"
-    low, high = (constant(end, place, parameters) for end in ends)
+    subject = f"{key.capitalize()} {name}"
+    low, high = (constant(end, subject, parameters) for end in ends)
     if not low < high:
-        raise InputError(f"The {empty} is empty: {name} runs from {low:g} to {high:g}. Put the smaller end first.")
+        noun = "range" if key == "unknowns" else "domain"
+        raise InputError(f"The {noun} is empty: {name} runs from {low:g} to {high:g}. Put the smaller end first.")
     if not 1e-30 < high - low < 1e30:
-        raise InputError(f"{place} must be between 1e-30 and 1e30 long. Change its unit.")
+        raise InputError(f"{subject} must be between 1e-30 and 1e30 long. Change its unit.")
     return low, high

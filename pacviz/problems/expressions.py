@@ -1,4 +1,7 @@
-"""Expression graphs, evaluated on NumPy arrays or torch tensors."""
+"""Expressions as graphs of nodes, which can be evaluated on NumPy arrays or torch tensors.
+
+A leaf is a number, a name or a term. `u_x(1, t) + 2*k` has the term u_x at the site (1, t), and the name k.
+"""
 
 from __future__ import annotations
 
@@ -9,16 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacviz.problems.operations import compute
+from pacviz.common.model import Floats
+from pacviz.problems import operators as ops
+from pacviz.problems.operators import Operator
 
 
 @dataclass(frozen=True)
 class Expression:
-    """A condition, or a place on a curve. Two are equal if they are spelt alike."""
+    """A condition, or a place on a curve, in each form that is needed. Two are equal if they are spelt alike."""
 
-    spelling: str
+    spelling: str  # the `canonical` one
     node: Node = field(compare=False)  # with the parameters' values in it
-    typed: Node = field(compare=False)
+    typed: Node = field(compare=False)  # with their names, for typesetting
     text: str = field(compare=False)
 
     @classmethod
@@ -27,8 +32,8 @@ class Expression:
 
 
 Order = tuple[int, ...]  # how many times a field is differentiated along each coordinate
-# Each coordinate is fixed, follows variables of [along], or is None where it is sampled.
-Site = tuple[float | Expression | None, ...]
+Place = float | Expression | None  # a coordinate is fixed, follows variables of [along], or is free
+Site = tuple[Place, ...]  # a place for each coordinate
 
 
 class Term(NamedTuple):
@@ -36,17 +41,19 @@ class Term(NamedTuple):
 
     order: Order
     site: Site
-    field: int
+    field: int  # its index among the problem's fields
     stem: str  # the field's name
     coordinates: tuple[str, ...]
 
     @property
     def letters(self) -> str:
+        """The coordinates that it is differentiated along, as in "xxt"."""
         return "".join(name * count for name, count in zip(self.coordinates, self.order, strict=True))
 
     @property
     def name(self) -> str:
-        return f"{self.stem}_{self.letters}" if any(self.order) else self.stem
+        """As it is typed, without its arguments: "u" or "u_xxt"."""
+        return f"{self.stem}_{self.letters}" if self.letters else self.stem
 
     @property
     def is_free(self) -> bool:
@@ -54,35 +61,70 @@ class Term(NamedTuple):
         return all(place is None for place in self.site)
 
     @property
-    def call(self) -> str:
-        """The term with its arguments, as in u_x(1, t)."""
-        arguments = []
+    def variables(self) -> set[str]:
+        """The variables that it runs along."""
+        found = set()
         for name, place in zip(self.coordinates, self.site, strict=True):
             if place is None:
-                arguments.append(name)
-            else:
-                arguments.append(place.text if isinstance(place, Expression) else f"{place:.15g}")
-        return f"{self.name}({', '.join(arguments)})"
+                found.add(name)
+            elif isinstance(place, Expression):
+                found.update(place.node.names)
+        return found
+
+    @property
+    def call(self) -> str:
+        """As it is typed with its arguments, such as u_x(1, t)."""
+        pairs = zip(self.coordinates, self.site, strict=True)
+        return f"{self.name}({', '.join(name if place is None else place_text(place) for name, place in pairs)})"
 
     def at(self, site: Site) -> Term:
         """The same derivative at another site."""
         return self._replace(site=site)
 
 
+def place_text(place: float | Expression) -> str:
+    """A fixed place as it could be typed, with every digit."""
+    return place.text if isinstance(place, Expression) else repr(place).removesuffix(".0")
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A number, a name, a term, or an operator or function applied to `args`.
+    """An operator applied to `args`, or else a leaf with a `value`. Nodes may be shared, and compare by identity."""
 
-    Until an equation is read in full, an operator such as "_xx" stands for the derivative of a bracket.
-    """
-
-    op: str
+    operator: Operator | None
     args: tuple[Node, ...] = ()
-    value: Any = None
+    value: Any = None  # a leaf's float, name or `Term`
+
+    @property
+    def constant(self) -> float | None:
+        """Its value, if it is a number."""
+        return self.value if isinstance(self.value, float) else None
+
+    @property
+    def term(self) -> Term | None:
+        """Its value, if it is a term."""
+        return self.value if isinstance(self.value, Term) else None
+
+    @property
+    def is_condition(self) -> bool:
+        return self.operator is not None and self.operator.is_condition
+
+    @property
+    def terms(self) -> list[Term]:
+        """The fields and derivatives in it, each once."""
+        return self._leaves(Term)
+
+    @property
+    def names(self) -> list[str]:
+        """The variables and parameters in it, each once."""
+        return self._leaves(str)
+
+    def _leaves(self, kind: type) -> list[Any]:
+        return list(dict.fromkeys(node.value for node in self.postorder if isinstance(node.value, kind)))
 
     @cached_property
     def postorder(self) -> list[Node]:
-        """Each node once, children first. A loop, since third derivatives nest too deep to recurse."""
+        """Each node once, children first. This is a loop, since third derivatives nest too deep to recurse."""
         seen: dict[Node, None] = {}
         stack = [self]
         while stack:
@@ -94,125 +136,118 @@ class Node:
         return list(seen)
 
     def fold(self, visit: Callable[[Node, list[Any]], Any]) -> Any:
+        """The root's result, where `visit` makes each node's result from the node and its operands' results."""
         results: dict[Node, Any] = {}
         for node in self.postorder:
             results[node] = visit(node, [results[child] for child in node.args])
         return results[self]
 
-    def leaves(self, op: str) -> list[Any]:
-        return list(dict.fromkeys(node.value for node in self.postorder if node.op == op))
-
-    @property
-    def terms(self) -> list[Term]:
-        """The fields and derivatives in it, each once."""
-        return self.leaves("term")
-
-    @property
-    def names(self) -> list[str]:
-        """The variables and parameters in it, each once."""
-        return self.leaves("name")
-
     def __add__(self, other: Node) -> Node:
-        return apply("+", self, other)
+        return apply(ops.ADD, self, other)
 
     def __sub__(self, other: Node) -> Node:
-        return apply("-", self, other)
+        return apply(ops.SUBTRACT, self, other)
 
     def __mul__(self, other: Node) -> Node:
-        return apply("*", self, other)
+        return apply(ops.MULTIPLY, self, other)
 
     def __truediv__(self, other: Node) -> Node:
-        return apply("/", self, other)
+        return apply(ops.DIVIDE, self, other)
+
+
+def leaf(value: str | Term) -> Node:
+    return Node(None, value=value)
 
 
 def number(value: float) -> Node:
-    return Node("number", value=float(value))
+    return Node(None, value=float(value))
 
 
-ZERO, ONE = number(0), number(1)
+ZERO = number(0)
+ONE = number(1)
 
 
-def derivative_letters(op: str) -> str:
-    """The coordinates along which a bracket is differentiated; none for any other operator."""
-    return op[1:] if op.startswith("_") else ""
-
-
-def apply(op: str, *args: Node) -> Node:
-    """A new node, with constants folded and zeros and ones dropped."""
-    values = [arg.value if arg.op == "number" else None for arg in args]
-    if None not in values:
+def apply(operator: Operator, *args: Node) -> Node:
+    """The operator applied to `args`, with constants worked out and zeros and ones dropped. Stored keys rest on how."""
+    constants = [arg.constant for arg in args]
+    if None not in constants:
         with np.errstate(all="ignore"):
-            return ZERO if derivative_letters(op) else number(compute(op, [np.float64(value) for value in values]))
-    match op, values:
-        case ("+" | "-", [_, 0]) | ("*" | "/" | "^", [_, 1]):
+            return number(operator.evaluate(*map(np.float64, constants)))
+    match operator, constants:
+        case (ops.ADD | ops.SUBTRACT, [_, 0]) | (ops.MULTIPLY | ops.DIVIDE | ops.POWER, [_, 1]):
             return args[0]
-        case ("+", [0, _]) | ("*", [1, _]):
+        case (ops.ADD, [0, _]) | (ops.MULTIPLY, [1, _]):
             return args[1]
-        case ("*" | "/", [0, _]) | ("*", [_, 0]):
+        case (ops.MULTIPLY | ops.DIVIDE, [0, _]) | (ops.MULTIPLY, [_, 0]):
             return ZERO
-        case ("^", [_, 0]):
+        case (ops.POWER, [_, 0]):
             return ONE
-        case ("where", [float(condition), _, _]):
+        case (ops.WHERE, [float(condition), _, _]):
             return args[1] if condition else args[2]
-        case ("where", [_, 0, 0]):
+        case (ops.WHERE, [_, 0, 0]):
             return ZERO
-    return Node(op, args)
+    return Node(operator, args)
 
 
 def substitute(root: Node, replace: Callable[[Node], Node]) -> Node:
-    """The expression with `replace` applied to each leaf."""
-    return root.fold(lambda node, args: apply(node.op, *args) if args else replace(node))
+    """The expression with `replace` applied to each leaf, and simplified."""
+    return root.fold(lambda node, args: apply(node.operator, *args) if node.operator else replace(node))
 
 
 def bind(root: Node, values: Mapping[str, float]) -> Node:
-    return substitute(
-        root, lambda leaf: number(values[leaf.value]) if leaf.op == "name" and leaf.value in values else leaf
-    )
+    """The expression with numbers in place of these names."""
+    return substitute(root, lambda node: number(values[node.value]) if node.value in values else node)
 
 
 def evaluate(root: Node, values: Mapping[Any, Any]) -> Any:
-    """`values` maps each name and term to an array. A constant expression gives a float."""
+    """Its value, where `values` maps each name and term to an array or tensor. A constant gives a float."""
 
     def visit(node: Node, args: list[Any]) -> Any:
-        if args:
-            return compute(node.op, args)
-        return node.value if node.op == "number" else values[node.value]
+        if node.operator:
+            return node.operator.evaluate(*args)
+        return node.value if isinstance(node.value, float) else values[node.value]
 
     with np.errstate(all="ignore"):
         return root.fold(visit)
 
 
+def evaluate_at(root: Node, columns: Sequence[Any], points: Floats, terms: Mapping[Term, Any] | None = None) -> Floats:
+    """The expression's value at each row of `points`, whose columns are named `columns`, given any terms' values."""
+    values = dict(zip(columns, points.T, strict=False))
+    return np.zeros(len(points)) + evaluate(root, {**values, **(terms or {})})
+
+
 def locate(site: Site, coordinates: Sequence[str], values: Mapping[str, Any]) -> list[Any]:
     """Each coordinate of a site, as an array or a float, given the sampled variables' `values`."""
-    return [
-        values[name] if at is None else evaluate(at.node, values) if isinstance(at, Expression) else at
-        for name, at in zip(coordinates, site, strict=True)
-    ]
+    located = []
+    for name, place in zip(coordinates, site, strict=True):
+        if place is None:
+            located.append(values[name])
+        elif isinstance(place, Expression):
+            located.append(evaluate(place.node, values))
+        else:
+            located.append(place)
+    return located
 
 
 def variables_in(root: Node) -> set[str]:
     """The names that an expression depends on, directly or through its terms' sites."""
-    names = set(root.leaves("name"))
-    for term in root.leaves("term"):
-        for name, at in zip(term.coordinates, term.site, strict=True):
-            if at is None:
-                names.add(name)
-            elif isinstance(at, Expression):
-                names.update(at.node.leaves("name"))
-    return names
+    return set(root.names).union(*(term.variables for term in root.terms))
 
 
 def canonical(root: Node) -> str:
-    """A spelling that ignores spaces and brackets, for cache keys. 14 digits hide platforms' rounding."""
+    """A spelling that ignores spaces and brackets, which stored keys hash. 14 digits hide the rounding of platforms."""
 
-    def place(at: float | Expression | None) -> str:
-        return "" if at is None else at.spelling if isinstance(at, Expression) else f"{at:.14g}"
+    def spelt(place: Place) -> str:
+        if place is None:
+            return ""
+        return place.spelling if isinstance(place, Expression) else f"{place:.14g}"
 
     def visit(node: Node, args: list[str]) -> str:
-        if node.op == "term":
-            return f"{node.value.name}@{[place(at) for at in node.value.site]}"
-        if args:
-            return f"{node.op}({','.join(args)})"
-        return f"{node.value:.14g}" if node.op == "number" else str(node.value)
+        if node.operator:
+            return f"{node.operator.name}({','.join(args)})"
+        if node.term:
+            return f"{node.term.name}@{[spelt(place) for place in node.term.site]}"
+        return node.value if node.constant is None else f"{node.value:.14g}"
 
-    return str(root.fold(visit))
+    return root.fold(visit)

@@ -1,75 +1,98 @@
-"""LaTeX from sympy's printer, which is given trees and never text. Import this late: sympy takes 0.5 s."""
+"""The pieces of notation that the table of operators typesets with. Import this late: sympy takes 0.5 s.
 
-from collections.abc import Callable
-from functools import partial
+sympy's printer is given unevaluated trees and never text. Whatever it would print otherwise than it was typed goes in
+as a symbol whose name is its LaTeX.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sympy
 
-from pacviz.problems.expressions import Node, derivative_letters
-from pacviz.problems.operations import COMPARISONS, CONDITIONS
 
-_add, _mul, _pow = (partial(kind, evaluate=False) for kind in (sympy.Add, sympy.Mul, sympy.Pow))
-_RELATIONS = {"<=": r"\le", ">=": r"\ge"}
+class Typeset(NamedTuple):
+    """A part of an expression, ready to print."""
 
-
-class _Typed(NamedTuple):
-    value: sympy.Expr
+    tree: sympy.Expr
     condition: str = ""  # a condition's LaTeX, without the square brackets that it has as a value
+    joined_by: str = ""  # "and" or "or", if the condition is a chain of those
+
+    @property
+    def latex(self) -> str:
+        names = {symbol: symbol.name for symbol in self.tree.atoms(sympy.Symbol)}
+        return sympy.latex(self.tree, order="none", mul_symbol=r"\,", symbol_names=names)
 
 
-def _printed(typed: sympy.Expr) -> str:
-    names = {symbol: symbol.name for symbol in typed.atoms(sympy.Symbol)}
-    return sympy.latex(typed, order="none", mul_symbol=r"\,", symbol_names=names)
+def verbatim(latex: str) -> Typeset:
+    return Typeset(sympy.Symbol(latex))
 
 
-def _arithmetic(node: Node, a: sympy.Expr, b: sympy.Expr) -> sympy.Expr:
-    """Unevaluated, with sums and products flat, since the printer recurses."""
-    match node.op:
-        case "+" | "-":
-            return _add(*sympy.Add.make_args(a), *sympy.Add.make_args(b if node.op == "+" else _mul(-1, b)))
-        case "neg":
-            return _mul(-1, a)
-        case "/" if node.args[0].value == 1:
-            return _pow(b, -1)
-        case "*" | "/":
-            return _mul(*sympy.Mul.make_args(a), b if node.op == "*" else _pow(b, -1))
-        case "^":  # sin^{-1} would read as the arcsine
-            return _pow(sympy.UnevaluatedExpr(a) if a.is_Function and not b.is_Symbol else a, b)
-        case "sqrt" | "abs":
-            return (sympy.sqrt if node.op == "sqrt" else sympy.Abs)(a, evaluate=False)
-        case "min" | "max":
-            return sympy.Symbol(rf"\{node.op}\left({_printed(a)}, {_printed(b)}\right)")
-    return sympy.Function(node.op)(a)  # sympy's own exp prints as e, which may name a parameter
+def function(name: str, a: Typeset) -> Typeset:
+    """name(a). sympy's own exp would print as e, which may name a parameter."""
+    return Typeset(sympy.Function(name)(a.tree))
 
 
-def _condition(node: Node, args: list[_Typed]) -> str:
-    if node.op in COMPARISONS:
-        return f" {_RELATIONS.get(node.op, node.op)} ".join(_printed(arg.value) for arg in args)
-    parts = [
-        rf"\left({arg.condition}\right)" if child.op in ("and", "or") and child.op != node.op else arg.condition
-        for child, arg in zip(node.args, args, strict=True)
-    ]
-    return rf"\text{{not }} {parts[0]}" if node.op == "not" else rf" \text{{ {node.op} }} ".join(parts)
+def add(a: Typeset, b: Typeset) -> Typeset:
+    """Sums and products are kept flat, since the printer recurses."""
+    return Typeset(sympy.Add(*sympy.Add.make_args(a.tree), *sympy.Add.make_args(b.tree), evaluate=False))
 
 
-def latex(root: Node, spell: Callable[[Node], str], as_condition: bool = False) -> str:
-    """`spell` gives each leaf's LaTeX. Numbers too become symbols, so that sympy computes nothing."""
+def negate(a: Typeset) -> Typeset:
+    return Typeset(sympy.Mul(-1, a.tree, evaluate=False))
 
-    def visit(node: Node, args: list[_Typed]) -> _Typed:
-        if not args:
-            return _Typed(sympy.Symbol(spell(node)))
-        if node.op in CONDITIONS:
-            text = _condition(node, args)
-            return _Typed(sympy.Symbol(rf"\left[{text}\right]"), text)
-        if node.op == "where":
-            first, second = (_printed(arg.value) for arg in args[1:])
-            cases = rf"{first} & \text{{if }} {args[0].condition} \\ {second} & \text{{otherwise}}"
-            return _Typed(sympy.Symbol(rf"\left(\begin{{cases}} {cases} \end{{cases}}\right)"))
-        if letters := derivative_letters(node.op):
-            subscript = "".join(spell(Node("name", value=letter)) for letter in letters)
-            return _Typed(sympy.Symbol(rf"\left({_printed(args[0].value)}\right)_{{{subscript}}}"))
-        return _Typed(_arithmetic(node, args[0].value, args[-1].value))
 
-    typed = root.fold(visit)
-    return typed.condition if as_condition else _printed(typed.value)
+def multiply(a: Typeset, b: Typeset) -> Typeset:
+    return Typeset(sympy.Mul(*sympy.Mul.make_args(a.tree), b.tree, evaluate=False))
+
+
+def divide(a: Typeset, b: Typeset) -> Typeset:
+    inverse = Typeset(sympy.Pow(b.tree, -1, evaluate=False))
+    return inverse if a == verbatim("1") else multiply(a, inverse)
+
+
+def power(a: Typeset, b: Typeset) -> Typeset:
+    may_read_as_inverse = a.tree.is_Function and not b.tree.is_Symbol  # as sin^{-1} would
+    base = sympy.UnevaluatedExpr(a.tree) if may_read_as_inverse else a.tree
+    return Typeset(sympy.Pow(base, b.tree, evaluate=False))
+
+
+def root(a: Typeset) -> Typeset:
+    return Typeset(sympy.sqrt(a.tree, evaluate=False))
+
+
+def absolute(a: Typeset) -> Typeset:
+    return Typeset(sympy.Abs(a.tree, evaluate=False))
+
+
+def call(command: str, a: Typeset, b: Typeset) -> Typeset:
+    return verbatim(rf"\{command}\left({a.latex}, {b.latex}\right)")
+
+
+def subscripted(a: Typeset, coordinates: Sequence[Typeset]) -> Typeset:
+    return verbatim(rf"\left({a.latex}\right)_{{{''.join(each.latex for each in coordinates)}}}")
+
+
+def cases(test: Typeset, if_true: Typeset, if_false: Typeset) -> Typeset:
+    rows = rf"{if_true.latex} & \text{{if }} {test.condition} \\ {if_false.latex} & \text{{otherwise}}"
+    return verbatim(rf"\left(\begin{{cases}} {rows} \end{{cases}}\right)")
+
+
+def _condition(latex: str, joined_by: str = "") -> Typeset:
+    return Typeset(sympy.Symbol(rf"\left[{latex}\right]"), latex, joined_by)
+
+
+def _operand_of(word: str, a: Typeset) -> str:
+    """A condition's LaTeX, in brackets if it is joined by another word."""
+    return a.condition if a.joined_by in ("", word) else rf"\left({a.condition}\right)"
+
+
+def relation(a: Typeset, sign: str, b: Typeset) -> Typeset:
+    return _condition(f"{a.latex} {sign} {b.latex}")
+
+
+def joined(a: Typeset, word: str, b: Typeset) -> Typeset:
+    return _condition(rf"{_operand_of(word, a)} \text{{ {word} }} {_operand_of(word, b)}", word)
+
+
+def denied(a: Typeset) -> Typeset:
+    return _condition(rf"\text{{not }} {_operand_of('not', a)}")

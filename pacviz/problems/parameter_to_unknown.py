@@ -9,31 +9,42 @@ from pacviz.common.errors import InputError
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
 
-
-class Freed(NamedTuple):
-    entry: str  # the line under [unknowns]
-    source: str
+_INDENT = r"[^\S\n]*"
 
 
-def _freed(problem: Problem, name: str, value: float) -> Freed:
-    low, high = sorted((value / 2, value * 2)) if value else (-1, 1)
-    key = name if name.isascii() else f'"{name}"'
-    entry, source = f"{key} = [{low:.3g}, {high:.3g}]", problem.source
-    if not problem.solution:  # else its value still makes the labels
-        before = r"(^[^\S\n]*\[parameters\].*\n(?:(?![^\S\n]*\[).*\n)*?)"
-        source = re.sub(rf"""{before}[^\S\n]*["']?{re.escape(name)}["']?[^\S\n]*=.*\n?""", r"\1", source, flags=re.M)
-    if heading := re.search(r"^[^\S\n]*\[unknowns\].*\n", source, re.M):
-        return Freed(entry, f"{source[: heading.end()]}{entry}\n{source[heading.end() :]}")
-    return Freed(entry, f"{source.rstrip()}\n\n[unknowns]\n{entry}\n")
+class Rewritten(NamedTuple):
+    """A problem file with one more unknown."""
+
+    entry: str  # its line under [unknowns]
+    source: str  # the whole text
 
 
 @lru_cache(maxsize=32)
-def could_be_unknown(problem: Problem) -> dict[str, Freed]:
-    """Each parameter that may be one, with a range from half to twice its value."""
+def could_be_unknown(problem: Problem) -> dict[str, Rewritten]:
+    """For each parameter that may be an unknown, the file in which it is one, from half to twice its value."""
     found = {}
     for name, value in problem.parameters.items():
+        rewritten = _with_unknown(problem, name, value)
         with contextlib.suppress(InputError):  # as for one that sets the domain, or is unknown already
-            freed = _freed(problem, name, value)
-            read_problem(freed.source)
-            found[name] = freed
+            read_problem(rewritten.source)
+            found[name] = rewritten
     return found
+
+
+def _with_unknown(problem: Problem, name: str, value: float) -> Rewritten:
+    low, high = sorted((value / 2, value * 2)) if value else (-1, 1)
+    key = name if name.isascii() else f'"{name}"'
+    entry = f"{key} = [{low:.3g}, {high:.3g}]"
+    # With a solution, the parameter's value stays, since it makes the labels.
+    source = problem.source if problem.solution else _without_parameter(problem.source, name)
+    heading = re.search(rf"^{_INDENT}\[unknowns\].*\n", source, re.MULTILINE)
+    if heading:
+        return Rewritten(entry, f"{source[: heading.end()]}{entry}\n{source[heading.end() :]}")
+    return Rewritten(entry, f"{source.rstrip()}\n\n[unknowns]\n{entry}\n")
+
+
+def _without_parameter(source: str, name: str) -> str:
+    heading = rf"^{_INDENT}\[parameters\].*\n"
+    other_line = rf"(?!{_INDENT}\[).*\n"
+    own_line = rf"""{_INDENT}["']?{re.escape(name)}["']?{_INDENT}=.*\n?"""
+    return re.sub(rf"({heading}(?:{other_line})*?){own_line}", r"\1", source, flags=re.MULTILINE)

@@ -1,12 +1,18 @@
-"""Text to expression graphs, by recursive descent. Nothing here evaluates text as Python."""
+"""From text to expressions, by recursive descent. Nothing here evaluates text as Python.
 
+From the loosest binding to the tightest: or, and, not, comparisons, + and -, * and /, signs, ^. Parameters stay names
+in the result, so that it can be typeset.
+"""
+
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from pacviz.problems.expressions import Expression, Node, Term, bind, derivative_letters, number
-from pacviz.problems.operations import CHOICES, COMPARISONS, CONDITIONS, FUNCTIONS
+from pacviz.problems import operators as ops
+from pacviz.problems.expressions import Expression, Node, Place, Site, Term, bind, leaf, number
+from pacviz.problems.operators import Operator
 from pacviz.problems.tokens import Token, Tokens
 from pacviz.problems.typing_hints import Names, about_name, about_symbol
 
@@ -15,29 +21,47 @@ MAX_EXPONENT = 32
 MAX_ORDER = 4
 
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
-ALIASES = {"ln": "log", "arctan": "atan"}
 
 
-class Written(Node):
+class TermWithArguments(Node):
     """A term that was typed with its arguments, so that u(x, t) can be told from a bare u."""
 
 
-def _order(node: Node, orders: list[int]) -> int:
-    """For `fold`: the highest derivative that an expression takes."""
-    return sum(node.value.order) if node.op == "term" else max(orders, default=0) + len(derivative_letters(node.op))
+class _Argument(NamedTuple):
+    start: Token
+    node: Node
+    text: str
+
+
+def _highest_order(root: Node) -> int:
+
+    def visit(node: Node, orders: list[int]) -> int:
+        if node.operator is ops.BRACKET_DERIVATIVE:
+            return orders[0] + len(node.args[1:])
+        return sum(node.term.order) if node.term else max(orders, default=0)
+
+    return root.fold(visit)
+
+
+def _chain(operator: Operator, operands: list[Node]) -> Node:
+    return reduce(lambda left, right: Node(operator, (left, right)), operands)
 
 
 class _Parser(Tokens):
-    def __init__(self, text: str, place: str, names: Names) -> None:
-        super().__init__(text, place)
-        self.names, self.constants, self.nesting = names, {**CONSTANTS, **names.constants}, 0
+    """Each rule of the grammar is a method that takes its tokens and gives its node."""
+
+    def __init__(self, text: str, subject: str, names: Names) -> None:
+        super().__init__(text, subject)
+        self.names = names
+        self.constants = {**CONSTANTS, **names.constants}
+        self.nesting = 0
 
     def unexpected(self, wanted: str) -> NoReturn:
         token = self.ahead
         if token.kind == "end":
             self.fail(token, f"the text ends where {wanted} should be.")
         if token.text.startswith("_") and self.names.fields:
-            self.fail(token, about_name(token.text, False, self.names))
+            self.fail(token, f"a derivative follows its bracket directly, along {', '.join(self.names.coordinates)}.")
         if token.kind != "symbol" or token.text == "(":
             self.fail(token, f"an operator is missing before {token.text!r}. Write products with '*'.")
         hint = about_symbol(token.text, self.names) or f"Expected {wanted}."
@@ -47,55 +71,71 @@ class _Parser(Tokens):
         if not self.take(symbol):
             self.unexpected(wanted)
 
-    def finish(self) -> None:
-        if self.ahead.kind != "end":
-            self.unexpected("an operator")
-
     def constant(self, node: Node) -> float | None:
-        bound = bind(node, self.constants)
-        return bound.value if bound.op == "number" else None
+        return bind(node, self.constants).constant
 
-    def condition(self, start: Token, node: Node) -> Node:
-        if node.op not in CONDITIONS:
+    def checked_condition(self, start: Token, node: Node) -> Node:
+        if not node.is_condition:
             self.fail(start, "this must be a comparison, such as x < 1, or several joined by and, or, not.")
         return node
 
-    def joined(self, word: str, operand: Callable[[], Node]) -> Node:
-        start, node = self.ahead, operand()
-        while self.take(word):
-            node = Node(word, (self.condition(start, node), self.condition(self.ahead, operand())))
+    def check_order(self, token: Token, order: int) -> None:
+        if order > MAX_ORDER:
+            self.fail(token, f"derivatives go up to order {MAX_ORDER}, and this has order {order}.")
+
+    def rest(self) -> Node:
+        """An expression that runs to the end of the text."""
+        node = self.expression()
+        if self.ahead.kind != "end":
+            self.unexpected("an operator")
         return node
 
     def expression(self) -> Node:
-        return self.joined("or", lambda: self.joined("and", self.negation))
+        return self.joined(ops.OR, lambda: self.joined(ops.AND, self.negation))
+
+    def joined(self, word: Operator, operand: Callable[[], Node]) -> Node:
+        start = self.ahead
+        node = operand()
+        while self.take(word.name):
+            left = self.checked_condition(start, node)
+            right = self.checked_condition(self.ahead, operand())
+            node = Node(word, (left, right))
+        return node
 
     def negation(self) -> Node:
         count = 0
-        while "not" not in self.constants and self.take("not"):
+        while ops.NOT.name not in self.constants and self.take(ops.NOT.name):
             count += 1
-        node = self.condition(self.ahead, self.comparison()) if count else self.comparison()
-        return Node("not", (node,)) if count % 2 else node
+        if not count:
+            return self.comparison()
+        node = self.checked_condition(self.ahead, self.comparison())
+        return Node(ops.NOT, (node,)) if count % 2 else node
 
     def comparison(self) -> Node:
         """0 < x < 1 is two comparisons, joined by and."""
-        left, links = self.sum(), []
-        while op := self.take(*COMPARISONS):
-            links.append(Node(op, (left, left := self.sum())))
-        return reduce(lambda a, b: Node("and", (a, b)), links) if links else left
+        sides = [self.sum()]
+        comparisons = []
+        while symbol := self.take(*ops.COMPARISONS):
+            comparisons.append(ops.COMPARISONS[symbol])
+            sides.append(self.sum())
+        links = [Node(each, pair) for each, pair in zip(comparisons, itertools.pairwise(sides), strict=True)]
+        return _chain(ops.AND, links) if links else sides[0]
 
     def sum(self) -> Node:
         node = self.product()
-        while op := self.take("+", "-"):
-            node = Node(op, (node, self.product()))
+        while symbol := self.take("+", "-"):
+            node = Node(ops.ARITHMETIC[symbol], (node, self.product()))
         return node
 
     def product(self) -> Node:
         node = self.signed()
-        while op := self.take("*", "/"):
-            start, factor = self.ahead, self.signed()
-            if op == "/" and self.constant(factor) == 0:
+        while symbol := self.take("*", "/"):
+            operator = ops.ARITHMETIC[symbol]
+            start = self.ahead
+            factor = self.signed()
+            if operator is ops.DIVIDE and self.constant(factor) == 0:
                 self.fail(start, "this divides by zero.")
-            node = Node(op, (node, factor))
+            node = Node(operator, (node, factor))
         return node
 
     def signed(self) -> Node:
@@ -106,15 +146,17 @@ class _Parser(Tokens):
         sign = self.take("+", "-")
         node = self.signed() if sign else self.power()
         self.nesting -= 1
-        return Node("neg", (node,)) if sign == "-" else node
+        return Node(ops.NEGATE, (node,)) if sign == "-" else node
 
     def power(self) -> Node:
-        start, node = self.ahead, self.atom()
+        start = self.ahead
+        node = self.atom()
         if self.take("^"):
-            at_exponent, exponent = self.ahead, self.signed()
+            exponent_start = self.ahead
+            exponent = self.signed()
             if abs(self.constant(exponent) or 0) > MAX_EXPONENT:
-                self.fail(at_exponent, f"exponents must lie between -{MAX_EXPONENT} and {MAX_EXPONENT}.")
-            node = Node("^", (node, exponent))
+                self.fail(exponent_start, f"exponents must lie between -{MAX_EXPONENT} and {MAX_EXPONENT}.")
+            node = Node(ops.POWER, (node, exponent))
         if not math.isfinite(self.constant(node) or 0):
             self.fail(start, "this is not a finite real number.")
         return node
@@ -133,114 +175,126 @@ class _Parser(Tokens):
         self.expect(")", "a closing ')'")
         return node
 
+    def arguments(self, rule: Callable[[], Node]) -> list[_Argument]:
+        """What follows an opening bracket, parted by commas."""
+        found: list[_Argument] = []
+        while not found or self.take(","):
+            start = self.ahead
+            node = rule()
+            found.append(_Argument(start, node, self.since(start)))
+        self.expect(")", "a closing ')'")
+        return found
+
     def differentiated(self, node: Node) -> Node:
-        """With the suffix of (k*u_x)_x, if one follows."""
-        token, coordinates = self.ahead, self.names.coordinates
-        letters = derivative_letters(token.text)
+        """A bracket with its suffix, as in (k*u_x)_x, if one follows."""
+        token = self.ahead
+        coordinates = self.names.coordinates
+        letters = token.text[1:] if token.text.startswith("_") else ""
         if not letters or not set(letters) <= set(coordinates):
             return node
         self.position += 1
-        for term in node.leaves("term"):
+        for term in node.terms:
             if any(term.site[coordinates.index(letter)] is not None for letter in letters):
                 self.fail(token, f"{term.name} is fixed along this coordinate. Write the bracket's derivative out.")
-        node = Node(token.text, (node,))
-        self.check_order(token, node.fold(_order))
+        node = Node(ops.BRACKET_DERIVATIVE, (node, *map(leaf, letters)))
+        self.check_order(token, _highest_order(node))
         return node
 
-    def check_order(self, token: Token, order: int) -> None:
-        if order > MAX_ORDER:
-            self.fail(token, f"derivatives go up to order {MAX_ORDER}, and this has order {order}.")
-
     def named(self, token: Token) -> Node:
-        name, names, called = ALIASES.get(token.text, token.text), self.names, self.ahead.text == "("
-        is_function = name in FUNCTIONS or name in CHOICES
-        if is_function and self.take("("):
-            return self.differentiated(self.choice(token) if name in CHOICES else Node(name, (self.bracketed(),)))
-        if name in names.fields:
+        """A call, a term or a name. A parameter may share a function's name, so only a bracket makes a call."""
+        name = ops.ALIASES.get(token.text, token.text)
+        if name in ops.FUNCTIONS and self.take("("):
+            return self.differentiated(Node(ops.FUNCTIONS[name], (self.bracketed(),)))
+        if name in ops.CHOICES and self.take("("):
+            return self.differentiated(self.choice(token, ops.CHOICES[name]))
+        if name in self.names.fields:
             return self.term(token, name)
-        if name in self.constants or name in names.variables:
-            return Node("name", value=name)
-        if is_function:
+        if name in self.constants or name in self.names.variables:
+            return leaf(name)
+        if name in ops.FUNCTIONS or name in ops.CHOICES:
             self.fail(token, f"a function needs brackets: write {token.text}(…).")
-        if stems := [field for field in names.fields if name.startswith(f"{field}_")]:
-            return self.term(token, max(stems, key=len))
-        return self.fail(token, about_name(name, called, names))
+        stems = [field for field in self.names.fields if name.startswith(f"{field}_")]
+        if not stems:
+            self.fail(token, about_name(name, self.names, called=self.ahead.text == "("))
+        return self.term(token, max(stems, key=len))
 
-    def choice(self, token: Token) -> Node:
-        start, args = self.ahead, [self.expression()]
-        while self.take(","):
-            args.append(self.expression())
-        self.expect(")", "a closing ')'")
-        if token.text == "where":
-            if len(args) != 3:
+    def choice(self, token: Token, operator: Operator) -> Node:
+        arguments = self.arguments(self.expression)
+        operands = [argument.node for argument in arguments]
+        if operator is ops.WHERE:
+            if len(operands) != 3:
                 self.fail(token, "where takes a comparison and two values, as in where(x < 0, 1, 2).")
-            return Node("where", (self.condition(start, args[0]), *args[1:]))
-        if len(args) < 2:
+            self.checked_condition(arguments[0].start, operands[0])
+            return Node(operator, tuple(operands))
+        if len(operands) < 2:
             self.fail(token, f"{token.text} takes two or more values, as in {token.text}(x, 1 - x).")
-        return reduce(lambda a, b: Node(token.text, (a, b)), args)
+        return _chain(operator, operands)
 
     def term(self, token: Token, field: str) -> Node:
-        names, letters = self.names, token.text[len(field) + 1 :]
-        strangers = [letter for letter in letters if letter not in names.coordinates]
-        if strangers and set(strangers) <= set("xyzt"):
-            self.fail(token, f"in {token.text!r}, {names.no_coordinate(strangers[0])}")
-        if strangers or (token.text != field and not letters):
-            self.fail(token, f"{token.text!r} is not a derivative such as {names.derivatives()}, nor a parameter.")
+        names = self.names
+        letters = token.text[len(field) + 1 :]
+        if token.text != field and not (letters and set(letters) <= set(names.coordinates)):
+            along = ", ".join(names.coordinates)
+            self.fail(token, f"{token.text!r} is neither a derivative along the coordinates {along}, nor a parameter.")
         self.check_order(token, len(letters))
-        kind = Written if self.take("(") else Node
-        site = self.site(token) if kind is Written else (None,) * len(names.coordinates)
         order = tuple(letters.count(name) for name in names.coordinates)
-        return kind("term", value=Term(order, site, names.fields.index(field), field, names.coordinates))
+        bare = Term(order, (None,) * len(order), names.fields.index(field), field, names.coordinates)
+        if self.take("("):
+            return TermWithArguments(None, value=bare.at(self.site(token)))
+        return leaf(bare)
 
-    def site(self, token: Token) -> tuple[float | Expression | None, ...]:
-        coordinates, arguments = self.names.coordinates, list[tuple[Token, Node, str]]()
-        while not arguments or self.take(","):
-            start = self.ahead
-            arguments.append((start, self.sum(), self.since(start)))
-        self.expect(")", "a closing ')'")
-        _, first, text = arguments[0]
-        as_product = f"To multiply, write {token.text}*({text})."
-        if len(arguments) == 1 and first.leaves("term"):
+    def site(self, token: Token) -> Site:
+        coordinates = self.names.coordinates
+        arguments = self.arguments(self.sum)
+        as_product = f"To multiply, write {token.text}*({arguments[0].text})."
+        if len(arguments) == 1 and arguments[0].node.terms:
             self.fail(token, f"a '*' seems to be missing. {as_product}")
         if len(arguments) != len(coordinates):
             usage = f"{token.text} takes one argument for each coordinate, as in {self.names.call(token.text)}."
             self.fail(token, f"{usage} {as_product}" if len(arguments) == 1 else usage)
-        return tuple(self.argument(name, *each) for name, each in zip(coordinates, arguments, strict=True))
+        return tuple(map(self.place, coordinates, arguments))
 
-    def argument(self, coordinate: str, start: Token, node: Node, text: str) -> float | Expression | None:
-        if node.op == "name" and node.value == coordinate:
+    def place(self, coordinate: str, argument: _Argument) -> Place:
+        if argument.node.value == coordinate:
             return None
-        bound = bind(node, self.constants)
-        if bound.op == "number":
-            return bound.value
-        if bound.fold(_order) or bound.leaves("term") or set(bound.leaves("name")) & set(self.names.coordinates):
+        bound = bind(argument.node, self.constants)
+        if bound.constant is not None:
+            return bound.constant
+        if bound.terms or set(bound.names) & set(self.names.coordinates):
             self.fail(
-                start,
+                argument.start,
                 f"this argument must be {coordinate} itself, a constant, or an expression in variables of [along]. "
                 f"The order is {self.names.call(self.names.fields[0])}.",
             )
-        return Expression.of(bound, node, text)
+        return Expression.of(bound, argument.node, argument.text)
 
 
-def parse_expression(text: str, place: str, constants: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
-    """`place` names the text in messages. Parameters stay names in the result, for typesetting."""
-    parser = _Parser(text, place, Names(constants, variables))
-    node = parser.expression()
-    parser.finish()
-    return node
+class _TableParser(_Parser):
+    def checked_condition(self, start: Token, node: Node) -> Node:
+        return node  # in the table, a name may stand for a comparison
 
 
-def parse_condition(text: str, place: str, constants: Mapping[str, float], variables: tuple[str, ...]) -> Expression:
-    parser = _Parser(text, place, Names(constants, variables))
-    start, node = parser.ahead, parser.expression()
-    parser.finish()
-    return Expression.of(bind(parser.condition(start, node), parser.constants), node, parser.since(start))
+def parse_table_formula(text: str, names: tuple[str, ...]) -> Node:
+    """A formula from the table of operators, in these names."""
+    return _TableParser(text, "The table of operators", Names({}, names)).rest()
 
 
-def parse_equation(text: str, place: str, names: Names) -> tuple[Node, Node]:
-    parser = _Parser(text, place, names)
+def parse_expression(text: str, subject: str, constants: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
+    """An expression in the parameters `constants` and in `variables`. `subject` names the text in errors."""
+    return _Parser(text, subject, Names(constants, variables)).rest()
+
+
+def parse_condition(text: str, subject: str, constants: Mapping[str, float], variables: tuple[str, ...]) -> Expression:
+    """A comparison, or several joined by and, or, not. The arguments are those of `parse_expression`."""
+    parser = _Parser(text, subject, Names(constants, variables))
+    start = parser.ahead
+    node = parser.checked_condition(start, parser.rest())
+    return Expression.of(bind(node, parser.constants), node, parser.since(start))
+
+
+def parse_equation(text: str, subject: str, names: Names) -> tuple[Node, Node]:
+    """The left and right sides of an equation. `subject` names the text in errors."""
+    parser = _Parser(text, subject, names)
     left = parser.expression()
     parser.expect("=", "'= …' (such as '= 0')")
-    right = parser.expression()
-    parser.finish()
-    return left, right
+    return left, parser.rest()

@@ -1,24 +1,22 @@
-"""Problem files: TOML in, a checked `Problem` out."""
+"""Reading a problem file: its TOML text goes in, and a checked `Problem` comes out."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pacviz import data
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
 from pacviz.problems import entries, unknowns
+from pacviz.problems import operators as ops
 from pacviz.problems.domain import TIME, Domain
-from pacviz.problems.entries import parse_toml as parse_toml
 from pacviz.problems.equation import Equation
-from pacviz.problems.equation_reader import parse_equations, read_equations
+from pacviz.problems.equation_reader import finish_equations, parse_equations
 from pacviz.problems.expressions import Node
-from pacviz.problems.operations import CHOICES, ELEMENTARY, FUNCTIONS, LOGIC
-from pacviz.problems.parser import ALIASES, CONSTANTS, parse_condition
+from pacviz.problems.parser import CONSTANTS, parse_condition
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
 from pacviz.problems.regions import check_domain
 from pacviz.problems.tokens import NAME
@@ -31,19 +29,33 @@ INVERSE_BENCHMARKS = ("growth", "drift")  # with unknown coefficients
 BUILT_IN = (*INVERSE_BENCHMARKS, *BENCHMARKS)
 UNTITLED = "Untitled problem"
 MAX_FILE_LENGTH = 20_000
-MAX_COORDINATES, MAX_FIELDS, MAX_ALONG = 4, 6, 8
+MAX_TITLE_LENGTH = 120
+MAX_COORDINATES = 4
+MAX_FIELDS = 6
+MAX_ALONG = 8
 SCALE_LIMIT = 1e140  # so that a loss can still be squared
 _KEYS = (
     "title", "fields", "solution", "noise", "scales", "domain", "along", "parameters", "unknowns", "equations",
     "training",
 )  # fmt: skip
-# A parameter may take any other function's name, as it could in files from before that function was added.
-_RESERVED = {"pi", "π", *ELEMENTARY, *ALIASES}
-_WORDS = {*_RESERVED, *FUNCTIONS, *CHOICES, *LOGIC}
+# A parameter may have an operator's name, so that a new operator never makes a stored file unreadable.
+_RESERVED = {"pi", "π", *ops.ALIASES}
+_WORDS = {*_RESERVED, *ops.FUNCTIONS, *ops.CHOICES, *ops.LOGIC}
+
+
+class TypedProblem(NamedTuple):
+    """A problem file as far as its equations, which are as they were typed: their bare names are not yet read."""
+
+    document: dict[str, Any]
+    domain: Domain
+    fields: tuple[str, ...]
+    parameters: dict[str, float]
+    known: dict[str, float]  # the parameters that are not also unknowns
+    equations: list[Equation]
 
 
 def problem_source(name_or_path: str | Path) -> str:
-    """The TOML text of a benchmark, or of a file."""
+    """The TOML text of a built-in problem, or of a file."""
     if name_or_path in BUILT_IN:
         return (data.FOLDER / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
     path = Path(name_or_path)
@@ -53,61 +65,28 @@ def problem_source(name_or_path: str | Path) -> str:
 
 
 def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> Problem:
-    """`parameters` override the file's values."""
+    """The problem that a TOML text states, with `parameters` over its own. An `InputError` names any fault."""
     return _read(source, tuple(sorted((parameters or {}).items())))
-
-
-def equations_as_typed(source: str, parameters: Mapping[str, float]) -> tuple[list[Equation], tuple[str, ...]]:
-    """A problem file's equations before their bare names are read, and its fields."""
-    document = _document(source)
-    domain, fields, _, known = _declarations(document, parameters)
-    return parse_equations(entries.table(document, "equations", required=True), domain, fields, known), fields
-
-
-def _document(source: str) -> dict[str, Any]:
-    if len(source) > MAX_FILE_LENGTH:
-        raise InputError(f"The problem file has {len(source):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
-    document = parse_toml(source, "The problem file")
-    for key in document:
-        if key in ("tables", "functions"):
-            raise InputError(f"[{key}] cannot be used. {NO_TABLES}")
-        if key not in _KEYS:
-            raise unknown("entry in the problem file:", key, _KEYS)
-    return document
-
-
-def _declarations(
-    document: dict[str, Any], overrides: Mapping[str, float]
-) -> tuple[Domain, tuple[str, ...], dict[str, float], dict[str, float]]:
-    given, along = entries.table(document, "parameters"), entries.table(document, "along")
-    coordinates, fields = _coordinates(entries.table(document, "domain", required=True)), _fields(document)
-    sought = entries.table(document, "unknowns")
-    _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought])
-    unknowns.check_kept_out(document, sought)
-    parameters = _parameters(given, dict(overrides))
-    known = {name: value for name, value in parameters.items() if name not in sought}
-    domain = replace(_domain(document["domain"], coordinates, along, known), unknowns=unknowns.ranges(sought, known))
-    return domain, fields, parameters, known
 
 
 @lru_cache(maxsize=32)
 def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
-    document = _document(source)
-    domain, fields, parameters, known = _declarations(document, dict(overrides))
-    coordinates = domain.coordinates
+    document, domain, fields, parameters, known, typed_equations = read_as_typed(source, dict(overrides))
     check_domain(domain)
-    equations = read_equations(entries.table(document, "equations", required=True), domain, fields, known)
+    equations = finish_equations(typed_equations, fields)
     unknowns.check_use(domain, equations)
     names = [equation.name for equation in equations]
-    hints, dimensionless = _hints(entries.table(document, "training"), names, coordinates), document.get("scales") == 1
+    hints = _hints(entries.table(document, "training"), names, domain.coordinates)
+    dimensionless = document.get("scales") == 1
+    title = entries.text(document.get("title", UNTITLED), "title")
     return Problem(
-        title=" ".join(entries.text(document.get("title", UNTITLED), "title").split())[:120],
+        title=" ".join(title.split())[:MAX_TITLE_LENGTH],
         source=source,
         domain=domain,
         fields=fields,
         parameters=parameters,
         equations=equations,
-        solution=_solution(document["solution"], fields, coordinates, parameters) if "solution" in document else None,
+        solution=_solution(document.get("solution", {}), fields, domain.coordinates, parameters),
         noise=_noise(document, known),
         dimensionless=dimensionless,
         scales={} if dimensionless else _scales(entries.table(document, "scales"), known, names),
@@ -120,7 +99,31 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     )
 
 
+def read_as_typed(source: str, overrides: Mapping[str, float]) -> TypedProblem:
+    """The first half of `read_problem`, which declares the names and parses the equations."""
+    if len(source) > MAX_FILE_LENGTH:
+        raise InputError(f"The problem file has {len(source):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
+    document = entries.parse_toml(source, "The problem file")
+    for key in ("tables", "functions"):
+        if key in document:
+            raise InputError(f"[{key}] cannot be used. {NO_TABLES}")
+    entries.check_keys(document, _KEYS, "entry in the problem file:")
+    given = entries.table(document, "parameters")
+    along = entries.table(document, "along")
+    sought = entries.table(document, "unknowns")
+    coordinates = _coordinates(entries.table(document, "domain", required=True))
+    fields = _fields(document)
+    _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought])
+    unknowns.check_kept_out(document, sought)
+    parameters = _parameters(given, overrides)
+    known = {name: value for name, value in parameters.items() if name not in sought}
+    domain = _domain(document, coordinates, known)
+    equations = parse_equations(entries.table(document, "equations", required=True), domain, fields, known)
+    return TypedProblem(document, domain, fields, parameters, known, equations)
+
+
 def _coordinates(table: dict[str, Any]) -> tuple[str, ...]:
+    """In the order of the file, but with t last."""
     names = sorted((name for name in table if name != "inside"), key=lambda name: name == TIME)
     for name in names:
         letter = greek(name)
@@ -141,7 +144,8 @@ def _coordinates(table: dict[str, Any]) -> tuple[str, ...]:
 
 def _fields(document: dict[str, Any]) -> tuple[str, ...]:
     names = document.get("fields", list(DEFAULT_FIELDS))
-    if not (isinstance(names, list) and 1 <= len(names) <= MAX_FIELDS and all(isinstance(n, str) for n in names)):
+    is_list_of_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not (is_list_of_names and 1 <= len(names) <= MAX_FIELDS):
         raise InputError(f'fields must list 1 to {MAX_FIELDS} names, as in fields = ["u", "v"], not {shorten(names)}.')
     return tuple(names)
 
@@ -153,8 +157,8 @@ def _check_names(
     sought: Iterable[str],
     parameters: Iterable[str],
 ) -> None:
-    """Every name must mean one thing."""
-    taken = dict.fromkeys(coordinates, "a coordinate")
+    """Refuses a name that would mean two things."""
+    meanings = dict.fromkeys(coordinates, "a coordinate")
     derivative = re.compile(rf"({'|'.join(map(re.escape, fields))})_[{''.join(coordinates)}]+")
     for kind, names, reserved in [
         ("a field", fields, _WORDS),
@@ -165,15 +169,18 @@ def _check_names(
         for name in names:
             if not re.fullmatch(NAME, name):
                 raise InputError(f"{shorten(name)} cannot name {kind}. Use a letter, then letters, digits or '_'.")
-            if name in taken or name in reserved or derivative.fullmatch(name):
-                other = taken.get(name, "a function or a constant" if name in reserved else "a derivative")
-                raise InputError(f"{shorten(name)} cannot name {kind}: it is already {other}.")
-            taken[name] = kind
+            if name in reserved:
+                meanings[name] = "a function or a constant"
+            elif derivative.fullmatch(name):
+                meanings[name] = "a derivative"
+            if name in meanings:
+                raise InputError(f"{shorten(name)} cannot name {kind}: it is already {meanings[name]}.")
+            meanings[name] = kind
 
 
-def _parameters(table: dict[str, Any], overrides: dict[str, float]) -> dict[str, float]:
-    for name in overrides.keys() - table.keys():
-        raise unknown("parameter", name, table or ["(none)"])
+def _parameters(table: dict[str, Any], overrides: Mapping[str, float]) -> dict[str, float]:
+    """Each parameter's value. One may use those above it."""
+    entries.check_keys(overrides, table, "parameter")
     values: dict[str, float] = {}
     for name, value in {**table, **overrides}.items():
         if isinstance(value, list | dict) or str(value).lower().endswith((".csv", ".txt", ".dat", ".npz", ".mat")):
@@ -182,17 +189,21 @@ def _parameters(table: dict[str, Any], overrides: dict[str, float]) -> dict[str,
     return values
 
 
-def _domain(
-    table: dict[str, Any], coordinates: tuple[str, ...], along: dict[str, Any], parameters: Mapping[str, float]
-) -> Domain:
+def _domain(document: dict[str, Any], coordinates: tuple[str, ...], parameters: Mapping[str, float]) -> Domain:
+    table = document["domain"]
+    along = document.get("along", {})
     if len(along) > MAX_ALONG:
         raise InputError(f"[along] has {len(along)} variables; the limit is {MAX_ALONG}. Equations may share one.")
     inside = None
     if "inside" in table:
         inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
-    box = tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates)
-    ranges = {name: entries.interval(along[name], "along", name, parameters) for name in sorted(along)}
-    return Domain(coordinates, box, inside, ranges)
+    return Domain(
+        coordinates=coordinates,
+        box=tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates),
+        inside=inside,
+        along={name: entries.interval(along[name], "along", name, parameters) for name in sorted(along)},
+        unknowns=unknowns.ranges(document.get("unknowns", {}), parameters),
+    )
 
 
 def _solution(
@@ -203,8 +214,7 @@ def _solution(
             pairs = ", ".join(f'{name} = "…"' for name in fields)
             raise InputError(f"With several fields, give each its own solution: solution = {{ {pairs} }}.")
         return {fields[0]: entries.formula(entry, "solution", parameters, coordinates)}
-    for name in entry.keys() - set(fields):
-        raise unknown("field in the solution:", name, fields)
+    entries.check_keys(entry, fields, "field in the solution:")
     given = [name for name in fields if name in entry]
     return {name: entries.formula(entry[name], f"solution {name}", parameters, coordinates) for name in given} or None
 
@@ -220,11 +230,8 @@ def _noise(document: dict[str, Any], parameters: Mapping[str, float]) -> float:
 
 def _hints(table: dict[str, Any], names: list[str], coordinates: tuple[str, ...]) -> Hints:
     hints = Hints.checked(table)
-    for name in hints.weights:
-        if name not in names:
-            raise unknown("equation under [training] weights:", name, names)
-    for name in hints.steps.keys() - set(PRESET_NAMES):
-        raise unknown("preset under [training] steps:", name, PRESET_NAMES)
+    entries.check_keys(hints.weights, names, "equation under [training] weights:")
+    entries.check_keys(hints.steps, PRESET_NAMES, "preset under [training] steps:")
     if any(len(start) != len(coordinates) for start in hints.frequencies):
         raise InputError(
             f"Each item of [training] frequencies needs one number a coordinate: [{', '.join(coordinates)}]."
@@ -233,11 +240,9 @@ def _hints(table: dict[str, Any], names: list[str], coordinates: tuple[str, ...]
 
 
 def _scales(table: dict[str, Any], parameters: Mapping[str, float], names: list[str]) -> dict[str, float]:
-    scales = {}
-    for name, value in table.items():
-        if name not in (*names, DATA):
-            raise unknown("loss under [scales]:", name, [*names, DATA])
-        scales[name] = scale = entries.constant(value, f"Scale {name}", parameters)
+    entries.check_keys(table, [*names, DATA], "loss under [scales]:")
+    scales = {name: entries.constant(value, f"Scale {name}", parameters) for name, value in table.items()}
+    for name, scale in scales.items():
         if scale <= 0:
             raise InputError(f"Scale {name} must be above 0, not {scale:g}.")
         if not 1 / SCALE_LIMIT < scale < SCALE_LIMIT:

@@ -8,7 +8,7 @@ from pacviz.common.errors import InputError
 from pacviz.common.formatting import percent
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression
+from pacviz.problems.expressions import Expression, Term
 from pacviz.problems.sampling import in_box, sample_region, stream
 
 SMALLEST_SHARE = 1e-3  # of the box that points are drawn from; below it, rejecting the rest takes too long
@@ -17,6 +17,7 @@ _CHORDS = 20_000
 
 
 def check_domain(domain: Domain) -> None:
+    """Refuses a domain of which `inside` leaves too little to sample."""
     if not domain.inside:
         return
     share = domain.contains(in_box(domain.box, _TRIALS, stream("share")), axes=()).mean()
@@ -27,28 +28,9 @@ def check_domain(domain: Domain) -> None:
         )
 
 
-def _check_sites(equation: Equation) -> None:
-    domain = equation.domain
-    points = in_box(domain.ranges, 1_000, stream("sites"))
-    points = points[equation.holds_at(points)] if equation.along else points[:1]
-    for term in equation.terms:
-        for axis, places in enumerate(equation.places(term.site, points).T):
-            if not (stray := places[domain.outside(axis, places) | np.isnan(places)]).size:
-                continue
-            (low, high), names = domain.box[axis], domain.coordinates
-            fits_another = any(not domain.outside(other, stray[0]) for other in range(len(names)))
-            swapped = fits_another and not isinstance(term.site[axis], Expression)
-            raise InputError(
-                f"Equation {equation.name} takes {term.name} at {names[axis]} = {stray[0]:.10g}, outside the domain "
-                f"[{low:.10g}, {high:.10g}]."
-                + (f" The order of the arguments is {term.name}({', '.join(names)})." if swapped else "")
-            )
-
-
 def check_region(equation: Equation) -> None:
     """Refuses a region that leaves the box, is empty, or is too small to sample."""
-    if equation.along or any(at is not None for site in equation.sites for at in site):
-        _check_sites(equation)
+    _check_sites(equation)
     if not equation.cut_by:
         return
     share = equation.holds_at(in_box(equation.domain.ranges, _TRIALS, stream("share"))).mean()
@@ -64,10 +46,35 @@ def check_region(equation: Equation) -> None:
     )
 
 
+def _check_sites(equation: Equation) -> None:
+    domain = equation.domain
+    points = in_box(domain.ranges, 1_000, stream("sites"))
+    points = points[equation.holds_at(points)] if equation.along else points[:1]
+    for term in equation.terms:
+        for axis, places in enumerate(equation.places(term.site, points).T):
+            stray = places[domain.outside(axis, places) | np.isnan(places)]
+            if stray.size:
+                raise _outside_error(equation, term, axis, stray[0])
+
+
+def _outside_error(equation: Equation, term: Term, axis: int, place: float) -> InputError:
+    domain = equation.domain
+    low, high = domain.box[axis]
+    message = (
+        f"Equation {equation.name} takes {term.name} at {domain.coordinates[axis]} = {place:.10g}, outside the domain "
+        f"[{low:.10g}, {high:.10g}]."
+    )
+    fits_another_axis = any(not domain.outside(other, place) for other in range(len(domain.box)))
+    if fits_another_axis and not isinstance(term.site[axis], Expression):
+        message += f" The order of the arguments is {term.name}({', '.join(domain.coordinates)})."
+    return InputError(message)
+
+
 @lru_cache(maxsize=256)
 def is_convex(equation: Equation) -> bool:
-    """In its sampled variables: whether a random point of each of many random chords lies in the region."""
+    """Whether an equation's region is convex in its sampled variables, judged by a point on each of many chords."""
     if not equation.cut_by:
         return True
     first, second = sample_region(equation, 2 * _CHORDS, "chords").reshape(2, _CHORDS, -1)
-    return bool(equation.holds_at(first + stream("chords").random((_CHORDS, 1)) * (second - first)).all())
+    shares = stream("chords").random((_CHORDS, 1))
+    return bool(equation.holds_at(first + shares * (second - first)).all())

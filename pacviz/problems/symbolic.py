@@ -1,79 +1,89 @@
-"""Derivatives from sympy, which is given trees and never text. Import this late: sympy takes 0.5 s."""
+"""Applying the formulas of the table of operators to expressions: their derivatives, and where they are not smooth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
-import sympy
+from pacviz.problems import operators as ops
+from pacviz.problems.expressions import ONE, ZERO, Expression, Node, Term, apply, bind, leaf, substitute
+from pacviz.problems.parser import CONSTANTS, parse_table_formula
 
-from pacviz.problems.expressions import ONE, ZERO, Expression, Node, Term, apply, bind, substitute
-from pacviz.problems.operations import CHOICES, CONDITIONS, OPERATORS
-from pacviz.problems.parser import CONSTANTS, parse_expression
-
-_NAMES = ("f", "a", "da", "b", "db")  # a result, then each operand with its derivative
+_OPERANDS = ("a", "b", "c")
+_SLOPES = ("da", "db", "dc")
 
 
 @cache
-def _rule(op: str, arity: int) -> Node:
-    """The differential of f = op(a, b), in terms of f where it can be, which is cheaper and overflows later."""
-    f, a, da, b, db = sympy.symbols(_NAMES, real=True)
-    result = (OPERATORS.get(op) or getattr(sympy, "Abs" if op == "abs" else op))(*(a, b)[:arity])
-    slope = (result.diff(a) * da + result.diff(b) * db).replace(sympy.DiracDelta, lambda _: 0)
-    # A power stays b·a^(b − 1), since b·f/a is NaN at a = 0.
-    slope = sympy.powsimp(slope) if op == "^" else sympy.factor_terms(slope.subs(result, f))
-    rule = parse_expression(str(slope.xreplace({result: f})), f"The derivative of {op}", dict.fromkeys(_NAMES, 1.0))
-    return bind(rule, CONSTANTS)
+def _parsed(formula: str) -> Node:
+    return bind(parse_table_formula(formula, ("f", *_OPERANDS, *_SLOPES)), CONSTANTS)
+
+
+def _filled_in(formula: str, node: Node, slopes: Sequence[Node] = ()) -> Node:
+    """A formula of the table, for this node's operands and their derivatives."""
+    parts = {"f": node} | dict(zip(_OPERANDS, node.args, strict=False)) | dict(zip(_SLOPES, slopes, strict=False))
+    return substitute(_parsed(formula), lambda part: parts.get(part.value, part))
+
+
+def break_of(node: Node, kind: str) -> Node | None:
+    """The expression at whose zeros a node's own operator has this kind of `Break`, or None if it has none."""
+    not_smooth = node.operator.not_smooth if node.operator else None
+    if not_smooth is None or not_smooth.kind != kind:
+        return None
+    if node.operator is ops.POWER:
+        exponent = node.args[1].constant
+        if exponent is not None and exponent.is_integer():
+            return None
+    return _filled_in(not_smooth.at_zero_of, node)
 
 
 def _is_root_of_pieces(node: Node) -> bool:
     """Whether it may be infinitely steep at 0, with an operand that may be 0 over a whole stretch."""
-    power = node.args[-1]
-    steep = node.op == "sqrt" or (node.op == "^" and (power.op != "number" or 0 < power.value < 1))
-    return steep and any(part.op in (*CHOICES, *CONDITIONS) for part in node.args[0].postorder)
+    exponent = node.args[-1].constant
+    is_root = node.operator is ops.SQRT or (node.operator is ops.POWER and (exponent is None or 0 < exponent < 1))
+    return is_root and any(
+        part.is_condition or part.operator in ops.CHOICES.values() for part in node.args[0].postorder
+    )
 
 
 def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
-    """One operation at a time, sharing subexpressions. On a whole tree, sympy's third derivative can take minutes."""
+    """The chain rule, one operator at a time. That shares subexpressions, which keeps third derivatives small."""
 
     def visit(node: Node, slopes: list[Node]) -> Node:
-        if not slopes:
+        if not node.operator:
             return of_leaf(node)
-        if node.op in CONDITIONS or all(slope.value == 0 for slope in slopes):
+        if all(slope.constant == 0 for slope in slopes):
             return ZERO
-        if node.op == "where":
-            return apply("where", node.args[0], *slopes[1:])
-        if node.op in ("min", "max"):
-            return apply("where", apply("<" if node.op == "min" else ">", *node.args), *slopes)
-        named = {"f": node, "a": node.args[0], "da": slopes[0], "b": node.args[-1], "db": slopes[-1]}
-        slope = substitute(_rule(node.op, len(slopes)), lambda leaf: named.get(leaf.value, leaf))
+        slope = _filled_in(node.operator.derivative, node, slopes)
         if _is_root_of_pieces(node):
-            # 0·∞ is 0 on a flat zero. Testing the inner slope alone would lose the curvature at a peak.
-            return apply("where", apply("abs", node.args[0]) + apply("abs", slopes[0]), slope, ZERO)
+            # On a flat zero, 0·∞ must give 0. Testing the inner slope alone would lose the curvature at a peak.
+            is_not_flat_zero = apply(ops.ABS, node.args[0]) + apply(ops.ABS, slopes[0])
+            return apply(ops.WHERE, is_not_flat_zero, slope, ZERO)
         return slope
 
     return root.fold(visit)
 
 
 def total_derivative(root: Node, variable: str) -> Node:
-    """Along a coordinate or a variable of [along]. A term changes as its site moves, and labels are constants."""
+    """The derivative along a coordinate, a variable of [along] or an unknown. A term changes as its site moves."""
 
     def of_term(term: Term) -> Node:
         slope = ZERO
-        for axis, (name, at) in enumerate(zip(term.coordinates, term.site, strict=True)):
-            if isinstance(at, Expression):
-                speed = total_derivative(at.node, variable)
+        for axis, place in enumerate(term.site):
+            if isinstance(place, Expression):
+                speed = total_derivative(place.node, variable)
             else:
-                speed = ONE if at is None and name == variable else ZERO
-            order = tuple(count + (k == axis) for k, count in enumerate(term.order))
-            slope += speed * Node("term", value=term._replace(order=order))
+                speed = ONE if place is None and term.coordinates[axis] == variable else ZERO
+            order = list(term.order)
+            order[axis] += 1
+            slope += speed * leaf(term._replace(order=tuple(order)))
         return slope
 
-    def of_leaf(leaf: Node) -> Node:
-        if leaf.op == "term":
-            return of_term(leaf.value)
-        return ONE if leaf.op == "name" and leaf.value == variable else ZERO
+    def of_leaf(node: Node) -> Node:
+        if node.term:
+            return of_term(node.term)
+        return ONE if node.value == variable else ZERO
 
     return _differentiate(root, of_leaf)
 
 
 def partial_derivative(root: Node, term: Term) -> Node:
-    return _differentiate(root, lambda leaf: ONE if leaf.op == "term" and leaf.value == term else ZERO)
+    """The derivative with respect to one term's value, with all other terms held fixed."""
+    return _differentiate(root, lambda node: ONE if node.term == term else ZERO)

@@ -3,107 +3,134 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from typing import Any
 
 from pacviz.common.formatting import Style, number
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node
+from pacviz.problems.expressions import Expression, Node, Term
 from pacviz.problems.problem import Problem
 
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon|phi|chi|psi|"
     "omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
 )
-
-
-def _spelt_out(letter: str) -> str:
-    """α as alpha, and Ω as Omega."""
-    described = unicodedata.name(unicodedata.normalize("NFKC", letter)[0], "").replace("LAMDA", "LAMBDA").split()
-    if described[:1] != ["GREEK"]:
-        return letter
-    return described[-1].capitalize() if "CAPITAL" in described else described[-1].lower()
-
-
-def symbol(name: str) -> str:
-    """A name holds only letters, digits and '_', none of which can start a command."""
-    if _GREEK.fullmatch(word := _spelt_out(name) if len(name) == 1 else name):
-        return rf"\{word} "
-    if match := re.fullmatch(r"([^\W\d_]+)_?(\d+)|([^\W_]+)_([^\W_]+)", name):
-        head, tail = filter(None, match.groups())
-        return rf"{symbol(head)}_{{\mathrm{{{tail}}}}}"
-    return name if len(name) == 1 and name != "_" else r"\mathit{" + name.replace("_", r"\_") + "}"
+_WITH_SUBSCRIPT = re.compile(r"([^\W\d_]+)_?(\d+)|([^\W_]+)_([^\W_]+)")  # k1, k_1 or c_A
 
 
 def greek(name: str) -> str:
-    """kappa as κ, for plain text. Any other name is left as it is."""
+    """The Greek letter that a name spells, such as κ for kappa. Any other name is left as it is."""
     if not _GREEK.fullmatch(name):
         return name
     case = "CAPITAL" if name[0].isupper() else "SMALL"
     return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
 
 
+def _spelt_out(letter: str) -> str:
+    """The name of a Greek letter, such as alpha for α and Omega for Ω. Any other letter is left as it is."""
+    plain = unicodedata.normalize("NFKC", letter)[0]
+    words = unicodedata.name(plain, "").replace("LAMDA", "LAMBDA").split()
+    if words[:1] != ["GREEK"]:
+        return letter
+    return words[-1].capitalize() if "CAPITAL" in words else words[-1].lower()
+
+
+def _symbol(name: str) -> str:
+    """A name as LaTeX. It holds only letters, digits and '_', none of which can start a command."""
+    word = _spelt_out(name) if len(name) == 1 else name
+    if _GREEK.fullmatch(word):
+        return rf"\{word} "
+    if match := _WITH_SUBSCRIPT.fullmatch(name):
+        head, tail = filter(None, match.groups())
+        return rf"{_symbol(head)}_{{\mathrm{{{tail}}}}}"
+    if len(name) == 1 and name != "_":
+        return name
+    return r"\mathit{" + name.replace("_", r"\_") + "}"
+
+
 def _number(value: float, style: Style = "latex") -> str:
-    return number(value + 0.0, 6 if abs(value) < 1e5 else 13, style=style)  # a time stamp needs all its digits
+    digits = 6 if abs(value) < 1e5 else 13  # a time stamp needs all its digits
+    return number(value + 0.0, digits, style=style)
 
 
-def _place(at: float | Expression) -> str:
-    return _expression(at.typed) if isinstance(at, Expression) else _number(at)
+def _place(place: float | Expression) -> str:
+    return _typeset(place.typed).latex if isinstance(place, Expression) else _number(place)
 
 
-def _leaf(node: Node) -> str:
-    if node.op != "term":
-        return _number(node.value) if node.op == "number" else symbol(node.value)
-    term = node.value
-    text = symbol(term.stem)
+def _term(term: Term) -> str:
+    text = _symbol(term.stem)
     if term.letters:
-        text = (f"{{{text}}}" if "_" in text else text) + f"_{{{''.join(map(symbol, term.letters))}}}"
-    if all(at is None for at in term.site):
+        base = f"{{{text}}}" if "_" in text else text  # LaTeX refuses two subscripts
+        text = f"{base}_{{{''.join(map(_symbol, term.letters))}}}"
+    if term.is_free:
         return text
     pairs = zip(term.coordinates, term.site, strict=True)
-    return f"{text}({', '.join(symbol(name) if at is None else _place(at) for name, at in pairs)})"
+    return f"{text}({', '.join(_symbol(name) if place is None else _place(place) for name, place in pairs)})"
 
 
-def _expression(node: Node, as_condition: bool = False) -> str:
+def _typeset(root: Node) -> Any:
+    """The expression as a `notation.Typeset`. Numbers go in as their LaTeX, so that sympy computes nothing."""
     from pacviz.problems import notation
 
-    return notation.latex(node, _leaf, as_condition)
+    def visit(node: Node, args: list[notation.Typeset]) -> notation.Typeset:
+        if node.operator and node.operator.typeset:
+            return node.operator.typeset(notation, *args)
+        if node.operator:
+            return notation.function(node.operator.name, *args)
+        if node.term:
+            return notation.verbatim(_term(node.term))
+        return notation.verbatim(_symbol(node.value) if node.constant is None else _number(node.value))
+
+    return root.fold(visit)
 
 
 def latex(equation: Equation) -> str:
-    return " = ".join(map(_expression, equation.sides))
+    """An equation as LaTeX, with any bare field at the place where it was read."""
+    return " = ".join(_typeset(side).latex for side in equation.sides)
 
 
 def _spans(
-    equation: Equation, name: Callable[[str], str], place: Callable[[float | Expression], str], within: str, also: str
+    equation: Equation,
+    spell_name: Callable[[str], str],
+    spell_place: Callable[[float | Expression], str],
+    word_in: str,
+    word_and: str,
 ) -> list[str]:
-    """Each variable's range, or the places at which it is fixed."""
-    domain, spans = equation.domain, []
-    for axis, (variable, (low, high)) in enumerate(zip(domain.variables, domain.ranges, strict=True)):
+    """For each variable, its range or the places at which it is fixed."""
+    domain = equation.domain
+    sites = equation.sites[::-1]  # a residual lists its terms from right to left
+    spans = []
+    for axis, variable in enumerate(domain.variables):
         if axis in equation.axes:
-            spans.append(f"{name(variable)} {within} [{place(low)}, {place(high)}]")
+            low, high = domain.ranges[axis]
+            spans.append(f"{spell_name(variable)} {word_in} [{spell_place(low)}, {spell_place(high)}]")
         elif variable in domain.coordinates:
-            # A residual lists its terms from right to left.
-            places = dict.fromkeys(place(at) for site in equation.sites[::-1] if (at := site[axis]) is not None)
-            spans.append(f"{name(variable)} = {also.join(places)}")
+            places = [site[axis] for site in sites]
+            spelt = dict.fromkeys(spell_place(place) for place in places if place is not None)
+            spans.append(f"{spell_name(variable)} = {word_and.join(spelt)}")
     return spans
 
 
 def region(problem: Problem, equation: Equation) -> str:
-    """As LaTeX."""
-    conditions = [_expression(condition.typed, as_condition=True) for condition in equation.cut_by]
-    return r",\ ".join(_spans(equation, symbol, _place, r"\in", r" \text{ and } ") + conditions)
-
-
-def unknowns(problem: Problem) -> str:
-    """Their ranges, as LaTeX."""
-    ranges = problem.unknowns.items()
-    return r",\ ".join(rf"{symbol(name)} \in [{_number(low)}, {_number(high)}]" for name, (low, high) in ranges)
+    """Where an equation holds, as LaTeX."""
+    spans = _spans(equation, _symbol, _place, r"\in", r" \text{ and } ")
+    conditions = [_typeset(condition.typed).condition for condition in equation.cut_by]
+    return r",\ ".join(spans + conditions)
 
 
 def plain_region(equation: Equation) -> str:
-    def place(at: float | Expression) -> str:
-        return at.text if isinstance(at, Expression) else _number(at, "plain")
+    """Where an equation holds, as plain text such as "x = 0, t in [0, 1]"."""
 
-    spans, conditions = ", ".join(_spans(equation, str, place, "in", " and ")), [c.text for c in equation.cut_by]
+    def spell_place(place: float | Expression) -> str:
+        return place.text if isinstance(place, Expression) else _number(place, "plain")
+
+    spans = ", ".join(_spans(equation, str, spell_place, "in", " and "))
+    conditions = [condition.text for condition in equation.cut_by]
     if len(conditions) > 1:
         conditions = [f"({text})" for text in conditions]
     return f"{spans}, where {' and '.join(conditions)}" if conditions else spans
+
+
+def unknowns(problem: Problem) -> str:
+    """The ranges of a problem's unknowns, as LaTeX."""
+    ranges = problem.unknowns.items()
+    return r",\ ".join(rf"{_symbol(name)} \in [{_number(low)}, {_number(high)}]" for name, (low, high) in ranges)

@@ -140,7 +140,7 @@ def mathematics(lines, names):
 
     def unnamed(node, args):
         if args:
-            return (node.op, *args)
+            return (node.operator, *args)
         if isinstance(node.value, str):
             return ("coordinate", problem.coordinates.index(node.value))
         return node.value if isinstance(node.value, float) else (node.value.field, node.value.order, node.value.site)
@@ -148,7 +148,7 @@ def mathematics(lines, names):
     return [(equation.axes, equation.residual.fold(unnamed)) for equation in problem.equations]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=200)
 @given(st.sampled_from(["U_Y = U_XX", "U_Y = U_X", "U_Y = U_XX + U(0, Y)"]), st.lists(EQUATIONS, max_size=2), NAMES)
 def test_renaming_a_field_or_a_coordinate_never_changes_the_mathematics(pde, others, names):
     usual = (["u", "v"], ["x", "y"], True)

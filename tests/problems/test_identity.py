@@ -52,7 +52,7 @@ def test_rearranging_does_not_count(left, first, second):
         "u_t = u*(1 - u/{}e6)",
         "u_t = exp(-{}e4/u)",
         "u_t = sqrt(u - {}e2)",
-        "u = u({}e-1, t)",
+        "u_t = u({}e-1, t)",
     ],
 )
 def test_every_number_counts(template):

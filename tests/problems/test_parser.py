@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pacviz.common.errors import InputError
 from pacviz.problems import typeset
 from pacviz.problems.checks import problem_warnings
+from pacviz.problems.definedness import check_defined
 from pacviz.problems.expressions import bind, canonical
 from pacviz.problems.parser import CONSTANTS, parse_expression
 from pacviz.problems.reader import problem_source, read_problem
@@ -48,22 +49,22 @@ def test_expressions_follow_the_usual_precedence(text, value):
         ("u_t = (u", 9, "closing"),
         ("u_t + u_x", 10, "= 0"),
         ("u_t == u", 6, "exactly one"),
-        ("u_t = v_x", 7, 'fields = ."u", "v".'),
-        ("u_t = u_yy", 7, "'y' is not a coordinate"),
-        ("u_t = y", 7, "'y' is not a coordinate"),
+        ("u_t = v_x", 7, "list all fields"),
+        ("u_t = u_yy", 7, "along the coordinates x, t"),
+        ("u_t = y", 7, "unknown name 'y'.*Known here: x, t, u"),
         ("u_t = u(x, t, 0)", 7, "one argument for each coordinate"),
         ("u_t = u_xxxxx", 7, "order 5"),
         ("u_t = ((u_xx)_x)_xx", 17, "order 5"),
         ("u_t = (u(1, t))_x", 16, "fixed along"),
         ("u_t = (u)_y", 10, "along x, t"),
-        ("u_t = ∇²u", 7, "Laplacian is u_xx"),
+        ("u_t = ∇²u", 7, "each derivative out, as in u_t or u_xx"),
         ("u_t = where(x, 1, 2)", 13, "must be a comparison"),
         ("u_t = (x < 1 and t)", 18, "must be a comparison"),
         ("u_t = min(x)", 7, "two or more"),
         ("u_t = integral(u, x)", 7, "Integral terms"),
         ("u_t = ∫u", 7, "Integral terms"),
-        ("u_t = interp(x)", 7, "Tabulated functions"),
-        ("ut = u", 1, "underscore"),
+        ("u_t = interp(x)", 7, "tabulated functions"),
+        ("ut = u", 1, "derivatives as u_t"),
         ("u_t = u(t, 0)", 9, "must be x itself"),
         ("u_t = u^9^9", 9, "exponents must lie"),
         ("u_t = u/(1 - 1)", 9, "zero"),
@@ -81,39 +82,11 @@ def test_a_slip_is_pointed_at(pde, column, message):
     assert str(raised.value).splitlines()[-1].index("^") == 4 + found - 1
 
 
-PIECES = [
-    "u",
-    "u_x",
-    "u_xxt",
-    "x",
-    "t",
-    "0",
-    "2",
-    "1e308",
-    ".5",
-    "pi",
-    "sin(",
-    "log(",
-    "sqrt(",
-    "u(",
-    "where(",
-    "min(",
-    ")_x",
-    "<",
-    " and ",
-    " not ",
-    "(",
-    ")",
-    ",",
-    *"+-*/^",
-    "**",
-    "é",
-    "²",
-    "'",
-    " ",
-]
+PIECES = ["u", "u_x", "u_xxt", "x", "t", "0", "2", "1e308", ".5", "pi", "**", " and ", " not ", ")_x"]
+PIECES += ["sin(", "log(", "sqrt(", "u(", "where(", "min(", *"<(),+-*/^é²' "]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=20))
 def test_any_text_is_either_a_problem_or_an_input_error(text):
@@ -122,6 +95,7 @@ def test_any_text_is_either_a_problem_or_an_input_error(text):
         assert "=" in typeset.latex(problem.equations[0])
         assert all(0 < scale < math.inf for scale in choose_scaling(problem).losses.values())
         assert isinstance(problem_warnings(problem), list)
+        check_defined(problem)
 
 
 def test_the_canonical_spelling_is_the_one_that_stored_keys_and_seeds_hash():

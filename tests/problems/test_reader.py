@@ -3,7 +3,6 @@ import pytest
 from pacviz.common.errors import InputError
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.entries import parse_toml
-from pacviz.problems.expressions import canonical
 from pacviz.problems.reader import problem_source, read_problem
 from tests.problems.helpers import CASES, DISK, SQUARE, case, problem_on, problem_with
 
@@ -33,7 +32,7 @@ def test_free_variables_say_where_an_equation_is_sampled():
         ({"more": "[training]\nfrequencies = [[1, 2, 3]]"}, "one number a coordinate"),
         ({"pde": "u_t = (where(x < 0.5, 1, 2)*u_x)_x"}, "differentiates a jump"),
         ({"pde": f"u_t = ({'x*' * 400}u)_xxxx"}, "too long"),
-        ({"top": 'fields = ["u", "v"]', "more": 'b = "x*u_x(0, t) = 1 + x*u"'}, "says nothing"),
+        ({"more": 'b = "x*u_x(0, t) = 1 + x*u"'}, "says nothing"),
         ({"pde": "u_t = (abs(x - 0.5))_xx"}, "differentiates a jump"),
         ({"x": "[0, 2*pi]"}, "quotes"),
         ({"pde": "u_t = " + "u + " * 300 + "u"}, "limit is 1,000"),
@@ -42,7 +41,7 @@ def test_free_variables_say_where_an_equation_is_sampled():
         ({"more": 'd = "u(0, t) = 0"'}, "kept for the observations"),
         ({"more": 'solution = "x"'}, "top of the file"),
         ({"more": "[scales]\np = 0"}, "above 0"),
-        ({"more": "[parameters]\nsin = 1"}, "cannot name a parameter"),
+        ({"more": "[parameters]\npi = 3"}, "cannot name a parameter"),
         ({"top": 'titel = "a"'}, "Did you mean 'title'"),
     ],
 )
@@ -73,13 +72,6 @@ def test_roles_in_any_dimension():
     assert roles(problem_on(DISK, 'a = "u(cos(s), sin(s)) = 1"\nb = "u(0, 0) = 1"')) == ["PDE", "boundary", "point"]
 
 
-def test_parameters_keep_names_that_the_language_has_since_taken():
-    names = ["y", "v", "s", "min", "where", "erf", "sech", "not", "and", "u_y", "fields", "inside"]
-    given = "[parameters]\n" + "".join(f"{name} = {k + 1}\n" for k, name in enumerate(names))
-    problem = problem_with(f"u_t = {' + '.join(names)}", more=given)
-    assert canonical(problem.equations[0].residual) == "-(u_t@['', ''],78)"
-
-
 @pytest.mark.parametrize("name", ["flux-form", "pluck-min", "soliton-sech", "greek-parameter", "rounded-two-pi"])
 def test_what_people_write_is_read(name):
     assert case(name).with_jumps == []
@@ -96,7 +88,7 @@ def test_quoting_a_greek_key_leaves_strings_alone():
     ("name", "message"),
     [
         ("logistic-no-star", r"write u\*\(1 - u\)"),
-        ("laplacian", "Laplacian is u_xx"),
+        ("laplacian", "derivatives as u_t or u_xx"),
         ("scale-huge", "Scale p must be between"),
         ("scale-tiny", "Scale p must be between"),
     ],
@@ -106,8 +98,8 @@ def test_a_refusal_names_the_cause(name, message):
         case(name)
 
 
-@pytest.mark.parametrize("name", ["min", "max", "where", "sech", "erf", "and", "or", "not", "y", "inside", "fields"])
-def test_a_parameter_may_have_a_name_that_later_got_a_meaning(name):
+@pytest.mark.parametrize("name", ["min", "where", "sin", "erf", "and", "or", "not", "y", "u_y", "inside", "fields"])
+def test_a_parameter_may_share_a_name_with_an_operator_or_an_entry(name):
     def identity(word):
         equations = f'p = "u_t = {word}*u_xx - {word}"\nic = "u(x, 0) = ({word} + x)^{word}"'
         equations += f'\nb = "{word} = u({word}, t)"'

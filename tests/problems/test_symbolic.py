@@ -9,9 +9,9 @@ import torch
 from pacviz.problems import typeset
 from pacviz.problems.checks import residual_of
 from pacviz.problems.expressions import bind, evaluate
-from pacviz.problems.operations import FUNCTIONS
+from pacviz.problems.operators import CHOICES, COMPARISONS, FUNCTIONS
 from pacviz.problems.parser import parse_expression
-from pacviz.problems.symbolic import total_derivative
+from pacviz.problems.symbolic import break_of, total_derivative
 from tests.problems.helpers import ROOT, case, problem_with
 
 
@@ -33,6 +33,33 @@ def test_derivatives_match_finite_differences(text):
     node, x = parse_expression(text, "it", {}, ("x",)), np.array([0.4, 0.9])
     expected = (evaluate(node, {"x": x + 1e-6}) - evaluate(node, {"x": x - 1e-6})) / 2e-6
     assert evaluate(total_derivative(node, "x"), {"x": x}) + 0 * x == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{name}(x - 1)" for name in FUNCTIONS),
+        *(f"{name}(x, 2 - x)" for name in CHOICES if name != "where"),
+        *(f"x {name} 2 - x" for name in COMPARISONS),
+        "1/(x - 1)",
+        "(x - 1)^1.5",
+        "(x - 1)^3",
+    ],
+)
+def test_the_table_says_where_each_operator_is_not_smooth(text):
+    node, x = parse_expression(text, "it", {}, ("x",)), np.linspace(0, 3, 3_000)
+    values = evaluate(node, {"x": x})
+    is_rough = ~(abs(np.diff(values, 2)) < 1e-4)
+    margins = [break_of(node, kind) for kind in ("jump", "kink", "pole", "edge")]
+    crossings = [k for margin in margins if margin for k in np.flatnonzero(np.diff(evaluate(margin, {"x": x}) > 0))]
+    assert bool(crossings) == is_rough.any()
+    assert is_rough[crossings].all()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_gives_the_same_on_arrays_and_tensors(name):
+    x = np.array([0.3, 1.2])
+    assert FUNCTIONS[name].evaluate(torch.tensor(x)).numpy() == pytest.approx(FUNCTIONS[name].evaluate(x), rel=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -71,13 +98,14 @@ def test_the_largest_expressions_are_differentiated_and_typeset(text):
     assert typeset.latex(problem.equations[0]).startswith("u_{xxx} = ")
 
 
-def test_problems_are_read_and_keyed_without_sympy():
+def test_only_typesetting_needs_sympy():
     script = """
 import sys
-from pacviz.problems import identity, reader, typeset
+from pacviz.problems import checks, identity, reader, typeset
 for name in ("wave", "examples/poisson-disk.toml", "examples/poisson-l-shape.toml", "examples/black-scholes.toml"):
     problem = reader.read_problem(reader.problem_source(name))
     problem.identity, problem.stand_in, identity.content_key(problem), typeset.plain_region(problem.equations[1])
+    checks.problem_warnings(problem)
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

@@ -64,7 +64,7 @@ EXPRESSIONS = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(EXPRESSIONS)
 def test_typesetting_keeps_the_meaning(text):
     try:

@@ -1,4 +1,4 @@
-"""A gap in words, with the lines to add."""
+"""A shortfall of conditions in words, with the lines to add to the problem file."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,104 +6,117 @@ from collections.abc import Iterator
 import numpy as np
 
 from pacviz.common.model import Floats
-from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Term
-from pacviz.problems.posing.coverage import is_periodic
-from pacviz.problems.posing.shortfalls import Gap
+from pacviz.problems.posing.shortfalls import Shortfall
 from pacviz.problems.problem import Problem
 
 
-def spelt(problem: Problem, axis: int, value: float) -> str:
-    """Without the rounding that bisection leaves."""
-    width = float(np.ptp(problem.box[axis]))
-    return f"{round(float(value), 8 - int(np.log10(width))) + 0.0:.7g}"
+def sentence(problem: Problem, shortfall: Shortfall, unused_names: Iterator[str]) -> str:
+    """The warning for a shortfall. The lines that it suggests take their names from `unused_names`."""
+    terms = missing_terms(shortfall)
+    fields = " and ".join(dict.fromkeys(problem.fields[field] for field, _ in terms))
+    if shortfall.missing == 1:
+        opening = f"A condition on {fields} seems to be missing"
+    else:
+        opening = f"{shortfall.missing} conditions on {fields} seem to be missing"
+    if shortfall.at is None:
+        first_field, _ = terms[0]
+        places = ", ".join("t" if axis == problem.domain.time else "…" for axis in range(len(problem.box)))
+        line = f'{next(unused_names)} = "{problem.fields[first_field]}({places}) = …"'
+        return (
+            f"{opening} on a curved or slanted edge, such as at {_point(problem, shortfall.points[0])}. Run along it "
+            f"with a variable under [along], and add {line}."
+        )
+    coordinate = problem.coordinates[shortfall.axis]
+    part = "" if shortfall.whole else f" ({extent(problem, shortfall.points, but=shortfall.axis)})"
+    if shortfall.ordinary:
+        detail = f"{part}: {_count_of_orders(problem, shortfall)}"
+    elif shortfall.periodic:
+        detail = f"{part}: ends that are joined in {coordinate} need a condition for each order of derivative"
+    else:
+        edge = "the inflow edge" if shortfall.inflow else "the edge"
+        place = f"{edge} {coordinate} = {spelt(problem, shortfall.axis, shortfall.at)}"
+        detail = f" on {place}" if shortfall.whole else f" on part of {place}{part}"
+    lines = " and ".join(f"{next(unused_names)} = {_entry(problem, shortfall, *term)}" for term in terms)
+    return f"{opening}{detail}. A small bound may then be on the wrong solution. Add, for example, {lines}."
 
 
-def _leading(condition: Equation, axis: int) -> Term:
-    return max(condition.terms, key=lambda term: term.order[axis])
-
-
-def missing_terms(gap: Gap) -> list[tuple[int, int]]:
-    """As (field, order): for the field that has least of its share, the lowest derivative that is not yet given."""
-    axis, periodic, chosen = gap.axis, _is_periodic(gap), list[tuple[int, int]]()
-    given = [_leading(condition, axis) for condition in gap.present]
-    here = [term for term in given if periodic or not gap.ordinary or term.site[axis] == gap.at]
-    used = {(term.field, term.order[axis]) for term in here}
-    worth = 1 if gap.ordinary or periodic else 2  # an edge has half of the conditions across the domain
+def missing_terms(shortfall: Shortfall) -> list[tuple[int, int]]:
+    """A (field, order) for each missing condition: the lowest free derivative of the field that is owed the most."""
+    axis = shortfall.axis
+    given = [max(condition.terms, key=lambda term: term.order[axis]) for condition in shortfall.present]
+    given_here = given
+    if shortfall.ordinary and not shortfall.periodic:
+        given_here = [term for term in given if term.site[axis] == shortfall.at]
+    taken = {(term.field, term.order[axis]) for term in given_here}
+    # One edge has half of the conditions across the domain, so each of them settles two orders.
+    orders_settled = 1 if shortfall.ordinary or shortfall.periodic else 2
     owed = {
-        field: gap.system.order_of(field, axis) - worth * sum(term.field == field for term in given)
-        for field in gap.system.equations
+        field: shortfall.system.order_of(field, axis) - orders_settled * sum(term.field == field for term in given)
+        for field in shortfall.system.equations
     }
-    for _ in range(gap.short):
+    chosen = []
+    for _ in range(shortfall.missing):
         field = max(owed, key=owed.__getitem__)
-        owed[field] -= worth
-        chosen.append(next((field, k) for k in itertools.count() if (field, k) not in {*used, *chosen}))
+        order = next(order for order in itertools.count() if (field, order) not in taken)
+        owed[field] -= orders_settled
+        taken.add((field, order))
+        chosen.append((field, order))
     return chosen
 
 
-def _is_periodic(gap: Gap) -> bool:
-    return any(is_periodic(condition, gap.axis) for condition in gap.present)
+def _count_of_orders(problem: Problem, shortfall: Shortfall) -> str:
+    """Why an ODE, or a system along time, needs more conditions."""
+    order = shortfall.system.degree_along(shortfall.axis)
+    subject = "equation is" if len(shortfall.system.equations) == 1 else "equations are together"
+    coordinate = problem.coordinates[shortfall.axis]
+    text = f"the {subject} of order {order} in {coordinate}, with {shortfall.given or 'none'} given"
+    if len(shortfall.present) > shortfall.given:
+        text += " (repeats count once)"
+    implied = order - shortfall.given - shortfall.missing
+    if implied:
+        text += f" and {implied} implied by smoothness at a singular end"
+    if shortfall.axis == problem.domain.time and shortfall.missing == 1 and not shortfall.periodic:
+        ((field, derivative),) = missing_terms(shortfall)
+        if derivative < 2:
+            text += f", so {problem.fields[field]} needs an initial {'speed' if derivative else 'value'}"
+    return text
 
 
-def _call(problem: Problem, field: int, axis: int, order: int, at: float) -> str:
-    names = problem.coordinates
-    places = ", ".join(spelt(problem, axis, at) if k == axis else name for k, name in enumerate(names))
-    return f"{problem.fields[field]}{'_' * bool(order)}{names[axis] * order}({places})"
+def _entry(problem: Problem, shortfall: Shortfall, field: int, order: int) -> str:
+    """The TOML value of a condition on one derivative, with … for what only the user knows."""
+    assert shortfall.at is not None
+    axis = shortfall.axis
+    name = f"{problem.fields[field]}_{problem.coordinates[axis] * order}" if order else problem.fields[field]
+
+    def call(place: float) -> str:
+        arguments = list(problem.coordinates)
+        arguments[axis] = spelt(problem, axis, place)
+        return f"{name}({', '.join(arguments)})"
+
+    low, high = problem.box[axis]
+    text = f"{call(low)} = {call(high)}" if shortfall.periodic else f"{call(shortfall.at)} = …"
+    if shortfall.whole and (shortfall.at in (low, high) or len(problem.box) == 1):
+        return f'"{text}"'
+    return f'{{ equation = "{text}", where = "…" }}'
 
 
-def _line(problem: Problem, gap: Gap, field: int, order: int, name: str) -> str:
-    assert gap.at is not None
-    if _is_periodic(gap):
-        text = " = ".join(_call(problem, field, gap.axis, order, end) for end in problem.box[gap.axis])
-    else:
-        text = f"{_call(problem, field, gap.axis, order, gap.at)} = …"
-    if gap.whole and (gap.at in problem.box[gap.axis] or len(problem.box) == 1):
-        return f'{name} = "{text}"'
-    return f'{name} = {{ equation = "{text}", where = "…" }}'
+def spelt(problem: Problem, axis: int, value: float) -> str:
+    """A value of one coordinate, without the rounding that bisection leaves."""
+    decimals = 8 - int(np.log10(problem.domain.widths[axis]))
+    return f"{round(float(value), decimals) + 0.0:.7g}"
 
 
 def extent(problem: Problem, points: Floats, but: int | None = None) -> str:
-    """Roughly where some points lie, leaving out the coordinates that they span."""
+    """Roughly where some points lie. It leaves out the axis `but`, and any that they span."""
     parts = []
-    for axis, (name, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
-        digits = 2 - int(np.ceil(np.log10(high - low)))
-        first, last = (round(float(end(points[:, axis])), digits) + 0.0 for end in (np.min, np.max))
-        if axis != but and last - first < 0.9 * (high - low):
-            parts.append(f"{name} from about {first:g} to {last:g}")
+    for axis, width in enumerate(problem.domain.widths):
+        decimals = 2 - int(np.ceil(np.log10(width)))
+        first = round(float(points[:, axis].min()), decimals) + 0.0
+        last = round(float(points[:, axis].max()), decimals) + 0.0
+        if axis != but and last - first < 0.9 * width:
+            parts.append(f"{problem.coordinates[axis]} from about {first:g} to {last:g}")
     return " and ".join(parts) or f"such as at {_point(problem, points[0])}"
 
 
 def _point(problem: Problem, point: Floats) -> str:
-    return ", ".join(f"{name} = {at:.3g}" for name, at in zip(problem.coordinates, point, strict=True))
-
-
-def sentence(problem: Problem, gap: Gap, names: Iterator[str]) -> str:
-    """`names` are unused names for equations."""
-    terms, coordinate = missing_terms(gap), problem.coordinates[gap.axis]
-    fields = " and ".join(dict.fromkeys(problem.fields[field] for field, _ in terms))
-    what = "A condition" if gap.short == 1 else f"{gap.short} conditions"
-    lack = f"{what} on {fields} seem{'s' * (gap.short == 1)} to be missing"
-    if gap.at is None:
-        places = ", ".join("…" if k != problem.domain.time else "t" for k in range(len(problem.box)))
-        return (
-            f"{lack} on a curved or slanted edge, such as at {_point(problem, gap.points[0])}. Run along it with a "
-            f'variable under [along], and add {next(names)} = "{problem.fields[terms[0][0]]}({places}) = …".'
-        )
-    place = f"{coordinate} = {spelt(problem, gap.axis, gap.at)}"
-    part = "" if gap.whole else f" ({extent(problem, gap.points, but=gap.axis)})"
-    if gap.ordinary:
-        order = gap.system.degree_along(gap.axis)
-        subject = "equation is" if len(gap.system.equations) == 1 else "equations are together"
-        lack += f"{part}: the {subject} of order {order} in {coordinate}, with {gap.given or 'none'} given"
-        if len(gap.present) > gap.given:
-            lack += " (repeats count once)"
-        if implied := order - gap.given - gap.short:
-            lack += f" and {implied} implied by smoothness at a singular end"
-        if gap.axis == problem.domain.time and gap.short == 1 and terms[0][1] < 2 and not _is_periodic(gap):
-            lack += f", so {fields} needs an initial {'speed' if terms[0][1] else 'value'}"
-    elif _is_periodic(gap):
-        lack += f"{part}: ends that are joined in {coordinate} need a condition for each order of derivative"
-    else:
-        lack += f" on {'' if gap.whole else 'part of '}the {'inflow ' * gap.inflow}edge {place}{part}"
-    lines = " and ".join(_line(problem, gap, *term, next(names)) for term in terms)
-    return f"{lack}. A small bound may then be on the wrong solution. Add, for example, {lines}."
+    return ", ".join(f"{name} = {value:.3g}" for name, value in zip(problem.coordinates, point, strict=True))

@@ -1,68 +1,76 @@
-"""Sampling the domain's boundary, as the two ends of chords that cross it along one coordinate."""
+"""Sampling the domain's boundary, as the two ends of chords that cross the domain along one coordinate."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.domain import Domain
-from pacviz.problems.expressions import Node, evaluate
-from pacviz.problems.operations import COMPARISONS
-from pacviz.problems.sampling import in_box, stream
+from pacviz.problems.expressions import evaluate_at
+from pacviz.problems.sampling import bisect, in_box, stream
+from pacviz.problems.symbolic import break_of
 
-_LINES, _STEPS, _HALVINGS = 300, 256, 36
+_LINES = 300
+_STEPS = 256  # along each line, if `inside` may cut it
+_HALVINGS = 36
 
 
 @dataclass(frozen=True)
 class Chords:
+    """Chords that all run along one axis."""
+
     axis: int
     ends: Floats  # (2, chord, coordinate), the lower end first
     normals: Floats  # outward at each end, of length 1 in the unit box
 
-
-def _last_inside(domain: Domain, inner: Floats, outer: Floats) -> Floats:
-    for _ in range(_HALVINGS):
-        middle = (inner + outer) / 2
-        inside = domain.contains(middle, axes=())[:, None]
-        inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
-    return inner
-
-
-def _cut_normals(domain: Domain, points: Floats) -> Floats:
-    """Up to sign: the gradient of whichever comparison in `inside` is nearest to switching."""
-    assert domain.inside
-    normals, nearest = np.zeros_like(points), np.full(len(points), np.inf)
-
-    def gap(node: Node, rows: Floats) -> Floats:
-        values = dict(zip(domain.coordinates, rows.T, strict=True))
-        return np.zeros(len(rows)) + evaluate(node.args[0] - node.args[1], values)
-
-    for node in (node for node in domain.inside.node.postorder if node.op in COMPARISONS):
-        steps = np.diag(1e-6 * np.ptp(domain.box, axis=1))
-        slopes = np.column_stack([gap(node, points + step) - gap(node, points - step) for step in steps])
-        size = np.linalg.norm(slopes, axis=1)
-        closer = (distance := abs(gap(node, points)) / size) < nearest
-        normals[closer], nearest[closer] = (slopes / size[:, None])[closer], distance[closer]
-    return normals
+    def inward(self, share: float) -> Floats:
+        """The ends, each moved in by a share of its chord, as rows: all the lower ones first."""
+        moved = self.ends + share * (self.ends[::-1] - self.ends)
+        return moved.reshape(-1, self.ends.shape[2])
 
 
 def chords_along(domain: Domain, axis: int) -> Chords:
-    """A line through a hole gives a chord on each side of it."""
-    starts = in_box(domain.box, _LINES if len(domain.box) > 1 else 1, stream("chords", axis))
+    """Chords on random lines along an axis. A line through a hole gives a chord on each side of it."""
+    count = len(domain.box)
+    contains = partial(domain.contains, axes=())
+    starts = in_box(domain.box, _LINES if count > 1 else 1, stream("chords", axis))
     steps = _STEPS if domain.inside else 2
-    lines = np.repeat(starts[:, None], steps, axis=1)
+    lines = np.repeat(starts[:, None], steps, axis=1)  # (line, step, coordinate)
     lines[..., axis] = np.linspace(*domain.box[axis], steps)
-    inside = domain.contains(lines.reshape(-1, len(domain.box)), axes=()).reshape(len(starts), steps)
-    changes = np.diff(np.pad(inside, ((0, 0), (1, 1))).astype(int))
-    ends, normals = [], []
-    for sign in (-1, 1):
-        line, step = np.nonzero(changes == -sign)
-        step = step - (sign > 0)
-        end, normal = lines[line, step], np.tile(sign * np.eye(len(domain.box))[axis], (len(line), 1))
-        if (cut := (step + sign >= 0) & (step + sign < steps)).any():
-            end[cut] = _last_inside(domain, end[cut], lines[line[cut], step[cut] + sign])
-            found = _cut_normals(domain, end[cut])
-            normal[cut] = found * sign * np.sign(found[:, [axis]])
+    inside = contains(lines.reshape(-1, count)).reshape(len(starts), steps)
+    padded = np.pad(inside, ((0, 0), (1, 1)))
+    ends = []
+    normals = []
+    for outward, next_is_inside in ((-1, padded[:, :-2]), (1, padded[:, 2:])):
+        line, step = np.nonzero(inside & ~next_is_inside)
+        end = lines[line, step]
+        normal = np.tile(outward * np.eye(count)[axis], (len(line), 1))
+        is_cut = (step + outward >= 0) & (step + outward < steps)  # by `inside`, rather than by the box
+        if is_cut.any():
+            end[is_cut], _ = bisect(contains, end[is_cut], lines[line[is_cut], step[is_cut] + outward], _HALVINGS)
+            found = _cut_normals(domain, end[is_cut])
+            normal[is_cut] = found * outward * np.sign(found[:, [axis]])
         ends.append(end)
         normals.append(normal)
     return Chords(axis, np.array(ends), np.array(normals))
+
+
+def _cut_normals(domain: Domain, points: Floats) -> Floats:
+    """Unit normals, up to sign: the gradient of whichever comparison in `inside` is nearest to switching."""
+    assert domain.inside
+    normals = np.zeros_like(points)
+    nearest = np.full(len(points), np.inf)
+    nudges = np.diag(1e-6 * domain.widths)
+    for node in domain.inside.node.postorder:
+        margin = break_of(node, "jump")
+        if not (margin and node.is_condition):
+            continue
+        margin_at = partial(evaluate_at, margin, domain.coordinates)
+        slopes = np.column_stack([margin_at(points + nudge) - margin_at(points - nudge) for nudge in nudges])
+        steepness = np.linalg.norm(slopes, axis=1)
+        distance = abs(margin_at(points)) / steepness
+        closer = distance < nearest
+        normals[closer] = (slopes / steepness[:, None])[closer]
+        nearest[closer] = distance[closer]
+    return normals

@@ -3,54 +3,64 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pacviz.problems.domain import TIME, Domain
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term
 
-Pairing = dict[int, Equation]  # by field
+Pairing = dict[int, Equation]  # each field's own equation, by the field's index
+Score = Callable[[Equation, Term], float]  # of pairing an equation with the field of one of its terms
 
 
-def bare_terms(equation: Equation) -> list[Term]:
-    return [term for term in equation.terms if all(at is None for at in term.site)]
-
-
-def best_pairing(equations: Sequence[Equation], worth: Callable[[Equation, Term], float]) -> tuple[float, Pairing]:
-    """As many fields as can be, each with its own equation, and of those pairings the one that is worth most."""
-    best: dict[frozenset[int], tuple[float, Pairing]] = {frozenset(): (0, {})}
+def _best_pairing(equations: Sequence[Equation], score: Score) -> tuple[float, Pairing]:
+    """Of the pairings that cover the most fields, the one with the highest total score, and that total."""
+    best: dict[frozenset[int], tuple[float, Pairing]] = {frozenset(): (0, {})}  # by the fields that are covered
     for equation in equations:
-        options = [(term.field, worth(equation, term)) for term in bare_terms(equation)]
-        for taken, (total, pairing) in list(best.items()):
+        options = [(term.field, score(equation, term)) for term in equation.free_terms]
+        for covered, (total, pairing) in list(best.items()):
             for field, gain in options:
-                if field not in taken and total + gain > best.get(taken | {field}, (-1,))[0]:
-                    best[taken | {field}] = total + gain, pairing | {field: equation}
-    return max(best.values(), key=lambda found: (len(found[1]), found[0]))
+                to_beat, _ = best.get(covered | {field}, (-1, {}))
+                if field not in covered and total + gain > to_beat:
+                    best[covered | {field}] = (total + gain, pairing | {field: equation})
+    most_fields = max(best, key=lambda covered: (len(covered), best[covered][0]))
+    return best[most_fields]
 
 
 def own_equations(equations: Sequence[Equation]) -> Pairing:
-    """An equation goes to the field that it advances in time, or else to the one that it differentiates most."""
-    return best_pairing(equations, lambda e, term: sum(term.order) + 10 * term.letters.count("t"))[1]
+    """Pairs an equation with the field that it advances in time, or else with the one that it differentiates most."""
+    _, pairing = _best_pairing(equations, lambda _, term: sum(term.order) + 10 * term.letters.count(TIME))
+    return pairing
 
 
 @dataclass(frozen=True)
 class System:
     """Some fields with an equation each. Any other field in those equations is taken as known."""
 
-    equations: Mapping[int, Equation]
+    equations: Mapping[int, Equation]  # by the field's index
+
+    @property
+    def domain(self) -> Domain:
+        return next(iter(self.equations.values())).domain
 
     @property
     def terms(self) -> list[tuple[Equation, Term]]:
-        return [(e, term) for e in self.equations.values() for term in bare_terms(e) if term.field in self.equations]
+        """The free terms of its own fields, each with its equation."""
+        pairs = [(equation, term) for equation in self.equations.values() for term in equation.free_terms]
+        return [(equation, term) for equation, term in pairs if term.field in self.equations]
 
     def order_of(self, field: int, axis: int) -> int:
         return max(term.order[axis] for _, term in self.terms if term.field == field)
 
     def degree(self, order: Callable[[Equation, Term], int]) -> int:
-        """That of the determinant of its symbol, barring cancellation. So a pressure adds no condition of its own."""
-        total = best_pairing(
-            list(self.equations.values()), lambda e, term: order(e, term) if term.field in self.equations else -1e3
-        )[0]
+        """The degree of its symbol's determinant, given each term's. So a pressure adds no condition of its own."""
+
+        def score(equation: Equation, term: Term) -> float:
+            return order(equation, term) if term.field in self.equations else -1e3
+
+        total, _ = _best_pairing(list(self.equations.values()), score)
         return int(total)
 
     def degree_along(self, axis: int) -> int:
+        """Its order as a system of ODEs along one axis."""
         return self.degree(lambda _, term: term.order[axis])
 
 
@@ -59,8 +69,8 @@ def subsystems(pairing: Pairing) -> Iterator[System]:
     groups = {frozenset(pairing)}
     for field in pairing:
         group = {field}
-        for _ in pairing:
+        for _ in pairing:  # a chain of dependence takes one pass for each link
             group |= {other for other, equation in pairing.items() if equation.fields & group}
         groups.add(frozenset(group))
-    for each in sorted(groups, key=lambda fields: (len(fields), sorted(fields))):
-        yield System({field: pairing[field] for field in sorted(each)})
+    for fields in sorted(groups, key=lambda fields: (len(fields), sorted(fields))):
+        yield System({field: pairing[field] for field in sorted(fields)})

@@ -1,7 +1,7 @@
 """Rewriting a stored problem's text, so that it means today what it meant when its run was trained.
 
 Formats 1 and 2 read a bare field or coordinate beside a fixed term by other rules than `problems/bare_names.py`.
-Those rules are frozen here. An equation that today's rule reads differently is given an explicit spelling with the same
+Those rules are frozen here. Where today's rule differs, equations are given an explicit spelling with the same
 residual, so every stored key stays as it is.
 """
 
@@ -10,14 +10,16 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from pacviz.common.errors import InputError
-from pacviz.problems.bare_names import as_condition, has_written_free_term, read_bare_names, with_coordinates_placed
-from pacviz.problems.entries import TOML_STRING, parse_toml
+from pacviz.problems import operators as ops
+from pacviz.problems.bare_names import as_condition, mixes_bare_and_fixed, read_bare_names, with_coordinates_placed
+from pacviz.problems.entries import TOML_STRING_OR_COMMENT, parse_toml
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import ZERO, Expression, Node, Term, canonical
-from pacviz.problems.reader import equations_as_typed
+from pacviz.problems.expressions import ZERO, Node, Term, canonical
+from pacviz.problems.reader import read_as_typed
+
+_FILE = "The problem file"
 
 
 def upgrade_source(source: str, parameters: Mapping[str, float], stored_format: int = 2) -> str:
@@ -29,22 +31,22 @@ def upgrade_source(source: str, parameters: Mapping[str, float], stored_format: 
         stored_format: 1 or 2. Format 1 left every bare name free.
     """
     with contextlib.suppress(InputError):
-        equations, fields = equations_as_typed(source, parameters)
-        conditions = _conditions(equations) if stored_format == 2 else []
-        meant = [_meaning(equation, equation in conditions, fields) for equation in equations]
+        typed = read_as_typed(source, parameters)
+        conditions = _conditions(typed.equations) if stored_format == 2 else []
+        meant = [_meaning(equation, equation in conditions, typed.fields) for equation in typed.equations]
         # Equations on the whole domain go first, since today's rule then reads most conditions as they stand.
         for on_whole_domain in (True, False):
-            if _reads_as(equations, fields, meant):
+            if _reads_as(typed.equations, typed.fields, meant):
                 break
             for index, equation in enumerate(meant):
                 if equation.interior == on_whole_domain:
                     source = _spelt_out(source, parameters, index, equation)
-            equations, _ = equations_as_typed(source, parameters)
+            typed = read_as_typed(source, parameters)
     return source
 
 
 def _conditions(equations: Sequence[Equation]) -> list[Equation]:
-    """Those whose bare terms format 2 took at their fixed place."""
+    """The equations whose bare terms format 2 took at their fixed place."""
     conditions = [equation for equation in equations if _was_condition(equation, equations)]
     leaves_one_inside = any(equation.free_terms for equation in equations if equation not in conditions)
     return conditions if leaves_one_inside else []
@@ -53,7 +55,7 @@ def _conditions(equations: Sequence[Equation]) -> list[Equation]:
 def _was_condition(equation: Equation, equations: Sequence[Equation]) -> bool:
     bare = equation.free_terms
     fixed = [term for term in equation.terms if not term.is_free]
-    if not (bare and fixed) or has_written_free_term(equation):
+    if not (bare and fixed and mixes_bare_and_fixed(equation)):
         return False
     time = equation.domain.time
 
@@ -88,41 +90,40 @@ def _meaning(equation: Equation, is_condition: bool, fields: Sequence[str]) -> E
     return equation if kept_coordinates_free else with_coordinates_placed(equation)
 
 
-def _reads_as(equations: Sequence[Equation], fields: Sequence[str], meant: Sequence[Equation]) -> bool:
+def _reads_as(typed: Sequence[Equation], fields: Sequence[str], meant: Sequence[Equation]) -> bool:
+    """Whether today's rule gives the typed equations that meaning."""
+
+    def spelling(equation: Equation) -> object:
+        return canonical(equation.residual), equation.where
+
     try:
-        today = read_bare_names(equations, fields)
+        return list(map(spelling, read_bare_names(typed, fields))) == list(map(spelling, meant))
     except InputError:
         return False
-    return [(canonical(e.residual), e.where) for e in today] == [(canonical(e.residual), e.where) for e in meant]
 
 
 def _spelt_out(source: str, parameters: Mapping[str, float], index: int, meant: Equation) -> str:
-    """The text with one equation in a spelling that does not depend on the others."""
-    everywhere = meant.terms[0].at((None,) * len(meant.domain.coordinates))
-    keep_free = f" + 0*{everywhere.stem}({', '.join(everywhere.coordinates)})"
+    """The text with one equation in the first spelling that has its meaning whatever the other equations are."""
+    keep_free = f" + 0*{meant.terms[0].stem}({', '.join(meant.domain.coordinates)})"
     from_residual = f"{_text(meant.residual)} = 0"
     for spelling in (meant.text, meant.text + keep_free, from_residual, from_residual + keep_free):
         with contextlib.suppress(InputError):
-            rewritten = _with_equation(source, meant.name, spelling)
-            equations, _ = equations_as_typed(rewritten, parameters)
-            alone = equations[index]
-            is_explicit = has_written_free_term(alone) or len({term.is_free for term in alone.typed_terms}) == 1
-            if is_explicit and _reads_as([alone], (), [meant]):
+            rewritten = source if spelling == meant.text else _with_equation(source, meant.name, spelling)
+            typed = read_as_typed(rewritten, parameters).equations[index]
+            if not mixes_bare_and_fixed(typed) and _reads_as([typed], (), [meant]):
                 return rewritten
     return source
 
 
 def _with_equation(source: str, name: str, text: str) -> str:
-    """The TOML with another text for one equation, and its comments and layout as they were."""
-    wanted: dict[str, Any] = parse_toml(source, "The problem file")
+    """The TOML with another text for one equation, and with its comments and layout as they were."""
+    wanted = parse_toml(source, _FILE)
     entry = wanted["equations"][name]
     wanted["equations"][name] = entry | {"equation": text} if isinstance(entry, dict) else text
-    if wanted == parse_toml(source, "The problem file"):
-        return source
-    for string in re.finditer(rf"{TOML_STRING}|#[^\n]*", source):
+    for string in re.finditer(TOML_STRING_OR_COMMENT, source):
         rewritten = source[: string.start()] + json.dumps(text, ensure_ascii=False) + source[string.end() :]
         with contextlib.suppress(InputError):
-            if parse_toml(rewritten, "The problem file") == wanted:
+            if parse_toml(rewritten, _FILE) == wanted:
                 return rewritten
     return source
 
@@ -130,32 +131,20 @@ def _with_equation(source: str, name: str, text: str) -> str:
 def _text(root: Node) -> str:
     """An expression in the parser's syntax, with every digit of its numbers."""
 
-    def place(name: str, at: float | Expression | None) -> str:
-        if at is None:
-            return name
-        return at.text if isinstance(at, Expression) else repr(at)
-
     def visit(node: Node, args: list[str]) -> str:
-        if node.op == "term":
-            term = node.value
-            return f"{term.name}({', '.join(map(place, term.coordinates, term.site))})"
-        if not args:
-            return str(node.value)
-        if node.op not in ("+", "-", "*", "/", "^", "neg", "<", "<=", ">", ">=", "and", "or", "not"):
-            return f"{node.op}({', '.join(args)})"
-        operands = [
-            text if re.fullmatch(r"[\w.]+", text) or (not child.args and child.op == "term") else f"({text})"
-            for child, text in zip(node.args, args, strict=True)
-        ]
-        if node.op in ("and", "or"):  # an operand may have become a constant
-            operands = [
-                f"({text} > 0)" if child.op == "number" else text
-                for child, text in zip(node.args, operands, strict=True)
-            ]
-        if len(args) == 1:
-            return f"{'-' if node.op == 'neg' else 'not '}{operands[0]}"
-        if node.op in "+-" and node.args[0].op in "+-*/":
-            operands[0] = args[0]
-        return f" {node.op} ".join(operands)
+        if not node.operator:
+            return node.term.call if node.term else str(node.value)
+        if node.operator in (*ops.FUNCTIONS.values(), *ops.CHOICES.values()):
+            return f"{node.operator.name}({', '.join(args)})"
+        operands = []
+        for child, text in zip(node.args, args, strict=True):
+            if node.operator in ops.LOGIC.values() and child.constant is not None:
+                text = f"{text} > 0"  # the parser wants a comparison here
+            operands.append(text if child.term or re.fullmatch(r"[\w.]+", text) else f"({text})")
+        if len(operands) == 1:
+            return f"-{operands[0]}" if node.operator is ops.NEGATE else f"not {operands[0]}"
+        if node.operator in (ops.ADD, ops.SUBTRACT) and not node.args[0].is_condition:
+            operands[0] = args[0]  # so that a long sum does not nest
+        return f" {node.operator.name} ".join(operands)
 
     return root.fold(visit)
