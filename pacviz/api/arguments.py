@@ -33,32 +33,33 @@ def _as_toml(problem: Mapping[str, Any]) -> str:
         else:
             require(place, value, str | int | float, "a number or text")
 
-    check(document := plain(problem), "problem")
+    document = plain(problem)
+    check(document, "problem")
     return tomli_w.dumps(document)
 
 
 def problem_values(problem: object) -> dict[str, str | None]:
-    """The fields of an `Experiment` that hold the problem."""
+    """The fields of an `Experiment` for a problem given as a benchmark's name, a file, TOML text or a mapping."""
     if isinstance(problem, Mapping):
         return {"problem": _UNNAMED, "source": _as_toml(problem)}
-    if isinstance(problem, str) and ("\n" in problem or (" = " in problem and not problem.endswith(".toml"))):
-        return {"problem": _UNNAMED, "source": problem}
+    if isinstance(problem, str):
+        is_toml_text = "\n" in problem or (" = " in problem and not problem.endswith(".toml"))
+        return {"problem": _UNNAMED, "source": problem} if is_toml_text else problem_settings(problem)
     if isinstance(problem, os.PathLike):
         return problem_settings(Path(problem))
-    if isinstance(problem, str):
-        return problem_settings(problem)
     raise InputError(
         f"problem must be a benchmark's name, a .toml file, TOML text or a mapping, not {shorten(problem)}."
     )
 
 
 def settings_values(settings: FileName | Mapping[str, Any] | None, parameters: object) -> dict[str, Any]:
-    """Each of `parameters` overrides the one of its name in `settings`."""
+    """The settings as plain values, in which each of `parameters` overrides the parameter of its name."""
     require("settings", settings, str | os.PathLike | Mapping | None, "a mapping or a JSON file")
     require("parameters", parameters, Mapping | None, 'a mapping, such as {"k": 2}')
     values = read_json(Path(settings)) if isinstance(settings, str | os.PathLike) else plain(settings or {})
     if parameters:
-        require("parameters in settings", earlier := values.get("parameters", {}), dict, "a mapping")
+        earlier = values.get("parameters", {})
+        require("parameters in settings", earlier, dict, "a mapping")
         values["parameters"] = earlier | plain(parameters)
         for name, value in plain(parameters).items():
             if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
@@ -71,9 +72,10 @@ def _joined(data: Any, problem: Problem) -> Any:
     if not (isinstance(data, tuple | list) and len(data) == 2 and all(hasattr(part, "tolist") for part in data)):
         return data
     points, values = (np.array(part.tolist()) for part in data)
-    rows, inputs, outputs = points.shape[:1], len(problem.coordinates), len(problem.fields)
     points, values = (part[:, None] if part.ndim == 1 else part for part in (points, values))
-    if (points.shape, values.shape) != ((*rows, inputs), (*rows, outputs)):
+    inputs = len(problem.coordinates)
+    outputs = len(problem.fields)
+    if points.shape[1:] != (inputs,) or values.shape != (len(points), outputs):
         raise InputError(
             f"A pair of observations needs points of shape (n, {inputs}), with the columns "
             f"{', '.join(problem.coordinates)}, and values of shape (n, {outputs}), not {points.shape} and "
@@ -83,6 +85,7 @@ def _joined(data: Any, problem: Problem) -> Any:
 
 
 def observed(observations: object, choices: Choices, problem: Problem) -> Observations:
+    """The observations in a file, a DataFrame, a mapping of arrays, an array of rows or a pair (points, values)."""
     if isinstance(observations, str | os.PathLike):
         reading = read_file(Path(observations), choices, problem)
     else:

@@ -175,8 +175,8 @@ def _raised(outcome: tuple[Reading, Observations] | InputError, earlier: Questio
     raised = {str(outcome.question): outcome.names}
     if outcome.question == "own":
         raised["columns"] = outcome.names
-    if outcome.question == "quantity":  # asked for one field after another, and the earlier answers must stay on offer
-        raised["quantity"] = list(dict.fromkeys([*earlier.get("quantity", []), *outcome.names]))
+    if outcome.question in ("quantity", "part"):  # asked again and again, and earlier answers must stay on offer
+        raised[outcome.question] = list(dict.fromkeys([*earlier.get(outcome.question, []), *outcome.names]))
     if outcome.as_grid:
         raised["grid"] = outcome.as_grid
     return raised

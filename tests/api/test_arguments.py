@@ -86,7 +86,7 @@ def test_a_missing_value_was_not_measured(data):
         (FRAME.assign(u=U > 0.5), "One of them reads '(True|False)'"),
         (FRAME.assign(u=U * 1j), "complex"),
         (FRAME.assign(t=T + 1), "t outside the domain"),
-        (FRAME[["x", "u"]], "The data has only 'x' .* and needs x, t, u"),
+        (FRAME[["x", "u"]], "The data has only 'x', 'u', and needs x, t, u"),
         (
             FRAME[["x", "t", "u"]].rename(columns={"t": "s"}),
             r'No column is named as t\. The data has.*columns="x=1,t=2,u=3"\.',

@@ -21,9 +21,9 @@ def rows_read(app):
 
 def test_days_and_months_become_t_or_stay_numbers():
     app = uploaded("sir", "a.csv", (CASES / "day-month.csv").read_bytes())
-    assert "may hold dates" in words(app) and "--" not in words(app)
+    assert "seems to hold dates" in words(app) and "--" not in words(app)
     answer(app, "They are written as", "dmy")
-    assert "with its year" in words(answer(app, "Unit of t", "days"))
+    assert "needs its year" in words(answer(app, "Unit of t", "days"))
     assert "in days since 2021-02-27" in words(answer(app, "t = 0 at", "2021-02-27"))
     assert rows_read(app)[:, 0].tolist() == list(range(2, 62, 2))
     assert rows_read(answer(app, "They are written as", "no"))[0, 0] == 1.03

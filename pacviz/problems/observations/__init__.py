@@ -27,24 +27,14 @@ __all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "rea
 
 @dataclass(frozen=True)
 class Reading:
-    """Observations, and how they were read.
+    """Observations, and how they were read."""
 
-    Attributes:
-        name: The file's name.
-        rows: A column for each coordinate, then one for each measured field. A field is NaN where it was not
-            measured, and every row has at least one measured value.
-        layout: Words for the file's layout, such as "a long table".
-        columns: Those coordinates and fields in order, and where each came from.
-        names: The columns or arrays that could be chosen instead.
-        unused: The columns or arrays that were not used. A warning names them too.
-    """
-
-    name: str
-    rows: Floats
-    layout: str
-    columns: dict[str, str]
-    names: list[str]
-    unused: list[str]
+    name: str  # the file's
+    rows: Floats  # the coordinates, then the measured fields. NaN is "not measured", and no row has only that
+    layout: str  # such as "a long table"
+    columns: dict[str, str]  # those coordinates and fields in order, and where each came from
+    names: list[str]  # the columns or arrays that could be chosen instead
+    unused: list[str]  # those that were not used, which a warning names too
     warnings: list[str]
 
     def measured(self, problem: Problem) -> list[str]:
@@ -72,10 +62,13 @@ def _roles(problem: Problem | None, choices: Choices) -> Roles:
 def _read(name: str, table: "Table", choices: Choices, roles: Roles, problem: Problem | None) -> Reading:
     from pacviz.problems.observations import doubts, experiments, faults, long, wide
 
-    headings = wide.wide_headings(table, choices, roles)
-    found = wide.read_wide(table, headings, choices, roles) if headings else long.read_long(table, choices, roles)
+    answers = choices.answers(roles, table.names)
+    if headings := wide.wide_headings(table, choices, roles):
+        found = wide.read_wide(table, headings, choices, roles)
+    else:
+        found = long.read_long(table, answers, choices.orientation, roles)
     check_limit(len(found.numbers))
-    found = experiments.one_experiment(found, choices, roles)
+    found = experiments.one_experiment(found, answers, roles)
     axes = len(roles.coordinates)
     rows, left_out = faults.usable_rows(found, axes, choices.drop_bad_rows, problem)
 
@@ -89,12 +82,7 @@ def _read(name: str, table: "Table", choices: Choices, roles: Roles, problem: Pr
 
 
 def read_content(name: str, content: bytes, choices: Choices, problem: Problem | None = None) -> Reading:
-    """The observations in a file's bytes. Raises a `ChoiceError` where the file has two readings.
-
-    Args:
-        name: The file's name, whose suffix gives the format.
-        problem: It names the coordinates and fields, and the rows must lie in its domain. Without one: x, t and u.
-    """
+    """The observations in a file's bytes, which must lie in the problem's domain. With no problem: x, t and u."""
     from pacviz.problems.observations.formats import from_content
 
     roles = _roles(problem, choices)

@@ -15,12 +15,11 @@ import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, Choices, check_limit, first_few
+from pacviz.problems.observations.choices import MAX_BYTES, MAX_ROWS, MAX_UNPACKED, check_limit, first_few
 from pacviz.problems.observations.grids import to_columns
 from pacviz.problems.observations.roles import Roles
 from pacviz.problems.observations.table import Table
 
-MAX_UNPACKED = 2 * MAX_BYTES
 _MAT_HEADER = 128  # bytes
 _MAT_COMPRESSED = 15  # the type of an element that holds one deflated variable
 _MAT_OBJECT = 17  # the class of MATLAB's strings and tables, which SciPy cannot even list
@@ -43,11 +42,11 @@ def open_zip(content: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def _load(variables: list[_Variable], choices: Choices, roles: Roles) -> tuple[dict[str, Any], list[str]]:
+def _load(variables: list[_Variable], answers: dict[str, str], roles: Roles) -> tuple[dict[str, Any], list[str]]:
     """The variables that are within the limits, and a warning of the others, unless one of those is needed."""
     small = [each for each in variables if each.values <= MAX_ROWS and each.size <= MAX_BYTES]
     large = [each for each in variables if each not in small]
-    wanted = re.findall(r"\w+", " ".join(choices.answers(roles).values()))
+    wanted = re.findall(r"\w+", " ".join(answers.values()))
     suffice = sum(each.values > 1 for each in small) >= len(roles.needed) or any(not each.values for each in small)
     for each in large:
         if not suffice or roles.of(each.name) in roles.all or each.name in wanted:
@@ -92,7 +91,7 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Floats]]:
         yield path, value
 
 
-def from_mat(content: bytes, choices: Choices, roles: Roles) -> Table:
+def from_mat(content: bytes, answers: dict[str, str], roles: Roles) -> Table:
     """A MATLAB file's arrays. A struct's member goes by its own name, unless that is taken."""
     from scipy.io import matlab
 
@@ -115,7 +114,7 @@ def from_mat(content: bytes, choices: Choices, roles: Roles) -> Table:
     if not variables and any(not start for start, _, _ in parts):
         raise InputError("The file holds only MATLAB objects, such as a table. Use writetable, or save plain arrays.")
 
-    loaded, warnings = _load(variables, choices, roles)
+    loaded, warnings = _load(variables, answers, roles)
     arrays = {path: array for name, value in loaded.items() for path, array in _leaves(name, value)}
     plain = {name: array for name, array in arrays.items() if "." not in name}
     if sum(array.size > 1 for array in plain.values()) >= len(roles.needed):
@@ -127,33 +126,25 @@ def from_mat(content: bytes, choices: Choices, roles: Roles) -> Table:
     return Table(to_columns(arrays, roles), unit="value", warnings=warnings)
 
 
-def from_npz(content: bytes, choices: Choices, roles: Roles) -> Table:
-    """NumPy's arrays of numbers, and after them those of text and dates."""
+def from_npz(content: bytes, answers: dict[str, str], roles: Roles) -> Table:
+    """The arrays of numbers that NumPy saved."""
     archive = open_zip(content)
-
-    def load(member: zipfile.ZipInfo) -> Floats:
-        array = np.lib.format.read_array(archive.open(member), allow_pickle=False)
-        return array.astype(object) if array.dtype.kind == "U" else array
-
-    numbers: list[_Variable] = []
-    others: list[_Variable] = []
+    variables = []
     pickled = []
-    for member in archive.infolist():
-        name = member.filename.removesuffix(".npy")
-        if name == member.filename:
-            continue
-        with archive.open(member) as stream:
-            is_first_version = np.lib.format.read_magic(stream) == (1, 0)
-            read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-            shape, _, dtype = read(stream)
-        variable = _Variable(name, math.prod(shape), math.prod(shape) * dtype.itemsize, partial(load, member))
+    for member in (name for name in archive.namelist() if name.endswith(".npy")):
+        stream = archive.open(member)
+        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+        name = member.removesuffix(".npy")
         if dtype.hasobject:
             pickled.append(name)
         elif dtype.kind in "iufcUMm":
-            (numbers if dtype.kind in "iufc" else others).append(variable)
-    if pickled and len(numbers) < len(roles.needed):
-        raise InputError(
-            f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays of numbers."
-        )
-    arrays, warnings = _load(numbers + others, choices, roles)
+            load = partial(np.lib.format.read_array, archive.open(member), allow_pickle=False)
+            variables.append(_Variable(name, math.prod(shape), math.prod(shape) * dtype.itemsize, load))
+    if pickled and len(variables) < len(roles.needed):
+        raise InputError(f"{shorten(pickled[0])} holds Python objects, which are never unpickled. Save plain arrays.")
+    loaded, warnings = _load(variables, answers, roles)
+    numbers = {name: array for name, array in loaded.items() if array.dtype.kind in "iufc"}  # these are counted first
+    arrays = numbers | {name: each.astype(object) if each.dtype.kind == "U" else each for name, each in loaded.items()}
     return Table(to_columns(arrays, roles), unit="value", warnings=warnings)

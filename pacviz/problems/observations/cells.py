@@ -1,16 +1,8 @@
-"""What a cell holds: a number, a date, a blank or something else.
-
-Stored runs are found by the bits of their rows, so numbers are rounded correctly, as Python's `float` does.
-"""
+"""What a cell of text holds: a number, a date, a blank or something else."""
 
 import re
-from contextlib import suppress
 
-import numpy as np
-import pandas as pd
-
-from pacviz.common.errors import InputError, shorten
-from pacviz.common.model import Floats
+from pacviz.common.errors import shorten
 
 NUMBER = r"[-+−]?(?:[0-9]+(?:[.,'’\u00a0\u202f][0-9]+)*\.?|[.,][0-9]+)(?:[eEdD][-+−]?[0-9]+)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -22,8 +14,7 @@ CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 MOMENT = rf"(?:(?:{DATE}[ T]|\d+ days? )?{CLOCK}(?: ?(?:Z|UTC|[-+]\d\d:?\d\d))?|{DATE})"
 _NUMBER = re.compile(NUMBER)
 _MOMENT = re.compile(MOMENT)
-_SPACERS = "'’ \u00a0\u202f"  # between groups of three digits
-_BLANKS = {"", "nan", "nat", "na", "<na>", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"}
+BLANKS = {"", "nan", "nat", "na", "<na>", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"}
 
 # What stands in for a cell that a file does not really give.
 UNCALCULATED = "#UNCALCULATED"
@@ -54,7 +45,7 @@ def count_values(row: list[str]) -> int:
 
 def is_blank(cell: str) -> bool:
     """Whether it says that nothing was measured."""
-    return cell.lower() in _BLANKS
+    return cell.lower() in BLANKS
 
 
 def explain(cell: str) -> str:
@@ -64,42 +55,3 @@ def explain(cell: str) -> str:
     if is_moment(cell):
         return f"{shorten(cell)} is a date or a time. Only t can be, and then in one spelling throughout."
     return _CAUSES.get(cell, f"One of them reads {shorten(cell)}.")
-
-
-def _spelling(decimal: str, thousands: str) -> str:
-    """A regular expression for numbers that are written with these two marks."""
-    digit = "[0-9０-９]"
-    exponent = "(?:[eEdD][-+−]?[0-9]+)?"
-    plain = f"(?:{digit}+(?:[{decimal}]{digit}*)?|[{decimal}]{digit}+){exponent}"
-    groups = f"[1-9][0-9]{{0,2}}(?:(?:[{thousands}][0-9]{{3}})+|(?:[{_SPACERS}][0-9]{{3}})+)"
-    return f"[-+−]?(?:{plain}|{groups}(?:[{decimal}][0-9]*{exponent})?)"
-
-
-def to_numbers(cells: Floats) -> Floats:
-    """A flat array of text as floats, with NaN for a blank and infinity for any other cell that is not a number.
-
-    1,234 may be a thousand or about one. The other cells settle which, so give all of a table's cells at once.
-    """
-    with suppress(ValueError):
-        if "_" not in "".join(cells):  # Python would read 1_0 as ten
-            return np.array(cells, dtype=float)
-    text = pd.Series(cells, dtype=str)
-    fits_point = text.str.fullmatch(_spelling(decimal=".", thousands=","))
-    fits_comma = text.str.fullmatch(_spelling(decimal=",", thousands="."))
-    points = text[fits_point & ~fits_comma]
-    commas = text[fits_comma & ~fits_point]
-    doubtful = text[fits_point & text.str.contains(",")]
-    if len(points) and len(commas):
-        raise InputError(
-            f"The file mixes decimal points ({points.iloc[0]}) and decimal commas ({commas.iloc[0]}). Use one kind."
-        )
-    if len(doubtful) and points.empty and commas.empty:
-        raise InputError(
-            f"The comma in {doubtful.iloc[0]} may mark decimals or thousands, and no other cell settles it. "
-            "Save the file with decimal points and no thousands separators."
-        )
-    text = text.where(fits_point | fits_comma, "inf").mask(text.str.lower().isin(_BLANKS), "nan")
-    thousands = "." if len(commas) else ","
-    for old, new in ((f"[{_SPACERS}{thousands}]", ""), (",", "."), ("−", "-"), ("[dD]", "e")):
-        text = text.str.replace(old, new, regex=True)
-    return text.to_numpy(object).astype(float)

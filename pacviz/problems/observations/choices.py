@@ -10,7 +10,9 @@ from pacviz.problems.observations.roles import Roles
 
 SUFFIXES = ("csv", "tsv", "txt", "dat", "xlsx", "mat", "npz")
 MAX_ROWS = 2_000_000
+MAX_CELLS = 10 * MAX_ROWS
 MAX_BYTES = 200_000_000
+MAX_UNPACKED = 2 * MAX_BYTES  # of an archive
 ALL = "all"  # as in --columns rows=all
 NOT_DATES = "no"  # as in --columns dates=no
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800, "years": 31_557_600}
@@ -27,15 +29,10 @@ Question = Literal["columns", "own", "quantity", "orientation", "sheet", "dates"
 
 
 class ChoiceError(InputError):
-    """A file that can be read once the user has answered a question.
+    """A file that can be read once the user has answered a `question`, perhaps by choosing among `names`.
 
-    Args:
-        cause: What is ambiguous.
-        advice: How to answer in the terminal. The app shows controls instead.
-        question: Which kind of answer is needed.
-        names: The options to choose from.
-        starts: The first numbers under each name, if the names are columns.
-        as_grid: The orientations in which the table could be read as a grid instead.
+    `advice` is for the terminal. The app shows `cause` with controls instead, and `starts`, the first numbers in each
+    column. If the table may be a grid, `as_grid` has the orientations that would read it so.
     """
 
     def __init__(
@@ -77,20 +74,12 @@ class Choices(Model):
                 answers = _from_list(bare, roles, names)
         else:
             pairs = [list(pair) for pair in (self.columns or {}).items()]
-        for key, answer in pairs:
-            answers[_known_key(key.strip(), roles)] = answer.strip()
+        allowed = [*roles.all, *_ANSWER_KEYS, *roles.own_coordinates]
+        for key, answer in (map(str.strip, pair) for pair in pairs):
+            if key not in allowed and key.lower() not in allowed:
+                raise unknown("role in --columns:", key, [*roles.all, *_ANSWER_KEYS])
+            answers[key if key in allowed else key.lower()] = answer
         return answers
-
-    def answer(self, key: str, roles: Roles) -> str | None:
-        """What was given as `sheet=`, `rows=` or the like. A field of that name takes the key for itself."""
-        return None if key in roles.all else self.answers(roles).get(key)
-
-
-def _known_key(key: str, roles: Roles) -> str:
-    for spelling in (key, key.lower()):
-        if spelling in (*roles.all, *roles.own_coordinates, *_ANSWER_KEYS):
-            return spelling
-    raise unknown("role in --columns:", key, [*roles.all, *_ANSWER_KEYS])
 
 
 def _from_list(items: list[str], roles: Roles, names: Sequence[str]) -> dict[str, str]:

@@ -1,21 +1,14 @@
 """Which column holds each coordinate and field. Where there are two readings, the user is asked."""
 
 import re
-from collections.abc import Collection
 
 from pacviz.common.errors import shorten
 from pacviz.common.formatting import listed
 from pacviz.problems.observations.choices import ChoiceError, Question, as_option, first_few
-from pacviz.problems.observations.roles import Roles, stem
+from pacviz.problems.observations.roles import REPEATS, Roles, stem
 from pacviz.problems.observations.table import COUNTER_NAME, Column, is_numbering
 
-_NEVER_A_FIELD = re.compile(
-    rf"{COUNTER_NAME.pattern}|[yz]\b.*|grad\b.*|(?:.*[\s_.])?id\b.*|sensor|probe", re.IGNORECASE
-)
-# These may be the field where they stand alone, but not beside a temperature or a value.
-_RARELY_A_FIELD = re.compile(
-    "sigma|noise|weights?|run|rep|replicate|trial|sample|seed|step|sensor|probe", re.IGNORECASE
-)
+_NEVER_A_FIELD = re.compile(rf"{COUNTER_NAME.pattern}|{REPEATS}|[yz]\b.*|grad\b.*|(?:.*[\s_.])?id\b.*", re.IGNORECASE)
 
 
 def _place(index: int, columns: list[Column]) -> str:
@@ -99,34 +92,24 @@ def may_be_a_field(column: Column, roles: Roles) -> bool:
     return bool(column.first_values) and not (ruled_out or is_place or _NEVER_A_FIELD.fullmatch(name))
 
 
-def _named_as(role: str, free: dict[int, Column], roles: Roles) -> list[int]:
-    """The columns that are named as a role. An empty one counts only if there is no other."""
-    found = [index for index, column in free.items() if roles.of(column.name) == role]
-    if role == "t":
-        suggested = [index for index, column in free.items() if roles.suggested_by(column.name) == role]
-        # Beside another time, a capital T is a temperature.
-        found = [index for index in found if stem(free[index].name) != "T"] or suggested
-        found = [index for index in found if stem(free[index].name) != "T"] or found
-    return [index for index in found if free[index].first_filled] or found[:1]
-
-
 def _candidates(role: str, free: dict[int, Column], spare: list[int], roles: Roles) -> list[int]:
-    found = _named_as(role, free, roles)
+    found = [index for index, column in free.items() if roles.of(column.name) == role]
+    if role == "t":  # "Year" counts if there is no "time", and a capital T if there is neither
+        suggested = [index for index, column in free.items() if roles.suggested_by(column.name) == role]
+        others = [index for index in suggested if stem(free[index].name) != "T"]
+        found = [index for index in found if index in others] or others or found
+    found = [index for index in found if free[index].first_filled] or found[:1]
     found = [index for index in found if free[index].name.lower() == role.lower()] or found
     has_own_name = any(stem(free[index].name).lower() in (stem(role).lower(), "uu", "usol") for index in found)
     if role == roles.only_field and not has_own_name:  # "temperature" is no surer to be u than "c" beside it
-        others = [index for index in spare if index in free and index not in found]
-        found += [index for index in others if not (found and _RARELY_A_FIELD.fullmatch(stem(free[index].name)))]
+        found += [index for index in spare if index in free and index not in found]
     return found
 
 
 def _own_columns(
     axis: str, columns: list[Column], chosen: dict[str, int], answers: dict[str, str], roles: Roles
 ) -> dict[str, int]:
-    """Each field's own column of `axis`, by keys such as "t@m1", if the table has several such columns.
-
-    A field takes the one that bears its name, or else the nearest on its left.
-    """
+    """Each field's own column of `axis`, if there are several: the one with its name, or the nearest on its left."""
     fields = {field: chosen[field] for field in roles.fields if field in chosen}
     unmarked = {
         index: roles.without_mark(column.name)
@@ -158,25 +141,10 @@ def _own_columns(
     raise which_column(cause, columns, example, roles, "own")
 
 
-def _no_field(free: dict[int, Column], spare: list[int], roles: Roles) -> str:
-    cause = f"No column is named as {' or '.join(roles.fields)}."
-    names = [column.name for column in free.values()]
-    if unknown := [shorten(free[index].name) for index in spare if index in free]:
-        return f"{cause} Which field is {listed(unknown[:4])}?"
-    if derivatives := list(filter(roles.is_derivative, names)):
-        return f"{cause} {shorten(derivatives[0])} seems to be a derivative."
-    if errors := list(filter(roles.is_error, names)):
-        return f"{cause} {shorten(errors[0])} seems to hold errors or uncertainties, not measurements."
-    return cause
-
-
-def assign(columns: list[Column], answers: dict[str, str], roles: Roles, unfit: Collection[int] = ()) -> dict[str, int]:
-    """The index of each coordinate's and each measured field's column, and of own columns such as "t@m1".
-
-    Only a sole field is found by elimination, and never among `unfit`.
-    """
+def assign(columns: list[Column], answers: dict[str, str], roles: Roles) -> dict[str, int]:
+    """The index of each coordinate's and each measured field's column, and of own columns such as "t@m1"."""
     chosen = as_told(columns, answers, roles)
-    spare = [index for index, column in enumerate(columns) if index not in unfit and may_be_a_field(column, roles)]
+    spare = [index for index, column in enumerate(columns) if may_be_a_field(column, roles)]
 
     def free() -> dict[int, Column]:
         return {index: column for index, column in enumerate(columns) if index not in chosen.values()}
@@ -201,7 +169,9 @@ def assign(columns: list[Column], answers: dict[str, str], roles: Roles, unfit: 
     if roles.only_field:
         find(roles.only_field)
     if chosen.keys().isdisjoint(roles.fields):
-        raise which_column(_no_field(free(), spare, roles), columns, answers, roles)
+        unknown = [shorten(columns[index].name) for index in spare if index in free()]
+        hint = f"Which field is {listed(unknown[:4])}?" if unknown else "An error or a derivative is not taken for it."
+        raise which_column(f"No column is named as {' or '.join(roles.fields)}. {hint}", columns, answers, roles)
     if "t" in chosen and "t" not in answers and columns[chosen["t"]].name == "T":
         others = [columns[index].name for index in spare if not roles.of(stem(columns[index].name))]
         if not all(len(name) == 1 and name.isupper() for name in others):  # X, T, C is a meshgrid's

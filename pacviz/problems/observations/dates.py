@@ -8,8 +8,8 @@ import pandas as pd
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats
 from pacviz.problems.observations.cells import CLOCK, DATE, is_blank, is_moment
-from pacviz.problems.observations.choices import DATE_READINGS, NOT_DATES, SECONDS_IN, ChoiceError, Choices, as_option
-from pacviz.problems.observations.roles import Roles
+from pacviz.problems.observations.choices import DATE_READINGS, NOT_DATES, SECONDS_IN, ChoiceError, as_option
+from pacviz.problems.observations.conversion import split
 from pacviz.problems.observations.table import Column
 
 _SHORT_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d\d(?:\d\d)?)?)?((?:[ T].*)?)")  # its order is not evident
@@ -43,14 +43,9 @@ def _text(column: Column) -> pd.Series:
 
 
 def _durations(text: pd.Series, reading: str | None) -> pd.Series:
-    """Times of day as durations since midnight."""
-    parts = text.str.extract(r"^(?:(\d+) days? )?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?) ?([AaPp])?[Mm]?$")
-    days, hours, minutes, seconds = (parts[place].str.replace(",", ".").astype(float) for place in range(4))
-    half_day = parts[4].str.lower()
-    lacks_seconds = hours.isna() & ((reading == "hm") | half_day.notna())
-    total = (hours.fillna(0) * 3600 + minutes * 60 + seconds) * np.where(lacks_seconds, 60, 1)
-    total = total.where(half_day.isna(), total % 43_200 + 43_200 * (half_day == "p"))
-    return pd.to_timedelta(total + 86_400 * days.fillna(0), unit="s")
+    """Times of day as durations since midnight. `reading` says whether 12:30 lacks its seconds or its hours."""
+    whole = text.str.replace(r"^(\d+:\d\d(?:[.,]\d+)?)$", r"\1:00" if reading == "hm" else r"0:\1", regex=True)
+    return pd.to_timedelta(whole.str.replace(",", ".").where(whole.str.contains(r":[\d.,]+$")), errors="coerce")
 
 
 def _timestamps(text: pd.Series, order: str | None, year: int) -> pd.Series:
@@ -94,80 +89,72 @@ def _readings(column: Column) -> list[str]:
 
 
 def _spelt(moment: pd.Timestamp | pd.Timedelta) -> str:
-    if isinstance(moment, pd.Timestamp):
-        return moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00")
-    minutes, seconds = divmod(moment.total_seconds(), 60)
-    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".rstrip("0").rstrip(".")
+    return str(moment).removesuffix("+00:00").removeprefix("0 days ").removesuffix(" 00:00:00")
 
 
 def _origin(given: str, column: Column, reading: str | None) -> pd.Timestamp | pd.Timedelta:
-    text = pd.Series([given], dtype=object)
-    if _is_clock(column) or column.cells.dtype.kind == "m":
-        origin = _durations(text.replace("0", "0:00"), reading or "hm")[0]
-        form = "09:30:00"
-    else:
-        origin = _timestamps(text, None, _COMMON_YEAR)[0]
-        form = "2021-03-01 or 2021-03-01T09:30"
+    text = pd.Series(["0:00" if given == "0" else given], dtype=object)
+    is_duration = _is_clock(column) or column.cells.dtype.kind == "m"
+    origin = (_durations(text, reading or "hm") if is_duration else _timestamps(text, None, _COMMON_YEAR))[0]
     if pd.isna(origin):
-        raise InputError(f"The origin must be written like {form}, not {shorten(given)}.")
+        raise InputError(
+            f"The origin must be written like {'09:30' if is_duration else '2021-03-01'}, not {shorten(given)}."
+        )
     return origin
 
 
-def _lacks_year(column: Column) -> bool:
-    match = _SHORT_DATE.fullmatch(column.first_values[0])
-    return bool(match and not match[3])
-
-
-def _question(column: Column, readings: list[str], choices: Choices, roles: Roles) -> ChoiceError:
-    example = choices.answers(roles)
-    example.setdefault("unit", "minutes" if _is_clock(column) else "days")
+def _question(column: Column, readings: list[str], answers: dict[str, str]) -> ChoiceError:
+    example = answers | {"unit": answers.get("unit", "minutes" if _is_clock(column) else "days")}
     advice = f"The unit is one of {', '.join(SECONDS_IN)}."
     if len(readings) > 1:
         advice += f" Give {', or '.join(f'dates={each} for {DATE_READINGS[each]}' for each in readings)}."
-        example["dates"] = example["dates"] if example.get("dates") in readings else readings[0]
-    moments = _moments(column, example.get("dates", next(iter(readings), None))).dropna()
-    first = column.first_values[0]
-    if len(moments):
-        example.setdefault("origin", _spelt(moments.iloc[0] if _is_clock(column) else moments.min()))
-        first = _spelt(moments.iloc[0]) if column.is_temporal else first
+    reading = answers["dates"] if answers.get("dates") in readings else next(iter(readings), None)
+    if reading:
+        example["dates"] = reading
+    moments = _moments(column, reading).dropna()
+    # From the first row's time of day, one past midnight is negative, and so falls outside the domain.
+    start = moments.iloc[0] if _is_clock(column) else moments.min()
+    example.setdefault("origin", "0" if column.cells.dtype.kind == "m" else _spelt(start))
     cause = (
-        f"{shorten(column.name or 't')} {'may hold dates' if NOT_DATES in readings else 'holds dates or times'}, such "
-        f"as {first}. They become t once you give a unit, and the origin at which t = 0"
-        f"{', with its year' if _lacks_year(column) else ''}."
+        f"{shorten(column.name)} seems to hold dates or times, such as {column.first_values[0]}. They become t once "
+        "you give a unit, and the origin at which t = 0. An origin that is a date needs its year."
     )
     return ChoiceError(cause, f"{advice} For example: {as_option(example)}.", "dates", readings)
 
 
-def to_times(column: Column, choices: Choices, roles: Roles) -> tuple[Floats, str] | None:
-    """A flat column of dates as t, with words for its unit and origin. None if it holds plain numbers.
-
-    A blank gives NaN, and any other cell that is not a date gives infinity.
-    """
-    reading, unit, given_origin = (choices.answer(key, roles) for key in ("dates", "unit", "origin"))
+def to_times(columns: dict[str, Column], answers: dict[str, str]) -> tuple[dict[str, Floats], str]:
+    """The columns of t as numbers, and words for their unit and origin. Both are empty unless they hold dates."""
+    if not columns:
+        return {}, ""
+    cells = [each.cells.ravel() for each in columns.values()]
+    if len({each.dtype.kind for each in cells}) > 1:
+        cells = [each.astype(str).astype(object) for each in cells]
+    column = Column(next(iter(columns.values())).name, np.concatenate(cells))
     values = column.first_values
     is_dated = (column.is_temporal and values) or 2 * sum(map(is_moment, values)) > len(values)
-    if reading == NOT_DATES or not (is_dated or _looks_like_day_and_month(column)):
-        if unit or given_origin:
+    if answers.get("dates") == NOT_DATES or not (is_dated or _looks_like_day_and_month(column)):
+        if "unit" in answers or "origin" in answers:
             raise InputError("A unit and an origin are for dates, and t holds plain numbers. Units are not converted.")
-        return None
-    unit = unit and f"{unit.lower().removesuffix('s')}s"
-    if unit and unit not in SECONDS_IN:
-        raise unknown("unit", choices.answer("unit", roles), SECONDS_IN)
-    readings = _readings(column)
-    # A time of day may count from midnight or from the first row, and a date with no year may pass a leap day.
-    needs_origin = _is_clock(column) or _lacks_year(column)
-    needs_reading = bool(readings) and reading not in readings and (len(readings) > 1 or reading is not None)
-    if not unit or needs_reading or (needs_origin and not given_origin):
-        raise _question(column, readings, choices, roles)
+        return {}, ""
 
-    reading = (reading or readings[0]) if readings else None
-    origin = _origin(given_origin, column, reading) if given_origin else None
+    readings = _readings(column)
+    reading = answers.get("dates", readings[0] if len(readings) == 1 else None) if readings else None
+    if _moments(column, reading if reading in readings else next(iter(readings), None)).isna().all():
+        raise InputError(f"{shorten(values[0])} cannot be read as a time. Write it like 2021-03-01 or 13:30:00.")
+    # A time of day may count from midnight or from the first row, and a date with no year may pass a leap day.
+    lacks_year = bool(readings) and not re.match(r"\d+[-/.]\d+[-/.]\d", values[0])
+    lacks_origin = (_is_clock(column) or lacks_year) and "origin" not in answers
+    if "unit" not in answers or (readings and reading not in readings) or lacks_origin:
+        raise _question(column, readings, answers)
+    unit = answers["unit"].lower().removesuffix("s") + "s"
+    if unit not in SECONDS_IN:
+        raise unknown("unit", answers["unit"], SECONDS_IN)
+
+    origin = _origin(answers["origin"], column, reading) if "origin" in answers else None
     moments = _moments(column, reading, getattr(origin, "year", _COMMON_YEAR))
-    if moments.isna().all():
-        raise InputError(f"The dates in {shorten(column.name)} cannot be read. Write them like 2021-03-01.")
     if origin is None:
         origin = pd.Timedelta(0) if column.cells.dtype.kind == "m" else moments.min()
     times = ((moments - origin) / pd.Timedelta(seconds=SECONDS_IN[unit])).to_numpy(float, copy=True)
     unread = np.flatnonzero(np.isnan(times))
     times[unread] = [np.nan if is_blank(str(cell)) else np.inf for cell in column.cells[unread]]
-    return times, f", in {unit} since {_spelt(origin)}"
+    return split(times, columns), f", in {unit} since {_spelt(origin)}"

@@ -11,43 +11,38 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pacviz.common.errors import shorten
-from pacviz.common.model import Floats
+from pacviz.common.errors import InputError, shorten
 from pacviz.problems.observations.cells import is_blank, is_number
-from pacviz.problems.observations.choices import ALL, ChoiceError, Choices, as_option, first_few
-from pacviz.problems.observations.roles import QUANTITY, Roles, stem
+from pacviz.problems.observations.choices import ALL, ChoiceError, as_option, first_few
+from pacviz.problems.observations.roles import QUANTITY, REPEATS, Roles, stem
 from pacviz.problems.observations.table import Column, Rows
 
-REPEATS = r"(?:runs?|rep|repeat(?:s|ed)?|replicates?|repetition|again|trial|sample|seed|shot|sensor|probe|channel)\d*"
+SETS = "set (of repeated headings)"  # the label that tells apart a wide table's columns with one heading
 _FEW_GROUPS = 20
 _MOST_OFFERED = 200
 
 
-def _typable(text: str) -> str:
-    """As it can be typed in --columns, in double quotes. Other marks stay, since they tell u' and |u| from u."""
+def _spelt(cell: object) -> str:
+    """A cell as it can be typed after `rows=`. A blank is "none", and 1 and 1.0 are one value."""
+    text = str(cell).strip()
+    if is_number(text):
+        with suppress(ValueError):
+            return f"{float(text.replace(',', '.')):.12g}"
+    if is_blank(text) and text != "Na":  # Na is sodium
+        return "none"
     return re.sub(r'[\s,=@"$`!\\]+', "_", text).strip("_")
 
 
 def _key(name: str) -> str:
-    return _typable(re.split(r"[(\[]", name)[0]) or "column"
-
-
-def _spelt(cell: object) -> str:
-    text = str(cell)
-    if is_number(text):
-        with suppress(ValueError):
-            return f"{float(text.replace(',', '.')):.12g}"  # 1 and 1.0 are one value
-    return "none" if is_blank(text) and text != "Na" else _typable(text)  # Na is sodium
+    return _spelt(re.split(r"[(\[]", name)[0])
 
 
 def _values(label: Column) -> pd.Series:
-    """Each row's value, as `rows=` spells it. One that is written once for each block holds for the whole block."""
+    """Each row's value. One that is written once for each block holds for the whole block."""
     codes, cells = pd.factorize(label.cells, use_na_sentinel=False)
     values = pd.Series(np.array(list(map(_spelt, cells)), object)[codes])
     blank = values == "none"
-    if label.kind == "column" and not blank[0] and blank.mean() > 0.5:
-        return values.mask(blank).ffill()
-    return values
+    return values.mask(blank).ffill() if not blank[0] and blank.mean() > 0.5 else values
 
 
 def _are_stretches(points: pd.DataFrame, values: pd.Series) -> bool:
@@ -61,14 +56,14 @@ def _are_stretches(points: pd.DataFrame, values: pd.Series) -> bool:
 
 def _could_change_meaning(label: Column, points: pd.DataFrame, line_count: int, roles: Roles) -> bool:
     """Whether the rows at `points` may be of several experiments or quantities, which `label` tells apart."""
-    always = label.kind == "set" or roles.is_parameter(label.name) or roles.is_further_axis(label.name)
+    always = label.name == SETS or roles.is_parameter(label.name) or roles.is_further_axis(label.name)
     if not always:
         is_repeats = re.fullmatch(REPEATS, stem(label.name), re.IGNORECASE)
         is_measurement = len(pd.unique(label.cells)) > line_count / 2 + 1
         if is_repeats or is_measurement or roles.is_error(label.name):
             return False
     values = _values(label)[points.index]
-    groups = set(values) - {"none"} if label.kind == "column" else set(values)
+    groups = set(values) - {"none"}
     if len(groups) < 2:
         return False
     if always or QUANTITY.fullmatch(label.name) or not groups.isdisjoint(roles.fields):
@@ -79,71 +74,40 @@ def _could_change_meaning(label: Column, points: pd.DataFrame, line_count: int, 
     return len(groups) <= _FEW_GROUPS or points.duplicated().sum() > points.assign(value=values).duplicated().sum()
 
 
-def _cause(label: Column, values: pd.Series, places: Floats) -> str:
-    firsts = values.drop_duplicates()[:5]
-    if label.kind == "set":
-        return "Several columns have the same heading. Set 1 takes the first of each, set 2 the second, and so on."
-    if label.kind == "column":
-        return f"The column {shorten(label.name)} is not used, but holds several values ({first_few(list(firsts), 4)})."
-    starts = [f"{label.name[:60]} = {value} from line {places[row]}" for row, value in firsts.items()]
-    return f"Lines of text divide the rows: {first_few(starts, 4)}."
-
-
-def _question(labels: list[Column], index: pd.Index, rows: Rows, settled: list[str]) -> tuple[str, list[str]]:
-    """Why the rows at `index` may be several experiments, and the answers that `rows=` can then have."""
-    causes: list[str] = []
-    options = pd.Series("".join(f"@{each}" for each in settled), index)
-    merged_further: list[str] = []
-    for label in labels:
-        values = _values(label)[index]
-        finer = options + f"@{_key(label.name)}=" + values
-        if finer.nunique() > options.nunique():  # a label that divides the rows as an earlier one does adds nothing
-            if causes and not merged_further:
-                merged_further = list(options.unique() + f"@{ALL}")
-            causes.append(_cause(label, values, rows.places))
-            options = finer
-    everything = "".join(f"@{each}" for each in (*settled, ALL))
-    offered = [*options.unique()[:_MOST_OFFERED], *merged_further[:_MOST_OFFERED], everything]
-    return " ".join(causes), [option.removeprefix("@") for option in offered]
-
-
-def one_experiment(rows: Rows, choices: Choices, roles: Roles) -> Rows:
+def one_experiment(rows: Rows, answers: dict[str, str], roles: Roles) -> Rows:
     """The rows that `rows=` selects. Raises a `ChoiceError` if they may still be of several experiments."""
-    wanted = choices.answer("rows", roles) or ""
-    conditions = [each for each in wanted.split("@") if each not in ("", ALL)]
-    if not (rows.labels or conditions):
-        return rows
-    places, values = np.hsplit(rows.numbers, [len(roles.coordinates)])
-    usable = np.isfinite(places).all(axis=1) & np.isfinite(values).any(axis=1)
+    wanted = answers.get("rows", "").split("@")
+    conditions = [each for each in wanted if each not in ("", ALL)]
+    places, fields = np.hsplit(rows.numbers, [len(roles.coordinates)])
+    usable = np.isfinite(places).all(axis=1) & np.isfinite(fields).any(axis=1)
     selected = usable.copy()
     for condition in conditions:
         key, _, value = condition.partition("=")
         label = next((label for label in rows.labels if _key(label.name) == key), None)
         selected &= (_values(label) == _spelt(value)).to_numpy() if label else False
+        if not selected.any():
+            raise InputError(f"No rows have {shorten(condition)}. Leave out rows= to see what can be chosen.")
 
-    found = selected.any() or not conditions
-    points = pd.DataFrame(places)[selected if found else usable]
-    line_count = len(np.unique(rows.places[points.index]))
-    merge = found and ALL in wanted.split("@")
-    doubtful = [label for label in rows.labels if not merge and _could_change_meaning(label, points, line_count, roles)]
-    if doubtful or not found:
-        cause, options = _question(doubtful, points.index, rows, conditions if found else [])
-        if not found:
-            cause = f"No rows have {shorten(wanted)}. {cause}".strip()
-        own_values = {f"{name}={value:.12g}" for name, value in roles.parameters.items()}
-        example = max(options, key=lambda option: len(own_values.intersection(option.split("@"))))
-        choose = as_option(choices.answers(roles, rows.names) | {"rows": example})
-        advice = f"If they are all one experiment, give rows={options[-1]}. Otherwise choose one, as in {choose}."
-        raise ChoiceError(cause, advice if doubtful else f"Leave out rows={wanted}.", "part", options)
+    points = pd.DataFrame(places)[selected]
+    line_count = len(np.unique(rows.places[selected]))
+    for label in () if ALL in wanted else rows.labels:
+        if _could_change_meaning(label, points, line_count, roles):
+            firsts = _values(label)[selected].drop_duplicates()[:_MOST_OFFERED]
+            starts = [f"{value} from {rows.unit} {rows.places[row]}" for row, value in firsts.items()]
+            cause = f"{shorten(label.name)} is not used, but sorts the rows into groups: {first_few(starts, 4)}."
+            key = _key(label.name)
+            options = ["@".join([*conditions, each]) for each in (*(f"{key}={value}" for value in firsts), ALL)]
+            own_value = f"{key}={_spelt(roles.parameters.get(key, ''))}"
+            example = next((option for option in options if option.endswith(own_value)), options[0])
+            advice = f"Otherwise choose one, as in {as_option(answers | {'rows': example})}."
+            raise ChoiceError(
+                cause, f"If they are all one experiment, give rows={options[-1]}. {advice}", "part", options
+            )
     if not conditions:
         return rows
 
     kept = selected | ~usable  # faulty rows stay, to be reported
-    keys = [condition.partition("=")[0] for condition in conditions]
-    return replace(
-        rows,
-        numbers=rows.numbers[kept],
-        places=rows.places[kept],
-        unused=[name for name in rows.unused if _key(name) not in keys],
-        warnings=[*rows.warnings, f"Only the rows with {wanted} are used: {selected.sum():,} of {usable.sum():,}."],
-    )
+    unused = [name for name in rows.unused if not any(each.startswith(f"{_key(name)}=") for each in conditions)]
+    note = f"Only the rows with {'@'.join(conditions)} are used: {selected.sum():,} of {usable.sum():,}."
+    warnings = [*rows.warnings, note]
+    return replace(rows, numbers=rows.numbers[kept], places=rows.places[kept], unused=unused, warnings=warnings)

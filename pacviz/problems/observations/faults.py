@@ -45,12 +45,7 @@ def _faults(rows: Rows, axes: int, measured: Floats, problem: Problem | None) ->
 
 
 def usable_rows(rows: Rows, axes: int, drop_bad_rows: bool, problem: Problem | None) -> tuple[Floats, list[str]]:
-    """The rows that hold a measurement and have no fault, and warnings of the others.
-
-    Args:
-        axes: How many of the columns are coordinates.
-        drop_bad_rows: Whether faulty rows are left out. Otherwise they raise a `ChoiceError`.
-    """
+    """The rows with a measurement and no fault, and warnings of the others. The first `axes` columns are places."""
     measured: Floats = np.asarray(~np.isnan(rows.numbers[:, axes:]).all(axis=1))
     usable = measured.copy()
     sentences = []

@@ -2,12 +2,10 @@
 
 from pacviz.common.errors import InputError
 from pacviz.common.files import decode
-from pacviz.problems.observations import archives, sheets, workbooks
-from pacviz.problems.observations.body import to_table
+from pacviz.problems.observations import archives, text, workbooks
 from pacviz.problems.observations.choices import SUFFIXES, Choices
 from pacviz.problems.observations.roles import Roles
 from pacviz.problems.observations.table import Table
-from pacviz.problems.observations.wide import may_be_wide
 
 _SAVE_AS = f"Save it as one of: {', '.join(SUFFIXES)}"
 _OCTAVE = "in one of Octave's own formats. Save it again with save -v7"
@@ -27,18 +25,19 @@ def from_content(suffix: str, content: bytes, choices: Choices, roles: Roles) ->
     for signature, cause in _UNREAD_SIGNATURES.items():
         if content.startswith(signature):
             raise InputError(f"This file is {cause}.")
-    is_grid = bool(choices.orientation) and may_be_wide(choices, roles)
+    answers = choices.answers(roles)
+    is_grid = bool(choices.orientation) and len(roles.coordinates) == 2 and not roles.complete(answers)
     if suffix not in (".xlsx", ".xlsm", ".mat", ".npz"):
-        return to_table(sheets.from_text(decode(content)), roles, is_grid)
+        return text.to_table(text.from_text(decode(content)), roles, is_grid)
     try:
         if suffix == ".mat":
-            return archives.from_mat(content, choices, roles)
+            return archives.from_mat(content, answers, roles)
         if suffix == ".npz":
-            return archives.from_npz(content, choices, roles)
-        sheet = workbooks.from_workbook(content, choices.answer("sheet", roles))
+            return archives.from_npz(content, answers, roles)
+        sheet = workbooks.from_workbook(content, answers.get("sheet"))
     except InputError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         cause = str(error)[:100] or type(error).__name__
         raise InputError(f"This is not a readable {suffix} file ({cause}).") from None
-    return to_table(sheet, roles, is_grid)
+    return text.to_table(sheet, roles, is_grid)

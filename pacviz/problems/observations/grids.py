@@ -1,14 +1,13 @@
 """What is particular to arrays: grids with their axes, and matrices with a row for each point."""
 
-import math
 from itertools import permutations
 
 import numpy as np
 
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import ChoiceError, first_few
-from pacviz.problems.observations.roles import Roles, stem
+from pacviz.problems.observations.choices import ChoiceError
+from pacviz.problems.observations.roles import Roles
 from pacviz.problems.observations.table import Column
 
 _MOST_COLUMNS = 10
@@ -38,16 +37,6 @@ def to_columns(arrays: dict[str, Floats], roles: Roles) -> list[Column]:
     return columns
 
 
-def unfit(columns: list[Column], answers: dict[str, str], roles: Roles) -> list[int]:
-    """The arrays whose size rules them out as a field, where each coordinate has one array of its name."""
-    sizes = [column.cells.size for axis in roles.coordinates for column in columns if column.name.lower() == axis]
-    if len(sizes) != len(roles.coordinates) or not answers.keys().isdisjoint(roles.coordinates):
-        return []
-    fitting = {math.prod(sizes), sizes[0] if len(set(sizes)) == 1 else 0}
-    found = [index for index, each in enumerate(columns) if each.cells.size not in fitting and not roles.of(each.name)]
-    return found if len(found) + len(sizes) < len(columns) else []  # with none left, the error gives the shapes
-
-
 def _on_grid(axes: dict[str, Floats], field: str, values: Floats, orientation: str | None) -> Floats:
     """`values`, flattened as if its dimensions were in the order of `axes`."""
     shapes = {"".join(order): tuple(axes[name].size for name in order) for order in permutations(axes)}
@@ -71,13 +60,3 @@ def flattened(
         return [axis.ravel() for axis in axes.values()], {name: values.ravel() for name, values in fields.items()}
     values = {name: _on_grid(axes, name, array, orientation) for name, array in fields.items()}
     return [axis.ravel() for axis in np.meshgrid(*axes.values(), indexing="ij")], values
-
-
-def require_one_setting(unused: list[Column], roles: Roles) -> None:
-    """Refuses an array that is named as a parameter and has several values, but not one for each row."""
-    for column in unused:
-        if column.name in roles.parameters and len(distinct := np.unique(column.cells)) > 1:
-            raise InputError(
-                f"{shorten(column.name)} holds several values ({first_few(distinct[:5].tolist(), 4)}), but the problem "
-                f"has one. Save the data of one value. If it is not the parameter {stem(column.name)}, rename it."
-            )

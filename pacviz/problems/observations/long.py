@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from pacviz.common.errors import InputError, shorten
-from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.observations import grids
-from pacviz.problems.observations.choices import Choices, first_few
+from pacviz.problems.observations.choices import check_limit, first_few
 from pacviz.problems.observations.columns import assign, may_be_a_field
-from pacviz.problems.observations.conversion import COMPLEX_PART, convert
-from pacviz.problems.observations.dates import date_beside
+from pacviz.problems.observations.conversion import COMPLEX_PART, to_numbers
+from pacviz.problems.observations.dates import date_beside, to_times
 from pacviz.problems.observations.roles import QUANTITY, Roles
 from pacviz.problems.observations.table import Column, Rows, Table
 
@@ -49,16 +48,6 @@ def _unstacked(table: Table, answers: dict[str, str], roles: Roles) -> tuple[Tab
         columns[columns.index(column)] = Column(column.name, np.full(column.cells.shape, np.nan))
     columns += [Column(name, np.where(names.cells == name, values.cells, blank)) for name in quantities]
     return replace(table, columns=columns), answers | {field: field for field in chosen}
-
-
-def _require_enough(table: Table, roles: Roles) -> None:
-    if len(table.columns) >= len(roles.needed):
-        return
-    if table.lines is not None:
-        held = counted(len(table.columns), "column")
-    else:
-        held = first_few([f"{shorten(column.name)} of shape {column.cells.shape}" for column in table.columns])
-    raise InputError(f"The file has {f'only {held}' if held else 'no numbers'}, and needs {', '.join(roles.needed)}.")
 
 
 def _stacked(
@@ -106,38 +95,41 @@ def _warnings(table: Table, chosen: dict[str, int], answers: dict[str, str], rol
     return warnings
 
 
-def read_long(table: Table, choices: Choices, roles: Roles) -> Rows:
-    """The observations in the columns that are named as the coordinates and fields, or that the user has chosen."""
-    _require_enough(table, roles)
-    answers = choices.answers(roles, table.names)
-    answers |= {role: part[2] for role, answer in answers.items() if (part := COMPLEX_PART.fullmatch(answer))}
-    table, answers = _unstacked(table, answers, roles)
-    chosen = assign(table.columns, answers, roles, grids.unfit(table.columns, answers, roles))
+def read_long(table: Table, answers: dict[str, str], orientation: str | None, roles: Roles) -> Rows:
+    """The observations in the columns that are named as the coordinates and fields, or that `answers` choose."""
+    if len(table.columns) < len(roles.needed):
+        held = f"only {first_few([shorten(name) for name in table.names])}" if table.names else "no numbers"
+        raise InputError(f"The file has {held}, and needs {', '.join(roles.needed)}.")
+    names = answers | {role: part[2] for role, answer in answers.items() if (part := COMPLEX_PART.fullmatch(answer))}
+    table, names = _unstacked(table, names, roles)
+    chosen = assign(table.columns, names, roles)
     columns = {role: table.columns[index] for role, index in chosen.items()}
+    check_limit(max(column.cells.size for column in columns.values()))
     sources = _sources(table, chosen, roles)
     unused = table.others(set(chosen.values()))
     if "t" in columns and (date := date_beside(columns["t"], unused)):
         sources["t"] = f"{date.name} and {sources['t']}"
         columns["t"] = Column(sources["t"], date.cells + " " + columns["t"].cells)
         unused.remove(date)
-    numbers, since, bad_cell = convert(columns, choices, roles)
+
+    numbers, since = to_times({role: each for role, each in columns.items() if role.partition("@")[0] == "t"}, answers)
     if since:
         sources["t"] += since
-    rows, indices = _stacked(numbers, chosen, choices.orientation, roles)
-
+    numbers |= to_numbers({role: column for role, column in columns.items() if role not in numbers}, answers)
+    bad_cells = (str(cell) for role, column in columns.items() for cell in column.cells[np.isinf(numbers[role])])
+    rows, indices = _stacked(numbers, chosen, orientation, roles)
     shapes = {column.cells.shape for column in columns.values()}
-    beside = [column for column in unused if shapes == {column.cells.shape}]  # these say something of each row
-    grids.require_one_setting([column for column in unused if column not in beside], roles)
+    labels = [column for column in unused if shapes == {column.cells.shape}] + table.labels
     shape = max(shapes, key=len)
     return Rows(
         numbers=rows,
-        places=table.places(indices),
+        places=indices if table.places is None else table.places[indices],
         layout=f"a grid of {' × '.join(f'{size:,}' for size in shape)} values" if len(shape) > 1 else "a long table",
         sources=sources,
         unit=table.unit,
         names=table.names,
         unused=[column.name for column in unused],
-        labels=[replace(label, cells=label.cells.ravel()[indices]) for label in (*beside, *table.labels)],
+        labels=[Column(label.name, label.cells.ravel()[indices]) for label in labels],
         warnings=[*table.warnings, *_warnings(table, chosen, answers, roles)],
-        bad_cell=bad_cell,
+        bad_cell=next(bad_cells, ""),
     )

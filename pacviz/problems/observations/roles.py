@@ -19,6 +19,7 @@ _ERROR = (
 # These mean an error only beside a name: a stress is sigma, but sigma_u is not.
 _ERROR_OF = r"(?:[0-9]\s*)?(?:sigma|σ|noise|res|diff(?:erence)?|delta|δ|±|\+/?-|s\.?e\.?|var|dev|rms|tol|bias|loss)"
 QUANTITY = re.compile("name|variable|quantity|field|species|component", re.IGNORECASE)  # heads a column of names
+REPEATS = r"(?:runs?|rep|repeat(?:s|ed)?|replicates?|repetition|again|trial|sample|seed|shot|sensor|probe|channel)\d*"
 _LETTER = r"[^\W\d_]"
 
 
@@ -40,6 +41,8 @@ class Roles:
         self.orientations = ["".join(order) for order in permutations(coordinates)]
         # "t@m1" is the column of the times at which the field m1 was measured.
         self.own_coordinates = [f"{axis}@{field}" for axis in coordinates for field in fields]
+        axes = [*coordinates, "time"] if "t" in coordinates else coordinates
+        self.axis_pattern = rf"\b(?P<axis>{'|'.join(axes)})\s*=\s*"  # the "t=" in a wide table's headings
 
         space = [name for name in coordinates if name != "t"]
         only_position = space[0] if len(space) == 1 else ""
@@ -102,12 +105,6 @@ class Roles:
         """Whether these roles include every coordinate and at least one field."""
         roles = set(found)
         return roles >= set(self.coordinates) and not roles.isdisjoint(self.fields)
-
-    @property
-    def axis_pattern(self) -> str:
-        """A regular expression for the "t=" in a wide table's headings."""
-        names = [*self.coordinates, "time"] if "t" in self.coordinates else self.coordinates
-        return rf"\b(?P<axis>{'|'.join(names)})\s*=\s*"
 
 
 def stem(name: str) -> str:

@@ -16,17 +16,10 @@ _SAMPLED_CELLS = 200
 
 @dataclass(eq=False)
 class Column:
-    """A table's column, or an array of any shape.
-
-    Attributes:
-        cells: Numbers, datetimes, or text in an array of objects.
-        kind: A "setting" is made from lines such as "# D=2" between the rows, and a "block" from any such lines.
-            A "set" numbers the headings that a wide table repeats.
-    """
+    """A table's column, or an array of any shape."""
 
     name: str
-    cells: Floats
-    kind: Literal["column", "setting", "block", "set"] = "column"
+    cells: Floats  # numbers, datetimes, or text in an array of objects
 
     @property
     def is_text(self) -> bool:
@@ -62,7 +55,7 @@ class Table:
 
     columns: list[Column]
     unit: Literal["line", "row", "value"]  # what messages count: a file's lines, Python's rows or an array's values
-    lines: Floats | None = None  # each row's line in the file
+    places: Floats | None = None  # each row's number in messages, if that is not its index
     labels: list[Column] = field(default_factory=list)  # what the lines between the rows say of each row
     warnings: list[str] = field(default_factory=list)
 
@@ -72,12 +65,6 @@ class Table:
 
     def title(self, index: int) -> str:
         return self.columns[index].name or f"column {index + 1}"
-
-    def places(self, indices: Floats) -> Floats:
-        """The numbers by which messages name these rows. Python's count from 0."""
-        if self.lines is not None:
-            return self.lines[indices]
-        return indices if self.unit == "row" else indices + 1
 
     def others(self, used: set[int]) -> list[Column]:
         """The columns that are not among `used` and not empty, each with a name."""

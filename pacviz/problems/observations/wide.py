@@ -1,23 +1,24 @@
 """A wide table: a column for each value of one coordinate, and a row for each value of the others."""
 
 import re
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pacviz.common.errors import InputError, shorten
-from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.problems.observations.cells import MOMENT, NUMBER
-from pacviz.problems.observations.choices import ChoiceError, Choices, as_option
+from pacviz.problems.observations.choices import ChoiceError, Choices, as_option, check_limit, first_few
 from pacviz.problems.observations.columns import as_told, which_column
-from pacviz.problems.observations.conversion import convert
-from pacviz.problems.observations.roles import Roles, stem
+from pacviz.problems.observations.experiments import SETS
+from pacviz.problems.observations.long import read_long
+from pacviz.problems.observations.roles import Roles
 from pacviz.problems.observations.table import Column, Rows, Table, counts, is_numbering
 
 _SETTING = re.compile(r"([^\s,;@()=]+)\s*=\s*([^\s,;)]+)")  # COMSOL's "D=1", in a sweep over D
+_TRAILING_ZEROS = re.compile(r"\.0*$|(\.\d*[1-9])0+$")
 
 
 class _Heading(NamedTuple):
@@ -32,15 +33,12 @@ class _Heading(NamedTuple):
 Headings = dict[int, _Heading]  # by column
 
 
-def may_be_wide(choices: Choices, roles: Roles) -> bool:
-    return len(roles.coordinates) > 1 and not roles.complete(choices.answers(roles))
-
-
 def wide_headings(table: Table, choices: Choices, roles: Roles) -> Headings:
-    """The headings that hold a coordinate's value, such as "0.1 s" or "u(t = 0.1)". None, unless the table is wide."""
+    """The headings that hold a coordinate's value, such as "0.1 s" or "u(t = 0.1)". Empty unless the table is wide."""
     names = table.names
     is_table = len({column.cells.shape for column in table.columns}) == 1 and table.columns[0].cells.ndim == 1
-    if not is_table or not may_be_wide(choices, roles) or (is_numbering(names) and not choices.orientation):
+    all_chosen = roles.complete(choices.answers(roles))
+    if not is_table or all_chosen or len(roles.coordinates) < 2 or (is_numbering(names) and not choices.orientation):
         return {}
     value = f"(?P<value>{MOMENT}|{NUMBER})"
     labelled = re.compile(rf"(?P<before>.*?){roles.axis_pattern}{value}(?P<after>.*)", re.IGNORECASE)
@@ -62,7 +60,7 @@ def _quantities(headings: Headings, roles: Roles) -> dict[int, str]:
     short = {}
     full = {}
     for index, heading in headings.items():
-        name = re.split(r"[(\[{@,;]|\s/", heading.before)[0].strip() or roles.only_field
+        name = re.split(r"[(\[{@,;]|\s/", heading.before)[0].strip() or roles.only_field or "value"
         short[index] = "@".join([name, *(each for each in settings[index] if each not in shared)])
         full[index] = "_".join(re.findall(r"\w+(?:\.\w+)*", words[index])) or short[index]
     # What looks like a unit may be all that tells two columns apart, as in "u (exact) t=0" and "u (fit) t=0".
@@ -73,40 +71,14 @@ def _quantities(headings: Headings, roles: Roles) -> dict[int, str]:
     return {index: full[index] if roles.is_error(words[index].strip()) else short[index] for index in headings}
 
 
-def _quantity_of_each_field(offered: list[str], answers: dict[str, str], roles: Roles) -> dict[str, str]:
-    """The fields that the user has chosen quantities for, or else those that the headings name."""
-
-    def ask(cause: str, field: str) -> ChoiceError:
-        names = offered if any(offered) else ["value"]  # bare numbers name nothing, but there must be a choice
-        listed = f": {', '.join(map(shorten, offered))}" if any(offered) else ""
-        advice = f"Choose one, as in {as_option(answers | {field: names[0]})}."
-        return ChoiceError(f"The table {cause}{listed}.", advice, "quantity", names)
-
-    told = [field for field in roles.fields if field in answers]
-    named = [field for field in roles.fields if any(field == each.partition("@")[0] for each in offered)]
-    chosen = {}
-    for field in told or named or roles.fields[:1]:
-        wanted = answers.get(field, field)
-        if wanted in offered:
-            found = [wanted]
-        elif len(offered) == 1 and (told or roles.only_field):
-            found = offered
-        else:
-            found = [each for each in offered if each.partition("@")[0] == wanted or (told and stem(each) == wanted)]
-        if len(found) != 1:
-            raise ask("holds several quantities" if len(offered) > 1 else "names no field", field)
-        if not told and found[0] != field and (roles.is_derivative(found[0]) or roles.is_error(found[0])):
-            raise ask("seems to hold only an error or a derivative", field)
-        chosen[field] = found[0]
-    return chosen
-
-
-def _require_one_unit(headings: Headings, names: list[str]) -> None:
-    units = {re.split(r"[,;)\]]", each.after)[0].strip(" ([").lower(): names[index] for index, each in headings.items()}
-    units.pop("", None)
-    if len(units) > 1:
-        shown = " and ".join(map(shorten, list(units.values())[:2]))
-        raise InputError(f"The headings must be plain numbers in one unit, unlike {shown}.")
+def _require_plain_numbers(headings: Headings, names: list[str]) -> None:
+    """A heading's number is taken as it stands, so no arithmetic may follow it, as in t=1/2, and only one unit."""
+    units: dict[str, set[str]] = defaultdict(set)  # for each quantity
+    for index, heading in headings.items():
+        after = heading.after.strip(" ([").lower()
+        units[heading.before].update(re.findall(r"^[^\W\d]+", after))
+        if len(units[heading.before]) > 1 or re.match(r"[-+*/^:0-9]|pi|π", after):
+            raise InputError(f"The headings must be plain numbers in one unit, unlike {shorten(names[index])}.")
 
 
 def _axes(table: Table, headings: Headings, choices: Choices, roles: Roles) -> tuple[dict[str, int], str]:
@@ -143,59 +115,62 @@ def _axes(table: Table, headings: Headings, choices: Choices, roles: Roles) -> t
     return {order[0]: side}, order[1]
 
 
-def _side_by_side(columns: list[Column]) -> Floats:
-    cells = np.column_stack([column.cells for column in columns])
-    is_mixed = len({column.is_text for column in columns}) > 1  # as a DataFrame's can be
-    return cells.astype(str).astype(object) if is_mixed else cells
+def _melted(table: Table, headings: Headings, sides: dict[str, int], roles: Roles) -> Table:
+    """The long table: a column for each coordinate and quantity, and a row for each row and heading of the wide one."""
+    quantities = _quantities(headings, roles)
+    spellings: dict[str, str] = {}  # 1 and 1.0 are one value
+    seen: Counter[tuple[str, str]] = Counter()
+    # Columns that share a slot share their rows. A slot is a value, and how often a quantity has had it so far.
+    slots: dict[tuple[str, int], dict[str, Floats]] = defaultdict(dict)
+    for index, heading in headings.items():
+        value = spellings.setdefault(_TRAILING_ZEROS.sub(r"\1", heading.value), heading.value)
+        seen[quantities[index], value] += 1
+        slots[value, seen[quantities[index], value]][quantities[index]] = table.columns[index].cells
+    height = len(table.columns[0].cells)
+    check_limit(height * len(slots))
+    row_of, slot_of = np.divmod(np.arange(height * len(slots)), len(slots))
+    values, sets = (np.array(each, object)[slot_of] for each in zip(*slots, strict=True))
+    columns = [
+        Column(axis, table.columns[sides[axis]].cells[row_of] if axis in sides else values)
+        for axis in roles.coordinates
+    ]
+    for quantity in dict.fromkeys(quantities.values()):
+        cells = np.column_stack([slot.get(quantity, np.full(height, np.nan)) for slot in slots.values()]).ravel()
+        columns.append(Column(quantity, cells.astype(str).astype(object) if cells.dtype == object else cells))
+    beside = table.others({*sides.values(), *headings})
+    for column in table.columns[min(headings) :]:
+        side = sides.get(roles.of(column.name) or "")
+        if side is not None and not np.array_equal(column.cells, table.columns[side].cells):
+            raise InputError(f"There are different columns of {shorten(column.name)}. Save one row for each point.")
+    labels = [Column(each.name, each.cells[row_of]) for each in (*beside, *table.labels)]
+    places = row_of if table.places is None else table.places[row_of]
+    return Table(columns, table.unit, places, [Column(SETS, sets), *labels], list(table.warnings))
 
 
 def read_wide(table: Table, headings: Headings, choices: Choices, roles: Roles) -> Rows:
     """An observation for each cell under the `headings`."""
     sides, across = _axes(table, headings, choices, roles)
     sources = {axis: f"column {side + 1}" if side in headings else table.title(side) for axis, side in sides.items()}
-    sources[across] = "the header"
     headings = {index: each for index, each in headings.items() if index not in sides.values()}  # a grid's corner
-    for index, heading in headings.items():
-        if re.match(r"[\s(\[]*(?:[-+*/^:0-9]|pi|π)", heading.after.lower()):  # as in t=1/2, which is not 1
-            raise InputError(f"The headings must be plain numbers, unlike {shorten(table.names[index])}.")
-    quantities = _quantities(headings, roles)
-    fields = _quantity_of_each_field(list(dict.fromkeys(quantities.values())), choices.answers(roles), roles)
-    field_of = {index: field for field, wanted in fields.items() for index in headings if quantities[index] == wanted}
-    _require_one_unit({index: headings[index] for index in field_of}, table.names)
-
-    top = [headings[index].value for index in field_of]
-    columns = {axis: table.columns[side] for axis, side in sides.items()}
-    columns[across] = Column("the header", np.array(top, object))
-    columns["values"] = Column("", _side_by_side([table.columns[index] for index in field_of]))
-    numbers, since, bad_cell = convert(columns, choices, roles)
-    height, width = numbers["values"].shape
-    row_of, column_of = np.divmod(np.arange(height * width), width)  # for each cell
-    points = [numbers[axis][column_of if axis == across else row_of] for axis in roles.coordinates]
-    owners = np.array(list(field_of.values()))
-    values = [np.where(owners == field, numbers["values"], np.nan).ravel() for field in fields]
-
-    # The columns of a quantity that was not chosen are reported under its one name.
-    beside = table.others({*sides.values(), *headings})
-    not_chosen = [quantity for quantity in dict.fromkeys(quantities.values()) if quantity not in fields.values()]
-    labels = [replace(label, cells=label.cells[row_of]) for label in (*beside, *table.labels)]
-    sets = pd.Series(top).groupby([owners, numbers[across]], dropna=False).cumcount().to_numpy() + 1
-    if sets.max() > 1:
-        labels.append(Column("set", sets[column_of], "set"))
-    warnings = list(table.warnings)
+    _require_plain_numbers(headings, table.names)
+    long = _melted(table, headings, sides, roles)
+    top = [heading.value for heading in headings.values()]
     if counts(top) and not any(heading.axis for heading in headings.values()):
-        warnings.append(f"The headings {top[0]}, {top[1]}, … were taken as values of {across}, not as a count.")
-    if since:
-        sources["t"] += since
-    sources = {axis: sources[axis] for axis in roles.coordinates}
-    return Rows(
-        numbers=np.column_stack([*points, *values]),
-        places=table.places(row_of),
-        layout=f"a wide table of {height:,} × {width:,} values",
-        sources=sources | {field: counted(int((owners == field).sum()), "column") for field in fields},
-        unit=table.unit,
-        names=table.names[: min(headings)] if beside else [],
-        unused=[column.name for column in beside] + not_chosen,
-        labels=labels,
-        warnings=warnings,
-        bad_cell=bad_cell,
-    )
+        long.warnings.append(f"The headings {top[0]}, {top[1]}, … were taken as values of {across}, not as a count.")
+    answers = choices.answers(roles)
+    others = {key: answer for key, answer in answers.items() if key not in roles.coordinates}
+    try:
+        rows = read_long(long, others, None, roles)
+    except ChoiceError as error:
+        if error.question != "columns":
+            raise
+        offered = long.names[len(roles.coordinates) :]
+        example = as_option(answers | {roles.fields[0]: offered[0]})
+        advice = f"Choose one of the table's quantities, {first_few(offered)}, as in {example}."
+        raise ChoiceError(error.cause, advice, "quantity", offered) from None
+    beside = [column.name for column in table.others({*sides.values(), *headings})]
+    for axis in roles.coordinates:
+        rows.sources[axis] = sources.get(axis, "the header") + rows.sources[axis].removeprefix(axis)
+    layout = f"a wide table of {len(table.columns[0].cells):,} × {len(headings):,} values"
+    names = table.names[: min(headings)] if beside else []
+    return replace(rows, layout=layout, names=names, unused=beside + rows.unused)

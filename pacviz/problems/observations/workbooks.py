@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Any
 
 from pacviz.common.errors import InputError, shorten
-from pacviz.problems.observations.archives import MAX_UNPACKED, open_zip
+from pacviz.problems.observations.archives import open_zip
 from pacviz.problems.observations.cells import UNCALCULATED, count_values
-from pacviz.problems.observations.choices import MAX_ROWS, ChoiceError, check_limit
-from pacviz.problems.observations.sheets import Sheet
+from pacviz.problems.observations.choices import MAX_CELLS, MAX_UNPACKED, ChoiceError, check_limit
+from pacviz.problems.observations.text import Sheet
 
 _NEAR_COLUMNS = 26  # A to Z keep their places. Beyond Z, empty columns are left out, so that a stray cell costs nothing
 
@@ -53,8 +53,9 @@ def _chosen_sheet(book: Any, wanted: str | None) -> Any:
     found = found or list(filter(_holds_numbers, sheets))
     if len(found) == 1:
         return found[0]
-    called = "" if wanted is None else f" called {shorten(wanted)}"
-    cause = "Several sheets hold numbers." if found else f"No sheet{called} holds numbers."
+    if not found and wanted is None:
+        raise InputError("No sheet holds rows of numbers.")
+    cause = "Several sheets hold numbers." if found else f"No sheet called {shorten(wanted)} holds numbers."
     names = [sheet.title for sheet in found or book.worksheets]
     advice = f"Choose one of {', '.join(map(shorten, names))} with --columns sheet=NAME."
     raise ChoiceError(cause, advice, "sheet", names)
@@ -81,7 +82,7 @@ def from_workbook(content: bytes, wanted: str | None) -> Sheet:
     last_near = max((place for place in filled if place < _NEAR_COLUMNS), default=0)
     places = sorted(filled.union(range(last_near)))
     check_limit(max(rows), "rows")  # a damaged file can claim any row
-    check_limit(len(rows) * len(places), "cells", 10 * MAX_ROWS)
+    check_limit(len(rows) * len(places), "cells", MAX_CELLS)
     lines = [""] * (max(rows) + 1)
     for line, cells in rows.items():
         lines[line] = "\t".join(cells.get(place, "") for place in places)

@@ -44,7 +44,6 @@ def test_dates_are_asked_about_and_the_advice_works(name):
         (["09:30:00", "09:31:30.6"], "unit=minutes,origin=09:30", [0, 1.51]),
         (["01:30", "02:00"], "unit=hours,dates=hm,origin=0", [1.5, 2]),
         (["01:30", "02:00"], "unit=minutes,dates=ms,origin=0", [1.5, 2]),
-        (["11:30 AM", "12:30 PM", "1:00 PM"], "unit=hours,origin=11:00", [0.5, 1.5, 2]),
     ],
 )
 def test_each_spelling_gives_the_time_since_the_origin(cells, columns, expected):
@@ -63,6 +62,12 @@ def test_two_readings_are_never_settled_by_the_unit_alone(cells, options):
     with pytest.raises(ChoiceError) as asked:
         times(dated(cells, "t"), "unit=days")
     assert asked.value.names == options
+
+
+def test_following_the_advice_does_not_put_midnight_before_the_evening():
+    content = dated(["23:59:00", "00:01:00"], "time")
+    with pytest.raises(ChoiceError, match="outside the domain"):
+        times(content, advice_of(times, content, None))
 
 
 def test_decimals_are_not_taken_for_dates():
@@ -111,6 +116,7 @@ def test_pythons_datetimes(data):
 @pytest.mark.parametrize(
     ("cells", "columns", "message"),
     [
+        (["11:30 AM", "1:00 PM"], "unit=hours", "Write it like"),
         (["1", "2"], "unit=days", "plain numbers"),
         (["2021-03-01", "2021-03-02"], "unit=months", "Unknown unit"),
         (["2021-03-01", "2021-03-02"], "unit=days,origin=01/03/2021", "origin must be written like"),

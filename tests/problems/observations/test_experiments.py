@@ -51,7 +51,7 @@ SEVERAL = {
     "comments": (blocks("# D=1", "# D=2"), "D=2", TWO),
     "comments, at other points": (blocks("# speed = 1 m/s", "# speed = 2.5 m/s", ELSEWHERE), "speed=2.5", ELSEWHERE),
     "a comment above the heading": (f"# D=1\nx,t,u\n{lines(ONE)}# D=2\nx,t,u\n{lines(TWO)}", "D=2", TWO),
-    "only the second block has one": (blocks("", "% D=2"), "D=2", TWO),
+    "only the second block has one": (blocks("", "% D=2"), "block=2", TWO),
     "a colon": (blocks("# Re: 10", "# Re: 20", ELSEWHERE), "Re=20", ELSEWHERE),
     "no sign": (blocks("# Re 10", "# Re 20"), "block=2", TWO),
     "no comment mark": (blocks("D=1", "D=2"), "D=2", TWO),
@@ -131,30 +131,28 @@ def test_one_experiment_is_read_whole(content, count):
     assert len(read(content).rows) == count
 
 
-def test_two_parameters_are_chosen_together():
+def test_two_parameters_are_asked_about_in_turn():
     content = beside("D,k,case", "1,5,a", "1,6,b") + lines(AGAIN, ",2,5,c")
     with pytest.raises(ChoiceError) as asked:
-        read(content)
-    assert asked.value.names == ["D=1@k=5", "D=1@k=6", "D=2@k=5", "D=1@all", "D=2@all", "all"]
-    assert len(read(content, columns="rows=D=1@all").rows) == 66
-    with pytest.raises(ChoiceError, match=r"'k' is not used.*rows=D=1@all"):
         read(content, columns="rows=D=1")
+    assert asked.value.names == ["D=1@k=5", "D=1@k=6", "D=1@all"]
+    assert len(read(content, columns="rows=D=1@all").rows) == 66
     assert rows_of(read(content, columns="rows=D=1@k=6")) == sorted(TWO.tolist())
 
 
 def test_the_advice_keeps_earlier_answers_and_prefers_the_problems_own_value():
     reaction = read_problem(problem_source("reaction"))
     content = beside("kappa", 99, reaction.parameters["kappa"], ELSEWHERE[:1]).replace("x,t,u", "a,b,c")
-    with pytest.raises(ChoiceError, match=r"'kappa' is not used, but holds several values \(99, ") as asked:
+    with pytest.raises(
+        ChoiceError, match=r"'kappa' is not used, but sorts the rows into groups: 99 from line 2, "
+    ) as asked:
         read(content, problem=reaction, columns="x=1,t=2,u=3")
     assert rows_of(read(content, problem=reaction, columns=advised(asked))) == ELSEWHERE[:1].tolist()
 
 
 def test_a_choice_that_no_row_has_is_refused():
-    with pytest.raises(ChoiceError, match=r"No rows have 'D=3'.*D = 1 from line 3, D = 2 from line 37"):
+    with pytest.raises(InputError, match="No rows have 'D=3'"):
         read(blocks("# D=1", "# D=2"), columns="rows=D=3")
-    with pytest.raises(InputError, match="Leave out rows=D=3"):
-        read(blocks("", ""), columns="rows=D=3")
 
 
 def test_arrays_and_sheets_are_parted_too():

@@ -38,6 +38,7 @@ def with_a_matlab_string(content):
 
 
 READ = {
+    "two statistics": ("a.csv", comsol("u(t={}) mean", "u(t={}) std")),
     "numpy's heading": ("a.csv", table("# t x u", "{t},{x},{u}")),
     "numpy's heading with no mark": ("a.csv", table("t x u", "{t},{x},{u}")),
     "commas above spaces": ("a.txt", table("# Columns: t (s), x (m), u", "{t} {x} {u}")),
@@ -48,11 +49,9 @@ READ = {
     "celsius": ("a.csv", table("x,T [°C],time", "{x},{u},{t}")),
     "an error beside a temperature": ("a.csv", table("x,t,sensor_id,temp,temp err", "{x},{t},7,{u},1")),
     "a derivative beside the value": ("a.csv", table("x,t,dc/dx,c", "{x},{t},7,{u}")),
-    "a weight beside a value": ("a.csv", table("x,t,weight,value", "{x},{t},7,{u}")),
     "a sensor's reading": ("a.csv", table("x,t,Sensor reading")),
     "T beside a day": ("a.csv", table("x,day,T,u", "{x},{t},300,{u}")),
     "capitals throughout": ("a.csv", table("X,T,C")),
-    "arrays that fit no grid": ("a.mat", saved("mat", x=X, t=T, c=U, start=U[:, 0], options={"span": [0, 1]})),
     "one parameter value": ("a.txt", comsol("u (1) @ t={}, D=1", delimiter="    ")),
     "the field's own name": ("a.csv", comsol("u (1) @ t={}", "v (1) @ t={}")),
     "a struct": ("a.mat", saved("mat", title="rod", data={"grid": {"x": X, "t": T}, "u": U, "note": "hi"})),
@@ -67,6 +66,7 @@ def test_the_only_reading_is_taken(name, content):
 
 
 ASKED = {
+    "arrays that fit no grid": ("a.mat", saved("mat", x=X, t=T, c=U, start=U[:, 0], options={"span": [0, 1]})),
     "pandas's heading": ("a.csv", pd.DataFrame(POINTS).to_csv(index=False)),
     "pandas's heading and index": ("a.csv", pd.DataFrame(POINTS).to_csv()),
     "a counter and no heading": ("a.csv", table("", "{k},{x},{t},{u}")),
@@ -77,7 +77,6 @@ ASKED = {
     "a heading that counts from 1": ("a.csv", table("1,2,3")),
     "a sentence above the table": ("a.txt", table("# u as a function of t and x", "{x} {t} {u}")),
     "two quantities in brackets": ("a.csv", comsol("u (exact) t={}", "u (fit) t={}")),
-    "two statistics": ("a.csv", comsol("u(t={}) mean", "u(t={}) std")),
     "a wide error": ("a.csv", comsol("u (error) t={}")),
     "a wide spread": ("a.csv", comsol("u(t={}) std")),
     "a wide derivative": ("a.csv", comsol("ux (1/m) @ t={}")),
@@ -156,15 +155,10 @@ ERRORS = [
 @pytest.mark.parametrize("heading", ERRORS)
 def test_an_error_in_the_place_of_a_unit_is_not_the_field(heading):
     content = table(f'x,t,"{heading}"')
-    with pytest.raises(ChoiceError, match="seems to hold errors"):
+    with pytest.raises(ChoiceError, match="An error or a derivative"):
         read(content)
     assert rows_of(read(content, columns="u=3")) == ROWS
     assert rows_of(read(table(f'x,t,"{heading}",u (K)', "{x},{t},7,{u}"))) == ROWS
-
-
-def test_a_derivative_is_not_called_an_error():
-    with pytest.raises(ChoiceError, match="'du/dx' seems to be a derivative"):
-        read(table("x,t,du/dx"))
 
 
 def test_an_error_is_no_coordinate_and_no_field_of_a_system():
@@ -191,8 +185,13 @@ def test_a_counter_is_a_coordinate_only_once_it_is_named():
 
 def test_each_species_of_a_system_is_read_by_its_name():
     content, problem = comsol("c_B (mol) @ t={}", "c_A (mol) @ t={}"), problem_in("xt", ["c_A", "c_B"])
-    reading = read(content, problem=problem, columns="c_B=c_B")
-    assert (list(reading.columns), rows_of(reading)) == (["x", "t", "c_B"], ROWS)
+    assert rows_of(read(content, problem=problem)) == [[x, t, u + 1, u] for x, t, u in ROWS]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "#DIV/0!", "about 3"])
+def test_a_faulty_first_row_is_not_taken_for_the_heading(cell):
+    reading = read(f"Year,Count\n1,{cell}\n2,5\n3,6\n", problem=problem_in("t", "P"), drop_bad_rows=True)
+    assert (reading.columns, reading.rows.tolist()) == ({"t": "Year", "P": "Count"}, [[2, 5], [3, 6]])
 
 
 def calculated(content, result):
@@ -217,7 +216,7 @@ def test_a_formula_that_was_calculated_gives_its_result():
         ("a.xlsx", FORMULAS, "never calculated"),
         ("a.xlsx", calculated(FORMULAS, 0), "never calculated"),
         ("a.xlsx", workbook(a=[["x", "t", "u"], *[[1, "=1", "=2"]] * 3]), "never calculated"),
-        ("a.mat", saved("mat", u=U), r"only 'u' of shape \(2, 3\)"),
+        ("a.mat", saved("mat", u=U), r"only 'u', and needs"),
         ("a.mat", with_a_matlab_string(saved("mat")), "only MATLAB objects"),
         ("a.mat", b"MATLAB 7.3 MAT-file", "v7.3"),
         ("a.txt", "# Created by Octave 9\n# name: x\n# type: matrix\n1 2 3\n4 5 6\n", "Octave"),

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pacviz.common.errors import InputError
-from pacviz.problems.observations import ChoiceError, Choices, choices, read_file, sheets
+from pacviz.problems.observations import ChoiceError, Choices, choices, read_file, text
 from pacviz.problems.reader import problem_source, read_problem
 from tests.problems.observations.helpers import ROWS, WIDE, T, U, X, problem_in, read, rows_of, saved, table, workbook
 
@@ -134,9 +134,11 @@ def test_a_square_grid_needs_its_orientation():
     ("name", "content", "message"),
     [
         ("a.csv", "", "No rows of numbers"),
+        ("a.csv", "x,u(t=0),x,u(t=1)\n1,5,2,6\n3,7,4,8\n", "different columns of 'x'"),
+        ("a.xlsx", workbook(a=[["x", "t", "u"]]), "No sheet holds rows of numbers"),
         ("a.csv", "x,0 s,30 s,1 min\n" + WIDE, "one unit"),
         ("a.csv", "x,t=0,t=1/2,t=1\n" + WIDE, "plain numbers"),
-        ("a.csv", "x,u\n1,2\n3,4\n", "only 2 columns, and needs x, t, u"),
+        ("a.csv", "x,u\n1,2\n3,4\n", "only 'x', 'u', and needs x, t, u"),
         ("a.csv", "x;t;u\n1;2;1,234\n2;3;5,678\n", "decimals or thousands"),
         ("a.csv", "x;t;u\n1;2;1,5\n2;3;5.5\n", "mixes"),
         ("a.csv", "x,t,u\n1,2,True\n3,4,False\n", "reads 'True'"),
@@ -249,7 +251,7 @@ def test_a_wide_table_serves_any_two_coordinates():
     reading = read("y,v(x=1),v(x=2)\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
     assert list(reading.columns) == ["x", "y", "v"]
     assert rows_of(reading) == [[1, 3, 5], [1, 4, 7], [2, 3, 6], [2, 4, 8]]
-    with pytest.raises(ChoiceError, match="names no field"):
+    with pytest.raises(ChoiceError, match="No column is named as u or v"):
         read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
     with pytest.raises(InputError, match=r"Unknown orientation 'xt'.*xy, yx"):
         read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "u"), orientation="xt")
@@ -267,7 +269,7 @@ def test_sensor_series_are_warned_of():
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_parsed(monkeypatch):
-    monkeypatch.setattr(sheets, "Sheet", lambda *_: pytest.fail("it was parsed"))
+    monkeypatch.setattr(text, "Sheet", lambda *_: pytest.fail("it was parsed"))
     with pytest.raises(InputError, match="limit is 2,000,000"):
         read("1,2,3\n" * (choices.MAX_ROWS + 2000))
 
