@@ -5,19 +5,16 @@ from pathlib import Path
 
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
-from pacviz.report import paper, ranking, seeds
+from pacviz.report import paper, seeds
 from pacviz.report.tables import Table, as_markdown
 
 PAGE = Path(__file__).parents[1] / "docs" / "paper.md"
-START = "<!-- From here on, written by benchmarks/paper_tables.py -->\n"
+START = "<!-- Written by benchmarks/paper_tables.py -->\n"
+END = "<!-- End of the written part -->\n"
 
 
 def _paragraph(text: str) -> str:
     return textwrap.fill(text, 120) + "\n"
-
-
-def _bullet(text: str) -> str:
-    return textwrap.fill(text, 120, initial_indent="- ", subsequent_indent="  ") + "\n"
 
 
 def _short_table(ours: seeds.Figures, published_rows: list[seeds.PublishedRow]) -> str:
@@ -38,7 +35,7 @@ def _short_table(ours: seeds.Figures, published_rows: list[seeds.PublishedRow]) 
 
 
 def generated(ours: seeds.Figures) -> str:
-    """The page from `START` on."""
+    """The page from `START` to `END`."""
     blocks = [
         START,
         "## 30,000 observations: Table 3\n",
@@ -46,19 +43,14 @@ def generated(ours: seeds.Figures) -> str:
         _paragraph(f"A ratio is the mean bound over the mean test risk. {paper.about_caveats(ours.cells)}"),
         "## 300 observations: Tables 4 and 5\n",
         _short_table(ours, paper.published_bounds(5) + paper.published_bounds(4)),
-        "## Where the ranking differs\n",
-        _paragraph(ranking.summary(ours)),
-        as_markdown(ranking.table(ours)),
-        _paragraph(ranking.EXPLANATION),
-        "## Why the figures differ\n",
-        "".join(map(_bullet, paper.differences(ours))),
+        END,
     ]
     return "\n".join(blocks)
 
 
 def rewrite(ours: seeds.Figures) -> None:
-    introduction = PAGE.read_text(encoding="utf-8").partition(START)[0]
-    PAGE.write_text(introduction + generated(ours), encoding="utf-8")
+    page = PAGE.read_text(encoding="utf-8")
+    PAGE.write_text(page.partition(START)[0] + generated(ours) + page.partition(END)[2], encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The Paper page: our figures beside the published tables."""
 
 from pacviz import ui
-from pacviz.report import paper, ranking, seeds
+from pacviz.report import paper, seeds
 
 ui.open_page()
 ours = seeds.ours()
@@ -14,10 +14,5 @@ number = ui.page_control("table", bare=True)
 ui.text(f"Table {number}. {paper.TITLES[number]}.")
 ui.table(paper.table(ours, number))
 ui.note(paper.footnote(ours, number))
-ui.heading("Where the ranking differs")
-ui.text(ranking.summary(ours))
-ui.table(ranking.table(ours))
-ui.text(ranking.EXPLANATION)
 ui.heading("Why the figures differ")
-for difference in paper.differences(ours):
-    ui.text(difference)
+ui.text(paper.DIFFERENCES)

@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -162,8 +162,7 @@ def answer(lesson: Lesson, records: Records, chosen: Settings) -> str:
     return _DOUBLED.sub(r"\1", _PLACEHOLDER.sub(fill, text))
 
 
-@lru_cache(maxsize=64)
-def _read(path: Path, _modified: int) -> Lesson:
+def _read(path: Path) -> Lesson:
     """Parses every comparison and placeholder too, so that a mistake is named before the lecture."""
     lesson = Lesson.checked(parse_toml(read_text(path), "The file"))
     for verdict in lesson.verdicts:
@@ -196,8 +195,8 @@ def lesson_files() -> dict[str, Path]:
 
 
 def read_lesson(path: Path) -> Lesson:
-    """The lesson in this file. An edited file is read again, so a lecturer sees a change on the next click."""
+    """The lesson in this file. It is read each time, so a lecturer sees a change on the next click."""
     try:
-        return _read(path, path.stat().st_mtime_ns)
+        return _read(path)
     except (InputError, OSError) as error:
         raise InputError(f"Lesson {path.name}: {error}") from None

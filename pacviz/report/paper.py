@@ -4,9 +4,9 @@ import statistics
 
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate.paper import BASELINE_STEPS, FULL_M_D, Cell, Risks
+from pacviz.certificate.paper import BASELINE_STEPS, FULL_M_D
 from pacviz.common import formatting as fmt
-from pacviz.report.seeds import Figures, PublishedRow, count_of_seeds, mean, published, where
+from pacviz.report.seeds import Cell, Figures, PublishedRow, Risks, count_of_seeds, mean, published, where
 from pacviz.report.tables import Table
 
 TITLES = {
@@ -18,6 +18,11 @@ TITLES = {
     6: "Test risks against a network trained on all the data",
 }
 CAVEAT_HEADINGS = ["Says nothing", "Constant exceeded"]
+DIFFERENCES = (
+    "Our priors and thresholds are not the paper's, so the bound over its test risk is the fairer comparison. With "
+    "unequal samples the paper's split of δ spends 2δ. Ours does not, which can put Sobolev and Weighted Poincaré "
+    "above their union bounds. docs/paper.md lists every difference."
+)
 _MISSING = "–"
 _ABOUT_LOSSES = "The losses are d (data), p (PDE), ic (initial value), ig (initial speed) and b (boundaries)."
 _ABOUT_BOUNDS = (
@@ -181,40 +186,3 @@ def main_caveats(ours: Figures) -> str:
         if exceeded:
             sentences.append(f"On {row['problem']}, a constant was exceeded in {exceeded} seeds.")
     return " ".join(sentences)
-
-
-def _range_over_seeds(ours: Figures, row: PublishedRow) -> str:
-    values = [cell.value for cell in ours.beside(row)]
-    return f"from {fmt.bound(min(values))} to {fmt.bound(max(values))} on {row['problem']}"
-
-
-def differences(ours: Figures) -> list[str]:
-    """Why our figures are not the paper's, as paragraphs that each open with their subject."""
-    ranges = fmt.listed(_range_over_seeds(ours, row) for row in _main_rows())
-    (short_schedule,) = where(ours.cells, problem="reaction", seed=0, m_d=FULL_M_D, bound=SOBOLEV.name)
-    reaction = where(ours.risks, problem="reaction", preset="paper")
-    (short_baseline,) = (each for each in reaction if each.baseline_steps not in (None, BASELINE_STEPS))
-    return [
-        "Priors. With many observations a bound follows its network's risk, and our priors are not the paper's. So "
-        "the bound over its test risk is the fairer comparison. The paper does not say how often it refreshes its "
-        "loss weights; we do so every 100 steps.",
-        "Seeds. The paper keeps one set of points for all its seeds, and each of ours draws its own. One poor prior "
-        f"can move a mean far: Table 3's Sobolev bound runs {ranges}. Each bound is on its own seed's network, so "
-        "their mean describes the method and guarantees nothing.",
-        "Thresholds. The paper searches from 1 to 10,000 after scaling the losses. We scale the grid to each loss, and "
-        "take the threshold with the smallest gap. The paper's rule depends on its grid, so Table 2 does not match "
-        "even under that rule. We also keep C_S at least C_P, as its definition implies.",
-        "Scarce data. As in the paper, the data loss borrows the initial condition's constants at 300 and 2 "
-        "observations. The result then depends on how well two unrelated losses happen to match. The paper's "
-        "threshold for that condition is far above ours, and makes most of its Sobolev gap at 2 observations.",
-        "Posteriors. Each bound trains its own, but a programme shares its union bound's. We take 200 steps where the "
-        f"paper takes 10,000. On reaction at seed 0, they reach Sobolev bounds of {fmt.bound(short_schedule.value)} "
-        f"and {fmt.bound(ours.on_papers_schedule)}.",
-        "Averaging. The paper averages 100 weight draws over all points. We give every point its own draw.",
-        "Table 1. In the paper, its Poincaré cells disagree with Tables 3 and 4, so we quote those tables. The cells "
-        "for 2 observations appear nowhere else, and could not be checked.",
-        f"Table 6. A full-size baseline takes {BASELINE_STEPS:,} steps, as in the paper, on the prior and posterior "
-        f"splits with their labels. On reaction the paper's own method gets {short_baseline.baseline_steps:,} steps, "
-        f"and a baseline with as few has a total risk of {_risk(short_baseline, 'total')}. A fast baseline has random "
-        "starts of its own, and can lose to the prior by luck.",
-    ]

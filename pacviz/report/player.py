@@ -8,11 +8,9 @@ from pacviz.report.figures.fields import Fields, place_text
 
 
 def markup(fields: Fields, share: float, in_link: Mapping[str, float]) -> str:
-    """The player's HTML, with a stop at each step along the last coordinate.
+    """The player's HTML, with a stop at each step along the last coordinate. It starts `share` of the way along.
 
-    Args:
-        share: How far along that coordinate it starts, from 0 to 1.
-        in_link: The share that each value in a link stands for. A stop is saved in the link as the nearest.
+    `in_link` gives the share that each value in a link stands for.
     """
     steps = fields.steps[-1]
     last = len(steps) - 1

@@ -1,18 +1,16 @@
 """The figures behind the paper's tables: the published ones, and ours for each seed."""
 
 import csv
-import json
 from collections.abc import Iterable
 from functools import cache
 from statistics import fmean
 from typing import TypeVar
 
 from pacviz import data
-from pacviz.certificate.paper import Cell, LossConstants, Risks, Row
 from pacviz.common.model import Model
 
 FILE = data.FOLDER / "paper_seeds.json"
-R = TypeVar("R", bound=Row)
+R = TypeVar("R", bound="Row")
 PublishedRow = dict[str, str]
 
 
@@ -21,6 +19,47 @@ def published(table: str) -> list[PublishedRow]:
     """The rows of "bounds", "constants" or "baseline" in data/published/. Importing pandas would slow the page."""
     with (data.FOLDER / "published" / f"{table}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+class Row(Model):
+    """Figures from the run of one benchmark at one seed."""
+
+    problem: str
+    seed: int
+
+
+class Cell(Row):
+    """One bound of Tables 1 and 3 to 5."""
+
+    m_d: int
+    bound: str
+    value: float
+    as_printed: float | None  # with the paper's split of δ, which spends 2δ; None where no programme is solved
+    at_prior: float
+    kl: float
+    test_risk: float
+    says_nothing: bool
+    exceeded: float | None  # the largest rechecked ratio over its constant, if that is above 1
+    labels_spent: int
+
+
+class LossConstants(Row):
+    """One loss of Table 2, under one rule for choosing its threshold."""
+
+    rule: str
+    loss: str
+    threshold: float
+    c_sobolev: float
+    c_poincare: float
+    exceeded: bool
+
+
+class Risks(Row):
+    """The test risks of one network of Table 6."""
+
+    preset: str
+    baseline_steps: int | None  # None for the posterior
+    by_loss: dict[str, float]
 
 
 class Figures(Model):
@@ -34,11 +73,6 @@ class Figures(Model):
     def beside(self, row: PublishedRow) -> list[Cell]:
         """Our cells for a row of the published bounds, one for each seed."""
         return where(self.cells, problem=row["problem"], m_d=int(row["m_d"]), bound=row["bound"])
-
-    def as_text(self) -> str:
-        """JSON with a line for each row and seven digits a number, so that a change makes a readable diff."""
-        content = json.loads(self.model_dump_json(), parse_float=lambda text: float(f"{float(text):.7g}"))
-        return json.dumps(content).replace('{"problem"', '\n{"problem"').replace(", \n", ",\n") + "\n"
 
 
 @cache

@@ -1,11 +1,12 @@
 """The paper's tables, and the file of figures behind them."""
 
 import json
+from itertools import permutations
 
 import pytest
 
 from benchmarks import paper_seeds, paper_tables
-from pacviz.report import paper, ranking, seeds
+from pacviz.report import paper, seeds
 from pacviz.report.seeds import where
 from pacviz.runs.startup import open_workspace
 from tests.conftest import reading
@@ -32,7 +33,7 @@ def with_wave_sobolev(figures, m_d, **by_seed):
 
 def floats_and_the_rest(figures):
     floats = []
-    rest = json.loads(figures.as_text(), parse_float=lambda text: floats.append(float(text)))
+    rest = json.loads(paper_seeds.as_text(figures), parse_float=lambda text: floats.append(float(text)))
     return floats, rest
 
 
@@ -53,7 +54,7 @@ def test_every_published_bound_has_the_five_seeds_that_the_text_speaks_of():
 
 def test_the_docs_hold_the_files_figures():
     """If this fails, run benchmarks/paper_tables.py."""
-    assert paper_tables.PAGE.read_text(encoding="utf-8").endswith(paper_tables.generated(seeds.ours()))
+    assert paper_tables.generated(seeds.ours()) in paper_tables.PAGE.read_text(encoding="utf-8")
 
 
 def test_each_entry_of_a_table_is_one_figure_under_its_own_heading(as_published):
@@ -85,7 +86,6 @@ def test_each_entry_of_a_table_is_one_figure_under_its_own_heading(as_published)
     assert paper.main_caveats(figures).endswith(
         "constants. On wave, ours says nothing in 2 of 5 seeds. On wave, a constant was exceeded in 1 of 5 seeds."
     )
-    assert "from 1 to 5 on wave" in paper.differences(figures)[1]
     assert "reached 150% of its constant" in paper.footnote(figures, 3)
     assert "With 30,000 observations, ours spend 10,000 more labels" in paper.footnote(figures, 3)
     assert "labels" not in paper.footnote(figures, 4)
@@ -118,12 +118,17 @@ def test_table_6_sums_each_network_and_takes_the_baseline_of_the_papers_length()
     ]
 
 
-def test_the_published_figures_reverse_no_pair(as_published):
-    assert ranking.summary(as_published).endswith("63 pairs of bounds, and our means reverse 0 of them.")
-
-
-@pytest.mark.parametrize(("as_printed", "undone"), [(0.7, "yes"), (0.709, "no")])
-def test_a_reversed_pair_is_listed_with_its_margin_and_whether_the_split_explains_it(as_published, as_printed, undone):
-    """The published Union Sobolev bound is 0.708, and the next above it is 0.716."""
-    figures = with_wave_sobolev(as_published, 300, value=[0.7, 0.7, 0.72, 0.72, 0.72], as_printed=[as_printed] * 5)
-    assert ranking.table(figures).rows == [["wave", "300", "Sobolev", "Union Sobolev", "0.56%", "3 of 5", undone]]
+def test_the_pairs_that_our_means_reverse_are_those_that_the_docs_name():
+    reversed_pairs = {
+        (first["problem"], first["m_d"], first["bound"], second["bound"])
+        for first, second in permutations(seeds.published("bounds"), 2)
+        if (first["problem"], first["m_d"]) == (second["problem"], second["m_d"])
+        and float(first["bound_at_posterior"]) < float(second["bound_at_posterior"])
+        and seeds.mean(seeds.ours().beside(first), "value") > seeds.mean(seeds.ours().beside(second), "value")
+    }
+    assert reversed_pairs == {
+        *((problem, "300", "sobolev", "union_sobolev") for problem in ("wave", "reaction", "convection")),
+        ("wave", "2", "sobolev", "union_sobolev"),
+        *((problem, "300", "poincare_weighted", "union_poincare") for problem in ("reaction", "convection")),
+        ("wave", "2", "union_poincare", "poincare_weighted"),
+    }

@@ -2,9 +2,9 @@
 
 import pytest
 
+from benchmarks import paper_seeds
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import paper
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
 from pacviz.certificate.claims import solution_error
@@ -77,7 +77,7 @@ def test_the_papers_result_is_reproduced(problem):
     records, ours = bundled(problem, "paper").records, {}
     rows = {row["bound"]: row for row in published("bounds") if (row["table"], row["problem"]) == ("3", problem)}
     for name, printed in zip(("sobolev", "union_sobolev", "poincare", "union_poincare"), TABLE_3[problem], strict=True):
-        cell, theirs = paper.cell(records, BOUNDS[name], 30_000), float(rows[name]["bound_at_posterior"])
+        cell, theirs = paper_seeds.cell(records, BOUNDS[name], 30_000), float(rows[name]["bound_at_posterior"])
         assert 0.99 * printed < cell.value <= printed
         assert theirs / 5 < cell.value < min(theirs, cell.at_prior)
         assert 1.1 < cell.value / cell.test_risk < theirs / float(rows[name]["test_risk"])
@@ -86,9 +86,7 @@ def test_the_papers_result_is_reproduced(problem):
 
 
 def test_the_short_schedule_reaches_the_papers_within_two_percent():
-    short, full = (
-        paper.value(reading(Experiment(problem="reaction", preset="paper", schedule=each)).records, SOBOLEV, 30_000)
-        for each in ("short", "paper")
-    )
+    runs = [reading(Experiment(problem="reaction", preset="paper", schedule=each)) for each in ("short", "paper")]
+    short, full = (paper_seeds.value(run.records, SOBOLEV, 30_000) for run in runs)
     assert short != full
     assert short == close(full, 0.02)

@@ -144,7 +144,7 @@ def test_each_of_the_papers_tables_shows_its_own_figures(number):
 
 def test_the_papers_handout_keeps_its_headings_and_names_its_table():
     shown = "".join(visit("paper", table="Table 5").session_state["shown"])
-    assert shown.count("<h2>") == 2 and "Table 5. 300 observations" in shown
+    assert shown.count("<h2>") == 1 and "Table 5. 300 observations" in shown
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():

@@ -5,7 +5,6 @@ import statistics
 import textwrap
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -29,7 +28,6 @@ _KNOB_NAMES = {"delta": "δ", "sigma": "σ", "m_d": "the number of observations"
 _FAR = 30  # a constant network's risk that is this many times above or below the bounds is drawn at the edge
 _HOVER = "%{x:.3g}"
 _LEGEND_AT_RIGHT = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
-_wrapped = lru_cache(maxsize=1024)(textwrap.wrap)
 
 
 def _rows_and_headings(certificate: Certificate) -> tuple[dict[str, int], list[Spec]]:
@@ -52,18 +50,12 @@ def _drawn_at(result: Result) -> float:
     return result.value if math.isfinite(result.value) else result.test_risk
 
 
-def _value_bar(result: Result, row: int) -> Spec:
-    opacity = 0.3 if result.why_nothing else 1
-    colour = bound_colour(result.bound)
-    return style.bar_between(result.test_risk, _drawn_at(result), row, colour, width=5, opacity=opacity)
-
-
 def _value_dot(result: Result, row: int) -> Spec:
     """The dot at a bound's value, which is hollow if the bound says nothing."""
     finite = math.isfinite(result.value)
     remarks = [f"{fmt.ratio(result.tightness)} its test risk", result.bound.about]
     if result.why_nothing:
-        remarks += _wrapped(f"It says nothing: {result.why_nothing}.", 60)
+        remarks += textwrap.wrap(f"It says nothing: {result.why_nothing}.", 60)
     dot = dots(
         result.flags.worded("bound"),
         [_drawn_at(result)],
@@ -123,8 +115,11 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     test_risks = [result.test_risk for result in results]
     tests = dots("test risk", test_risks, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=_HOVER)
     traces = [tests | {"meta": _row_names(results), "zorder": 2}]
-    traces += [_value_dot(result, rows[result.bound.name]) for result in results]
-    shapes = [_value_bar(result, rows[result.bound.name]) for result in results]
+    shapes = []
+    for result, row in zip(results, rows.values(), strict=True):
+        traces.append(_value_dot(result, row))
+        bar: Spec = {"colour": bound_colour(result.bound), "width": 5, "opacity": 0.3 if result.why_nothing else 1}
+        shapes.append(style.bar_between(result.test_risk, _drawn_at(result), row, **bar))
     drawn = test_risks + [_drawn_at(result) for result in results]
     if pinned:
         before = [each for name, each in pinned.results.items() if name in rows and math.isfinite(each.value)]
@@ -233,9 +228,7 @@ def _test_risk_lines(found: WhatIf) -> list[Spec]:
 def what_if(found: WhatIf, other: WhatIf | None = None, other_name: str = "", relative: bool = False) -> Figure:
     """Each bound over the whole range of one control, with a dot at the control's value.
 
-    Args:
-        other: Curves to draw dashed, such as those of the pinned settings. `other_name` names them.
-        relative: Whether to divide each bound by its test risk.
+    The curves of `other`, such as the pinned settings', are dashed. `relative` divides each bound by its test risk.
     """
     if relative:
         found = found.relative()

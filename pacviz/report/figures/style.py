@@ -118,12 +118,7 @@ def text_columns(
     """Two y axes that show a label to the left of each row and a number to its right.
 
     An axis gets the room that its text needs, which a label on a dot does not. Pass the second as `yaxis2`, and add
-    `right_axis_trace` to the traces.
-
-    Args:
-        rows: The y value of each row. The first is at the top.
-        bottom: The y value at the bottom of the plot.
-        standoff: The pixels between the text and the plot.
+    `right_axis_trace` to the traces. `bottom` is the y value at the bottom, and `standoff` a margin in pixels.
     """
     shared = axis("", tickvals=list(rows), range=[bottom, -0.5], showgrid=False, fixedrange=True)
     shared["ticklabelstandoff"] = standoff
@@ -143,10 +138,7 @@ def bar_between(start: float, end: float, row: int, colour: str, *, width: float
 
 
 def rule(along: str, at: float, label: str = "", *, colour: str = GREY, dash: str = "dot", side: str = "end") -> Spec:
-    """A line across the plot where the axis `along` ("x" or "y") has the value `at`.
-
-    Its label stands at the `side` ("start" or "end") of the line.
-    """
+    """A line across the plot where the axis `along` ("x" or "y") is `at`, with a label at its "start" or "end"."""
     if along == "x":
         across = "y"
         anchors = {"xanchor": "right", "yanchor": "top" if side == "end" else "bottom"}
