@@ -1,24 +1,38 @@
-// One gesture is one step of the browser's history, however often it changes the address.
+// Makes one gesture one step of the browser's history, however often it changes the address.
 
 let gestureIsNew = false;
+
 function noteGesture({ type, detail, repeat }) {
-  // Until the menu is there, the address is still to be tidied. It may hold the owner's key, so it must not be kept.
-  if (document.querySelector(".menu")) gestureIsNew ||= type === "click" ? detail === 0 : !repeat;
+  // Until the menu is there, the address may still hold the owner's key, so it must not be kept in the history.
+  if (!document.querySelector(".menu")) return;
+  const continuesGesture = type === "click" ? detail > 0 : repeat; // A mouse's click follows its own pointerdown.
+  if (!continuesGesture) gestureIsNew = true;
 }
 for (const type of ["pointerdown", "keydown", "click"]) addEventListener(type, noteGesture, true);
-addEventListener("popstate", ({ isTrusted }) => isTrusted && (gestureIsNew = false));
 
-function meaningOf(address) {
+// Listens for the browser's own Back and Forward, and not for `rerunFromAddress`.
+function onBackOrForward(act) {
+  addEventListener("popstate", ({ isTrusted }) => {
+    if (isTrusted) act();
+  });
+}
+onBackOrForward(() => (gestureIsNew = false));
+
+function normalised(address) {
   const url = new URL(address, location);
   url.searchParams.sort();
   return `${url.pathname}?${url.searchParams}`;
 }
 
-history.pushState = history.replaceState = (state, title, url = location.href) => {
-  const changes = meaningOf(url) !== meaningOf(location.href);
-  History.prototype[changes && gestureIsNew ? "pushState" : "replaceState"].call(history, state, title, url);
-  gestureIsNew &&= !changes;
-};
+function writeAddress(state, title, url = location.href) {
+  const isNewStep = gestureIsNew && normalised(url) !== normalised(location.href);
+  const write = isNewStep ? History.prototype.pushState : History.prototype.replaceState;
+  write.call(history, state, title, url);
+  if (isNewStep) gestureIsNew = false;
+}
+// Streamlit would add a step each time that a rerun writes the address.
+history.pushState = writeAddress;
+history.replaceState = writeAddress;
 
 // Streamlit answers this as it does Back: with a rerun of whatever the address says.
 const rerunFromAddress = () => dispatchEvent(new PopStateEvent("popstate"));

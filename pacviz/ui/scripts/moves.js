@@ -1,30 +1,57 @@
-// Keeps the page in step with the sliders. One request is out at a time, and the next carries only the latest
-// positions, so no queue builds up. A frame's parts are all swapped in before the browser paints.
+// Keeps the page in step with the sliders, by asking the server for frames (see frames.py). One request is out at a
+// time, and the next carries only the latest positions, so no queue builds up.
 
-const RERUN_PATIENCE_MS = 5000;
-let page = null; // what the last rerun showed: see `sync` in elements.py
-const moves = new Map(); // since that rerun, by key: { label, number }, with no label at the default
-let made = 0, shown = 0; // the numbers of the latest move, and of the one on the screen
-let following = null, rerunArrived = () => {};
+const LONGEST_WAIT_FOR_RERUN_MS = 5000;
+const OVERTAKEN = "overtaken"; // The server's answer to a move on a page that a rerun is replacing.
+
+let page = null; // What the last rerun showed: see `sync` in elements.py.
+const moves = new Map(); // Those since that rerun, by slider: { label, number }. The label is null at the default.
+let lastMade = 0; // The number of the latest move.
+let lastShown = 0; // The number of the move that is on the screen.
+let catchingUp = null;
+let stopWaitingForRerun = () => {};
 
 const nextPaint = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-const nextRerun = () => new Promise((done) => setTimeout((rerunArrived = done), RERUN_PATIENCE_MS));
+
+function nextRerun() {
+  return new Promise((done) => {
+    stopWaitingForRerun = done;
+    setTimeout(done, LONGEST_WAIT_FOR_RERUN_MS);
+  });
+}
 
 function writeMoves() {
   const url = new URL(location);
-  for (const [key, { label }] of moves) label === null ? url.searchParams.delete(key) : url.searchParams.set(key, label);
+  for (const [key, { label }] of moves) {
+    if (label === null) url.searchParams.delete(key);
+    else url.searchParams.set(key, label);
+  }
   history.replaceState(history.state, "", url);
 }
 
-// The rerun that this starts may wait its turn, and then drops whatever moves the server has heard meanwhile.
-addEventListener("popstate", () => page && (page.leaving = true));
+// For when the address holds the whole state, and a rerun is about to show it.
+function forgetMoves() {
+  moves.clear();
+  lastShown = lastMade;
+}
+onBackOrForward(forgetMoves);
 
+// The rerun that this starts may wait its turn, and then drops whatever moves the server has heard meanwhile.
+addEventListener("popstate", () => {
+  if (page) page.isBeingReplaced = true;
+});
+
+// Gives the parts that changed, OVERTAKEN, or null if the moves take a rerun.
 async function fetchFrame(number) {
-  if (page.leaving) return "overtaken";
+  if (page.isBeingReplaced) return OVERTAKEN;
   const labels = Object.fromEntries([...moves].map(([key, { label }]) => [key, label]));
   const body = JSON.stringify({ token: page.token, rerun: page.rerun, number, moves: labels });
-  const reply = await fetch("pacviz/frame", { method: "POST", body }).catch(() => null);
-  return reply?.ok ? reply.json().catch(() => null) : null;
+  try {
+    const reply = await fetch("pacviz/frame", { method: "POST", body });
+    return reply.ok ? await reply.json() : null;
+  } catch {
+    return null;
+  }
 }
 
 function setFoldLabel(name, label) {
@@ -32,16 +59,18 @@ function setFoldLabel(name, label) {
   if (text) text.nodeValue = label;
 }
 
-// A rerun's parts arrive before the word that it has finished. They count more moves, and a late frame leaves them.
+// Swaps in all parts before the browser paints. A rerun's parts arrive before the word that it has finished. They have
+// taken more moves than `page`, so a late frame leaves them alone.
 function showFrame(parts) {
-  // Charts come first: they measure the page, which would be laid out again after each changed sentence.
-  const named = (kind) => Object.entries(parts).filter(([name]) => name.startsWith(kind));
-  for (const [name, chart] of named("chart-")) {
-    if (charts.get(name)?.moves <= page.taken) showChart(charts.get(name), chart, true);
+  const ofKind = (prefix) => Object.entries(parts).filter(([name]) => name.startsWith(prefix));
+  // Charts come first, since they measure the page, which would be laid out again after each changed sentence.
+  for (const [name, chart] of ofKind("chart-")) {
+    const host = charts.get(name);
+    if (host?.movesTaken <= page.taken) showChart(host, chart, true);
   }
   page.about = parts.about ?? page.about;
-  for (const [name, label] of named("details-")) setFoldLabel(name, label);
-  for (const [name, markup] of named("html-")) {
+  for (const [name, label] of ofKind("details-")) setFoldLabel(name, label);
+  for (const [name, markup] of ofKind("html-")) {
     const part = document.querySelector(`[data-part=${name}]`);
     if (part?.dataset.moves <= page.taken) part.innerHTML = markup;
   }
@@ -49,46 +78,56 @@ function showFrame(parts) {
 
 async function catchUp() {
   do {
-    const number = made, from = page, parts = await fetchFrame(number);
+    const number = lastMade;
+    const askedOn = page;
+    const stillApplies = () => page === askedOn && moves.size > 0; // A rerun, or Back, may come while we wait.
+    const parts = await fetchFrame(number);
     // The address may not yet hold the click that started that rerun, so a rerun from it would undo the click.
-    if (parts === "overtaken" && from === page && moves.size) await nextRerun();
-    if (from !== page || !moves.size) continue; // a rerun, or Back, has overtaken it
-    if (parts && parts !== "overtaken") showFrame(parts);
-    else {
+    if (parts === OVERTAKEN && stillApplies()) await nextRerun();
+    if (!stillApplies()) continue;
+    if (parts && parts !== OVERTAKEN) {
+      showFrame(parts);
+    } else {
       writeMoves();
       rerunFromAddress();
       await nextRerun();
     }
-    shown = Math.max(shown, number);
-    dispatchEvent(new CustomEvent("pacviz-shown", { detail: number }));
+    lastShown = Math.max(lastShown, number);
+    dispatchEvent(new CustomEvent("pacviz-shown", { detail: number })); // Benchmarks and tests listen for this.
     await nextPaint();
-  } while (shown < made);
+  } while (lastShown < lastMade);
 }
 
 // Resolves once the screen shows the latest move.
-const follow = () => (following ??= catchUp().finally(() => (following = null)));
+function follow() {
+  catchingUp ??= catchUp().finally(() => (catchingUp = null));
+  return catchingUp;
+}
 
 function move(key, label) {
-  moves.set(key, { label, number: ++made });
+  lastMade += 1;
+  moves.set(key, { label, number: lastMade });
   return page && follow();
 }
 
-// The address now holds the whole state, and the rerun that it starts will show it.
-addEventListener("popstate", ({ isTrusted }) => isTrusted && forgetMoves());
-function forgetMoves() {
-  moves.clear();
-  shown = made;
-}
-
-function sync(latest) {
-  page = latest;
-  for (const [key, { number }] of moves) if (number <= page.taken) moves.delete(key);
+function noteRerun(rerun) {
+  page = rerun;
+  for (const [key, { number }] of moves) {
+    if (number <= page.taken) moves.delete(key);
+  }
   for (const [name, label] of Object.entries(page.folds)) setFoldLabel(name, label);
   placeThumbs();
-  rerunArrived();
-  shown = moves.size ? Math.min(page.taken, made - 1) : made;
-  if (moves.size) follow().then(writeMoves);
+  stopWaitingForRerun();
+  if (moves.size) {
+    lastShown = Math.min(page.taken, lastMade - 1);
+    follow().then(writeMoves);
+  } else {
+    lastShown = lastMade;
+  }
 }
 
 // The play bar of a chart with frames needs no server, but its place belongs in the link.
-addEventListener("pacviz-time", ({ detail }) => (move("time", detail), writeMoves()));
+addEventListener("pacviz-time", ({ detail: label }) => {
+  move("time", label);
+  writeMoves();
+});

@@ -1,11 +1,12 @@
-// The menu keeps the visitor's choices, and a presenter's clicker steps through the lessons.
+// Makes the menu keep the visitor's choices, and lets a presenter's clicker step through the lessons.
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest?.(".menu a");
   if (!link) return;
   writeMoves();
   link.search = location.search;
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (opensElsewhere) return;
   event.preventDefault();
   forgetMoves();
   history.pushState({}, "", link.href);
@@ -13,17 +14,22 @@ document.addEventListener("click", (event) => {
   document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
 });
 
-const CLICKER = { PageDown: 1, ArrowRight: 1, PageUp: -1, ArrowLeft: -1 };
-const USES_ARROWS = "input:not([type=checkbox]), textarea, [role=radio], [role=combobox]";
+const CLICKER_KEYS = { PageDown: "next", ArrowRight: "next", PageUp: "back", ArrowLeft: "back" };
+const CONTROLS_THAT_USE_ARROWS = "input:not([type=checkbox]), textarea, [role=radio], [role=combobox]";
 
-// Forward reveals and then goes to the next lesson. Backward undoes that.
-addEventListener("keydown", (event) => {
-  const direction = CLICKER[event.key], card = document.querySelector(".st-key-lesson-card");
-  if (!direction || !card || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (event.target.closest(event.key.startsWith("Arrow") ? USES_ARROWS : "textarea")) return;
+// Forward reveals the answer, and then goes to the next lesson. Backward undoes that.
+function stepLesson(event) {
+  const direction = CLICKER_KEYS[event.key];
+  const card = document.querySelector(".st-key-lesson-card");
+  const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!direction || !card || hasModifier) return;
+  const needsThisKey = event.key.startsWith("Arrow") ? CONTROLS_THAT_USE_ARROWS : "textarea";
+  if (event.target.closest(needsThisKey)) return;
   event.preventDefault();
   if (event.repeat) return;
   const reveal = card.querySelector(".st-key-revealed input");
-  if (reveal && reveal.checked !== direction > 0) reveal.click();
-  else card.querySelector(`.st-key-lesson-${direction > 0 ? "next" : "back"} button`).click();
-}, true);
+  const shouldBeRevealed = direction === "next";
+  if (reveal && reveal.checked !== shouldBeRevealed) reveal.click();
+  else card.querySelector(`.st-key-lesson-${direction} button`).click();
+}
+addEventListener("keydown", stepLesson, true);

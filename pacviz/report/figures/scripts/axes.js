@@ -1,83 +1,107 @@
-// A chart's ranges: held still while a slider moves, and zoomed by the reader, with a way back.
+// A chart's axes: held still while a slider moves, zoomed by the reader, and labelled without overlaps.
 
-const MARGIN = 0.06, HEADROOM = 0.4; // shares of the range
-const STEPS_AHEAD = 3; // an axis that must grow leaves room for this many more such steps
-const TOO_FLAT = 0.2, TOO_LOOSE = 0.5; // the share of an axis that the marks fill
+const MARGIN = 0.06; // The room beyond the marks, as a share of the range.
+const HEADROOM = 0.4; // A log axis that must grow takes at least this share more,
+const STEPS_AHEAD = 3; // and room for this many more such steps.
+const LEAST_FILL_WHILE_MOVING = 0.2; // An axis is fitted again once its marks fill less of it than this.
+const LEAST_FILL_AT_REST = 0.5;
 
-// Each axis that fits itself to the marks, with their extent. On a log axis these are logarithms, as its range is.
+// Each axis that fits itself to the marks: it runs `from` and `to`, and its marks lie between `low` and `high`.
 function freeAxes(host) {
-  const plot = plotOf(host), { layout } = host.drawn.figure;
-  return axesOf(layout).flatMap((name) => {
-    const axis = plot._fullLayout[name], { range, autorangeoptions: options } = layout[name];
-    if (!axis || range || host.zoom[name] || axis.type === "category" || options?.minallowed !== undefined) return [];
-    const extremes = plot._fullData.flatMap((trace) => (trace.visible === true && trace._extremes[axis._id]) || []);
-    const values = extremes.flatMap(({ min, max }) => [...min, ...max].map(({ val }) => val));
-    const shapes = plot._fullLayout.shapes.filter((shape) => shape[`${name[0]}ref`] === axis._id);
-    const ends = shapes.flatMap((shape) => [shape[`${name[0]}0`], shape[`${name[0]}1`]]);
-    const all = [...values, ...[...ends, ...(options?.include ?? [])].map((value) => axis.d2l(value))].filter(Number.isFinite);
-    const [from, to] = axis.range, low = Math.min(...all), high = Math.max(...all);
-    return all.length && from < to ? [{ name, axis, from, to, low, high, fill: (high - low) / (to - from) }] : [];
+  const { layout } = host.drawn.figure;
+  return axisNames(layout).flatMap((name) => {
+    const { range: fixedRange, autorangeoptions: options } = layout[name];
+    if (fixedRange || host.zoom[name] || options?.minallowed !== undefined) return [];
+    const axis = axisContents(plotOf(host), name, options?.include);
+    if (!axis || axis.type === "category" || !axis.values.length) return [];
+    const [from, to] = axis.range;
+    if (from >= to) return [];
+    const low = Math.min(...axis.values);
+    const high = Math.max(...axis.values);
+    return [{ name, isLog: axis.type === "log", from, to, low, high, fill: (high - low) / (to - from) }];
   });
+}
+
+// The range that a free axis needs during a drag, or null if it can hold still.
+function neededRange({ isLog, from, to, low, high, fill }) {
+  const span = Math.max(high, to) - Math.min(low, from);
+  const rounding = 1e-9 * span;
+  const passesBelow = low < from - rounding;
+  const passesAbove = high > to + rounding;
+  if (isLog) {
+    if (!passesBelow && !passesAbove) return null;
+    const headroom = Math.max(HEADROOM * span, STEPS_AHEAD * Math.max(from - low, high - to));
+    const roomBelow = passesBelow ? headroom : Math.max(low - from, MARGIN * span);
+    const roomAbove = passesAbove ? headroom : Math.max(to - high, MARGIN * span);
+    return [low - roomBelow, high + roomAbove];
+  }
+  const fits = !passesBelow && !passesAbove && fill >= LEAST_FILL_WHILE_MOVING;
+  if (fits || high === low) return null;
+  const margin = MARGIN * (high - low);
+  return [low === 0 ? 0 : low - margin, high + 2 * margin];
 }
 
 function holdAxes(host) {
   const changes = {};
-  for (const { name, axis, from, to, low, high, fill } of freeAxes(host)) {
-    const span = Math.max(high, to) - Math.min(low, from), slack = 1e-9 * span, margin = MARGIN * (high - low);
-    const below = low < from - slack, above = high > to + slack;
-    if (axis.type === "log" && (below || above)) {
-      const headroom = Math.max(HEADROOM * span, STEPS_AHEAD * Math.max(from - low, high - to));
-      changes[`${name}.range`] = [low - (below ? headroom : Math.max(low - from, MARGIN * span)), high + (above ? headroom : Math.max(to - high, MARGIN * span))];
-    } else if (axis.type !== "log" && high > low && (below || above || fill < TOO_FLAT)) {
-      changes[`${name}.range`] = [low && low - margin, high + 2 * margin];
-    }
+  for (const axis of freeAxes(host)) {
+    const range = neededRange(axis);
+    if (range) changes[`${axis.name}.range`] = range;
   }
   if (Object.keys(changes).length) setRanges(plotOf(host), changes);
 }
 
-// Plotly draws everything anew for any change at all, if it sees a shape that is in the legend.
-function setRanges(plot, changes) {
-  const listed = plot._fullLayout.shapes.filter((shape) => shape.showlegend);
-  for (const shape of listed) shape.showlegend = false;
-  Plotly.relayout(plot, changes);
-  for (const shape of listed) shape.showlegend = true;
-}
+// Whether the marks have shrunk into a corner, so that the chart should be fitted again once the slider rests.
+const needsFitting = (host) => freeAxes(host).some(({ fill }) => fill < LEAST_FILL_AT_REST);
 
-// Once the slider rests, a chart whose marks have shrunk into a corner is fitted to them again.
-const isLoose = (host) => freeAxes(host).some(({ fill }) => fill < TOO_LOOSE);
-
-// The reader's own drag reports each end apart, and a double click reports autorange.
+// The reader's own drag reports each end of a range apart, and a double click reports autorange.
 function noteZoom(host, changes) {
-  for (const name of axesOf(plotOf(host)._fullLayout)) {
-    if (`${name}.range[0]` in changes || `${name}.range[1]` in changes) host.zoom[name] = [...plotOf(host)._fullLayout[name].range];
-    if (changes[`${name}.autorange`]) delete host.zoom[name];
+  for (const [key, value] of Object.entries(changes)) {
+    const [name, property] = key.split(".");
+    if (property?.startsWith("range[")) host.zoom[name] = drawnRange(plotOf(host), name);
+    if (property === "autorange" && value) delete host.zoom[name];
   }
-  offerWayOut(host);
+  offerShowAll(host);
 }
 
 function showAll(host) {
   const { figure, reading, subject } = host.drawn;
-  drawChart(host, figure, reading, `${subject} again`); // another subject, so that Plotly forgets the zoom too
+  drawChart(host, figure, reading, `${subject} again`); // Under another subject, Plotly forgets the zoom too.
   host.drawn.subject = subject;
 }
 
-function isInSight(plot, points) {
-  const { trace } = points[0], [x, y] = [trace.xaxis, trace.yaxis].map((id) => axisOf(plot, id));
-  if (trace.visible !== true || trace.opacity === 0) return false;
-  if (!hasMarks(trace)) return true;
-  const meets = (axis, ...values) => {
-    const pixels = values.map((value) => axis.c2p(value));
-    return Math.max(...pixels) >= 0 && Math.min(...pixels) <= axis._length;
-  };
-  if (trace.type === "bar") return points.some(({ b, s }) => meets(trace.orientation === "h" ? x : y, b, b + s));
-  return points.some((point, k) => {
-    const next = (trace.mode.includes("lines") && points[k + 1]) || point;
-    return meets(x, point.x, next.x) && meets(y, point.y, next.y);
-  });
+function offerShowAll(host) {
+  const isZoomed = Object.keys(host.zoom).length > 0;
+  host.querySelector(".chart-head .chart-action").hidden = !isZoomed;
+  host.querySelector(".chart-blank").hidden = !isZoomed || isAnythingInSight(plotOf(host));
 }
 
-function offerWayOut(host) {
-  const plot = plotOf(host), zoomed = Object.keys(host.zoom).length > 0;
-  host.querySelector(".chart-head .chart-action").hidden = !zoomed;
-  host.querySelector(".chart-blank").hidden = !zoomed || plot.calcdata.some((points) => isInSight(plot, points));
+// Plotly writes 2×10³ with the letter x, and 20 as 2x10.
+function mendMultiplication(label) {
+  if (/^\dx10$/.test(label.textContent)) label.textContent = `${label.textContent[0]}0`;
+  else if (/^\dx10/.test(label.firstChild?.data)) label.firstChild.replaceData(1, 1, "×");
+}
+
+// Powers of ten are kept first, then 2 and 5 times them, then the rest.
+const keepingOrder = (label) => [/^[0.]*1/, /^[0.]*[25]/, /^/].findIndex((digit) => digit.test(label.textContent));
+
+// In pixels. Labels side by side need a gap, while the boxes of those above one another hold some blank space.
+const LABELS_CLASH = {
+  xaxis: (one, other) => Math.min(one.right, other.right) - Math.max(one.left, other.left) > -4,
+  yaxis: (one, other) => Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top) > 5,
+};
+
+// Plotly lets a log axis's labels run into one another, so some are hidden.
+function thinLabels(plot) {
+  for (const [name, clash] of Object.entries(LABELS_CLASH)) {
+    if (plot.layout[name].type !== "log") continue;
+    const labels = tickLabels(plot, name).sort((one, other) => keepingOrder(one) - keepingOrder(other));
+    labels.forEach(mendMultiplication);
+    const boxes = labels.map((label) => label.getBoundingClientRect());
+    const kept = [];
+    boxes.forEach((box, k) => {
+      const isHidden = kept.some((other) => clash(box, other));
+      labels[k].style.visibility = isHidden ? "hidden" : "";
+      if (!isHidden) kept.push(box);
+    });
+  }
 }

@@ -1,99 +1,103 @@
-// Draws one figure, in the app and in the handout. Plotly.react redraws in place: no flash, and zoom survives.
+// Draws one figure, in the app and in the handout. The scripts of this folder are joined, and share one scope.
+// A chart's "host" is the element that holds its title, its buttons, Plotly's plot and the line on how to read it.
+
+const PLOT_CONFIG = { displayModeBar: false, responsive: true, doubleClick: "autosize", showTips: false };
+const TRANSPARENT = "rgba(0, 0, 0, 0)";
 
 const plotOf = (host) => host.querySelector(".chart-plot");
-const CONFIG = { displayModeBar: false, responsive: true, doubleClick: "autosize", showTips: false };
 
 function backgroundOf(element) {
   for (let node = element; node; node = node.parentElement) {
     const colour = getComputedStyle(node).backgroundColor;
-    if (colour !== "rgba(0, 0, 0, 0)") return colour;
+    if (colour !== TRANSPARENT) return colour;
   }
   return "white";
 }
 
+// A copy of the figure, without its frames, in the page's colours and type.
 function themed(host, figure) {
-  const style = getComputedStyle(host);
-  const scale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-  const { data, layout } = JSON.parse(JSON.stringify({ ...figure, frames: [] }).replaceAll('"currentColor"', `"${style.color}"`));
-  const size = (host.clientWidth < 400 ? 13 : 14.5) * scale;
-  const axes = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
+  const { color, fontFamily } = getComputedStyle(host);
+  const json = JSON.stringify({ ...figure, frames: [] });
+  const { data, layout } = JSON.parse(json.replaceAll('"currentColor"', `"${color}"`));
+  const pageScale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+  const size = (host.clientWidth < 400 ? 13 : 14.5) * pageScale;
+  const axis = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
+  const isTouchScreen = matchMedia("(pointer: coarse)").matches;
   return {
     data,
     layout: {
       ...layout,
-      template: { layout: { xaxis: axes, yaxis: axes } },
-      font: { color: style.color, family: style.fontFamily, size },
-      paper_bgcolor: "rgba(0,0,0,0)",
-      plot_bgcolor: "rgba(0,0,0,0)",
-      hoverlabel: { bgcolor: backgroundOf(host), font: { color: style.color }, namelength: -1 },
-      // On a touch screen a drag must scroll the page.
-      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+      template: { layout: { xaxis: axis, yaxis: axis } },
+      font: { color, family: fontFamily, size },
+      paper_bgcolor: TRANSPARENT,
+      plot_bgcolor: TRANSPARENT,
+      hoverlabel: { bgcolor: backgroundOf(host), font: { color }, namelength: -1 },
+      dragmode: isTouchScreen ? false : "zoom", // There a drag must scroll the page.
     },
   };
 }
 
-function build(host) {
-  host.innerHTML = `<div class="chart-head"><b></b><button class="chart-action" hidden>Show all</button><span></span></div>
-    <div class="chart-plot"></div><p class="chart-blank" hidden>Nothing lies in this zoom now. <button class="chart-action">Show all</button></p>
+function buildHost(host) {
+  host.innerHTML = `
+    <div class="chart-head"><b></b><button class="chart-action" hidden>Show all</button><span></span></div>
+    <div class="chart-plot"></div>
+    <p class="chart-blank" hidden>Nothing lies in this zoom now. <button class="chart-action">Show all</button></p>
     <p class="chart-reading"></p>`;
   for (const button of host.querySelectorAll(".chart-action")) button.onclick = () => showAll(host);
   for (const format of ["svg", "png", "csv"]) {
-    const button = Object.assign(document.createElement("button"), { textContent: format.toUpperCase() });
+    const button = document.createElement("button");
+    button.textContent = format.toUpperCase();
     button.title = format === "csv" ? "Download this chart's numbers" : "Download this chart";
-    button.onclick = () => save(host, format);
+    button.onclick = () => saveChart(host, format);
     host.querySelector(".chart-head span").append(button);
   }
   host.drawn = null;
 }
 
-// Plotly lets a log axis's labels run into one another. Powers of ten stay first, then 2 and 5 times them.
-function thinLabels(plot) {
-  const rank = (label) => [/^[0.]*1/, /^[0.]*[25]/, /^/].findIndex((digit) => digit.test(label.textContent));
-  for (const axis of ["x", "y"].filter((name) => plot.layout[`${name}axis`].type === "log")) {
-    const labels = [...plot.querySelectorAll(`.${axis}tick text`)].sort((a, b) => rank(a) - rank(b));
-    for (const label of labels) {
-      if (/^\dx10$/.test(label.textContent)) label.textContent = `${label.textContent[0]}0`;
-      else if (/^\dx10/.test(label.firstChild?.data)) label.firstChild.replaceData(1, 1, "×"); // Plotly writes the letter
-    }
-    const boxes = labels.map((label) => label.getBoundingClientRect()), kept = [];
-    const [start, end, slack] = axis === "x" ? ["left", "right", -4] : ["top", "bottom", 5];
-    boxes.forEach((box, k) => {
-      const clashes = kept.some((other) => Math.min(box[end], other[end]) - Math.max(box[start], other[start]) > slack);
-      labels[k].style.visibility = clashes ? "hidden" : "";
-      if (!clashes) kept.push(box);
-    });
+// Setting the same text again would lay the page out again.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+// Plotly.react redraws in place, so nothing flashes.
+function drawInFull(host, figure, subject) {
+  const plot = plotOf(host);
+  const { data, layout } = themed(host, figure);
+  for (const [name, range] of Object.entries(host.zoom)) layout[name] = { ...layout[name], range, autorange: false };
+  plot.style.height = `${figure.layout.height}px`;
+  plot.laidOutFor = figure.layout;
+  let frame = playersFrame(figure);
+  Plotly.react(plot, atFrame(data, frame), { ...layout, uirevision: subject }, PLOT_CONFIG);
+
+  function followPlayer() {
+    if (frame === playersFrame(figure)) return;
+    frame = playersFrame(figure);
+    Plotly.react(plot, atFrame(data, frame), plot.layout, PLOT_CONFIG);
   }
+  host.followPlayer = figure.frames ? followPlayer : null;
 }
 
-function setText(element, words) {
-  if (element.textContent !== words) element.textContent = words;
-}
-
-// The zoom is kept while `subject` is. While a slider is `moving`, the axes hold still and only the marks are drawn.
+// Draws `figure` in `host`, with `reading` below it. The reader's zoom is kept for as long as `subject` is the same.
+// While a slider is `moving`, the axes hold still and only the marks are drawn, if that is all that changed.
 function drawChart(host, figure, reading, subject = "", moving = false) {
-  if (!plotOf(host)) build(host);
-  const plot = plotOf(host), before = host.drawn;
-  setText(host.querySelector("b"), figure.layout.meta.title);
+  if (!plotOf(host)) buildHost(host);
+  const plot = plotOf(host);
+  const { title } = figure.layout.meta;
+  setText(host.querySelector("b"), title);
   setText(host.querySelector(".chart-reading"), reading);
   plot.setAttribute("role", "img");
-  plot.setAttribute("aria-label", `${figure.layout.meta.title}. ${reading}`);
-  if (before?.subject !== subject) host.zoom = {};
+  plot.setAttribute("aria-label", `${title}. ${reading}`);
+
+  const before = host.drawn;
   host.drawn = { figure, reading, subject };
-  const wanted = () => figure.frames?.[playerSlider()?.value];
-  let frame = wanted();
-  if (moving && before && !figure.frames && moveMarks(plot, before.figure, figure)) holdAxes(host);
-  else {
-    const { data, layout } = themed(host, figure);
-    for (const [axis, range] of Object.entries(host.zoom)) layout[axis] = { ...layout[axis], range, autorange: false };
-    plot.style.height = `${figure.layout.height}px`;
-    plot.laidOutFor = figure.layout;
-    Plotly.react(plot, atFrame(data, frame), { ...layout, uirevision: subject }, CONFIG);
-    const showFrame = () => frame !== wanted() && Plotly.react(plot, atFrame(data, (frame = wanted())), plot.layout, CONFIG);
-    host.showFrame = figure.frames && showFrame;
-  }
+  if (before?.subject !== subject) host.zoom = {};
+  const marksMoved = moving && before && !figure.frames && moveMarks(plot, before.figure, figure);
+  if (marksMoved) holdAxes(host);
+  else drawInFull(host, figure, subject);
+
   if (!before) {
     plot.on("plotly_afterplot", () => thinLabels(plot));
     plot.on("plotly_relayout", (changes) => noteZoom(host, changes));
   }
-  offerWayOut(host);
+  offerShowAll(host);
 }

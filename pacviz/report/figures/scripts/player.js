@@ -1,46 +1,56 @@
-// A chart with frames follows the page's play bar, whose slider is the only state.
-const playerSlider = () => document.querySelector(".player input");
-const stopOf = (slider) => JSON.parse(slider.parentElement.dataset.stops)[slider.value];
+// The play bar of report/player.py. Every chart with frames follows it, and its slider is the only state.
 
-function showStop(slider) {
-  slider.parentElement.querySelector("output").textContent = stopOf(slider)[0];
-  for (const host of document.querySelectorAll(".chart")) host.showFrame?.();
+const PLAY_MS = 2400; // From the first frame to the last.
+
+const playerSlider = () => document.querySelector(".player input");
+const playersFrame = (figure) => figure.frames?.[playerSlider()?.value];
+
+// A figure's traces, with the changes that one of its frames makes.
+function atFrame(data, frame) {
+  const changes = frame?.data ?? [];
+  return data.map((trace, k) => ({ ...trace, ...structuredClone(changes[k]) }));
 }
 
-function writeStop(slider) {
-  slider.dispatchEvent(new CustomEvent("pacviz-time", { bubbles: true, detail: stopOf(slider)[1] }));
+// The slider's place, as it is shown and as a link gives it.
+function placeOf(slider) {
+  const [shown, inLink] = JSON.parse(slider.parentElement.dataset.stops)[slider.value];
+  return { shown, inLink };
+}
+
+function showPlace(slider) {
+  slider.parentElement.querySelector("output").textContent = placeOf(slider).shown;
+  for (const host of document.querySelectorAll(".chart")) host.followPlayer?.();
+}
+
+// The app listens for this, and writes the place into its link.
+function announcePlace(slider) {
+  slider.dispatchEvent(new CustomEvent("pacviz-time", { bubbles: true, detail: placeOf(slider).inLink }));
 }
 
 function pause(slider) {
   clearTimeout(slider.timer);
   slider.timer = null;
   slider.parentElement.querySelector("button").textContent = "Play";
-  writeStop(slider);
+  announcePlace(slider);
 }
 
+// Each step is booked once the last is drawn, so a slow machine plays slowly and stays responsive.
 function play(slider) {
-  // Each step is booked once the last is drawn, so a slow machine plays slowly and stays responsive.
-  const step = () => {
-    if (!slider.isConnected) return;
-    slider.value = (slider.valueAsNumber + 1) % (Number(slider.max) + 1);
-    showStop(slider);
-    if (slider.value === slider.max) pause(slider);
-    else slider.timer = setTimeout(step, 2400 / slider.max);
-  };
+  if (!slider.isConnected) return;
+  const last = Number(slider.max);
   slider.parentElement.querySelector("button").textContent = "Pause";
-  step();
+  slider.value = (slider.valueAsNumber + 1) % (last + 1);
+  showPlace(slider);
+  if (slider.valueAsNumber === last) pause(slider);
+  else slider.timer = setTimeout(() => play(slider), PLAY_MS / last);
 }
 
-{
-  const on = (type, selector, act) =>
-    document.addEventListener(type, ({ target }) => target.matches?.(selector) && act(playerSlider()));
-  on("click", ".player button", (slider) => (slider.timer ? pause(slider) : play(slider)));
-  on("pointerdown", ".player input", pause);
-  on("input", ".player input", showStop);
-  on("change", ".player input", writeStop);
+function onPlayer(type, selector, act) {
+  document.addEventListener(type, ({ target }) => {
+    if (target.matches?.(`.player ${selector}`)) act(playerSlider());
+  });
 }
-
-function atFrame(data, frame) {
-  const changes = frame?.data ?? [];
-  return data.map((trace, k) => ({ ...trace, ...structuredClone(changes[k]) }));
-}
+onPlayer("click", "button", (slider) => (slider.timer ? pause(slider) : play(slider)));
+onPlayer("pointerdown", "input", pause);
+onPlayer("input", "input", showPlace);
+onPlayer("change", "input", announcePlace);
