@@ -1,3 +1,5 @@
+"""The Basics page: the Gibbs posterior, and what 1 − δ means, on a toy problem."""
+
 import numpy as np
 import streamlit as st
 
@@ -39,17 +41,19 @@ def gibbs_posterior(rate: int, n: int) -> None:
     ui.note(THE_TOY)
 
 
-def count_failures(failures: int, delta: float, with_kl: bool) -> None:
+def show_failures(failures: int, delta: float, with_kl: bool) -> None:
+    subject = "The bound" if with_kl else "Without its KL term the formula"
     ui.answer(
-        f"{'The bound' if with_kl else 'Without its KL term the formula'} fails on **{failures:,} of {toy.REDRAWS:,}** "
-        f"samples. δ = {fmt.number(delta)} allows up to **{fmt.number(delta * toy.REDRAWS)}** on average."
+        f"{subject} fails on **{failures:,} of {toy.REDRAWS:,}** samples. "
+        f"δ = {fmt.number(delta)} allows up to **{fmt.number(delta * toy.REDRAWS)}** on average."
     )
 
 
 def coverage(rate: int, n: int, delta: float, with_kl: bool) -> None:
     redraws = toy.redraws(n, rate, delta, with_kl)
-    failures, margin = int(redraws.failed.sum()), float(np.median(redraws.bounds - redraws.true_risks))
-    count_failures(failures, delta, with_kl)
+    failures = int(redraws.failed.sum())
+    margin = float(np.median(redraws.bounds - redraws.true_risks))
+    show_failures(failures, delta, with_kl)
     if with_kl:
         ui.text(
             "δ is a ceiling, not a forecast. This bound, Catoni's, must hold for every problem and every posterior at "
@@ -73,7 +77,7 @@ def coverage(rate: int, n: int, delta: float, with_kl: bool) -> None:
 
 def close_call(n: int, delta: float, with_kl: bool) -> None:
     call = toy.close_call(n, delta, with_kl)
-    count_failures(int(call.failed.sum()), delta, with_kl)
+    show_failures(int(call.failed.sum()), delta, with_kl)
     if with_kl:
         ui.text(
             f"Its exact chance of failure is {int(100 * call.chance / delta)}% of δ, so δ can be all but reached. "
@@ -93,12 +97,13 @@ def close_call(n: int, delta: float, with_kl: bool) -> None:
 
 
 ui.open_page()
-topic = ui.page_control("topic", bare=True)
+topic = ui.page_control("topic", hide_label=True)
 with ui.page_sidebar():
     rate = ui.page_control("lambda") if topic != "close" else 0
     n = ui.page_control("examples")
     if topic != "gibbs":
-        delta, with_kl = ui.page_control("chance"), not ui.page_control("drop_kl")
+        delta = ui.page_control("chance")
+        with_kl = not ui.page_control("drop_kl")
 
 if topic == "gibbs":
     gibbs_posterior(rate, n)

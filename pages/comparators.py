@@ -1,3 +1,5 @@
+"""The Comparators page: how a comparator makes a bound, and which ones suit the network's losses."""
+
 import streamlit as st
 
 from pacviz import ui
@@ -8,14 +10,12 @@ from pacviz.report.figures import comparators as figures
 from pacviz.report.figures import optimality
 from pacviz.ui import pickers
 
-ui.open_page()
-shown = ui.page_control("view", bare=True)
-
 
 def on_the_network() -> None:
     view = ui.current_view()
     with ui.page_sidebar():
-        loss, width = pickers.pick("loss", view.records), ui.page_control("width")
+        loss = pickers.pick("loss", view.records)
+        width = ui.page_control("width")
     found = families(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
     ui.answer(f"**{fitting} of {len(found.candidates)}** families give a conditional bound on the loss {loss}.")
@@ -42,20 +42,27 @@ def on_the_network() -> None:
 
 def read_scene() -> figures.Scene:
     with ui.page_sidebar():
-        q, kl, n, delta, form = (ui.page_control(key) for key in ("q", "kl", "n", "chance", "form"))
+        q = ui.page_control("q")
+        kl = ui.page_control("kl")
+        n = ui.page_control("n")
+        delta = ui.page_control("chance")
+        form = ui.page_control("form")
         with st.expander("Assumptions and parameters"):
-            t, deviation, shape, unbounded, one = (
-                ui.page_control(key) for key in ("t", "deviation", "shape", "unbounded", "one_hypothesis")
-            )
-    return figures.Scene(q, kl, n, delta, form, t, deviation, shape, bounded=q <= 1 and not unbounded, spread=not one)
+            t = ui.page_control("t")
+            deviation = ui.page_control("deviation")
+            shape = ui.page_control("shape")
+            can_pass_one = ui.page_control("unbounded")
+            one_hypothesis = ui.page_control("one_hypothesis")
+    bounded = q <= 1 and not can_pass_one
+    return figures.Scene(q, kl, n, delta, form, t, deviation, shape, bounded=bounded, spread=not one_hypothesis)
 
 
-def meeting(scene: figures.Scene) -> None:
+def how_a_bound_arises(scene: figures.Scene) -> None:
     sentence = st.container()
     left, right = st.columns([1, 1.1], gap="medium")
     with left:
         chart = st.container()
-        name = ui.page_control("comparator", bare=True)
+        name = ui.page_control("comparator", hide_label=True)
     ui.table(figures.table(scene), place=right)
     with sentence:
         if objection := scene.objection(name):
@@ -77,37 +84,41 @@ def best_possible(scene: figures.Scene) -> None:
     left, right = st.columns([1.5, 1], gap="medium")
     with left:
         chart = st.container()
-        along = ui.page_control("against", bare=True)
+        along = ui.page_control("against", hide_label=True)
     ui.chart(*optimality.distances(scene, along), "best", along, place=chart)
     with right:
         ui.table(optimality.table(scene))
         ui.note(optimality.explanation(scene))
 
 
+def compare(scene: figures.Scene) -> None:
+    ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
+    chart = st.container()
+    along = ui.page_control("against", hide_label=True)
+    reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
+    ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
+
+
+def tightest_where(scene: figures.Scene) -> None:
+    ui.answer(figures.tightest_here(scene))
+    reading = (
+        "The cross marks your q and KL, on axes that are stretched near 0. "
+        f"Catoni's bound can win only where its γ = {scene.t:g} happens to suit; kl adapts to every q."
+    )
+    ui.chart(figures.tightest(scene), reading, "tightest")
+    ui.note(
+        f"Whatever form and assumptions are chosen, the map is for a loss in [0, 1], with probability "
+        f"{fmt.confidence(scene.delta)} and s = ½. Picking by it after seeing q would spend δ again."
+    )
+
+
+ui.open_page()
+shown = ui.page_control("view", hide_label=True)
 if shown == "bridge":
     on_the_network()
 else:
     scene = read_scene()
-    if shown == "meeting":
-        meeting(scene)
-    elif shown == "best":
-        best_possible(scene)
-    elif shown == "compare":
-        ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
-        chart = st.container()
-        along = ui.page_control("against", bare=True)
-        reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
-        ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
-    else:
-        ui.answer(figures.tightest_here(scene))
-        reading = (
-            "The cross marks your q and KL, on axes that are stretched near 0. "
-            f"Catoni's bound can win only where its γ = {scene.t:g} happens to suit; kl adapts to every q."
-        )
-        ui.chart(figures.tightest(scene), reading, "tightest")
-        ui.note(
-            f"Whatever form and assumptions are chosen, the map is for a loss in [0, 1], with probability "
-            f"{fmt.confidence(scene.delta)} and s = ½. Picking by it after seeing q would spend δ again."
-        )
+    draw = {"meeting": how_a_bound_arises, "best": best_possible, "compare": compare, "map": tightest_where}[shown]
+    draw(scene)
     if scene.form == "average" and shown != "map":
         ui.warning("The average case has no δ. It holds in expectation over samples, and certifies no single run.")

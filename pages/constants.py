@@ -1,3 +1,5 @@
+"""The Constants page: how the Poincaré and Sobolev constants and the thresholds are estimated."""
+
 import streamlit as st
 
 from pacviz import ui
@@ -10,15 +12,13 @@ ui.open_page()
 view = ui.current_view()
 
 
-def constants() -> None:
+def show_constants() -> None:
     sentence, chooser = st.columns([2, 1], vertical_alignment="center")
     with chooser:
-        loss = pickers.pick("loss", view.records, bare=True)
+        loss = pickers.pick("loss", view.records, hide_label=True)
     shown = probes.LossConstants(view.certificate, loss)
-    stand_in, constant = (
-        view.certificate.borrows_from(loss),
-        fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True),
-    )
+    stand_in = view.certificate.borrows_from(loss)
+    constant = fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
     with sentence:
         if stand_in:
             ui.answer(
@@ -31,14 +31,15 @@ def constants() -> None:
                 "gradient."
             )
 
-    cells = [*st.columns(2, gap="medium"), *st.columns([1, 1.7], gap="medium")]
+    upper_left, upper_right = st.columns(2, gap="medium")
+    lower_left, lower_right = st.columns([1, 1.7], gap="medium")
     reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
-    ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=cells[0])
+    ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=upper_left)
     reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."
-    ui.chart(shown.sobolev(), reading, "sobolev", loss, place=cells[1])
+    ui.chart(shown.sobolev(), reading, "sobolev", loss, place=upper_right)
     reading = "A low threshold inflates the constant, and a high one costs directly. L sits between."
-    ui.chart(shown.gap(), reading, "gap", loss, place=cells[2])
-    with cells[3]:
+    ui.chart(shown.gap(), reading, "gap", loss, place=lower_left)
+    with lower_right:
         ui.table(tables.constants_table(view.certificate))
         ui.note(
             "These are maxima over a few random directions, not suprema. "
@@ -51,4 +52,4 @@ if withheld := wording.no_gradient_bounds(view.certificate):
     ui.text(f"{withheld} The bounds that remain need only the cap B.")
     ui.table(tables.losses_table(view.certificate))
 else:
-    constants()
+    show_constants()

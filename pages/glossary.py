@@ -1,3 +1,5 @@
+"""The Glossary page: each term and each bound, in a line."""
+
 from pacviz import ui
 from pacviz.bounds.registry import BOUNDS
 from pacviz.report.tables import Table

@@ -1,3 +1,5 @@
+"""The Gradients page: how fast input gradients grow away from the prior, and where the cap falls."""
+
 import streamlit as st
 
 from pacviz import ui
@@ -19,7 +21,8 @@ else:
     ui.answer(wording.steepest(certificate, widest or own))
     left, right = st.columns(2, gap="medium")
     reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
-    reading += " A condition at one point has no gradient." if certificate.problem.at_points else ""
+    if certificate.problem.at_points:
+        reading += " A condition at one point has no gradient."
     with left:
         if widest:
             reading += f" Thin lines are the first {own.directions} directions, on which alone the constants rest."

@@ -1,3 +1,5 @@
+"""The Lessons page: the course, with a link to each lesson."""
+
 import html
 from urllib.parse import quote
 

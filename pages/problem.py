@@ -21,7 +21,7 @@ from pacviz.problems.scales import choose_scaling
 from pacviz.report.figures.style import GREY
 from pacviz.runs.jobs import Task
 from pacviz.runs.workspace import OpenRun
-from pacviz.ui import controls, draft, editor, gallery, link, rights, training, uploads
+from pacviz.ui import controls, draft, editor, gallery, rights, training, uploads
 from pacviz.ui.view import View
 
 
@@ -50,22 +50,16 @@ def read_and_show(source: str) -> Problem | None:
     return problem
 
 
-def start(wanted: OpenRun) -> None:
-    link.change({"sigma": None, "m_d": None})  # Another run's would be among the last that the job measures.
-    training.start(wanted, wanted.run.settings)
-
-
-def offer_next_step(wanted: OpenRun) -> str:
-    """Draws the button for the run that the text and the measurements ask for, and returns a sentence about it."""
+def offer_next_step(wanted: OpenRun) -> tuple[bool, str]:
+    """Draws the button for the wanted run. Returns whether training was asked for, and a sentence about the button."""
     run = wanted.run
     job = training.job_for(Task(run_id=run.id, settings=run.settings))
     key = f"go-{run.id}"  # A press counts only for the run that the button was drawn for.
     if run.result:
         if st.button("Show its bounds", type="primary", key=key):
             controls.choose_run(run, page="overview")
-        if job and job.state in ("cancelled", "failed") and st.button(training.resume_label(run)):
-            start(wanted)
-        return "It is trained already."
+        was_stopped = job is not None and job.state in ("cancelled", "failed")
+        return was_stopped and st.button(training.resume_label(run)), "It is trained already."
     if job and job.active:
         label = "Show its progress"
         about = "It is waiting for another job to finish." if job.state == "waiting" else "It is being trained."
@@ -76,9 +70,7 @@ def offer_next_step(wanted: OpenRun) -> str:
         label = "Train and bound"
         about = "It takes seconds, or a minute if the solution is steep."
     training.warm_up()
-    if st.button(label, type="primary", key=key):
-        start(wanted)
-    return about
+    return st.button(label, type="primary", key=key), about
 
 
 def offer_unknowns(certificate: Certificate) -> None:
@@ -130,6 +122,7 @@ uploads.uploader()
 
 rows = None
 wanted = None
+should_train = False
 about = ""
 if problem:
     try:
@@ -142,10 +135,14 @@ if problem:
         about = str(error)
     with actions:
         if wanted:
-            about = offer_next_step(wanted)
+            should_train, about = offer_next_step(wanted)
         else:
             st.button("Train and bound", type="primary", disabled=True)
         uploads.name_data(rows)
+
+if wanted and should_train:
+    with below_actions:
+        training.start(wanted, wanted.run.settings, from_defaults=True)
 
 if wanted and rows:
     counts = ", ".join(f"{count:,} {name}" for name, count in wanted.setup.labels.items() if count)

@@ -1,11 +1,14 @@
+"""The Train page: another prior for the run's problem, or a posterior for the current settings."""
+
 from dataclasses import replace
 
 import streamlit as st
 
 from pacviz import ui
 from pacviz.bounds.registry import BOUNDS
+from pacviz.certificate.certificate import Certificate
 from pacviz.common import escaping
-from pacviz.experiments.setup import problem_of
+from pacviz.experiments.setup import Setup, problem_of
 from pacviz.problems.typeset import greek
 from pacviz.report import wording
 from pacviz.report.figures import probes, solution
@@ -15,72 +18,109 @@ from pacviz.ui import rights, training
 from pacviz.ui.view import View, workspace
 
 SIZES = {"width": ("Units per layer", 4, 512), "depth": ("Layers", 1, 6), "steps": ("Most steps", 1, 1_000_000)}
+DURATIONS = {
+    "fast": "seconds, or a minute if the solution is steep.",
+    "paper": "up to half an hour on a laptop. It resumes if interrupted.",
+}
 
 
 def start(wanted: Experiment, settings: Settings) -> None:
     training.start(workspace().find(workspace().setup(wanted), settings), settings)
 
 
-def prior_form(view: View) -> None:
-    setup, experiment = view.setup, view.setup.experiment
-    usual = problem_of(experiment.replace(parameters={}))
+def parameter_boxes(setup: Setup) -> dict[str, float]:
+    """Returns the values that differ from the usual ones, so that everyone who asks for the same run names it alike."""
+    if setup.experiment.source is not None:  # A file's parameters may depend on one another, so its text is edited.
+        return {}
+    usual = problem_of(setup.experiment.replace(parameters={})).parameters
+    changed = {}
+    for name, current in setup.problem.parameters.items():
+        label = f"True {greek(name)}" if name in setup.problem.unknowns else greek(name)
+        value = st.number_input(escaping.markdown(label), value=current, step=1.0, format="%g", width=100)
+        if value != usual[name]:
+            changed[name] = value
+    return changed
+
+
+def size_boxes(experiment: Experiment) -> dict[str, int | None]:
+    current = {name: getattr(experiment, name) for name in SIZES}
+    with st.expander("Network and steps", expanded=any(current.values())), st.container(horizontal=True):
+        return {
+            name: st.number_input(label, least, most, current[name], placeholder="auto", width=120)
+            for name, (label, least, most) in SIZES.items()
+        }
+
+
+def offer_new_prior(view: View) -> None:
+    experiment = view.setup.experiment
+    rows = view.setup.observations
     with st.form("prior"):
         with st.container(horizontal=True):
             about = "It draws the points, the starting weights and the noise."
             seed = st.number_input("Seed", 0, 2**32 - 1, experiment.seed, width=100, help=about)
-            # A file's parameters may depend on one another, so they are edited on the Your problem page.
-            labels = {name: f"True {greek(name)}" for name in setup.problem.unknowns}
-            parameters = {
-                name: st.number_input(
-                    escaping.markdown(labels.get(name, greek(name))), value=value, step=1.0, format="%g", width=100
-                )
-                for name, value in setup.problem.parameters.items()
-                if experiment.source is None
-            }
+            parameters = parameter_boxes(view.setup)
             about = "From 1 to 100. At 3, the prior trains for about three times as long."
             effort = st.number_input("Effort", 1.0, 100.0, experiment.effort, 1.0, "%g", width=100, help=about)
-        with st.expander("Network and steps", expanded=any([experiment.width, experiment.depth, experiment.steps])):
-            row = st.container(horizontal=True)
-            sizes = {
-                name: row.number_input(label, low, high, getattr(experiment, name), placeholder="auto", width=120)
-                for name, (label, low, high) in SIZES.items()
-            }
+        sizes = size_boxes(experiment)
         with st.container(horizontal=True, vertical_alignment="center"):
-            train = st.form_submit_button("Train a new prior", type="primary")
-            ui.data_in_use(setup.observations.name if setup.observations else None, setup.observations)
-        with st.container():
-            slow = "up to half an hour on a laptop. It resumes if interrupted."
-            fast = "seconds, or a minute if the solution is steep."
-            st.caption(f"At effort 1 it takes {fast if experiment.preset == 'fast' else slow}")
+            pressed = st.form_submit_button("Train a new prior", type="primary")
+            ui.data_in_use(rows.name if rows else None, rows)
+        made_up = " Labels are made from the solution." if view.setup.labels and not rows else ""
+        st.caption(f"At effort 1 it takes {DURATIONS[experiment.preset]}{made_up}")
     training.warm_up()
-    if train:
-        # Usual values are left unsaid, so that everyone who asks for the same run names it alike.
-        changed = {name: value for name, value in parameters.items() if value != usual.parameters[name]}
-        chosen = experiment.replace(seed=seed, parameters=changed, effort=effort, **sizes)
+    if pressed:
+        chosen = experiment.replace(seed=seed, parameters=parameters, effort=effort, **sizes)
         start(chosen, view.settings.replace(sigma=None, optimised=None))
+
+
+def offer_new_posterior(view: View) -> None:
+    headline = BOUNDS[view.settings.bound]
+    can_be_trained = bool(headline.objective(equal_sizes=True))
+    if can_be_trained:
+        ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
+    else:
+        ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
+    if st.button("Optimise the posterior", disabled=not can_be_trained):
+        start(view.setup.experiment, view.settings.optimised_for(headline.name))
+
+
+def show_bound(certificate: Certificate) -> None:
+    result = certificate.headline
+    if result.noisy:
+        at_posterior = result if result.weights.objective else replace(result, evidence=certificate.evidence)
+        values = f"**{wording.quoted(at_posterior)}** at the posterior, and **{wording.quoted(result.untaught)}**"
+        ui.answer(f"This run's {result.bound.label} bound is {values} at the prior.")
+    else:
+        ui.answer(f"This run's {result.bound.label} bound is **{wording.quoted(result)}**.")
+    ui.alerts(certificate)
+
+
+def show_training(view: View) -> None:
+    certificate = view.certificate
+    picture = None
+    if certificate.prior.curve.steps:
+        losses, picture = st.columns(2)
+        labels = certificate.headline.prior_labels
+        seen = f"physics and {labels:,} labels" if labels else "physics alone"
+        reading = f"The prior saw {seen}. Status: {certificate.status}."
+        ui.chart(probes.training_curves(certificate.problem, certificate.prior.curve), reading, "losses", place=losses)
+    ui.chart(*solution.preview("The solution", certificate.problem, view.fields().preview), "preview", place=picture)
+    ui.warnings(certificate.warnings)
 
 
 ui.open_page()
 rights.require_owner()
 view = ui.current_view()
-setup, experiment, headline = view.setup, view.setup.experiment, BOUNDS[view.settings.bound]
 
-new_prior, new_posterior = st.columns([2.2, 1])
-with new_prior:
-    if not setup.network.trainable:
+left, right = st.columns([2.2, 1])
+with left:
+    if not view.setup.network.trainable:
         ui.text("This run's prior is your own network. After training it further, certify it again in Python:")
         st.code("pacviz.certify(problem, network=module)")
     else:
-        prior_form(view)
-with new_posterior, st.container(border=True):
-    if trainable := bool(headline.objective(equal_sizes=True)):
-        ui.text(f"Keep the prior, and fit the posterior to the {headline.label} bound at the current settings.")
-    else:
-        ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
-    optimise = st.button("Optimise the posterior", disabled=not trainable)
-
-if optimise:
-    start(experiment, view.settings.optimised_for(headline.name))
+        offer_new_prior(view)
+with right, st.container(border=True):
+    offer_new_posterior(view)
 
 job = training.job_for(view.task)
 for other in jobs.active_jobs():
@@ -90,24 +130,8 @@ for other in jobs.active_jobs():
 if job and job.active:
     training.job_panel(job)
 else:
-    certificate, prior = view.certificate, view.certificate.prior
-    result = certificate.headline
+    certificate = view.certificate  # If it is missing, the shell shows the job and offers to go on with it.
     if job:
         training.job_panel(job)
-    if result.noisy:
-        shown = result if result.weights.objective else replace(result, evidence=certificate.evidence)
-        trained = f"**{wording.quoted(shown)}** at the posterior"
-        ui.answer(
-            f"This run's {headline.label} bound is {trained}, and **{wording.quoted(result.untaught)}** at the prior."
-        )
-    else:
-        ui.answer(f"This run's {headline.label} bound is **{wording.quoted(result)}**.")
-    ui.alerts(certificate)
-    losses, picture = st.columns(2) if prior.curve.steps else (None, None)
-    seen = f"physics and {result.prior_labels:,} labels" if result.prior_labels else "physics alone"
-    reading = f"The prior saw {seen}. Status: {certificate.status}."
-    if losses:
-        ui.chart(probes.training_curves(setup.problem, prior.curve), reading, "losses", place=losses)
-    ui.chart(*solution.preview("The solution", setup.problem, view.fields().preview), "preview", place=picture)
-    for warning in certificate.warnings:
-        ui.warning(warning)
+    show_bound(certificate)
+    show_training(view)

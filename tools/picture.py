@@ -17,8 +17,13 @@ from playwright.sync_api import Page, sync_playwright
 
 PICTURE = Path(__file__).parents[1] / "docs" / "drag.gif"
 PORT = 8597
-WIDTH, HEIGHT, SCALE = 1280, 656, 1.5  # it ends below the chart, where no line of text is cut
-UP_MS, BACK_MS, PAUSE_MS = 350, 120, 1500
+WIDTH = 1280
+HEIGHT = 656  # It ends below the chart, where no line of text is cut.
+SCALE = 1.5
+# How long a frame stays on the way up, on the way back, and at either end.
+UP_MS = 350
+BACK_MS = 120
+PAUSE_MS = 1500
 OFFLINE = ["--disable-background-networking", "--no-proxy-server"]
 OFFLINE += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 # A screenshot leaves out the real pointer, so this one follows it.
@@ -37,7 +42,7 @@ WATCH = """() => {
 
 @contextlib.contextmanager
 def serving() -> Iterator[None]:
-    """With empty folders, so that the picture shows what a new user sees."""
+    """Serves the app with empty folders, so that the picture shows what a new user sees."""
     with tempfile.TemporaryDirectory() as folder:
         own = {"PACVIZ_CACHE": folder, "PACVIZ_DATA": f"{folder}/data", "STREAMLIT_SERVER_HEADLESS": "true"}
         with psutil.Popen([sys.executable, "-m", "pacviz", "app", "--port", str(PORT)], env=os.environ | own) as server:
@@ -52,10 +57,11 @@ def serving() -> Iterator[None]:
 
 
 def drag(page: Page) -> list[tuple[Image.Image, int]]:
-    """From the default m_d to the largest and back: each frame, and how long it stays."""
+    """Drags m_d from its default to the largest and back. Returns each frame, and how long it stays."""
     page.evaluate(WATCH)
     thumb = page.locator(".st-key-m_d input")
-    box, (start, last) = thumb.bounding_box(), thumb.evaluate("thumb => [thumb.valueAsNumber, Number(thumb.max)]")
+    box = thumb.bounding_box()
+    start, last = thumb.evaluate("thumb => [thumb.valueAsNumber, Number(thumb.max)]")
     assert box
 
     def show(step: int) -> Image.Image:
@@ -70,7 +76,7 @@ def drag(page: Page) -> list[tuple[Image.Image, int]]:
 
 
 def save(frames: list[tuple[Image.Image, int]]) -> None:
-    """One palette and no dither, so that what stands still neither flickers nor is stored again."""
+    """Saves with one palette and no dither, so that what stands still neither flickers nor is stored again."""
     # Pillow maps to a given palette only roughly, and white turns grey. So all frames are reduced as one image.
     strip = Image.fromarray(np.vstack([np.asarray(image.convert("RGB")) for image, _ in frames])).quantize(255)
     height = frames[0][0].height
@@ -85,7 +91,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": WIDTH, "height": 720}, device_scale_factor=SCALE)
         page.goto(f"http://127.0.0.1:{PORT}")
         page.wait_for_selector(".chart .cartesianlayer")
-        page.wait_for_timeout(2_000)  # for the fonts and the rest of the page
+        page.wait_for_timeout(2_000)  # The fonts and the rest of the page are still to come.
         frames = drag(page)
     save(frames)
 

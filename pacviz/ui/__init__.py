@@ -1,4 +1,4 @@
-"""Controls, panels and the shell around the pages. The only part of the package that imports streamlit."""
+"""The app: what pages are made of, and the shell around them. No other part of the package imports Streamlit."""
 
 from pacviz.ui.controls import page_control
 from pacviz.ui.elements import (
@@ -16,6 +16,7 @@ from pacviz.ui.elements import (
     warning,
     warnings,
 )
+from pacviz.ui.page import certified_or_current_view, current_view, open_page, page_sidebar, pinned, presenting
 from pacviz.ui.panels import (
     alerts,
     caveats,
@@ -27,11 +28,11 @@ from pacviz.ui.panels import (
     standing,
     unmeasured,
 )
-from pacviz.ui.shell import current_view, open_page, page_sidebar, pinned, presenting, run_app, shown_view
+from pacviz.ui.shell import run_app
 
 __all__ = [
-    "alerts", "answer", "caveats", "certification", "chart", "claims", "current_view", "data_in_use", "details",
-    "error", "facts", "formula", "further_directions", "heading", "learnt", "note", "open_page", "page_control",
-    "page_sidebar", "pinned", "presenting", "run_app", "sample_weighted", "shown_view", "standing", "table", "text",
-    "unmeasured", "warning", "warnings",
+    "alerts", "answer", "caveats", "certification", "certified_or_current_view", "chart", "claims", "current_view",
+    "data_in_use", "details", "error", "facts", "formula", "further_directions", "heading", "learnt", "note",
+    "open_page", "page_control", "page_sidebar", "pinned", "presenting", "run_app", "sample_weighted", "standing",
+    "table", "text", "unmeasured", "warning", "warnings",
 ]  # fmt: skip

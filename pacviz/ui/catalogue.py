@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
@@ -16,42 +16,53 @@ from pacviz.common.errors import MissingError
 from pacviz.report.figures.comparators import LABELS
 from pacviz.settings import CAP_STEPS, DELTA_STEPS, EVEN_SHARE, FACTOR_STEPS, PRESET_NAMES, SHARE_STEPS
 
-Options = dict[str, Any]  # label → value
-FIRST_PROBLEM = "growth"  # what the app opens on
-UNNAMED_PROBLEM = "wave"  # what a lesson, or a link that sets a control, means if it names none
+Options = dict[str, Any]  # From each option's label to its value.
+FIRST_PROBLEM = "growth"  # The app opens on it.
+UNNAMED_PROBLEM = "wave"  # A lesson, or a link that sets a control, means this if it names no problem.
+
+
+class Match(NamedTuple):
+    """The option that some text means."""
+
+    label: Any
+    was_moved: bool = False  # The text was a number between two steps, and this is the nearer.
 
 
 @lru_cache(maxsize=256)
-def _options(make: Callable[[Records], Options], run: Records) -> Options:
-    return make(run)
+def _cached_options(make: Callable[[Records], Options], records: Records) -> Options:
+    return make(records)
 
 
 @dataclass(frozen=True, eq=False)
 class Control:
+    """A control with a fixed list of options. Its options and its default value may be functions of a run's records."""
+
     kind: Literal["slider", "menu", "buttons", "switch"]
     label: str
     options: Options | Callable[[Records], Options]
     default: Any
     help: str = ""
 
-    def options_for(self, run: Records | None) -> Options:
-        if callable(self.options):
-            assert run
-            return _options(self.options, run)
-        return self.options
+    def options_for(self, records: Records | None) -> Options:
+        """The options for that run. It may be None only if they do not depend on it."""
+        if not callable(self.options):
+            return self.options
+        assert records
+        return _cached_options(self.options, records)
 
-    def default_label(self, run: Records | None) -> Any:
-        value = self.default(run) if callable(self.default) else self.default
-        return next(label for label, option in self.options_for(run).items() if option == value)
+    def default_label(self, records: Records | None) -> Any:
+        """The label of the option that the control starts on for that run."""
+        value = self.default(records) if callable(self.default) else self.default
+        return next(label for label, option in self.options_for(records).items() if option == value)
 
-    def match(self, run: Records | None, text: str) -> tuple[Any, bool] | None:
-        """The label that some text means, and whether it had to be moved to the nearest step."""
-        options = self.options_for(run)
-        if text in options:  # two fields may differ only in case
-            return text, False
+    def match(self, records: Records | None, text: str) -> Match | None:
+        """The option whose label or value is `text`, or else the nearest step if it is a number within their range."""
+        options = self.options_for(records)
+        if text in options:  # Two fields may differ only in case.
+            return Match(text)
         for label, value in options.items():
             if text.lower() in (str(label).lower(), str(value).lower()):
-                return label, False
+                return Match(label)
         steps = {label: value for label, value in options.items() if type(value) in (int, float)}
         try:
             number = float(text)
@@ -59,10 +70,10 @@ class Control:
             return None
         if not steps or not math.isfinite(number):
             return None
-        label = min(steps, key=lambda label: abs(steps[label] - number))
-        if fmt.reads_as(number, steps[label]):
-            return label, False
-        return (label, True) if min(steps.values()) < number < max(steps.values()) else None
+        nearest = min(steps, key=lambda label: abs(steps[label] - number))
+        if fmt.reads_as(number, steps[nearest]):
+            return Match(nearest)
+        return Match(nearest, was_moved=True) if min(steps.values()) < number < max(steps.values()) else None
 
 
 def _label(step: float) -> str:
@@ -75,16 +86,16 @@ def _numbers(steps: Iterable[float]) -> Options:
     return {_label(step): step for step in steps}
 
 
-def _default_sigma(run: Records) -> float:
+def _default_sigma(records: Records) -> float:
     try:
-        return run.default_sigma
+        return records.default_sigma
     except MissingError:
-        return run.setup.recipe.ladder[0]
+        return records.setup.recipe.ladder[0]
 
 
-def default_headline(run: Records) -> str:
-    """The paper's network opens on the paper's own bound. Under its cap of 100, `capped` can be far looser."""
-    setup = run.setup
+def default_headline(records: Records) -> str:
+    """The bound that a run opens on. The paper's network has the paper's own, as `capped` is loose at its cap."""
+    setup = records.setup
     in_paper = setup.experiment.preset == "paper" and not setup.is_family and not SOBOLEV.why_not(setup)
     return SOBOLEV.name if in_paper else setup.default_settings.bound
 
@@ -97,31 +108,40 @@ def _switch(label: str, about: str = "") -> Control:
     return Control("switch", label, {False: False, True: True}, False, about)  # type: ignore[dict-item]
 
 
-def _sigmas(run: Records) -> Options:
-    return {fmt.number(sigma, 2, style="plain"): sigma for sigma in run.setup.recipe.ladder}
+def _sigmas(records: Records) -> Options:
+    return {fmt.number(sigma, 2, style="plain"): sigma for sigma in records.setup.recipe.ladder}
 
 
-def _constants(run: Records) -> Options:
-    return {name.title(): name for name in (["borrowed"] if run.setup.must_borrow else ["calibrated", "borrowed"])}
+def _constants(records: Records) -> Options:
+    borrowed = {"Borrowed": "borrowed"}
+    return borrowed if records.setup.must_borrow else {"Calibrated": "calibrated", **borrowed}
 
 
-def _knobs(run: Records) -> Options:
+def _m_d_steps(records: Records) -> Options:
+    return _numbers(records.setup.m_d_steps) or {"none": None}
+
+
+def _bounds(records: Records) -> Options:
+    return {bound.label: name for name, bound in bounds_on_offer(records.setup).items()}
+
+
+def _knobs(records: Records) -> Options:
     knobs: dict[str, Knob] = {"δ": "delta", "σ": "sigma", "observations": "m_d", "thresholds": "threshold_factor"}
-    if SOBOLEV.name not in bounds_on_offer(run.setup):
+    if SOBOLEV.name not in bounds_on_offer(records.setup):
         del knobs["thresholds"]
-    return {label: knob for label, knob in knobs.items() if steps_of(run.setup, knob)}
+    return {label: knob for label, knob in knobs.items() if steps_of(records.setup, knob)}
 
 
-def _sampled_losses(run: Records) -> Options:
-    return {name: name for name in run.setup.losses if name not in run.setup.problem.at_points}
+def _sampled_losses(records: Records) -> Options:
+    return {name: name for name in records.setup.losses if name not in records.setup.problem.at_points}
 
 
-def _fields(run: Records) -> Options:
-    return {name: index for index, name in enumerate(run.setup.problem.fields)}
+def _fields(records: Records) -> Options:
+    return {name: index for index, name in enumerate(records.setup.problem.fields)}
 
 
-def _interior_equations(run: Records) -> Options:
-    names = [equation.name for equation in run.setup.problem.equations if equation.interior]
+def _interior_equations(records: Records) -> Options:
+    names = [equation.name for equation in records.setup.problem.equations if equation.interior]
     return {name: index for index, name in enumerate(names)}
 
 
@@ -129,25 +149,26 @@ def _shares(steps: int) -> Options:
     return {f"{k / steps:.0%}": k / steps for k in range(steps + 1)}
 
 
-# A table: what each control is on one line, and its tooltip below.
+# Each entry gives a control's kind, label, options and default, with its tooltip below.
 # fmt: off
+# These are in the sidebar of every page that shows a run. Their keys are fields of `Settings`.
 SHARED = {
     "delta": _slider("Chance of failure δ", DELTA_STEPS, 0.05, "The bound holds for all but this share of samples."),
     "sigma": Control("slider", "Weight noise σ", _sigmas, _default_sigma,
         "The bound is on a network whose weights are each perturbed by this much. "
         "It is the width of both the prior and the posterior."),
-    "m_d": Control("slider", "Observations m_d", lambda run: _numbers(run.setup.m_d_steps) or {"none": None},
-        lambda run: run.setup.default_m_d or None, "How many measured values the posterior and the bound use."),
+    "m_d": Control("slider", "Observations m_d", _m_d_steps, lambda records: records.setup.default_m_d or None,
+        "How many measured values the posterior and the bound use."),
     "threshold_factor": _slider("Gradient thresholds ×", FACTOR_STEPS, 1.0,
         "Multiplies every threshold L at which a squared input gradient is clipped. Only bounds marked † have any."),
-    "bound": Control("menu", "Headline bound",
-        lambda run: {bound.label: name for name, bound in bounds_on_offer(run.setup).items()}, default_headline,
+    "bound": Control("menu", "Headline bound", _bounds, default_headline,
         "The one bound that the sentences are about. Picking the smallest afterwards is exploration."),
-    "cap": Control("slider", "Loss cap B", {**_numbers(CAP_STEPS), "paper": "paper"}, lambda run: run.setup.recipe.cap,
+    "cap": Control("slider", "Loss cap B", {**_numbers(CAP_STEPS), "paper": "paper"},
+        lambda records: records.setup.recipe.cap,
         "A larger loss counts as B. This multiplies the largest calibration value of any loss; 'paper' is the "
         "paper's absolute 100. A lower cap gives a smaller number and a weaker claim."),
     "constants": Control("buttons", "Constants of the data loss", _constants,
-        lambda run: "borrowed" if run.setup.must_borrow else "calibrated",
+        lambda records: "borrowed" if records.setup.must_borrow else "calibrated",
         "Calibrated constants spend further labels. Borrowed ones come from the initial condition, as in the paper's "
         "scarce-data tables, or else from the nearest thing to one."),
     "threshold_rule": Control("menu", "Each loss's threshold L",
@@ -163,11 +184,12 @@ SWITCHES = {
     "revealed": _switch("Reveal"),
 }
 
+# These belong to particular pages, which draw them with `ui.page_control`.
 ON_PAGES = {
     "along": Control("buttons", "What to vary", _knobs, "delta"),
     "curves": Control("menu", "Which bounds", {"Headline": 1, "Three bounds": 3, "All bounds": len(BOUNDS)}, 3),
     "relative": _switch("÷ test risk"),
-    "loss": Control("buttons", "Loss", _sampled_losses, lambda run: next(iter(_sampled_losses(run))),
+    "loss": Control("buttons", "Loss", _sampled_losses, lambda records: next(iter(_sampled_losses(records))),
         "Each equation gives one loss, and d is the observations'."),
     "field": Control("buttons", "Field", _fields, 0),
     "equation": Control("buttons", "Residual of", _interior_equations, 0),

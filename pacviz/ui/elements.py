@@ -17,6 +17,7 @@ from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
 from pacviz.ui import assets, frames, streamlit_adapter
+from pacviz.ui.view import View
 
 # The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
@@ -28,7 +29,7 @@ export default function ({ data, parentElement }) {
 
 
 def _mount(key: str, data: bytes) -> None:
-    """As bytes, because Streamlit would search a dict for data frames and then serialise it twice."""
+    """The data is given as bytes, because Streamlit would search a dict for data frames and then serialise it twice."""
     script = _MOUNT.replace("SCRIPT_URL", assets.url("app"))
     streamlit_adapter.component("pacviz", script)(key=key, data=data)
 
@@ -42,48 +43,63 @@ def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
 
 
 def shown() -> list[Chart | str]:
-    """The page so far, for its handout."""
+    """The charts and the markup of the page so far, for its handout."""
     return st.session_state.setdefault("shown", [])
 
 
 def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
-    """It follows the sliders while they move, unless it is not `live`."""
-    frame, name = frames.current(), ""
+    """Draws markup that has been escaped already. If it is `live`, it follows the sliders while they move."""
+    frame = frames.current()
+    name = ""
     if in_handout and not frame.is_replay:
         shown().append(markup)
     if live:
         name = f"html-{len(frame.parts)}"
         frame.parts[name] = to_json(markup)
     if not frame.is_replay:
-        # With the count of moves, a rerun also redraws what is as the last rerun left it, but has moved since.
+        # The count of moves makes Streamlit redraw a part that equals the last rerun's, but that a frame has changed.
         st.html(f'<div class="part" data-part="{name}" data-moves="{frames.visitor().last_taken}">{markup}</div>')
 
 
 def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
-    """`reading` says how to read it. The zoom is kept until the run or `zoom_group` changes."""
-    frame, name, subject = frames.current(), f"chart-{key}", f"{st.session_state.get('run_name')} {zoom_group}"
-    part = frame.parts[name] = to_json({"figure": figure, "reading": reading, "subject": subject}, inf_nan_mode="null")
-    if not frame.is_replay:
-        shown().append(Chart(figure, reading))
-        with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom
-            _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), frames.visitor().last_taken, part))
+    """Draws a chart that follows the sliders, with its buttons for saving, and gives it a place in the handout.
+
+    Args:
+        reading: A line on how to read it.
+        key: A name that is unique on the page.
+        zoom_group: The reader's zoom is kept until this or the run changes.
+    """
+    frame = frames.current()
+    name = f"chart-{key}"
+    view = st.session_state["shell"]["view"]
+    subject = f"{view.opened.run.id if isinstance(view, View) else ''} {zoom_group}"
+    frame.parts[name] = to_json({"figure": figure, "reading": reading, "subject": subject}, inf_nan_mode="null")
+    if frame.is_replay:
+        return
+    shown().append(Chart(figure, reading))
+    moves = frames.visitor().last_taken
+    with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom.
+        _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), moves, frame.parts[name]))
 
 
 def answer(sentence: str) -> None:
-    """One of our own sentences, with ** for emphasis."""
+    """Draws the page's main sentence. It must be our own text, and may have ** for emphasis."""
     html(f'<p class="answer">{emphasised(sentence)}</p>')
 
 
 def heading(words: str) -> None:
+    """Draws a section's heading."""
     html(f"<h2>{html_text(words)}</h2>")
 
 
 def text(words: str, in_handout: bool = True) -> None:
-    words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # no line ends inside a number
+    """Draws a paragraph."""
+    words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # No line may end inside a number.
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 
 def note(words: str, in_handout: bool = True) -> None:
+    """Draws a paragraph in small type."""
     html(f'<p class="note">{html_text(words)}</p>', in_handout)
 
 
@@ -95,16 +111,17 @@ def data_in_use(file_name: str | None, rows: Observations | None) -> None:
 
 
 def warning(words: str) -> None:
+    """Draws a highlighted warning."""
     warnings([words])
 
 
 def warnings(all_words: Iterable[str]) -> None:
-    """One element however many there are, so that they can come and go while a slider moves."""
+    """Draws any number of warnings as one element, so that they can come and go while a slider moves."""
     html("".join(f'<p class="warning" role="alert">{html_text(words)}</p>' for words in all_words))
 
 
 def error(message: str) -> None:
-    """A parser's message has an excerpt and a pointer on its later lines."""
+    """Draws an error. Its later lines, where a parser puts an excerpt and a pointer, are shown as code."""
     first, _, excerpt = message.partition("\n")
     warning(first)
     if excerpt:
@@ -112,18 +129,20 @@ def error(message: str) -> None:
 
 
 def formula(latex: str) -> None:
+    """Draws a formula that follows the sliders."""
     if not frames.current().is_replay:
         shown().append(mathml.block(latex))
     html(f'<div class="typeset" data-latex="{escape(latex)}"></div>', in_handout=False)
 
 
 def table(content: Table, place: DeltaGenerator | None = None) -> None:
+    """Draws a table, in `place` if one is given."""
     with place or contextlib.nullcontext():
         html(as_html(content))
 
 
 def facts(items: Iterable[tuple[str, str, str]]) -> None:
-    """A name, a value and a line of explanation each."""
+    """Draws a card for each item, which is a name, a value and a line of explanation."""
     cards = "".join(
         f'<div><span>{html_text(name)}</span><b class="{"long" if len(value) > 16 else ""}">{html_text(value)}</b>'
         f"<span>{html_text(meaning)}</span></div>"
@@ -140,13 +159,18 @@ def download(
     key: str | None = None,
     small: bool = False,
 ) -> None:
+    """Draws a button that downloads `content` as the file `name`, of the MIME type `kind`, without a rerun.
+
+    If `content` is a function, it is called only when the button is pressed.
+    """
     look: dict[str, Any] = {"type": "tertiary"} if small else {"width": "stretch"}
     st.download_button(label, content, name, kind, key, on_click="ignore", **look)
 
 
 def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:
-    """A fold whose content costs nothing until it is opened."""
-    frame, name = frames.current(), f"details-{key}"
+    """Draws a fold, and returns the place for its content. That is None while it is closed, so it costs nothing."""
+    frame = frames.current()
+    name = f"details-{key}"
     frame.parts[name] = to_json(label)
     if frame.is_replay:
         return st.container() if st.session_state.get(name, start_open) else None

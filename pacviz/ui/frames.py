@@ -11,6 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import streamlit as st
 
@@ -28,6 +29,7 @@ class Frame:
     parts: dict[str, bytes] = field(default_factory=dict)  # JSON, by the name of its place in the page.
     layout: list[object] = field(default_factory=list)  # In a replay, all that only a rerun can change.
     sliders: Choices = field(default_factory=dict)
+    page_inputs: dict[str, Any] = field(default_factory=dict)  # The page's own controls, as they are labelled.
 
     def hashes(self) -> dict[str, int]:
         return {name: hash(part) for name, part in self.parts.items()}

@@ -12,7 +12,7 @@ from pacviz.settings import Experiment
 from pacviz.ui.server import app_folder
 from pacviz.ui.view import View, workspace
 
-_LINES = {
+_DESCRIPTIONS = {
     "oscillator": "an ODE, from two initial values",
     "lotka-volterra": "two ODEs, for prey and predators",
     "beam": "a fourth-order ODE, with conditions at both ends",
@@ -42,25 +42,27 @@ class Example(NamedTuple):
 
 @cache
 def examples() -> dict[str, Example]:
+    """Each example by its name, in the order of the picker."""
     found = {}
-    for name, line in _LINES.items():
+    for name, description in _DESCRIPTIONS.items():
         source = problem_source(name if name in BUILT_IN else app_folder() / "examples" / f"{name}.toml")
-        found[name] = Example(f"{parse_toml(source, name)['title']}: {line}", source)
+        found[name] = Example(f"{parse_toml(source, name)['title']}: {description}", source)
     return found
 
 
 def first_source() -> str:
+    """The text that the editor opens on."""
     return examples()["heat"].source
 
 
-def experiment_for(source: str) -> Experiment:
-    """A benchmark's own text is that benchmark."""
+def _experiment_for(source: str) -> Experiment:
+    """A benchmark's unchanged text means that benchmark, so that its bundled run is found."""
     name = next((name for name, example in examples().items() if example.source == source), "problem")
     return Experiment(problem=name, source=None if name in BUILT_IN else source)
 
 
 def _find(source: str, rows: Observations | None = None, prior_labels: float = 0.0) -> OpenRun:
-    setup = workspace().setup(experiment_for(source).replace(prior_labels=prior_labels), rows)
+    setup = workspace().setup(_experiment_for(source).replace(prior_labels=prior_labels), rows)
     return workspace().find(setup, setup.default_settings)
 
 
@@ -71,9 +73,10 @@ def trained(source: str) -> Run | None:
 
 
 def run_for(source: str, rows: Observations | None, prior_labels: float, view: View) -> OpenRun:
-    """The run of this text and these rows, or a draft. The one on view comes first, whatever its seed or network."""
+    """The run of this text and these rows, stored or new. The one on view comes first, whatever its seed or network."""
     shown = view.setup.experiment
-    same_labels = (rows and rows.key, prior_labels) == (shown.observations, shown.prior_labels)
+    rows_key = rows.key if rows else None
+    same_labels = rows_key == shown.observations and prior_labels == shown.prior_labels
     if source == view.setup.problem.source and same_labels and not shown.parameters:
         return workspace().find(view.setup, view.opened.run.settings, preferably=view.name)
     return _find(source, rows, prior_labels)

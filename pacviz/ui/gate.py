@@ -1,7 +1,5 @@
 """Requests that the server refuses before Streamlit sees them."""
 
-from urllib.parse import urlsplit
-
 import streamlit as st
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
@@ -20,8 +18,8 @@ def _is_from_foreign_page(headers: Headers) -> bool:
     origin = headers.get("Origin")
     if origin is None or not st.get_option("server.enableCORS"):
         return False
-    host = rights.host_name(origin)
-    return not host or (urlsplit(origin).netloc != headers.get("Host") and host not in rights.allowed_origins())
+    is_own_page = origin.partition("://")[2] == headers.get("Host")
+    return not is_own_page and rights.host_name(origin) not in rights.allowed_origins()
 
 
 def _is_guests_upload(request: HTTPConnection) -> bool:
@@ -29,19 +27,18 @@ def _is_guests_upload(request: HTTPConnection) -> bool:
     if request.scope["method"] in _READING_METHODS or request.scope["path"] == streamlit_adapter.route_path(FRAME_PATH):
         return False
     peer = request.client.host if request.client else ""
-    return not rights.Connection(peer, request.headers, request.cookies).is_owners
+    return not rights.is_owners_request(peer, request.headers, request.cookies)
 
 
-class Gate:
+def guard(app: ASGIApp) -> ASGIApp:
     """ASGI middleware that refuses a foreign page's WebSocket, and a guest's upload without reading it."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self._app
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        answer = app
         if scope["type"] == "websocket" and _is_from_foreign_page(Headers(scope=scope)):
             answer = WebSocketClose()
         elif scope["type"] == "http" and _is_guests_upload(HTTPConnection(scope)):
             answer = PlainTextResponse("Only the owner may upload.", 403)
         await answer(scope, receive, send)
+
+    return guarded

@@ -6,7 +6,7 @@ take is kept for the next.
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -22,150 +22,185 @@ from pacviz.ui.catalogue import FIRST_PROBLEM, ON_PAGES, PRESET, SHARED, SWITCHE
 from pacviz.ui.frames import Choices, Moves
 from pacviz.ui.view import View, benchmark, open_run, own_runs, workspace
 
-BY_HAND = "L_"
+THRESHOLD_PREFIX = "L_"  # L_p=0.5 is a threshold for the loss p, typed by hand.
 _CONTROLS = SHARED | ON_PAGES | SWITCHES | {"preset": PRESET}
 
 
+class ChosenRun(NamedTuple):
+    opened: OpenRun  # It is shared between visitors, and may have been opened before the run was renamed.
+    stored: Run  # The run as it is now.
+
+
 def choices() -> Choices:
-    return st.session_state.setdefault("choices", {})
+    """The visitor's current choices."""
+    return st.session_state.get("choices", {})
 
 
 def change(moves: Moves) -> None:
-    """Sliders that have moved since the last rerun come first."""
+    """Changes some choices, after taking in any sliders that have moved since the last rerun."""
     st.session_state["choices"] = frames.moved(choices(), frames.visitor().take_moves() | moves)
 
 
+def take_moves() -> None:
+    """Takes the sliders that have moved since the last rerun into the choices."""
+    change({})
+
+
 def replace(new: Choices) -> None:
+    """Replaces all choices, and drops any moves of sliders."""
     frames.visitor().take_moves()
     st.session_state["choices"] = new
 
 
 def from_address() -> Choices:
+    """What the browser's address gives, unchecked. One that sets nothing means the opening problem."""
     given = st.query_params.to_dict()
-    chooses = any(key in (*_CONTROLS, "problem", "lesson") or key.startswith(BY_HAND) for key in given)
-    return given if chooses else {"problem": FIRST_PROBLEM.title()} | given
+    sets_a_control = any(key in (*_CONTROLS, "problem", "lesson") or key.startswith(THRESHOLD_PREFIX) for key in given)
+    return given if sets_a_control else {"problem": FIRST_PROBLEM.title()} | given
 
 
 def name_problem() -> None:
+    """Puts the problem first among the choices, so that the link starts with it."""
     st.session_state["choices"] = {"problem": UNNAMED_PROBLEM.title()} | choices()
 
 
 def write() -> None:
+    """Writes the choices into the browser's address."""
     st.query_params.from_dict(choices())
 
 
 def as_text(label: object) -> str:
+    """A label or a value as a link spells it."""
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
-def label_of(key: str, control: Control, run: Records | None) -> Any:
-    text = choices().get(key)
-    found = None if text is None else control.match(run, text)
-    return found[0] if found else control.default_label(run)
+def label_of(key: str, control: Control, records: Records | None) -> Any:
+    """The label of the control's chosen option, or of its default if this run cannot take the choice."""
+    match = control.match(records, choices()[key]) if key in choices() else None
+    return match.label if match else control.default_label(records)
 
 
-def value_of(key: str, control: Control, run: Records | None = None) -> Any:
-    return control.options_for(run)[label_of(key, control, run)]
+def value_of(key: str, control: Control, records: Records | None = None) -> Any:
+    """The value of the option that `label_of` gives."""
+    return control.options_for(records)[label_of(key, control, records)]
 
 
 def is_on(switch: str) -> bool:
+    """Whether that one of the `SWITCHES` is on."""
     return value_of(switch, SWITCHES[switch])
 
 
 def problem_control(own: dict[str, Run]) -> Control:
+    """The menu of the benchmarks and of the runs that `own_runs` gives."""
     options = {name.title(): name for name in BUILT_IN} | {label: run.id for label, run in own.items()}
     return Control("menu", "Problem", options, FIRST_PROBLEM, "A benchmark, a trained example, or one of your runs.")
 
 
 def problem_label(own: dict[str, Run], chosen: Mapping[str, str]) -> str | None:
-    """A link may give a run's label, id or name. The id outlasts a renaming."""
-    control, text = problem_control(own), chosen.get("problem", UNNAMED_PROBLEM)
-    if found := control.match(None, text) or control.match(None, text.rpartition("#")[2]):
-        return found[0]
+    """The menu's label for the chosen problem. A link may give a run's label, name or id."""
+    control = problem_control(own)
+    text = chosen.get("problem", UNNAMED_PROBLEM)
+    run_id = text.rpartition("#")[2]
+    match = control.match(None, text) or control.match(None, run_id)
+    if match:
+        return match.label
     return next((label for label in own if label.rpartition(" #")[0] == text), None)
 
 
-def chosen_run(own: dict[str, Run], chosen: Mapping[str, str]) -> tuple[OpenRun, Run]:
-    """The run, opened and as it is stored now. A missing one is an error: no other run's bound stands in for it."""
+def chosen_run(own: dict[str, Run], chosen: Mapping[str, str]) -> ChosenRun:
+    """The run that those choices name. A missing one is an `InputError`: no other run's bound stands in for it."""
     label = problem_label(own, chosen)
     if label is None:
         name = shorten(chosen["problem"], 60)
         raise InputError(f"The run {name} is not here. It was deleted, or it is someone else's. Choose a problem.")
     if label in own:
-        return open_run(own[label]), own[label]
-    preset = PRESET.match(None, chosen.get("preset", "")) if label.lower() in BENCHMARKS else None
-    opened = benchmark(label.lower(), PRESET.options_for(None)[preset[0]] if preset else PRESET.default)
-    return opened, opened.run
+        return ChosenRun(open_run(own[label]), own[label])
+    problem = label.lower()
+    match = PRESET.match(None, chosen.get("preset", ""))
+    preset = PRESET.options_for(None)[match.label] if match and problem in BENCHMARKS else PRESET.default
+    opened = benchmark(problem, preset)
+    return ChosenRun(opened, opened.run)
+
+
+def _is_kept_as_given(key: str, records: Records | None) -> bool:
+    """With no run to check them against, the controls' values wait for another run."""
+    if key.startswith(THRESHOLD_PREFIX):
+        return not records or key.removeprefix(THRESHOLD_PREFIX) in records.setup.losses
+    return key == "lesson" or (not records and key in _CONTROLS and key not in SWITCHES)
 
 
 def read(values: Mapping[str, object]) -> tuple[Choices, list[str]]:
-    """Choices from a link or a lesson, in the controls' own labels, and what could not be used."""
-    given, own = {key: as_text(value) for key, value in values.items()}, own_runs()
-    try:
-        run: Records | None = chosen_run(own, given)[0].records
-    except InputError:  # the page says so, and the values wait for another run
-        run = None
-    chosen, remarks = {}, []
+    """The choices that a link's or a lesson's values mean, and a remark on each that could not be used as given."""
+    given = {key: as_text(value) for key, value in values.items()}
+    own = own_runs()
+    records = None
+    with contextlib.suppress(InputError):  # The page says that the run is missing.
+        records = chosen_run(own, given).opened.records
+    chosen = {}
+    remarks = []
     for key, text in given.items():
-        control = _CONTROLS.get(key)
-        by_hand = key.startswith(BY_HAND) and (not run or key.removeprefix(BY_HAND) in run.setup.losses)
         if key == "problem":
             chosen[key] = problem_label(own, given) or text
-        elif key == "lesson" or by_hand or (control and not run and key not in SWITCHES):
+        elif _is_kept_as_given(key, records):
             chosen[key] = text
-        elif not control:
+        elif key not in _CONTROLS:
             remarks.append(f"{shorten(key, 30)} is not a control, and was dropped")
-        elif not (found := control.match(run, text)):
-            remarks.append(f"{key} = {shorten(text, 30)} was dropped")
+        elif match := _CONTROLS[key].match(records, text):
+            if match.was_moved:
+                remarks.append(f"{key} = {shorten(text, 30)} was moved to {match.label}")
+            if match.label != _CONTROLS[key].default_label(records):
+                chosen[key] = as_text(match.label)
         else:
-            if found[1]:
-                remarks.append(f"{key} = {shorten(text, 30)} was moved to {found[0]}")
-            if found[0] != control.default_label(run):
-                chosen[key] = as_text(found[0])
+            remarks.append(f"{key} = {shorten(text, 30)} was dropped")
     return chosen, remarks
 
 
 def typed_threshold(loss: str) -> dict[str, float]:
-    typed = choices().get(BY_HAND + loss, "").strip()
+    """The threshold typed for that loss, by its name, or nothing. An unusable one raises `InputError`."""
+    typed = choices().get(THRESHOLD_PREFIX + loss, "").strip()
     return Settings.checked({"thresholds": {loss: typed}}).thresholds if typed else {}
 
 
-def losses_with_thresholds(run: Records) -> list[str]:
-    return [loss for loss in run.setup.losses if loss not in run.setup.problem.at_points]
+def losses_with_thresholds(records: Records) -> list[str]:
+    """All but the conditions at one point, which have no gradient."""
+    return [loss for loss in records.setup.losses if loss not in records.setup.problem.at_points]
 
 
-def view_of(opened: OpenRun, stored: Run) -> View:
-    run = opened.records
-    values = {key: value_of(key, control, run) for key, control in SHARED.items()}
+def view_of(run: ChosenRun) -> View:
+    """That run, at the settings that the visitor's choices mean for it."""
+    records = run.opened.records
+    values = {key: value_of(key, control, records) for key, control in SHARED.items()}
     if values["threshold_rule"] == "hand":
         values |= {"threshold_rule": "gap", "thresholds": {}}
-        for loss in losses_with_thresholds(run):
-            with contextlib.suppress(InputError):  # its box says what is wrong
+        for loss in losses_with_thresholds(records):
+            with contextlib.suppress(InputError):  # Its box says what is wrong.
                 values["thresholds"] |= typed_threshold(loss)
-    if values["sigma"] == SHARED["sigma"].default(run):
-        values["sigma"] = None  # which is still right once training has found the default
-    return View(opened, stored.name, Settings.checked({**values, "optimised": stored.settings.optimised}))
+    if values["sigma"] == SHARED["sigma"].default(records):
+        values["sigma"] = None  # This is still right once training has found the default.
+    return View(run.opened, run.stored.name, Settings.checked({**values, "optimised": run.stored.settings.optimised}))
 
 
-def _as_link(settings: Settings) -> dict[str, object]:
-    values = {key: value for key in SHARED if (value := getattr(settings, key)) != getattr(Settings(), key)}
-    values["bound"] = settings.bound  # its default depends on the run
+def _link_values(settings: Settings) -> dict[str, object]:
+    """The settings that a link must give, by the controls' keys. The bound is among them, as its default varies."""
+    usual = Settings()
+    values = {key: getattr(settings, key) for key in SHARED if getattr(settings, key) != getattr(usual, key)}
+    values["bound"] = settings.bound
     if settings.thresholds:
-        values |= {"threshold_rule": "hand"} | {BY_HAND + loss: at for loss, at in settings.thresholds.items()}
+        values["threshold_rule"] = "hand"
+        values |= {THRESHOLD_PREFIX + loss: threshold for loss, threshold in settings.thresholds.items()}
     return values
 
 
 def can_show(opened: OpenRun, settings: Settings) -> bool:
-    """Whether the controls can take these very values. The terminal allows others."""
-    on_steps = all(
-        value in SHARED[key].options_for(opened.records).values()
-        for key, value in _as_link(settings).items()
-        if key in SHARED
-    )
-    return on_steps and not (settings.thresholds and settings.threshold_rule != "gap")
+    """Whether the controls can take exactly these settings. The terminal allows others."""
+    if settings.thresholds and settings.threshold_rule != "gap":
+        return False
+    values = _link_values(settings)
+    return all(values[key] in SHARED[key].options_for(opened.records).values() for key in values if key in SHARED)
 
 
-def naming(run: Run) -> Choices:
+def choices_for(run: Run) -> Choices:
+    """The choices that name a run."""
     if not workspace().library.is_bundled(run):
         return {"problem": f"{run.name} #{run.id}"}
     if run.experiment.source is not None:
@@ -175,13 +210,5 @@ def naming(run: Run) -> Choices:
 
 
 def link_to(run: Run, settings: Settings) -> str:
-    """The Overview of that run, relative to any page. In the controls' labels, so opening it rewrites nothing."""
-    link: dict[str, object] = {**naming(run)}
-    records = open_run(run).records
-    for key, value in _as_link(settings).items():
-        found = SHARED[key].match(records, str(value)) if key in SHARED else None
-        if not found or found[1]:
-            link[key] = value
-        elif found[0] != SHARED[key].default_label(records):
-            link[key] = found[0]
-    return f"./?{urlencode(link)}"
+    """The address of that run's Overview, relative to any page."""
+    return f"./?{urlencode({**choices_for(run), **_link_values(settings)})}"

@@ -12,11 +12,13 @@ from pacviz.ui import elements
 from pacviz.ui.rights import is_owner
 from pacviz.ui.server import app_folder
 
+Pages = dict[str, StreamlitPage]
+
 
 class Entry(NamedTuple):
     group: str
-    label: str
-    title: str
+    label: str  # In the menu.
+    title: str  # Above the page.
 
 
 PAGES = {
@@ -39,8 +41,8 @@ OWNERS_GROUP = "Your own"
 _FOLDER = app_folder() / "pages"
 
 
-def _make_pages() -> dict[str, StreamlitPage]:
-    """A classroom has no route to those that train."""
+def _make_pages() -> Pages:
+    """A guest has no route to the pages that train or store."""
     return {
         key: st.Page(_FOLDER / f"{key}.py", title=entry.label, url_path=key, default=key == "overview")
         for key, entry in PAGES.items()
@@ -49,7 +51,7 @@ def _make_pages() -> dict[str, StreamlitPage]:
 
 
 def closed_page() -> None:
-    """What a guest finds at the address of a page that trains or stores."""
+    """Draws what a guest finds at the address of a page that trains or stores."""
     elements.answer("Training, uploads and saved runs are **switched off in the classroom**.")
     elements.text(
         "Everything under Explore and Learn is open to you. To try an equation or measurements of your own, install "
@@ -57,10 +59,10 @@ def closed_page() -> None:
     )
 
 
-def navigate() -> tuple[str, dict[str, StreamlitPage]]:
-    """The current page's key, and the pages. A guest's key may be that of a page which is not among them."""
+def navigate() -> tuple[str, Pages]:
+    """Returns the current page's key and the visitor's pages. A guest's key may name a page that is not among them."""
     state = st.session_state
-    if "pages" not in state:  # making them asks the disk
+    if "pages" not in state:  # Making them reads the disk, so it is done once.
         state["pages"] = _make_pages()
         closed = (key for key in PAGES if key not in state["pages"])
         state["closed_pages"] = [st.Page(closed_page, title="Classroom", url_path=key) for key in closed]
@@ -69,29 +71,37 @@ def navigate() -> tuple[str, dict[str, StreamlitPage]]:
 
 
 @cache
-def script(key: str) -> CodeType:
+def _compiled(key: str) -> CodeType:
     path = _FOLDER / f"{key}.py"
     return compile(path.read_text(encoding="utf-8"), path, "exec")
 
 
+def run_script(key: str) -> None:
+    """Runs a page's script for a replay. Streamlit lets its own page objects run only once in each rerun."""
+    exec(_compiled(key), {"__name__": "__main__"})
+
+
 def _link(key: str, label: str, current: str = "") -> str:
     mark = f' aria-current="{current}"' if current else ""
-    return f'<a href="./{"" if key == "overview" else key}"{mark}>{label}</a>'
+    path = "" if key == "overview" else key
+    return f'<a href="./{path}"{mark}>{label}</a>'
 
 
 def bar(current: str, keys: Iterable[str]) -> str:
-    """The groups, then the pages of the current one. Another group's pages drop down under the pointer.
+    """The menu's markup: the groups, then the current group's pages. Another group's drop down under the pointer.
 
     Streamlit's own menu would drop the link's choices, and on a phone it lies in a drawer.
     """
     groups: dict[str, list[str]] = {}
     for key in keys:
         groups.setdefault(PAGES[key].group, []).append(key)
-    tabs = pages = ""
+    tabs = ""
+    pages = ""
     for group, members in groups.items():
         links = "".join(_link(key, PAGES[key].label, "page" if key == current else "") for key in members)
         if current in members:
-            tabs, pages = f"{tabs}<div>{_link(members[0], group, 'true')}</div>", links
+            tabs += f"<div>{_link(members[0], group, 'true')}</div>"
+            pages = links
         else:
             tabs += f'<div>{_link(members[0], group)}<div class="drop">{links}</div></div>'
     return (

@@ -20,36 +20,39 @@ from pacviz.settings import Settings
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
+_SUBSCRIPTED = re.compile(r"\b([^\W_])_([^\W_]+)\b")  # One letter, an underscore and more letters, as in u_xx.
+_WORDS_AND_BUTTON = (3.2, 1)  # The widths of the two columns.
+
 
 def alerts(certificate: Certificate) -> None:
-    """What must stand beside the headline."""
+    """Draws the warnings that must stand beside the headline bound."""
     elements.warnings(alerts_of(certificate))
 
 
 def standing(certificate: Certificate) -> None:
+    """Draws the headline bound's standing, and any doubt that it is a bound on the problem that was meant."""
     result = certificate.headline
     elements.html(
         f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
         f"{result.standing}</span>{wording.standing(certificate)}</p>"
     )
-    for doubt in certificate.doubts:  # beside the bound, since it may be a bound on the wrong problem
-        elements.warning(doubt)
+    elements.warnings(certificate.doubts)
 
 
 def claims(stated: Iterable[Claim]) -> None:
-    """Each claim's sentence, above its conditions."""
+    """Draws each claim's sentence, above its conditions."""
     elements.html("".join(map(exports.claim_as_html, stated)))
 
 
 def learnt(certificate: Certificate) -> None:
-    """What is unknown, and what the observations make of it."""
+    """Draws what is unknown, and what the observations make of it."""
     parts = (
         coefficient_wording.question(certificate.problem),
         coefficient_wording.estimates(certificate),
         coefficient_wording.too_few(certificate),
     )
     sentences = exports.emphasised(" ".join(parts))
-    sentences = re.sub(r"\b([^\W_])_([^\W_]+)\b", r"\1<sub>\2</sub>", sentences)
+    sentences = _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", sentences)
     elements.html(f'<p class="text" title="{coefficient_wording.error_meaning(certificate)}">{sentences}</p>')
 
 
@@ -63,11 +66,14 @@ def certified(view: View) -> View | None:
 
 
 def report_download(view: View, label: str) -> None:
-    certificate, name = view.certificate, f"pacviz-{'certificate' if view.settings.fresh else 'result'}.json"
+    """Draws a button that downloads the view's settings and results as JSON."""
+    certificate = view.certificate
+    name = "pacviz-certificate.json" if view.settings.fresh else "pacviz-result.json"
     elements.download(label, lambda: json.dumps(report(certificate, view.name), indent=2), name, "application/json")
 
 
 def _why_not_and_cost(view: View) -> tuple[str | None, str]:
+    """Why these settings cannot be certified, if so, and what one more attempt would cost, if anything."""
     if not rights.is_owner():
         return "Certifying trains a posterior, which is switched off in the classroom.", ""
     ledger = workspace().ledger
@@ -96,19 +102,18 @@ def _certify_button(view: View, disabled: bool) -> None:
 
 
 def certification(view: View, shown: View) -> None:
-    """The button that turns exploration into a guarantee, and what became of it."""
+    """Draws the button that certifies `view`, or its job, or the certificate if the page has `shown` that."""
     job = training.job_for(view.frozen.task)
     if job and job.active:
         training.job_panel(job, charts=False)
         return
-    words, button = st.columns([3.2, 1], vertical_alignment="center")
+    words, button = st.columns(_WORDS_AND_BUTTON, vertical_alignment="center")
     if shown.settings.fresh:
-        spent = f"The rows reserved from {shown.certificate.data_file} were spent on these settings. "
+        data_file = shown.certificate.data_file
+        spent = f"The rows reserved from {data_file} were spent on these settings. " if data_file else ""
+        attempts = attempts_sentence(shown.certificate.attempts)
         with words:
-            elements.note(
-                f"{spent if shown.certificate.data_file else ''}{attempts_sentence(shown.certificate.attempts)} "
-                "The other pages show the usual split."
-            )
+            elements.note(f"{spent}{attempts} The other pages show the usual split.")
         with button:
             report_download(shown, "Download the certificate")
         return
@@ -123,30 +128,32 @@ def certification(view: View, shown: View) -> None:
 
 
 def unmeasured(view: View) -> None:
-    """Offers the bounds that came after a run was stored."""
+    """Offers to measure the bounds that pacviz gained after the run was stored."""
+    if not view.certificate.unmeasured or not rights.is_owner():
+        return
+    job = training.job_for(view.task)
+    if job and job.active:
+        if not view.settings.fresh:  # A certificate's job is shown in the place of its button.
+            training.job_panel(job, charts=False)
+        return
     names = ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured)
-    if names and rights.is_owner():
-        if (job := training.job_for(view.task)) and job.active:
-            if not view.settings.fresh:  # that job is shown in the place of the certificate's button
-                training.job_panel(job, charts=False)
-            return
-        words, button = st.columns([3.2, 1], vertical_alignment="center")
-        with words:
-            elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
-        if button.button("Measure the rest", width="stretch"):
-            training.submit(view.task)
-            st.rerun()
+    words, button = st.columns(_WORDS_AND_BUTTON, vertical_alignment="center")
+    with words:
+        elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
+    if button.button("Measure the rest", width="stretch"):
+        training.submit(view.task)
+        st.rerun()
 
 
 def further_directions(view: View) -> None:
     """Offers the paper's number of directions for the picture of the gradients."""
-    task, wanted = view.task.replace(settings=Settings(), survey=True), largest_gradients.PAPERS_DIRECTIONS
+    task = view.task.replace(settings=Settings(), survey=True)
     job = training.job_for(task)
     if job and job.active:
         training.job_panel(job, charts=False)
     elif rights.is_owner():
         button, words = st.columns([1, 1.5], vertical_alignment="center")
-        pressed = button.button(f"Probe {wanted} directions")
+        pressed = button.button(f"Probe {largest_gradients.PAPERS_DIRECTIONS} directions")
         words.caption("As in the paper. It takes a few minutes, and changes no bound.")
         if job and job.state == "failed":
             elements.error(job.error)
@@ -156,8 +163,9 @@ def further_directions(view: View) -> None:
 
 
 def sample_weighted(certificate: Certificate) -> None:
-    """The paper's other target, folded away."""
-    if not (fold := elements.details("The sample-weighted risk, in place of the plain sum", "weighted")):
+    """Draws a fold with the bounds on the sample-weighted risk, which is the paper's other target."""
+    fold = elements.details("The sample-weighted risk, in place of the plain sum", "weighted")
+    if not fold:
         return
     with fold:
         elements.text(wording.weighted_verdict(certificate))
@@ -166,13 +174,14 @@ def sample_weighted(certificate: Certificate) -> None:
 
 
 def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
-    """Warnings stand in the open, unless the page has `said` them, and the rest is one click away."""
+    """Draws the warnings that the page has not `said` already, and a fold with all that the bound rests on."""
     items = headline_caveats(certificate)
     warnings = [*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)]
     elements.warnings(warning for warning in warnings if warning not in said)
     if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
         with fold:
-            elements.html(f"<ul>{''.join(f'<li>{tables.html_text(item.text)}</li>' for item in items)}</ul>")
+            bullets = "".join(f"<li>{tables.html_text(item.text)}</li>" for item in items)
+            elements.html(f"<ul>{bullets}</ul>")
             elements.table(tables.bounds_table(certificate))
             elements.table(tables.losses_table(certificate))
             claims(other_claims(certificate))

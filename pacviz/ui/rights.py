@@ -10,7 +10,6 @@ import logging
 import os
 import secrets
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote, unquote, urlsplit
 
@@ -71,38 +70,19 @@ def trusts_this_machine() -> bool:
     return st.get_option("server.enableCORS") and all(map(_is_loopback, hosts))
 
 
-@dataclass(frozen=True)
-class Connection:
-    """What the server can see of whoever made a request."""
-
-    peer: str
-    headers: Mapping[str, str]  # Both Streamlit's and Starlette's ignore the case of a name.
-    cookies: Mapping[str, str]
-
-    @property
-    def has_proxy_header(self) -> bool:
-        return any(name.lower().startswith(_PROXY_HEADER_PREFIXES) for name in self.headers)
-
-    @property
-    def is_local(self) -> bool:
-        """A proxy connects from loopback too, and so does a foreign page whose name was rebound to it."""
-        host = self.headers.get("Host", "")
-        origin = self.headers.get("Origin", host)
-        names = [self.peer, host_name(host), host_name(origin)]
-        return all(map(_is_loopback, names)) and not self.has_proxy_header
-
-    @property
-    def is_owners(self) -> bool:
-        for_everyone = _everyone_is_owner()
-        if for_everyone is not None:
-            return for_everyone
-        has_key = _is_key(unquote(self.cookies.get(_COOKIE, "")))
-        return has_key or (self.is_local and trusts_this_machine())
+def _has_proxy_header(headers: Mapping[str, str]) -> bool:
+    return any(name.lower().startswith(_PROXY_HEADER_PREFIXES) for name in headers)
 
 
-def _visitors_connection() -> Connection:
-    peer = st.context.ip_address or "localhost"  # Streamlit gives None for loopback.
-    return Connection(peer, st.context.headers, st.context.cookies)
+def is_owners_request(peer: str, headers: Mapping[str, str], cookies: Mapping[str, str]) -> bool:
+    """Whether a request from the address `peer` has the owner's rights. The headers' names must ignore case."""
+    if _everyone_is_owner() is not None:
+        return bool(_everyone_is_owner())
+    # A proxy connects from loopback too, and so does a foreign page whose name was rebound to it.
+    host = headers.get("Host", "")
+    names = [peer, host_name(host), host_name(headers.get("Origin", host))]
+    is_local = all(map(_is_loopback, names)) and not _has_proxy_header(headers)
+    return _is_key(unquote(cookies.get(_COOKIE, ""))) or (is_local and trusts_this_machine())
 
 
 @cache
@@ -117,13 +97,13 @@ def print_owners_link() -> None:
 
 def _admit() -> bool:
     """Whether a new visitor is the owner. A key leaves the address at once, so that no copied link has it."""
-    offered = st.query_params.get(_LINK_PARAMETER, "")
-    if offered:
-        del st.query_params[_LINK_PARAMETER]
-        st.session_state["owners_link"] = "right" if _is_key(offered) else "wrong"
+    if _is_key(st.query_params.pop(_LINK_PARAMETER, "")):
+        st.session_state["came_by_owners_link"] = True
+        return True
     if not st.context.headers:  # The visitor has gone, or this is Streamlit's test runner, which never connects.
         return streamlit_adapter.is_test_runner()
-    return _is_key(offered) or _visitors_connection().is_owners
+    peer = st.context.ip_address or "localhost"  # Streamlit gives None for loopback.
+    return is_owners_request(peer, st.context.headers, st.context.cookies)
 
 
 def is_owner() -> bool:
@@ -148,18 +128,9 @@ def unlisted_host() -> str | None:
     Through such a proxy a script could pass for local. So the app must not work until the name is listed, which ends
     that trust.
     """
-    connection = _visitors_connection()
-    host = host_name(connection.headers.get("Host", ""))
-    if host and not _is_loopback(host) and not connection.has_proxy_header and trusts_this_machine():
-        return host
-    return None
-
-
-def _remember_key() -> None:
-    """A reload is a new visit, with no key in its address. Only the browser knows whether the page came by HTTPS."""
-    secure = "(location.protocol == 'https:' ? '; Secure' : '')"
-    cookie = f"'{_COOKIE}={quote(_key())}; path=/; SameSite=Strict' + {secure}"
-    st.html(f"<script>document.cookie = {cookie}</script>", unsafe_allow_javascript=True)
+    host = host_name(st.context.headers.get("Host", "localhost"))
+    is_foreign = not _is_loopback(host) and not _has_proxy_header(st.context.headers)
+    return host if is_foreign and trusts_this_machine() else None
 
 
 @contextlib.contextmanager
@@ -175,9 +146,7 @@ def visit() -> Iterator[None]:
             raise
         log.exception("The page failed.")
         st.exception(error)
-    link = st.session_state.get("owners_link")
-    if link == "right":
-        _remember_key()
-    elif link == "wrong" and not owner:
-        del st.session_state["owners_link"]
-        st.toast("That owner's link is not valid here, so you are a guest.", duration="long")
+    if "came_by_owners_link" in st.session_state:  # A reload is a new visit, with no key in its address.
+        secure = "(location.protocol == 'https:' ? '; Secure' : '')"
+        cookie = f"'{_COOKIE}={quote(_key())}; path=/; SameSite=Strict' + {secure}"
+        st.html(f"<script>document.cookie = {cookie}</script>", unsafe_allow_javascript=True)

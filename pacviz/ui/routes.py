@@ -21,7 +21,7 @@ from pacviz.ui.catalogue import ON_PAGES, SHARED
 from pacviz.ui.menu import PAGES
 from pacviz.ui.streamlit_adapter import route_path
 
-MIDDLEWARE = [Middleware(gate.Gate)]
+MIDDLEWARE = [Middleware(gate.guard)]
 _MOST_BYTES_IN_A_MOVE = 4_000
 _SLIDERS = {key for key, control in (SHARED | ON_PAGES).items() if control.kind == "slider"}
 _frame_thread = ThreadPoolExecutor(1, "frames")  # Interleaved on one interpreter, frames would all finish late.
@@ -40,11 +40,8 @@ def _serve_index(_request: Request) -> Response:
     return HTMLResponse(assets.index(), headers={"Cache-Control": "no-cache"})
 
 
-def _serve_script(name: str, request: Request) -> Response:
-    headers = {"Cache-Control": "public, immutable, max-age=31536000"}
-    if "gzip" not in request.headers.get("Accept-Encoding", ""):
-        return Response(assets.script(name), headers=headers, media_type="text/javascript")
-    headers |= {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
+def _serve_script(name: str, _request: Request) -> Response:
+    headers = {"Cache-Control": "public, immutable, max-age=31536000", "Content-Encoding": "gzip"}
     return Response(assets.compressed(name), headers=headers, media_type="text/javascript")
 
 

@@ -1,7 +1,7 @@
 """Everything that the app uses of Streamlit beyond its public interface.
 
-Any release of Streamlit may change these names, so no other module imports them. tests/ui/test_streamlit_adapter.py
-checks each one, and pyproject.toml accepts only the releases that pass.
+Any release of Streamlit may change these names, so no other module imports them. tests/ui/test_adapters.py checks
+them, and pyproject.toml accepts only the releases that pass.
 """
 
 import dataclasses
@@ -25,6 +25,7 @@ from streamlit.web import cli
 from streamlit.web.server import server_util
 
 _STATIC_FOLDER = Path(file_util.get_static_dir())
+open_browser = cli_util.open_browser  # Unlike the standard library's, it keeps the browser out of the terminal.
 
 
 def run_command(arguments: list[str]) -> None:
@@ -40,11 +41,6 @@ def route_path(path: str) -> str:
 def server_url(host: str) -> str:
     """The app's address at that host, with the server's scheme, port and base path."""
     return server_util.get_url(server_util.get_display_address(host))
-
-
-def open_browser(url: str) -> None:
-    """Opens the user's browser, without waiting for it or showing what it prints."""
-    cli_util.open_browser(url)
 
 
 def index_page() -> str:
@@ -84,10 +80,6 @@ def component(name: str, script: str) -> Callable[..., Any]:
     return _registered(st.runtime.get_instance(), name, script)
 
 
-class ScriptStoppedError(Exception):
-    """A replayed script called `st.rerun` or `st.stop`."""
-
-
 class Replayer:
     """Runs scripts as the visitor of the current rerun, later and on any thread, and sends the browser nothing."""
 
@@ -101,11 +93,7 @@ class Replayer:
         return self._context.session_state.filtered_state
 
     def run(self, script: Callable[[], None], session_state: dict[str, object]) -> list[str]:
-        """Runs `script` with that `st.session_state`, and returns a hash of each thing that it asked Streamlit to draw.
-
-        Raises:
-            ScriptStoppedError: The script did not run to its end.
-        """
+        """Runs `script` with that `st.session_state`, and returns a hash of each thing that it drew."""
         hashes: list[str] = []
         requests = ScriptRequests()
 
@@ -130,7 +118,7 @@ class Replayer:
         try:
             script()
         except StopException as stop:
-            raise ScriptStoppedError from stop
+            raise RuntimeError("The script called st.rerun or st.stop.") from stop
         finally:  # The thread serves every visitor, so it must not keep this one's rights.
             delattr(thread, SCRIPT_RUN_CONTEXT_ATTR_NAME)
         return hashes

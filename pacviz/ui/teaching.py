@@ -11,18 +11,23 @@ from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES, UNNAMED_PROBLEM
 from pacviz.ui.menu import PAGES
 from pacviz.ui.view import View
 
+_CONTROLS = ["problem", "preset", *SHARED, *ON_PAGES]
+
 
 def load(name: str) -> Lesson:
+    """Reads the lesson of that name. One that names a page or control that the app lacks is an `InputError`."""
     path = lessons.lesson_files()[name]
-    lesson, known = lessons.read_lesson(path), ["problem", "preset", *SHARED, *ON_PAGES]
-    faults = [] if lesson.page in PAGES else [unknown("page", lesson.page, PAGES)]
-    for fault in faults + [unknown("control", key, known) for key in lesson.controls if key not in known]:
-        raise InputError(f"Lesson {path.name}: {fault}")
+    lesson = lessons.read_lesson(path)
+    if lesson.page not in PAGES:
+        raise InputError(f"Lesson {path.name}: {unknown('page', lesson.page, PAGES)}")
+    for key in lesson.controls:
+        if key not in _CONTROLS:
+            raise InputError(f"Lesson {path.name}: {unknown('control', key, _CONTROLS)}")
     return lesson
 
 
 def current() -> Lesson | InputError | None:
-    """A broken lesson is still a step of the course, so it is returned as its fault."""
+    """The lesson in progress. A broken one is still a step of the course, so its error is returned."""
     name = link.choices().get("lesson")
     try:
         return load(name) if name and name in lessons.lesson_files() else None
@@ -31,40 +36,48 @@ def current() -> Lesson | InputError | None:
 
 
 def go_to(name: str, keep: tuple[str, ...] = ("presenter",)) -> None:
-    """Nothing is left over from the last lesson."""
+    """Goes to the start of a lesson, and drops every choice but those in `keep`."""
     link.replace({"lesson": name} | {key: label for key, label in link.choices().items() if key in keep})
 
 
+def leave() -> None:
+    """Ends the lesson, and leaves the controls where they are."""
+    link.change({"lesson": None, "revealed": None})
+
+
 def is_starting() -> bool:
-    """Otherwise the link says where the lesson has got to."""
+    """Whether the lesson has yet to set its controls. Otherwise the link says where it has got to."""
     return link.choices().keys() <= {"lesson", *SWITCHES}
 
 
 def start(lesson: Lesson) -> list[str]:
-    """Set its controls, and say what could not be used."""
+    """Sets the lesson's controls, and returns a remark on each value that could not be used."""
     opening, remarks = link.read({"problem": UNNAMED_PROBLEM, **lesson.set})
     link.replace(link.choices() | opening)
     return remarks
 
 
-def _steps(names: list[str], index: int, can_reveal: bool) -> None:
-    """Their keys are those that a clicker presses, in navigation.js."""
-    if can_reveal:
-        controls.draw("revealed", SWITCHES["revealed"], None)
-    for label, there in (("Back", index - 1), ("Next", index + 1)):
-        name, key, at_end = names[there % len(names)], f"lesson-{label.lower()}", not 0 <= there < len(names)
-        st.button(label, key, on_click=go_to, args=(name,), disabled=at_end, type="tertiary")
-    st.button("Leave", on_click=link.change, args=({"lesson": None, "revealed": None},), type="tertiary")
+def _title_bar(lesson: Lesson | InputError) -> None:
+    """A clicker presses these buttons by their keys, in navigation.js."""
+    names = list(lessons.lesson_files())
+    index = names.index(link.choices()["lesson"])
+    title = lesson.title if isinstance(lesson, Lesson) else names[index]
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        st.html(f"<b>{index + 1}/{len(names)}. {html_text(title)}</b>")
+        if isinstance(lesson, Lesson):
+            controls.draw("revealed", SWITCHES["revealed"], None)
+        for label, neighbour in (("Back", index - 1), ("Next", index + 1)):
+            name = names[neighbour] if 0 <= neighbour < len(names) else None
+            key = f"lesson-{label.lower()}"
+            st.button(label, key, on_click=go_to, args=(name,), disabled=not name, type="tertiary")
+        st.button("Leave", on_click=leave, type="tertiary")
 
 
 def card(lesson: Lesson | InputError, view: View | InputError) -> None:
+    """Draws the lesson's title and buttons, above its question or, once revealed, its answer."""
     with st.container(key="lesson-card"):
         if not frames.current().is_replay:
-            name, names = link.choices()["lesson"], list(lessons.lesson_files())
-            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-                title = lesson.title if isinstance(lesson, Lesson) else name
-                st.html(f"<b>{names.index(name) + 1}/{len(names)}. {html_text(title)}</b>")
-                _steps(names, names.index(name), isinstance(lesson, Lesson))
+            _title_bar(lesson)
         if isinstance(lesson, InputError):
             elements.error(str(lesson))
         elif link.is_on("revealed") and isinstance(view, View):

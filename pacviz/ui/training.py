@@ -5,16 +5,17 @@ import streamlit as st
 
 from pacviz.certificate import choices
 from pacviz.common import escaping
+from pacviz.common.errors import InputError
 from pacviz.report.figures import probes, solution
 from pacviz.runs import jobs
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
 from pacviz.stages.progress import Progress
-from pacviz.ui import controls, elements, rights
+from pacviz.ui import controls, elements, link, rights
 from pacviz.ui.view import View, open_run, workspace
 
-REFRESH_SECONDS = 0.5
+_REFRESH_SECONDS = 0.5
 _NOT_MEASURED = (
     "This run was measured only where it was first bounded, and this view needs more. Measuring the rest keeps its "
     "network, starts with this view, and then covers every page and slider position."
@@ -22,63 +23,74 @@ _NOT_MEASURED = (
 
 
 def submit(task: jobs.Task) -> None:
-    """The one way from a page to the worker."""
+    """Starts a job. This is the one way from a page to the worker, and it refuses a guest."""
     rights.require_owner()
     jobs.submit(task, workspace())
 
 
 def warm_up() -> None:
-    """For a page with a button that trains."""
+    """Starts a spare worker, so that torch is loaded by the time a button that trains is pressed."""
     rights.require_owner()
     jobs.warm_up()
 
 
 def job_for(task: jobs.Task) -> jobs.Job | None:
-    """A guest neither sees nor cancels the owner's jobs, even on a bundled run."""
+    """The task's latest job. A guest neither sees nor cancels the owner's jobs, even on a bundled run."""
     return jobs.find(task) if rights.is_owner() else None
 
 
 def has_begun(run: Run) -> bool:
+    """Whether the run has been stored, as it is when its first job starts."""
     return workspace().library.file(run.id) is not None
 
 
 def resume_label(run: Run) -> str:
-    """For a run whose job was stopped."""
-    return "Measure the rest" if run.result else "Try again" if run.progress == "failed" else "Resume"
+    """The label of the button that goes on with a run whose job was stopped."""
+    if run.result:
+        return "Measure the rest"
+    return "Try again" if run.progress == "failed" else "Resume"
 
 
-def start(opened: OpenRun, settings: Settings) -> None:
-    """Store the run, start its job and choose it in the menu."""
+def start(opened: OpenRun, settings: Settings, *, from_defaults: bool = False) -> None:
+    """Stores the run, starts its job and chooses it in the menu. If it cannot, it says why, and the page goes on.
+
+    With `from_defaults`, σ and m_d go back to the run's own, which the job measures first.
+    """
     rights.require_owner()
-    choices.check(opened.setup, settings)
-    run = opened.save().run
+    try:
+        choices.check(opened.setup, settings)
+        run = opened.save().run
+    except InputError as error:
+        elements.error(f"Training did not start. {error}")
+        return
     submit(jobs.Task(run_id=run.id, settings=settings))
-    st.session_state["scroll_to_top"] = True  # where the job appears
+    if from_defaults:
+        link.change({"sigma": None, "m_d": None})
+    st.session_state["scroll_to_top"] = True  # That is where the job appears.
     controls.choose_run(run)
 
 
 def _charts(job: jobs.Job) -> None:
     if job.training and job.training.curve:
         losses, picture = st.columns(2)
-        problem, reading = (
-            open_run(job.stored).setup.problem,
-            "Lower is better. Several starts race at first, and this is the leader.",
-        )
+        problem = open_run(job.stored).setup.problem
+        reading = "Lower is better. Several starts are tried at first, and this is the best so far."
         elements.chart(probes.training_curves(problem, job.training.curve), reading, "losses", place=losses)
         so_far = solution.preview("The solution so far", problem, np.array(job.training.preview))
         elements.chart(*so_far, "preview", place=picture)
 
 
 def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None:
-    if not job.active or job.progress.usable != before.usable or (awaited and before.usable and job.progress != before):
-        st.rerun()
     progress = job.progress
+    has_measured_more = before.usable and progress != before
+    if not job.active or progress.usable != before.usable or (awaited and has_measured_more):
+        st.rerun()
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     label = "Waiting for another job to finish" if job.state == "waiting" else progress.stage
     if progress.usable and not awaited:
         label += ". The Overview is ready, under Explore."
     bar.progress(min(progress.done / progress.total, 1.0), label)
-    # A callback, as the rerun above would lose a press whenever the job had moved on.
+    # This is a callback, as the rerun above would lose a press whenever the job had moved on.
     button.button("Cancel", key=f"cancel-{job.task.key}", width="stretch", on_click=job.cancel)
     if progress.device:
         st.caption(escaping.markdown(f"Working on {progress.device.rstrip('.')}."))
@@ -87,9 +99,14 @@ def _watch(job: jobs.Job, before: Progress, charts: bool, awaited: bool) -> None
 
 
 def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> None:
-    """With `awaited`, the page is tried again whenever more has been measured."""
+    """Draws a job's progress and its Cancel button, or says why it stopped. A finished job draws nothing.
+
+    Args:
+        charts: Show the losses and the solution so far.
+        awaited: The page is waiting for this job, so run it again whenever more has been measured.
+    """
     if job.active:
-        st.fragment(_watch, run_every=REFRESH_SECONDS)(job, job.progress, charts, awaited)
+        st.fragment(_watch, run_every=_REFRESH_SECONDS)(job, job.progress, charts, awaited)
     elif job.state == "cancelled":
         trained = "What was measured is kept."
         unfinished = "Finished stages are kept, and training resumes from its last checkpoint."
@@ -99,7 +116,7 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
 
 
 def needs_training(view: View) -> None:
-    """In place of whatever could not be shown. A slider never starts training; this button does."""
+    """Draws, in place of a view that has not been computed, a button that computes it. No slider starts training."""
     job = job_for(view.task)
     if not rights.is_owner():
         elements.warning("This view needs training, which is switched off in the classroom.")

@@ -1,6 +1,5 @@
 """Turning the draft's measurements into observations, and saying on the page which ones training will use."""
 
-import contextlib
 from functools import lru_cache
 
 import streamlit as st
@@ -17,10 +16,6 @@ from pacviz.ui.upload_questions import Upload, read_upload
 from pacviz.ui.view import View, workspace
 
 _PRIOR_SHARES = (0.0, 0.25, 0.5, 0.75)
-
-
-class UnsettledError(InputError):
-    """The draft has measurements that cannot be used yet. It has no message if an alert has already said why."""
 
 
 @lru_cache(maxsize=4)
@@ -56,9 +51,10 @@ def uploader() -> None:
 def _stored_rows(key: str | None, view: View) -> Observations | None:
     if key and key == view.setup.experiment.observations:
         return view.setup.observations
-    with contextlib.suppress(InputError):  # No run holds them.
+    try:
         return workspace().observations(key) if key else None
-    return None
+    except InputError:  # No run holds them.
+        return None
 
 
 def _read(upload: Upload, chosen: Measurements, problem: Problem) -> Observations:
@@ -70,18 +66,14 @@ def _read(upload: Upload, chosen: Measurements, problem: Problem) -> Observation
         draft.update(measurements=noted)
         st.rerun()  # The browser's copy of the draft was sent earlier in this rerun.
     if not rows:
-        raise UnsettledError("First settle the measurements, below.")
+        raise InputError("First settle the measurements, below.")
     return rows
 
 
 def observations(problem: Problem, view: View, alerts: DeltaGenerator) -> Observations | None:
     """The rows to train `problem` with, or None if the draft has no measurements.
 
-    Args:
-        alerts: The place, near the button that trains, in which to say why the rows cannot be used.
-
-    Raises:
-        UnsettledError: The draft has measurements, but they were lost or a question about them stands.
+    If they cannot be used yet it raises `InputError`, with no message if it has said why in `alerts`.
     """
     chosen = draft.current().work.measurements
     if not chosen:
@@ -90,17 +82,16 @@ def observations(problem: Problem, view: View, alerts: DeltaGenerator) -> Observ
     stored = None if upload.file else _stored_rows(chosen.key, view)
     with alerts:
         if not upload.file and not stored:
-            cause = "the server no longer holds the upload" if chosen.upload_id else "its run was deleted"
-            elements.warning(f"{chosen.name} was lost: {cause}. Upload it again, or remove it.")
-            raise UnsettledError
+            elements.warning(f"{chosen.name} was lost: the server no longer holds it. Upload it again, or remove it.")
+            raise InputError
         if stored and chosen.layout != draft.layout_of(problem):
             elements.warning(f"{chosen.name} was read for another domain or fields. Upload it again, or remove it.")
-            raise UnsettledError
+            raise InputError
         if chosen.title not in (None, problem.title):
             elements.warning(f"{chosen.name} was chosen for “{chosen.title}”. Is it for “{problem.title}” too?")
             confirmed = chosen.replace(title=problem.title)
             st.button("Yes, use it here", on_click=draft.update, kwargs={"measurements": confirmed})
-            raise UnsettledError
+            raise InputError
     if not stored:
         return _read(upload, chosen, problem)
     elements.warnings(stored.warnings)

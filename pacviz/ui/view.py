@@ -1,22 +1,19 @@
 """The runs that the server can show. They are shared by all visitors, and nothing a visitor does alters one."""
 
 import contextlib
-import itertools
 import os
-import threading
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 from pacviz.bounds.constants import join_probes
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate import build, choices, largest_gradients
+from pacviz.certificate import build, largest_gradients
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, WhatIf, what_if
-from pacviz.common.errors import InputError, MissingError
+from pacviz.common.errors import MissingError
 from pacviz.experiments.setup import Setup
-from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task
@@ -29,17 +26,17 @@ from pacviz.ui.rights import is_owner
 
 
 @cache
-def _workspace_for(owner: bool, *_variables: str | None) -> Workspace:
+def _workspace_for(owner: bool, *_folders: str | None) -> Workspace:
     return open_workspace() if owner else guest_workspace()
 
 
 def workspace() -> Workspace:
-    """This visitor's. Every cache below is keyed by it or by its records, so none shows a guest the owner's runs."""
+    """The visitor's workspace. Every cache below is keyed by it or its records, so none shows a guest other runs."""
     return _workspace_for(is_owner(), os.environ.get("PACVIZ_DATA"), os.environ.get("PACVIZ_CACHE"))
 
 
 def own_runs() -> dict[str, Run]:
-    """The menu's runs beyond the benchmarks, by label: the bundled gallery, then the user's, which a class never sees.
+    """The menu's runs beyond the benchmarks, by label: the bundled examples, then the owner's own.
 
     A link needs only the part of a label after '#', or a bundled run's title.
     """
@@ -55,6 +52,7 @@ def _opened(within: Workspace, run_id: str, _created: object) -> OpenRun:
 
 
 def open_run(run: Run) -> OpenRun:
+    """The run, opened once for all visitors. One that was deleted and made again is opened anew."""
     return _opened(workspace(), run.id, run.created)
 
 
@@ -65,47 +63,17 @@ def _benchmark(within: Workspace, problem: str, preset: str) -> OpenRun:
 
 
 def benchmark(problem: str, preset: str) -> OpenRun:
+    """The open run of a built-in problem."""
     return _benchmark(workspace(), problem, preset)
 
 
-@lru_cache(maxsize=16)
-def _read_ahead(records: Records) -> None:
-    """Once for each run, so that no slider move waits for the disk."""
-    setup = records.setup
-    counts = setup.m_d_steps if setup.is_family else choices.DEFAULT_POSTERIORS  # each has records of its own
-
-    def is_off_the_paths(pair: tuple[float, int]) -> bool:
-        """Those of the two sliders, from where they start."""
-        return pair[0] != records.default_sigma and pair[1] != setup.default_m_d
-
-    def read() -> None:
-        with contextlib.suppress(MissingError, InputError):
-            for sigma, m_d in sorted(itertools.product(setup.recipe.ladder, counts), key=is_off_the_paths):
-                chosen = Settings.checked({"sigma": sigma, "m_d": min(m_d, setup.most_labels) or None})
-                build.certify(records, chosen, partial=True).evidence.constants  # noqa: B018
-
-    threading.Thread(target=read, daemon=True).start()
-
-
-@lru_cache(maxsize=256)
-def _complete_certificate(records: Records, settings: Settings, attempts: tuple[Attempt, ...]) -> Certificate:
-    certificate = build.certify(records, settings, attempts)
-    _read_ahead(records)
-    return certificate
-
-
-@lru_cache(maxsize=16)
-def _all_probes(records: Records) -> Probes:
-    return join_probes([records.probes(sigma) for sigma in records.plotted_sigmas[1:]])
-
-
-_probed, _widened = (lru_cache(maxsize=16)(each) for each in (largest_gradients.probed, largest_gradients.widened))
+_complete_certificate = lru_cache(maxsize=256)(build.certify)
 _fields = lru_cache(maxsize=32)(Fields)
 
 
 @dataclass(frozen=True)
 class View:
-    """What the shared controls say. A page reads all that it shows from here."""
+    """A run at the settings that the shared controls give. A page reads all that it shows from here."""
 
     opened: OpenRun
     name: str
@@ -121,36 +89,41 @@ class View:
 
     @cached_property
     def certificate(self) -> Certificate:
-        """Raises `MissingError` if it needs training."""
+        """The bounds at these settings. It raises `MissingError` if they need training."""
         attempts = tuple(attempts_for(self.opened, self.settings))
         if not self.settings.fresh:
-            with contextlib.suppress(MissingError):  # a partial one is not cached, since what it lacks may arrive
+            with contextlib.suppress(MissingError):  # A partial one is not cached, since what it lacks may arrive.
                 return _complete_certificate(self.records, self.settings, attempts)
         return build.certify(self.records, self.settings, attempts, partial=True)
 
     def fields(self, field: int = 0, equation: int = 0) -> Fields:
+        """The pictures of the field and of the interior equation's residual with those indices."""
         return _fields(self.records, self.certificate.posterior, field, equation)
 
     @property
     def probes(self) -> Probes:
-        """All those at a distance from the prior, even beyond R."""
-        return _all_probes(self.records)
+        """All probes at a distance from the prior, even beyond R."""
+        return join_probes([self.records.probes(sigma) for sigma in self.records.plotted_sigmas[1:]])
 
     @property
     def steepness(self) -> tuple[Steepness, Steepness | None]:
-        """In the run's own directions, and in the paper's number of them if that is more and they have been probed."""
+        """The largest gradients in the run's own directions, and in the paper's number of them if those were probed."""
+        own = largest_gradients.probed(self.records)
         if largest_gradients.lacking(self.records):
             with contextlib.suppress(MissingError):
-                return _probed(self.records), _widened(self.records)
-        return _probed(self.records), None
+                return own, largest_gradients.widened(self.records)
+        return own, None
 
     def what_if(self, knob: Knob, bounds: list[Bound], **changes: str) -> WhatIf:
+        """The bounds at each step of one setting, with the others as they are but for `changes`."""
         return what_if(self.records, self.settings.model_copy(update=changes), knob, bounds)
 
     @property
     def task(self) -> Task:
+        """The worker's task that computes whatever this view lacks."""
         return Task(run_id=self.opened.run.id, settings=self.settings)
 
     @property
     def frozen(self) -> "View":
+        """The same settings on the fresh split that certifying them draws."""
         return View(self.opened, self.name, self.settings.model_copy(update={"fresh": True}))
