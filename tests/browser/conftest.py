@@ -6,11 +6,14 @@ import subprocess
 import sys
 import time
 import urllib.request
-from urllib.parse import urlsplit
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import pacviz
+from pacviz.common import formatting as fmt
 from tests.conftest import ROOT
 
 expect.set_options(timeout=60_000)
@@ -95,3 +98,36 @@ def drawn(page, count):
 
 def nudge(page, key, direction="ArrowLeft"):
     page.locator(f".st-key-{key}").get_by_role("slider").press(direction)
+
+
+def link(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def steps_back(page):
+    return page.evaluate("navigation.currentEntry.index")
+
+
+def grab(page, key):
+    """Presses the thumb, and returns a function that drags it to a share of the track."""
+    thumb = page.locator(f".st-key-{key}.placed").get_by_role("slider")
+    thumb.hover()  # which waits for the sidebar to settle
+    box, start = thumb.bounding_box(), thumb.evaluate("thumb => thumb.value / thumb.max")
+
+    def drag(share):
+        page.mouse.move(box["x"] + 8 + share * (box["width"] - 16), box["y"] + box["height"] / 2, steps=4)
+
+    drag(start)
+    page.mouse.down()
+    return drag
+
+
+def capped(**settings):
+    """Wave's capped bound, as a page writes it."""
+    return fmt.bound(pacviz.certify("wave", **settings)["bounds"]["capped"]["value"])
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return Path(download.value.path())

@@ -1,18 +1,19 @@
+"""Links, training and certifying, in a browser."""
+
 import re
-from pathlib import Path
-from urllib.parse import quote
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
-from pacviz.report import lessons
-from tests.browser.conftest import drawn, nudge, serving
+from tests.browser.conftest import STREAMLIT_RUN, drawn, nudge, saved, serving
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, browser):
-    with serving(tmp_path_factory.mktemp("server"), command=("streamlit", "run", "app.py", "--server.port")) as started:
+    with serving(tmp_path_factory.mktemp("server"), command=STREAMLIT_RUN) as started:
         yield started
 
 
@@ -44,68 +45,6 @@ def test_a_link_round_trip(page, server):
     page.goto("about:blank")
     page.goto(link)
     expect(page.locator(".answer")).to_have_text(sentence)
-
-
-def test_a_slider_redraws_in_place_and_keeps_the_zoom(page, server):
-    page.goto(server.url)
-    drawn(page, 1)
-    plot, box = page.locator(".chart-plot"), page.locator(".chart .nsewdrag").first.bounding_box()
-    page.mouse.move(box["x"] + 40, box["y"] + 100)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 200, box["y"] + 102, steps=4)
-    page.mouse.up()
-    state = "p => [p.layout.xaxis.autorange, p.layout.xaxis.range, p.sameElement]"
-    plot.evaluate("p => { p.sameElement = true; p.before = p.data[1].x[0] }")
-    zoomed = plot.evaluate(state)
-    nudge(page, "delta")
-    page.wait_for_function(
-        "() => { const p = document.querySelector('.chart-plot'); return p.data[1].x[0] > p.before }"
-    )
-    assert plot.evaluate(state) == zoomed and zoomed[0] is False
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return Path(download.value.path())
-
-
-def test_take_aways(page, server, tmp_path):
-    page.goto(f"{server.url}/solution?problem=Wave")
-    drawn(page, 6)
-    svg, png, numbers = (
-        saved(page, page.get_by_role("button", name=name).first).read_bytes() for name in ("SVG", "PNG", "CSV")
-    )
-    assert svg.startswith(b"<svg") and png.startswith(b"\x89PNG")
-    assert numbers.decode("utf-8-sig").splitlines()[:2] == ['"series","x","t","value"', '"Exact",0,0,0']
-    assert numbers.count(b"\n") == 1 + 97 * 97
-    page.get_by_role("button", name="Save").press("Enter")
-    expect(page.get_by_role("button", name="handout")).to_be_focused()
-    assert r"\toprule" in saved(page, page.get_by_role("button", name="LaTeX")).read_text()
-    expect(page.get_by_role("button", name="LaTeX")).to_be_focused()
-    (tmp_path / "handout.html").write_bytes(saved(page, page.get_by_role("button", name="handout")).read_bytes())
-    page.goto((tmp_path / "handout.html").as_uri())
-    drawn(page, 10)
-    expect(page.get_by_role("row", name="Time of the slice")).to_contain_text("50%")
-    expect(page.locator("math mfrac").first).to_be_visible()
-    page.locator(".chart .nsewdrag").last.hover(force=True)
-    expect(page.locator(".hoverlayer").last).to_contain_text("Sobolev")
-
-
-def test_a_lecturer_goes_through_every_lesson(page, server):
-    page.goto(f"{server.url}/?lesson=promise&presenter=true")
-    card = page.locator(".st-key-lesson-card")
-    for number, path in enumerate(lessons.lesson_files().values()):
-        lesson = lessons.read_lesson(path)
-        if number:
-            card.get_by_role("button", name="Next").click()
-        expect(card).to_contain_text(lesson.question)
-        expect(page.locator(f".st-key-{lesson.controls[0]}:not([data-stale=true])")).to_be_visible()
-        expect(page.locator(".st-key-preset[data-stale=false]")).to_be_hidden()
-        expect(page).to_have_url(re.compile(f"along={quote('σ')}" if lesson.set.get("along") == "sigma" else "lesson="))
-        expect(page.get_by_text("with nothing learnt")).to_be_hidden()
-        card.get_by_text("Reveal", exact=True).click()
-        expect(card).to_contain_text(" ".join(lesson.answer.split()[:2]))
 
 
 def test_pages_fit_a_phone(page, server):

@@ -1,8 +1,11 @@
 import html
+import json
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
+import plotly.graph_objects as go
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -20,7 +23,9 @@ def visit(page="overview", **link):
 
 
 def ran(app_or_widget):
-    app = app_or_widget.run()
+    # Each new AppTest would search every installed package for components, which takes longer than most pages.
+    with mock.patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", return_value=[]):
+        app = app_or_widget.run()
     assert not app.exception, app.exception[0].stack_trace
     return app
 
@@ -33,6 +38,19 @@ def words(app):
 
 def charts(app):
     return [item.figure for item in app.session_state["shown"] if not isinstance(item, str)]
+
+
+def check_charts(app, count=None):
+    """Figures are plain dicts, so Plotly's schema checks them here."""
+    assert count is None or len(charts(app)) == count
+    for figure in charts(app):
+        text = json.dumps(figure | {"frames": figure.get("frames", [])[:1]}, allow_nan=False)
+        layout = go.Figure(json.loads(text.replace("currentColor", "black"))).layout
+        assert not any(axis.type == "log" and axis.autorangeoptions.include for axis in (layout.xaxis, layout.yaxis))
+
+
+def view(app):
+    return app.session_state["shell"]["view"]
 
 
 def button(app, label):

@@ -10,8 +10,7 @@ from pacviz.runs import jobs, tasks
 from pacviz.settings import Settings
 from tests.conftest import bundled, computing
 from tests.inverse import decay, decaying
-from tests.ui.conftest import button, charts, ran, slide, visit, words
-from tests.ui.test_pages import check_charts
+from tests.ui.conftest import button, charts, check_charts, ran, slide, view, visit, words
 
 RELAXING = """
 [domain]
@@ -56,7 +55,7 @@ def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hol
     app, widths, bounds, axes = visit("coefficients"), [], [], []
     for m_d in ("3", "100", "30000"):
         whole, close, fan, falling = charts(slide(app, m_d=m_d))
-        fit = app.session_state["shell"]["view"].certificate.evidence.fit
+        fit = view(app).certificate.evidence.fit
         x, y = trace(whole, "posterior")
         assert np.trapezoid(y, x) / 6 == pytest.approx(1, abs=0.02)  # a density, over the prior's
         (estimate,), (error,) = fit.estimate, fit.standard_errors
@@ -73,7 +72,7 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
     app = visit("coefficients", problem="Drift")
     check_charts(app, 4)
     _, close, _, falling = charts(app)
-    shading, certificate = close["data"][0], app.session_state["shell"]["view"].certificate
+    shading, certificate = close["data"][0], view(app).certificate
     z = np.frombuffer(base64.b64decode(shading["z"]["bdata"]), "<f4").reshape(
         *map(int, shading["z"]["shape"].split(","))
     )
@@ -101,6 +100,7 @@ def stored(experiment, rows):
     return opened
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 @pytest.mark.parametrize(("third", "level", "count"), [("", "0", 4), ("mu = [-1, 1]", "mu", 8)], ids=["two", "three"])
 def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, count, monkeypatch):
@@ -117,12 +117,14 @@ def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, co
     assert "3 observations give a = " in words(visit("problem", problem=opened.run.id))
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 def test_a_prior_that_saw_labels_gives_only_an_estimate():
     app = visit("coefficients", problem=stored(decay(prior_labels=0.5, steps=10), decaying(40)).run.id)
     assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
 
 
+@pytest.mark.slow
 def test_captions_point_only_at_what_can_be_seen():
     app = visit("coefficients", problem="Drift")
     for m_d, whole, close in (("2", "Shading is", "region."), ("30000", "a speck", "read the bars")):

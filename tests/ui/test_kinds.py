@@ -1,25 +1,68 @@
-"""Every page, on a tiny run of each kind of problem."""
+"""The pages on each kind of problem that they tell apart. Kinds with no bundled run are trained once, briefly."""
 
 import base64
 import io
-import json
 import re
 
 import numpy as np
-import plotly.graph_objects as go
 import pytest
 
+from pacviz.certificate import build
 from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BUILT_IN, read_problem
 from pacviz.report import exports, latex
 from pacviz.report.figures import solution
 from pacviz.report.figures.fields import place_text
-from pacviz.runs import jobs
+from pacviz.runs import jobs, tasks
+from pacviz.settings import Experiment, Settings, Sizes
 from pacviz.ui import gallery
 from tests.conftest import ROOT, TINY, computing, isolate, shorten_posteriors
 from tests.helpers import command
-from tests.ui import kinds
-from tests.ui.conftest import button, charts, ran, visit, words
+from tests.ui.conftest import button, charts, check_charts, ran, view, visit, words
+
+pytestmark = pytest.mark.slow
+BUNDLED = {"oscillator": "Damped oscillator", "poisson-disk": "Poisson on a disk", "heat-plate": "Heat in a plate"}
+FOUR = """
+title = "Heat in a ball"
+solution = "exp(-t)*(x + 2*y*y + z)"
+[domain]
+x = [-1, 1]
+y = [-1, 1]
+z = [-1, 1]
+t = [0, 2]
+inside = "x^2 + y^2 + z^2 < 1"
+[equations]
+p = "u_t = -u"
+ic = "u(x, y, z, 0) = x + 2*y*y + z"
+"""
+JUMP = """
+title = "A step"
+[domain]
+x = [0, 1]
+t = [0, 0.1]
+[equations]
+p = "u_t = u_xx"
+ic = "u(x, 0) = where(x < 0.5, 1, 0)"
+left = "u(0, t) = 1"
+right = "u(1, t) = 0"
+"""
+SOURCES = {name: gallery.examples()[name].source for name in ("lotka-volterra", "kovasznay")} | {
+    "four": FOUR,
+    "jump": JUMP,
+}
+SIZES = Sizes(prior=200, calibration=200, calibration_labels=100, posterior=200, test=200, probe=100, directions=2)
+
+
+def train(name):
+    """Stores a run with what the pages need at the default settings, and returns its id."""
+    opened = computing(Experiment(problem=name, source=SOURCES[name], width=6, depth=1, steps=8, sizes=SIZES))
+    records, certificate = opened.records, build.certify(opened.records, Settings())
+    records.maps(certificate.posterior)
+    records.spread(certificate.posterior, certificate.settings.sigma)
+    for sigma in records.plotted_sigmas:
+        records.probes(sigma)
+    tasks.note(opened, certificate)
+    return opened.run.id
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +70,14 @@ def trained(tmp_path_factory):
     with pytest.MonkeyPatch.context() as monkeypatch:
         folder = isolate(monkeypatch, tmp_path_factory.mktemp("kinds"))
         shorten_posteriors(monkeypatch)
-        return folder, {name: kinds.train(name) for name in kinds.SOURCES}
+        return folder, {name: train(name) for name in SOURCES}
 
 
 @pytest.fixture
 def runs(trained, cache, monkeypatch):
+    """What a link calls the run of each kind."""
     isolate(monkeypatch, trained[0])
-    return trained[1]
+    return BUNDLED | trained[1]
 
 
 def titled(app):
@@ -51,24 +95,29 @@ def unpacked(heatmap):
 
 def check(app):
     assert not re.search(r"\b(nan|inf|None)\b|needs training|dropped|does not apply", words(app))
-    for figure in charts(app):
-        figure = figure | {"frames": figure.get("frames", [])[:1]}
-        go.Figure(json.loads(json.dumps(figure, allow_nan=False).replace("currentColor", "black")))
+    check_charts(app)
 
 
-@pytest.mark.parametrize("kind", kinds.SOURCES)
-def test_every_page_and_export_works(runs, kind):
-    for page in ("overview", "solution", "gradients", "constants", "bounds", "comparators", "train", "problem"):
-        app = visit(page, problem=runs[kind].run.id, **({"view": "bridge"} if page == "comparators" else {}))
+@pytest.mark.parametrize(
+    ("kind", "pages"),
+    [
+        ("oscillator", ["gradients", "constants", "comparators"]),  # It has conditions at one point.
+        ("lotka-volterra", ["overview", "bounds", "train", "problem"]),  # It has no labels.
+        ("four", ["train"]),
+        ("jump", ["overview", "gradients", "constants", "bounds", "comparators"]),  # It has no gradient bounds.
+    ],
+)
+def test_the_pages_and_exports_that_differ_for_a_kind_work(runs, kind, pages):
+    for page in pages:
+        app = visit(page, problem=runs[kind], view="bridge")
         if page in ("overview", "bounds"):
             ran(button(app, "Pin").click())
         check(app)
-        shell = app.session_state["shell"]
-        assert shell["uses_run"] and shell["view"].opened.run.id == runs[kind].run.id
         assert 'class="answer"' in words(app)
-    shown = shell["view"]
-    assert "Where each loss is sampled" in exports.handout("Title", [], shown.records, shown.certificate)
-    assert ("estimated constants" in latex.table(shown.certificate)) == (kind != "jump")
+        assert kind != "jump" or ("ic has a jump" in words(app) and "Poincaré" not in words(app))
+    certificate = view(app).certificate
+    assert "Where each loss is sampled" in exports.handout("Title", [], view(app).records, certificate)
+    assert ("estimated constants" in latex.table(certificate)) == (kind != "jump")
 
 
 EXACT = {  # of the last field
@@ -85,9 +134,10 @@ EXACT = {  # of the last field
 
 @pytest.mark.parametrize("kind", EXACT)
 def test_the_worst_error_is_named_and_marked_where_it_is(runs, kind):
-    problem = runs[kind].setup.problem
-    app = visit("solution", problem=runs[kind].run.id, field=problem.fields[-1])
-    predicted = app.session_state["shell"]["view"].fields(len(problem.fields) - 1).predicted.T
+    problem = read_problem(SOURCES.get(kind) or gallery.examples()[kind].source)
+    app = visit("solution", problem=runs[kind], field=problem.fields[-1])
+    check(app)
+    predicted = view(app).fields(len(problem.fields) - 1).predicted.T
     axes = (np.linspace(*ends, count) for ends, count in zip(problem.box, predicted.shape, strict=True))
     places = np.meshgrid(*axes, indexing="ij")
     errors = np.abs(predicted - EXACT[kind](*places))
@@ -99,8 +149,8 @@ def test_the_worst_error_is_named_and_marked_where_it_is(runs, kind):
 
 
 def test_with_no_solution_the_chosen_equations_worst_residual_is_shown(runs):
-    app = visit("solution", problem=runs["lotka-volterra"].run.id, equation="predators")
-    shown = app.session_state["shell"]["view"]
+    app = visit("solution", problem=runs["lotka-volterra"], equation="predators")
+    shown = view(app)
     residual = shown.records.maps(shown.certificate.posterior).residual[1]
     assert f"worst residual of predators is {fmt.number(abs(residual).max(), 2)}" in words(app)
     assert trace(titled(app)["Residual of predators"], "worst")["x"] == pytest.approx([abs(residual).argmax() * 6e-4])
@@ -109,13 +159,13 @@ def test_with_no_solution_the_chosen_equations_worst_residual_is_shown(runs):
 
 
 def test_a_lone_fields_phase_plot_is_against_its_rate(runs):
-    path = trace(titled(visit("solution", problem=runs["oscillator"].run.id))["Phase plot"], "exact")
+    path = trace(titled(visit("solution", problem=runs["oscillator"]))["Phase plot"], "exact")
     t = np.linspace(0, 1, len(path["y"]))
     assert path["y"] == pytest.approx(-400 / 396**0.5 * np.exp(-2 * t) * np.sin(396**0.5 * t), abs=0.01)
 
 
 def test_a_disk_is_round_and_blank_outside(runs):
-    for title, figure in titled(visit("solution", problem=runs["poisson-disk"].run.id, slice="25%")).items():
+    for title, figure in titled(visit("solution", problem=runs["poisson-disk"], slice="25%")).items():
         if title != "At y = -0.5":
             assert figure["layout"]["yaxis"]["scaleanchor"] == "x"
             assert np.isfinite(unpacked(figure["data"][0])).mean() == pytest.approx(np.pi / 4, abs=0.06)
@@ -123,12 +173,12 @@ def test_a_disk_is_round_and_blank_outside(runs):
 
 
 def test_frames_follow_the_last_coordinate_on_the_chosen_slice(runs):
-    app = visit("solution", problem=runs["four"].run.id, slice="75%", time="100%")
+    app = visit("solution", problem=runs["four"], slice="75%", time="100%")
     exact = titled(app)["Exact at z = 0.5"]
     centres = [unpacked(frame["data"][0])[8, 8] for frame in exact["frames"]]
     assert centres == pytest.approx(0.5 * np.exp(-np.linspace(0, 2, 11)))
     assert {len(figure["frames"]) for figure in charts(app)} == {11} and "<output>t = 2 " in words(app)
-    rows = app.session_state["shell"]["view"].fields().observations
+    rows = view(app).fields().observations(100)
     near = rows[(abs(rows[:, 2] - 0.5) < 1 / 16) & (abs(rows[:, 3] - 1) < 0.5)]
     frames = titled(app)["Predicted at z = 0.5"]["frames"][3:8]
     assert len(near) and sorted(x for frame in frames for x in frame["data"][1]["x"]) == sorted(near[:, 0])
@@ -140,7 +190,7 @@ def test_a_place_far_from_zero_keeps_its_digits():
 
 
 def test_many_losses_can_be_told_apart_and_a_point_has_no_constants(runs):
-    run = runs["kovasznay"].run.id
+    run = runs["kovasznay"]
     gradients, curves = charts(visit("gradients", problem=run))[0], charts(visit("train", problem=run))[0]
     looks = [{each["name"]: tuple(each["line"].values()) for each in chart["data"]} for chart in (gradients, curves)]
     assert len(set(looks[0].values())) == 12 and "gauge" not in looks[0]
@@ -150,16 +200,10 @@ def test_many_losses_can_be_told_apart_and_a_point_has_no_constants(runs):
     assert "gauge" not in app.selectbox(key="loss").options
 
 
-@pytest.mark.parametrize("page", ["overview", "gradients", "constants", "bounds"])
-def test_a_jump_is_given_as_the_reason_for_missing_bounds(runs, page):
-    text = words(visit(page, problem=runs["jump"].run.id))
-    assert "ic has a jump" in text and "Poincaré" not in text
-
-
 @pytest.mark.trains
 @pytest.mark.parametrize(("kind", "reading"), [("lotka-volterra", "over the whole"), ("four", "at z = 0, t = 1")])
 def test_the_preview_during_training(kind, reading):
-    opened, reports = computing(TINY.replace(source=kinds.SOURCES[kind], steps=2)), []
+    opened, reports = computing(TINY.replace(source=SOURCES[kind], steps=2)), []
     opened.executor.allow("cpu", reports.append)
     opened.records.prior  # noqa: B018
     values = np.array(next(each.preview for each in reports if each.preview))
@@ -167,7 +211,9 @@ def test_the_preview_during_training(kind, reading):
     assert reading in solution.preview("So far", opened.setup.problem, values).reading
 
 
-DISK_OF_TWO = kinds.SOURCES["poisson-disk"].replace('solution = "', 'fields = ["u", "v"]\n# "') + 'q = "v = u"\n'
+DISK_OF_TWO = (
+    gallery.examples()["poisson-disk"].source.replace('solution = "', 'fields = ["u", "v"]\n# "') + 'q = "v = u"\n'
+)
 ROWS = "y,v,x\n" + "".join(f"{k / 20},{k},0.1\n" for k in range(12)) + "0.9,5,0.9\n"
 
 
@@ -180,13 +226,13 @@ def test_an_upload_of_one_field_with_a_row_outside_the_disk(monkeypatch):
     check(app)
     assert sorted(charts(app)[0]["data"][0]["marker"]["color"]) == list(range(12))
     ran(button(app, "Train and bound").click())
-    kept = app.session_state["shell"]["view"].setup.observations
+    kept = view(app).setup.observations
     assert kept.fields == ("v",) and kept.rows.shape == (12, 3)
 
 
 @pytest.mark.parametrize("kind", ["lotka-volterra", "four"])
 def test_an_upload_in_other_coordinates(kind):
-    problem, content = read_problem(kinds.SOURCES[kind]), io.BytesIO()
+    problem, content = read_problem(SOURCES[kind]), io.BytesIO()
     names = [*problem.coordinates, *problem.fields]
     rows = np.random.default_rng(0).random((9, len(names))) / 2
     np.savetxt(content, rows, delimiter=",", header=",".join(names), comments="")

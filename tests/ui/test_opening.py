@@ -1,5 +1,7 @@
 """The app opens on a problem with an unknown rate, and older links keep their meaning."""
 
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 
 import pacviz
@@ -9,12 +11,11 @@ from pacviz.settings import Settings
 from pacviz.ui import link
 from pacviz.ui.catalogue import SHARED
 from pacviz.ui.view import benchmark
-from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
-from tests.ui.test_pages import check_charts
+from tests.ui.conftest import button, charts, check_charts, markup, ran, slide, view, visit, words
 
 
 def shown(app):
-    return app.session_state["shell"]["view"].certificate
+    return view(app).certificate
 
 
 def test_the_app_opens_on_what_a_hundred_observations_teach():
@@ -31,7 +32,7 @@ def test_the_app_opens_on_what_a_hundred_observations_teach():
 def test_each_main_control_moves_a_bound_on_the_opening_screen():
     app = visit()
     for key in ("delta", "sigma", "m_d", "threshold_factor"):
-        first, *_, last = SHARED[key].options_for(app.session_state["shell"]["view"].records)
+        first, *_, last = SHARED[key].options_for(view(app).records)
         results = [shown(app).results, *(shown(slide(app, **{key: end})).results for end in (first, last))]
         values = [[each[name].value for each in results] for name in results[0]]
         assert max(max(row) / min(row) for row in values) >= 1.5, key
@@ -69,10 +70,12 @@ def test_the_papers_benchmarks_are_one_click_away():
 
 def test_a_link_keeps_a_headline_that_is_the_default_elsewhere():
     run = benchmark("growth", "fast").run
-    assert link.link_to(run, Settings(bound="capped")) == "./?problem=Growth&bound=Capped"
-    assert link.link_to(run, Settings(bound="gibbs", m_d=100)) == "./?problem=Growth"
+    for settings, rest in ((Settings(bound="capped"), {"bound": "Capped"}), (Settings(bound="gibbs", m_d=100), {})):
+        app = visit(**dict(parse_qsl(urlsplit(link.link_to(run, settings)).query)))
+        assert app.session_state["choices"] == {"problem": "Growth"} | rest and "could not be used" not in words(app)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["overview", "coefficients", "solution", "gradients", "constants", "bounds", "train"])
 def test_every_page_takes_a_family_to_the_ends_of_its_sliders(page):
     app = visit(page)
@@ -81,9 +84,10 @@ def test_every_page_takes_a_family_to_the_ends_of_its_sliders(page):
         check_charts(app)
 
 
+@pytest.mark.slow
 def test_a_pin_and_a_handout_know_of_the_unknowns():
     app = ran(button(visit(), "Pin").click())
-    page = exports.handout("T", [], app.session_state["shell"]["view"].records, shown(app))
+    page = exports.handout("T", [], view(app).records, shown(app))
     assert all(text in page for text in ("kappa in [2, 8]", "plus noise of 0.02", "one standard error"))
     assert "rate: bounds" in latex.table(shown(app)) and "5.024 $\\pm$ 0.025" in latex.table(shown(app))
     ran(app.selectbox(key="problem").set_value("Wave"))

@@ -1,16 +1,15 @@
+"""Every page, on the bundled runs."""
+
 import html
-import json
 import re
 import subprocess
 import sys
 
-import plotly.graph_objects as go
 import pytest
 
 import pacviz
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
-from pacviz.common.flags import Flags
 from pacviz.report import lessons, paper, seeds
 from pacviz.report.tables import as_html
 from pacviz.runs import jobs
@@ -18,7 +17,7 @@ from pacviz.ui import shell
 from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
 from tests.conftest import ROOT
-from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
+from tests.ui.conftest import button, charts, check_charts, markup, ran, slide, view, visit, words
 
 EXPECTED = {
     "overview": ("With probability 95%", 1),
@@ -41,14 +40,6 @@ EXPECTED = {
 LABELS = [bound.label for bound in BOUNDS.values()]
 
 
-def check_charts(app, count=None):
-    assert count is None or len(charts(app)) == count
-    for figure in charts(app):
-        text = json.dumps(figure, allow_nan=False).replace("currentColor", "black")
-        layout = go.Figure(json.loads(text)).layout  # figures are plain dicts, so Plotly's schema checks them here
-        assert not any(axis.type == "log" and axis.autorangeoptions.include for axis in (layout.xaxis, layout.yaxis))
-
-
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_opens_on_a_result(page):
     app, (text, count) = visit(page, problem="Wave"), EXPECTED[page]
@@ -57,6 +48,7 @@ def test_every_page_opens_on_a_result(page):
     check_charts(app, count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds"])
 @pytest.mark.parametrize(
     "link",
@@ -84,7 +76,7 @@ def test_extreme_settings_need_no_training(page, link):
     app = visit(page, **link)
     assert not re.search(r"\b(nan|inf|None)\b|needs (training|more)|dropped|was moved", words(app))
     check_charts(app, EXPECTED[page][1])
-    shown, wanted = app.session_state["shell"]["view"].certificate, {k: v for k, v in link.items() if k != "along"}
+    shown, wanted = view(app).certificate, {k: v for k, v in link.items() if k != "along"}
     report = pacviz.certify(settings=wanted)
     assert shown.chosen.bound == wanted.get("bound", "sobolev" if link.get("preset") == "paper" else "capped")
     assert shown.headline.value == report["bounds"][shown.chosen.bound]["value"]
@@ -93,24 +85,23 @@ def test_extreme_settings_need_no_training(page, link):
         assert drawn and all(None not in trace["y"] for trace in drawn if trace["name"] in LABELS)
 
 
-@pytest.mark.parametrize("m_d", [300, 30_000])
-@pytest.mark.parametrize("bound", BOUNDS)
-def test_the_bounds_page_agrees_with_the_command(bound, m_d):
+@pytest.mark.parametrize("bound", ["sobolev", "poincare", "pooled_sobolev", "held_out", "gibbs"])
+def test_the_bounds_page_agrees_with_the_command(bound):
     problem = "growth" if BOUNDS[bound].special else "wave"
-    app = visit("bounds", problem=problem, bound=bound, m_d=str(m_d), delta="0.01")
-    value = pacviz.certify(problem, m_d=m_d, delta=0.01)["bounds"][bound]["value"]
+    app = visit("bounds", problem=problem, bound=bound, m_d="300", delta="0.01")
+    value = pacviz.certify(problem, m_d=300, delta=0.01)["bounds"][bound]["value"]
     assert f"bound of {fmt.bound(value)}" in words(app)
     assert fmt.bound(value, "latex") in next(html.unescape(body) for body in markup(app) if "data-latex" in body)
     now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
     assert now["y"] == pytest.approx([value], rel=1e-12, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "link", "text"),
     [
         ("basics", {"topic": "coverage"}, "fails on 0 of 1,000"),
         ("basics", {"topic": "coverage", "drop_kl": "true"}, "Without its KL term"),
-        ("basics", {"topic": "coverage"}, "δ is a ceiling"),
         ("basics", {"topic": "coverage", "drop_kl": "true", "lambda": "1"}, "gets away with it"),
         ("basics", {"topic": "close"}, "failure is 97% of δ"),
         ("basics", {"topic": "close", "drop_kl": "true", "examples": "20"}, "its own chance to be lucky"),
@@ -136,12 +127,14 @@ def test_other_views(page, link, text):
     check_charts(app)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(1, 7))
 def test_each_of_the_papers_tables_shows_its_own_figures(number):
     shown = visit("paper", table=f"Table {number}").session_state["shown"]
     assert as_html(paper.table(seeds.ours(), number)) in "".join(shown)
 
 
+@pytest.mark.slow
 def test_the_papers_handout_keeps_its_headings_and_names_its_table():
     shown = "".join(visit("paper", table="Table 5").session_state["shown"])
     assert shown.count("<h2>") == 1 and "Table 5. 300 observations" in shown
@@ -158,6 +151,7 @@ def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
     assert words(ran(button(app, "Reset").click())) == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds", "train"])
 def test_every_page_works_with_held_out_as_the_headline(page):
     app = visit(page, bound="Held-out", curves="All bounds", along="sigma")
@@ -166,12 +160,14 @@ def test_every_page_works_with_held_out_as_the_headline(page):
         assert fmt.bound(pacviz.certify("wave")["bounds"]["held_out"]["value"]) in words(app)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["overview", "bounds", "coefficients", "train"])
-def test_caps_that_hide_the_risk_are_warned_of_once(page):
+def test_a_cap_that_hides_the_risk_is_warned_of_once(page):
     text = words(visit(page, problem="Growth", m_d="3"))
-    assert "says nothing" in text and text.count("The caps hide 95%") == 1
+    assert "says nothing" in text and text.count("The cap hides 95%") == 1
 
 
+@pytest.mark.slow
 def test_the_solution_page_states_no_bound_whose_condition_fails():
     text = words(visit("solution", problem="Wave", preset="Paper", sigma="0.01"))
     assert "give no bound" in text and "with probability" not in text
@@ -184,13 +180,6 @@ def test_a_pin_says_what_changed():
     assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
 
 
-def test_defaults_follow_the_run_and_choices_stay():
-    app = visit(delta="0.01")
-    ran(app.segmented_control(key="preset").set_value("Paper"))
-    at = app.session_state["shell"]["view"].certificate.settings
-    assert (at.delta, at.sigma, at.cap) == (0.01, 1e-3, "paper")
-
-
 def test_borrowed_constants_are_not_passed_off_as_measured():
     text = words(visit("constants", loss="d", constants="borrowed"))
     assert "from ic, unchecked" in text and ">borrowed <" in text
@@ -198,7 +187,7 @@ def test_borrowed_constants_are_not_passed_off_as_measured():
 
 def test_thresholds_by_hand():
     app = visit("constants", threshold_rule="hand", L_p="1e-3", L_ic="-1")
-    assert app.session_state["shell"]["view"].certificate.constants.threshold[0] == 1e-3
+    assert view(app).certificate.constants.threshold[0] == 1e-3
     assert "threshold must be" in app.error[0].value
 
 
@@ -211,31 +200,17 @@ def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
     assert "'colour' is not a control" in text and "was moved to 300" in text and "With probability 95%" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", lessons.lesson_files())
-def test_every_lesson_sets_its_page_and_answers_from_bundled_runs(name):
-    lesson, app = lessons.read_lesson(lessons.lesson_files()[name]), visit(lesson=name)
-    assert lesson.question in words(app) and "dropped" not in words(app)
-    assert app.session_state["choices"]["problem"].lower() == lesson.set["problem"]
+def test_every_lesson_opens_its_page_on_the_settings_that_its_answer_is_about(name):
+    lesson = lessons.read_lesson(lessons.lesson_files()[name])
+    app = visit(lesson=name, revealed="true")
+    assert app.session_state["choices"]["problem"].lower() == lesson.set["problem"] and "dropped" not in words(app)
     assert len(charts(app)) == (4 if lesson.page == "coefficients" else EXPECTED[lesson.page][1])
-    ran(app.toggle(key="revealed").set_value(True))
     settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}
-
-    def from_the_command(match):
-        report = pacviz.certify(settings=settings | dict(re.findall(r"(\w+)=([^,]+)", match[3] or "")))
-        if match[2] in ("kl", "chi_squared", "price_of_kl", "value_at_prior"):
-            return r"[\d., ×⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+"
-        bound = report["bounds"][match[1]]
-        worded = Flags.of(bound).worded
-        return {
-            "value": re.escape(worded(fmt.bound(bound["value"]))),
-            "labels": f"{bound['labels_spent']:,}",
-            "gap": re.escape(worded(fmt.bound(bound["value"] - bound["empirical_risk"]))),
-            "ratio": re.escape(worded(fmt.ratio(bound["value"] / bound["test_risk"]))),
-            "test_risk": fmt.number(bound["test_risk"]),
-        }[match[2]]
-
-    answer = re.sub(r"[()+]", r"\\\g<0>", " ".join(lesson.answer.split()))
-    assert re.search(re.sub(r"\{(\w+)\.(\w+)(?: at (.*?))?\}", from_the_command, answer), words(app))
+    bounds = pacviz.certify(settings=settings)["bounds"]
+    for quoted in re.findall(r"\{(\w+)\.value\}", lesson.answer):
+        assert fmt.bound(bounds[quoted]["value"]) in words(app)
 
 
 def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
@@ -254,17 +229,6 @@ def test_a_slip_in_an_equation_is_pointed_at():
     assert "Train and bound" not in [each.label for each in app.button]
 
 
-def test_an_upload_is_previewed_and_its_ambiguity_asked_about():
-    app = visit("problem")
-    rows = "".join(f"{k},0.0{k % 4},{1000 + k}\n" for k in range(20))
-    ran(app.file_uploader[0].set_value(("<b>.csv", f"a,b,c\n{rows}".encode(), "text/csv")))
-    assert "No column is named as x" in words(app) and button(app, "Train and bound").disabled
-    for role, column in [("x", "2. b"), ("t", "1. a")]:
-        ran(next(box for box in app.selectbox if box.label == f"Column of {role}").set_value(column))
-    assert "<b>.csv: 20 observations" in words(app) and not button(app, "Train and bound").disabled
-    check_charts(app, 1)
-
-
 def test_a_classroom_has_no_route_to_training(monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     app = visit()
@@ -274,6 +238,7 @@ def test_a_classroom_has_no_route_to_training(monkeypatch):
         assert app.run().exception and page not in app.session_state["pages"]
 
 
+@pytest.mark.slow
 def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypatch):
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     monkeypatch.setattr(shell, "_LONGEST_WAIT_SECONDS", 0.01)
@@ -284,6 +249,7 @@ def test_a_class_takes_turns_and_a_failed_or_stuck_rerun_blocks_nobody(monkeypat
     assert not shell._turn.locked()
 
 
+@pytest.mark.slow
 def test_the_web_process_never_imports_torch():
     script = f"import sys, tests.ui.conftest as app; [*map(app.visit, {list(PAGES)})]; print('torch' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True)

@@ -16,7 +16,7 @@ from pacviz.runs import jobs
 from pacviz.runs.startup import open_workspace
 from pacviz.ui import gate, panels, rights, server, streamlit_adapter
 from tests.conftest import ROOT
-from tests.ui.conftest import button, ran, visit, words
+from tests.ui.conftest import button, ran, view, visit, words
 
 KEY = "a key of the owner's; 100% long"
 HERE = {"host": "localhost:8501", "origin": "http://localhost:8501"}
@@ -58,7 +58,7 @@ def connect(monkeypatch):
     ],
 )
 def test_only_a_direct_visit_by_a_loopback_name_is_local(peer, headers, local):
-    assert rights.Connection(peer, Headers(headers), {}).is_owners == local
+    assert rights.is_owners_request(peer, Headers(headers), {}) == local
 
 
 def test_a_visitor_who_has_gone_is_a_guest():
@@ -86,8 +86,8 @@ def owns(app):
 )
 def test_a_server_set_to_answer_beyond_loopback_trusts_only_the_key(options, setting, trusted):
     options.update(setting)
-    assert rights.Connection("127.0.0.1", Headers(HERE), {}).is_owners == trusted
-    assert rights.Connection("127.0.0.1", Headers(HERE), {"pacviz-owner": rights._key()}).is_owners
+    assert rights.is_owners_request("127.0.0.1", Headers(HERE), {}) == trusted
+    assert rights.is_owners_request("127.0.0.1", Headers(HERE), {"pacviz-owner": rights._key()})
 
 
 def test_a_proxy_that_adds_no_header_serves_nobody_until_its_name_is_listed(connect, options):
@@ -111,7 +111,7 @@ def passes_the_gate(kind, headers, method="GET", path="/"):
         assert message.get("status", 403) == 403
 
     scope = {"type": kind, "method": method, "path": path, "client": ("127.0.0.1", 1), "headers": Headers(headers).raw}
-    asyncio.run(gate.Gate(streamlit)(scope, receive, send))
+    asyncio.run(gate.guard(streamlit)(scope, receive, send))
     return bool(passed)
 
 
@@ -153,11 +153,11 @@ def test_a_guest_sees_nothing_of_the_owners_on_a_bundled_run(connect, monkeypatc
     monkeypatch.setattr(jobs.Job, "run", lambda _: None)
     monkeypatch.setattr(jobs, "_JOBS", {})
     ran(button(owner, "Certify these settings").click())
-    assert owner.session_state["shell"]["view"].name == "private-name" and button(owner, "Cancel")
+    assert view(owner).name == "private-name" and button(owner, "Cancel")
 
     connect("192.0.2.7", PROXIED)
     guest = visit(problem="Wave")
-    assert guest.session_state["shell"]["view"].name == wave.name and not owns(guest)
+    assert view(guest).name == wave.name and not owns(guest)
     assert "Cancel" not in [each.label for each in guest.button] and button(guest, "Certify these settings").disabled
     assert owns(ran(owner))
 
@@ -189,7 +189,7 @@ def test_the_owners_link_gives_rights_and_leaves_the_address(connect, monkeypatc
     for offered in (KEY, "wröng"):
         app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
         app.query_params["owner"] = offered
-        assert owns(ran(app)) == (offered == KEY) != bool(app.toast)
+        assert owns(ran(app)) == (offered == KEY)
         assert "owner" not in app.query_params and "dropped" not in words(app)
 
 

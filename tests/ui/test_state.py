@@ -6,11 +6,11 @@ import pytest
 
 from pacviz.report import lessons, wording
 from pacviz.ui.frames import OvertakenError
-from tests.ui.conftest import button, charts, markup, ran, slide, visit, words
+from tests.ui.conftest import button, charts, markup, ran, slide, view, visit, words
 
 
 def settings(app):
-    return app.session_state["shell"]["view"].certificate.settings
+    return view(app).certificate.settings
 
 
 def frame(app, **labels):

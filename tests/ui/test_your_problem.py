@@ -38,6 +38,7 @@ def answer(app, label, value):
     return ran(next(each for each in (*app.selectbox, *app.radio) if each.label == label).set_value(value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "label", "value", "count"),
     [
@@ -62,6 +63,7 @@ def bare_grid(down, across, values):
     return *table(False, np.r_[0, down], np.vstack([across, values])), ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("right", "wrong", "grid"), [("xt", "tx", (X, T, U)), ("tx", "xt", (T, X, U.T))])
 def test_a_grid_with_no_headings_is_given_its_orientation(right, wrong, grid):
     app = ran(visit("problem").file_uploader[0].set_value(bare_grid(*grid)))
@@ -77,6 +79,7 @@ def test_a_grid_with_no_headings_is_given_its_orientation(right, wrong, grid):
     assert any(each.label == "Column of x" for each in app.selectbox)
 
 
+@pytest.mark.slow
 def test_a_grid_with_no_headings_can_hold_any_one_of_several_fields():
     source = gallery.examples()["schrodinger"].source
     app = ran(visit("problem").text_area(key="source").set_value(source))
@@ -85,6 +88,7 @@ def test_a_grid_with_no_headings_can_hold_any_one_of_several_fields():
     assert list(app.session_state["reading"][1][0].columns) == ["x", "t", "v"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", [table(False, X, T, X), table(list("abcd"), X, T, X, T)])
 def test_a_table_that_cannot_be_a_grid_is_not_asked_about_one(file):
     app = ran(visit("problem").file_uploader[0].set_value((*file, "")))
@@ -110,6 +114,7 @@ def test_the_offer_says_whether_the_job_has_begun(monkeypatch, state, said):
     assert any(each.value.startswith(said) for each in ran(app).caption)
 
 
+@pytest.mark.slow
 def test_two_complex_fields_can_both_be_settled():
     app = ran(visit("problem").text_area(key="source").set_value(gallery.examples()["lotka-volterra"].source))
     ran(app.file_uploader[0].set_value((*arrays(t=T / 5, u=T + 1j, v=T + 2j), "")))
@@ -143,6 +148,7 @@ def test_an_unknown_asks_for_observations_and_labels_for_the_prior_silence_a_mis
     assert "15 posterior, 5 test, 20 prior." in words(app) and "condition" not in words(app)
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 def test_observations_that_disagree_bring_an_offer_to_make_a_parameter_unknown():
     wrong = DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 1.6")
@@ -154,6 +160,7 @@ def test_observations_that_disagree_bring_an_offer_to_make_a_parameter_unknown()
     assert not button(app, "Train and bound").disabled
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 def test_rows_that_were_left_out_are_mentioned_once():
     def upload(app):
@@ -167,3 +174,15 @@ def test_rows_that_were_left_out_are_mentioned_once():
     for _ in ("the run's rows", "the file's"):
         assert "With probability" in words(app) and words(app).count("Left out:") == 1
         upload(app)
+
+
+@pytest.mark.parametrize(("page", "label"), [("problem", "Train and bound"), ("train", "Train a new prior")])
+def test_where_nothing_can_be_written_bundled_runs_open_and_training_says_why_not(page, label, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PACVIZ_CACHE", str(tmp_path / "file" / "cache"))
+    app = visit(page, problem="Wave", sigma="0.01")
+    if page == "train":
+        next(each for each in app.number_input if each.label == "Seed").set_value(1)
+    text = words(ran(button(app, label).click()))
+    assert "Training did not start. Cannot write to" in text and app.session_state["choices"]["sigma"] == "0.01"
+    assert ("This run's" if page == "train" else "belong to another run") in text  # The rest of the page is there.
