@@ -66,26 +66,12 @@ def _check_observations(problem: Problem, observations: Observations) -> None:
             f"These observations are of {', '.join(measured)} in {axes}, and this problem has "
             f"{', '.join(problem.fields)} in {', '.join(problem.coordinates)}. Give the data file again."
         )
-    for axis, name in enumerate(problem.coordinates):
-        count = problem.outside(axis, rows[:, axis]).sum()
-        if count:
-            have = counted(count, "observation has", "observations have")
-            raise InputError(f"{have} {name} outside this problem's domain. Give the data file again.")
-    domain = problem.domain
-    if not domain.inside:
-        return
-    stray = rows[~domain.contains(rows, FEW_DIGITS)]
-    if len(stray):
-        first = ", ".join(f"{name} = {at:.6g}" for name, at in zip(problem.coordinates, stray[0], strict=False))
-        lie = counted(len(stray), "observation lies", "observations lie")
-        where, them = ("such as the one at", "them") if len(stray) > 1 else ("at", "it")
-        raise InputError(
-            f"{lie} outside the domain {domain.inside.text}, {where} {first}. Leave {them} out, or correct `inside`."
-        )
-
-
-def _nothing_withheld(_split_seed: str) -> str:
-    return ""
+    is_outside = ~problem.domain.contains(rows, FEW_DIGITS)
+    for axis in range(len(problem.coordinates)):
+        is_outside |= problem.outside(axis, rows[:, axis])
+    if is_outside.any():
+        lie = counted(is_outside.sum(), "observation lies", "observations lie")
+        raise InputError(f"{lie} outside this problem's domain. Give the data file again.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +82,7 @@ class Setup:
     problem: Problem
     recipe: Recipe
     observations: Observations | None
-    withheld: Callable[[str], str] = _nothing_withheld  # an `Attempt`'s, by split seed; an open run asks the ledger
+    withheld: Callable[[str], str] | None = None  # an open run gives `Ledger.withheld`
 
     @classmethod
     def of(cls, experiment: Experiment, observations: Observations | None = None) -> Self:
@@ -155,7 +141,7 @@ class Setup:
         labels = self.labels.get(name, 0)
         share = self.experiment.prior_labels if name == "prior" else 0.0
         split = Split(self.problem, self.observations, name, self.seed, size, labels, split_seed, share)
-        if not (split_seed and self.observations):
+        if not (split_seed and self.observations and self.withheld):
             return split
         withheld = self.withheld(split_seed)
         available = len(certifying_rows(self.observations, withheld))

@@ -22,7 +22,7 @@ _Fingerprints = Annotated[StoredArray, AfterValidator(_checked)]
 
 
 class KnownRows(Record):
-    """The fingerprints of measurements that can no longer certify anything new."""
+    """The fingerprints of measurements that can no longer certify anything new. No array repeats one."""
 
     seen: _Fingerprints = _NONE  # while exploring
     spent: dict[str, _Fingerprints] = {}  # by the split seed of the attempt that spent them
@@ -40,8 +40,8 @@ class KnownRows(Record):
 
     def among(self, fingerprints: Floats) -> Self:
         """What is known of these measurements alone."""
-        spent = {split_seed: np.intersect1d(each, fingerprints) for split_seed, each in self.spent.items()}
+        spent = {seed: np.intersect1d(each, fingerprints, assume_unique=True) for seed, each in self.spent.items()}
         return self.replace(
-            seen=np.intersect1d(self.seen, fingerprints),
-            spent={split_seed: each for split_seed, each in spent.items() if len(each)},
+            seen=np.intersect1d(self.seen, fingerprints, assume_unique=True),
+            spent={seed: each for seed, each in spent.items() if len(each)},
         )

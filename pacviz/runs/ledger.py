@@ -25,6 +25,7 @@ from pacviz.runs import ledger_rows
 from pacviz.settings import Experiment, Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
+_NO_RECORD = "The ledger has no record of this attempt, so it is not a certificate."
 
 
 class StoredRuns(Protocol):
@@ -138,21 +139,17 @@ class Ledger:
         return [other for other in self.known() if other.split_seed != attempt.split_seed and is_rival(other)]
 
     def _why_too_few(self, observations: Observations, m_d: int) -> str | None:
-        reserve = ledger_rows.reserve_of(self._known_rows(), observations)
-        unseen = np.count_nonzero(~reserve.is_known)
-        if unseen >= max(m_d, 2):
+        is_known, spent_by = ledger_rows.known_in_reserve(self._known_rows(), observations)
+        new = np.count_nonzero(~is_known)
+        if new >= max(m_d, 2):
             return None
-        if unseen >= 2:
-            return (
-                f"Only {unseen:,} of the rows reserved from {observations.name} are new: the others were explored or "
-                f"spent as part of another upload. Certify with m_d at most {unseen:,}, or add new measurements."
-            )
-        for attempt in self.known():
-            if attempt.split_seed in reserve.spent_by:
-                return _spent_message(observations, attempt)
+        spenders = [attempt for attempt in self.known() if attempt.split_seed in spent_by]
+        if new < 2 and spenders:
+            return _spent_message(observations, spenders[0])
+        advice = f"Certify with m_d at most {new:,}, or add" if new >= 2 else "Certifying takes"
         return (
-            f"The rows reserved from {observations.name} were explored as part of another upload. "
-            "Certifying takes new measurements."
+            f"Of the {len(is_known):,} rows reserved from {observations.name}, {is_known.sum():,} were seen or spent "
+            f"in another upload. {advice} new measurements."
         )
 
     def why_not(self, setup: Setup, split_seed: str = "", m_d: int = 0) -> str | None:
@@ -176,11 +173,7 @@ class Ledger:
         return None if made else self._why_too_few(observations, m_d)
 
     def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
-        """Enter an attempt, before its split is drawn. The same attempt again counts once.
-
-        Args:
-            spent_on: The run and the settings in words, with which a later attempt on the same rows is refused.
-        """
+        """Enter an attempt, which `spent_on` puts in words, before its split is drawn. Repeating it counts once."""
         observations = setup.observations
         with self._writing():
             if reason := self.why_not(setup, split_seed, settings.m_d or setup.default_m_d):
@@ -204,20 +197,20 @@ class Ledger:
     def _to_withhold(self, observations: Observations | None) -> str:
         if not observations:
             return ""
-        is_known = ledger_rows.reserve_of(self._known_rows(), observations).is_known
+        is_known, _ = ledger_rows.known_in_reserve(self._known_rows(), observations)
         return np.packbits(is_known).tobytes().rstrip(b"\0").hex()
 
     def withheld(self, split_seed: str) -> str:
         """The reserved rows that an attempt left out. A fresh split must ask, so none can show rows unrecorded."""
         attempt = self._attempt(split_seed)
         if not attempt:
-            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+            raise InputError(_NO_RECORD)
         return attempt.withheld or ""
 
     def vouch(self, setup: Setup, split_seed: str) -> list[Attempt]:
         """The attempts on the problem. Raises `InputError` unless this one is among them, and is a certificate."""
         if split_seed not in (attempt.split_seed for attempt in self.read()):
-            raise InputError("The ledger has no record of this attempt, so it is not a certificate.")
+            raise InputError(_NO_RECORD)
         if reason := self.why_not(setup, split_seed):
             raise InputError(reason)
         return self.on_problem(setup)

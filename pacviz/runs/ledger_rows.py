@@ -6,7 +6,6 @@ Each entry is a `KnownRows` in a file of its own, so that adding one needs no lo
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -39,13 +38,6 @@ def entries(folder: Path, suffix: str) -> list[Path]:
         return []
 
 
-class Reserve(NamedTuple):
-    """What the ledger knows of one file's reserve."""
-
-    is_known: Floats  # for each reserved row, whether it was seen or spent
-    spent_by: frozenset[str]  # the split seeds of the attempts that spent any of them
-
-
 def _decoded(path: Path) -> KnownRows:
     try:
         return KnownRows.decode(path.read_bytes())
@@ -60,11 +52,11 @@ def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
 
 
 @lru_cache(maxsize=4)
-def reserve_of(known: KnownRows, observations: Observations) -> Reserve:
-    """Which of the observations' reserved rows are known."""
+def known_in_reserve(known: KnownRows, observations: Observations) -> tuple[Floats, frozenset[str]]:
+    """For each reserved row, whether it was seen or spent; and the split seeds of the attempts that spent any."""
     known = known.among(observations.fingerprints(observations.parts["reserve"]))
     is_known = observations.reserved_among(np.concatenate([known.seen, *known.spent.values()]))
-    return Reserve(is_known, frozenset(known.spent))
+    return is_known, frozenset(known.spent)
 
 
 @lru_cache(maxsize=16)
@@ -76,7 +68,7 @@ def sharing_rows(known: KnownRows, split_seed: str) -> frozenset[str]:
 
 
 class RowMemory:
-    """Its methods raise `OSError` if the folder cannot be read or written."""
+    """The entries on rows in the ledger's folder. Its methods raise `OSError` if that cannot be read or written."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

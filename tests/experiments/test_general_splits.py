@@ -25,7 +25,7 @@ def test_observations_must_fit_the_problem():
     of_u, of_v = (setup_of(CYLINDER, Observations.of("rows", rows, [], [name])) for name in "uv")
     assert of_u.observations.digest == of_v.observations.digest
     assert of_u.split("test").identity != of_v.split("test").identity and of_u.experiment != of_v.experiment
-    with pytest.raises(InputError, match=r"1 observation lies outside the domain x\^2"):
+    with pytest.raises(InputError, match="1 observation lies outside"):
         setup_of(CYLINDER, Observations.of("rows", np.vstack([rows, [0.9, 0.9, 1, 5]]), []))
     with pytest.raises(InputError, match="observations are of w"):
         setup_of(CYLINDER, Observations.of("rows", rows, [], ["w"]))

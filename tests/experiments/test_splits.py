@@ -58,5 +58,5 @@ def test_no_choice_of_sizes_shows_a_reserved_row():
 
 
 def test_stored_observations_must_lie_in_the_problems_box():
-    with pytest.raises(InputError, match="x outside this problem's domain"):
+    with pytest.raises(InputError, match="observations lie outside this problem's domain"):
         Setup.of(TINY.replace(problem="wave"), Observations.of("rows", random_rows(50) * [6, 1, 1], []))

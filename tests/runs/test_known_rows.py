@@ -100,7 +100,7 @@ def test_a_file_that_grows_certifies_on_its_new_rows_alone(count):
 def test_a_file_that_shrinks_below_a_reserve_shows_it():
     whole = explore(ROWS[:1000])
     explore(ROWS[:999])
-    with pytest.raises(InputError, match="explored as part of another upload"):
+    with pytest.raises(InputError, match="seen or spent in another upload"):
         spend(whole, "a")
 
 
@@ -144,7 +144,7 @@ def test_two_spendings_of_edited_copies_that_meet_are_both_refused(tmp_path):
 def test_stored_runs_restore_a_ledger_that_was_lost(cache):
     explore(ROWS[:999])
     shutil.rmtree(cache / "data" / "ledger")
-    with pytest.raises(InputError, match="explored as part of another upload"):
+    with pytest.raises(InputError, match="seen or spent in another upload"):
         spend(reading(EXPERIMENT, Observations.of("rows.csv", ROWS[:1000], [])), "a")
 
 
