@@ -199,7 +199,7 @@ def test_the_benchmark_opens_on_gibbs_in_python_the_terminal_and_sweeps(tmp_path
     assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error"}
     assert pacviz.certify(settings=report)["bounds"] == report["bounds"]
     assert pacviz.certify("growth", settings={"bound": "capped"})["bound"] == "capped"
-    assert "±" in command("certify", "growth").out
+    assert "κ = 5.024 ± 0.025" in command("certify", "growth").out
     (tmp_path / "grid.toml").write_text('problem = "growth"')
     assert "gibbs" in command("sweep", tmp_path / "grid.toml", "--out", tmp_path).out
     with pytest.raises(InputError, match=r"no \[unknowns\]"):

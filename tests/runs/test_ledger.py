@@ -177,6 +177,7 @@ def test_an_interrupted_certification_says_its_settings_and_can_be_finished(own)
     assert listed()["dye"]["unfinished_certificates"] == 0
 
 
+@pytest.mark.slow
 def test_two_processes_racing_for_one_reserve_give_one_certificate(own):
     racers = [
         subprocess.Popen([*CERTIFY, "--delta", delta], stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=ROOT)
@@ -223,6 +224,7 @@ def test_with_nobody_to_ask_the_notice_is_still_given(own, tmp_path, monkeypatch
     assert pacviz.certify(run="dye", fresh=True) == done.json and "rows reserved" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")
 @pytest.mark.parametrize(("typed", "options", "code"), [(b"\n", [], 2), (b"y\n", [], 0), (b"n\n", ["--yes"], 0)])
 def test_a_terminal_asks_before_spending(own, typed, options, code):
