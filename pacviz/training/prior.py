@@ -12,6 +12,7 @@ from torch import Tensor
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.experiments.architectures import Perceptron
+from pacviz.experiments.observations import field_rows
 from pacviz.experiments.recipes import Adam, GaussNewton
 from pacviz.networks.cores import Map, own_threads
 from pacviz.networks.device import to_numpy
@@ -64,7 +65,10 @@ class PriorTraining:
             for name in problem.at_points:  # its rows are all alike, so one is trained on and one is watched
                 self.points[name] = self.points[name][:2]
 
-        labels = dict(zip(self.measured, self.points[DATA].T[coordinates:], strict=False)) if self.observed else None
+        labels = None
+        if self.observed:
+            by_field = field_rows(self.points[DATA], coordinates, self.measured)
+            labels = {name: rows[:, -1] for name, rows in by_field.items()}
         self.scaling = choose_scaling(problem, labels)
         natural = natural_scaling(problem, labels)
         self._natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
