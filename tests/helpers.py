@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from pacviz import cli
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.problems.reader import problem_source
 from pacviz.runs import tasks
 from pacviz.runs.executor import Executor

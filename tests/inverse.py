@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.settings import Experiment
 from tests.conftest import SMALL
 

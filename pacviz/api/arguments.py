@@ -12,8 +12,8 @@ import tomli_w
 from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.files import read_json
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import problem_settings
-from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import Choices, read_data, read_file
 from pacviz.problems.problem import Problem
 

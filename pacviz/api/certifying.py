@@ -11,9 +11,9 @@ from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
 from pacviz.common.log import log
 from pacviz.experiments.network_kinds import network_kind
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import problem_of
-from pacviz.experiments.splits import Observations
 from pacviz.problems.observations import Choices
 from pacviz.runs import own_network, tasks
 from pacviz.runs.importer.results import upgrade_report

@@ -12,8 +12,7 @@ from pacviz.common.errors import InputError
 from pacviz.common.formatting import counted
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, beside, draw
-from pacviz.experiments.observations import FEWEST_TO_CALIBRATE, field_rows
-from pacviz.experiments.observations import Observations as Observations
+from pacviz.experiments.observations import FEWEST_TO_CALIBRATE, Observations, field_rows
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Problem

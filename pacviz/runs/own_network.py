@@ -5,8 +5,8 @@ from typing import Any
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import Setup, problem_of
-from pacviz.experiments.splits import Observations
 from pacviz.runs.workspace import Workspace
 from pacviz.settings import Experiment, Settings
 

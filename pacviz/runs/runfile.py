@@ -18,9 +18,9 @@ from pydantic import AfterValidator, AwareDatetime, Field
 from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Model
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import read_problem
 from pacviz.records.attempt import Attempt
 from pacviz.runs.importer import format2

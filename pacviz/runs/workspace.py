@@ -14,9 +14,9 @@ from pacviz import data
 from pacviz.certificate import choices
 from pacviz.certificate.records import Records, prior_request
 from pacviz.common.errors import InputError, MissingError
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.records.attempt import Attempt
 from pacviz.runs.cache import Cache
 from pacviz.runs.executor import Executor, Source

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common.formatting import counted
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.report import mathml
 from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.problems.entries import parse_toml
 from pacviz.problems.reader import BUILT_IN, problem_source
 from pacviz.runs.runfile import Run

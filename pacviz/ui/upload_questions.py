@@ -10,7 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pacviz.common import escaping
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.problems.observations import ChoiceError, Choices, Reading, read_content
 from pacviz.problems.observations.choices import ALL, DATE_READINGS, NOT_DATES, SECONDS_IN, first_few
 from pacviz.problems.problem import Problem

@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.problems.observations import SUFFIXES
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem

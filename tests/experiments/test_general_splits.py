@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pacviz.common.errors import InputError
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from tests.general import CYLINDER, setup_of
 
 

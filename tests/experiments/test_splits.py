@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pacviz.common.errors import InputError
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.settings import Experiment
 from tests.conftest import TINY
 from tests.helpers import observed, random_rows

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize
 
 from pacviz.bounds.protocol import Distribution
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.report.figures.fields import Fields
 from pacviz.settings import Experiment, Settings
 from tests.conftest import SMALL, computing

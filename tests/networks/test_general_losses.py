@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pacviz.experiments.architectures import Perceptron
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.networks.perceptron import PerceptronNetwork
 from pacviz.problems.expressions import evaluate, locate
 from pacviz.problems.reader import read_problem

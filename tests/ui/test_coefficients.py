@@ -5,7 +5,7 @@ import base64
 import numpy as np
 import pytest
 
-from pacviz.experiments.splits import Observations
+from pacviz.experiments.observations import Observations
 from pacviz.runs import jobs, tasks
 from pacviz.settings import Settings
 from tests.conftest import bundled, computing

@@ -16,9 +16,9 @@ from pacviz.common.keys import make_key, named
 from pacviz.common.model import Model
 from pacviz.common.record import Unpacked, unpack
 from pacviz.experiments.conventions import Conventions
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import GaussNewton, Recipe, Schedule, sigma_of
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.problems.problem import Problem
 from pacviz.records.attempt import Attempt
 from pacviz.records.statistics import Grids

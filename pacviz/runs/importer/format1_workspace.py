@@ -19,8 +19,8 @@ from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError, MissingError
 from pacviz.common.log import log
 from pacviz.common.writing import write_whole, writing_to
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
 from pacviz.runs import tasks

@@ -7,9 +7,9 @@ from typing import Any
 
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common.record import unpack
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Observations
 from pacviz.problems.reader import read_problem
 from pacviz.records.weights import Posterior
 from pacviz.runs.importer import format1

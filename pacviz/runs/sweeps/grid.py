@@ -14,8 +14,8 @@ from pacviz.common.checks import require
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.keys import make_key
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import problem_of, problem_settings
-from pacviz.experiments.splits import Observations
 from pacviz.problems.entries import parse_toml
 from pacviz.problems.observations import Choices, read_file
 from pacviz.problems.problem import Problem
