@@ -63,14 +63,16 @@ def natural_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None
     """Units in which each field varies by about 1, and each residual is about 1 for fields that ignore it.
 
     Args:
-        labels: Measured values by field. They set its level and amplitude, since its conditions may be missing.
+        labels: Values by field, NaN where not measured. They set its units, since its conditions may be missing.
     """
     levels = np.zeros(len(problem.fields))
     measured_amplitudes = np.zeros(len(problem.fields))
     for field, name in enumerate(problem.fields):
-        if labels and name in labels:
-            levels[field] = labels[name].mean()
-            measured_amplitudes[field] = 2 * labels[name].std()
+        values = (labels or {}).get(name, np.empty(0))
+        values = values[~np.isnan(values)]
+        if values.size:
+            levels[field] = values.mean()
+            measured_amplitudes[field] = 2 * values.std()
         else:
             levels[field] = _level(problem, field)
     amplitudes = np.zeros(len(levels))

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from pacviz.common.errors import InputError
@@ -38,3 +39,10 @@ def test_each_field_has_its_own_units():
     assert one.offsets == other.offsets == (302, 0)
     assert other.amplitudes == pytest.approx((one.amplitudes[0], 1e6 * one.amplitudes[1]))
     assert all(0.2 < amplitude < 20 for amplitude in one.amplitudes)
+
+
+def test_labels_that_were_not_measured_do_not_count():
+    problem = problem_with(more='ic = "u(x, 0) = 7 + x"')
+    partly = choose_scaling(problem, {"u": np.array([10, np.nan, 14])})
+    assert (partly.offsets, partly.amplitudes) == ((12,), (4,))
+    assert choose_scaling(problem, {"u": np.array([np.nan])}) == choose_scaling(problem)
