@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import shutil
 import zipfile
 from urllib.parse import parse_qsl
 
@@ -11,7 +12,7 @@ import pytest
 import pacviz
 from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, tasks, transfer
-from pacviz.runs.startup import open_workspace
+from pacviz.runs.startup import open_workspace, workspace_at
 from pacviz.settings import Settings
 from pacviz.ui import elements, view
 from tests.conftest import ROOT, TINY
@@ -21,11 +22,19 @@ FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 ROD_FRESH = json.loads((FORMAT1 / "results" / "rod-fresh.json").read_text(encoding="utf-8"))
 
 
-@pytest.fixture
-def rod(cache):
+@pytest.fixture(scope="module")
+def _converted_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("converted")
     with zipfile.ZipFile(FORMAT1 / "cache.zip") as archive:
-        archive.extractall(cache)
-    return next(run for run in open_workspace().library.own() if run.name == "heat-in-a-rod")
+        archive.extractall(folder)
+    workspace_at(folder / "data", folder)
+    return folder
+
+
+@pytest.fixture
+def rod(_converted_once, cache):
+    shutil.copytree(_converted_once, cache)
+    return open_workspace().library.named("heat-in-a-rod")
 
 
 @pytest.fixture
@@ -190,6 +199,15 @@ def test_cancel_is_heard_while_a_view_waits_for_a_job_that_moves_on(cache, monke
     job.progress = job.progress.replace(done=1)
     ran(button(app, "Cancel").click())
     assert job.state == "cancelled"
+
+
+def test_a_damaged_run_says_how_to_repair_it_and_an_import_does(rod):
+    backup, path = transfer.export(view.workspace(), rod), view.workspace().library.path(rod.id)
+    path.write_bytes(path.read_bytes().replace(b"observations.safetensors", b"observations.safetensorz"))
+    app = visit("runs")
+    assert ">damaged<" in cards(app) and "repairs it" in words(app)
+    ran(app.file_uploader[0].set_value(("a.pacviz", backup, "application/zip")))
+    assert f"Repaired {rod.name}" in words(app) and ">damaged<" not in cards(app)
 
 
 def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
