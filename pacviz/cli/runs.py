@@ -1,5 +1,6 @@
 """`pacviz runs` and its subcommands. Each imports what it needs when it is called, so that the help is instant."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,19 +36,12 @@ def _done(as_json: bool, name: str, sentence: str) -> None:
         output.say(sentence)
 
 
-def _has_content(file: Path) -> bool:
-    with writing_to(file):
-        return file.is_file() and file.stat().st_size > 0
-
-
-def _taken(file: Path, what: str) -> InputError:
-    return InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with --overwrite.")
-
-
-def _write(file: Path, content: bytes) -> None:
+def _write(file: Path, content: bytes, may_replace: Callable[[], bool], what: str) -> None:
     with writing_to(file):
         if file.is_dir():
             raise InputError(f"Cannot write to {file}, which is a folder. Name a file.")
+        if file.is_file() and file.stat().st_size and not may_replace():
+            raise InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with --overwrite.")
         write_whole(file, content, durable=True)
 
 
@@ -83,10 +77,8 @@ def export_run(name: Name, file: Path, overwrite: Overwrite = False, as_json: As
 
     here = workspace()
     run = here.library.named(name)
-    if _has_content(file) and not (overwrite or transfer.is_earlier_export(file, run)):
-        raise _taken(file, f"an earlier export of {name}")
     content = transfer.export(here, run)
-    _write(file, content)
+    _write(file, content, lambda: overwrite or transfer.is_earlier_export(file, run), f"an earlier export of {name}")
     _done(as_json, name, f"Exported {name} to {file} ({len(content) / 1e6:.1f} MB).")
 
 
@@ -111,9 +103,7 @@ def save_network(
         _, chosen = read_settings(read_json(settings))
     reopening.allow_measuring(opened, lambda _: None)
     content = reopening.network_file(opened, chosen)
-    if _has_content(file) and not (overwrite or _holds_same_weights(file, content)):
-        raise _taken(file, "a network with these weights")
-    _write(file, content)
+    _write(file, content, lambda: overwrite or _holds_same_weights(file, content), "a network with these weights")
     inputs = ", ".join(opened.setup.problem.coordinates)
     outputs = ", ".join(opened.setup.problem.fields)
     _done(as_json, name, f"Saved the network of {name} to {file}. It takes {inputs} and gives {outputs}.")

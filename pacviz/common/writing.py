@@ -24,14 +24,7 @@ def _rename(source: Path, target: Path) -> None:
 
 
 def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
-    """Write to a temporary name and rename it, so that a reader never sees half a file.
-
-    Args:
-        durable: Wait until the content is on the disk, so that it outlasts a power cut.
-
-    Raises:
-        OSError: The file is then as it was before.
-    """
+    """Write to a temporary name and rename it, so a reader never sees half a file. `durable` outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -47,14 +47,11 @@ class Cache:
         with contextlib.suppress(OSError):
             self.path(key).unlink()
 
-    def lock_path(self, name: str) -> Path:
-        return self.folder / "locks" / name
-
     @contextlib.contextmanager
     def lock(self, key: str) -> Iterator[None]:
         """Keep other processes from computing this record at the same time."""
         with writing_to(self.folder, _ADVICE):
-            held = filelock.FileLock(self.lock_path(key)).acquire()
+            held = filelock.FileLock(self.folder / "locks" / key).acquire()
         with held:
             yield
 

@@ -3,14 +3,17 @@
 The registry is this module's, so every tab and every reload sees the same jobs.
 """
 
+import contextlib
 import json
+import os
 import subprocess
+import sys
 import threading
+from pathlib import Path
 from typing import Literal
 
 from pacviz.common.keys import make_key
 from pacviz.common.model import Model
-from pacviz.runs import spare_worker
 from pacviz.runs.workspace import Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Progress
@@ -20,6 +23,27 @@ State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 _ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
 _REGISTRY_GUARD = threading.Lock()
 _JOBS: dict[str, "Job"] = {}
+_SPARE: list[subprocess.Popen[str]] = []  # at most one worker, which waits for a task
+
+
+def _spawn() -> subprocess.Popen[str]:
+    # The app may run from a checkout that is not installed, so the worker is told where the package is.
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "pacviz.runs.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, "PYTHONPATH": path},
+    )
+
+
+def _take_worker() -> subprocess.Popen[str]:
+    with _REGISTRY_GUARD:
+        spare = _SPARE.pop() if _SPARE else None
+    return spare if spare and spare.poll() is None else _spawn()
 
 
 class Task(Model):
@@ -66,7 +90,7 @@ class Job:
         with self._guard:
             if self.active:
                 self.state = "running"
-                self.process = spare_worker.take()
+                self.process = _take_worker()
         return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
@@ -125,9 +149,10 @@ def active_jobs() -> list[Job]:
 
 
 def warm_up() -> None:
-    """Start a spare worker, unless that would take a core from a job."""
-    if not active_jobs():
-        spare_worker.start()
+    """Start a worker before it is needed, since importing torch takes longer than training a small network."""
+    with _REGISTRY_GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
+        if not active_jobs() and not any(spare.poll() is None for spare in _SPARE):
+            _SPARE[:] = [_spawn()]
 
 
 def submit(task: Task, workspace: Workspace) -> Job:

@@ -60,8 +60,9 @@ def _whole(path: Path, _stamp: object) -> RunFile:
     return _read(path, runfile.read_run)
 
 
-def _numbered(stem: str) -> Iterator[str]:
-    return (f"{stem}-{number}" for number in itertools.count(2))
+def _first_free(wanted: str, stem: str, is_taken: Callable[[str], bool]) -> str:
+    candidates = itertools.chain([wanted], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(each for each in candidates if not is_taken(each))
 
 
 class Library:
@@ -138,14 +139,12 @@ class Library:
     def free_name(self, wanted: str) -> str:
         """This name, with a number if it is taken."""
         taken = self._ids_by_name()
-        candidates = itertools.chain([wanted], _numbered(wanted[: MAX_NAME - 6]))
-        return next(name for name in candidates if name not in taken)
+        return _first_free(wanted, wanted[: MAX_NAME - 6], lambda name: name in taken)
 
     def free_id(self, wanted: str) -> str:
         """This id, with a number if it is taken."""
         bundled = {run.id for run in self.bundled}
-        candidates = itertools.chain([wanted], _numbered(wanted))
-        return next(run_id for run_id in candidates if run_id not in bundled and not self.is_own(run_id))
+        return _first_free(wanted, wanted, lambda run_id: run_id in bundled or self.is_own(run_id))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -158,17 +157,8 @@ class Library:
         """Store a run as the user's, in place of any with its id. Call it inside `locked`."""
         write_whole(self.path(file.run.id), file.encode(), durable=True)
 
-    def set_aside(self, run_id: str) -> None:
-        """Keep a copy of a file that cannot be read, until its run is deleted. Call it inside `locked`."""
-        path = self.path(run_id)
-        write_whole(path.with_suffix(".damaged"), path.read_bytes(), durable=True)
-
     def save(self, run: Run, members: dict[str, bytes], changes: Changes, is_draft: bool) -> Run:
-        """Add members and changes to a run as it is stored by now, and return it. Nothing is written if none is new.
-
-        Args:
-            is_draft: Whether `run` is yet to be stored. Any other that has no file was deleted, and stays so.
-        """
+        """Add members and changes to a run as it is stored by now, and return it. Only a draft may have no file yet."""
 
         def updated() -> RunFile | None:
             stored = self.file(run.id)
@@ -183,7 +173,6 @@ class Library:
             with self.locked():
                 if file := updated():
                     self.write(file)
-                return self.require_file(run.id).run
         return self.require_file(run.id).run
 
     def make_own(self, run: Run) -> None:

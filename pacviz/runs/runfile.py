@@ -34,6 +34,7 @@ DOCUMENT = "run.json"
 OBSERVATIONS = "observations"
 PRIOR = "prior"
 _MEMBER_SUFFIX = ".safetensors"
+_OF_THE_FILE = ("format", "members", "checksum")  # the entries of the document that are not fields of `Run`
 
 
 class DamagedError(InputError):
@@ -107,7 +108,7 @@ def _sha256(content: bytes) -> str:
 
 
 def _checksum(document: dict[str, Any]) -> str:
-    return _sha256(json.dumps(document).encode())
+    return _sha256(json.dumps({name: value for name, value in document.items() if name != "checksum"}).encode())
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,88 +141,70 @@ class RunFile:
         return buffer.getvalue()
 
 
-class _Reader:
-    """An open run file whose document has been read and checked."""
-
-    def __init__(self, archive: zipfile.ZipFile, size: int, what: str) -> None:
-        entries = archive.infolist()
-        if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
-            raise DamagedError(f"{what} is damaged, or is not a pacviz run: it is compressed, and a run is not.")
-        if sum(max(entry.file_size, entry.compress_size) for entry in entries) > size:
-            raise ValueError("its members overlap")
-        document = json.loads(archive.read(DOCUMENT))
-        if document["format"] > FORMAT:
-            raise InputError(
-                f"{what} was saved by a newer pacviz, in format {document['format']}. This one reads up to "
-                f"format {FORMAT}, so upgrade it."
-            )
-        self.archive = archive
-        self.document = document
-        self.names = [entry.filename.removesuffix(_MEMBER_SUFFIX) for entry in entries if entry.filename != DOCUMENT]
-        self.digests: dict[str, str] | None = None  # format 2 has none
-        if document["format"] < FORMAT:
-            self.run = Run.model_validate(format2.upgrade_document(document, archive))
-            return
-        checksum = document.pop("checksum")
-        if checksum != _checksum(document):
-            raise ValueError("its document was altered")
-        self.digests = document.pop("members")
-        del document["format"]
-        self.run = Run.model_validate(document)
-
-    def member(self, name: str) -> bytes:
-        """Raises an error if it is not as it was written."""
-        content = self.archive.read(name + _MEMBER_SUFFIX)
-        if self.digests is None:
-            return format2.upgrade_member(name, content, self.document)
-        if _sha256(content) != self.digests[name]:
-            raise ValueError(f"{name} was altered")
-        return content
-
-    def whole(self) -> RunFile:
-        """Raises an error if a member is missing or altered."""
-        if self.digests is None:
-            format2.check_directory(self.archive)
-        elif sorted(self.names) != sorted(self.digests):
-            raise ValueError("a member is missing")
-        file = RunFile(self.run, {name: self.member(name) for name in self.names})
-        rows = file.observations()
-        if (rows.key if rows else None) != self.run.experiment.observations:
-            raise ValueError("its observations are missing")
-        if self.run.result and PRIOR not in file.members:
-            raise ValueError("its prior is missing")
-        return file
-
-
 @contextlib.contextmanager
-def _reading(file: BinaryIO, what: str) -> Iterator[_Reader]:
+def _opened(file: BinaryIO, what: str) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """The zip and its checked document. Any error inside the block means that the file is damaged."""
     size = file.seek(0, io.SEEK_END)
     try:
         with zipfile.ZipFile(file) as archive:
-            yield _Reader(archive, size, what)
+            entries = archive.infolist()
+            if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
+                raise DamagedError(f"{what} is damaged, or is not a pacviz run: it is compressed, and a run is not.")
+            if sum(max(entry.file_size, entry.compress_size) for entry in entries) > size:
+                raise ValueError("its members overlap")
+            document = json.loads(archive.read(DOCUMENT))
+            if document["format"] > FORMAT:
+                raise InputError(
+                    f"{what} was saved by a newer pacviz, in format {document['format']}. This one reads up to "
+                    f"format {FORMAT}, so upgrade it."
+                )
+            if document["format"] < FORMAT:
+                format2.upgrade_document(document, archive)
+            elif document["checksum"] != _checksum(document):
+                raise ValueError("its document was altered")
+            yield archive, document
     except InputError:
         raise
     except Exception:  # zipfile, json and pydantic each have errors of their own
         raise DamagedError(f"{what} is damaged, or is not a pacviz run.") from None
 
 
+def _run(document: dict[str, Any]) -> Run:
+    return Run.model_validate({name: value for name, value in document.items() if name not in _OF_THE_FILE})
+
+
+def _member(archive: zipfile.ZipFile, document: dict[str, Any], name: str) -> bytes:
+    content = archive.read(name + _MEMBER_SUFFIX)
+    if document["format"] < FORMAT:
+        return format2.upgrade_member(name, content, document, archive)
+    if _sha256(content) != document["members"][name]:
+        raise ValueError(f"{name} was altered")
+    return content
+
+
 def read_document(file: BinaryIO, what: str) -> Run:
-    """A file's `Run`, without reading or checking its members. `what` names the file in errors."""
-    with _reading(file, what) as reader:
-        return reader.run
+    """A file's `Run`, without checking its members. `what` names the file in errors."""
+    with _opened(file, what) as (_, document):
+        return _run(document)
 
 
 def read_run(file: BinaryIO, what: str) -> RunFile:
     """A whole run. Raises `DamagedError`, which calls the file `what`, if any part is missing or altered."""
-    with _reading(file, what) as reader:
-        return reader.whole()
+    with _opened(file, what) as (archive, document):
+        whole = RunFile(_run(document), {name: _member(archive, document, name) for name in document["members"]})
+        rows = whole.observations()
+        if (rows.key if rows else None) != whole.run.experiment.observations:
+            raise ValueError("its observations are missing")
+        if whole.run.result and PRIOR not in whole.members:
+            raise ValueError("its prior is missing")
+        return whole
 
 
 def salvage(file: BinaryIO, what: str) -> RunFile:
     """A damaged file's `Run`, with those of its members that are still as they were written."""
-    with _reading(file, what) as reader:
+    with _opened(file, what) as (archive, document):
         members = {}
-        for name in reader.names:
+        for name in document["members"]:
             with contextlib.suppress(Exception):
-                members[name] = reader.member(name)
-        return RunFile(reader.run, members)
+                members[name] = _member(archive, document, name)
+        return RunFile(_run(document), members)

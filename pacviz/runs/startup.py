@@ -22,7 +22,7 @@ def folders() -> tuple[Path, Path]:
 def workspace_at(data_folder: Path, cache_folder: Path) -> Workspace:
     """The workspace in these folders. Nothing is written to them, unless an earlier pacviz left something to import."""
     if holds_format1(data_folder, cache_folder):
-        return Format1Workspace(data_folder, cache_folder).imported()
+        return Format1Workspace(data_folder, cache_folder)
     return Workspace(data_folder, cache_folder)
 
 

@@ -6,10 +6,9 @@ import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from pacviz.common.errors import InputError, from_validation
+from pacviz.common.errors import InputError
 from pacviz.common.record import unpack
+from pacviz.common.writing import write_whole
 from pacviz.records.known_rows import KnownRows
 from pacviz.records.weights import Prior
 from pacviz.runs.library import Library
@@ -40,21 +39,13 @@ def is_earlier_export(path: Path, run: Run) -> bool:
     return exported.is_copy_of(run) and all(each.split_seed in issued for each in exported.certificates)
 
 
-def _check_size(content: bytes, what: str) -> None:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{what} is larger than the limit of {MAX_BYTES / 1e6:g} MB.")
+def _read_checked(content: bytes, what: str) -> tuple[RunFile, KnownRows | None]:
+    """Checksums do not show that pacviz wrote a file, so this also tries what opening the run will need."""
     document_size = 0
     with contextlib.suppress(Exception), zipfile.ZipFile(io.BytesIO(content)) as archive:  # reading names any fault
         document_size = archive.getinfo(DOCUMENT).file_size
     if document_size > MAX_DOCUMENT_BYTES:
         raise InputError(f"The {DOCUMENT} in {what} is larger than the limit of {MAX_DOCUMENT_BYTES / 1e6:g} MB.")
-
-
-def _read_checked(content: bytes, what: str) -> RunFile:
-    """Checksums do not show that pacviz wrote a file, so this also tries what opening the run will need."""
-    if content[:100].lstrip().startswith(b"{"):
-        raise InputError(f"{what} is JSON, not a run. `pacviz certify --settings` takes settings and certificates.")
-    _check_size(content, what)
     file = read_run(io.BytesIO(content), what)
     try:
         file.setup()
@@ -62,12 +53,10 @@ def _read_checked(content: bytes, what: str) -> RunFile:
             unpack(member)
         if PRIOR in file.members:
             Prior.decode(file.members[PRIOR])
-        if _KNOWN_ROWS in file.members:
-            KnownRows.decode(file.members[_KNOWN_ROWS])
-    except (ValueError, LookupError) as error:
-        cause = from_validation(error) if isinstance(error, ValidationError) else error
-        raise DamagedError(f"{what} is damaged, or is not a pacviz run: {str(cause).rstrip('.')}.") from None
-    return file
+        rows = file.members.pop(_KNOWN_ROWS, None)
+        return file, KnownRows.decode(rows) if rows else None
+    except (ValueError, LookupError):
+        raise DamagedError(f"{what} is damaged, or is not a pacviz run.") from None
 
 
 def _merged(here: RunFile, incoming: RunFile) -> RunFile:
@@ -97,7 +86,8 @@ def _repaired(library: Library, incoming: RunFile) -> RunFile | None:
         try:
             library.salvage(run.id)
         except DamagedError:  # only its file's name still says which run it was
-            library.set_aside(run.id)
+            path = library.path(run.id)
+            write_whole(path.with_suffix(".damaged"), path.read_bytes())
             name = run.name if library.is_bundled(run) else library.free_name(run.name)
             return RunFile(run.replace(name=name, imported=None), incoming.members)
         except InputError:  # a newer pacviz saved it
@@ -115,16 +105,8 @@ def _completed(library: Library, incoming: RunFile) -> RunFile | None:
 
 
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, str]:
-    """Add an exported run to the user's. No sound run is ever replaced.
-
-    Args:
-        what: The file's name, for errors.
-
-    Returns:
-        The run as it is now stored, and a sentence that says what was done.
-    """
-    file = _read_checked(content, what)
-    rows = KnownRows.decode(file.members.pop(_KNOWN_ROWS)) if _KNOWN_ROWS in file.members else None
+    """Add an exported run, from the file called `what`. Returns it as stored, and a sentence on what was done."""
+    file, rows = _read_checked(content, what)
     # The ledger comes first, so that the run's reserve is never here unspent.
     workspace.ledger.add_export(file.setup(), file.run.other_attempts + file.run.attempts, rows)
     incoming = RunFile(file.run.replace(imported=datetime.now(UTC), other_attempts=[]), file.members)

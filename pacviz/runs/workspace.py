@@ -1,6 +1,7 @@
 """A workspace is one user's runs, ledger and cache. Work on a run starts by finding or opening it there."""
 
 import contextlib
+import re
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,20 +15,52 @@ from pacviz import data
 from pacviz.certificate import choices
 from pacviz.certificate.records import Records, prior_request
 from pacviz.common.errors import InputError, MissingError
+from pacviz.common.keys import make_key
 from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
+from pacviz.problems.reader import UNTITLED
 from pacviz.records.attempt import Attempt
 from pacviz.runs.cache import Cache
 from pacviz.runs.executor import Executor, Source
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.library import Changes, Library
-from pacviz.runs.naming import run_key, suggested_name
 from pacviz.runs.runfile import OBSERVATIONS, PRIOR, Run
 from pacviz.settings import Experiment, Settings
 from pacviz.stages.requests import R, Request
 
 BUNDLED: Path | None = data.FOLDER / "runs"
+
+
+def _run_key(setup: Setup, settings: Settings) -> str:
+    """A key of what was asked for, and of nothing in how this release goes about it. Stored runs rest on it."""
+    problem = setup.problem
+    asked = setup.experiment.model_dump(exclude_defaults=True, exclude={"problem", "source", "parameters"})
+    hints = [problem.hints_spelling, problem.hints.steps]
+    optimised = settings.optimised and settings.optimised.model_dump(exclude_defaults=True)
+    return make_key("run", problem.title, problem, problem.solution_spelling, hints, asked, optimised)
+
+
+def _suggested_name(setup: Setup, settings: Settings) -> str:
+    """The problem and whatever differs from the defaults, such as `wave-paper-seed-2`."""
+    experiment = setup.experiment
+    has_own_title = experiment.source is not None and setup.problem.title != UNTITLED
+    words = [setup.problem.title[:30] if has_own_title else experiment.problem]
+    words += [f"{name}={value:g}" for name, value in experiment.parameters.items()]
+    if experiment.preset != "fast":
+        words.append(experiment.preset)
+    if setup.network.short_name:
+        words.append(setup.network.short_name)
+    if experiment.prior_labels:
+        words.append("with labels")
+    if experiment.seed:
+        words.append(f"seed {experiment.seed}")
+    if experiment.effort != 1:
+        words.append(f"effort {experiment.effort:g}")
+    if settings.optimised:
+        words.append(f"for {settings.optimised.bound}")
+    name = re.sub(r"[^\w.=]+", "-", " ".join(words).lower())
+    return name[:50].strip("-.") or "run"
 
 
 def _asked_of_trainer(experiment: Experiment, recipe: Recipe) -> list[object]:
@@ -109,10 +142,10 @@ class Workspace:
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is not stored until it is saved."""
         setup = self._keeping_conventions(self._keeping_prior(setup))
-        key = run_key(setup, settings)
+        key = _run_key(setup, settings)
         run = Run(
             id=self.library.free_id(run_id or key[-6:]),
-            name=self.library.free_name(suggested_name(setup, settings)),
+            name=self.library.free_name(_suggested_name(setup, settings)),
             created=datetime.now(UTC),
             title=setup.problem.title,
             parameters=dict(setup.problem.parameters),
@@ -127,12 +160,8 @@ class Workspace:
         return self._opened(run, setup)
 
     def find(self, setup: Setup, settings: Settings, preferably: str | None = None) -> "OpenRun":
-        """The run that was made for this, or else a draft.
-
-        Args:
-            preferably: The name of the run to take if there are several, as after an import. Otherwise it is the first.
-        """
-        key = run_key(setup, settings)
+        """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the first."""
+        key = _run_key(setup, settings)
         runs = [run for run in self.library.everything() if run.key == key]
         if not runs:
             return self.draft(setup, settings)
@@ -147,23 +176,13 @@ class Workspace:
     def unfinished(self, run: Run) -> list[Settings]:
         """The settings of each certification of this run that was entered in the ledger, and then interrupted."""
         attempts = list(run.attempts)
-        if self.library.is_own(run.id):
-            with contextlib.suppress(InputError, MissingError):  # then none could be finished now
-                attempts += self._attempts_only_in_ledger(run)
+        in_runs = {attempt.split_seed for attempt in self.attempts() if attempt.settings}
+        with contextlib.suppress(InputError):  # then none could be finished now
+            only_in_ledger = [attempt for attempt in self.ledger.read() if attempt.split_seed not in in_runs]
+            if any(attempt.settings for attempt in only_in_ledger) and self.library.is_own(run.id):
+                attempts += filter(self.open(run.id).made, only_in_ledger)
         issued = {certificate.split_seed for certificate in run.certificates}
         return [attempt.settings for attempt in attempts if attempt.settings and attempt.split_seed not in issued]
-
-    def _attempts_only_in_ledger(self, run: Run) -> Iterator[Attempt]:
-        """An attempt is this run's if its settings give this run the same fresh split."""
-        in_runs = {attempt.split_seed for attempt in self.attempts() if attempt.settings}
-        unmatched = [attempt for attempt in self.ledger.read() if attempt.split_seed not in in_runs]
-        opened = None
-        for attempt in unmatched:
-            if attempt.settings:
-                opened = opened or self.open(run.id)
-                with contextlib.suppress(InputError, MissingError):  # another run's settings may not fit this one
-                    if choices.posterior_for(opened.records, attempt.settings).split_seed == attempt.split_seed:
-                        yield attempt
 
     def delete(self, run: Run) -> None:
         """Delete one of the user's runs, and its records in the cache. The ledger keeps its attempts."""
@@ -182,30 +201,26 @@ class Workspace:
     @contextlib.contextmanager
     def working_on(self, run: Run) -> Iterator[None]:
         """Mark a run as busy. The system frees a lock when its process dies, so an interrupted run is not busy."""
-        path = self.cache.lock_path("runs") / f"{run.id}.{uuid.uuid4().hex}"  # each who works on it holds their own
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # on a read-only machine nothing can be deleted either
-                lock = filelock.FileLock(path).acquire()
-                stack.callback(_remove_lock, path)
-                stack.enter_context(lock)
+        path = self.cache.folder / "busy" / f"{run.id}.{uuid.uuid4().hex}"  # each who works on it holds their own
+        lock = filelock.FileLock(path)
+        with contextlib.suppress(OSError):  # on a read-only machine nothing can be deleted either
+            lock.acquire()
+        try:
             yield
+        finally:
+            lock.release()
+            with contextlib.suppress(OSError):
+                path.unlink()
 
     def is_busy(self, run: Run) -> bool:
         """Whether any process is training or measuring this run."""
-        return any(_is_held(path) for path in self.cache.lock_path("runs").glob(f"{run.id}.*"))
-
-
-def _remove_lock(path: Path) -> None:
-    with contextlib.suppress(OSError):  # on Windows, `is_busy` may have it open
-        path.unlink()
-
-
-def _is_held(path: Path) -> bool:
-    try:
-        with filelock.FileLock(path, timeout=0.05):
-            return False
-    except OSError as error:
-        return isinstance(error, filelock.Timeout)
+        try:
+            for path in self.cache.folder.glob(f"busy/{run.id}.*"):
+                with filelock.FileLock(path, timeout=0.05):
+                    pass
+        except OSError as error:
+            return isinstance(error, filelock.Timeout)
+        return False
 
 
 class OpenRun:
@@ -222,26 +237,26 @@ class OpenRun:
         self.records = Records(self.setup, self.executor.fetch)
         self._is_draft = not workspace.library.is_own(run.id)
 
-    def _members_within_reach(self) -> Iterator[dict[str, bytes]]:
-        library = self.workspace.library
-        if own := library.file(self.run.id):
-            yield own.members
-        for other in library.everything():
-            if other.prior_key == self.run.prior_key and (file := library.sound_file(other.id)):
-                yield file.members
-
     def _from_files(self, request: Request[R]) -> R | None:
-        for members in self._members_within_reach():
-            if request.slot in members:
-                return request.makes.decode(members[request.slot])
+        library = self.workspace.library
+        own = library.file(self.run.id)
+        if own and request.slot in own.members:
+            return request.makes.decode(own.members[request.slot])
+        for run in library.everything():
+            file = library.sound_file(run.id) if run.prior_key == self.run.prior_key else None
+            if file and request.slot in file.members:
+                return request.makes.decode(file.members[request.slot])
         return None
 
-    def save(self, changes: Changes = lambda _: {}) -> Self:
-        """Put every record that was used into the run's file, or raise `InputError` with the reason why not.
+    def made(self, attempt: Attempt) -> bool:
+        """Whether an attempt is this run's: its settings give this run the same fresh split."""
+        with contextlib.suppress(InputError, MissingError):  # another run's settings may not fit this one
+            if attempt.settings:
+                return choices.posterior_for(self.records, attempt.settings).split_seed == attempt.split_seed
+        return False
 
-        Args:
-            changes: Given the run as it is stored by then, it returns the fields that should change.
-        """
+    def save(self, changes: Changes = lambda _: {}) -> Self:
+        """Put every record that was used into the run's file. `changes` is given the run as it is stored by then."""
         library = self.workspace.library
         stored = library.file(self.run.id)
         records = dict(self.executor.used.values())

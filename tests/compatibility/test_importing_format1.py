@@ -59,7 +59,7 @@ def test_saved_runs_are_listed_and_moving_them_loses_nothing(cache, data):
     before = contents(cache)
     runs = listed()
     assert contents(cache) == {}
-    kept = {path.name: content for path, content in before.items() if not path.name.startswith("checkpoint-")}
+    kept = {path.name: content for path, content in before.items()}
     assert {path.name: content for path, content in contents(data / "format-1").items()} == kept
     assert names().keys() == set(SAVED.values()) and len(runs) == 3
     for name, run_id in SAVED.items():

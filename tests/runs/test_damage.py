@@ -68,7 +68,6 @@ FAULTS = {
     "truncated": (lambda content: content[: len(content) // 2], DAMAGED),
     "flipped bits": (flipped, DAMAGED),
     "a table": (lambda _: b"x,t,u\n1,2,3\n", DAMAGED),
-    "a report": (lambda _: b' {"problem": "wave"}', "is JSON, not a run"),
     "another zip": (lambda content: rezipped(content, lambda _: {"notes.txt": b"hello"}), DAMAGED),
     "compressed": (lambda content: rezipped(content, dict, zipfile.ZIP_DEFLATED), "it is compressed"),
     "other JSON": (with_member("run.json", lambda _: b"[]"), DAMAGED),

@@ -5,7 +5,8 @@ import psutil
 import pytest
 
 from pacviz.common.errors import InputError
-from pacviz.runs import jobs, listing, spare_worker, tasks
+from pacviz.runs import jobs, listing, tasks
+from pacviz.runs.jobs import warm_up
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import ROOT, TINY, reading
@@ -25,6 +26,7 @@ def no_job_is_left():
         job.cancel()
 
 
+@pytest.mark.slow
 def test_visitors_share_a_job_and_cancel_ends_its_process():
     task = task_for(ENDLESS, workspace := open_workspace())
     job, (run,) = jobs.submit(task, workspace), workspace.library.own()
@@ -38,6 +40,7 @@ def test_visitors_share_a_job_and_cancel_ends_its_process():
     assert (job.state, listing.status(workspace, run)) == ("cancelled", "interrupted")
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_finished_stage():
     task = task_for(TINY, workspace := open_workspace())
     job = jobs.submit(task, workspace)
@@ -71,6 +74,7 @@ def test_the_app_hears_the_workers_device_and_the_cause_of_its_failure(monkeypat
     assert "RuntimeError: the cause" in job.error
 
 
+@pytest.mark.slow
 def test_the_worker_dies_with_the_app():
     script = (
         "import sys, time; from pacviz.runs import jobs, startup\n"
@@ -92,16 +96,17 @@ def test_the_worker_dies_with_the_app():
     wait_until(gone, 20)
 
 
+@pytest.mark.slow
 @pytest.mark.trains
 @pytest.mark.parametrize("dies", [False, True])
 def test_a_job_takes_the_spare_worker_unless_that_has_died(monkeypatch, dies):
-    monkeypatch.setattr(spare_worker, "_waiting", [])
-    spare_worker.start()
-    spare_worker.start()
-    (waiting,) = spare_worker._waiting
+    monkeypatch.setattr(jobs, "_SPARE", [])
+    warm_up()
+    warm_up()
+    (waiting,) = jobs._SPARE
     if dies:
         waiting.kill()
         waiting.communicate()
-    with spare_worker.take() as taken:
-        assert (taken is waiting, spare_worker._waiting) == (not dies, [])
+    with jobs._take_worker() as taken:
+        assert (taken is waiting, jobs._SPARE) == (not dies, [])
         assert (taken.communicate()[0], taken.returncode) == ("", 0)  # with no task, it leaves quietly

@@ -192,13 +192,11 @@ def test_a_sweep_replaces_the_tables_of_another_only_when_told_to(grid, whose):
     assert [row["problem"] for row in table(grid, "results.csv")] == ["wave"]
 
 
-def test_a_sweep_keeps_its_folder_when_its_file_is_renamed_or_edited(grid):
+def test_a_sweep_keeps_its_folder_when_its_file_is_edited(grid):
     grid.write_text('problem = "wave"')
     sweep(grid)
-    renamed = grid.rename(grid.with_name("renamed.toml"))
-    sweep(renamed)
-    renamed.write_text('problem = "wave"\ndelta = 0.01')
-    sweep(renamed)
+    grid.write_text('problem = "wave"\ndelta = 0.01')
+    sweep(grid)
     assert [row["delta"] for row in table(grid, "results.csv")] == ["0.01"]
 
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 import filelock
 
@@ -48,23 +47,16 @@ class Format1Workspace(Workspace):
         super().__init__(data_folder, cache_folder)
         self._archive = data_folder / _ARCHIVE
         self._folders = [self._archive, cache_folder]  # what could not be moved is read where it is
-
-    def imported(self) -> Self:
-        """Move what is still in the cache. If that fails or is interrupted, the next start goes on with it."""
         try:
             if format1.entries(self.cache.folder):
                 with filelock.FileLock(self._archive / ".lock"):
                     self._empty_the_cache()
-        except (OSError, InputError) as error:
+        except (OSError, InputError) as error:  # the next start goes on with it
             log.warning("What an earlier pacviz stored could not be moved, and stays where it is. %s", error)
-        return self
 
     def _empty_the_cache(self) -> None:
         entries = format1.entries(self.cache.folder)
         for path in sorted(entries, key=lambda path: path.stat().st_mtime):
-            if path.name.startswith("checkpoint-"):
-                path.unlink()
-                continue
             copy = self._archive / path.name
             content = path.read_bytes()
             if not copy.exists():  # the copy also marks a run as converted, so a deleted one does not come back
@@ -134,10 +126,7 @@ class Format1Workspace(Workspace):
     def delete(self, run: Run) -> None:
         super().delete(run)
         key = run.experiment.observations
-        if any(other.experiment.observations == key for other in self.library.own()):
-            return
-        for folder in self._folders:
-            with writing_to(folder):
-                for path in format1.entries(folder):
-                    if path.stem == key:
-                        path.unlink()
+        if key and all(other.experiment.observations != key for other in self.library.own()):
+            for folder in self._folders:
+                with writing_to(folder):
+                    (folder / f"{key}.safetensors").unlink(missing_ok=True)

@@ -24,9 +24,16 @@ def offered_headline(bound: str, setup: Setup) -> str:
     return setup.default_settings.bound if BOUNDS[bound].why_not(setup) else bound
 
 
-def upgrade_document(document: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any]:
-    """The fields of today's `Run`, from a `run.json` of format 2 and the zip that holds it."""
-    run = {name: value for name, value in document.items() if name != "format"}
+def _swallows_others(entry: zipfile.ZipInfo) -> bool:
+    """Format 2 wrote no comment or extra field. If the length of one is altered, it takes in the next entries."""
+    return bool(entry.comment or entry.extra)
+
+
+def upgrade_document(run: dict[str, Any], archive: zipfile.ZipFile) -> None:
+    """Give a `run.json` of format 2 the entries that today's format has."""
+    if _swallows_others(archive.getinfo("run.json")):
+        raise ValueError("the zip's directory is garbled")
+    run["members"] = [name.removesuffix(".safetensors") for name in archive.namelist() if name != "run.json"]
     parameters = run["experiment"]["parameters"]
     run["source"] = upgrade_source(run["source"], parameters)
     reports = [run["result"], *(issued["report"] for issued in run["certificates"])]
@@ -46,16 +53,12 @@ def upgrade_document(document: dict[str, Any], archive: zipfile.ZipFile) -> dict
             problem = read_problem(run["source"], parameters)
             setup = Setup(Experiment.checked(run["experiment"]), problem, Recipe.checked(run["recipe"]), rows)
             run["settings"]["bound"] = offered_headline(run["settings"]["bound"], setup)
-    return run
 
 
-def upgrade_member(name: str, content: bytes, document: dict[str, Any]) -> bytes:
-    """A member as today's format holds it. Raises `ValueError` if it is not as format 2 wrote it.
-
-    Its bytes stay, unless it is a posterior in float32 that format 1 issued a certificate for.
-    """
-    if not _MEMBER.fullmatch(name):
-        raise ValueError(f"no run has a member called {name}")
+def upgrade_member(name: str, content: bytes, document: dict[str, Any], archive: zipfile.ZipFile) -> bytes:
+    """A member as today's format holds it. Raises `ValueError` if it is not as format 2 wrote it."""
+    if _swallows_others(archive.getinfo(f"{name}.safetensors")) or not _MEMBER.fullmatch(name):
+        raise ValueError("the zip's directory is garbled")
     inherited = unpack(content).values["inherited_digest"]
     if inherited and name.startswith("trainposterior-") and document["recipe"]["network"]["dtype"] == "float32":
         posterior = Posterior.decode(content)
@@ -63,13 +66,3 @@ def upgrade_member(name: str, content: bytes, document: dict[str, Any]) -> bytes
         if any(bound["kl"] == posterior.unrounded_kl for report in reports for bound in report["bounds"].values()):
             return format1.as_issued(posterior).encode()
     return content
-
-
-def check_directory(archive: zipfile.ZipFile) -> None:
-    """Raise `ValueError` if the zip's directory may have lost members.
-
-    Format 2 wrote no comments or extra fields. If the length of one is altered, it swallows the entries that follow,
-    and zipfile reads on without a word.
-    """
-    if any(entry.comment or entry.extra for entry in archive.infolist()):
-        raise ValueError("its list of members is garbled")

@@ -1,36 +1,61 @@
-"""Sweeps: a grid of runs, each saved as it finishes, so that running the sweep again resumes it.
+"""Sweeps: a grid of runs, each saved as it finishes, so that running the sweep again resumes it."""
 
-`grid` reads the sweep file, `runners` does the runs, `folder` keeps their results and `tables` summarises them.
-"""
-
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
 
+from pacviz.certificate.as_json import Report
+from pacviz.common.errors import InputError
+from pacviz.common.files import read_json
+from pacviz.common.writing import write_whole, writing_to
+from pacviz.runs.importer.results import earlier_sweep_keys
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps import runners, tables
-from pacviz.runs.sweeps.folder import ResultsFolder
-from pacviz.runs.sweeps.grid import read_grid
+from pacviz.runs.sweeps.grid import Cell, read_grid
 from pacviz.stages.progress import Listener, Progress
+
+_TABLES = ("results.csv", "summary.csv", "claims.csv", "failed.txt")
+
+
+def _write(path: Path, text: str) -> None:
+    advice = "Close it if a spreadsheet has it open, or choose another folder with --out. Finished runs are kept."
+    with writing_to(path, advice):
+        write_whole(path, text.encode())
+
+
+def _saved_report(cell: Cell, folder: Path) -> Report | None:
+    """None if the run has not finished, or its report is too damaged to tabulate."""
+    for key in (cell.key, *earlier_sweep_keys(cell.experiment, cell.settings, cell.rows)):
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+            report = read_json(folder / "runs" / f"{key}.json")
+            tables.claim_rows(cell, report, [])
+            if tables.summary_rows(tables.bound_rows(cell, report, []), []):
+                return report
+    return None
+
+
+def _take_folder(folder: Path, file: Path, resumes: bool, overwrite: bool) -> None:
+    """A folder belongs to the sweep file that its `sweep.json` names. Without that, to one whose runs it holds."""
+    marker = folder / "sweep.json"
+    owner = {"file": str(file.resolve())}
+    taken = [name for name in _TABLES if (folder / name).is_file()]
+    if taken and not overwrite and not (read_json(marker) == owner if marker.is_file() else resumes):
+        raise InputError(
+            f"{folder / taken[0]} exists, and {file.name} is not known to have written it. "
+            "Choose another folder with --out, or replace it with --overwrite."
+        )
+    _write(marker, json.dumps(owner))
 
 
 def run_sweep(
     file: Path, folder: Path, scheduler: str | None, device: str, listener: Listener, overwrite: bool = False
 ) -> dict[str, Any]:
-    """Do the runs of a sweep file that `folder` lacks, and write its tables there.
-
-    Args:
-        scheduler: The address of a Dask scheduler, or None to work in this process.
-        overwrite: Replace tables in the folder that are not this sweep's.
-
-    Returns:
-        What `pacviz sweep --json` prints.
-    """
+    """Do the runs of a sweep file that `folder` lacks, write its tables there, and return what `--json` prints."""
     cells = read_grid(file)
     workspace = open_workspace()
-    output = ResultsFolder(folder)
-    output.claim(file, cells, overwrite)
-    reports = {cell.key: report for cell in cells if (report := output.report(cell))}
+    reports = {cell.key: report for cell in cells if (report := _saved_report(cell, folder))}
+    _take_folder(folder, file, bool(reports), overwrite)
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:
@@ -41,7 +66,7 @@ def run_sweep(
     for cell, result in results:
         if result.report:
             reports[cell.key] = result.report
-            output.save_report(cell, result.report)
+            _write(folder / "runs" / f"{cell.key}.json", json.dumps(result.report))
         else:
             failed.append(f"{json.dumps(cell.choices)}: {result.error}")
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
@@ -51,6 +76,8 @@ def run_sweep(
     rows = [row for cell, report in finished for row in tables.bound_rows(cell, report, columns)]
     claims = [row for cell, report in finished for row in tables.claim_rows(cell, report, columns)]
     summary = tables.summary_rows(rows, columns)
-    output.save_tables(rows, summary, claims, failed)
+    texts = [*map(tables.as_csv, (rows, summary, claims)), "".join(f"{line}\n" for line in failed)]
+    for name, text in zip(_TABLES, texts, strict=True):
+        _write(folder / name, text)
     varying = [name for name in columns if name == "problem" or len({row[name] for row in rows}) > 1]
     return {"folder": str(folder), "finished": len(reports), "failed": failed, "varying": varying, "summary": summary}

@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pacviz.certificate.as_json import Report
 from pacviz.certificate.build import certify
@@ -17,9 +17,6 @@ from pacviz.runs.sweeps.grid import Cell
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 CONNECT_SECONDS = 15
 Encoded = dict[str, bytes]  # records by their keys
@@ -89,58 +86,46 @@ def _assembled(cell: Cell, workspace: Workspace) -> Result:
     return run_cell(cell, workspace, "cpu", lambda _: None)
 
 
-def _connect(address: str) -> "Client":
+def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
+    """Do runs on a Dask cluster, and yield each as it ends. Those that share a prior go in turn, to train it once."""
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
+
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ImportError:
         raise InputError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    if not client.nthreads():
-        log.warning("Warning: the cluster at %s has no workers. The sweep waits until one joins.", address)
-    return client
-
-
-def _require_scheduler(client: "Client", address: str) -> None:
-    if client.status != "running":
-        raise InputError(
-            f"The Dask scheduler at {address} stopped answering. Finished runs are kept, and the same command resumes."
-        )
-
-
-def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
-    """Do runs on a Dask cluster, and yield each as it ends.
-
-    Runs that share a prior go in turn, so that each stage is computed once. The others run side by side.
-    """
     queues: dict[str, deque[Cell]] = defaultdict(deque)
     for cell in cells:
         queues[cell.prior_group].append(cell)
     made: dict[str, Encoded] = defaultdict(dict)  # what workers have sent back, for each group
     running: dict[Any, Cell] = {}
-    with _connect(address) as client:
-        from distributed import as_completed
+    pending = as_completed(loop=client.loop)
 
-        pending = as_completed(loop=client.loop)
+    def require_scheduler() -> None:
+        if client.status != "running":
+            raise InputError(f"The Dask scheduler at {address} stopped answering. The same command resumes the sweep.")
 
-        def submit_next(group: str) -> Iterator[tuple[Cell, Result]]:
-            """Yields any runs that cannot even be set up."""
-            while queues[group]:
-                cell = queues[group].popleft()
-                try:
-                    file, settings, known = _for_worker(cell, workspace)
-                except InputError as error:
-                    yield cell, _failure(error)
-                    continue
-                _require_scheduler(client, address)
-                future = client.submit(_on_worker, file, settings, made[group] | known, device, pure=False)
-                running[future] = cell
-                pending.add(future)
-                return
-            made.pop(group, None)
+    def submit_next(group: str) -> Iterator[tuple[Cell, Result]]:
+        """Yields any runs that cannot even be set up."""
+        while queues[group]:
+            cell = queues[group].popleft()
+            try:
+                file, settings, known = _for_worker(cell, workspace)
+            except InputError as error:
+                yield cell, _failure(error)
+                continue
+            require_scheduler()
+            future = client.submit(_on_worker, file, settings, made[group] | known, device, pure=False)
+            running[future] = cell
+            pending.add(future)
+            return
+        made.pop(group, None)
 
+    with client:
+        if not client.nthreads():
+            log.warning("Warning: the cluster at %s has no workers. The sweep waits until one joins.", address)
         for group in queues:
             yield from submit_next(group)
         for future in pending:
@@ -148,7 +133,7 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
             try:
                 failure, records = future.result()
             except Exception as error:  # Dask has already run it again on other workers
-                _require_scheduler(client, address)
+                require_scheduler()
                 failure = f"{_failure(error).error} (Does every Dask worker have this version of pacviz?)"
                 records = {}
             for key, content in records.items():
