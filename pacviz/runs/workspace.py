@@ -176,8 +176,8 @@ class Workspace:
     def unfinished(self, run: Run) -> list[Settings]:
         """The settings of each certification of this run that was entered in the ledger, and then interrupted."""
         attempts = list(run.attempts)
-        in_runs = {attempt.split_seed for attempt in self.attempts() if attempt.settings}
         with contextlib.suppress(InputError):  # then none could be finished now
+            in_runs = {attempt.split_seed for attempt in self.attempts() if attempt.settings}
             only_in_ledger = [attempt for attempt in self.ledger.read() if attempt.split_seed not in in_runs]
             if any(attempt.settings for attempt in only_in_ledger) and self.library.is_own(run.id):
                 attempts += filter(self.open(run.id).made, only_in_ledger)

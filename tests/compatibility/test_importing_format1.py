@@ -38,7 +38,8 @@ def assert_reproduced(name, **options):
     assert set(stages) <= {"MeasureNoiseless", "Compare"}
     found = values(report)
     assert found.pop("held_out") > report["bounds"]["held_out"]["test_risk"]
-    assert found == close(values(recorded(name)))
+    then = values(recorded(name))
+    assert found == close({bound: value for bound, value in then.items() if bound not in report["not_offered"]})
     return stages
 
 
@@ -164,7 +165,7 @@ def test_nothing_is_certified_while_an_old_entry_of_the_ledger_is_damaged(cache,
         with pytest.raises(pacviz.InputError, match=f"{entry.stem}.* is damaged"):
             pacviz.certify("wave", fresh=True)
         command("cache", "--clear")
-    assert len(listed()) == 3
+    assert [run["certificates"] for run in listed().values() if run["data_file"]] == [[], [], []]
 
 
 @pytest.mark.slow

@@ -171,7 +171,8 @@ def test_a_worker_of_another_version_fails_the_run_and_nothing_is_trained_here(g
             patch.setattr(runners, "_on_worker", on_older_worker)
             (failure,) = sweep(grid, scheduler=cluster.scheduler_address)["failed"]
         assert "another version of pacviz" in failure and listed() == {}
-        assert sweep(grid, scheduler=cluster.scheduler_address)["finished"] == 1
+        grid.write_text(grid.read_text() + "delta = [0.05, 0.01]")  # the second finds the run that the first made
+        assert sweep(grid, scheduler=cluster.scheduler_address)["finished"] == 2
 
 
 @pytest.mark.parametrize("whose", ["the user's", "another sweep's"])

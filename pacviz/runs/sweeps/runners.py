@@ -65,13 +65,14 @@ def _on_worker(file: RunFile, settings: Settings, known: Encoded, device: str) -
 
 
 def _for_worker(cell: Cell, workspace: Workspace) -> tuple[RunFile, Settings, Encoded]:
-    """A cell's run, its settings, and its records as far as reading gets before one is missing."""
+    """A draft of a cell's run, its settings, and its records as far as reading gets before one is missing."""
     opened, settings = _open(cell, workspace)
     with contextlib.suppress(MissingError, InputError):
         certify(opened.records, settings.replace(fresh=False))
     known = {key: record.encode() for key, (_, record) in opened.executor.used.items()}
     rows = opened.setup.observations
-    return RunFile(opened.run, {OBSERVATIONS: rows.encode()} if rows else {}), settings, known
+    draft = opened.run.replace(result=None, certificates=[])
+    return RunFile(draft, {OBSERVATIONS: rows.encode()} if rows else {}), settings, known
 
 
 def _assembled(cell: Cell, workspace: Workspace) -> Result:
