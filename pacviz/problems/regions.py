@@ -8,7 +8,6 @@ from pacviz.common.errors import InputError
 from pacviz.common.formatting import percent
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Term
 from pacviz.problems.sampling import in_box, sample_region, stream
 
 SMALLEST_SHARE = 1e-3  # of the box that points are drawn from; below it, rejecting the rest takes too long
@@ -54,20 +53,11 @@ def _check_sites(equation: Equation) -> None:
         for axis, places in enumerate(equation.places(term.site, points).T):
             stray = places[domain.outside(axis, places) | np.isnan(places)]
             if stray.size:
-                raise _outside_error(equation, term, axis, stray[0])
-
-
-def _outside_error(equation: Equation, term: Term, axis: int, place: float) -> InputError:
-    domain = equation.domain
-    low, high = domain.box[axis]
-    message = (
-        f"Equation {equation.name} takes {term.name} at {domain.coordinates[axis]} = {place:.10g}, outside the domain "
-        f"[{low:.10g}, {high:.10g}]."
-    )
-    fits_another_axis = any(not domain.outside(other, place) for other in range(len(domain.box)))
-    if fits_another_axis and not isinstance(term.site[axis], Expression):
-        message += f" The order of the arguments is {term.name}({', '.join(domain.coordinates)})."
-    return InputError(message)
+                low, high = domain.box[axis]
+                raise InputError(
+                    f"Equation {equation.name} takes {term.name} at {domain.coordinates[axis]} = {stray[0]:.10g}, "
+                    f"outside the domain [{low:.10g}, {high:.10g}]. Its arguments are {', '.join(domain.coordinates)}."
+                )
 
 
 @lru_cache(maxsize=256)

@@ -124,7 +124,7 @@ ILL_POSED = {
     "a singular rate": ("u", TIME, "u_t = u/sqrt(t) + 1", "u needs an initial value"),
     "a vanishing rate": ("u", TIME, "t*u_t = u + t^2", "u needs an initial value"),
     "a vanishing slope": ("u", LINE, "x*u_x = u + x^2", "order 1 in x, with none given"),
-    "Lane-Emden": ("u", LINE, "u_xx + 2/x*u_x + u^2 = 1", "order 2 in x, with none given and 1 implied"),
+    "Lane-Emden": ("u", LINE, "u_xx + 2/x*u_x + u^2 = 1", "order 2 in x, with none given"),
     "a start typed twice": (
         "uv", TIME, "u_t = u - u*v; v_t = u*v - v; u(0) = 2; u(0) = 2", "together of order 2 in t, with 1 given"
     ),

@@ -70,11 +70,6 @@ def _count_of_orders(problem: Problem, shortfall: Shortfall) -> str:
     subject = "equation is" if len(shortfall.system.equations) == 1 else "equations are together"
     coordinate = problem.coordinates[shortfall.axis]
     text = f"the {subject} of order {order} in {coordinate}, with {shortfall.given or 'none'} given"
-    if len(shortfall.present) > shortfall.given:
-        text += " (repeats count once)"
-    implied = order - shortfall.given - shortfall.missing
-    if implied:
-        text += f" and {implied} implied by smoothness at a singular end"
     if shortfall.axis == problem.domain.time and shortfall.missing == 1 and not shortfall.periodic:
         ((field, derivative),) = missing_terms(shortfall)
         if derivative < 2:
