@@ -1,4 +1,4 @@
-"""Certifying a user's network on wave: python benchmarks/own_network.py [--release CHECKOUT] [--large]
+"""Certifying a user's network on wave: python benchmarks/own_network.py [--large]
 
 The time does not depend on what the weights are, so they are not trained.
 """
@@ -7,8 +7,6 @@ import argparse
 import os
 import resource
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -23,7 +21,8 @@ import pacviz
 from pacviz.experiments.setup import Setup
 from pacviz.settings import Experiment, Sizes
 
-_BATCH, _TURNS = 4_096, 7
+_BATCH = 4_096
+_TURNS = 7
 
 
 def tanh_network(width: int, depth: int, seed: int) -> nn.Module:
@@ -38,7 +37,8 @@ def plain_autograd(module: nn.Module, dtype: torch.dtype) -> None:
     def slopes(values: Tensor, at: Tensor) -> Tensor:
         return torch.autograd.grad(values.sum(), at, create_graph=True)[0]
 
-    setup, module = Setup.of(Experiment(problem="wave")), module.to(dtype)
+    setup = Setup.of(Experiment(problem="wave"))
+    module = module.to(dtype)
     for split in map(setup.split, ("calibration", "posterior", "test")):
         for loss in split.losses:
             for batch in torch.tensor(split.places(loss)[:, :2], dtype=dtype).split(_BATCH):
@@ -54,14 +54,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def cold_release(checkout: Path) -> None:
-    with tempfile.TemporaryDirectory() as cache:  # no run of seed 1 is bundled
-        environment = os.environ | {"PYTHONPATH": str(checkout), "PACVIZ_CACHE": cache}
-        command = [sys.executable, "-m", "pacviz", "certify", "wave", "--seed", "1"]
-        subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=True)
-
-
-def speed(release: Path | None) -> None:
+def speed() -> None:
     certify = partial(pacviz.certify, "wave", progress=False)
     first = seconds(lambda: certify(network=tanh_network(50, 4, 0), quick=True))
     turns = [
@@ -72,14 +65,11 @@ def speed(release: Path | None) -> None:
         for module in (tanh_network(50, 4, seed) for seed in range(1, 1 + _TURNS))
     ]
     quick, single, double = map(statistics.median, zip(*turns, strict=True))
-    whole = seconds(lambda: certify(network=tanh_network(50, 4, 1 + _TURNS)))
     pairs = {
         "held_out, over autograd in float32": (quick, single),
         "held_out, over autograd in float64": (quick, double),
         "A process's first held_out, over autograd in float32": (first, single),
     }
-    if release:
-        pairs["All bounds, over the release's cold run"] = whole, seconds(lambda: cold_release(release))
     rows = [[name, f"{ours:.2f} s", f"{other:.2f} s", f"{ours / other:.2f}"] for name, (ours, other) in pairs.items()]
     show("A 4 × 50 tanh network", ["", "Ours", "Against", "Ratio"], rows)
 
@@ -100,12 +90,11 @@ def memory() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", type=Path, help="A checkout of the release, whose cold run is timed.")
     parser.add_argument("--large", action="store_true", help="Measure the memory of a million weights instead.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"PACVIZ_CACHE": folder, "PACVIZ_DATA": str(Path(folder, "data"))}
-        memory() if options.large else speed(options.release)
+        memory() if options.large else speed()
 
 
 if __name__ == "__main__":

@@ -37,7 +37,6 @@ class Perceptron(Model):
 
     @property
     def size(self) -> int:
-        """The number of weights and biases."""
         return sum((inputs + 1) * outputs for inputs, outputs in self.shapes)
 
 

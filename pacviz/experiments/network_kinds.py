@@ -19,19 +19,12 @@ from pacviz.settings import Experiment, OwnNetwork
 
 @dataclass(frozen=True)
 class NetworkKind(ABC):
-    """An experiment's network, as far as it is known before any of its weights are read.
+    """An experiment's network, as far as it is known before any of its weights are read."""
 
-    Attributes:
-        trainable: Whether pacviz can make it from the experiment alone, and so for other equations or settings too.
-        bounded_as_it_is: Whether the headline is about it without noise, with no posterior unless one is asked for.
-        counts_as_attempt: Whether its points are seeded from its weights, so that each such network is an attempt.
-        why_not_portable: Why it cannot be saved as dense layers, if it cannot.
-    """
-
-    trainable: ClassVar[bool] = True
-    bounded_as_it_is: ClassVar[bool] = False
-    counts_as_attempt: ClassVar[bool] = False
-    why_not_portable: ClassVar[str | None] = None
+    trainable: ClassVar[bool] = True  # pacviz can make it from the experiment alone, and so for other equations too
+    bounded_as_it_is: ClassVar[bool] = False  # the headline has no noise, and no posterior is trained unasked
+    counts_as_attempt: ClassVar[bool] = False  # its points are seeded from its weights
+    why_not_portable: ClassVar[str | None] = None  # why it cannot be saved as dense layers
 
     experiment: Experiment
 
@@ -101,14 +94,10 @@ class Trained(NetworkKind):
 
 def traced_architecture(own: OwnNetwork, problem: Problem) -> Traced:
     """The shape that a recipe and a prior store for a user's module."""
-    return Traced.checked(
-        {
-            "width": min(max(own.widest, MIN_WIDTH), MAX_WIDTH),
-            "inputs": len(problem.coordinates),
-            "outputs": len(problem.fields),
-            "size": own.noisy_weights or 1,  # with no linear layer, one idle weight stands in
-        }
-    )
+    width = min(max(own.widest, MIN_WIDTH), MAX_WIDTH)
+    size = own.noisy_weights or 1  # with no linear layer, one idle weight stands in
+    columns = {"inputs": len(problem.coordinates), "outputs": len(problem.fields)}
+    return Traced.checked({"width": width, "size": size, **columns})
 
 
 @dataclass(frozen=True)

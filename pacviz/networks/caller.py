@@ -53,13 +53,7 @@ def point_in_words(problem: Problem, point: Floats) -> str:
 
 
 class Caller:
-    """Calls a module on copies of its weights and buffers, and checks what comes back.
-
-    Attributes:
-        state: Those copies, by name.
-        parameter_names: The names in `state` that are parameters and not buffers.
-        dtype: The precision of the module's weights, in which it is given its points.
-    """
+    """Calls a module on copies of its weights and buffers, its `state`, and checks what comes back."""
 
     def __init__(self, module: nn.Module, problem: Problem) -> None:
         if any(map(nn.parameter.is_lazy, module.parameters())):
@@ -81,10 +75,10 @@ class Caller:
     def __call__(self, points: Floats, state: dict[str, Tensor] | None = None) -> Floats:
         """The module's output as (point, field), with its own weights or with `state` in their place."""
         names = self.problem.coordinates
-        failure = f"The network failed on points of shape (n, {len(names)}), with the columns {', '.join(names)}"
-        if any(isinstance(part, torch.fx.GraphModule) for part in self.module.modules()):
-            failure += ". Export it with dynamic_shapes=({0: torch.export.Dim('n')},), so that n may vary"
-        with explained_as(failure):
+        with explained_as(
+            f"The network must take one tensor of shape (n, {len(names)}), with the columns {', '.join(names)}, "
+            "for any n. Wrap one that takes them apart, and give torch.export dynamic_shapes. It failed"
+        ):
             copies = {name: tensor.clone() for name, tensor in (state or self.state).items()}
             values = to_numpy(self.function(self.tensor(points), copies))
         finite = np.isfinite(values).all(1)

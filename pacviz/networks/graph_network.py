@@ -1,20 +1,184 @@
-"""A user's network, run from its stored graph in double precision."""
+"""A user's network, run from its stored graph in double precision.
 
-from collections.abc import Mapping
-from typing import Self
+The graph may come from someone else's run. So it may only compute, on the device that we choose, in real numbers and
+within a limit on memory.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pacviz.networks.graph_program import Program
-from pacviz.networks.graph_rules import Jet
-from pacviz.networks.jets import JetPlan
-from pacviz.networks.module import Replayed
-from pacviz.networks.network import Network
+from pacviz.common.errors import InputError, shorten
+from pacviz.common.model import Floats
+from pacviz.networks.device import with_smaller_chunks
+from pacviz.networks.graph_rules import Jet, Operator, apply, is_allowed
+from pacviz.networks.jets import JetPlan, values_only
+from pacviz.networks.network import FieldsModule, Network
 from pacviz.networks.weight_noise import PointNoise
 from pacviz.problems.problem import Problem
+from pacviz.records.graph import CONSTANT, INPUT, ITEM, LAYER, Graph, Step
 from pacviz.records.weights import Prior
+
+DTYPES = {
+    "float64": torch.float64,
+    "bool": torch.bool,
+    "uint8": torch.uint8,
+    "int8": torch.int8,
+    "int16": torch.int16,
+    "int32": torch.int32,
+    "int64": torch.int64,
+}
+PLACEMENT_OPTIONS = frozenset(["device", "layout", "pin_memory", "memory_format", "non_blocking"])
+MAX_NUMBERS = 2**28  # that all the steps of one pass may make together: 2 GB
+
+
+class BrokenGraphError(InputError):
+    """A graph whose steps do not fit together, for the number of points that it was given."""
+
+
+class TooLargeError(InputError, torch.OutOfMemoryError):
+    """A pass that would exceed `MAX_NUMBERS`. As with a full GPU, the caller may try again with fewer points."""
+
+
+def _operator(step: Step) -> Operator:
+    """The ATen operator that a step calls, or None for one of our own kinds of step."""
+    if step.op in (INPUT, CONSTANT, LAYER, ITEM):
+        return None
+    name, _, overload = step.op.partition(".")
+    operator = getattr(getattr(torch.ops.aten, name, None), overload, None)
+    if not is_allowed(operator) or not PLACEMENT_OPTIONS.isdisjoint(step.options):
+        raise InputError(f"This run's network uses the operation {shorten(step.op)} in a way that pacviz cannot run.")
+    return operator
+
+
+def _steps_in(argument: Any) -> Iterator[int]:
+    if isinstance(argument, list):
+        for item in argument:
+            yield from _steps_in(item)
+    elif isinstance(argument, dict) and "step" in argument:
+        yield argument["step"]
+
+
+def _resolve(argument: Any, results: dict[int, Any], rows: int) -> Any:
+    match argument:
+        case list():
+            return [_resolve(item, results, rows) for item in argument]
+        case {"step": index}:
+            return results[index]
+        case {"rows": multiple}:
+            return multiple * rows
+        case {"dtype": name}:
+            return DTYPES[name]
+    return argument
+
+
+def _count_numbers(result: Any, jet_length: int) -> int:
+    if isinstance(result, Jet):
+        return jet_length * result[0].numel()
+    if isinstance(result, Tensor):
+        return result.numel()
+    return sum(_count_numbers(each, jet_length) for each in result)
+
+
+class Program:
+    """A graph, ready to run on one device in double precision."""
+
+    def __init__(self, graph: Graph, device: torch.device) -> None:
+        self.graph = graph
+        self.device = device
+        self._constants = [
+            torch.tensor(array, dtype=torch.float64 if array.dtype.kind == "f" else None, device=device)
+            for array in graph.constants
+        ]
+        self._operators = [_operator(step) for step in graph.steps]
+        self._layer_starts = list(accumulate((layer.size for layer in graph.layers), initial=0))
+        self._inputs_of = [set(_steps_in([step.args, list(step.options.values())])) for step in graph.steps]
+        self._last_use = {earlier: index for index, inputs in enumerate(self._inputs_of) for earlier in inputs}
+        self._fitting: set[tuple[int, int]] = set()  # the numbers of rows and jet lengths that are known to fit
+
+    def run(self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None) -> Jet:
+        """The output's jet. `inputs` has a row for each site of each point, site by site. Sites share their noise."""
+        self._check_size(weights, plan, inputs[0])
+        for result in self._results(weights, plan, inputs, sites, noise):
+            output = result
+        if isinstance(output, Jet):
+            return output
+        zero = 0 * output  # the output does not depend on the points
+        return Jet([output, *[zero] * (len(plan.orders) - 1)])
+
+    @cached_property
+    def _without_data(self) -> "Program":
+        return Program(self.graph, torch.device("meta"))
+
+    def _check_size(self, weights: Tensor, plan: JetPlan, points: Tensor) -> None:
+        """Runs the steps on meta tensors first, which have shapes and take no memory."""
+        rows, coordinates = points.shape
+        jet_length = len(plan.orders)
+        if (rows, jet_length) in self._fitting:
+            return
+        program = self._without_data
+        results = program._results(
+            torch.empty(weights.shape, dtype=torch.float64, device=program.device),
+            values_only(coordinates),
+            Jet([torch.empty(points.shape, dtype=torch.float64, device=program.device)]),
+        )
+        try:
+            numbers = sum(_count_numbers(result, jet_length) for result in results)
+        except Exception as error:  # each operator refuses bad arguments in its own way
+            raise BrokenGraphError(f"This run's network cannot be run: {shorten(error, 200)}.") from error
+        if numbers > MAX_NUMBERS:
+            raise TooLargeError(
+                f"This run's network would take {8 * numbers / 1e9:,.1f} GB for a batch of {rows:,}, and pacviz allows "
+                f"{8 * MAX_NUMBERS / 1e9:.1f} GB."
+            )
+        self._fitting.add((rows, jet_length))
+
+    def _results(
+        self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None
+    ) -> Iterator[Any]:
+        """Each step's result in turn. A result is let go once no later step needs it."""
+        results: dict[int, Any] = {}
+        rows = len(inputs[0])
+        for index, step in enumerate(self.graph.steps):
+            arguments = _resolve(step.args, results, rows)
+            if step.op == INPUT:
+                result: Any = inputs
+            elif step.op == CONSTANT:
+                result = self._constants[arguments[0]].view(arguments[1])
+            elif step.op == ITEM:
+                result = arguments[0][arguments[1]]
+            elif step.op == LAYER:
+                result = self._layer(arguments[1], arguments[0], weights, sites, noise)
+            else:
+                options = {name: _resolve(value, results, rows) for name, value in step.options.items()}
+                if not self._inputs_of[index]:  # it makes a tensor from nothing
+                    options["device"] = self.device
+                result = apply(plan, self._operators[index], arguments, options)
+                if isinstance(result, Tensor) and result.is_floating_point():
+                    result = result.double()
+            results[index] = result
+            for earlier in self._inputs_of[index]:
+                if self._last_use[earlier] == index:
+                    del results[earlier]
+            yield result
+
+    def _layer(self, index: int, jet: Jet | Tensor, weights: Tensor, sites: int, noise: PointNoise | None) -> Any:
+        layer = self.graph.layers[index]
+        own_weights = weights[self._layer_starts[index] : self._layer_starts[index + 1]]
+        matrix = own_weights[: layer.inputs * layer.outputs].view(layer.inputs, layer.outputs)
+        inputs = jet.stacked if isinstance(jet, Jet) else jet[None]
+        outputs = inputs @ matrix
+        if layer.biased:
+            outputs[0] += own_weights[-layer.outputs :]
+        if noise:
+            by_site = inputs.unflatten(1, (sites, -1))[None]
+            outputs += noise.through(by_site, layer.outputs, layer.biased).flatten(1, 2)
+        return Jet.unstacked(outputs) if isinstance(jet, Jet) else outputs[0]
 
 
 class GraphNetwork(Network):
@@ -44,3 +208,22 @@ class GraphNetwork(Network):
             value, *derivatives = self.program.run(draw, plan, inputs, sites, noise)
             outputs.append(torch.stack([value - self.offsets, *derivatives]))
         return torch.stack(outputs).unflatten(2, (sites, points)) / self.amplitudes
+
+
+class Replayed(FieldsModule):
+    """A user's own network again, run from its stored graph."""
+
+    def __init__(self, graph: Graph, weights: Floats, problem: Problem) -> None:
+        super().__init__(problem, {})
+        self.graph = graph
+        self.weights = nn.Parameter(torch.tensor(weights, dtype=torch.float64, device="cpu"))
+
+    def _fields_at(self, rows: Tensor) -> Tensor:
+        program = Program(self.graph, rows.device)
+        plan = values_only(len(self.coordinates))
+        weights = self.weights.double()
+
+        def in_chunks(size: int) -> Tensor:
+            return torch.cat([program.run(weights, plan, Jet([chunk]))[0] for chunk in rows.double().split(size)])
+
+        return with_smaller_chunks(in_chunks, max(len(rows), 1))

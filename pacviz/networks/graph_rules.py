@@ -13,8 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pacviz.networks.activations import ACTIVATIONS, activate
-from pacviz.networks.jets import JetPlan, Products
+from pacviz.networks.jets import ACTIVATIONS, JetPlan, Products, activate
 from pacviz.problems.expressions import Order
 
 Operator = Any  # an overload of an ATen operator, such as torch.ops.aten.add.Tensor
@@ -40,12 +39,10 @@ class Jet(tuple[Tensor, ...]):
 
     @cached_property
     def stacked(self) -> Tensor:
-        """As one tensor, with the derivatives on its first axis."""
         return torch.stack(self)
 
     @classmethod
     def unstacked(cls, stacked: Tensor) -> "Jet":
-        """The jet whose `stacked` this is."""
         jet = cls(stacked.unbind())
         jet.stacked = stacked
         return jet

@@ -17,18 +17,14 @@ Forward = Callable[[Tensor, JetPlan, Tensor], Tensor]  # as `Network.forward`
 
 
 class Loss:
-    """ℓ = residual² / scale. Points are float64 rows of the equation's `columns`, and weights are (draw, weight).
-
-    Attributes:
-        unit: 1/√scale, which turns a residual in the problem's units into a scaled one.
-    """
+    """ℓ = residual² / scale. Points are float64 rows of the equation's `columns`, and weights are (draw, weight)."""
 
     def __init__(self, equation: Equation, network: Network) -> None:
         self.equation = equation
         self.network = network
         self.name = equation.name
         self.sites = equation.sites
-        self.unit = 1 / math.sqrt(network.scaling.losses[equation.name])
+        self.unit = 1 / math.sqrt(network.scaling.losses[equation.name])  # turns a residual into a scaled one
         slope_terms = [term for slope in equation.slopes.values() for term in slope.terms]
         self._terms_with_gradient = list(dict.fromkeys(equation.terms + slope_terms))
 

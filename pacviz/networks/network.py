@@ -12,6 +12,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.experiments.architectures import Architecture
 from pacviz.networks.jets import JetPlan, shifted
@@ -25,11 +26,7 @@ _DTYPES = {"float32": torch.float32, "float64": torch.float64}
 
 
 class Network(ABC):
-    """A network for one problem, on one device. It holds no weights: each call is given them.
-
-    Attributes:
-        centre, spread: Each input is given to it as (value − centre) / spread.
-    """
+    """A network for one problem, on one device. It holds no weights: each call is given them."""
 
     def __init__(self, architecture: Architecture, problem: Problem, scaling: Scaling, device: torch.device) -> None:
         self.architecture = architecture
@@ -37,7 +34,7 @@ class Network(ABC):
         self.scaling = scaling
         self.device = device
         self.dtype = _DTYPES[architecture.dtype]
-        self.centre = [0.0] * architecture.inputs
+        self.centre = [0.0] * architecture.inputs  # it is given each input as (value − centre) / spread
         self.spread = [1.0] * architecture.inputs
 
     @classmethod
@@ -84,3 +81,31 @@ class Network(ABC):
             if first_derivative in plan.index:
                 jet[0, plan.index[first_derivative], :, :, axis] = 1 / self.spread[axis]
         return jet
+
+
+class FieldsModule(nn.Module, ABC):
+    """A module for a user to take away, from (…, coordinates) to (…, fields), in physical units."""
+
+    def __init__(self, problem: Problem, coefficients: Mapping[str, float]) -> None:
+        super().__init__()
+        self.coordinates = problem.coordinates
+        self.fields = problem.fields
+        self.coefficients = dict(coefficients)
+
+    def extra_repr(self) -> str:
+        values = "".join(f", {name} = {value:.6g}" for name, value in self.coefficients.items())
+        return f"({', '.join(self.coordinates)}) → ({', '.join(self.fields)}){values}"
+
+    @abstractmethod
+    def _fields_at(self, rows: Tensor) -> Tensor:
+        """From (n, coordinates) to (n, fields), in the module's own precision."""
+
+    def forward(self, points: Tensor) -> Tensor:
+        shape = tuple(points.shape) if isinstance(points, Tensor) else ()
+        if shape[-1:] != (len(self.coordinates),):
+            raise InputError(
+                f"The network takes a tensor of shape (n, {len(self.coordinates)}), with the columns "
+                f"{', '.join(self.coordinates)}, not {shape or type(points).__name__}."
+            )
+        fields = self._fields_at(points.reshape(-1, shape[-1])).reshape(*shape[:-1], len(self.fields))
+        return fields.to(points.dtype) if points.is_floating_point() else fields

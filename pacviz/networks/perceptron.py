@@ -7,16 +7,15 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from pacviz.common.model import Floats
 from pacviz.experiments.architectures import Perceptron
-from pacviz.networks.activations import ACTIVATIONS, activate, pull_back
-from pacviz.networks.jets import JetPlan
-from pacviz.networks.module import Solution
-from pacviz.networks.network import Network
+from pacviz.networks.jets import ACTIVATIONS, JetPlan, activate, pull_back
+from pacviz.networks.network import FieldsModule, Network
 from pacviz.networks.products import product
 from pacviz.networks.weight_noise import PointNoise
 from pacviz.problems.problem import Problem
 from pacviz.problems.scales import Scaling
-from pacviz.records.portable import portable, standardisation
+from pacviz.records.portable import Portable, portable, standardisation
 from pacviz.records.weights import Prior
 
 BackwardPass = Iterator[tuple[Tensor, Tensor]]  # each layer's input and the adjoint of its output, last layer first
@@ -120,3 +119,37 @@ class _Differentiable(torch.autograd.Function):
         gradient = torch.zeros_like(weights)
         ctx.network.accumulate(ctx.network.backward(weights, ctx.plan, ctx.tape, adjoints[0]), gradient)
         return gradient, None, None, None
+
+
+def _linear(weight: Floats, bias: Floats) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], len(bias), device="meta")  # so that the user's random stream is not drawn from
+    layer.weight = nn.Parameter(torch.from_numpy(weight))
+    layer.bias = nn.Parameter(torch.from_numpy(bias))
+    return layer
+
+
+class Solution(FieldsModule):
+    """A perceptron that pacviz trained, as ordinary dense layers between two scalings."""
+
+    centre: Tensor
+    spread: Tensor
+    offset: Tensor
+    amplitude: Tensor
+
+    def __init__(self, network: Portable, problem: Problem, coefficients: Mapping[str, float]) -> None:
+        super().__init__(problem, coefficients)
+        self.activation = network.activation
+        self._activate = ACTIVATIONS[network.activation].function
+        self.layers = nn.ModuleList(_linear(weight, bias) for weight, bias in network.layers)
+        for name, values in network.scaling.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float64, device="cpu"))
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, {self.activation}"
+
+    def _fields_at(self, rows: Tensor) -> Tensor:
+        hidden = (rows.to(self.centre.dtype) - self.centre) / self.spread
+        *inner, last = self.layers
+        for layer in inner:
+            hidden = self._activate(layer(hidden))
+        return self.offset + self.amplitude * last(hidden)

@@ -30,15 +30,5 @@ def full_precision() -> Iterator[None]:
         stack.enter_context(torch.inference_mode(False))
         # Training skips a step whose gradient is NaN, where anomaly detection would raise an error.
         stack.enter_context(torch.autograd.set_detect_anomaly(False))
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
         yield
-
-
-@contextlib.contextmanager
-def default_dtype(dtype: torch.dtype) -> Iterator[None]:
-    """Sets the precision of tensors that are made without one, as some in a traced network are."""
-    callers = torch.get_default_dtype()
-    torch.set_default_dtype(dtype)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(callers)

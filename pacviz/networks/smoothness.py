@@ -44,7 +44,6 @@ class Derivative:
 
     @property
     def name(self) -> str:
-        """As the problem's equations write it."""
         problem = self.network.problem
         letters = "".join(name * count for name, count in zip(problem.coordinates, self.order, strict=True))
         return problem.fields[self.field] + (f"_{letters}" if letters else "")

@@ -36,7 +36,6 @@ class Layer(NamedTuple):
 
     @property
     def size(self) -> int:
-        """How many weights it has, counting any bias."""
         return (self.inputs + self.biased) * self.outputs
 
 

@@ -27,18 +27,13 @@ def load_stages() -> None:
 
 
 class Executor:
-    """Answers requests from its `sources` and then the cache. It computes nothing until `allow` is called.
-
-    Attributes:
-        used: The slot and the record of every request that it has answered, by key.
-        devices: The names of the devices on which it has computed.
-    """
+    """Answers requests from its `sources` and then the cache. It computes nothing until `allow` is called."""
 
     def __init__(self, sources: Sequence[Source], cache: Cache) -> None:
         self.sources = sources
         self.cache = cache
-        self.used: dict[str, tuple[str, Record]] = {}
-        self.devices: set[str] = set()
+        self.used: dict[str, tuple[str, Record]] = {}  # the slot and the record of each answer, by key
+        self.devices: set[str] = set()  # the names of those on which it has computed
         self._listener: Listener | None = None
         self._device = "auto"
         self._placement: Placement | None = None

@@ -47,7 +47,6 @@ def choose_sigma(request: ChooseSigma, context: Context) -> DefaultSigma:
 
 
 def calibrate(request: Calibrate, context: Context) -> Calibration:
-    """Summarises each loss and its gradient at one σ, and names the losses that are not finite."""
     context.report(Progress(stage="Calibrating"))
     loaded = Loaded(request, context)
     split = request.points

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from pacviz.networks.precision import default_dtype, full_precision
+from pacviz.networks.precision import full_precision
 from pacviz.stages import (
     calibrating,
     coefficient_fit,
@@ -42,5 +42,6 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Context], Any]] = {
 
 def compute(request: requests.Request[Any], context: Context) -> Any:
     """Runs the request's stage and gives its record, which no torch setting of the caller's changes."""
-    with full_precision(), default_dtype(torch.float32):
+    with full_precision():
+        torch.set_default_dtype(torch.float32)  # a traced network may make tensors without naming one
         return STAGES[type(request)](request, context)

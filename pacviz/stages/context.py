@@ -25,11 +25,7 @@ class Context:
 
 
 class Loaded:
-    """A request's network on the device.
-
-    Attributes:
-        centre: The weights of the prior's centre, or of the given posterior's at this σ, as (1, weight).
-    """
+    """A request's network on the device, with the prior's `centre` as (1, weight), or the posterior's if given."""
 
     def __init__(
         self, request: OnPrior[Any], context: Context, posterior: Posterior | None = None, sigma: float = 0

@@ -51,7 +51,6 @@ class Placement:
 
     @property
     def in_words(self) -> str:
-        """The device as a progress message names it, with the reason if a GPU was passed over."""
         if self.device.type == "cuda":
             return f"the GPU ({self.device})"
         return f"the CPU, because {self._why_cpu}" if self._why_cpu else "the CPU"

@@ -15,7 +15,6 @@ from pacviz.stages.requests import DrawMaps, DrawSpread
 
 
 def draw_maps(request: DrawMaps, context: Context) -> Maps:
-    """The fields, their errors against any exact solution, and the interior residuals, all without noise."""
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
@@ -38,7 +37,6 @@ def draw_maps(request: DrawMaps, context: Context) -> Maps:
 
 
 def draw_spread(request: DrawSpread, context: Context) -> Spread:
-    """Each field's standard deviation over draws of the weights and of any unknowns."""
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = grid(problem, request.shape)

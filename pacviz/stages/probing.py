@@ -28,7 +28,6 @@ NUMBERS_AT_ONCE = 2**23  # in one batch of probes, counting their weights and th
 
 
 def _probed_places(split: Split, count: int) -> dict[str, Floats]:
-    """The first `count` places of each loss."""
     # Copies of one point could differ by rounding, which would be a variance with no gradient to bound it.
     return {name: split.places(name)[: 1 if name in split.problem.at_points else count] for name in split.losses}
 
@@ -47,18 +46,13 @@ def _measure_probes(
     request: Probe | Recheck, loaded: Loaded, places: dict[str, Floats], offsets: Tensor, coefficients: Floats
 ) -> Probes:
     """`offsets` and `coefficients` have one row for each probe."""
-    weights = loaded.centre + offsets
-    # On a CPU, one network at a time keeps the matrix products large. A GPU wants few launches.
-    if loaded.network.device.type == "cuda" and not request.family:
-        groups = [(weights, coefficients[0])]
-    else:
-        groups = list(zip(weights.split(1), coefficients, strict=True))
+    probes = list(zip((loaded.centre + offsets).split(1), coefficients, strict=True))
     jobs = []
     for name, rows in places.items():
         loss = loaded.loss(request.points, name)
-        jobs += [(loss, group, beside(rows, values)) for group, values in groups]
+        jobs += [(loss, weights, beside(rows, values)) for weights, values in probes]
     parts = side_by_side(loaded.network, lambda job: measure.losses_and_gradients(*job), jobs)
-    by_loss = [np.concatenate(parts[k : k + len(groups)], axis=1) for k in range(0, len(parts), len(groups))]
+    by_loss = [np.concatenate(parts[k : k + len(probes)], axis=1) for k in range(0, len(parts), len(probes))]
     losses = [pair[0] for pair in by_loss]
     gradients = [pair[1] for pair in by_loss]
     return summarise_probes(losses, gradients, _radius(request), request.grids, curves=isinstance(request, Probe))

@@ -1,8 +1,6 @@
 """Taking a user's torch module as the prior, or saying why it cannot be. The module is never changed."""
 
-import inspect
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import Any
@@ -19,8 +17,7 @@ from pacviz.experiments.network_kinds import traced_architecture
 from pacviz.networks import measure
 from pacviz.networks.caller import Caller, explained_as, in_eval_mode, point_in_words
 from pacviz.networks.device import to_numpy
-from pacviz.networks.graph_network import GraphNetwork
-from pacviz.networks.graph_program import BrokenGraphError
+from pacviz.networks.graph_network import BrokenGraphError, GraphNetwork
 from pacviz.networks.precision import full_precision
 from pacviz.networks.smoothness import Derivative, differentiations_for
 from pacviz.networks.tracing import trace, trace_size
@@ -44,32 +41,6 @@ _NOT_IN_TORCH = (
 
 def _differ(one: Floats, other: Floats, tolerance: Floats) -> bool:
     return not (abs(one - other) <= tolerance).all()
-
-
-def _how_to_make_a_module(given: Any) -> str:
-    if isinstance(given, Mapping | str | os.PathLike):
-        return " Build the module, and load its weights with load_state_dict."
-    if isinstance(given, torch.export.ExportedProgram):
-        return " Give program.module()."
-    if hasattr(given, "net"):
-        return " For a DeepXDE model, give model.net."
-    return " Call it in the forward of a module that holds its layers." if inspect.isroutine(given) else ""
-
-
-def _check_signature(module: Any, problem: Problem) -> None:
-    if not isinstance(module, nn.Module):
-        kind = type(module).__name__
-        raise InputError(f"network must be a torch.nn.Module, not {kind}.{_how_to_make_a_module(module)}")
-    if module._forward_pre_hooks or not inspect.ismethod(module.forward):  # a hook may supply the other arguments
-        return
-    arguments = inspect.signature(module.forward, follow_wrapped=False).parameters.values()
-    needed = [each.name for each in arguments if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD]
-    if len(needed) > 1:
-        raise InputError(
-            f"The network's forward takes {', '.join(needed)}, and pacviz gives one tensor with the columns "
-            f"{', '.join(problem.coordinates)}. Wrap it in a module whose forward takes them apart with "
-            "points.split(1, dim=1)."
-        )
 
 
 def _check_resolution(call: Caller, coarsest: float) -> None:
@@ -202,12 +173,12 @@ def _describe(module: nn.Module, call: Caller, graph: Graph, weights: Floats) ->
 
 @full_precision()
 def adopt(module: Any, problem: Problem) -> tuple[OwnNetwork, Prior]:
-    """Traces and checks a user's module. Raises `InputError` if a bound on it would mislead.
-
-    Returns:
-        What an experiment records of the module, and the prior that stands for it.
-    """
-    _check_signature(module, problem)
+    """What an experiment records of a user's module, and its prior. Raises `InputError` if a bound would mislead."""
+    if not isinstance(module, nn.Module):
+        raise InputError(
+            f"network must be a torch.nn.Module that holds its weights, not {type(module).__name__}. From DeepXDE give "
+            "model.net, and from torch.export give program.module()."
+        )
     with in_eval_mode(module):
         call = Caller(nn.Sequential(module), problem)  # torch lends other weights to TorchScript only as a submodule
         _check_resolution(call, _ROUNDING)

@@ -73,14 +73,12 @@ def _training_split(request: TrainPrior) -> Split:
 
 
 def train_prior(request: TrainPrior, context: Context) -> Prior:
-    """Trains a network on the prior split alone."""
     split = _training_split(request)
     points = {name: split.points(name) for name in split.losses}
     return _train("Training the prior", request, points, context, split.measured if DATA in points else ())
 
 
 def train_baseline(request: TrainBaseline, context: Context) -> Baseline:
-    """Trains a network on the prior and posterior splits together, and gives its test risks under noise."""
     like = replace(request.like, optimiser=request.like.optimiser.replace(steps=request.steps))
     prior_split = _training_split(like)
     sample = request.sample
@@ -104,7 +102,6 @@ def _at_prior(request: TrainPosterior) -> Evidence:
 
 
 def train_posterior(request: TrainPosterior, context: Context) -> Posterior:
-    """Trains the offset that lowers the request's bound, on the posterior split and its first m_d labels."""
     loaded = Loaded(request, context)
     sample = request.sample
     schedule = request.schedule
@@ -124,7 +121,6 @@ def train_posterior(request: TrainPosterior, context: Context) -> Posterior:
 
 
 def tabulate(request: Tabulate, context: Context) -> Outcome:
-    """Trains a posterior and measures it, and keeps only the figures that the paper's tables need."""
     posterior = train_posterior(request.training, context)
     at_prior = _at_prior(request.training)
     kl = posterior.kl(request.like.prior, request.like.sigma)

@@ -1,5 +1,8 @@
 """Adam, and the paper's way of training a network with it."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
@@ -8,9 +11,10 @@ from pacviz.experiments.recipes import Adam
 from pacviz.problems.sampling import stream
 from pacviz.training.losses import TrainingLoss
 
+_USUAL: Any = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0, "eps": 1e-8, "maximize": False}
+
 
 def paper_decay(step: int) -> float:
-    """The factor on the learning rate at this step."""
     return float(0.95 ** (step // 1000))
 
 
@@ -27,42 +31,26 @@ def adam_state(position: Tensor) -> dict[str, Tensor]:
 def adam_update(state: dict[str, Tensor], gradient: Tensor, rate: float, skip: Tensor | None = None) -> None:
     """Takes one step in place, unless `skip` is 1."""
     # torch's function, because its class takes over a second to load the compiler.
-    adam(
-        params=[state["position"]],
-        grads=[gradient],
-        exp_avgs=[state["mean"]],
-        exp_avg_sqs=[state["square"]],
-        max_exp_avg_sqs=[],
-        state_steps=[state["count"]],
-        fused=True,
-        found_inf=skip,
-        amsgrad=False,
-        beta1=0.9,
-        beta2=0.999,
-        lr=rate,
-        weight_decay=0,
-        eps=1e-8,
-        maximize=False,
-    )
+    position, mean, square, count = ([state[name]] for name in ("position", "mean", "square", "count"))
+    adam(position, [gradient], mean, square, [], count, fused=True, found_inf=skip, lr=rate, **_USUAL)
 
 
+@dataclass(eq=False)
 class KernelAdam:
     """Adam on losses that are weighted by their neural tangent kernels: w_i = Σ_j tr K_j / tr K_i, anew each round."""
 
-    round_length = 100
+    losses: list[TrainingLoss]
+    points: list[Tensor]
+    start: Tensor
+    settings: Adam
+    seed: int
+    round_length: int = 100
 
-    def __init__(
-        self, losses: list[TrainingLoss], points: list[Tensor], start: Tensor, settings: Adam, seed: int
-    ) -> None:
-        self.losses = losses
-        self.points = points
-        self.settings = settings
-        self.seed = seed
-        self.state = adam_state(start[None].clone())
-        self._gradient = torch.zeros_like(start[None])
+    def __post_init__(self) -> None:
+        self.state = adam_state(self.start[None].clone())
+        self._gradient = torch.zeros_like(self.start[None])
 
     def advance(self, first: int, count: int) -> None:
-        """Draws a round's batches, weights the losses on the first of them, and takes the steps."""
         rng = stream("batches", self.seed, first)
         batches = []
         traces = []

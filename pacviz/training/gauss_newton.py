@@ -1,6 +1,7 @@
 """Damped Gauss-Newton (Levenberg-Marquardt) steps with geodesic acceleration, each on a fresh batch of points."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -65,47 +66,34 @@ def _robust_weights(residual: Tensor) -> Tensor:
     return (1 + (size / (_OUTLYING * size.median())).nan_to_num(0, 0)).rsqrt()
 
 
+@dataclass(eq=False)
 class LevenbergMarquardt:
-    """The fast preset's optimiser.
+    """The fast preset's optimiser."""
 
-    Args:
-        points: For each loss, those from which its batches are drawn.
-        importance: Each loss's weight, by name.
-        noisy: The name of a loss with a floor that no network can pass. It takes large batches, drawn evenly.
-        parallel_map: Shares out the strips of the Gram matrix.
-    """
+    losses: list[TrainingLoss]
+    points: list[Tensor]  # for each loss, those from which its batches are drawn
+    start: Tensor
+    settings: GaussNewton
+    importance: dict[str, float]  # each loss's weight
+    seed: int
+    noisy: str | None = None  # a loss with a floor that no network can pass. It takes large batches, drawn evenly
+    parallel_map: Map = map
+    round_length: int = 10
 
-    round_length = 10
-
-    def __init__(
-        self,
-        losses: list[TrainingLoss],
-        points: list[Tensor],
-        start: Tensor,
-        settings: GaussNewton,
-        importance: dict[str, float],
-        seed: int,
-        noisy: str | None = None,
-        parallel_map: Map = map,
-    ) -> None:
-        self.losses = losses
-        self.points = points
-        self.settings = settings
-        self.seed = seed
-        self.noisy = noisy
-        self.parallel_map = parallel_map
+    def __post_init__(self) -> None:
+        losses = self.losses
         self.network = losses[0].network
         tensor = self.network.tensor
-        self.importance = tensor(np.array([importance[loss.name] for loss in losses]))
+        self._importance = tensor(np.array([self.importance[loss.name] for loss in losses]))
         self._is_pde = tensor(np.array([loss.equation.interior for loss in losses]), torch.bool)
-        self._is_condition = ~self._is_pde & tensor(np.array([loss.name != noisy for loss in losses]), torch.bool)
+        self._is_condition = ~self._is_pde & tensor(np.array([loss.name != self.noisy for loss in losses]), torch.bool)
         self._shares = tensor(np.array(list(_DAMPING_BY_SHARE)))[:, None]
         factors_by_trial = list(_DAMPING_BY_SHARE.values()) * (1 + _CORRECTIONS)
         self._damping_factors = tensor(np.array([_DAMPING_IF_NONE, *factors_by_trial]))
         self.state = {
-            "position": start[None].clone(),
-            "damping": start.new_full((1,), _FIRST_DAMPING),
-            "easing": start.new_ones(1),  # a factor on the PDE's weight
+            "position": self.start[None].clone(),
+            "damping": self.start.new_full((1,), _FIRST_DAMPING),
+            "easing": self.start.new_ones(1),  # a factor on the PDE's weight
         }
 
     def _loss_weights(self, risks: Tensor) -> Tensor:
@@ -114,11 +102,11 @@ class LevenbergMarquardt:
         A stiff PDE term finds the right family of solutions, but then allows only tiny steps along it.
         """
         easing = self.state["easing"]
-        weighted = self.importance * risks
+        weighted = self._importance * risks
         balance = easing * (weighted * self._is_pde).sum() / (weighted * self._is_condition).sum() / _EASED_BELOW
         change = balance.nan_to_num(1.0).clamp(1e-2, 1e2) ** 0.25
         easing.mul_(change).clamp_(1e-3, 1)
-        return self.importance * torch.where(self._is_pde, easing, 1)
+        return self._importance * torch.where(self._is_pde, easing, 1)
 
     def _draw_batches(
         self, loss: TrainingLoss, points: Tensor, first: int, count: int, rng: np.random.Generator
@@ -137,7 +125,6 @@ class LevenbergMarquardt:
         return pool[arrivals.topk(size, largest=False, sorted=False).indices], error.square().mean()
 
     def advance(self, first: int, count: int) -> None:
-        """Draws a round's batches, weights the losses, and takes the steps."""
         rng = stream("batches", self.seed, first)
         pairs = zip(self.losses, self.points, strict=True)
         batches, risks = zip(

@@ -84,7 +84,6 @@ class LossWithUnknowns(TrainingLoss):
         self._slopes = [total_derivative(equation.residual, name) for name in unknowns]
 
     def coefficients(self, weights: Tensor) -> Tensor:
-        """The values of the unknowns that these weights stand for."""
         return self._middles + self._half_ranges * weights[0, -self._count :].sin()
 
     def _values(self, weights: Tensor, points: Tensor, with_gradient: bool, forward: Forward) -> dict[Any, Tensor]:

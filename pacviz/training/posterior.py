@@ -1,6 +1,8 @@
 """Training the posterior's offset z = (θρ − θπ)/σ with Adam, on a bound's own formula."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,31 +25,23 @@ def _learning_rate(schedule: Schedule, step: int) -> float:
     return schedule.rate * (1 - step / schedule.steps if schedule.decay == "linear" else paper_decay(step))
 
 
+@dataclass(eq=False)
 class PosteriorTraining:
-    """Moves the centre of the weight distribution so as to lower one bound.
+    """Moves the centre of the weight distribution so as to lower one bound."""
 
-    Args:
-        prior: The prior's centre, as (1, weight).
-        objective: The bound to lower.
-        at_prior: What was measured at the prior, which gives σ, the caps and the constants.
-        noise: The source of each step's draw of the weights.
-    """
+    losses: list[Loss]
+    prior: Tensor  # its centre, as (1, weight)
+    objective: Objective
+    at_prior: Evidence  # which gives σ, the cap and the constants
+    noise: Noise
 
-    def __init__(
-        self, losses: list[Loss], prior: Tensor, objective: Objective, at_prior: Evidence, noise: Noise
-    ) -> None:
-        self.losses = losses
-        self.prior = prior
-        self.objective = objective
-        self.noise = noise
-        self.network = losses[0].network
-        self.sigma = at_prior.settings.sigma
-        self.state = adam_state(torch.zeros_like(prior))
-        self._kl_of_unknowns = at_prior.kl
-        self._surrogate = objective.surrogate(at_prior, lambda array: self.network.tensor(array, torch.float64))
+    def __post_init__(self) -> None:
+        self.network = self.losses[0].network
+        self.state = adam_state(torch.zeros_like(self.prior))
+        self._surrogate = self.objective.surrogate(self.at_prior, partial(self.network.tensor, dtype=torch.float64))
         # The objective's rough size is divided out, because Adam's ε is absolute.
-        self._unit = sum(summary.histogram.mean() for summary in at_prior.calibration.losses.values()) or 1.0
-        self._skipped = prior.new_zeros(())
+        self._unit = sum(summary.histogram.mean() for summary in self.at_prior.calibration.losses.values()) or 1.0
+        self._skipped = self.prior.new_zeros(())
 
     def _objective_at(self, weights: Tensor, kl: Tensor, batches: list[Tensor]) -> Tensor:
         pairs = zip(self.losses, batches, strict=True)
@@ -62,8 +56,8 @@ class PosteriorTraining:
         noise = self.noise.normal(*offset.shape, dtype=offset.dtype)
         if paired:
             noise = torch.cat([noise, -noise])
-        weights = self.prior + self.sigma * (offset + noise)
-        kl = self._kl_of_unknowns + offset.double().square().sum(1) / 2
+        weights = self.prior + self.at_prior.settings.sigma * (offset + noise)
+        kl = self.at_prior.kl + offset.double().square().sum(1) / 2  # the first is that of any unknowns
         (gradient,) = torch.autograd.grad(self._objective_at(weights, kl, batches) / self._unit, offset)
         not_finite = (~gradient.isfinite().all()).float()
         self._skipped += not_finite

@@ -24,8 +24,7 @@ from pacviz.records.weights import Checkpoint, Prior, Status
 from pacviz.training.adam import KernelAdam
 from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.losses import LossWithUnknowns, TrainingLoss
-from pacviz.training.race import ELIMINATIONS, Race, most_steps
-from pacviz.training.run import Training
+from pacviz.training.race import ELIMINATIONS, Race, Training, most_steps
 from pacviz.training.starts import frequency_start, starts_for, uniform_start
 from pacviz.training.stopping import Stopping
 

@@ -1,25 +1,100 @@
 """The race that picks the prior: several starts are trained in turn, and the slower ones are eliminated."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Protocol
 
+import torch
+from torch import Tensor
+
+from pacviz.networks.device import to_numpy
 from pacviz.problems.problem import Activation
-from pacviz.records.weights import Checkpoint
-from pacviz.training.run import Training
+from pacviz.records.weights import Checkpoint, Curve
+from pacviz.training.losses import TrainingLoss
 from pacviz.training.starts import Start
 
 HOPELESS = 1_000  # times the risk of the best deep start
+ELIMINATIONS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, at most so many starts continue
 
 
-class Elimination(NamedTuple):
-    """Once each start has had this share of the steps, at most so many continue."""
+class Optimiser(Protocol):
+    """It takes steps in rounds, and the host waits for the device only between them."""
 
-    share: float
-    survivors: int
+    round_length: int
+    state: dict[str, Tensor]  # all that it needs to resume; "position" holds the weights, as (1, weight)
+
+    def advance(self, first: int, count: int) -> None:
+        """Takes `count` steps, of which the first has the number `first`."""
 
 
-ELIMINATIONS = (Elimination(1 / 30, 3), Elimination(1 / 12, 2), Elimination(1 / 5, 1))
+@dataclass(eq=False)
+class Training:
+    """Drives an optimiser from one start, and measures its risks after each round."""
+
+    optimiser: Optimiser
+    watched: list[tuple[TrainingLoss, Tensor]]  # each loss, with the points on which its risk is measured
+    importance: dict[str, float]  # each loss's weight in the total risk, in the same order
+    keep_best: bool  # whether `kept` holds the weights with the lowest risk so far, or else the last finite ones
+
+    def __post_init__(self) -> None:
+        self.network = self.watched[0][0].network
+        self.step = 0
+        self.curve = Curve()
+        self.not_finite: list[str] = []  # the losses that made training stop
+        self.kept = self.optimiser.state["position"].clone()
+        self._measure()
+
+    @property
+    def risks(self) -> list[float]:
+        """The total risk after each round."""
+        by_loss = [[self.importance[name] * risk for risk in risks] for name, risks in self.curve.risks.items()]
+        return [sum(one_round) for one_round in zip(*by_loss, strict=True)]
+
+    @property
+    def kept_index(self) -> int:
+        """Where on the curve the kept weights are."""
+        risks = self.risks
+        return risks.index(min(risks)) if self.keep_best else len(risks) - 1
+
+    @property
+    def score(self) -> float:
+        return self.risks[self.kept_index] if self.curve.steps else math.inf
+
+    def _measure(self) -> None:
+        weights = self.optimiser.state["position"]
+        on_device = torch.stack([loss.residual(weights, points).square().mean() for loss, points in self.watched])
+        risks = dict(zip(self.importance, on_device.tolist(), strict=True))
+        self.not_finite = [name for name, risk in risks.items() if not math.isfinite(risk)]
+        if self.not_finite:
+            return
+        self.curve = self.curve.extended(self.step, risks)
+        if self.kept_index == len(self.curve.steps) - 1:
+            self.kept = weights.clone()
+
+    def run(self, until: int, after_round: Callable[[], None], goes_on: Callable[["Training"], bool]) -> None:
+        """Takes rounds of steps until step `until`, or until a risk is not finite or `goes_on` says to stop."""
+        while self.step < until and not self.not_finite and goes_on(self):
+            count = min(self.optimiser.round_length, until - self.step)
+            self.optimiser.advance(self.step, count)
+            self.step += count
+            self._measure()
+            after_round()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {**self.optimiser.state, "kept": self.kept}
+
+    def checkpoint(self, start: int) -> Checkpoint:
+        """Its whole state, labelled with the index of its start."""
+        state = {name: to_numpy(tensor) for name, tensor in self._tensors().items()}
+        return Checkpoint(start=start, step=self.step, state=state, curve=self.curve, not_finite=self.not_finite)
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(self.network.tensor(checkpoint.state[name], tensor.dtype))
+        self.step = checkpoint.step
+        self.curve = checkpoint.curve
+        self.not_finite = checkpoint.not_finite
 
 
 def most_steps(starts: int, steps: int) -> int:
@@ -32,14 +107,11 @@ def most_steps(starts: int, steps: int) -> int:
 
 
 def still_promising(ranked: list[tuple[int, Start, list[float]]]) -> list[int]:
-    """The indices of the starts that still have a chance, the likeliest first.
+    """Of (index, start, risk by round), best first, the indices that still have a chance, the likeliest first.
 
     A shallow start leads early and may then stall. So only the best shallow one continues, and it never eliminates a
     deep one. It may also wait on a plateau before it plunges, so it is compared with deep ones at the same round.
     tanh is slow to begin and then wins on thin fronts, so the best of each activation comes before the second of any.
-
-    Args:
-        ranked: Each start's index, the start, and its risk by round, with the best start first.
     """
     deep_risks = [risks for _, start, risks in ranked if not start.shallow]
     best_of_kind: dict[tuple[bool, Activation | None], int] = {}
@@ -59,15 +131,12 @@ def still_promising(ranked: list[tuple[int, Start, list[float]]]) -> list[int]:
 
 @dataclass
 class Race:
-    """The state of the race."""
-
     alive: dict[int, Training]  # by the index of its start, in the order in which they take their turns
     dropped_steps: int = 0  # taken by starts that were eliminated
     eliminations: int = 0  # how many of `ELIMINATIONS` are over
 
     @property
     def steps(self) -> int:
-        """The steps that all starts have taken together."""
         return self.dropped_steps + sum(training.step for training in self.alive.values())
 
     @property
@@ -77,7 +146,6 @@ class Race:
 
     @property
     def leader(self) -> Training:
-        """The start with the lowest risk so far."""
         return self.alive[self.ranked[0]]
 
     def eliminate(self, starts: list[Start], survivors: int) -> None:

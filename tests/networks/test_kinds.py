@@ -7,7 +7,7 @@ import pytest
 
 from pacviz.certificate.records import prior_request
 from pacviz.experiments.architectures import Architecture, Traced
-from pacviz.networks.activations import ACTIVATIONS
+from pacviz.networks.jets import ACTIVATIONS
 from pacviz.networks.kinds import NETWORKS
 from pacviz.networks.perceptron import PerceptronNetwork
 from pacviz.problems.problem import Activation

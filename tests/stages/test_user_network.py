@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from pacviz.common.errors import InputError
-from pacviz.networks import graph_program, measure
+from pacviz.networks import graph_network, measure
 from pacviz.networks.graph_rules import Jet, apply
 from pacviz.networks.jets import plan_for
 from pacviz.networks.kinds import load_network
@@ -188,16 +188,15 @@ def _diverged():
         (lambda: Around(lambda inner, p: inner(torch.tensor(np.sin(p.detach().numpy())))), "outside torch"),
         (lambda: Around(lambda inner, p: inner(p) * (0 if (p[:, 1] == 0).all() else 1)), "branch on its input"),
         (lambda: Around(_masked), "torch.where"),
-        (lambda: plain(inputs=3), r"failed on points of shape \(n, 2\), with the columns x, t"),
+        (lambda: plain(inputs=3), r"tensor of shape \(n, 2\), with the columns x, t"),
         (lambda: plain(outputs=2), r"shape \(503, 1\).*shape \(503, 2\)"),
         (lambda: Around(lambda inner, p: (inner(p), p)), "It gave tuple"),
         (lambda: Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).log()), "NaN or infinite at x = "),
-        (lambda: torch.export.export(plain(), (torch.rand(5, 2),)).module(), "Export it with dynamic_shapes"),
+        (lambda: torch.export.export(plain(), (torch.rand(5, 2),)).module(), "dynamic_shapes.*Guard failed"),
         (_diverged, "training diverged"),
         (lambda: plain().half(), "float16"),
-        (lambda: lambda points: points, "must be a torch.nn.Module, not function. Call it in the forward"),
-        (lambda: plain().state_dict(), "not OrderedDict.*load_state_dict"),
-        (lambda: nn.Bilinear(1, 1, 1), r"takes input1, input2, and pacviz gives one tensor with the columns x, t"),
+        (lambda: lambda points: points, "must be a torch.nn.Module .* not function"),
+        (lambda: nn.Bilinear(1, 1, 1), "Wrap one that takes them apart.*input2"),
     ],
 )
 def test_a_module_that_would_mislead_is_refused(make, cause):
@@ -244,7 +243,7 @@ def test_a_stored_graph_is_refused_before_it_takes_memory_or_names_anything_but_
 
 def test_a_graph_that_is_too_large_for_one_pass_is_run_in_several(monkeypatch):
     whole = _ending_in()
-    monkeypatch.setattr(graph_program, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
+    monkeypatch.setattr(graph_network, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
     np.testing.assert_allclose(_ending_in(), whole, rtol=1e-12)
 
 
