@@ -109,6 +109,7 @@ def test_unknowns_follow_a_priors_labels_and_a_fresh_split(options, tmp_path):
 
 
 @pytest.mark.trains
+@pytest.mark.slow
 def test_a_system_agrees_and_the_documented_lines_load_it_without_pacviz(tmp_path):
     report = pacviz.certify(SYSTEM, settings=TINY_SETTINGS | {"depth": 2})
     module = pacviz.network(report)
@@ -165,6 +166,7 @@ def test_a_report_of_another_network_with_the_same_settings_is_refused():
 
 
 @pytest.mark.parametrize("name", ["rod-optimised", "reaction-50"])
+@pytest.mark.slow
 def test_a_report_of_format_1_finds_its_converted_network(name, cache):
     zipfile.ZipFile(FORMAT1 / "cache.zip").extractall(cache)
     then = json.loads((FORMAT1 / "results" / f"{name}.json").read_text(encoding="utf-8"))

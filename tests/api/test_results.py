@@ -28,6 +28,7 @@ def test_the_table_has_a_row_of_numbers_for_each_bound():
         (ROOT / "examples" / "oscillator.toml", {"exact", "slice", "coefficients", "estimate", "fan", "learning"}),
     ],
 )
+@pytest.mark.slow
 def test_every_chart_is_drawn_or_says_why_not(problem, lacking):
     report = pacviz.certify(problem)
     for name in CHARTS.keys() - lacking:

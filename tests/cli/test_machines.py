@@ -25,6 +25,7 @@ def run(*arguments, before="", **options):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full")
 @pytest.mark.parametrize("arguments", ["cache --json", "cache", "--help", "runs --help", "--version", ""])
+@pytest.mark.slow
 def test_a_full_disk_is_one_line(arguments):
     with Path("/dev/full").open("w") as full:
         done = run(*arguments.split(), stdout=full)
@@ -32,6 +33,7 @@ def test_a_full_disk_is_one_line(arguments):
 
 
 @pytest.mark.parametrize("option", ["--json", "--help"])
+@pytest.mark.slow
 def test_a_closed_pipe_is_one_line(option):
     reader, writer = os.pipe()
     os.close(reader)
@@ -40,6 +42,7 @@ def test_a_closed_pipe_is_one_line(option):
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"Cannot write the output" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_windows_pipe_keeps_greek_letters():
     assert "δ = 0.05" in run("certify", "wave", env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout.decode()
 

@@ -38,6 +38,7 @@ def test_jobs_run_at_once_on_a_core_each_and_leave_torch_as_it_was(cores):
     assert seen == [torch.get_num_threads()] == [2]
 
 
+@pytest.mark.slow
 def test_a_users_operator_with_no_quick_rule_can_be_measured_side_by_side(cores):
     cores(3)
     plan, generator = plan_for(frozenset({(2, 0), (0, 1)})), torch.Generator().manual_seed(0)
@@ -51,6 +52,7 @@ def test_a_users_operator_with_no_quick_rule_can_be_measured_side_by_side(cores)
 
 
 @pytest.mark.trains
+@pytest.mark.slow
 def test_the_bounds_do_not_depend_on_the_number_of_cores(cores, tmp_path):
     found, priors = [], []
     for count in (1, 3):

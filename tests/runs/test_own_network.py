@@ -46,6 +46,7 @@ def test_held_out_is_the_headline_and_its_test_risk_is_the_true_one():
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.slow
 def test_a_callers_grad_mode_changes_no_bound(mode, monkeypatch, tmp_path):
     module = Around(SMOOTH["stream function"]().function, plain(nn.GELU))
     with mode():
@@ -76,6 +77,7 @@ def test_each_network_gets_its_own_points_and_counts_as_an_attempt():
     assert any("only with probability 90%" in caveat for caveat in reports[2]["bounds"]["held_out"]["caveats"])
 
 
+@pytest.mark.slow
 def test_observations_count_only_if_the_user_says_that_they_are_unseen(tmp_path):
     rows = write_rows(tmp_path / "rows.csv", 1_200)
     for given in ({"problem": HEAT, "network": plain()}, {"settings": certify(plain(), quick=True)}):
@@ -88,6 +90,7 @@ def test_observations_count_only_if_the_user_says_that_they_are_unseen(tmp_path)
     assert certify(plain(), observations=rows, unseen=True, fresh=True)["standing"] == "certified"
 
 
+@pytest.mark.slow
 def test_a_kink_withdraws_the_gradient_bounds_by_name():
     report = certify(plain(nn.ELU, 12))
     assert report["bounds"].keys() == {"held_out", "capped"}
@@ -122,6 +125,7 @@ def test_its_settings_alone_ask_for_the_module(monkeypatch, tmp_path):
     assert command("runs", "--json").json["runs"] == []
 
 
+@pytest.mark.slow
 def test_it_travels_as_a_run_and_every_page_and_a_new_posterior_work_without_its_code(monkeypatch, tmp_path):
     module = SMOOTH["fourier"]()
     report = certify(module, "reaction")
@@ -172,6 +176,7 @@ print(json.dumps([theirs, made["report"]["losses"]["p"]["test_risk_in_own_units"
 """
 
 
+@pytest.mark.slow
 def test_the_deepxde_example_runs_and_its_residual_is_deepxdes_own(tmp_path):
     """In its own process, since DeepXDE sets torch's defaults. Training is cut short."""
     script = [sys.executable, "-c", _DEEPXDE, ROOT / "examples" / "deepxde_burgers.py"]

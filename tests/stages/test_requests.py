@@ -92,6 +92,7 @@ def test_a_stored_run_keeps_its_prior_whatever_happens_to_the_trainer(before, mo
     assert stages == []
 
 
+@pytest.mark.slow
 def test_a_new_setting_changes_no_key_and_no_split_seed(tmp_path):
     """On a copy of the package, in which each of the three classes has gained a field."""
     shutil.copytree(ROOT / "pacviz", tmp_path / "pacviz", ignore=shutil.ignore_patterns("__pycache__"))

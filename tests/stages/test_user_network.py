@@ -41,7 +41,12 @@ def by_autograd(module, points):
     return residual.detach().numpy(), slopes(residual**2).square().sum(0).detach().numpy()
 
 
-@pytest.mark.parametrize("name", SMOOTH)
+QUICK = ("fourier", "written in place", "attention", "polar")
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in SMOOTH]
+)
 def test_a_modules_residual_and_its_gradient_are_autograds(name):
     module, points = SMOOTH[name](), sample(WAVE, 20, "test")
     own, prior = adopt(module, WAVE)
@@ -134,6 +139,7 @@ def _values(module, problem=WAVE):
         lambda module: Applied(lambda points: module(points)),  # whose weights torch does not list
     ],
 )
+@pytest.mark.slow
 def test_a_wrapped_module_is_the_same_network(wrap):
     np.testing.assert_allclose(_values(wrap(plain())), _values(plain()), rtol=1e-12)
 
@@ -144,6 +150,7 @@ def test_group_normalisation_is_torchs():
     np.testing.assert_allclose(_values(module), module(torch.tensor(sample(WAVE, 5, "test")))[:, 0].detach())
 
 
+@pytest.mark.slow
 def test_a_corners_root_and_a_distant_origin_are_no_reason_to_refuse():
     def corner(inner, p):
         angle = torch.atan2(p[:, :1] - p[:, 1:], -p.sum(1, True))  # whose cut lies outside the L
@@ -199,6 +206,7 @@ def _diverged():
         (lambda: nn.Bilinear(1, 1, 1), "Wrap one that takes them apart.*input2"),
     ],
 )
+@pytest.mark.slow
 def test_a_module_that_would_mislead_is_refused(make, cause):
     with pytest.raises(InputError, match=cause):
         adopt(make(), WAVE)

@@ -26,6 +26,7 @@ def train(checkpoint=None):
 
 
 @pytest.mark.parametrize("one_diverges", [False, True])
+@pytest.mark.slow
 def test_the_race_resumes_from_any_round_and_repeats_none(monkeypatch, one_diverges):
     advance = LevenbergMarquardt.advance
 
