@@ -4,6 +4,7 @@ The graph may come from someone else's run. So it may only compute, on the devic
 within a limit on memory.
 """
 
+import threading
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
@@ -35,6 +36,7 @@ DTYPES = {
 }
 PLACEMENT_OPTIONS = frozenset(["device", "layout", "pin_memory", "memory_format", "non_blocking"])
 MAX_NUMBERS = 2**28  # that all the steps of one pass may make together: 2 GB
+_META_LOCK = threading.Lock()  # torch imports its meta kernels on first use, which threads must not do at once
 
 
 class BrokenGraphError(InputError):
@@ -128,7 +130,8 @@ class Program:
             Jet([torch.empty(points.shape, dtype=torch.float64, device=program.device)]),
         )
         try:
-            numbers = sum(_count_numbers(result, jet_length) for result in results)
+            with _META_LOCK:
+                numbers = sum(_count_numbers(result, jet_length) for result in results)
         except Exception as error:  # each operator refuses bad arguments in its own way
             raise BrokenGraphError(f"This run's network cannot be run: {shorten(error, 200)}.") from error
         if numbers > MAX_NUMBERS:
