@@ -31,7 +31,7 @@ def show_equations(problem: Problem) -> None:
     if problem.unknowns:
         st.latex(rf"\small \textsf{{\textbf{{unknown}}}} \quad {typeset.unknowns(problem)}")
     for equation in problem.equations:
-        where = typeset.region(problem, equation).replace(r",\ ", r",\ \allowbreak ")  # A line may end at any comma.
+        where = typeset.region(equation).replace(r",\ ", r",\ \allowbreak ")  # A line may end at any comma.
         scale = scales[equation.name]
         if scale != 1:
             where += rf"\quad \allowbreak {{\text{{loss}} \div {fmt.number(scale, style='latex')}}}"

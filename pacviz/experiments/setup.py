@@ -68,7 +68,7 @@ def _check_observations(problem: Problem, observations: Observations) -> None:
         )
     is_outside = ~problem.domain.contains(rows, FEW_DIGITS)
     for axis in range(len(problem.coordinates)):
-        is_outside |= problem.outside(axis, rows[:, axis])
+        is_outside |= problem.domain.outside(axis, rows[:, axis])
     if is_outside.any():
         lie = counted(is_outside.sum(), "observation lies", "observations lie")
         raise InputError(f"{lie} outside this problem's domain. Give the data file again.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from pacviz.common.model import Floats, Model
+from pacviz.common.model import Model
 from pacviz.problems import operators as ops
 from pacviz.problems.domain import Domain, Interval
 from pacviz.problems.equation import ROLES, Equation
@@ -69,10 +69,6 @@ class Problem:
     def unknowns(self) -> Mapping[str, Interval]:
         """The range of each coefficient that is to be found from observations."""
         return self.domain.unknowns
-
-    def outside(self, axis: int, values: Floats) -> Floats:
-        """Which values of one coordinate lie beyond the box."""
-        return self.domain.outside(axis, values)
 
     @cached_property
     def identity(self) -> dict[str, Any]:

@@ -110,7 +110,7 @@ def _spans(
     return spans
 
 
-def region(problem: Problem, equation: Equation) -> str:
+def region(equation: Equation) -> str:
     """Where an equation holds, as LaTeX."""
     spans = _spans(equation, _symbol, _place, r"\in", r" \text{ and } ")
     conditions = [_typeset(condition.typed).condition for condition in equation.cut_by]

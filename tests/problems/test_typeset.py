@@ -87,5 +87,5 @@ def test_regions():
         "x = s/7, y = 0, s in [0, 6.28319], where x > 0.5",
         "x = 0, y = 0 and 1, where x^2 + y^2 < 1",
     ]
-    assert typeset.region(problem, problem.equations[1]) == r"x = \frac{s}{7},\ y = 0,\ s \in [0, 6.28319],\ x > 0.5"
+    assert typeset.region(problem.equations[1]) == r"x = \frac{s}{7},\ y = 0,\ s \in [0, 6.28319],\ x > 0.5"
     assert typeset.plain_region(example("oscillator").equations[1]) == "t = 0"

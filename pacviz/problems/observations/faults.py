@@ -35,7 +35,7 @@ def _faults(rows: Rows, axes: int, measured: Floats, problem: Problem | None) ->
         for index, (axis, (low, high)) in enumerate(zip(problem.coordinates, problem.box, strict=True)):
             column = numbers[:, index]
             span = f"The file's {axis} runs from {column[readable].min():.12g} to {column[readable].max():.12g}."
-            outside = readable & problem.outside(index, column)
+            outside = readable & problem.domain.outside(index, column)
             faults.append((outside, f"{axis} outside the domain [{low:.12g}, {high:.12g}]", span))
         if inside := problem.domain.inside:
             in_box = readable & ~np.any([which for which, _, _ in faults], axis=0)
