@@ -9,7 +9,7 @@ from pacviz.problems.sampling import stream
 from pacviz.runs import gradient_survey, jobs
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
-from pacviz.stages import gradient_survey as stage
+from pacviz.stages import probing
 from tests.conftest import TINY, bundled, computing
 from tests.helpers import TINY_SETTINGS, close, contents, wait_until
 from tests.ui.conftest import button, charts, main_module, ran, visit, words  # noqa: F401
@@ -17,7 +17,7 @@ from tests.ui.conftest import button, charts, main_module, ran, visit, words  # 
 
 def test_given_the_probes_own_directions_it_finds_their_gradients(monkeypatch):
     records = computing(TINY).records
-    monkeypatch.setattr(stage, "stream", lambda _, seed: stream("probes", seed))
+    monkeypatch.setattr(probing, "stream", lambda name, *rest: stream(name.removeprefix("further "), *rest))
     assert records.further_probes(0.1, 2).largest == close(records.probes(0.1).steepest)
 
 
@@ -64,6 +64,7 @@ def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_resul
     assert not contents(cache / "data")
 
 
+@pytest.mark.slow
 def test_the_worker_probes_and_does_nothing_else():
     opened = computing(TINY.replace(sizes=TINY.sizes.replace(directions=99)))
     opened.records.prior  # noqa: B018
