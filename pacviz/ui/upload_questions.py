@@ -24,7 +24,7 @@ _ADVICE = {
     "quantity": "Choose the quantity below.",
     "orientation": "Choose the orientation below.",
     "sheet": "Choose the sheet below.",
-    "dates": "Give them below.",
+    "dates": "Answer below.",
     "part": "These may be different experiments: choose below.",
     "rows": "Correct the file, or tick the box below.",
 }
@@ -198,13 +198,16 @@ def _first_numbers(error: ChoiceError) -> None:
     elements.table(Table(["Column", "Its first numbers"], rows), st.container(width=480))
 
 
-def _preview(reading: Reading, problem: Problem) -> None:
+def _preview(reading: Reading, observations: Observations, problem: Problem) -> None:
+    """Shows how the file was read, with none of the reserved rows, which must stay unseen."""
+    rows = np.delete(observations.rows, observations.parts["reserve"], axis=0)
+    rows = rows[np.lexsort(rows.T[::-1])]
     elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}.")
     elements.warnings(reading.warnings)
     table, chart = st.columns(2, gap="medium")
     with table:
         headings = [role if name == role else f"{role}, from {name[:60]}" for role, name in reading.columns.items()]
-        cells = [["" if np.isnan(value) else f"{value:.12g}" for value in row] for row in reading.rows[:_ROWS_SHOWN]]
+        cells = [["" if np.isnan(value) else f"{value:.12g}" for value in row] for row in rows[:_ROWS_SHOWN]]
         elements.table(Table(headings, cells))
         elements.note(
             "Units must be the problem's own: none are converted. "
@@ -215,8 +218,8 @@ def _preview(reading: Reading, problem: Problem) -> None:
         name, *others = reading.measured(problem)
         if others:
             name = st.radio("Field shown", [name, *others], format_func=escaping.markdown, horizontal=True)
-        points = reading.rows[:, : len(problem.coordinates)]
-        values = reading.rows[:, list(reading.columns).index(name)]
+        points = rows[:, : len(problem.coordinates)]
+        values = rows[:, list(reading.columns).index(name)]
         elements.chart(*measured(problem, points, name, values), "upload", name, place=place)
 
 
@@ -236,6 +239,5 @@ def read_upload(upload: Upload, file: UploadedFile, problem: Problem) -> Observa
         if isinstance(outcome, ChoiceError) and outcome.starts:
             _first_numbers(outcome)
         return None
-    reading, observations = outcome
-    _preview(reading, problem)
-    return observations
+    _preview(*outcome, problem)
+    return outcome[1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.problems.observations.helpers import CASES
-from tests.ui.conftest import ran, visit, words
+from tests.ui.conftest import charts, ran, visit, words
 
 
 def uploaded(problem, name, content):
@@ -36,3 +36,11 @@ def test_each_field_is_given_its_own_times():
     assert "4 observations" in shown and "nan" not in shown
     expected = [[1, 90, np.nan], [3, 80, np.nan], [2, np.nan, 20], [4, np.nan, 30]]
     np.testing.assert_array_equal(rows_read(app), expected)
+
+
+def test_the_preview_shows_no_reserved_row():
+    rows = np.random.default_rng(0).random((1_500, 2))
+    app = uploaded("chain", "a.csv", ("t,m1\n" + "".join(f"{t},{m1}\n" for t, m1 in rows)).encode())
+    observations = app.session_state["reading"][1][1]
+    reserved = observations.rows[observations.parts["reserve"], 1]
+    assert len(reserved) > 0 and set(charts(app)[0]["data"][0]["y"]) == set(rows[:, 1]) - set(reserved)

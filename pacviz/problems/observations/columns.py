@@ -92,6 +92,14 @@ def may_be_a_field(column: Column, roles: Roles) -> bool:
     return bool(column.first_values) and not (ruled_out or is_place or _NEVER_A_FIELD.fullmatch(name))
 
 
+def _twins(axis: str, free: dict[int, Column], roles: Roles) -> list[int]:
+    """The columns that are named as a coordinate, perhaps with a mark, as "Time 2 (d)" and t_m1 are."""
+    names = {index: roles.without_mark(each.name) for index, each in free.items() if each.first_values}
+    fit = [index for index, name in names.items() if stem(name) != "T" and not roles.is_derivative(free[index].name)]
+    named = [index for index in fit if roles.of(names[index]) == axis]
+    return named or [index for index in fit if roles.suggested_by(names[index]) == axis]
+
+
 def _candidates(role: str, free: dict[int, Column], spare: list[int], roles: Roles) -> list[int]:
     found = [index for index, column in free.items() if roles.of(column.name) == role]
     if role == "t":  # "Year" counts if there is no "time", and a capital T if there is neither
@@ -100,6 +108,8 @@ def _candidates(role: str, free: dict[int, Column], spare: list[int], roles: Rol
         found = [index for index in found if index in others] or others or found
     found = [index for index in found if free[index].first_filled] or found[:1]
     found = [index for index in found if free[index].name.lower() == role.lower()] or found
+    if found and role in roles.coordinates:  # t2 may be the times of the one field that is read
+        found += [index for index in _twins(role, free, roles) if not roles.suggested_by(free[index].name)]
     has_own_name = any(stem(free[index].name).lower() in (stem(role).lower(), "uu", "usol") for index in found)
     if role == roles.only_field and not has_own_name:  # "temperature" is no surer to be u than "c" beside it
         found += [index for index in spare if index in free and index not in found]
@@ -111,13 +121,7 @@ def _own_columns(
 ) -> dict[str, int]:
     """Each field's own column of `axis`, if there are several: the one with its name, or the nearest on its left."""
     fields = {field: chosen[field] for field in roles.fields if field in chosen}
-    unmarked = {
-        index: roles.without_mark(column.name)
-        for index, column in enumerate(columns)
-        if index not in chosen.values() and column.first_values
-    }
-    twins = [index for index, name in unmarked.items() if roles.of(name) == axis and stem(name) != "T"]
-    twins = twins or [index for index, name in unmarked.items() if roles.suggested_by(name) == axis]
+    twins = _twins(axis, {index: each for index, each in enumerate(columns) if index not in chosen.values()}, roles)
     lacking = [field for field in fields if f"{axis}@{field}" not in chosen]
     if len(fields) < 2 or axis in chosen or not lacking:
         return {}
@@ -130,7 +134,7 @@ def _own_columns(
         bearing = [index for index in twins if re.search(rf"(?<![^\W_]){field}(?![^\W_])", columns[index].name)]
         on_the_left = [index for index in twins if index < place]
         own[f"{axis}@{field}"] = (bearing or on_the_left or twins[:1])[-1]
-    alike = len({unmarked[index].lower().replace(" ", "") for index in twins}) == 1
+    alike = len({roles.without_mark(columns[index].name).lower().replace(" ", "") for index in twins}) == 1
     if alike and set(own.values()) == set(twins):
         return own
     if len(twins) == len(fields):

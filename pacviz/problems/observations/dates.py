@@ -103,6 +103,11 @@ def _origin(given: str, column: Column, reading: str | None) -> pd.Timestamp | p
     return origin
 
 
+def _lacks_year(column: Column) -> bool:
+    match = _SHORT_DATE.fullmatch(column.first_values[0])
+    return bool(match and not match[3])
+
+
 def _question(column: Column, readings: list[str], answers: dict[str, str]) -> ChoiceError:
     example = answers | {"unit": answers.get("unit", "minutes" if _is_clock(column) else "days")}
     advice = f"The unit is one of {', '.join(SECONDS_IN)}."
@@ -117,8 +122,10 @@ def _question(column: Column, readings: list[str], answers: dict[str, str]) -> C
     example.setdefault("origin", "0" if column.cells.dtype.kind == "m" else _spelt(start))
     cause = (
         f"{shorten(column.name)} seems to hold dates or times, such as {column.first_values[0]}. They become t once "
-        "you give a unit, and the origin at which t = 0. An origin that is a date needs its year."
+        "you give a unit, and the origin at which t = 0."
     )
+    if _lacks_year(column):
+        cause += " These dates have no year, so the origin needs its year."
     return ChoiceError(cause, f"{advice} For example: {as_option(example)}.", "dates", readings)
 
 
@@ -142,8 +149,7 @@ def to_times(columns: dict[str, Column], answers: dict[str, str]) -> tuple[dict[
     if _moments(column, reading if reading in readings else next(iter(readings), None)).isna().all():
         raise InputError(f"{shorten(values[0])} cannot be read as a time. Write it like 2021-03-01 or 13:30:00.")
     # A time of day may count from midnight or from the first row, and a date with no year may pass a leap day.
-    lacks_year = bool(readings) and not re.match(r"\d+[-/.]\d+[-/.]\d", values[0])
-    lacks_origin = (_is_clock(column) or lacks_year) and "origin" not in answers
+    lacks_origin = (_is_clock(column) or _lacks_year(column)) and "origin" not in answers
     if "unit" not in answers or (readings and reading not in readings) or lacks_origin:
         raise _question(column, readings, answers)
     unit = answers["unit"].lower().removesuffix("s") + "s"

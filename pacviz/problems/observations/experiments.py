@@ -78,6 +78,8 @@ def one_experiment(rows: Rows, answers: dict[str, str], roles: Roles) -> Rows:
     """The rows that `rows=` selects. Raises a `ChoiceError` if they may still be of several experiments."""
     wanted = answers.get("rows", "").split("@")
     conditions = [each for each in wanted if each not in ("", ALL)]
+    if not (rows.labels or conditions):
+        return rows
     places, fields = np.hsplit(rows.numbers, [len(roles.coordinates)])
     usable = np.isfinite(places).all(axis=1) & np.isfinite(fields).any(axis=1)
     selected = usable.copy()
@@ -99,10 +101,9 @@ def one_experiment(rows: Rows, answers: dict[str, str], roles: Roles) -> Rows:
             options = ["@".join([*conditions, each]) for each in (*(f"{key}={value}" for value in firsts), ALL)]
             own_value = f"{key}={_spelt(roles.parameters.get(key, ''))}"
             example = next((option for option in options if option.endswith(own_value)), options[0])
-            advice = f"Otherwise choose one, as in {as_option(answers | {'rows': example})}."
-            raise ChoiceError(
-                cause, f"If they are all one experiment, give rows={options[-1]}. {advice}", "part", options
-            )
+            choose = as_option(answers | {"rows": example})
+            advice = f"If they are all one experiment, give rows={options[-1]}. Otherwise choose one, as in {choose}."
+            raise ChoiceError(cause, advice, "part", options)
     if not conditions:
         return rows
 

@@ -142,9 +142,8 @@ def _find_heading(sheet: Sheet, width: int, length: int, roles: Roles, is_grid: 
     """The line above the numbers that names the most roles, or else the nearest that fits; and the line after it."""
     # A line that names every role is the heading even if numbers, such as a count of rows, stand above it.
     complete = (line for line, row in islice(sheet.rows(), 100) if roles.complete(map(roles.suggested_by, row)))
-    data = (
-        (line, row) for line, row in sheet.rows(next(complete, 0)) if count_values(row) > 1 and 2 * len(row) > width
-    )
+    rows = sheet.rows(next(complete, 0))
+    data = ((line, row) for line, row in rows if count_values(row) > 1 and 2 * len(row) > width)
     start, first = next(data, next(sheet.rows()))
     _, second = next(sheet.rows(start + 1), (start, first))
     above = {line: _as_names(sheet, sheet.text(line), width, roles) for line in range(start) if sheet.text(line)}

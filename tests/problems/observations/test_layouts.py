@@ -166,3 +166,14 @@ def test_a_plane_is_not_flattened_onto_a_line_unasked():
     columns = advice_of(read, content, match="'y' is not used")
     assert rows_of(read(content, columns=columns)) == [[1, 0, 3], [1, 1, 13], [3, 0, 5], [3, 1, 15]]
     assert rows_of(read(content, columns="x=y,rows=x=1")) == [[2, 0, 3], [2, 1, 13], [5, 0, 6], [5, 1, 16]]
+
+
+def test_a_derivative_is_not_a_fields_own_coordinate():
+    reading = read("x,t,u,v,u_x\n1,2,3,4,5\n2,3,4,5,6\n", problem=problem_in("xt", "uv"))
+    assert (reading.rows.tolist(), reading.unused) == ([[1, 2, 3, 4], [2, 3, 4, 5]], ["u_x"])
+
+
+@pytest.mark.parametrize("problem", [CHAIN, problem_in("t", ["m1"])])
+def test_a_second_time_is_asked_about_even_if_one_field_is_read(problem):
+    with pytest.raises(ChoiceError, match="More than one column could be t"):
+        read(side_by_side("t,other,t2,m1"), problem=problem)
