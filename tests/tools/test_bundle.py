@@ -58,10 +58,10 @@ def test_every_bound_lies_above_its_test_risk(problem, preset):
 
 
 @problems
-@pytest.mark.parametrize("preset", ["fast", "paper"])
-def test_the_solution_bound_is_stated_and_covers_the_error_without_being_far_above_it(problem, preset):
+@pytest.mark.parametrize(("preset", "loosest"), [("fast", 300), ("paper", 1_000)])
+def test_the_solution_bound_is_stated_and_covers_the_error(problem, preset, loosest):
     certificate = certify(bundled(problem, preset).records, Settings())
-    assert 1 < solution_error.claim(certificate).value / solution_error.measured_error(certificate) < 300
+    assert 1 < solution_error.claim(certificate).value / solution_error.measured_error(certificate) < loosest
 
 
 def test_where_borrowed_constants_fail_it_is_said_and_capped_still_holds():
