@@ -19,6 +19,7 @@ import torch
 from common import show
 
 from pacviz.common.model import Floats
+from pacviz.experiments.recipes import Perceptron
 from pacviz.experiments.setup import Setup
 from pacviz.networks import measure
 from pacviz.problems.problem import Problem
@@ -63,6 +64,7 @@ class Stopwatch:
 def seconds_in_pacviz(setup: Setup) -> float:
     """The time spent on every start counts. It is infinite if the goal is not reached."""
     recipe = setup.recipe
+    assert isinstance(recipe.network, Perceptron) and recipe.optimiser
     split = setup.split("prior")
     split = replace(split, size=PHYSICS_POINTS * split.size)
     points = {name: split.points(name) for name in split.losses}

@@ -66,7 +66,7 @@ def about_caveats(cells: list[Cell]) -> str:
     ]
     if shares := [cell.exceeded for cell in cells if cell.exceeded]:
         sentences.append(f"The worst check reached {fmt.percent(max(shares))} of its constant.")
-    sentences.append("Most of those checks reused the points that the constants came from, so they may miss some.")
+    sentences.append("Seeds 1 to 4 were checked on the points that gave their constants, which may miss some.")
     further_labels = {cell.m_d: cell.labels_spent - cell.m_d for cell in cells if cell.labels_spent > cell.m_d}
     for m_d, labels in further_labels.items():
         sentences.append(f"With {m_d:,} observations, ours spend {labels:,} more labels on calibration.")
