@@ -35,8 +35,8 @@ def setup_for(
         own, prior = adopt(module, problem_of(experiment))
     assert own
     own = own.replace(saw=rows.name if rows and not unseen else None)
-    usable = workspace.split_as_before(rows, experiment.observations) if rows and unseen else None
-    setup = Setup.of(experiment.replace(network=own), usable)
+    experiment = experiment.replace(network=own)
+    setup = workspace.setup(experiment, rows) if rows and unseen else Setup.of(experiment, None)
     if prior:
         workspace.cache.put(prior_request(setup).key, prior)
     return setup
