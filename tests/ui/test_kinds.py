@@ -1,4 +1,4 @@
-"""The pages on each kind of problem that they tell apart. Kinds with no bundled run are trained once, briefly."""
+"""The pages on each kind of problem that they tell apart. Two are bundled, and the rest are trained once, briefly."""
 
 import base64
 import io
@@ -21,7 +21,7 @@ from tests.helpers import command
 from tests.ui.conftest import button, charts, check_charts, ran, view, visit, words
 
 pytestmark = pytest.mark.slow
-BUNDLED = {"oscillator": "Damped oscillator", "poisson-disk": "Poisson on a disk", "heat-plate": "Heat in a plate"}
+BUNDLED = {"poisson-disk": "Poisson on a disk", "heat-plate": "Heat in a plate"}
 FOUR = """
 title = "Heat in a ball"
 solution = "exp(-t)*(x + 2*y*y + z)"
@@ -46,7 +46,7 @@ ic = "u(x, 0) = where(x < 0.5, 1, 0)"
 left = "u(0, t) = 1"
 right = "u(1, t) = 0"
 """
-SOURCES = {name: gallery.examples()[name].source for name in ("lotka-volterra", "kovasznay")} | {
+SOURCES = {name: gallery.examples()[name].source for name in ("oscillator", "lotka-volterra", "kovasznay")} | {
     "four": FOUR,
     "jump": JUMP,
 }
@@ -178,7 +178,7 @@ def test_frames_follow_the_last_coordinate_on_the_chosen_slice(runs):
     centres = [unpacked(frame["data"][0])[8, 8] for frame in exact["frames"]]
     assert centres == pytest.approx(0.5 * np.exp(-np.linspace(0, 2, 11)))
     assert {len(figure["frames"]) for figure in charts(app)} == {11} and "<output>t = 2 " in words(app)
-    rows = view(app).fields().observations(100)
+    rows = view(app).fields().observations(view(app).certificate.settings.m_d)
     near = rows[(abs(rows[:, 2] - 0.5) < 1 / 16) & (abs(rows[:, 3] - 1) < 0.5)]
     frames = titled(app)["Predicted at z = 0.5"]["frames"][3:8]
     assert len(near) and sorted(x for frame in frames for x in frame["data"][1]["x"]) == sorted(near[:, 0])
