@@ -46,11 +46,14 @@ def _write(file: Path, content: bytes, may_replace: Callable[[], bool], what: st
 
 
 def _holds_same_weights(file: Path, network: bytes) -> bool:
-    """The bytes cannot be compared, since safetensors writes its header's entries in no fixed order."""
+    """Biases are not compared, since the values of unknowns are folded into one, and `--settings` may change those."""
     import safetensors
 
+    def weights(content: bytes) -> dict[str, object]:
+        return {name: tensor for name, tensor in safetensors.deserialize(content) if name.endswith(".weight")}
+
     try:
-        return dict(safetensors.deserialize(read_bytes(file, len(network)))) == dict(safetensors.deserialize(network))
+        return weights(read_bytes(file, 2 * len(network))) == weights(network)
     except (InputError, safetensors.SafetensorError):
         return False
 

@@ -36,6 +36,13 @@ def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
         _rename(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+    if durable:
+        with contextlib.suppress(OSError):  # Windows and some network drives cannot sync a folder
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)  # the new name is an entry of the folder
+            finally:
+                os.close(folder)
 
 
 @contextlib.contextmanager

@@ -98,10 +98,6 @@ class Run(Model):
         parts = {"its network": True, "its observations": self.data_file, "its certificates": self.certificates}
         return " and ".join(name for name, there in parts.items() if there)
 
-    def is_copy_of(self, other: "Run") -> bool:
-        """Whether both began as one run, whatever has been renamed or added since."""
-        return (self.key, self.created) == (other.key, other.created)
-
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -29,14 +29,14 @@ def export(workspace: Workspace, run: Run) -> bytes:
 
 
 def is_earlier_export(path: Path, run: Run) -> bool:
-    """Whether a file is a copy of this run, with no certificate that the run lacks."""
+    """Whether a file holds a run that was made for the same request, with no certificate that this one lacks."""
     try:
         with path.open("rb") as file:
             exported = read_document(file, path.name)
     except (OSError, InputError):
         return False
     issued = {certificate.split_seed for certificate in run.certificates}
-    return exported.is_copy_of(run) and all(each.split_seed in issued for each in exported.certificates)
+    return exported.key == run.key and all(each.split_seed in issued for each in exported.certificates)
 
 
 def _read_checked(content: bytes, what: str) -> tuple[RunFile, KnownRows | None]:
@@ -77,7 +77,8 @@ def _merged(here: RunFile, incoming: RunFile) -> RunFile:
 def _repaired(library: Library, incoming: RunFile) -> RunFile | None:
     """A damaged run that the incoming one is a backup of, made whole. It keeps all that is still sound in it."""
     for run in library.own():
-        if run.is_copy_of(incoming.run) and not library.sound_file(run.id):
+        began_as_one = (run.key, run.created) == (incoming.run.key, incoming.run.created)
+        if began_as_one and not library.sound_file(run.id):
             merged = _merged(library.salvage(run.id), incoming)
             if PRIOR in merged.members or not merged.run.result:
                 return merged

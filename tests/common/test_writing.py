@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,11 @@ def test_a_rename_that_stays_refused_is_an_error_and_changes_nothing(tmp_path, m
     with pytest.raises(PermissionError):
         writing.write_whole(tmp_path / "file", b"new")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"file": b"old"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot sync a folder")
+def test_a_durable_write_syncs_the_file_and_then_its_name(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    writing.write_whole(tmp_path / "file", b"new", durable=True)
+    assert synced == [(tmp_path / "file").stat().st_ino, tmp_path.stat().st_ino]

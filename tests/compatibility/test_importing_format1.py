@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -139,6 +140,24 @@ def test_an_interrupted_migration_goes_on(cache, data, monkeypatch, at):
     assert names().keys() == set(SAVED.values())
     shutil.rmtree(cache)
     assert_reproduced("drift")
+
+
+@pytest.mark.parametrize("removals", [0, 20])
+@pytest.mark.slow
+def test_a_move_that_is_interrupted_between_copying_and_removing_loses_nothing(cache, data, monkeypatch, removals):
+    before = {path.name: content for path, content in contents(cache).items()}
+    allowed = iter(range(removals))
+
+    def interrupted(path, *rest, unlink=Path.unlink, **options):
+        if path.parent == cache and next(allowed, None) is None:
+            raise KeyboardInterrupt
+        unlink(path, *rest, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "unlink", interrupted)
+        open_workspace()
+    assert names().keys() == set(SAVED.values()) and contents(cache) == {}
+    assert {path.name: content for path, content in contents(data / "format-1").items()} == before
 
 
 def test_a_converted_run_stays_deleted_or_renamed():

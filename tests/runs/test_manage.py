@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from safetensors.numpy import load_file
 
 import pacviz
 from pacviz.common.errors import NotFiniteError
@@ -213,6 +214,22 @@ def test_an_export_replaces_only_an_earlier_export_of_the_same_run(exported, tmp
         assert target.read_bytes() == before
         assert command("runs", "export", "dye", target, "--overwrite").code == 0
         assert target.read_bytes() != before
+
+
+def test_a_script_that_trains_anew_may_export_over_its_earlier_file(own, exported, move):
+    before = exported.read_bytes()
+    move()
+    pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS)
+    assert command("runs", "export", "dye", exported).code == 0
+    assert exported.read_bytes() != before
+
+
+def test_a_network_is_saved_again_at_other_values_of_its_unknowns(tmp_path):
+    command("runs", "network", "growth-fast", file := tmp_path / "network.safetensors")
+    before = load_file(file)["layers.0.bias"]
+    (tmp_path / "report.json").write_text(json.dumps(pacviz.certify("growth", m_d=2)))
+    assert command("runs", "network", "growth-fast", file, "--settings", tmp_path / "report.json").code == 0
+    assert (load_file(file)["layers.0.bias"] != before).any()
 
 
 def test_a_network_does_not_replace_that_of_another_run(tmp_path):

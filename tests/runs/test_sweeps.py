@@ -182,7 +182,7 @@ def test_a_sweep_replaces_the_tables_of_another_only_when_told_to(grid, whose):
         results.parent.mkdir()
         results.write_text("mine")
     else:
-        (another := grid.with_name("another.toml")).write_text('problem = "reaction"')
+        (another := grid.with_name("another.toml")).write_text('problem = ["wave", "reaction"]')
         sweep(another)
     grid.write_text('problem = "wave"')
     before = contents(results.parent)
@@ -199,6 +199,43 @@ def test_a_sweep_keeps_its_folder_when_its_file_is_edited(grid):
     grid.write_text('problem = "wave"\ndelta = 0.01')
     sweep(grid)
     assert [row["delta"] for row in table(grid, "results.csv")] == ["0.01"]
+
+
+def test_a_sweep_keeps_its_folder_when_its_file_is_moved(grid):
+    grid.write_text('problem = "wave"')
+    sweep(grid)
+    moved = grid.rename(grid.with_name("moved.toml"))
+    moved.write_text('problem = ["wave", "reaction"]')
+    assert sweep(moved)["finished"] == 2
+
+
+def test_a_sweep_leaves_other_files_in_its_folder_alone(grid):
+    grid.write_text('problem = "wave"')
+    grid.with_name("sweep.json").write_text("mine")
+    before = contents(grid.parent)
+    run_sweep(grid, grid.parent, None, "cpu", lambda _: None)
+    assert contents(grid.parent).items() > before.items()
+
+
+@pytest.fixture
+def old_grid(tmp_path):
+    """A sweep with observations, and one on a file that was then misread, as format 2 finished them."""
+    return shutil.copytree(ROOT / "tests" / "reference" / "sweep-format2", tmp_path / "old") / "grid.toml"
+
+
+@pytest.mark.trains
+def test_an_output_folder_of_format_2_resumes_but_for_a_problem_that_was_misread(old_grid):
+    observed_then, misread_then = table(old_grid, "results.csv")
+    with computed() as stages:
+        sweep(old_grid)
+    observed, read_anew = table(old_grid, "results.csv")
+    assert observed.items() >= observed_then.items() and observed["observations"] == "rod-few.csv"
+    assert stages.count("TrainPrior") == 1 and read_anew["value"] != misread_then["value"]
+
+
+def test_an_output_folder_of_format_2_serves_its_file_however_that_is_edited(old_grid):
+    old_grid.write_text('problem = "wave"')
+    assert sweep(old_grid)["finished"] == 1
 
 
 @pytest.mark.parametrize("damage", ["{", "{}", '{"seed": 0, "bounds": {"capped": 3}}', '{"bounds": {}}'])

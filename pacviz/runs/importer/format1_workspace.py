@@ -55,6 +55,10 @@ class Format1Workspace(Workspace):
             log.warning("What an earlier pacviz stored could not be moved, and stays where it is. %s", error)
 
     def _empty_the_cache(self) -> None:
+        """An entry goes only once its copy is on the disk, so the next start goes on after any interruption."""
+        for run in self.library.bundled:
+            with contextlib.suppress(InputError):  # the user's copy of it may be damaged
+                self.open(run.id)  # which refiles the attempts on its problem
         entries = format1.entries(self.cache.folder)
         for path in sorted(entries, key=lambda path: path.stat().st_mtime):
             copy = self._archive / path.name
@@ -66,8 +70,6 @@ class Format1Workspace(Workspace):
             if copy.read_bytes() == content:
                 with contextlib.suppress(OSError):  # a read-only cache keeps its originals
                     path.unlink()
-        for run in self.library.bundled:
-            self._refile_attempts(self.open(run.id).setup)
 
     def _convert(self, path: Path) -> None:
         """Make a run file of a saved run, with every record that format 1 has for it."""

@@ -9,13 +9,14 @@ from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError
 from pacviz.common.files import read_json
 from pacviz.common.writing import write_whole, writing_to
-from pacviz.runs.importer.results import earlier_sweep_keys
+from pacviz.runs.importer.results import earlier_sweep_keys, upgrade_report
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps import runners, tables
 from pacviz.runs.sweeps.grid import Cell, read_grid
 from pacviz.stages.progress import Listener, Progress
 
 _TABLES = ("results.csv", "summary.csv", "claims.csv", "failed.txt")
+_MARKER = ".pacviz-sweep"  # the path of the sweep file that the tables are for, and then the key of each of its runs
 
 
 def _write(path: Path, text: str) -> None:
@@ -25,27 +26,33 @@ def _write(path: Path, text: str) -> None:
 
 
 def _saved_report(cell: Cell, folder: Path) -> Report | None:
-    """None if the run has not finished, or its report is too damaged to tabulate."""
+    """None if the run has not finished, or its report is too damaged to tabulate, or is of a misread problem."""
     for key in (cell.key, *earlier_sweep_keys(cell.experiment, cell.settings, cell.rows)):
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             report = read_json(folder / "runs" / f"{key}.json")
             tables.claim_rows(cell, report, [])
-            if tables.summary_rows(tables.bound_rows(cell, report, []), []):
+            if tables.summary_rows(tables.bound_rows(cell, report, []), []) and upgrade_report(report) == report:
                 return report
     return None
 
 
-def _take_folder(folder: Path, file: Path, resumes: bool, overwrite: bool) -> None:
-    """A folder belongs to the sweep file that its `sweep.json` names. Without that, to one whose runs it holds."""
-    marker = folder / "sweep.json"
-    owner = {"file": str(file.resolve())}
+def _may_replace_tables(folder: Path, file: Path, cells: list[Cell]) -> bool:
+    """Whether this sweep file wrote a folder's tables, or else has every run that is in them."""
+    try:
+        written_by, *keys = (folder / _MARKER).read_text(encoding="utf-8").splitlines()
+    except (OSError, ValueError):  # earlier releases left no marker, so any sweep may go on in their folders
+        return any(folder.glob("runs/cell-*.json"))
+    return written_by == file.resolve().as_uri() or {cell.key for cell in cells}.issuperset(keys)
+
+
+def _take_folder(folder: Path, file: Path, cells: list[Cell], overwrite: bool) -> None:
     taken = [name for name in _TABLES if (folder / name).is_file()]
-    if taken and not overwrite and not (read_json(marker) == owner if marker.is_file() else resumes):
+    if taken and not overwrite and not _may_replace_tables(folder, file, cells):
         raise InputError(
             f"{folder / taken[0]} exists, and {file.name} is not known to have written it. "
             "Choose another folder with --out, or replace it with --overwrite."
         )
-    _write(marker, json.dumps(owner))
+    _write(folder / _MARKER, "\n".join([file.resolve().as_uri(), *(cell.key for cell in cells)]))
 
 
 def run_sweep(
@@ -55,7 +62,7 @@ def run_sweep(
     cells = read_grid(file)
     workspace = open_workspace()
     reports = {cell.key: report for cell in cells if (report := _saved_report(cell, folder))}
-    _take_folder(folder, file, bool(reports), overwrite)
+    _take_folder(folder, file, cells, overwrite)
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:
