@@ -34,6 +34,8 @@ def upgrade_document(run: dict[str, Any], archive: zipfile.ZipFile) -> None:
     if _swallows_others(archive.getinfo("run.json")):
         raise ValueError("the zip's directory is garbled")
     run["members"] = [name.removesuffix(".safetensors") for name in archive.namelist() if name != "run.json"]
+    if "own_size" in run["recipe"]["network"]:  # a user's network had an optimiser, although none ran
+        run["recipe"]["optimiser"] = None
     parameters = run["experiment"]["parameters"]
     run["source"] = upgrade_source(run["source"], parameters)
     reports = [run["result"], *(issued["report"] for issued in run["certificates"])]
