@@ -1,6 +1,7 @@
 """Calling a user's torch module without changing it."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +17,28 @@ from pacviz.problems.sampling import stream
 _ROUNDING_MARGIN = 8
 
 
+def _has_usual_switches(module: nn.Module) -> bool:
+    """Many a PINN calls its training loop `train`, and `eval()` would run that loop."""
+    try:
+        inspect.signature(module.train).bind(mode=False)
+        inspect.signature(module.eval).bind()
+    except TypeError:
+        return False
+    return True
+
+
+def _switch_mode(module: nn.Module, training: bool) -> None:
+    """Calls the module's own `train()` or `eval()`, which may do more than torch's. Failing that, it sets the flag."""
+    if all(map(_has_usual_switches, module.modules())):
+        switch = module.train if training else module.eval
+        with contextlib.suppress(NotImplementedError):  # a part from torch.export keeps the mode that it had then
+            switch()
+            return
+    module.training = training
+    for part in module.children():
+        _switch_mode(part, training)
+
+
 @contextlib.contextmanager
 def in_eval_mode(module: nn.Module) -> Iterator[None]:
     """Puts the module in eval mode and uncompiled, and afterwards restores its modes and the user's random stream."""
@@ -27,13 +50,12 @@ def in_eval_mode(module: nn.Module) -> Iterator[None]:
         torch.jit.optimized_execution(False),  # type: ignore[attr-defined]
     ):
         try:
-            # A module from torch.export refuses `eval()`, and one that overrides it may change more than its mode.
-            for part in modes:
-                part.training = False
+            _switch_mode(module, training=False)
             yield
         finally:
             for part, training in modes.items():
-                part.training = training
+                if part.training != training:
+                    _switch_mode(part, training)
 
 
 @contextlib.contextmanager

@@ -88,10 +88,11 @@ def _count_numbers(result: Any, jet_length: int) -> int:
 
 
 class Program:
-    """A graph, ready to run on one device in double precision."""
+    """A graph that gives so many `fields`, ready to run on one device in double precision."""
 
-    def __init__(self, graph: Graph, device: torch.device) -> None:
+    def __init__(self, graph: Graph, fields: int, device: torch.device) -> None:
         self.graph = graph
+        self.fields = fields
         self.device = device
         self._constants = [
             torch.tensor(array, dtype=torch.float64 if array.dtype.kind == "f" else None, device=device)
@@ -105,7 +106,7 @@ class Program:
 
     def run(self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None) -> Jet:
         """The output's jet. `inputs` has a row for each site of each point, site by site. Sites share their noise."""
-        self._check_size(weights, plan, inputs[0])
+        self._check_shapes(weights.detach(), plan, inputs[0].detach())
         for result in self._results(weights, plan, inputs, sites, noise):
             output = result
         if isinstance(output, Jet):
@@ -115,23 +116,22 @@ class Program:
 
     @cached_property
     def _without_data(self) -> "Program":
-        return Program(self.graph, torch.device("meta"))
+        return Program(self.graph, self.fields, torch.device("meta"))
 
-    def _check_size(self, weights: Tensor, plan: JetPlan, points: Tensor) -> None:
+    def _check_shapes(self, weights: Tensor, plan: JetPlan, points: Tensor) -> None:
         """Runs the steps on meta tensors first, which have shapes and take no memory."""
         rows, coordinates = points.shape
         jet_length = len(plan.orders)
         if (rows, jet_length) in self._fitting:
             return
-        program = self._without_data
-        results = program._results(
-            torch.empty(weights.shape, dtype=torch.float64, device=program.device),
-            values_only(coordinates),
-            Jet([torch.empty(points.shape, dtype=torch.float64, device=program.device)]),
-        )
+        inputs = Jet([points.to("meta")])
         try:
             with _META_LOCK:
-                numbers = sum(_count_numbers(result, jet_length) for result in results)
+                results = list(self._without_data._results(weights.to("meta"), values_only(coordinates), inputs))
+            numbers = sum(_count_numbers(result, jet_length) for result in results)
+            output = results[-1][0] if isinstance(results[-1], Jet) else results[-1]
+            if (output.shape, output.dtype) != ((rows, self.fields), torch.float64):
+                raise ValueError("it does not give one real number for each field at each point")
         except Exception as error:  # each operator refuses bad arguments in its own way
             raise BrokenGraphError(f"This run's network cannot be run: {shorten(error, 200)}.") from error
         if numbers > MAX_NUMBERS:
@@ -190,7 +190,7 @@ class GraphNetwork(Network):
     def __init__(self, prior: Prior, problem: Problem, device: torch.device) -> None:
         super().__init__(prior.network, problem, prior.scaling, device)
         assert prior.graph
-        self.program = Program(prior.graph, device)
+        self.program = Program(prior.graph, len(problem.fields), device)
         self.offsets = self.tensor(np.array(prior.scaling.offsets))
         self.amplitudes = self.tensor(np.array(prior.scaling.amplitudes))
 
@@ -222,7 +222,7 @@ class Replayed(FieldsModule):
         self.weights = nn.Parameter(torch.tensor(weights, dtype=torch.float64, device="cpu"))
 
     def _fields_at(self, rows: Tensor) -> Tensor:
-        program = Program(self.graph, rows.device)
+        program = Program(self.graph, len(self.fields), rows.device)
         plan = values_only(len(self.coordinates))
         weights = self.weights.double()
 

@@ -1,13 +1,13 @@
 """Evaluating a network or a loss at any number of points, from NumPy to NumPy, in chunks that fit the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
 
 from pacviz.common.model import Floats
 from pacviz.networks.device import Noise, to_numpy, with_smaller_chunks
-from pacviz.networks.jets import values_only
+from pacviz.networks.jets import JetPlan, values_only
 from pacviz.networks.losses import Loss
 from pacviz.networks.network import Network
 from pacviz.networks.weight_noise import PointNoise
@@ -18,56 +18,50 @@ _GPU_LAYER = 2**26
 _FEWEST_POINTS = 16
 
 
-def _chunk_size(loss: Loss, with_gradient: bool, draws: int) -> int:
-    network = loss.network
-    budget = _GPU_LAYER if network.device.type == "cuda" else _CPU_LAYER
-    per_point = len(loss.plan(with_gradient).orders) * len(loss.sites) * draws * network.architecture.width
-    return max(_FEWEST_POINTS, budget // per_point)
-
-
 def _in_chunks(
-    network: Network,
-    evaluate: Callable[[Tensor, PointNoise | None], Tensor],
-    points: Floats,
-    chunk_size: int,
-    start_noise: Callable[[], PointNoise | None] = lambda: None,
+    network: Network, points: Floats, rows_per_point: int, evaluate: Callable[[Iterable[Tensor]], Iterable[Tensor]]
 ) -> Floats:
-    """Joins what `evaluate` gives for each chunk along the last axis. A retry starts the noise from its beginning."""
+    """Joins what `evaluate` gives for each of the chunks, along the last axis. If memory runs out, it starts again."""
+    budget = _GPU_LAYER if network.device.type == "cuda" else _CPU_LAYER
+    chunk_size = max(_FEWEST_POINTS, budget // (rows_per_point * network.architecture.width))
     on_device = network.tensor(points, torch.float64)
+    return with_smaller_chunks(lambda size: to_numpy(torch.cat([*evaluate(on_device.split(size))], -1)), chunk_size)
 
-    def work(size: int) -> Floats:
-        noise = start_noise()
-        return to_numpy(torch.cat([evaluate(chunk, noise) for chunk in on_device.split(size)], dim=-1))
 
-    return with_smaller_chunks(work, chunk_size)
+def _rows_per_point(loss: Loss, weights: Tensor, with_gradient: bool) -> int:
+    return len(weights) * len(loss.plan(with_gradient).orders) * len(loss.sites)
 
 
 def residuals(loss: Loss, weights: Tensor, points: Floats) -> Floats:
     """The scaled residual for each row of `weights`, as (draw, point)."""
-    chunk_size = _chunk_size(loss, False, len(weights))
-    return _in_chunks(loss.network, lambda chunk, _: loss.residual(weights, chunk), points, chunk_size)
+    rows = _rows_per_point(loss, weights, with_gradient=False)
+    return _in_chunks(loss.network, points, rows, lambda chunks: (loss.residual(weights, chunk) for chunk in chunks))
+
+
+def jets(network: Network, weights: Tensor, plan: JetPlan, points: Floats) -> Floats:
+    """The scaled fields' jet, as (draw, derivative, field, point), on rows of the coordinates and any unknowns."""
+    sites = [(None,) * len(network.problem.coordinates)]
+
+    def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
+        for chunk in chunks:
+            yield network.forward(weights, plan, network.input_jet(plan, sites, chunk))[:, :, 0].mT
+
+    return _in_chunks(network, points, len(weights) * len(plan.orders), evaluate)
 
 
 def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
     """The fields in the problem's units, as (draw, field, point), on rows of the coordinates and any unknowns."""
-    coordinates = len(network.problem.coordinates)
-    plan = values_only(coordinates)
-
-    def evaluate(chunk: Tensor, _: PointNoise | None) -> Tensor:
-        return network.forward(weights, plan, network.input_jet(plan, [(None,) * coordinates], chunk))[:, 0, 0].mT
-
-    chunk_size = max(_FEWEST_POINTS, _CPU_LAYER // (len(weights) * network.architecture.width))
-    scaled = _in_chunks(network, evaluate, points, chunk_size)
+    scaled = jets(network, weights, values_only(len(network.problem.coordinates)), points)[:, 0]
     return network.scaling.in_own_units(scaled.swapaxes(0, 1)).swapaxes(0, 1)
 
 
 def losses_and_gradients(loss: Loss, weights: Tensor, points: Floats) -> Floats:
     """ℓ and |∇ℓ|² for each row of `weights`, as (2, draw, point)."""
 
-    def evaluate(chunk: Tensor, _: PointNoise | None) -> Tensor:
-        return torch.stack(loss.with_gradient(weights, chunk))
+    def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
+        return (torch.stack(loss.with_gradient(weights, chunk)) for chunk in chunks)
 
-    return _in_chunks(loss.network, evaluate, points, _chunk_size(loss, True, len(weights)))
+    return _in_chunks(loss.network, points, _rows_per_point(loss, weights, with_gradient=True), evaluate)
 
 
 def under_noise(
@@ -79,13 +73,13 @@ def under_noise(
     row is zero.
     """
 
-    def evaluate(chunk: Tensor, noise: PointNoise | None) -> Tensor:
-        if with_gradient:
-            return torch.cat(loss.with_gradient(centre, chunk, noise))
-        values = loss.residual(centre, chunk, noise).square()
-        return torch.cat([values, torch.zeros_like(values)])
+    def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
+        noise = PointNoise(sigma, Noise(loss.network.device, loss.name, *labels)) if sigma else None
+        for chunk in chunks:
+            if with_gradient:
+                yield torch.cat(loss.with_gradient(centre, chunk, noise))
+            else:
+                values = loss.residual(centre, chunk, noise).square()
+                yield torch.cat([values, torch.zeros_like(values)])
 
-    def start_noise() -> PointNoise | None:
-        return PointNoise(sigma, Noise(loss.network.device, loss.name, *labels)) if sigma else None
-
-    return _in_chunks(loss.network, evaluate, points, _chunk_size(loss, with_gradient, 1), start_noise)
+    return _in_chunks(loss.network, points, _rows_per_point(loss, centre, with_gradient), evaluate)

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from pacviz.common.model import Floats
-from pacviz.networks.device import to_numpy
+from pacviz.networks import measure
 from pacviz.networks.jets import plan_for, shifted
 from pacviz.networks.network import Network
 from pacviz.problems.expressions import Order
@@ -24,7 +23,6 @@ _HALVINGS = 28  # down to 10⁻¹⁰ of the side, where a smooth function has no
 _SMALLEST_JUMP = 1e-6  # of a derivative's range
 _SLOPE_TOLERANCE = 1e-3
 _SIMPSON = np.array([1, 4, 1]) / 6
-_POINTS_AT_ONCE = 256
 
 
 def _smallest_jump(values: Floats) -> float:
@@ -50,15 +48,10 @@ class Derivative:
 
     def _evaluate(self, points: Floats, slope_axis: int | None = None) -> Floats:
         """Two rows: its values, and its slopes along the axis if one is given."""
-        network = self.network
         slope_order = self.order if slope_axis is None else shifted(self.order, slope_axis, 1)
         plan = plan_for(frozenset({slope_order}))
-        sites = [(None,) * len(self.order)]
-        outputs = [
-            network.forward(self.weights, plan, network.input_jet(plan, sites, part))[0, :, 0, :, self.field]
-            for part in network.tensor(points).split(_POINTS_AT_ONCE)
-        ]
-        return to_numpy(torch.cat(outputs, dim=1)[[plan.index[self.order], plan.index[slope_order]]])
+        jet = measure.jets(self.network, self.weights, plan, points)[0, :, self.field]
+        return jet[[plan.index[self.order], plan.index[slope_order]]]
 
     def _defects(self, starts: Floats, width: float, axis: int) -> tuple[Floats, Floats]:
         """By how much its rise over each cell differs from the integral of its slope, and its value at each start."""

@@ -249,6 +249,22 @@ def test_a_stored_graph_is_refused_before_it_takes_memory_or_names_anything_but_
         _ending_in(step)
 
 
+@pytest.mark.parametrize(
+    "last",
+    [
+        Step(op="repeat.default", args=[{"step": 0}, [1, 500]]),
+        Step(op="full.default", args=[[1, 1], 1.0]),
+        Step(op="full.default", args=[[{"rows": 1}, 1], 1], options={"dtype": {"dtype": "int64"}}),
+    ],
+)
+def test_a_stored_graph_must_give_one_real_number_for_each_field_at_each_point(last):
+    """The passes' outputs are joined, so a wide one would escape the limit on one pass."""
+    prior = adopt(plain(), WAVE)[1]
+    loss, weights = loaded(prior.replace(graph=prior.graph.replace(steps=[*prior.graph.steps, last])))
+    with pytest.raises(InputError, match="one real number for each field"):
+        measure.fields(loss.network, weights, sample(WAVE, 20, "test"))
+
+
 def test_a_graph_that_is_too_large_for_one_pass_is_run_in_several(monkeypatch):
     whole = _ending_in()
     monkeypatch.setattr(graph_network, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
@@ -280,3 +296,36 @@ def test_the_jump_of_an_angle_is_named_and_the_advice_works():
     with pytest.raises(InputError, match=r"u jumps along t, near x = [\d.]+, t = 0.5, .* uses atan2"):
         adopt(Around(lambda inner, p: inner(torch.cat([p[:, :1], angle(p)], 1))), WAVE)
     assert adopt(Around(lambda inner, p: inner(torch.cat([angle(p).cos(), angle(p).sin()], 1))), WAVE)[0].rough is None
+
+
+class Annealed(nn.Module):
+    """Its own `train` does more than set the flag."""
+
+    def __init__(self):
+        super().__init__()
+        self.inner, self.gain = plain(), 0.5
+
+    def train(self, mode=True):
+        self.gain = 0.5 if mode else 1.0
+        return super().train(mode)
+
+    def forward(self, points):
+        return self.gain * self.inner(points)
+
+
+class WithTrainingLoop(nn.Sequential):
+    def train(self, iterations):
+        raise AssertionError("the training loop was run")
+
+
+def test_a_modules_own_switch_of_mode_is_used_and_undone_but_its_training_loop_is_never_run():
+    annealed = Annealed()
+    for module in (annealed, nn.Sequential(WithTrainingLoop(nn.Dropout(), annealed))):
+        np.testing.assert_allclose(_values(module), _values(plain()), rtol=1e-12)
+        assert annealed.gain == 0.5 and all(part.training for part in module.modules())
+
+
+def test_a_network_that_is_too_large_for_one_pass_is_searched_for_jumps_in_several(monkeypatch):
+    monkeypatch.setattr(graph_network, "MAX_NUMBERS", 40_000)  # 256 points take twice that
+    with pytest.raises(InputError, match="u_x jumps along x"):
+        adopt(Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).abs(), plain(width=20)), WAVE)
