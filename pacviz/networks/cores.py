@@ -5,7 +5,7 @@ differently according to how many they are. Ours sleep, and each does whole jobs
 """
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -35,7 +35,7 @@ def own_threads(device: torch.device, width: int) -> Iterator[Map]:
         torch.set_num_threads(cores)
 
 
-def side_by_side(network: Network, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
+def side_by_side(network: Network, work: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
     """What `work` gives for each job, on several cores if that suits the network. Jobs must not share a `Noise`."""
     with own_threads(network.device, network.architecture.width) as parallel_map:
         return list(parallel_map(work, jobs))

@@ -67,6 +67,7 @@ def plan_for(wanted: frozenset[Order]) -> JetPlan:
 
 
 def values_only(coordinates: int) -> JetPlan:
+    """The plan that carries no derivative."""
     return plan_for(frozenset({(0,) * coordinates}))
 
 

@@ -41,18 +41,9 @@ def _record(function: Function, points: Tensor, state: dict[str, Tensor]) -> fx.
         first.recompile()
         pure = torch.func.functionalize(lambda *inputs: first(*inputs))
         second: fx.GraphModule = make_fx(pure, decompositions(), _error_on_data_dependent_ops=False)(points, state)
+    # Only what leads to the output is kept, and so no assertion or write to a buffer.
+    second.graph.eliminate_dead_code(lambda node: node.op in ("placeholder", "output"))
     return second
-
-
-def _ancestors(output: fx.Node) -> set[fx.Node]:
-    """The node and all that it depends on."""
-    found = {output}
-    waiting = [output]
-    while waiting:
-        new = set(waiting.pop().all_input_nodes) - found
-        found |= new
-        waiting += new
-    return found
 
 
 def _is_masked(node: fx.Node) -> bool:
@@ -71,7 +62,6 @@ class _Converter:
         self.tensors = dict(zip(state_nodes, state.values(), strict=True))
         self.parameters = {node for node, name in zip(state_nodes, state, strict=True) if name in parameter_names}
         (self.output,) = nodes[-1].all_input_nodes
-        self.needed = _ancestors(self.output)
         self.varying = {self.points}  # the nodes that depend on the points
         self.step_of: dict[fx.Node, int] = {}
         self.steps: list[Step] = []
@@ -81,7 +71,7 @@ class _Converter:
 
     def convert(self) -> tuple[Graph, Floats]:
         for node in self.traced.graph.nodes:  # in the order of the trace, so that no chain of calls grows deep
-            if node in self.needed and not self.varying.isdisjoint([node, *node.all_input_nodes]):
+            if node.users and not self.varying.isdisjoint([node, *node.all_input_nodes]):
                 self.varying.add(node)
                 if node not in self.step_of:
                     self._write(node)
@@ -130,7 +120,7 @@ class _Converter:
         if bias is None:
             return node
         self.weights.append(to_numpy(bias).ravel())
-        return self._users(node)[0]
+        return next(iter(node.users))
 
     def _layer_matrix(self, node: fx.Node) -> Tensor | None:
         """W, if the node is x @ W with one row of x for each point."""
@@ -139,7 +129,7 @@ class _Converter:
 
     def _layer_bias(self, product: fx.Node, outputs: int) -> Tensor | None:
         """b, if the product's only use is product + b."""
-        users = self._users(product)
+        users = list(product.users)
         if len(users) != 1 or users[0].target != aten.add.Tensor or users[0].args[0] is not product or users[0].kwargs:
             return None
         bias = self._parameter_used_once(users[0].args[1])
@@ -147,15 +137,12 @@ class _Converter:
 
     def _parameter_used_once(self, node: Any) -> Tensor | None:
         """The parameter that the node is, perhaps transposed, if it has no other use."""
-        if not isinstance(node, fx.Node) or len(self._users(node)) != 1:
+        if not isinstance(node, fx.Node) or len(node.users) != 1:
             return None
         if node.target == aten.permute.default:
             parameter = self._parameter_used_once(node.args[0])
             return None if parameter is None else parameter.permute(node.args[1])  # type: ignore[arg-type]
         return self.tensors[node] if node in self.parameters else None
-
-    def _users(self, node: fx.Node) -> list[fx.Node]:
-        return [user for user in node.users if user in self.needed]
 
     def _argument(self, value: Any, may_be_size: bool = False) -> Any:
         """As `Step` stores it. A size that is a multiple of the traced rows is taken to follow the number of points."""

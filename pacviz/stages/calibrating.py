@@ -1,10 +1,11 @@
 """The stages that measure the prior under weight noise on the calibration split."""
 
-from functools import cache
+from bisect import bisect_left
 
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.cores import side_by_side
 from pacviz.networks.losses import Loss
@@ -15,50 +16,32 @@ from pacviz.stages.requests import Calibrate, ChooseSigma
 from pacviz.stages.summaries import summarise
 
 
+def _under_noise(loaded: Loaded, split: Split, sigma: float, with_gradient: bool) -> dict[str, Floats]:
+    """What `measure.under_noise` gives for each loss, by name."""
+
+    def measured(loss: Loss) -> Floats:
+        draws = (split.seed, "calibration")
+        return measure.under_noise(loss, loaded.centre, sigma, split.points(loss.name), draws, with_gradient)
+
+    losses = loaded.losses(split)
+    return dict(zip(losses, side_by_side(loaded.network, measured, losses.values()), strict=True))
+
+
 def choose_sigma(request: ChooseSigma, context: Context) -> DefaultSigma:
     """The largest σ of the ladder at which noise at most doubles the physics risk, or else the lowest."""
     context.report(Progress(stage="Choosing σ"))
     loaded = Loaded(request, context)
-    split = request.points
-    ladder = request.ladder
-    losses = [(loaded.loss(split, name), split.points(name)) for name in split.losses]
-    draws = (split.seed, "calibration")
 
     def risk(sigma: float) -> float:
-        measured = (measure.under_noise(loss, loaded.centre, sigma, points, draws, False) for loss, points in losses)
-        return sum(values.mean() for values, _ in measured)
+        return sum(losses.mean() for losses, _ in _under_noise(loaded, request.points, sigma, False).values())
 
-    middle = ladder[len(ladder) // 2]
-    noiseless, noisy = side_by_side(loaded.network, risk, [0, middle])
-    limit = request.most_risk * noiseless
-    # Noise adds about σ² times a constant, which says where to start looking.
-    expected_risks = [noiseless + (noisy - noiseless) * (sigma / middle) ** 2 for sigma in ladder]
-    step = max(sum(expected <= limit for expected in expected_risks) - 1, 0)
-
-    @cache
-    def allowed(index: int) -> bool:
-        return index == 0 or (index < len(ladder) and risk(ladder[index]) <= limit)
-
-    while True:
-        here, above = side_by_side(loaded.network, allowed, [step, step + 1])
-        if here and not above:
-            return DefaultSigma(sigma=ladder[step])
-        step += 1 if here else -1
+    limit = request.most_risk * risk(0)
+    first_too_large = bisect_left(request.ladder, True, lo=1, key=lambda sigma: not risk(sigma) <= limit)
+    return DefaultSigma(sigma=request.ladder[first_too_large - 1])
 
 
 def calibrate(request: Calibrate, context: Context) -> Calibration:
     context.report(Progress(stage="Calibrating"))
-    loaded = Loaded(request, context)
-    split = request.points
-
-    def measured(loss: Loss) -> Floats:
-        points = split.points(loss.name)
-        draws = (split.seed, "calibration")
-        return measure.under_noise(loss, loaded.centre, request.sigma, points, draws, bool(request.sigma))
-
-    found = side_by_side(loaded.network, measured, [loaded.loss(split, name) for name in split.losses])
-    summaries = {}
-    for name, values in zip(split.losses, found, strict=True):
-        if np.isfinite(values).all():
-            summaries[name] = summarise(values, request)
-    return Calibration(losses=summaries, broken=[name for name in split.losses if name not in summaries])
+    found = _under_noise(Loaded(request, context), request.points, request.sigma, with_gradient=bool(request.sigma))
+    summaries = {name: summarise(values, request) for name, values in found.items() if np.isfinite(values).all()}
+    return Calibration(losses=summaries, broken=[name for name in found if name not in summaries])

@@ -15,7 +15,6 @@ from pacviz.bounds.rates import menu_cap
 from pacviz.common.errors import NotFiniteError
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, at_each
-from pacviz.networks import measure
 from pacviz.problems.problem import DATA
 from pacviz.records.fit import Fit
 from pacviz.stages.context import Context, Loaded
@@ -39,8 +38,9 @@ class _DataErrors:
         self.loaded = Loaded(request, context)
         self.places, labels = np.hsplit(request.sample.places(DATA), [len(problem.coordinates)])
         self.labels = labels.T
-        self.fields = [problem.fields.index(name) for name in request.sample.measured]
-        amplitudes = np.array(scaling.amplitudes)[self.fields] if len(problem.fields) > 1 else np.ones(1)
+        self.measured = request.sample.measured
+        fields = [problem.fields.index(name) for name in self.measured]
+        amplitudes = np.array(scaling.amplitudes)[fields] if len(problem.fields) > 1 else np.ones(1)
         self.units = amplitudes[:, None] * math.sqrt(scaling.losses[DATA])
         self.low, high = np.array(list(problem.unknowns.values())).T
         self.widths = high - self.low
@@ -54,8 +54,7 @@ class _DataErrors:
 
         A field that a row does not measure has an error of 0 there.
         """
-        rows = at_each(self.places[:count], self.values(positions))
-        fields = measure.fields(self.loaded.network, self.loaded.centre, rows)[0][self.fields]
+        fields = self.loaded.fields(at_each(self.places[:count], self.values(positions)), self.measured)
         predicted = fields.reshape(len(fields), len(positions), -1).swapaxes(0, 1)
         labels = self.labels[:, :count]
         return np.where(np.isnan(labels), 0.0, (predicted - labels) / self.units)

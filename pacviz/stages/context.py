@@ -1,12 +1,14 @@
 """What a stage works with, beside its request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
+from pacviz.common.model import Floats
 from pacviz.experiments.splits import Split
+from pacviz.networks import measure
 from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
 from pacviz.records.weights import Checkpoint, Posterior
@@ -34,6 +36,11 @@ class Loaded:
         offset = posterior.offset.astype(float) if posterior else 0
         self.centre = self.network.tensor(request.prior.weights + sigma * offset)[None]
 
-    def loss(self, split: Split, name: str) -> Loss:
-        """The split's loss of that name, on this network."""
-        return Loss(split.equation(name, self.network.scaling), self.network)
+    def losses(self, split: Split) -> dict[str, Loss]:
+        """The split's losses on this network, by name."""
+        return {name: Loss(split.equation(name, self.network.scaling), self.network) for name in split.losses}
+
+    def fields(self, points: Floats, names: Sequence[str] = ()) -> Floats:
+        """The centre's fields as (field, point), on rows of the coordinates and any unknowns: all, or those named."""
+        values = measure.fields(self.network, self.centre, points)[0]
+        return values[[self.network.problem.fields.index(name) for name in names]] if names else values

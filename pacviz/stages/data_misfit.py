@@ -7,7 +7,6 @@ import scipy  # which loads its parts when they are first used
 
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import beside, centre
-from pacviz.networks import measure
 from pacviz.records.misfit import Misfit, Misfits
 from pacviz.stages.context import Context, Loaded
 from pacviz.stages.requests import Compare
@@ -155,7 +154,6 @@ def compare(request: Compare, context: Context) -> Misfits:
         if len(rows) < 2:  # noise is told from a pattern by comparing neighbours
             continue
         places = rows[:, :-1]
-        fields = measure.fields(loaded.network, loaded.centre, beside(places, unknowns))[0]
-        in_unit_box = places / np.ptp(problem.box, axis=1)
-        misfits[name] = misfit_of(in_unit_box, fields[problem.fields.index(name)], rows[:, -1])
+        (predicted,) = loaded.fields(beside(places, unknowns), [name])
+        misfits[name] = misfit_of(places / np.ptp(problem.box, axis=1), predicted, rows[:, -1])
     return Misfits(fields=misfits)

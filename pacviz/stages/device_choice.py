@@ -51,6 +51,7 @@ class Placement:
 
     @property
     def in_words(self) -> str:
+        """The device as progress reports name it, with the cause of any move to the CPU."""
         if self.device.type == "cuda":
             return f"the GPU ({self.device})"
         return f"the CPU, because {self._why_cpu}" if self._why_cpu else "the CPU"

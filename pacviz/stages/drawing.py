@@ -18,7 +18,7 @@ def draw_maps(request: DrawMaps, context: Context) -> Maps:
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
-    predicted = measure.fields(loaded.network, loaded.centre, points)[0]
+    predicted = loaded.fields(points)
     predicted[:, ~problem.domain.contains(points)] = np.nan
 
     def residual(loss: Loss) -> Floats:

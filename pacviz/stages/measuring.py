@@ -41,12 +41,10 @@ def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float |
 
     Each is the worst field's, leaving out fields that are not known or have no size or variation.
     """
-    problem = test.problem
     over_size = []
     over_variation = []
     for name, rows in _truths(test).items():
-        points = beside(rows[:, :-1], centre(problem, test.coefficients))
-        predicted = measure.fields(loaded.network, loaded.centre, points)[0][problem.fields.index(name)]
+        (predicted,) = loaded.fields(beside(rows[:, :-1], centre(test.problem, test.coefficients)), [name])
         truth = rows[:, -1]
         error = np.sqrt(np.mean((predicted - truth) ** 2))
         size = np.sqrt(np.mean(truth**2))
@@ -66,7 +64,7 @@ def _over_nodes(request: Measure, loaded: Loaded, posterior: Coefficients, drawn
     split = request.sample
     rows = at_each(split.places(DATA), posterior.values)
     draws = (split.seed, "nodes", request.draws)
-    losses, _ = measure.under_noise(loaded.loss(split, DATA), loaded.centre, request.sigma, rows, draws, False)
+    losses, _ = measure.under_noise(loaded.losses(split)[DATA], loaded.centre, request.sigma, rows, draws, False)
     if not np.isfinite(losses).all():
         raise NotFiniteError([DATA])
     bins = 4 * request.bins_per_octave  # finer, since −ln(1 − y) bends sharply near the cap
@@ -103,8 +101,8 @@ def measure_network(request: Measure, context: Context) -> Measurement:
         return measure.under_noise(loss, loaded.centre, sigma, points, draws, bool(sigma))
 
     context.report(Progress(stage=_title(request)))
-    losses = [loaded.loss(split, name) for name in split.losses]
-    found = side_by_side(loaded.network, measured, [(loss, is_test) for loss in losses for is_test in (False, True)])
+    jobs = [(loss, is_test) for loss in loaded.losses(split).values() for is_test in (False, True)]
+    found = side_by_side(loaded.network, measured, jobs)
     physics = {}
     data = {}
     test = {}

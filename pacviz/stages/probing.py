@@ -32,11 +32,11 @@ def _probed_places(split: Split, count: int) -> dict[str, Floats]:
     return {name: split.places(name)[: 1 if name in split.problem.at_points else count] for name in split.losses}
 
 
-def _radius(request: Probe | Recheck) -> float:
+def _radius(request: Probe | ProbeFurther | Recheck) -> float:
     return request.sigma * math.sqrt(request.prior.network.size)
 
 
-def _offsets(request: Probe | Recheck, loaded: Loaded, count: int, rng: np.random.Generator) -> Tensor:
+def _offsets(request: Probe | ProbeFurther | Recheck, loaded: Loaded, count: int, rng: np.random.Generator) -> Tensor:
     """The next `count` probes' distances from the centre, as (probe, weight)."""
     directions = rng.standard_normal((count, request.prior.network.size))
     return loaded.network.tensor(_radius(request) * directions / np.linalg.norm(directions, axis=1)[:, None])
@@ -48,9 +48,8 @@ def _measure_probes(
     """`offsets` and `coefficients` have one row for each probe."""
     probes = list(zip((loaded.centre + offsets).split(1), coefficients, strict=True))
     jobs = []
-    for name, rows in places.items():
-        loss = loaded.loss(request.points, name)
-        jobs += [(loss, weights, beside(rows, values)) for weights, values in probes]
+    for name, loss in loaded.losses(request.points).items():
+        jobs += [(loss, weights, beside(places[name], values)) for weights, values in probes]
     parts = side_by_side(loaded.network, lambda job: measure.losses_and_gradients(*job), jobs)
     by_loss = [np.concatenate(parts[k : k + len(probes)], axis=1) for k in range(0, len(parts), len(probes))]
     losses = [pair[0] for pair in by_loss]
@@ -116,19 +115,17 @@ def probe_further(request: ProbeFurther, context: Context) -> Steepest:
     """Finds the steepest gradient in each of many more directions, as in the paper's Fig. 4."""
     loaded = Loaded(request, context)
     split = request.points
-    size = request.prior.network.size
     rng = stream("further probes", split.seed)
     if request.family:
         coefficients = spread_over(request.problem, request.directions, rng, corners=False)
     else:
         coefficients = draw(request.problem, split.coefficients, request.directions, rng)
-    losses = [(loaded.loss(split, name), rows) for name, rows in _probed_places(split, request.count).items()]
+    places = _probed_places(split, request.count)
+    losses = [(loss, places[name]) for name, loss in loaded.losses(split).items()]
     largest = []
     for done, values in enumerate(coefficients):
         context.report(Progress(stage="Probing in further directions", done=done, total=request.directions))
-        direction = rng.standard_normal(size)
-        offset = request.sigma * math.sqrt(size) * direction / np.linalg.norm(direction)
-        weights = loaded.centre + loaded.network.tensor(offset)
+        weights = loaded.centre + _offsets(request, loaded, 1, rng)
         measured = [measure.losses_and_gradients(loss, weights, beside(rows, values)) for loss, rows in losses]
         largest.append([gradients.max() for _, gradients in measured])
     return Steepest(largest=np.array(largest).T)

@@ -6,7 +6,7 @@ The names of the fields are in stored keys, and so is each class's name unless i
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args
 
 from pacviz.bounds.catoni import SHARE_MENU
 from pacviz.bounds.protocol import Objective
@@ -37,13 +37,19 @@ GRIDS = Grids(
 )
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 @dataclass(frozen=True)
 class Request(Generic[R]):
-    """All that one stage may read. `makes` is the class of the record that answers it."""
+    """All that one stage may read. Each subclass is a frozen dataclass, and names in brackets the record it `makes`."""
 
     makes: ClassVar[type[Any]]
     version: ClassVar[int] = 1  # raise it when the stage's code gives other results
     stored_name: ClassVar[str] = ""  # in keys, where that is not the class's name in lower case
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(frozen=True)(cls)
+        (cls.makes,) = get_args(cls.__orig_bases__[0])  # type: ignore[attr-defined]
 
     @cached_property
     def key(self) -> str:
@@ -75,15 +81,12 @@ class Request(Generic[R]):
 class PriorRequest(Request[Prior]):
     """A request for a run's prior."""
 
-    makes = Prior
-
     @property
     def slot(self) -> str:
         """A fixed name, so that a run keeps its prior whatever happens to the trainer."""
         return "prior"
 
 
-@dataclass(frozen=True)
 class TrainPrior(PriorRequest):
     """A perceptron, trained on the prior split."""
 
@@ -94,7 +97,6 @@ class TrainPrior(PriorRequest):
     points: Split
 
 
-@dataclass(frozen=True)
 class SuppliedPrior(PriorRequest):
     """A prior that no stage can make. Whoever supplies it puts it in the cache under this key."""
 
@@ -110,11 +112,9 @@ class SuppliedPrior(PriorRequest):
         return make_key("trainprior", 1, inputs | {"hints": self.problem.hints_spelling, "optimiser": unused})
 
 
-@dataclass(frozen=True)
 class TrainBaseline(Request[statistics.Baseline]):
     """A network trained on the prior and posterior splits, labels included, and tested under noise σ."""
 
-    makes = statistics.Baseline
     like: TrainPrior
     steps: int
     sample: Split
@@ -122,7 +122,6 @@ class TrainBaseline(Request[statistics.Baseline]):
     sigma: float
 
 
-@dataclass(frozen=True)
 class OnPrior(Request[R]):
     """A request about a network that is already trained."""
 
@@ -135,40 +134,32 @@ class OnPrior(Request[R]):
         return self.prior.network.inputs > len(self.problem.coordinates)
 
 
-@dataclass(frozen=True)
 class ChooseSigma(OnPrior[statistics.DefaultSigma]):
     """The default σ: the largest of the `ladder` at which noise raises the physics risk only a little."""
 
-    makes = statistics.DefaultSigma
     points: Split
     ladder: list[float]
     most_risk: float = 2  # as a multiple of the noiseless risk
 
 
-@dataclass(frozen=True)
 class MeasureConstant(OnPrior[statistics.ConstantRisk]):
     """The test risk of a network whose fields are constant, against which a bound is judged."""
 
-    makes = statistics.ConstantRisk
     test: Split
 
 
-@dataclass(frozen=True)
 class Calibrate(OnPrior[Calibration]):
     """Each loss and its gradient under the prior at one σ, on the calibration split."""
 
-    makes = Calibration
     points: Split
     sigma: float
     bins_per_octave: int = BINS_PER_OCTAVE
     octaves: int = 14  # losses this far below the mean share one bin
 
 
-@dataclass(frozen=True)
 class Probe(OnPrior[Probes]):
     """Networks at the distance σ√n from the prior, in so many `directions`, on `count` calibration points."""
 
-    makes = Probes
     points: Split
     sigma: float
     count: int
@@ -176,22 +167,18 @@ class Probe(OnPrior[Probes]):
     grids: Grids = GRIDS
 
 
-@dataclass(frozen=True)
 class ProbeFurther(OnPrior[statistics.Steepest]):
     """As `Probe`, in other directions, and for the picture of the gradients alone."""
 
-    makes = statistics.Steepest
     points: Split
     sigma: float
     count: int
     directions: int
 
 
-@dataclass(frozen=True)
 class Recheck(OnPrior[RecheckedProbes]):
     """Probes in new directions and on new points: around the prior, or around the posterior and at its centre."""
 
-    makes = RecheckedProbes
     version = 2
     posterior: Posterior | None
     points: Split
@@ -212,14 +199,12 @@ class _RecheckOnProbedPoints(Recheck):
     version = 1
 
 
-@dataclass(frozen=True)
 class FitCoefficients(OnPrior[Fit]):
     """The posterior ρ over unknown coefficients, and their estimates.
 
     Any ρ is valid, so it is fitted without noise and at one δ, and neither slider changes it.
     """
 
-    makes = Fit
     sample: Split
     delta: float = 0.05
     shares: tuple[float, ...] = SHARE_MENU
@@ -230,23 +215,19 @@ class FitCoefficients(OnPrior[Fit]):
     negligible: float = 1e-4  # of the best node's weight
 
 
-@dataclass(frozen=True)
 class Compare(OnPrior[Misfits]):
     """How the observations differ from the prior's solution."""
 
-    makes = Misfits
     version = 2
     sample: Split
 
 
-@dataclass(frozen=True)
 class TrainPosterior(OnPrior[Posterior]):
     """The posterior that lowers one bound.
 
     Any posterior is valid, and the statistics only guide it. So they are not in the key, and new ones retrain nothing.
     """
 
-    makes = Posterior
     objective_name: str
     settings: Settings
     schedule: Schedule
@@ -259,11 +240,9 @@ class TrainPosterior(OnPrior[Posterior]):
     fit: Fit | None = None
 
 
-@dataclass(frozen=True)
 class Measure(OnPrior[Measurement]):
     """The losses under the prior, or under a posterior, on the posterior split (`sample`) and the test split."""
 
-    makes = Measurement
     posterior: Posterior | None
     sample: Split
     test: Split
@@ -277,20 +256,16 @@ class Measure(OnPrior[Measurement]):
     averaged_below: int = SCARCE
 
 
-@dataclass(frozen=True)
 class MeasureNoiseless(Request[statistics.Noiseless]):
     """A calibration and a measurement, both at σ = 0."""
 
-    makes = statistics.Noiseless
     calibration: Calibrate
     measurement: Measure
 
 
-@dataclass(frozen=True)
 class DrawMaps(OnPrior[statistics.Maps]):
     """The centre network's fields, errors and residuals on a grid."""
 
-    makes = statistics.Maps
     posterior: Posterior | None
     sigma: float  # at which the posterior was trained
     solution: str | None
@@ -298,11 +273,9 @@ class DrawMaps(OnPrior[statistics.Maps]):
     coefficients: Coefficients | None = None
 
 
-@dataclass(frozen=True)
 class DrawSpread(OnPrior[statistics.Spread]):
     """How much the fields vary over draws of the weights, on a grid."""
 
-    makes = statistics.Spread
     posterior: Posterior | None
     sigma: float
     seed: int
@@ -311,14 +284,12 @@ class DrawSpread(OnPrior[statistics.Spread]):
     draws: int = 48
 
 
-@dataclass(frozen=True)
 class DrawFan(OnPrior[Fan]):
     """Solutions for values of the unknowns that are drawn from their prior and from their posterior.
 
     They are drawn along the line, through one of the `pool`'s places, on which the unknowns move a measured field most.
     """
 
-    makes = Fan
     pool: Split
     sample: Split
     posterior: Coefficients
@@ -328,10 +299,8 @@ class DrawFan(OnPrior[Fan]):
     most_dots: int = 200
 
 
-@dataclass(frozen=True)
 class Tabulate(Request[statistics.Outcome]):
     """A posterior that is trained and then measured `like` the prior, of which only the figures are kept."""
 
-    makes = statistics.Outcome
     training: TrainPosterior
     like: Measure

@@ -7,7 +7,6 @@ import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.experiments.coefficients import Coefficients, at_each, spread_over
-from pacviz.networks import measure
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import stream
 from pacviz.records.solution_samples import Fan
@@ -30,9 +29,7 @@ def _quantiles(posterior: Coefficients, count: int) -> Floats:
 
 def _measured_fields(request: DrawFan, loaded: Loaded, points: Floats, unknowns: Floats) -> Floats:
     """The measured fields as (field, row of `unknowns`, point)."""
-    measured = [request.problem.fields.index(name) for name in request.sample.measured]
-    fields = measure.fields(loaded.network, loaded.centre, at_each(points, unknowns))[0][measured]
-    return fields.reshape(len(measured), len(unknowns), len(points))
+    return loaded.fields(at_each(points, unknowns), request.sample.measured).reshape(-1, len(unknowns), len(points))
 
 
 def _most_varied(request: DrawFan, loaded: Loaded, candidates: Floats, unknowns: Floats) -> tuple[int, Floats]:

@@ -88,8 +88,7 @@ def train_baseline(request: TrainBaseline, context: Context) -> Baseline:
     loaded = Loaded(OnPrior(like.problem, trained), context)
     test = request.test
     risks = {}
-    for name in test.losses:
-        loss = loaded.loss(test, name)
+    for name, loss in loaded.losses(test).items():
         rows = measure.under_noise(loss, loaded.centre, request.sigma, test.points(name), (test.seed, "test"), False)
         risks[name] = rows[0].mean()
     return Baseline(steps=trained.curve.steps[-1], test_risks=risks)
@@ -110,7 +109,7 @@ def train_posterior(request: TrainPosterior, context: Context) -> Posterior:
         sample.points(name, slice(request.settings.m_d if name == DATA else None), "training") for name in sample.losses
     ]
     noise = Noise(context.device, sample.seed, "posterior training", sample.split_seed)
-    losses = [loaded.loss(sample, name) for name in sample.losses]
+    losses = list(loaded.losses(sample).values())
 
     def report(done: int) -> None:
         context.report(Progress(stage="Training the posterior", done=done, total=schedule.steps))

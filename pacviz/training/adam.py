@@ -48,9 +48,9 @@ class KernelAdam:
 
     def __post_init__(self) -> None:
         self.state = adam_state(self.start[None].clone())
-        self._gradient = torch.zeros_like(self.start[None])
 
     def advance(self, first: int, count: int) -> None:
+        """Takes a round of `count` steps, of which the first has the number `first`."""
         rng = stream("batches", self.seed, first)
         batches = []
         traces = []
@@ -67,7 +67,7 @@ class KernelAdam:
     @torch.inference_mode()
     def step(self, batches: list[Tensor], importance: Tensor, rate: float) -> None:
         """One step. It never branches on a value, so the device never waits for the host."""
-        gradient = self._gradient.zero_()
+        gradient = torch.zeros_like(self.state["position"])
         for loss, batch, weight in zip(self.losses, batches, importance, strict=True):
             loss.add_risk_gradient(self.state["position"], batch, weight, gradient)
         adam_update(self.state, gradient, rate)

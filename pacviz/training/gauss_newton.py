@@ -125,6 +125,7 @@ class LevenbergMarquardt:
         return pool[arrivals.topk(size, largest=False, sorted=False).indices], error.square().mean()
 
     def advance(self, first: int, count: int) -> None:
+        """Takes a round of `count` steps, of which the first has the number `first`."""
         rng = stream("batches", self.seed, first)
         pairs = zip(self.losses, self.points, strict=True)
         batches, risks = zip(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -11,6 +10,8 @@ from torch import Tensor
 from pacviz.networks.device import to_numpy
 from pacviz.problems.problem import Activation
 from pacviz.records.weights import Checkpoint, Curve
+from pacviz.training.adam import KernelAdam
+from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.losses import TrainingLoss
 from pacviz.training.starts import Start
 
@@ -18,21 +19,11 @@ HOPELESS = 1_000  # times the risk of the best deep start
 ELIMINATIONS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, at most so many starts continue
 
 
-class Optimiser(Protocol):
-    """It takes steps in rounds, and the host waits for the device only between them."""
-
-    round_length: int
-    state: dict[str, Tensor]  # all that it needs to resume; "position" holds the weights, as (1, weight)
-
-    def advance(self, first: int, count: int) -> None:
-        """Takes `count` steps, of which the first has the number `first`."""
-
-
 @dataclass(eq=False)
 class Training:
-    """Drives an optimiser from one start, and measures its risks after each round."""
+    """Drives an optimiser from one start. The host waits for the device only to measure the risks after each round."""
 
-    optimiser: Optimiser
+    optimiser: LevenbergMarquardt | KernelAdam  # its `state` is all that it needs to resume
     watched: list[tuple[TrainingLoss, Tensor]]  # each loss, with the points on which its risk is measured
     importance: dict[str, float]  # each loss's weight in the total risk, in the same order
     keep_best: bool  # whether `kept` holds the weights with the lowest risk so far, or else the last finite ones
@@ -59,6 +50,7 @@ class Training:
 
     @property
     def score(self) -> float:
+        """The total risk of the kept weights."""
         return self.risks[self.kept_index] if self.curve.steps else math.inf
 
     def _measure(self) -> None:
@@ -131,6 +123,8 @@ def still_promising(ranked: list[tuple[int, Start, list[float]]]) -> list[int]:
 
 @dataclass
 class Race:
+    """The starts that are still being trained, and what the eliminated ones cost."""
+
     alive: dict[int, Training]  # by the index of its start, in the order in which they take their turns
     dropped_steps: int = 0  # taken by starts that were eliminated
     eliminations: int = 0  # how many of `ELIMINATIONS` are over
