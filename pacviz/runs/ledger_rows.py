@@ -54,8 +54,13 @@ def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
 @lru_cache(maxsize=4)
 def known_in_reserve(known: KnownRows, observations: Observations) -> tuple[Floats, frozenset[str]]:
     """For each reserved row, whether it was seen or spent; and the split seeds of the attempts that spent any."""
-    known = known.among(observations.fingerprints(observations.parts["reserve"]))
-    is_known = observations.reserved_among(np.concatenate([known.seen, *known.spent.values()]))
+    reserve = observations.parts["reserve"]
+    known = known.among(observations.fingerprints(reserve))
+    # While a file holds a measurement twice, the reserved one is another draw, and leaving it out would bias the
+    # sample. Once the explored one is deleted, we cannot tell which of the two is left.
+    unreserved = np.delete(np.arange(len(observations.rows)), reserve)
+    no_longer_copies = np.setdiff1d(known.seen_copies, observations.fingerprints(unreserved), assume_unique=True)
+    is_known = observations.reserved_among(np.concatenate([known.seen, no_longer_copies, *known.spent.values()]))
     return is_known, frozenset(known.spent)
 
 
@@ -99,9 +104,9 @@ class RowMemory:
         if self.knows(experiment):
             return
         explored = observations.fingerprints(explored_rows(experiment, observations))
-        # A reserved row that merely equals an explored one is another draw. Leaving it out would bias the sample.
-        seen = np.setdiff1d(explored, observations.fingerprints(observations.parts["reserve"]), assume_unique=True)
-        write_whole(self._seen_path(experiment), KnownRows(seen=seen).encode(), durable=True)
+        is_copy = np.isin(explored, observations.fingerprints(observations.parts["reserve"]), assume_unique=True)
+        entry = KnownRows(seen=explored[~is_copy], seen_copies=explored[is_copy])
+        write_whole(self._seen_path(experiment), entry.encode(), durable=True)
 
     def add(self, known: KnownRows) -> None:
         """Enter what another ledger knew."""

@@ -117,6 +117,14 @@ def test_equal_readings_are_separate_draws():
     assert len(spend(explore(rows[1:]), "a")) == 3999 // 3
 
 
+def test_deleting_the_copies_of_rows_does_not_make_the_explored_ones_new(tmp_path):
+    doubled = explore(np.vstack([ROWS, ROWS]))
+    there = workspace_in(tmp_path / "there")
+    transfer.import_run(there, transfer.export(doubled.workspace, doubled.run), "export")
+    for workspace in (doubled.workspace, there):
+        assert not share_a_row(spend(explore(ROWS, workspace), "a", m_d=100), shown(doubled))
+
+
 def test_a_fresh_split_that_the_ledger_does_not_know_shows_no_row():
     with pytest.raises(InputError, match="no record of this attempt"):
         explore(ROWS).setup.split("posterior", "unclaimed")
