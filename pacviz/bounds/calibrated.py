@@ -64,10 +64,9 @@ def neighbourhood(calibration: Calibration, parts: tuple[Probes, ...]) -> Neighb
 class Constants:
     """The thresholds and constants that the gradient bounds use, and the tables that they were chosen from."""
 
-    # These three have one row for each calibrated loss.
+    # These two have one row for each calibrated loss.
     probes: Probes
     caps: Floats
-    ratios: constants.Ratios
     # The rest have one for each loss of the run.
     rows: Floats  # which calibrated loss it takes its constants from
     candidates: Floats  # the thresholds to choose from
@@ -78,13 +77,8 @@ class Constants:
 
 
 @lru_cache(maxsize=512)
-def _ratios(near: Neighbourhood, caps: Caps) -> constants.Ratios:
-    return constants.Ratios.of(near.probes, np.array(caps))
-
-
-@lru_cache(maxsize=512)
 def _at_every_candidate(near: Neighbourhood, caps: Caps) -> tuple[Floats, Floats]:
-    return _ratios(near, caps).constants(near.clipped)
+    return constants.Ratios.of(near.probes, np.array(caps)).constants(near.clipped)
 
 
 @lru_cache(maxsize=2048)
@@ -100,7 +94,6 @@ def _by_rule(
     return Constants(
         probes=near.probes,
         caps=np.array(caps),
-        ratios=_ratios(near, caps),
         rows=index,
         candidates=candidates,
         gaps=gaps,
@@ -108,16 +101,6 @@ def _by_rule(
         c_poincare=c_poincare[chosen],
         c_sobolev=c_sobolev[chosen],
     )
-
-
-@lru_cache(maxsize=2048)
-def _at_thresholds(
-    near: Neighbourhood, caps: Caps, rows: tuple[int, ...], thresholds: tuple[float, ...]
-) -> tuple[Floats, Floats]:
-    # Every calibrated loss is taken at every loss's threshold, since one may serve two.
-    clipped = constants.clipped_gradient(near.probes, np.tile(thresholds, (len(near.gradients), 1)))
-    c_poincare, c_sobolev = _ratios(near, caps).constants(clipped)
-    return c_poincare[rows, range(len(rows))], c_sobolev[rows, range(len(rows))]
 
 
 def choose_constants(
@@ -136,5 +119,5 @@ def choose_constants(
         return by_rule
     chosen = dict(zip(rows, by_rule.threshold.tolist(), strict=True)) | settings.thresholds
     thresholds = tuple(settings.threshold_factor * chosen[name] for name in rows)
-    c_poincare, c_sobolev = _at_thresholds(near, caps, indices, thresholds)
+    c_poincare, c_sobolev = constants.at_thresholds(near.probes, caps, indices, thresholds)
     return replace(by_rule, threshold=np.array(thresholds), c_poincare=c_poincare, c_sobolev=c_sobolev)

@@ -7,13 +7,12 @@ choose the cap and their own λ from menus, with no calibration labels. The proo
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.gaps import Array
-from pacviz.bounds.rates import CAP_MENU, Group, Plan, RateBound, menu_cap
+from pacviz.bounds.rates import CAP_MENU, RateBound
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA
 from pacviz.records.histogram import Histogram
@@ -60,16 +59,7 @@ class CatoniBound(RateBound):
         over_nodes = evidence.sample.over_nodes
         return [*physics, over_nodes.histogram if over_nodes else data]
 
-    def plan(self, evidence: Evidence) -> Plan:
+    def least_cap(self, evidence: Evidence) -> float:
         if not evidence.family:
-            return super().plan(evidence)
-        delta = evidence.settings.delta
-        data_losses = evidence.sample.over_nodes or evidence.sample.summaries[DATA]
-        losses = self.losses_under(evidence, evidence.caps_given(menu_cap(data_losses.peak)))
-        *physics, data = losses.sampled
-        physics_group = replace(self.group_of(physics, losses, math.log(2 / delta)), pays_kl=False)
-        plans = []
-        for share in SHARE_MENU:
-            data_group = Group([data], share * losses.m[data] / losses.caps[data], data_confidence(delta))
-            plans.append(Plan(losses.m, losses.caps, [physics_group, data_group]))
-        return min(plans, key=lambda plan: self.total(plan, self.samples(evidence), evidence.kl))
+            return super().least_cap(evidence)
+        return (evidence.sample.over_nodes or evidence.sample.summaries[DATA]).peak

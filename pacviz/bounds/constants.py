@@ -6,11 +6,11 @@ towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) i
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from pacviz.bounds.gaps import Statistics, sobolev_gap
 from pacviz.common.model import Floats
 from pacviz.records.statistics import Grids, ProbeCurves, Probes
 
@@ -26,20 +26,8 @@ def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Fl
     return (sums + (len(ordered) - below) * at_limits) / len(ordered)
 
 
-class _OneProbe(NamedTuple):
-    """One loss on one probe. The names are those of `Probes` and `ProbeCurves`."""
-
-    peak: float
-    variance: Floats
-    excess: Floats
-    steepest: float
-    clipped: Floats
-    span: float
-    mean: Floats
-    shape: Floats
-
-
-def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> _OneProbe:
+def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> dict[str, Floats]:
+    """One loss on one probe, under the names of `Probes` and `ProbeCurves`."""
     losses = np.sort(losses)
     smallest = losses[0]
     peak = max(losses[-1], _TINY)
@@ -58,16 +46,16 @@ def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> _OneProbe:
     gradients = np.sort(gradients)
     steepest = max(gradients[-1], _TINY)
     thresholds = steepest * np.exp2(grids.clips)
-    return _OneProbe(
-        peak=peak,
-        variance=variance * span**2,
-        excess=shape.max(1).clip(1),
-        steepest=steepest,
-        clipped=_capped_means(gradients, gradients, thresholds, thresholds) / steepest,
-        span=span,
-        mean=np.minimum(smallest + span * mean, own_caps),
-        shape=shape,
-    )
+    return {
+        "peak": peak,
+        "variance": variance * span**2,
+        "excess": shape.max(1).clip(1).astype(np.float32),
+        "steepest": steepest,
+        "clipped": (_capped_means(gradients, gradients, thresholds, thresholds) / steepest).astype(np.float32),
+        "span": span,
+        "mean": np.minimum(smallest + span * mean, own_caps),
+        "shape": shape.astype(np.float32),
+    }
 
 
 def summarise_probes(
@@ -85,22 +73,10 @@ def summarise_probes(
             [_summarise(*probe, grids) for probe in zip(*loss, strict=True)]
             for loss in zip(losses, gradients, strict=True)
         ]
-
-    def table(name: str, dtype: type = float) -> Floats:
-        return np.array([[getattr(probe, name) for probe in row] for row in rows], dtype=dtype)
-
-    return Probes(
-        grids=grids,
-        radius=np.full((len(rows), len(rows[0])), radius),
-        peak=table("peak"),
-        variance=table("variance"),
-        excess=table("excess", np.float32),
-        steepest=table("steepest"),
-        clipped=table("clipped", np.float32),
-        curves=ProbeCurves(span=table("span"), mean=table("mean"), shape=table("shape", np.float32))
-        if curves
-        else None,
-    )
+    tables = {name: np.array([[probe[name] for probe in row] for row in rows]) for name in rows[0][0]}
+    drawn = ProbeCurves(**{name: tables.pop(name) for name in ProbeCurves.model_fields})
+    radii = np.full(tables["peak"].shape, radius)
+    return Probes.model_validate({"grids": grids, "radius": radii, "curves": drawn if curves else None, **tables})
 
 
 def join_probes(parts: Sequence[Probes]) -> Probes:
@@ -152,24 +128,23 @@ class Ratios:
             return (self.variance[..., None] / clipped).max(1), (self.cumulant[..., None] / clipped).max(1)
 
 
+@lru_cache(maxsize=4096)
+def at_thresholds(
+    probes: Probes, caps: tuple[float, ...], rows: tuple[int, ...], thresholds: tuple[float, ...]
+) -> tuple[Floats, Floats]:
+    """Each loss's C_P and C_S at its threshold. `rows` says which of the probed losses serves for each."""
+    # Every probed loss is taken at every threshold, since one may serve two.
+    clipped = clipped_gradient(probes, np.tile(thresholds, (len(caps), 1)))
+    c_poincare, c_sobolev = Ratios.of(probes, np.array(caps)).constants(clipped)
+    return c_poincare[rows, range(len(rows))], c_sobolev[rows, range(len(rows))]
+
+
 def gap_by_threshold(delta: float, m: Floats, gradient: Floats, thresholds: Floats, c_sobolev: Floats) -> Floats:
     """Each loss's own gap U_i(δ) at KL = 0, as (loss, τ)."""
-    zero = np.zeros(1)
-    alone = Statistics(
-        delta=np.array([delta]),
-        kl=zero,
-        m=m[:, None, None],
-        risk=zero,
-        grad_posterior=gradient[:, None, None],
-        grad_prior=zero,
-        c_sobolev=c_sobolev[..., None],
-        c_poincare=zero,
-        threshold=thresholds[..., None],
-        is_data=zero,
-    )
+    k = ((np.log(2 * m) - np.log(delta)) / (m - 1))[:, None]
     with np.errstate(all="ignore"):
-        size = sobolev_gap(alone).size[..., 0]
-    return np.where(np.isnan(size), np.inf, size)
+        gaps = np.sqrt(c_sobolev * (2 * gradient[:, None] * k + np.sqrt(2) * thresholds * k**1.5))
+    return np.where(np.isnan(gaps), np.inf, gaps)
 
 
 def papers_choice(thresholds: Floats, c_poincare: Floats) -> Floats:

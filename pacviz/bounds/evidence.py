@@ -143,14 +143,12 @@ class Evidence:
 
     @cached_property
     def constants(self) -> Constants:
-        """The thresholds and constants of the gradient bounds, at these settings."""
         near = neighbourhood(self.calibration, self.probes)
         caps = self._calibrated_caps(use_labels=not self.settings.borrowed)
         return choose_constants(near, caps, self.rows, self.sample.m, self.settings, len(self.sampled))
 
     @cached_property
     def statistics(self) -> Statistics:
-        """The numbers that the gradient bounds' formulas take."""
         return Statistics(
             delta=np.array([self.settings.delta]),
             kl=np.array([self.kl]),

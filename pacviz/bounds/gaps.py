@@ -38,24 +38,26 @@ class Statistics:
     physics_share: Array = field(default_factory=lambda: np.full(1, EVEN_SHARE))  # of δ, in the pooled bound
 
     def map(self, function: Callable[[Array], Array]) -> "Statistics":
-        """The same with a function applied to every array."""
         return Statistics(*(function(getattr(self, each.name)) for each in fields(self)))
 
     def of_losses(self, indices: list[int]) -> "Statistics":
-        """The same for some of the losses."""
         if len(indices) == self.count:
             return self
         by_loss = (each.name for each in fields(self) if each.name not in _OF_ALL_LOSSES)
         return replace(self, **{name: getattr(self, name)[..., indices] for name in by_loss})
 
     def sharing_delta(self, ways: int) -> "Statistics":
-        """The same at δ/ways."""
         return replace(self, delta=self.delta / ways)
 
     @property
     def xp(self) -> Any:
         """The arrays' library: NumPy or torch."""
         return np if isinstance(self.m, np.ndarray) else array_namespace(self.m)
+
+    @property
+    def weights(self) -> Array:
+        """m/M, each loss's weight in the sample-weighted risk."""
+        return self.m / total(self.m)
 
     @property
     def count(self) -> int:
@@ -80,7 +82,6 @@ class Gap:
         return Gap(self.size + other.size, self.gradient + other.gradient, self.threshold + other.threshold)
 
     def times(self, factor: Array) -> "Gap":
-        """The same, scaled."""
         return Gap(self.size * factor, self.gradient * factor, self.threshold * factor)
 
 
@@ -159,36 +160,26 @@ def knapsack(xp: Any, limits: Array, weights: Array, budget: Array) -> Array:
     return total(xp.minimum(limits, left / weights))
 
 
-def programme_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
-    """Eq. 52, which joins a bound on each loss to one on their weighted sum. As printed it spends 2δ."""
-    half = s.sharing_delta(1 if as_printed else 2)
-    each = union_gap(formula, half)
-    weights = s.m / total(s.m)
-    budget = total(weights * s.risk) + formula(half, weights).size
-    size = knapsack(s.xp, s.risk + each.gradient + each.threshold, weights, budget) - total(s.risk)
-    return replace(each.times(_share(s.xp, size, each.size)), size=size)
+def programme(formula: GapFormula, s: Statistics) -> tuple[Gap, Array]:
+    """The constraints of Eq. 52, at δ/2 each: the gap of every loss, and a limit on their sample-weighted risk."""
+    half = s.sharing_delta(2)
+    return union_gap(formula, half), total(s.weights * s.risk) + formula(half, s.weights).size
 
 
 def equal_sizes(s: Statistics) -> Array:
-    """Whether all losses have the same number of points."""
     return s.xp.all(s.m == s.m[..., :1], axis=-1, keepdims=True)
 
 
-def joint_gap(formula: GapFormula, s: Statistics, as_printed: bool = False) -> Gap:
-    """N times the sample-weighted gap where sizes are equal, and the programme elsewhere."""
+def joint_gap(formula: GapFormula, s: Statistics) -> Gap:
+    """The programme's gap, or with equal sizes N times the sample-weighted gap, which is the formula with a = 1."""
     equal = equal_sizes(s)
+    direct = formula(s)
     if equal.all():
-        return weighted_gap(formula, s)
-    other = programme_gap(formula, s, as_printed)
-    if not equal.any():
-        return other
-    direct = weighted_gap(formula, s)
-    return Gap(*(s.xp.where(equal, getattr(direct, f.name), getattr(other, f.name)) for f in fields(Gap)))
-
-
-def weighted_gap(formula: GapFormula, s: Statistics) -> Gap:
-    """N times the gap on the sample-weighted risk. With equal sizes that is a gap on the plain sum."""
-    return formula(s, s.m / total(s.m)).times(s.count)
+        return direct
+    each, budget = programme(formula, s)
+    size = knapsack(s.xp, s.risk + each.gradient + each.threshold, s.weights, budget) - total(s.risk)
+    solved = replace(each.times(_share(s.xp, size, each.size)), size=size)
+    return Gap(*(s.xp.where(equal, getattr(direct, f.name), getattr(solved, f.name)) for f in fields(Gap)))
 
 
 def pooled_gap(s: Statistics, weights: Array = 1) -> Gap:
@@ -203,11 +194,3 @@ def pooled_gap(s: Statistics, weights: Array = 1) -> Gap:
 def sharp_gap(s: Statistics, weights: Array = 1) -> Gap:
     """The Sobolev gap with Kε in place of K, which holds for any sizes."""
     return sobolev_gap(s, weights, sharp_complexity(s))
-
-
-def evaluate(formula: GapFormula, s: Statistics) -> tuple[Array, Gap]:
-    """A bound and its gap, on NumPy arrays. A bound too large for a float is infinite, never NaN."""
-    with np.errstate(all="ignore"):
-        gap = formula(s)
-        value = (total(s.risk) + gap.size)[..., 0]
-    return np.where(np.isnan(value), np.inf, value), gap

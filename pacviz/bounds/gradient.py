@@ -63,18 +63,21 @@ class GradientBound(Bound):
         return True
 
     def evaluate(self, s: Statistics) -> tuple[Array, Gap]:
-        """The bound and its gap, from statistics alone."""
-        return gaps.evaluate(self.gap, s)
+        """The bound and its gap, from statistics alone. A bound too large for a float is infinite, never NaN."""
+        with np.errstate(all="ignore"):
+            gap = self.gap(s)
+            value = (gaps.total(s.risk) + gap.size)[..., 0]
+        return np.where(np.isnan(value), np.inf, value), gap
 
-    def gap_with(self, s: Statistics, weights: Array) -> Gap:
-        """The gap on Σ a(R − R̂), for these weights a."""
-        return self.gap(s, weights)
+    @property
+    def theorem(self) -> gaps.GapFormula:
+        """The gap on Σ a(R − R̂), for any weights a. Posteriors are trained on it too."""
+        return self.gap
 
     def evaluate_weighted(self, s: Statistics) -> float:
         """The bound on the sample-weighted risk, from statistics alone."""
-        weights = s.m / s.m.sum()
         with np.errstate(all="ignore"):
-            value = float(weights @ s.risk + self.gap_with(s, weights).size[0])
+            value = float(s.weights @ s.risk + self.theorem(s, s.weights).size[0])
         return np.inf if np.isnan(value) else value
 
     def distribution(self, posterior: Distribution) -> Distribution:
@@ -85,10 +88,6 @@ class GradientBound(Bound):
     def objective(self, equal_sizes: bool) -> Objective:
         return self
 
-    def training_gap(self, s: Statistics) -> Gap:
-        """The gap that a posterior is trained on."""
-        return self.gap(s)
-
     def surrogate(self, at_prior: Evidence, as_tensor: Callable[[Floats], Array]) -> Surrogate:
         start = at_prior.statistics.map(as_tensor)
         caps = at_prior.caps.tolist()
@@ -98,7 +97,7 @@ class GradientBound(Bound):
             s = replace(start, kl=kl, risk=start.xp.stack(risks))
             if gradients:
                 s = replace(s, grad_posterior=s.xp.stack([batch.mean() for batch in gradients]))
-            return (gaps.total(s.risk) + self.training_gap(s.of_losses(at_prior.sampled)).size)[..., 0]
+            return (gaps.total(s.risk) + self.theorem(s.of_losses(at_prior.sampled)).size)[..., 0]
 
         return value
 
@@ -170,16 +169,14 @@ class JointBound(GradientBound):
     def objective(self, equal_sizes: bool) -> Objective:
         return (self.same_as or self) if equal_sizes else self.union
 
-    def training_gap(self, s: Statistics) -> Gap:
-        return gaps.weighted_gap(self.inequality.gap, s)
-
-    def gap_with(self, s: Statistics, weights: Array) -> Gap:
+    @property
+    def theorem(self) -> gaps.GapFormula:
         """The paper's theorem itself, with the whole of δ and no programme."""
-        return self.inequality.gap(s, weights)
+        return self.inequality.gap
 
     def as_printed(self, s: Statistics) -> float:
-        """With the paper's split of δ, which spends 2δ."""
-        return float(gaps.evaluate(partial(gaps.joint_gap, self.inequality.gap, as_printed=True), s)[0])
+        """With the paper's programme, which gives each of its two halves the whole of δ."""
+        return float(self.evaluate(s if gaps.equal_sizes(s) else replace(s, delta=2 * s.delta))[0])
 
 
 class PooledBound(GradientBound):

@@ -84,7 +84,6 @@ POINCARE = Inequality(
 
 
 def direct(inequality: Inequality, s: Statistics) -> Formula:
-    """The inequality applied to all losses at once."""
     return inequality.typeset(s)
 
 
@@ -94,14 +93,12 @@ def sharp(_: Inequality, s: Statistics) -> Formula:
 
 
 def union(inequality: Inequality, s: Statistics) -> Formula:
-    """A sum of one gap for each loss."""
     gap = gaps.union_gap(inequality.gap, s)
     numbers = " + ".join(map(summed, [s.risk, *(gap.gradient + gap.threshold)]))
     return Formula(rf"{_RISK} + \sum_i {inequality.one_loss_letter}_i(\delta/N)", numbers, inequality.one_loss)
 
 
 def pooled(inequality: Inequality, s: Statistics) -> Formula:
-    """One gap for the physics and one for the data."""
     gap = gaps.pooled_gap(s)
     each = gap.gradient + gap.threshold
     symbols = rf"{_RISK} + (N - 1)\, S_{{\text{{physics}}}}(s\,\delta) + U_d((1 - s)\,\delta)"
@@ -110,13 +107,10 @@ def pooled(inequality: Inequality, s: Statistics) -> Formula:
 
 
 def joint(inequality: Inequality, s: Statistics) -> Formula:
-    """The direct formula where sizes are equal, and the linear programme elsewhere."""
+    """The inequality's own formula where sizes are equal, and the linear programme elsewhere."""
     if gaps.equal_sizes(s).all():
         return inequality.typeset(s)
-    half = s.sharing_delta(2)
-    weights = s.m / s.m.sum()
-    each = gaps.union_gap(inequality.gap, half)
-    budget = (weights * s.risk).sum() + inequality.gap(half, weights).size
+    each, budget = gaps.programme(inequality.gap, s)
     symbols = (
         rf"\max \{{\sum_i R_i : R_i \le \hat R_i + {inequality.one_loss_letter}_i(\tfrac{{\delta}}{{2N}}),\ "
         r"\sum_i \tfrac{m_i}{M} R_i \le \sum_i \tfrac{m_i}{M} \hat R_i + "

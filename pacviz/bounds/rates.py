@@ -7,7 +7,7 @@ for a rising convex f with f(y) ≈ y + c·y². A `Plan` fixes the cap B and the
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -24,7 +24,6 @@ from pacviz.records.histogram import Histogram
 
 SCARCE = 3_000  # with fewer observations than this, the data loss gets its own λ and δ/2
 CAP_MENU = 2.0 ** np.arange(-60, 21)
-_MENU_PRICE = math.log(len(CAP_MENU))  # what a union bound over the menu adds to ln(1/δ)
 _convex_mean = lru_cache(maxsize=8192)(Histogram.convex_mean)  # a bound's value, parts and formula all need it
 
 
@@ -53,7 +52,6 @@ class Group:
     pays_kl: bool = True  # not if the posterior is independent of its points
 
     def price(self, kl: Array) -> Array:
-        """(KL + ln(1/δ))/λ."""
         return (kl * self.pays_kl + self.confidence) / self.rate
 
 
@@ -74,7 +72,6 @@ class Plan:
         return scales
 
     def price(self, kl: Array) -> Array:
-        """Σ (KL + ln(1/δ))/λ over the groups."""
         return sum(group.price(kl) for group in self.groups)
 
 
@@ -87,7 +84,7 @@ class RateBound(Bound):
     curvature: float  # c
     largest_y: float  # the limit on y, which limits λ
     guessed_kl: float  # λ must be fixed before the posterior is known
-    trains_on_physics: bool  # if so, a cap that its data loss chose depends on the physics points too
+    trains_on_physics: bool  # if so, the physics pay for its KL, and for a cap that its data loss chose
 
     def numerator(self, evidence: Evidence) -> str:
         """The formula's numerator, as LaTeX."""
@@ -109,6 +106,10 @@ class RateBound(Bound):
         # With unknowns, calibration labels would set the cap by the worst values of those.
         return evidence.settings.borrowed or evidence.family
 
+    def least_cap(self, evidence: Evidence) -> float:
+        """What a cap from the menu must reach."""
+        return 3 * evidence.sample.summaries[DATA].peak
+
     def rate_menu(self, evidence: Evidence) -> tuple[float, ...]:
         """The data loss's choices of λ, as shares of m/B, where its cap is from the menu."""
         return (self.largest_y,)
@@ -128,29 +129,34 @@ class RateBound(Bound):
         half = math.log(2) - math.log(delta)
         return Plan(losses.m, losses.caps, [self.group_of(physics, losses, half), self.group_of([data], losses, half)])
 
-    def menu_plan(self, losses: Losses, delta: float, physics_pay: bool) -> Plan:
-        """For a cap that the observations chose. The data loss pays for the menu, and the physics may have to."""
+    def menu_plan(self, losses: Losses, delta: float, share: float, rates: int, physics_pay: bool) -> Plan:
+        """For a cap that the observations chose. The data loss pays for the menu, and the physics may have to.
+
+        Args:
+            share: The data loss's λ as a share of m/B, which is one of so many `rates`.
+        """
         *physics, data = losses.sampled
         half = math.log(2) - math.log(delta)
-        physics_group = self.group_of(physics, losses, half + _MENU_PRICE if physics_pay else half)
-        data_rate = float(self.largest_y * losses.m[data] / losses.caps[data])
-        return Plan(losses.m, losses.caps, [physics_group, Group([data], data_rate, half + _MENU_PRICE)])
+        half_by_menu = half + math.log(len(CAP_MENU) * rates)
+        physics_group = self.group_of(physics, losses, half_by_menu if physics_pay else half)
+        data_group = Group([data], float(share * losses.m[data] / losses.caps[data]), half_by_menu)
+        return Plan(losses.m, losses.caps, [replace(physics_group, pays_kl=self.trains_on_physics), data_group])
 
     def losses_under(self, evidence: Evidence, caps: Floats) -> Losses:
-        """What λ is chosen from, once the cap is known."""
         exact = self.exact(evidence)
         sampled = [i for i in range(len(caps)) if i not in exact]
         return Losses(evidence.sample.m, caps, evidence.mean_squares(caps), sampled)
 
     def plan(self, evidence: Evidence) -> Plan:
-        """The cap, and the groups of losses with their λs and shares of δ."""
         delta = evidence.settings.delta / evidence.posteriors_compared
         if not self.chooses_cap(evidence):
             scarce_data = 0 < evidence.settings.m_d < SCARCE
             return self.calibrated_plan(self.losses_under(evidence, evidence.caps), delta, scarce_data)
-        caps = evidence.caps_given(menu_cap(3 * evidence.sample.summaries[DATA].peak))
+        losses = self.losses_under(evidence, evidence.caps_given(menu_cap(self.least_cap(evidence))))
         physics_pay = self.trains_on_physics and not evidence.separate_caps
-        return self.menu_plan(self.losses_under(evidence, caps), delta, physics_pay)
+        shares = self.rate_menu(evidence)
+        plans = [self.menu_plan(losses, delta, share, len(shares), physics_pay) for share in shares]
+        return min(plans, key=lambda plan: self.total(plan, self.samples(evidence), evidence.kl))
 
     def inflated_risks(self, plan: Plan, samples: Sequence[Histogram]) -> Floats:
         """Each loss's part of Σ_points f(y)/λ: a little more than its capped empirical risk."""
@@ -161,7 +167,6 @@ class RateBound(Bound):
         return np.array(risks)
 
     def total(self, plan: Plan, samples: Sequence[Histogram], kl: float) -> float:
-        """The bound under this plan."""
         return float(self.inflated_risks(plan, samples).sum() + plan.price(kl))
 
     def caps(self, evidence: Evidence) -> Floats:

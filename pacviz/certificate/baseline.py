@@ -12,7 +12,7 @@ class Comparison(NamedTuple):
 
     baseline: Result
     lower: list[Result]
-    not_lower: list[Result]
+    rest: list[Result]
 
 
 def compare(certificate: Certificate) -> Comparison | None:

@@ -1,10 +1,7 @@
 """Gathering a run's records into a `Certificate`."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.bounds.registry import BOUNDS
@@ -21,16 +18,6 @@ from pacviz.problems.reader import INVERSE_BENCHMARKS
 from pacviz.records.attempt import Attempt
 from pacviz.records.misfit import Misfits
 from pacviz.settings import Experiment, Settings, Sizes
-
-_FAR = 100  # times the distance from the median that three quarters of the observations stay within
-
-
-def _doubts(records: Records) -> list[str]:
-    setup = records.setup
-    warnings = setup.network.warnings(setup.problem, status_of(records))
-    if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
-        warnings += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
-    return warnings
 
 
 def _misfits(records: Records, partial: bool) -> Misfits | None:
@@ -55,19 +42,6 @@ def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
     return at == choices.resolve(records, defaults, noisy=bool(at.sigma))
 
 
-@functools.lru_cache(maxsize=16)
-def _outlier(records: Records) -> str | None:
-    setup = records.setup
-    if not setup.observations:
-        return None
-    for name, rows in setup.split("test").rows_by_field().items():
-        labels = rows[:, -1]
-        distances = abs(labels - np.median(labels))
-        if distances.max() > _FAR * np.quantile(distances, 0.75, method="lower") > 0:
-            return f"{name} = {labels[distances.argmax()]:g}"
-    return None
-
-
 def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:
     """One bound on this posterior, or on whichever weights that bound prefers to it."""
     weights, evidence, measurement = best_posterior.shown_for(records, bound, at, posterior)
@@ -82,7 +56,7 @@ def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribut
         at_prior=choices.observe(records, at, weights.prior).evidence,
         measurement=measurement,
         constant_network=records.constant_network,
-        rechecked=best_posterior.checks_for(records, at, posterior) if posterior.noisy else list,
+        rechecked=best_posterior.checks_for(records, at, posterior) if bound.constant else [],
         calibration_labels=records.setup.labels.get("calibration", 0) if calibrated else 0,
         prior_labels=records.setup.labels.get("prior", 0),
     )
@@ -108,7 +82,7 @@ def certify(
         if not attempt:
             raise InputError("This attempt is not in the ledger, so it is not a certificate.")
         posterior = replace(posterior, separate_caps=not attempt.one_cap)
-    evidence, measurement = choices.observe(records, at, posterior)
+    _, evidence, measurement = choices.observe(records, at, posterior)
     untouched = _untouched(records, chosen, at)
     results = {}
     for name, bound in offered.items():
@@ -122,6 +96,11 @@ def certify(
                 raise
     trained = records.posterior(posterior)
     misfits = _misfits(records, partial)
+    doubts = setup.network.warnings(setup.problem, status_of(records))
+    if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
+        doubts += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
+    doubts += misfit_warnings(setup.problem, misfits, not setup.network.trainable)
+    doubts += coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d)
     return Certificate(
         experiment=setup.experiment,
         problem=setup.problem,
@@ -139,18 +118,13 @@ def certify(
         skipped_steps=trained.skipped_steps if trained else 0,
         results=results,
         unmeasured=[name for name in offered if name not in results],
-        not_offered={name: why for name, why in choices.not_offered(setup).items() if not BOUNDS[name].special},
+        not_offered={name: why for name, each in BOUNDS.items() if not each.special and (why := each.why_not(setup))},
         untouched=untouched,
         attempts=list(attempts),
         constant_risk=records.constant_risk,
         misfits=misfits,
-        doubts=[
-            *_doubts(records),
-            *misfit_warnings(setup.problem, misfits, not setup.network.trainable),
-            *coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d),
-        ],
+        doubts=doubts,
         data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,
         measurement=measurement,
-        outlier=functools.partial(_outlier, records),
     )

@@ -39,18 +39,13 @@ def choice_of_settings(certificate: Certificate) -> Caveat:
         if len(certificate.attempts) <= 1:
             others = "The smallest of this certificate's bounds, picked afterwards, does not."
         return Caveat("fresh split", f"{text} {attempts_sentence(certificate.attempts)} {others}")
-    if certificate.untouched and certificate.network.counts_as_attempt:
-        return Caveat(
-            "default settings",
-            "These are the default settings, and the points were seeded from the network's weights. The smallest of "
-            "several bounds, each at δ, is not a bound at δ.",
-        )
     if certificate.untouched:
-        return Caveat(
-            "default settings",
-            "This benchmark and its settings were fixed before this sample was drawn. The smallest of several "
-            "bounds, seeds or networks, each at δ, is not a bound at δ.",
-        )
+        fixed = "This benchmark and its settings were fixed before this sample was drawn."
+        several = "bounds, seeds or networks"
+        if certificate.network.counts_as_attempt:
+            fixed = "These are the default settings, and the points were seeded from the network's weights."
+            several = "bounds"
+        return Caveat("default settings", f"{fixed} The smallest of several {several}, each at δ, is not a bound at δ.")
     return Caveat(
         "exploratory",
         "δ holds only if the problem, the network and the settings were all fixed before this sample was seen, and "
@@ -69,11 +64,6 @@ def _cap(result: Result) -> Caveat:
     )
 
 
-def _nothing(result: Result) -> Iterator[Caveat]:
-    if result.why_nothing:
-        yield Caveat("says nothing", f"It says nothing: {result.why_nothing}.")
-
-
 def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
     if result.risk_above_caps <= HIDDEN_BY_CAPS:
         return
@@ -83,8 +73,9 @@ def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         f"The cap hides {percent(result.risk_above_caps)} of the test risk, mostly in {loss}. Uncapped it is "
         f"{number(result.uncapped_test_risk, 2)}, and the bound does not cover that."
     )
-    if loss == DATA and (outlier := certificate.outlier()):
-        text += f" The observation {outlier} lies far from the others: does it mark a missing value?"
+    misfits = certificate.misfits.fields if certificate.misfits and loss == DATA else {}
+    if outliers := [f"{name} = {each.furthest:g}" for name, each in misfits.items() if each.furthest is not None]:
+        text += f" The observation {outliers[0]} lies far from the others: does it mark a missing value?"
     yield Caveat("the cap hides the risk", text, warning=True, urgent=True)
 
 
@@ -193,15 +184,11 @@ def _posterior(certificate: Certificate, result: Result) -> Iterator[Caveat]:
 
 def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
     """Everything that one bound rests on, with anything that is wrong marked as a warning."""
-    items = [
-        *_nothing(result),
-        choice_of_settings(certificate),
-        _cap(result),
-        *_hidden(certificate, result),
-    ]
+    items = [Caveat("says nothing", f"It says nothing: {result.why_nothing}.")] if result.why_nothing else []
+    items += [choice_of_settings(certificate), _cap(result), *_hidden(certificate, result)]
     if result.worst_recheck:
         items += _constants(certificate, result.worst_recheck)
-    items += [*result.own_caveats, *_regions(certificate, result), *_labels(certificate, result)]
+    items += [*result.bound.rests_on(result.evidence), *_regions(certificate, result), *_labels(certificate, result)]
     items += _network(certificate, result)
     if names := ", ".join(certificate.problem.with_jumps):
         text = f"Equation {names} has a jump. This bound needs no gradient and holds; those that do are not offered."

@@ -1,6 +1,5 @@
 """Everything that is known of one run at one choice of settings. The claims are made from it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from pacviz.bounds.calibrated import Constants
@@ -50,9 +49,8 @@ class Certificate:
     misfits: Misfits | None  # of any observations, against the prior's centre
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
-    evidence: Evidence  # these three are of the posterior
+    evidence: Evidence  # these two are of the posterior
     measurement: Measurement
-    outlier: Callable[[], str | None]  # a test observation that lies far from the others
 
     @property
     def headline(self) -> Result:
@@ -132,7 +130,7 @@ class Certificate:
     @property
     def rechecked(self) -> list[Recheck]:
         """Every recheck of the estimated constants."""
-        return self.headline.rechecked()
+        return next((result.rechecked for result in self.results.values() if result.rechecked), [])
 
     def risks_by_loss(self) -> dict[str, dict[str, float]]:
         """Each loss's uncapped risks under the posterior, as bounded and in the problem's own units."""

@@ -20,15 +20,9 @@ from pacviz.settings import DEFAULT_CAP, Settings
 DEFAULT_POSTERIORS = (2, 300, 30_000)  # by m_d
 
 
-def not_offered(setup: Setup) -> dict[str, str]:
-    """Why each bound that does not apply to this run does not."""
-    return {name: reason for name, bound in BOUNDS.items() if (reason := bound.why_not(setup))}
-
-
 def bounds_on_offer(setup: Setup) -> dict[str, Bound]:
     """The bounds that apply to this run, by name."""
-    refused = not_offered(setup)
-    return {name: bound for name, bound in BOUNDS.items() if name not in refused}
+    return {name: bound for name, bound in BOUNDS.items() if not bound.why_not(setup)}
 
 
 def _default_objective(setup: Setup) -> Bound:
@@ -43,17 +37,6 @@ def check_bounds(settings: Settings) -> None:
         raise InputError(f"{settings.optimised.bound} has no posterior to optimise. Choose another bound.")
 
 
-def _check_offered(setup: Setup, bound: str) -> None:
-    if reason := not_offered(setup).get(bound):
-        raise InputError(f"{bound} does not apply here. {reason}")
-
-
-def _check_trainable(setup: Setup, bound: str) -> None:
-    """Any posterior is valid, so it may be trained on a bound that is not offered, if that can be computed."""
-    if not setup.recipe.conventions.trains_despite_jumps and (why_no_gradients(setup) or not setup.most_labels):
-        _check_offered(setup, bound)
-
-
 def check(setup: Setup, settings: Settings) -> None:
     """Refuse what this run cannot do, before anything trains."""
     check_bounds(settings)
@@ -64,9 +47,14 @@ def check(setup: Setup, settings: Settings) -> None:
             raise InputError(f"m_d must be from 2 to {setup.most_labels:,} for this run, not {each.m_d:,}.")
         for name in each.thresholds.keys() - set(setup.losses):
             raise unknown("loss in thresholds:", name, setup.losses)
-    _check_offered(setup, settings.bound)
-    if settings.optimised:
-        _check_trainable(setup, settings.optimised.bound)
+    needed = [settings.bound]
+    # Any posterior is valid, so it may be trained on a bound that is not offered, if that can be computed.
+    may_not_compute = why_no_gradients(setup) or not setup.most_labels
+    if settings.optimised and may_not_compute and not setup.recipe.conventions.trains_despite_jumps:
+        needed.append(settings.optimised.bound)
+    for name in needed:
+        if reason := BOUNDS[name].why_not(setup):
+            raise InputError(f"{name} does not apply here. {reason}")
 
 
 def resolve(records: Records, settings: Settings, noisy: bool = True) -> Settings:
@@ -130,8 +118,9 @@ def posterior_for(records: Records, chosen: Settings) -> Distribution:
 
 
 class Observed(NamedTuple):
-    """What a bound may look at, and the measurement that it came from."""
+    """Some weights, what a bound may see of them, and the measurement that it came from."""
 
+    weights: Distribution
     evidence: Evidence
     measurement: Measurement  # which also holds the test split
 
@@ -143,7 +132,7 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
     if weights.noisy and weights != weights.prior:
         measurement = records.measurement(weights, at.sigma, at.m_d)
         evidence = observe(records, at, weights.prior).evidence.learnt(fit)
-        return Observed(evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)
+        return Observed(weights, evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)
     if weights.noisy:
         calibration = records.calibration(at.sigma)
         probes = records.probes_around(at.sigma)
@@ -158,4 +147,4 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
     setup = records.setup
     evidence = Evidence.of_prior(at, setup.stand_in, calibration, probes, measurement, setup.problem.at_points)
     evidence = replace(evidence, family=setup.is_family, separate_caps=weights.separate_caps)
-    return Observed(evidence.learnt(fit, weights.noisy), measurement)
+    return Observed(weights, evidence.learnt(fit, weights.noisy), measurement)

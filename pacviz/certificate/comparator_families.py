@@ -73,8 +73,9 @@ def families(certificate: Certificate, loss: str, width: float = 1.0) -> Familie
     # In units of the cap the loss lies in [0, 1].
     cap = evidence.caps[index]
     means = np.minimum(constants.at_caps(probes, probes.curves.mean, chosen.caps)[row] / cap, 1)
-    variances = chosen.ratios.variance[row] / cap**2
-    cumulants = chosen.ratios.cumulant[row] / cap**2 + 1e-200
+    ratios = constants.Ratios.of(probes, chosen.caps)
+    variances = ratios.variance[row] / cap**2
+    cumulants = ratios.cumulant[row] / cap**2 + 1e-200
     deviation = width * float(np.sqrt(cumulants.max()))
     parameters: dict[str, float | None] = {
         "kl": None,

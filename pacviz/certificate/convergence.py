@@ -46,7 +46,7 @@ def _comparisons(records: Records) -> list[tuple[float, float]]:
 
 @lru_cache(maxsize=64)
 def status_of(records: Records) -> Status:
-    """ "converged", "not converged" or "diverged"."""
+    """The trainer's verdict on the prior, made stricter."""
     if records.prior.status != "converged":
         return records.prior.status
     # Where the constant network is exact, nothing can beat it, and training's own verdict stands.

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -29,7 +28,6 @@ class ConstantNetwork:
 
     @classmethod
     def on(cls, test: Split, scaling: Scaling) -> Self:
-        """Measure it on the test split."""
         with np.errstate(all="ignore"):
             losses = [np.fmin(test.constant_losses(name, scaling), _ABOVE_ANY_CAP) for name in test.losses]
         packed = (pack(each, _BINS_PER_OCTAVE, octaves=_ALL_OCTAVES) for each in losses)
@@ -40,8 +38,7 @@ class ConstantNetwork:
         )
 
     def risk(self, caps: Floats) -> float:
-        """Its summed risk under these caps."""
-        return _capped_risk(self, tuple(caps.tolist()))
+        return float(capped_means(self.losses, caps).sum())
 
     def why_no_better(self, value: float, caps: Floats) -> str | None:
         """A clause on why a bound with this value and cap says nothing, or None if it says something."""
@@ -52,11 +49,6 @@ class ConstantNetwork:
         if value >= (risk := self.risk(caps)):
             return f"the constant {self.name} meets it too, scoring {number(risk, 2)} under the same cap"
         return None
-
-
-@lru_cache(maxsize=2048)
-def _capped_risk(constant: ConstantNetwork, caps: tuple[float, ...]) -> float:
-    return float(capped_means(constant.losses, np.array(caps)).sum())
 
 
 def why_nothing(bound: Bound, evidence: Evidence, value: float, constant: ConstantNetwork) -> str | None:

@@ -1,7 +1,6 @@
 """The estimated constants, tried again on probes that they were not fitted to."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,32 +25,21 @@ class Recheck(NamedTuple):
     on_new_points: bool
 
 
-Checks = Callable[[], list[Recheck]]  # they are worked out only if a bound that has constants asks
-
-
 def worst_of(checks: list[Recheck]) -> Recheck:
     """The check to report. A failure anywhere refutes a constant, but one at the current posterior comes first."""
     current_failures = [check for check in checks if check.share > 1 and check.place != AT_AN_EARLIER_POSTERIOR]
     return max(current_failures or checks)
 
 
-@lru_cache(maxsize=2048)
-def _ratios(probes: RecheckedProbes, caps: tuple[float, ...], thresholds: tuple[float, ...]) -> list[list[float]]:
-    """For C_P and then for C_S, by loss. Most moves of a slider leave the cap and thresholds as they were."""
-    clipped = constants.clipped_gradient(probes, np.array(thresholds)[: len(probes.peak), None])
-    ratios = constants.Ratios.of(probes, np.array(caps)).constants(clipped)
-    return [np.nan_to_num(ratio[:, 0], nan=np.inf).tolist() for ratio in ratios]
-
-
-def rechecked(evidence: Evidence, places: list[tuple[str, RecheckedProbes]]) -> list[Recheck]:
-    """A check for each place, each constant and each loss that does not borrow its constants."""
+def rechecked(evidence: Evidence, place: str, probes: RecheckedProbes) -> Iterator[Recheck]:
+    """A check for each constant of each loss that does not borrow its constants."""
     chosen = evidence.constants
-    limits = {"C_P": chosen.c_poincare.tolist(), "C_S": chosen.c_sobolev.tolist()}
-    checks = []
-    for place, probes in places:
-        both = _ratios(probes, tuple(chosen.caps.tolist()), tuple(chosen.threshold.tolist()))
-        for symbol, ratios in zip(limits, both, strict=True):
-            for loss, ratio, limit in zip(evidence.rows, ratios, limits[symbol], strict=False):
-                if not (loss == DATA and evidence.settings.borrowed):
-                    checks.append(Recheck(ratio / max(limit, 1e-300), loss, symbol, place, probes.saw_new_points(loss)))
-    return checks
+    rows = tuple(evidence.rows.values())
+    ratios = constants.at_thresholds(probes, tuple(chosen.caps), rows, tuple(chosen.threshold))
+    limits = np.maximum([chosen.c_poincare, chosen.c_sobolev], 1e-300)
+    with np.errstate(over="ignore"):
+        shares = np.nan_to_num(ratios, nan=np.inf) / limits
+    for symbol, by_loss in zip(("C_P", "C_S"), shares.tolist(), strict=True):
+        for loss, share in zip(evidence.rows, by_loss, strict=True):
+            if not (loss == DATA and evidence.settings.borrowed):
+                yield Recheck(share, loss, symbol, place, probes.saw_new_points(loss))

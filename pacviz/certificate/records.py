@@ -9,6 +9,7 @@ from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.informativeness import ConstantNetwork
 from pacviz.experiments.architectures import Perceptron
 from pacviz.experiments.coefficients import Coefficients
+from pacviz.experiments.recipes import GaussNewton
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split, SplitName
 from pacviz.records import statistics
@@ -49,7 +50,8 @@ def prior_request(setup: Setup) -> requests.PriorRequest:
     if not recipe.optimiser:
         return requests.SuppliedPrior(setup.problem, recipe.network, setup.split("prior"))
     assert isinstance(recipe.network, Perceptron)
-    return requests.TrainPrior(setup.problem, setup.hints, recipe.network, recipe.optimiser, setup.split("prior"))
+    hints = setup.problem.hints_spelling if isinstance(recipe.optimiser, GaussNewton) else None  # Adam reads none
+    return requests.TrainPrior(setup.problem, hints, recipe.network, recipe.optimiser, setup.split("prior"))
 
 
 class Records:

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from pacviz.bounds.evidence import Evidence, capped_means
-from pacviz.bounds.protocol import Bound, Caveat, Distribution, Formula, Parts
+from pacviz.bounds.protocol import Bound, Distribution, Formula, Parts
 from pacviz.certificate.informativeness import ConstantNetwork, why_nothing
-from pacviz.certificate.rechecks import Checks, Recheck, worst_of
+from pacviz.certificate.rechecks import Recheck, worst_of
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import Style, divide, listed, number
 from pacviz.common.model import Floats
@@ -17,20 +17,11 @@ from pacviz.records.statistics import Measurement, Summary
 
 Standing = Literal[
     "certified",  # it holds with probability 1 − δ: the settings were frozen, and then the sample was drawn
-    "fixed in advance",  # the same, for the default settings of a problem that nobody tuned on this sample
+    "fixed in advance",  # default settings that nobody tuned on this sample; any estimated constant is still assumed
     "exploratory",  # it would hold so, had the settings been fixed before the sample was seen
     "conditional",  # it also rests on something that cannot be checked, such as an estimated constant
     "estimated",  # it is no bound
 ]
-
-
-def shares_above(test: list[Summary], caps: Floats) -> Floats:
-    """Each loss's share of points above its cap. The histogram is approximate near a cap, but the peak is exact."""
-    shares = [
-        max(summary.histogram.share_above(cap), 1 / summary.m if summary.peak > cap else 0)
-        for summary, cap in zip(test, caps, strict=True)
-    ]
-    return np.array(shares)
 
 
 @dataclass(frozen=True)
@@ -44,7 +35,7 @@ class Result:
     at_prior: Evidence
     measurement: Measurement  # which holds the test split
     constant_network: ConstantNetwork
-    rechecked: Checks
+    rechecked: list[Recheck]  # empty unless the bound has an estimated constant
     calibration_labels: int = 0  # spent on its constants or cap, now or when its posterior was trained
     prior_labels: int = 0  # those that the prior trained on
 
@@ -67,7 +58,7 @@ class Result:
     def worst_recheck(self) -> Recheck | None:
         """The worst recheck of the constant that it rests on, if it rests on one."""
         symbol = self.bound.constant
-        return worst_of([check for check in self.rechecked() if check.constant == symbol]) if symbol else None
+        return worst_of([check for check in self.rechecked if check.constant == symbol]) if symbol else None
 
     @property
     def exceeded(self) -> Recheck | None:
@@ -77,17 +68,14 @@ class Result:
 
     @cached_property
     def flags(self) -> Flags:
-        """Whether it says nothing, and whether its constant was exceeded."""
         return Flags(bool(self.why_nothing), bool(self.exceeded))
 
     @property
     def test(self) -> list[Summary]:
-        """Each loss on the test split."""
         return list(self.measurement.test.values())
 
     @cached_property
     def value(self) -> float:
-        """The bound."""
         return self.bound.value(self.evidence)
 
     @cached_property
@@ -107,22 +95,14 @@ class Result:
 
     @cached_property
     def parts(self) -> Parts:
-        """The bound taken apart by loss and by cause."""
         return self.bound.parts(self.evidence)
 
     @property
     def formula(self) -> Formula:
-        """Its formula as LaTeX."""
         return self.bound.formula(self.evidence)
-
-    @cached_property
-    def own_caveats(self) -> list[Caveat]:
-        """The caveats that are particular to this bound."""
-        return self.bound.rests_on(self.evidence)
 
     @property
     def kl(self) -> float:
-        """The posterior's KL divergence from the prior."""
         return self.evidence.kl
 
     @property
@@ -154,7 +134,6 @@ class Result:
 
     @cached_property
     def test_risks(self) -> Floats:
-        """Each loss's risk on the test split."""
         return capped_means((summary.histogram for summary in self.test), self.caps)
 
     @cached_property
@@ -164,7 +143,6 @@ class Result:
 
     @cached_property
     def uncapped_test_risk(self) -> float:
-        """The same with no cap."""
         return sum(summary.histogram.mean() for summary in self.test)
 
     @property
@@ -180,4 +158,9 @@ class Result:
     @cached_property
     def points_above_caps(self) -> float:
         """The share of test points whose loss is above the cap, averaged over the losses."""
-        return float(shares_above(self.test, self.caps).mean())
+        shares = [
+            # The histogram is approximate near a cap, but the peak is exact.
+            max(summary.histogram.share_above(cap), 1 / summary.m if summary.peak > cap else 0)
+            for summary, cap in zip(self.test, self.caps, strict=True)
+        ]
+        return float(np.mean(shares))

@@ -22,7 +22,6 @@ class Weighted(NamedTuple):
 
 
 def weighted(result: Result) -> Weighted:
-    """The same bound on the sample-weighted risk."""
     weights = result.evidence.sample_weights
     value = result.bound.weighted_value(result.evidence)
     constant = weights @ capped_means(result.constant_network.losses, result.caps)  # never above the weighted caps

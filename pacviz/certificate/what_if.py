@@ -71,7 +71,7 @@ def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve
         with contextlib.suppress(NotFiniteError):  # as at a large σ, which the curve then leaves out
             shown.append(best_posterior.shown_for(records, bound, at, posterior))
             steps.append(getattr(at, knob))
-            checks = best_posterior.checks_for(records, at, posterior)() if bound.constant else []
+            checks = best_posterior.checks_for(records, at, posterior) if bound.constant else []
             exceeded.append(any(check.share > 1 for check in checks if check.constant == bound.constant))
     values = bound.values([each.evidence for each in shown])
     test_risks = []

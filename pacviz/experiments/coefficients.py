@@ -36,12 +36,10 @@ class Coefficients(Record):
 
     @property
     def mean(self) -> Floats:
-        """Each unknown's mean."""
         return self.shares @ self.values
 
     @property
     def sd(self) -> Floats:
-        """Each unknown's standard deviation."""
         return np.sqrt(self.shares @ (self.values - self.mean) ** 2)
 
 

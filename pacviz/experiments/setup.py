@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.formatting import counted
 from pacviz.common.keys import named
 from pacviz.experiments.network_kinds import NetworkKind, network_kind
 from pacviz.experiments.observations import Observations
-from pacviz.experiments.recipes import GaussNewton, Recipe
+from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.splits import Split, SplitName, certifying_rows, label_counts, label_source
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
@@ -178,11 +178,6 @@ class Setup:
     def label_source(self) -> list[str | None]:
         """What a key says of where the labels come from."""
         return label_source(self.problem, self.observations)
-
-    @property
-    def hints(self) -> dict[str, Any] | None:
-        """What the trainer reads of the problem's [training] table."""
-        return self.problem.hints_spelling if isinstance(self.recipe.optimiser, GaussNewton) else None
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -38,13 +38,6 @@ class StoredRuns(Protocol):
     def observations(self, key: str) -> Observations: ...
 
 
-def _read(path: Path) -> Attempt:
-    try:
-        return Attempt.model_validate_json(path.read_bytes())
-    except ValueError:
-        raise ledger_rows.damaged(path) from None
-
-
 def _spent_message(observations: Observations, attempt: Attempt) -> str:
     what = attempt.spent_on or f"δ = {attempt.delta:g}; an earlier pacviz did not record the rest"
     return (
@@ -85,7 +78,8 @@ class Ledger:
     def read(self) -> list[Attempt]:
         """The attempts that the ledger itself holds. Only these can be called certificates."""
         with self._failing_closed("read"):
-            return [_read(path) for path in ledger_rows.entries(self.folder, ".json")]
+            paths = ledger_rows.entries(self.folder, ".json")
+            return [ledger_rows.read_entry(path, Attempt.model_validate_json) for path in paths]
 
     def known(self) -> list[Attempt]:
         """All attempts, with those that only a run's file remembers. Those count and spend all the same."""

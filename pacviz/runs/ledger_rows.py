@@ -3,9 +3,10 @@
 Each entry is a `KnownRows` in a file of its own, so that adding one needs no lock and can spoil no other.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,14 +21,18 @@ from pacviz.records.known_rows import KnownRows
 from pacviz.settings import Experiment
 
 _SUFFIX = ".safetensors"
+Entry = TypeVar("Entry")
 
 
-def damaged(path: Path) -> InputError:
-    """The error for an entry that cannot be read."""
-    return InputError(
-        f"The ledger's entry {path} is damaged, so nothing can be certified. Restore it from a backup. "
-        "Deleting it would forget an attempt, or that some rows were seen or spent."
-    )
+def read_entry(path: Path, decode: Callable[[bytes], Entry]) -> Entry:
+    """One of the ledger's files. Raises `InputError` if it is damaged."""
+    try:
+        return decode(path.read_bytes())
+    except ValueError:
+        raise InputError(
+            f"The ledger's entry {path} is damaged, so nothing can be certified. Restore it from a backup. "
+            "Deleting it would forget an attempt, or that some rows were seen or spent."
+        ) from None
 
 
 def entries(folder: Path, suffix: str) -> list[Path]:
@@ -38,17 +43,10 @@ def entries(folder: Path, suffix: str) -> list[Path]:
         return []
 
 
-def _decoded(path: Path) -> KnownRows:
-    try:
-        return KnownRows.decode(path.read_bytes())
-    except ValueError:
-        raise damaged(path) from None
-
-
 # The app asks with every move of a slider, so these three are cached until a file changes.
 @lru_cache(maxsize=1)
 def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
-    return KnownRows.merged([_decoded(path) for path, _, _ in stamps])
+    return KnownRows.merged([read_entry(path, KnownRows.decode) for path, _, _ in stamps])
 
 
 @lru_cache(maxsize=4)
@@ -79,7 +77,6 @@ class RowMemory:
         self.folder = folder
 
     def read(self) -> KnownRows:
-        """Everything that it knows."""
         stats = {path: path.stat() for path in entries(self.folder, _SUFFIX)}
         return _merged(tuple((path, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()))
 

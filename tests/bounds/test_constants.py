@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from pacviz.bounds import constants
+from pacviz.bounds import constants, gaps
+from pacviz.bounds.user_statistics import read_statistics
 from pacviz.stages.requests import GRIDS
+from tests.conftest import reference
 
 
 def probes_and_samples(seed, scale=1.0):
@@ -48,6 +52,13 @@ def test_constants_ignore_the_losses_scale(power):
     scale = 10.0**power
     scaled = looked_up(probes_and_samples(0, scale)[0], 2 * scale, 3 * scale**2)
     assert scaled == pytest.approx(looked_up(probes_and_samples(0)[0], 2, 3), rel=1e-5)
+
+
+def test_a_threshold_is_judged_by_its_losss_own_sobolev_gap():
+    s = replace(read_statistics(reference("pinn_bounds")[2]), kl=np.zeros(1))
+    alone = gaps.each_alone(gaps.sobolev_gap, s)
+    found = constants.gap_by_threshold(s.delta[0], s.m, s.grad_posterior, s.threshold[:, None], s.c_sobolev[:, None])
+    assert found[:, 0] == pytest.approx(alone.gradient + alone.threshold, rel=1e-12)
 
 
 def test_the_papers_rule_takes_the_smallest_constant_on_its_shortlist():

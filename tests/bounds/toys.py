@@ -21,7 +21,7 @@ def planned(bound, form, m, mean_square, data_peak, delta):
     cap = max(1, menu_cap(3 * data_peak)) if form == "cap from the menu" else 1
     losses = Losses(m, np.full(2, cap), np.full(2, mean_square), [0, 1])
     if form == "cap from the menu":
-        return bound.menu_plan(losses, delta, bound.trains_on_physics)
+        return bound.menu_plan(losses, delta, bound.largest_y, 1, bound.trains_on_physics)
     return bound.calibrated_plan(losses, delta, scarce_data=form == "scarce")
 
 

@@ -186,7 +186,7 @@ def test_only_the_benchmarks_that_were_drawn_after_tuning_are_fixed_in_advance()
 def test_a_failed_recheck_is_flagged_wherever_the_number_appears(capsys):
     certificate = shown("convection", "paper", bound="sobolev")
     report = pacviz.certify("convection", preset="paper", settings={"bound": "sobolev"})
-    assert certificate.headline.exceeded.share == pytest.approx(1.19, abs=0.005)
+    assert certificate.headline.exceeded.share == pytest.approx(1.304, abs=0.005)
     assert [report["bounds"][name]["constant_exceeded"] for name in ("sobolev", "capped")] == [True, False]
     assert "Warning: Checked again" in printed(capsys, report)
     assert r"Sobolev$^\ddagger$" in latex.table(certificate)

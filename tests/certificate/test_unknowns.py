@@ -183,8 +183,8 @@ def test_the_true_value_and_the_noise_do_not_reach_the_prior():
         ("k = [0.5, 3]", "k = [0.5, 3]\na = [0, 1]", "No equation depends on the unknown a"),
         ("k = [0.5, 3]", "k = [0, 1]\na = [0, 1]\nb = [0, 1]\nc = [0, 1]", "the limit is 3"),
         ("u(0) = 1", "u(k/3) = 1", "may change what an equation says, but not its place"),
-        ("t = [0, 1]", 't = [0, "k"]', "depends on k, which is unknown"),
-        ("[domain]", 'solution = "exp(-k*t)"\n[domain]', "The solution depends on the unknown k"),
+        ("t = [0, 1]", 't = [0, "k"]', "only in equations"),
+        ("[domain]", 'solution = "exp(-k*t)"\n[domain]', r"under \[parameters]"),
         ("", "", "Finding k takes observations"),
     ],
 )
