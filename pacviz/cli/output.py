@@ -100,12 +100,9 @@ def print_reading(summary: dict[str, Any]) -> None:
         [name, source, f"{summary[name]['count']:,}", *(f"{summary[name][k]:.12g}" for k in ("min", "max", "mean"))]
         for name, source in summary["columns"].items()
     )
-    first_rows = (["" if value is None else f"{value:.12g}" for value in row] for row in summary["first_rows"])
     say(
         f"{counted(summary['rows'], 'observation')}, read as {summary['layout']}.",
         table_of(["", "From", "Values", "Min", "Max", "Mean"], ranges),
-        "The first rows:",
-        table_of(summary["columns"], first_rows, words=0),
         *(f"Warning: {warning}" for warning in summary["warnings"]),
     )
 

@@ -34,7 +34,7 @@ delta = [0.05, 0.01]
 [[grid]]
 seed = 0
 observations = "rows.csv"
-columns = "t,x,u"
+columns = "t=1,x=2,u=3"
 delta = 0.1
 
 [[grid]]
@@ -62,7 +62,7 @@ def table(grid, name, bound="capped"):
 def check(grid, result):
     assert result["finished"] == 5
     (observed,) = (row for row in table(grid, "results.csv") if row["observations"] == "rows.csv")
-    given = {"observations": grid.with_name("rows.csv"), "columns": "t,x,u", "delta": 0.1, "settings": TINY_SETTINGS}
+    given = {"observations": grid.with_name("rows.csv"), "columns": "t=1,x=2,u=3", "delta": 0.1, "settings": TINY_SETTINGS}
     report = pacviz.certify("reaction", **given)
     assert (float(observed["value"]), int(observed["trainer"])) == (report["bounds"]["capped"]["value"], TRAINER)
     for name in ("value", "test_risk", "says_nothing"):
@@ -270,7 +270,7 @@ def test_the_examples_expand_to_the_papers_protocol():
         ('problem = "wave"\ndelta = [0.1, 2]', "strictly between"),
         ('problem = "wave"\nobservations = "gone.csv"', "Cannot read"),
         ('problem = "wave"\nobservations = "rows.csv"\nfresh = true', "only one certificate"),
-        ('problem = "wave"\ncolumns = "t,x,u"', "none was given"),
+        ('problem = "wave"\ncolumns = "t=1,x=2,u=3"', "none was given"),
         ("problem = []", "empty list"),
         ('problem = "wave"\noptimise = "held_out"', "no posterior to optimise"),
     ],
