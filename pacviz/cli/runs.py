@@ -38,8 +38,8 @@ def _done(as_json: bool, name: str, sentence: str) -> None:
 
 def _write(file: Path, content: bytes, may_replace: Callable[[], bool], what: str) -> None:
     with writing_to(file):
-        if file.is_dir():
-            raise InputError(f"Cannot write to {file}, which is a folder. Name a file.")
+        if file.exists() and not file.is_file():
+            raise InputError(f"Cannot write to {file}, which is a folder, a pipe or a device. Name a file.")
         if file.is_file() and file.stat().st_size and not may_replace():
             raise InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with --overwrite.")
         write_whole(file, content, durable=True)

@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ ID = r"[a-z0-9-]{1,40}"
 DOCUMENT = "run.json"
 OBSERVATIONS = "observations"
 PRIOR = "prior"
+_KEY = r"[a-z0-9-]+"  # of a record; it names a file in the cache, so it must not be a path
 _MEMBER_SUFFIX = ".safetensors"
 _OF_THE_FILE = ("format", "members", "checksum")  # the entries of the document that are not fields of `Run`
 
@@ -83,7 +85,7 @@ class Run(Model):
     recipe: Recipe
     settings: Settings  # those that it was first bounded at
     key: str  # of what was asked for, so that asking again finds this run
-    prior_key: str  # runs with the same one can share records
+    prior_key: str = Field(pattern=f"^{_KEY}$")  # runs with the same one can share records
     devices: list[str] = []  # where its records were computed, if that was recorded
     progress: Literal["started", "failed", "bounded", "explored"] = "started"
     error: str = ""
@@ -170,6 +172,8 @@ def _run(document: dict[str, Any]) -> Run:
 
 
 def _member(archive: zipfile.ZipFile, document: dict[str, Any], name: str) -> bytes:
+    if not re.fullmatch(_KEY, name):
+        raise ValueError(f"{name} is not the key of a record")
     content = archive.read(name + _MEMBER_SUFFIX)
     if document["format"] < FORMAT:
         return format2.upgrade_member(name, content, document, archive)

@@ -59,10 +59,10 @@ def _read_checked(content: bytes, what: str) -> tuple[RunFile, KnownRows | None]
         raise DamagedError(f"{what} is damaged, or is not a pacviz run.") from None
 
 
-def _merged(here: RunFile, incoming: RunFile) -> RunFile:
-    """The run that is here, with whatever it lacks of the other."""
-    ours = here.run
-    theirs = incoming.run
+def _merged(base: RunFile, other: RunFile) -> RunFile:
+    """One copy of a run, with whatever it lacks of another."""
+    ours = base.run
+    theirs = other.run
     issued = {certificate.split_seed for certificate in ours.certificates}
     run = ours.replace(
         certificates=ours.certificates + [each for each in theirs.certificates if each.split_seed not in issued],
@@ -71,38 +71,45 @@ def _merged(here: RunFile, incoming: RunFile) -> RunFile:
     )
     if theirs.result and not ours.result:
         run = run.replace(settings=theirs.settings, result=theirs.result, progress=theirs.progress, error="")
-    return RunFile(run, incoming.members | here.members)
+    return RunFile(run, other.members | base.members)
 
 
-def _repaired(library: Library, incoming: RunFile) -> RunFile | None:
-    """A damaged run that the incoming one is a backup of, made whole. It keeps all that is still sound in it."""
-    for run in library.own():
-        began_as_one = (run.key, run.created) == (incoming.run.key, incoming.run.created)
-        if began_as_one and not library.sound_file(run.id):
-            merged = _merged(library.salvage(run.id), incoming)
-            if PRIOR in merged.members or not merged.run.result:
-                return merged
+def _are_one_run(here: RunFile, incoming: RunFile) -> bool:
+    """Whether two runs for the same request have the same prior. If either has none, whether they began as one."""
+    if PRIOR in here.members and PRIOR in incoming.members:
+        return here.members[PRIOR] == incoming.members[PRIOR]
+    lost_its_prior = here.run.result and PRIOR not in here.members | incoming.members
+    return here.run.created == incoming.run.created and not lost_its_prior
+
+
+def _is_unlistable(library: Library, run_id: str) -> bool:
+    try:
+        library.salvage(run_id)
+    except InputError as error:  # there may also be no such file, or a newer pacviz may have saved it
+        return isinstance(error, DamagedError)
+    return False
+
+
+def _to_store(library: Library, incoming: RunFile) -> tuple[RunFile, str]:
+    """What an import stores, and a sentence with {} for its name."""
     run = incoming.run
-    if library.is_own(run.id):
-        try:
-            library.salvage(run.id)
-        except DamagedError:  # only its file's name still says which run it was
-            path = library.path(run.id)
-            write_whole(path.with_suffix(".damaged"), path.read_bytes())
-            name = run.name if library.is_bundled(run) else library.free_name(run.name)
-            return RunFile(run.replace(name=name, imported=None), incoming.members)
-        except InputError:  # a newer pacviz saved it
-            pass
-    return None
-
-
-def _completed(library: Library, incoming: RunFile) -> RunFile | None:
-    """The run here that was made for the same request and has the same prior, with whatever it lacked."""
-    for run in library.everything():
-        here = library.sound_file(run.id) if run.key == incoming.run.key else None
-        if here and here.members.get(PRIOR) == incoming.members.get(PRIOR):
-            return _merged(here, incoming)
-    return None
+    if _is_unlistable(library, run.id):  # only its file's name still says which run it was
+        path = library.path(run.id)
+        write_whole(path.with_suffix(".damaged"), path.read_bytes(), durable=True)
+        name = run.name if library.is_bundled(run) else library.free_name(run.name)
+        return RunFile(run.replace(name=name, imported=None), incoming.members), "Repaired {}."
+    for ours in (each for each in library.everything() if each.key == run.key):
+        whole = library.sound_file(ours.id)
+        here = whole or library.salvage(ours.id)
+        if not _are_one_run(here, incoming):
+            continue
+        if whole:
+            return _merged(whole, incoming), "It was here already, as {}."
+        # The backup is the base, since what a damaged file says of itself may rest on a member that it has lost.
+        backup = run.replace(id=ours.id, name=ours.name, created=ours.created, imported=ours.imported)
+        return _merged(RunFile(backup, incoming.members), here), "Repaired {}."
+    run = run.replace(id=library.free_id(run.id[:30]), name=library.free_name(run.name))
+    return RunFile(run, incoming.members), "Imported as {}."
 
 
 def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, str]:
@@ -111,15 +118,7 @@ def import_run(workspace: Workspace, content: bytes, what: str) -> tuple[Run, st
     # The ledger comes first, so that the run's reserve is never here unspent.
     workspace.ledger.add_export(file.setup(), file.run.other_attempts + file.run.attempts, rows)
     incoming = RunFile(file.run.replace(imported=datetime.now(UTC), other_attempts=[]), file.members)
-    library = workspace.library
-    with library.locked():
-        if stored := _repaired(library, incoming):
-            sentence = f"Repaired {stored.run.name}."
-        elif stored := _completed(library, incoming):
-            sentence = f"It was here already, as {stored.run.name}."
-        else:
-            run = incoming.run.replace(id=library.free_id(file.run.id[:30]), name=library.free_name(file.run.name))
-            stored = RunFile(run, incoming.members)
-            sentence = f"Imported as {run.name}."
-        library.write(stored)
-    return stored.run, sentence
+    with workspace.library.locked():
+        stored, sentence = _to_store(workspace.library, incoming)
+        workspace.library.write(stored)
+    return stored.run, sentence.format(stored.run.name)

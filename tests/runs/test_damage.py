@@ -3,11 +3,14 @@
 import io
 import json
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
 import pacviz
 from pacviz.common.errors import InputError
+from pacviz.records.known_rows import KnownRows
+from pacviz.records.weights import Prior
 from pacviz.runs import transfer
 from pacviz.runs.runfile import RunFile, read_run
 from tests.conftest import ROOT
@@ -78,6 +81,8 @@ FAULTS = {
     "swapped records": (lambda content: rezipped(content, swapped), DAMAGED),
     "an edited document": (with_document(title="Another"), DAMAGED),
     "a path as its id": (forged(id="../up"), DAMAGED),
+    "a path as its prior's key": (forged(prior_key="../../model"), DAMAGED),
+    "a path as a record's name": (forged({"../../model": KnownRows().encode()}), DAMAGED),
     "half a result": (forged(result={"bounds": {}}), DAMAGED),
     "no problem": (forged(source="["), DAMAGED),
     "no record": (forged({"prior": b"hello"}), DAMAGED),
@@ -193,3 +198,44 @@ def test_an_import_leaves_the_file_of_a_newer_pacviz_alone(exported, cache):
     path.write_bytes(newer := FAULTS["newer"][0](path.read_bytes()))
     assert "Imported as dye." in command("runs", "import", exported).out
     assert path.read_bytes() == newer
+
+
+def test_an_export_of_the_same_network_repairs_a_run_wherever_it_was_trained(own, exported, cache):
+    exported.write_bytes(forged(created=datetime.now(UTC))(exported.read_bytes()))
+    path = the_stored_file(cache)
+    path.write_bytes(FAULTS["no rows"][0](path.read_bytes()))
+    assert "Repaired dye." in command("runs", "import", exported).out
+    assert pacviz.certify(own.problem, observations=own.rows, settings=TINY_SETTINGS) == own.report
+
+
+def test_an_export_of_another_network_is_never_mixed_into_a_damaged_run(exported, cache):
+    prior = Prior.decode(read(exported.read_bytes()).members["prior"])
+    other = prior.replace(weights=prior.weights * 1.001).encode()
+    exported.write_bytes(forged({"prior": other})(exported.read_bytes()))
+    path = the_stored_file(cache)
+    path.write_bytes(damaged := FAULTS["no rows"][0](path.read_bytes()))
+    assert "Imported as dye-2." in command("runs", "import", exported).out
+    assert path.read_bytes() == damaged
+
+
+def test_a_repaired_run_of_format_2_keeps_the_conventions_of_its_prior(cache, tmp_path):
+    with zipfile.ZipFile(FORMAT2.with_name("store.zip")) as archive:
+        backup = archive.read("data/runs/reaction-fast.pacviz")
+    (tmp_path / "backup.pacviz").write_bytes(backup)
+    (path := cache / "data" / "runs" / "reaction-fast.pacviz").parent.mkdir(parents=True)
+    path.write_bytes(FAULTS["changed weights"][0](backup))
+    assert "Repaired reaction-fast." in command("runs", "import", tmp_path / "backup.pacviz").out
+    conventions = read(path.read_bytes()).run.recipe.conventions
+    assert conventions == read(backup).run.recipe.conventions and conventions.seeds_follow_file_order
+
+
+def test_a_run_that_was_sent_away_to_be_trained_gains_its_network(own, exported, tmp_path, move):
+    whole = read(exported.read_bytes())
+    rows = {"observations": whole.members["observations"]}
+    (tmp_path / "begun.pacviz").write_bytes(RunFile(whole.run.replace(result=None, progress="started"), rows).encode())
+    move()
+    command("runs", "import", tmp_path / "begun.pacviz")
+    assert "here already, as dye" in command("runs", "import", exported).out
+    with computed() as stages:
+        assert pacviz.certify(run="dye") == own.report
+    assert stages == [] and list(listed()) == ["dye"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 
 import pytest
@@ -214,6 +215,13 @@ def test_an_export_replaces_only_an_earlier_export_of_the_same_run(exported, tmp
         assert target.read_bytes() == before
         assert command("runs", "export", "dye", target, "--overwrite").code == 0
         assert target.read_bytes() != before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes among its files")
+def test_an_export_never_takes_the_place_of_a_pipe_or_a_device(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert refused(command("runs", "export", "wave-fast", pipe), "Name a file")
+    assert pipe.is_fifo()
 
 
 def test_a_script_that_trains_anew_may_export_over_its_earlier_file(own, exported, move):

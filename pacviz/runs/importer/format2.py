@@ -1,7 +1,6 @@
 """Upgrading a run file of format 2, in memory. It had no list of its members, and no checksum of its document."""
 
 import contextlib
-import re
 import zipfile
 from typing import Any
 
@@ -15,8 +14,6 @@ from pacviz.records.weights import Posterior
 from pacviz.runs.importer import format1
 from pacviz.runs.importer.format2_problems import upgrade_source
 from pacviz.settings import Experiment
-
-_MEMBER = re.compile(r"prior|observations|[a-z]+-[0-9a-f]{24}")
 
 
 def offered_headline(bound: str, setup: Setup) -> str:
@@ -33,7 +30,7 @@ def upgrade_document(run: dict[str, Any], archive: zipfile.ZipFile) -> None:
     """Give a `run.json` of format 2 the entries that today's format has."""
     if _swallows_others(archive.getinfo("run.json")):
         raise ValueError("the zip's directory is garbled")
-    run["members"] = [name.removesuffix(".safetensors") for name in archive.namelist() if name != "run.json"]
+    run["members"] = {name.removesuffix(".safetensors") for name in archive.namelist() if name != "run.json"}
     if "own_size" in run["recipe"]["network"]:  # a user's network had an optimiser, although none ran
         run["recipe"]["optimiser"] = None
     parameters = run["experiment"]["parameters"]
@@ -59,7 +56,7 @@ def upgrade_document(run: dict[str, Any], archive: zipfile.ZipFile) -> None:
 
 def upgrade_member(name: str, content: bytes, document: dict[str, Any], archive: zipfile.ZipFile) -> bytes:
     """A member as today's format holds it. Raises `ValueError` if it is not as format 2 wrote it."""
-    if _swallows_others(archive.getinfo(f"{name}.safetensors")) or not _MEMBER.fullmatch(name):
+    if _swallows_others(archive.getinfo(f"{name}.safetensors")):
         raise ValueError("the zip's directory is garbled")
     inherited = unpack(content).values["inherited_digest"]
     if inherited and name.startswith("trainposterior-") and document["recipe"]["network"]["dtype"] == "float32":
