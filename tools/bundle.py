@@ -65,7 +65,7 @@ def rebuild(workspace: Workspace, name: str, compute: bool) -> RunFile:
         opened.executor.allow("auto", lambda progress: print(f"{name}: {progress.stage:50}", end="\r"))
     _ask_for_everything(*both)
     result = report(certify(both[0].records, setups[0].default_settings), name)
-    members = {slot: record.encode() for opened in both for slot, record in opened.executor.used.values()}
+    members = {slot: record.encode() for opened in both for slot, record in opened.executor.used.items()}
     return RunFile(both[0].run.replace(id=name, name=name, progress="explored", result=result), members)
 
 

@@ -32,7 +32,7 @@ class Executor:
     def __init__(self, sources: Sequence[Source], cache: Cache) -> None:
         self.sources = sources
         self.cache = cache
-        self.used: dict[str, tuple[str, Record]] = {}  # the slot and the record of each answer, by key
+        self.used: dict[str, Record] = {}  # every answer so far, by its request's slot
         self.devices: set[str] = set()  # the names of those on which it has computed
         self._listener: Listener | None = None
         self._device = "auto"
@@ -66,11 +66,10 @@ class Executor:
         for asked in filter(None, (request, request.predecessor)):
             for source in self.sources:
                 if record := source(asked):
-                    return self._use(asked, record)
-        return self._use(request, self.cache.get(request.key, request.makes) or self._compute(request))
-
-    def _use(self, request: Request[R], record: R) -> R:
-        self.used[request.key] = request.slot, record
+                    self.used[asked.slot] = record
+                    return record
+        record = self.cache.get(request.key, request.makes) or self._compute(request)
+        self.used[request.slot] = record
         return record
 
     def _compute(self, request: Request[R]) -> R:

@@ -255,19 +255,20 @@ class OpenRun:
                 return choices.posterior_for(self.records, attempt.settings).split_seed == attempt.split_seed
         return False
 
+    def members(self) -> dict[str, bytes]:
+        """What its file would hold if it were saved now."""
+        stored = self.workspace.library.file(self.run.id)
+        members = stored.members if stored else {}
+        records = self.executor.used | ({OBSERVATIONS: self.setup.observations} if self.setup.observations else {})
+        return members | {slot: record.encode() for slot, record in records.items() if slot not in members}
+
     def save(self, changes: Changes = lambda _: {}) -> Self:
         """Put every record that was used into the run's file. `changes` is given the run as it is stored by then."""
-        library = self.workspace.library
-        stored = library.file(self.run.id)
-        records = dict(self.executor.used.values())
-        if self.setup.observations:
-            records[OBSERVATIONS] = self.setup.observations
-        new = {slot: record.encode() for slot, record in records.items() if not (stored and slot in stored.members)}
 
         def with_devices(run: Run) -> dict[str, Any]:
             return {"devices": sorted({*run.devices, *self.executor.devices})} | changes(run)
 
-        self.run = library.save(self.run, new, with_devices, self._is_draft)
+        self.run = self.workspace.library.save(self.run, self.members(), with_devices, self._is_draft)
         self._is_draft = False
         if self.setup.observations:
             with contextlib.suppress(InputError):  # exploring goes on; certifying tries again, and says what is wrong

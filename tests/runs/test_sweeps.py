@@ -5,6 +5,7 @@ import shutil
 import signal
 import statistics
 import threading
+import zipfile
 from unittest import mock
 
 import pytest
@@ -62,7 +63,12 @@ def table(grid, name, bound="capped"):
 def check(grid, result):
     assert result["finished"] == 5
     (observed,) = (row for row in table(grid, "results.csv") if row["observations"] == "rows.csv")
-    given = {"observations": grid.with_name("rows.csv"), "columns": "t=1,x=2,u=3", "delta": 0.1, "settings": TINY_SETTINGS}
+    given = {
+        "observations": grid.with_name("rows.csv"),
+        "columns": "t=1,x=2,u=3",
+        "delta": 0.1,
+        "settings": TINY_SETTINGS,
+    }
     report = pacviz.certify("reaction", **given)
     assert (float(observed["value"]), int(observed["trainer"])) == (report["bounds"]["capped"]["value"], TRAINER)
     for name in ("value", "test_risk", "says_nothing"):
@@ -173,6 +179,7 @@ def test_a_worker_of_another_version_fails_the_run_and_nothing_is_trained_here(g
         assert "another version of pacviz" in failure and listed() == {}
         grid.write_text(grid.read_text() + "delta = [0.05, 0.01]")  # the second finds the run that the first made
         assert sweep(grid, scheduler=cluster.scheduler_address)["finished"] == 2
+    assert pacviz.certify(run="reaction")["devices"] == ["cpu"]
 
 
 @pytest.mark.parametrize("whose", ["the user's", "another sweep's"])
@@ -231,6 +238,27 @@ def test_an_output_folder_of_format_2_resumes_but_for_a_problem_that_was_misread
     observed, read_anew = table(old_grid, "results.csv")
     assert observed.items() >= observed_then.items() and observed["observations"] == "rod-few.csv"
     assert stages.count("TrainPrior") == 1 and read_anew["value"] != misread_then["value"]
+
+
+@pytest.mark.trains
+def test_an_unfinished_sweep_of_format_2_goes_on_with_its_run_and_its_splits(old_grid, cache):
+    with zipfile.ZipFile(ROOT / "tests" / "compatibility" / "format2" / "store.zip") as archive:
+        archive.extractall(cache)
+    runs = listed().keys()
+    then, _ = table(old_grid, "results.csv", "held_out")
+    old_grid.write_text(old_grid.read_text().rpartition("[[grid]]")[0] + "delta = [0.05, 0.01]")
+    with computed() as stages:
+        sweep(old_grid)
+    kept, stricter = table(old_grid, "results.csv", "held_out")
+    assert kept["value"] == then["value"] and float(stricter["value"]) > float(then["value"])
+    assert "TrainPrior" not in stages and listed().keys() == runs
+
+
+def test_a_sweep_of_format_2_that_was_stopped_in_its_first_run_resumes(grid):
+    grid.write_text('problem = "wave"')
+    (grid.parent / "out").mkdir()
+    (grid.parent / "out" / "failed.txt").touch()  # all that it had written by then
+    assert sweep(grid)["finished"] == 1
 
 
 def test_an_output_folder_of_format_2_serves_its_file_however_that_is_edited(old_grid):

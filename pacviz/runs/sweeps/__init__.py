@@ -46,7 +46,7 @@ def _may_replace_tables(folder: Path, file: Path, cells: list[Cell]) -> bool:
 
 
 def _take_folder(folder: Path, file: Path, cells: list[Cell], overwrite: bool) -> None:
-    taken = [name for name in _TABLES if (folder / name).is_file()]
+    taken = [name for name in _TABLES if (folder / name).is_file() and (folder / name).stat().st_size]
     if taken and not overwrite and not _may_replace_tables(folder, file, cells):
         raise InputError(
             f"{folder / taken[0]} exists, and {file.name} is not known to have written it. "
@@ -71,11 +71,11 @@ def run_sweep(
         results = ((cell, runners.run_cell(cell, workspace, device, listener)) for cell in to_do)
     failed = []
     for cell, result in results:
-        if result.report:
-            reports[cell.key] = result.report
-            _write(folder / "runs" / f"{cell.key}.json", json.dumps(result.report))
+        if isinstance(result, str):
+            failed.append(f"{json.dumps(cell.choices)}: {result}")
         else:
-            failed.append(f"{json.dumps(cell.choices)}: {result.error}")
+            reports[cell.key] = result
+            _write(folder / "runs" / f"{cell.key}.json", json.dumps(result))
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
 
     columns = tables.choice_columns(cells)

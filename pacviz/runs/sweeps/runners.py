@@ -5,32 +5,25 @@ import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pacviz.certificate.as_json import Report
 from pacviz.certificate.build import certify
 from pacviz.common.errors import InputError, MissingError
 from pacviz.common.log import log
 from pacviz.runs import tasks
-from pacviz.runs.runfile import OBSERVATIONS, RunFile
+from pacviz.runs.runfile import PRIOR, RunFile
 from pacviz.runs.sweeps.grid import Cell
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
 
 CONNECT_SECONDS = 15
-Encoded = dict[str, bytes]  # records by their keys
+Result = Report | str  # a run's report, or else why there is none
 
 
-class Result(NamedTuple):
-    """A run's report, or else why there is none."""
-
-    report: Report | None
-    error: str = ""
-
-
-def _failure(error: Exception) -> Result:
-    return Result(None, str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
@@ -43,48 +36,48 @@ def _open(cell: Cell, workspace: Workspace) -> tuple[OpenRun, Settings]:
 def run_cell(cell: Cell, workspace: Workspace, device: str, listener: Listener) -> Result:
     """Do one run in this process. It never raises, since one failed run must not stop the others."""
     try:
-        opened, settings = _open(cell, workspace)
-        return Result(tasks.certify(opened, settings, device, listener, confirm=lambda _: False))
+        return tasks.certify(*_open(cell, workspace), device, listener, confirm=lambda _: False)
     except Exception as error:
-        return _failure(error)
+        return _cause(error)
 
 
-def _on_worker(file: RunFile, settings: Settings, known: Encoded, device: str) -> tuple[str, Encoded]:
-    """Do a run as the client has set it up. Returns any error, and the records that were not `known`."""
+def _on_worker(file: RunFile, settings: Settings, device: str) -> tuple[str, RunFile]:
+    """Do a run as the client has set it up. Returns any error, and the run with only the members that it gained."""
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder, "data"), Path(folder))
-        for key, content in known.items():
-            workspace.cache.put_encoded(key, content)
+        workspace.library.write(file)
         failure = ""
         try:
-            opened = OpenRun(workspace, file.run, file.setup())
-            tasks.certify(opened, settings, device, lambda _: None, confirm=lambda _: False)
+            tasks.certify(workspace.open(file.run.id), settings, device, lambda _: None, confirm=lambda _: False)
         except Exception as error:
-            failure = _failure(error).error
-        return failure, {path.stem: path.read_bytes() for path in workspace.cache.entries() if path.stem not in known}
+            failure = _cause(error)
+        done = workspace.library.require_file(file.run.id)
+    return failure, RunFile(done.run, {slot: done.members[slot] for slot in done.members.keys() - file.members.keys()})
 
 
-def _for_worker(cell: Cell, workspace: Workspace) -> tuple[RunFile, Settings, Encoded]:
-    """A draft of a cell's run, its settings, and its records as far as reading gets before one is missing."""
+def _for_worker(cell: Cell, workspace: Workspace) -> tuple[RunFile, Settings]:
+    """A cell's run, with any further records that reading finds here before one is missing, and its settings."""
     opened, settings = _open(cell, workspace)
     with contextlib.suppress(MissingError, InputError):
         certify(opened.records, settings.replace(fresh=False))
-    known = {key: record.encode() for key, (_, record) in opened.executor.used.items()}
-    rows = opened.setup.observations
-    draft = opened.run.replace(result=None, certificates=[])
-    return RunFile(draft, {OBSERVATIONS: rows.encode()} if rows else {}), settings, known
+    return RunFile(opened.run, opened.members()), settings
 
 
-def _assembled(cell: Cell, workspace: Workspace) -> Result:
+def _assembled(cell: Cell, workspace: Workspace, failure: str, gained: RunFile) -> Result:
     """Make the run from a worker's records, so that it is the user's and so is its entry in the ledger."""
+    for slot, content in gained.members.items():  # even after a failure, since the next run may share them
+        workspace.cache.put_encoded(gained.run.prior_key if slot == PRIOR else slot, content)
+    if failure:
+        return failure
     try:
         opened, settings = _open(cell, workspace)
         certify(opened.records, settings)  # only reads, so that nothing is ever trained here instead
+        opened.executor.devices.update(gained.run.devices)
+        return tasks.certify(opened, settings, "cpu", lambda _: None, confirm=lambda _: False)
     except MissingError:
-        return Result(None, "The Dask worker has another version of pacviz, whose results this one cannot use.")
+        return "The Dask worker has another version of pacviz, whose results this one cannot use."
     except Exception as error:
-        return _failure(error)
-    return run_cell(cell, workspace, "cpu", lambda _: None)
+        return _cause(error)
 
 
 def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: str) -> Iterator[tuple[Cell, Result]]:
@@ -100,7 +93,6 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
     queues: dict[str, deque[Cell]] = defaultdict(deque)
     for cell in cells:
         queues[cell.prior_group].append(cell)
-    made: dict[str, Encoded] = defaultdict(dict)  # what workers have sent back, for each group
     running: dict[Any, Cell] = {}
     pending = as_completed(loop=client.loop)
 
@@ -113,16 +105,15 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
         while queues[group]:
             cell = queues[group].popleft()
             try:
-                file, settings, known = _for_worker(cell, workspace)
+                file, settings = _for_worker(cell, workspace)
             except InputError as error:
-                yield cell, _failure(error)
+                yield cell, str(error)
                 continue
             require_scheduler()
-            future = client.submit(_on_worker, file, settings, made[group] | known, device, pure=False)
+            future = client.submit(_on_worker, file, settings, device, pure=False)
             running[future] = cell
             pending.add(future)
             return
-        made.pop(group, None)
 
     with client:
         if not client.nthreads():
@@ -132,13 +123,10 @@ def on_cluster(cells: list[Cell], workspace: Workspace, device: str, address: st
         for future in pending:
             cell = running.pop(future)
             try:
-                failure, records = future.result()
+                failure, gained = future.result()
             except Exception as error:  # Dask has already run it again on other workers
                 require_scheduler()
-                failure = f"{_failure(error).error} (Does every Dask worker have this version of pacviz?)"
-                records = {}
-            for key, content in records.items():
-                workspace.cache.put_encoded(key, content)
-            made[cell.prior_group] |= records
-            yield cell, Result(None, failure) if failure else _assembled(cell, workspace)
+                yield cell, f"{_cause(error)} (Does every Dask worker have this version of pacviz?)"
+            else:
+                yield cell, _assembled(cell, workspace, failure, gained)
             yield from submit_next(cell.prior_group)
