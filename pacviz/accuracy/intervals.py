@@ -1,0 +1,163 @@
+"""Real interval arithmetic on arrays, rounded outward. An end that is NaN means that the value may be undefined."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pacviz.accuracy.arithmetic import ROUNDOFF, TINY, Arithmetic, relative_error
+from pacviz.common.model import Floats
+from pacviz.problems import operators as ops
+from pacviz.problems.operators import Operator
+
+
+class Intervals(NamedTuple):
+    """Each true value lies between `low` and `high`."""
+
+    low: Floats
+    high: Floats
+
+    @property
+    def magnitude(self) -> Floats:
+        """The largest absolute value."""
+        return np.maximum(abs(self.low), abs(self.high))
+
+    @property
+    def mignitude(self) -> Floats:
+        """The smallest absolute value."""
+        return np.maximum(np.maximum(self.low, -self.high), 0)
+
+    @property
+    def excludes_zero(self) -> Floats:
+        return (self.low > 0) | (self.high < 0)
+
+
+def outward(low: Floats, high: Floats, error: float = 2 * ROUNDOFF) -> Intervals:
+    """Widened by a relative error. An underflow keeps its sign, so a result that cannot be negative stays so."""
+    undefined = np.isnan(low) | np.isnan(high)
+    low = low - abs(low) * error - TINY * np.signbit(low)
+    high = high + abs(high) * error + TINY * ~np.signbit(high)
+    undefined |= np.isnan(low) | np.isnan(high)
+    return Intervals(np.where(undefined, np.nan, low), np.where(undefined, np.nan, high))
+
+
+def around(centre: Floats, radius: Floats) -> Intervals:
+    """centre ± radius."""
+    return outward(centre - radius, centre + radius)
+
+
+def _only_where(defined: Floats, result: Intervals) -> Intervals:
+    return Intervals(np.where(defined, result.low, np.nan), np.where(defined, result.high, np.nan))
+
+
+def _monotone(operator: Operator, *operands: Intervals) -> Intervals:
+    """For an operator that is monotone in each operand, whose extremes therefore lie at the corners."""
+    if len(operands) == 1:
+        corners = [operator.evaluate(end) for end in operands[0]]
+    else:
+        corners = [operator.evaluate(first, second) for first in operands[0] for second in operands[1]]
+    error = 2 * ROUNDOFF if operator.name in "+-*/" else relative_error(operator)
+    return outward(np.minimum.reduce(corners), np.maximum.reduce(corners), error)
+
+
+def _even(operator: Operator, a: Intervals) -> Intervals:
+    """For a function that is monotone in |a|."""
+    return _monotone(operator, Intervals(a.mignitude, a.magnitude))
+
+
+def _may_reach(a: Intervals, point: float, period: float) -> Floats:
+    """Whether the interval may hold point + k·period for a whole k."""
+    slack = 1e-12 * (1 + a.magnitude)
+    return ~(np.floor((a.high - point) / period + slack) < np.ceil((a.low - point) / period - slack))
+
+
+def _wave(operator: Operator, a: Intervals) -> Intervals:
+    """For sin and cos."""
+    peak = math.pi / 2 if operator.name == "sin" else 0.0
+    ends = _monotone(operator, a)
+    low = np.where(_may_reach(a, peak + math.pi, math.tau), -1, ends.low)
+    high = np.where(_may_reach(a, peak, math.tau), 1, ends.high)
+    return _only_where(np.isfinite(a.magnitude), Intervals(low, high))
+
+
+def _tangent(operator: Operator, a: Intervals) -> Intervals:
+    return _only_where(~_may_reach(a, math.pi / 2, math.pi), _monotone(operator, a))
+
+
+def _quotient(operator: Operator, a: Intervals, b: Intervals) -> Intervals:
+    return _only_where(b.excludes_zero, _monotone(operator, a, b))
+
+
+def _power(operator: Operator, a: Intervals, b: Intervals) -> Intervals:
+    """A whole exponent allows a negative base. For a base that is not negative, a^b is monotone in each operand."""
+    is_whole = (b.low == b.high) & (b.low % 1 == 0)
+    is_even = is_whole & (b.low % 2 == 0)
+    base = Intervals(np.where(is_even, a.mignitude, a.low), np.where(is_even, a.magnitude, a.high))
+    defined = (is_whole | (a.low >= 0)) & (a.excludes_zero | (b.low > 0)) & ~np.isnan(a.low + b.low)
+    return _only_where(defined, _monotone(operator, base, b))
+
+
+def _truth(surely_true: Floats, surely_false: Floats) -> Intervals:
+    return Intervals(np.where(surely_true, 1.0, 0.0), np.where(surely_false, 0.0, 1.0))
+
+
+def _comparison(operator: Operator, a: Intervals, b: Intervals) -> Intervals:
+    """Where the sides may be equal it is undecided, so that a region includes its edge."""
+    less, greater = a.high < b.low, a.low > b.high
+    return _truth(less, greater) if operator.name.startswith("<") else _truth(greater, less)
+
+
+def _logic(operator: Operator, a: Intervals, b: Intervals | None = None) -> Intervals:
+    if b is None:
+        return _truth(a.high < 1, a.low > 0)
+    if operator is ops.AND:
+        return _truth((a.low > 0) & (b.low > 0), (a.high < 1) | (b.high < 1))
+    return _truth((a.low > 0) | (b.low > 0), (a.high < 1) & (b.high < 1))
+
+
+def _where(_: Operator, condition: Intervals, a: Intervals, b: Intervals) -> Intervals:
+    is_true, is_false = condition.excludes_zero, condition.magnitude == 0
+    low = np.where(is_true, a.low, np.where(is_false, b.low, np.minimum(a.low, b.low)))
+    high = np.where(is_true, a.high, np.where(is_false, b.high, np.maximum(a.high, b.high)))
+    return Intervals(low, high)
+
+
+_RULES: dict[str, Callable[..., Intervals]] = {
+    **dict.fromkeys(["+", "-", "*", "neg", "min", "max", "exp", "log", "sqrt", "sinh", "tanh", "atan"], _monotone),
+    **dict.fromkeys(["erf", "erfc"], _monotone),
+    **dict.fromkeys(["abs", "cosh", "sech"], _even),
+    **dict.fromkeys(["sin", "cos"], _wave),
+    **dict.fromkeys(ops.COMPARISONS, _comparison),
+    **dict.fromkeys(ops.LOGIC, _logic),
+    "tan": _tangent,
+    "/": _quotient,
+    "^": _power,
+    "where": _where,
+}
+
+
+class IntervalArithmetic(Arithmetic[Intervals]):
+    """It also notes in `switches` which patches a kink or a jump may cross."""
+
+    def __init__(self) -> None:
+        self.switches: Floats = np.zeros(1, bool)
+
+    def constant(self, values: Floats | float) -> Intervals:
+        exact = np.array(values, float, ndmin=3)
+        return Intervals(exact, exact)
+
+    def apply(self, operator: Operator, *operands: Any) -> Intervals:
+        lifted = [self.lifted(operand) for operand in operands]
+        if operator.not_smooth and operator.not_smooth.kind in ("kink", "jump"):
+            switch = self.compute(operator.not_smooth.at_zero_of, *lifted)
+            self.switches = self.switches | ~switch.excludes_zero.all((1, 2))
+        if operator.name == "sign":  # it is exact, and whoever asks whether it is constant compares its ends
+            return Intervals(np.sign(lifted[0].low), np.sign(lifted[0].high))
+        shapes = np.broadcast_arrays(*(end for operand in lifted for end in operand))
+        return _RULES[operator.name](operator, *map(Intervals, shapes[::2], shapes[1::2]))
+
+    def linear(self, matrix: Floats, operand: Intervals) -> Intervals:
+        middle = (operand.low + operand.high) / 2
+        radius = (operand.high - operand.low) / 2 + (matrix.shape[1] + 4) * ROUNDOFF * operand.magnitude
+        return around(matrix @ middle, abs(matrix) @ radius + TINY)
