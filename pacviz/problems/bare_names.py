@@ -2,8 +2,8 @@
 
 In `u_x(1, t) = -2*u + x`, the bare u and x are taken at x = 1. In `u_t = u_xx + u(0, t)`, the bare terms run over the
 whole domain. The difference is that a condition is of lower order than the equation that it bounds. That reading is
-taken only if it leaves an equation for each field. Otherwise the file is refused, and both spellings are shown.
-No name plays a part, not even that of time.
+taken only if it leaves an equation for each field, and nothing in the equation speaks for the other. Otherwise the file
+is refused, and both spellings are shown. No name plays a part, not even that of time.
 """
 
 import math
@@ -24,10 +24,12 @@ def read_bare_names(equations: Sequence[Equation], fields: Sequence[str]) -> lis
     nonlocal_equations = [equation for equation in mixed if equation not in conditions]
     inside = [equation for equation in equations if equation.free_terms and equation not in conditions]
 
-    if nonlocal_equations and len(inside) != len(fields):
-        raise _ambiguous(nonlocal_equations[-1])
-    if conditions and len(inside) < len(fields):
-        raise _ambiguous(conditions[0])
+    for equation in nonlocal_equations:
+        if len(inside) != len(fields) or _looks_like_robin(equation):
+            raise _ambiguous(equation)
+    for equation in conditions:
+        if len(inside) < len(fields) or _compares_with_itself(equation):
+            raise _ambiguous(equation)
     placed = [as_condition(equation) if equation in conditions else equation for equation in equations]
     return [with_coordinates_placed(equation) for equation in placed]
 
@@ -58,6 +60,22 @@ def _is_of_lower_order(equation: Equation, equations: Sequence[Equation]) -> boo
     return not any(map(is_highest_derivative, equation.free_terms))
 
 
+def _looks_like_robin(equation: Equation) -> bool:
+    """Whether it could be a condition whose bare derivatives are all slopes across its place, as v(1, t) = -2*v_x.
+
+    Such a slope is also the highest derivative in a file from which the field's equation was left out.
+    """
+    orders = [term.order for term in equation.free_terms if any(term.order)]
+    sites = [term.site for term in _fixed_terms(equation)]
+    are_slopes_across = all(sum(order) == 1 and site[order.index(1)] is not None for order in orders for site in sites)
+    return are_slopes_across and not _compares_with_itself(equation)
+
+
+def _compares_with_itself(equation: Equation) -> bool:
+    """Whether each fixed term also stands bare, as in u_t = u(0, t) - u. At one place the two would merge."""
+    return all(any(term.at(fixed.site) == fixed for term in equation.free_terms) for fixed in _fixed_terms(equation))
+
+
 def _ambiguous(equation: Equation) -> InputError:
     bare = _bare_terms(equation)
     sites = dict.fromkeys(term.site for term in _fixed_terms(equation))
@@ -74,9 +92,7 @@ def as_condition(equation: Equation) -> Equation:
     """The equation with its bare terms at the place of its fixed ones. Refuses one that has no single such place."""
     fixed = _fixed_terms(equation)
     site = fixed[0].site
-    has_several_places = any(term.site != site for term in fixed)
-    compares_with_itself = {term.at(site) for term in equation.free_terms} == set(fixed)  # as u = u(x, 0) would
-    if has_several_places or compares_with_itself:
+    if any(term.site != site for term in fixed):
         raise _ambiguous(equation)
 
     def placed(node: Node) -> Node:

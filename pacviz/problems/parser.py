@@ -264,7 +264,7 @@ class _Parser(Tokens):
             self.fail(
                 argument.start,
                 f"this argument must be {coordinate} itself, a constant, or an expression in variables of [along]. "
-                f"The order is {self.names.call(self.names.fields[0])}.",
+                f"The order is {self.names.call(self.names.fields[0])}. Delays and shifts are not supported.",
             )
         return Expression.of(bound, argument.node, argument.text)
 

@@ -41,8 +41,9 @@ def test_a_bare_field_is_read_at_the_edge():
     [
         ("u(1, y) = x + y", "u(1, y) = 1 + y"),
         ("u_x = u(0.5, y)", "u_x(0.5, y) = u(0.5, y)"),
-        ("(u^2)_x = u(0.5, y)", "u(0.5, y)*2*u_x(0.5, y) = u(0.5, y)"),
+        ("(u^2)_x = u_y(0.5, y)", "u(0.5, y)*2*u_x(0.5, y) = u_y(0.5, y)"),
         ("x*u_x(cos(s), sin(s)) = u", "cos(s)*u_x(cos(s), sin(s)) = u(cos(s), sin(s))"),
+        ("u_x(1, y) = u - u(1, y)^4", "u_x(1, y) = u(1, y) - u(1, y)^4"),
         ("u_x(1, y) = x + 0*u", "u_x(1, y) = 1"),
         ("u(0, y) = where(x > 0, sin(x)/x, 1)", "u(0, y) = 1"),
     ],
@@ -67,6 +68,15 @@ def test_a_nonlocal_equation_stays_inside(pde, other, role):
     assert roles(problem_with(pde, more=f'b = "{other}"')) == ["PDE", role]
 
 
+def test_an_ode_may_mention_its_initial_value():
+    assert roles(problem_on("t = [0, 1]", 'a = "u(0) = 1"', "u_t = 2*u(0) - u")) == ["ODE", "initial value"]
+
+
+def test_a_robin_condition_never_stands_in_for_a_forgotten_equation():
+    with pytest.raises(InputError, match=r"write u_x\(1, t\)"):
+        problem_with("u(1, t) = -2*u_x", more='ic = "u(x, 0) = 1"')
+
+
 def test_each_field_of_a_system_may_have_a_nonlocal_equation():
     problem = problem_with("u_t = -u + v(0, t)", top=TWO, more='q = "v_t = v_xx + u + u(1, t)"\nb = "v_x(1, t) = u"')
     assert roles(problem) == ["PDE", "PDE", "boundary"]
@@ -86,6 +96,8 @@ def test_an_equation_in_two_pieces_may_have_a_short_condition():
         ("", "u_t + u_x = 0", "u(0, t) = 0.1*u_x + 1", "u_x(0, t)", "u_x(x, t)"),
         ("", "u_t = u_xx", "u_t = u_xx + u(0, t)", "u_t(0, t) and u_xx(0, t)", "u_t(x, t) and u_xx(x, t)"),
         (TWO, "u_t = u_xx", "v_x(1, t) = -2*v", "v(1, t)", "v(x, t)"),
+        (TWO, "u_t = u_xx", "v(1, t) = -2*v_x", "v_x(1, t)", "v_x(x, t)"),
+        ("", "u_t = u_xx", "u_t = u(0, t) - u", "u_t(0, t) and u(0, t)", "u_t(x, t) and u(x, t)"),
         (TWO, "u_t = u_xx", "v = u(0, t)", "v(0, t)", "v(x, t)"),
         (TWO, "v_t = v_xx + u_xx", "u_t = v(0, t)", "u_t(0, t)", "u_t(x, t)"),
     ],

@@ -50,6 +50,7 @@ def test_expressions_follow_the_usual_precedence(text, value):
         ("u_t + u_x", 10, "= 0"),
         ("u_t == u", 6, "exactly one"),
         ("u_t = v_x", 7, "list all fields"),
+        ("u_t = u(x, t - 1)", 12, "Delays"),
         ("u_t = u_yy", 7, "along the coordinates x, t"),
         ("u_t = y", 7, "unknown name 'y'.*Known here: x, t, u"),
         ("u_t = u(x, t, 0)", 7, "one argument for each coordinate"),
