@@ -2,12 +2,11 @@
 
 Training meets a thin part only by luck, perhaps first on the fresh split that spends a reserve. So this looks where
 such a part must lie: on the region's edges, and where the operand of a root, logarithm or power passes through 0.
-A point counts only if its neighbours fail too, since 1/r at r = 0 is never sampled.
+A point counts only if it still fails when it and the arithmetic are disturbed in their last digits. So 1/r at r = 0
+passes, and so does the root of a square that is negative by rounding alone.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,8 @@ _STARTS = 256  # of the search for an operand's zeros
 _TRIES = 8  # for each start, in each step
 _STEPS = 100
 _SHRINKING = 0.7  # of each step, so that the last is at the rounding of a coordinate
-_NEIGHBOURS = 16
-_ROUNDING = 1e-14  # of a variable's magnitude. A negative operand counts on any part that is thicker than this
-_CANCELLATION = 1e-6  # of a variable's range. 0/0 needs a thicker part, since 1 - cos(x) rounds to 0 up to x = 1e-8
+_DISTURBANCES = 40  # so many that no point fails them all by chance
+_LAST_DIGITS = 1e-14  # of a value
 
 
 def check_defined(problem: Problem, labels_from_solution: bool = False) -> None:
@@ -51,7 +49,7 @@ def _refusal(problem: Problem, labels_from_solution: bool) -> str | None:
         whole_domain = problem.losses[DATA]
         formulas += [("The solution", whole_domain, root) for root in problem.solution.values()]
     for subject, equation, root in formulas:
-        points = _Search(equation, root).undefined_points()
+        points = _undefined_points(equation, root)
         if len(points):
             return (
                 f"{subject} is undefined on part of its region, such as at {_describe(equation, points[0])}. A root, "
@@ -68,96 +66,72 @@ def _describe(equation: Equation, point: Floats) -> str:
     return ", ".join(parts) or "its one point"
 
 
-@dataclass(frozen=True)
-class _Search:
-    """A search of an equation's region for points where `root` is undefined. Points are rows of all the variables."""
+@np.errstate(all="ignore")
+def _undefined_points(equation: Equation, root: Node) -> Floats:
+    """Rows of the domain's variables, in the equation's region, where `root` has no finite value."""
+    uniform = sample_region(equation, _POINTS, "definedness")
+    fails = _is_undefined(equation, root, uniform)
+    if fails.any():
+        return uniform[fails]
+    operands = [break_of(node, "edge") for node in root.postorder]
+    near_zeros = [_near_zeros(equation, each, uniform[:_STARTS]) for each in operands if each and not each.terms]
+    points = np.vstack([_on_edges(equation, uniform), *near_zeros])
+    ranges = np.array(equation.domain.ranges)
+    inward_share = _LAST_DIGITS * abs(ranges).max(axis=1) / np.ptp(ranges, axis=1)
+    for index, target in enumerate(uniform[:_DISTURBANCES]):
+        moved = points + inward_share * (target - points)
+        points = points[_is_undefined(equation, root, moved, stream("last digits", index))]
+    return points
 
-    equation: Equation
-    root: Node
 
-    @np.errstate(all="ignore")
-    def undefined_points(self) -> Floats:
-        fails = self.is_undefined(self.uniform)
-        if fails.any():
-            return self.uniform[fails]
-        rounding = _ROUNDING * abs(self.ranges).max(axis=1)
-        cancellation = np.maximum(_CANCELLATION * self.widths, rounding)
-        found = [self.failing_all_around(self.edges, self.is_undefined, cancellation)]
-        for node in self.root.postorder:
-            operand = break_of(node, "edge")
-            if operand and not operand.terms:
-                candidates = np.vstack([self.edges, self.near_zeros(operand)])
-                found.append(self.failing_all_around(candidates, partial(self.is_beyond_edge, operand), rounding))
-        return np.vstack(found)
+def _is_undefined(equation: Equation, root: Node, points: Floats, rng: np.random.Generator | None = None) -> Floats:
+    """Whatever depends on a field is given a harmless value, so that only the given functions can fail.
 
-    @cached_property
-    def ranges(self) -> Floats:
-        return np.array(self.equation.domain.ranges)
+    Args:
+        rng: If given, it disturbs the last digits of each operator's result.
+    """
+    variables = dict(zip(equation.domain.variables, points.T, strict=True))
+    harmless = np.full(len(points), 0.5)
 
-    @cached_property
-    def widths(self) -> Floats:
-        return np.ptp(self.ranges, axis=1)
+    def visit(node: Node, args: list[tuple[Any, bool]]) -> tuple[Any, bool]:
+        """The node's values, and whether it depends on a field."""
+        if not node.operator:
+            return (harmless, True) if node.term else (variables.get(node.value, node.value), False)
+        values = node.operator.evaluate(*(values for values, _ in args))
+        if any(depends_on_field for _, depends_on_field in args):
+            return np.where(np.isfinite(values), harmless, values), True
+        if rng and not node.is_condition:
+            values = values * (1 + _LAST_DIGITS * rng.uniform(-1, 1, len(points)))
+        return values, False
 
-    @cached_property
-    def uniform(self) -> Floats:
-        return sample_region(self.equation, _POINTS, "definedness")
+    values, _ = root.fold(visit)
+    return ~np.isfinite(values + harmless)
 
-    def holds_at(self, points: Floats) -> Floats:
-        return self.equation.holds_at(points, slack=0.0)
 
-    def values(self, node: Node, points: Floats) -> Floats:
-        return evaluate_at(node, self.equation.domain.variables, points)
+def _on_edges(equation: Equation, uniform: Floats) -> Floats:
+    """Points on the faces, edges and corners of the box, or where the way to one of those leaves the region."""
+    rng = stream("edges")
+    holds_at = partial(equation.holds_at, slack=0.0)
+    ends = np.where(rng.random(uniform.shape) < 0.5, *np.transpose(equation.domain.ranges))
+    points = np.where(rng.random(uniform.shape) < 0.5, ends, uniform)
+    cut_off = ~holds_at(points)
+    points[cut_off], _ = bisect(holds_at, uniform[cut_off], points[cut_off], halvings=52)
+    return points
 
-    def is_undefined(self, points: Floats) -> Floats:
-        """Whatever depends on a field is given a harmless value, so that only the given functions can fail."""
-        harmless = np.full(len(points), 0.5)
 
-        def visit(node: Node, args: list[tuple[Any, bool]]) -> tuple[Any, bool]:
-            """The node's values, and whether it depends on a field."""
-            if not node.operator:
-                return (harmless, True) if node.term else (self.values(node, points), False)
-            values = node.operator.evaluate(*(values for values, _ in args))
-            if any(depends_on_field for _, depends_on_field in args):
-                return np.where(np.isfinite(values), harmless, values), True
-            return values, False
-
-        values, _ = self.root.fold(visit)
-        return ~np.isfinite(values)
-
-    def is_beyond_edge(self, operand: Node, points: Floats) -> Floats:
-        """Where the operand is negative, and no `where` guards against that."""
-        return (self.values(operand, points) < 0) & self.is_undefined(points)
-
-    @cached_property
-    def edges(self) -> Floats:
-        """Points on the faces, edges and corners of the box, or where the way to one of those leaves the region."""
-        rng = stream("edges")
-        ends = np.where(rng.random(self.uniform.shape) < 0.5, *self.ranges.T)
-        points = np.where(rng.random(self.uniform.shape) < 0.5, ends, self.uniform)
-        cut_off = ~self.holds_at(points)
-        if cut_off.any():
-            points[cut_off], _ = bisect(self.holds_at, self.uniform[cut_off], points[cut_off], halvings=52)
-        return points
-
-    def near_zeros(self, operand: Node) -> Floats:
-        """The points with a negative operand that are met in random searches for its zeros."""
-        rng = stream("zeros")
-        best = self.uniform[:_STARTS]
-        negative = []
-        for step in range(_STEPS):
-            moves = _SHRINKING**step * self.widths * rng.uniform(-1, 1, (_TRIES, *best.shape))
-            moves[0] = 0  # the best point so far stays in the running
-            tried = np.clip(best + moves, *self.ranges.T).reshape(_TRIES * _STARTS, -1)
-            values = np.where(self.holds_at(tried), self.values(operand, tried), np.nan)
-            negative.append(tried[values < 0])
-            distances = np.nan_to_num(abs(values), nan=np.inf).reshape(_TRIES, _STARTS)
-            best = tried.reshape(moves.shape)[distances.argmin(axis=0), np.arange(_STARTS)]
-        return np.vstack(negative)
-
-    def failing_all_around(self, points: Floats, fails: Callable[[Floats], Floats], reach: Floats) -> Floats:
-        """The points of the region that fail, and still do after each of several inward moves of up to `reach`."""
-        points = points[fails(points)]
-        points = points[self.holds_at(points)]
-        for target in self.uniform[:_NEIGHBOURS]:
-            points = points[fails(points + (target - points) / self.widths * reach)]
-        return points
+def _near_zeros(equation: Equation, operand: Node, starts: Floats) -> Floats:
+    """The points of the region with a negative operand that are met in random searches for its zeros."""
+    rng = stream("zeros")
+    low, high = np.transpose(equation.domain.ranges)
+    best = starts
+    negative = []
+    for step in range(_STEPS):
+        moves = _SHRINKING**step * (high - low) * rng.uniform(-1, 1, (_TRIES, *best.shape))
+        moves[0] = 0  # the best point so far stays in the running
+        tried = np.clip(best + moves, low, high).reshape(_TRIES * _STARTS, -1)
+        values = evaluate_at(operand, equation.domain.variables, tried)
+        values[~equation.holds_at(tried, slack=0.0)] = np.nan
+        negative.append(tried[values < 0])
+        distances = np.nan_to_num(abs(values), nan=np.inf).reshape(_TRIES, _STARTS)
+        best = tried.reshape(moves.shape)[distances.argmin(axis=0), np.arange(_STARTS)]
+    return np.vstack(negative)

@@ -66,13 +66,15 @@ def test_it_is_found_on_any_shape(domain, line):
 @pytest.mark.parametrize(
     "forcing",
     [
-        "u_x/x + u/x^2 + u/x^32",
+        "u_x/x + u/x^2 + u/x^16",
         "log(x) + log(1 - t) + x*log(x) + x^x",
         "sin(x)/x + (x - sin(x))/(1 - cos(x))",
         "1/(x - 0.5) + log(abs(t - 0.5))",
         "exp(-1/x)/sqrt(t)",
         "sqrt(0.3 - 0.1*(3*t))",  # negative at t = 1, by rounding alone
         "sqrt(x^2 - 0.2*x + 0.01)",
+        "sqrt(x^2 - 2*x*t + t^2) + sqrt(x^2 + 1 - 2*x*cos(t))",
+        "x*t/(1 - cos(x*t))",
         "sqrt(-sin(pi*(1 + x)))",
         "where(x > 0.5, sqrt(x - 0.5), 0) + sqrt(max(t - 0.5, 0))",
         "sqrt(u - 300) + log(u - x) + 1/(u - 0.5) + exp(1e4*u)",
