@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pacviz.common.model import Floats
+from pacviz.problems.posing.coverage import count_independent
 from pacviz.problems.posing.shortfalls import Shortfall
 from pacviz.problems.problem import Problem
 
@@ -33,8 +34,7 @@ def sentence(problem: Problem, shortfall: Shortfall, unused_names: Iterator[str]
     elif shortfall.periodic:
         detail = f"{part}: ends that are joined in {coordinate} need a condition for each order of derivative"
     else:
-        edge = "the inflow edge" if shortfall.inflow else "the edge"
-        place = f"{edge} {coordinate} = {spelt(problem, shortfall.axis, shortfall.at)}"
+        place = f"the edge {coordinate} = {spelt(problem, shortfall.axis, shortfall.at)}"
         detail = f" on {place}" if shortfall.whole else f" on part of {place}{part}"
     lines = " and ".join(f"{next(unused_names)} = {_entry(problem, shortfall, *term)}" for term in terms)
     return f"{opening}{detail}. A small bound may then be on the wrong solution. Add, for example, {lines}."
@@ -69,7 +69,8 @@ def _count_of_orders(problem: Problem, shortfall: Shortfall) -> str:
     order = shortfall.system.degree_along(shortfall.axis)
     subject = "equation is" if len(shortfall.system.equations) == 1 else "equations are together"
     coordinate = problem.coordinates[shortfall.axis]
-    text = f"the {subject} of order {order} in {coordinate}, with {shortfall.given or 'none'} given"
+    given = count_independent(shortfall.present, np.ones(len(shortfall.present)))
+    text = f"the {subject} of order {order} in {coordinate}, with {given or 'none'} given"
     if shortfall.axis == problem.domain.time and shortfall.missing == 1 and not shortfall.periodic:
         ((field, derivative),) = missing_terms(shortfall)
         if derivative < 2:

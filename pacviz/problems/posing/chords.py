@@ -1,7 +1,7 @@
 """Sampling the domain's boundary, as the two ends of chords that cross the domain along one coordinate."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _STEPS = 256  # along each line, if `inside` may cut it
 _HALVINGS = 36
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chords:
     """Chords that all run along one axis."""
 
@@ -24,12 +24,17 @@ class Chords:
     ends: Floats  # (2, chord, coordinate), the lower end first
     normals: Floats  # outward at each end, of length 1 in the unit box
 
+    @property
+    def count(self) -> int:
+        return self.ends.shape[1]
+
     def inward(self, share: float) -> Floats:
         """The ends, each moved in by a share of its chord, as rows: all the lower ones first."""
         moved = self.ends + share * (self.ends[::-1] - self.ends)
         return moved.reshape(-1, self.ends.shape[2])
 
 
+@lru_cache(maxsize=4)
 def chords_along(domain: Domain, axis: int) -> Chords:
     """Chords on random lines along an axis. A line through a hole gives a chord on each side of it."""
     count = len(domain.box)

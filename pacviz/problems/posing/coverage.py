@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Expression, Site
+from pacviz.problems.posing.chords import Chords
 
 _NEAR = 1e-3  # in the unit box
 _GUESSES = 1_000  # points on a curve, of which the nearest few start Newton's method
@@ -15,17 +17,23 @@ _STARTS = 4  # more than one, since a closed curve has a seam
 _NEWTON_STEPS = 6
 
 
-def touches(condition: Equation, points: Floats, anywhere_along: int | None = None) -> Floats:
-    """At which rows of coordinates a condition has a term. On the axis `anywhere_along`, any fixed place counts."""
+def holding_at_ends(conditions: Sequence[Equation], chords: Chords, anywhere: bool = False) -> Floats:
+    """Where they have a term, as (condition, end, chord). With `anywhere`, any fixed place along a chord counts."""
+    return np.array([_touches(each, chords, anywhere) for each in conditions], bool).reshape(-1, 2, chords.count)
+
+
+@lru_cache(maxsize=256)
+def _touches(condition: Equation, chords: Chords, anywhere: bool) -> Floats:
     domain = condition.domain
     count = len(domain.box)
-    compared = [axis for axis in range(count) if axis != anywhere_along]
+    compared = [axis for axis in range(count) if not (anywhere and axis == chords.axis)]
+    points = chords.ends.reshape(-1, count)
     found = np.zeros(len(points), bool)
     for site in condition.sites:
-        if anywhere_along is not None and site[anywhere_along] is None:
+        if anywhere and site[chords.axis] is None:
             continue
         rows = np.pad(points, ((0, 0), (0, len(domain.along))))
-        if len(rows) and any(isinstance(place, Expression) for place in site):
+        if any(isinstance(place, Expression) for place in site):
             rows = _nearest_on_curve(condition, site, rows)
         distances = abs(condition.places(site, rows) - rows[:, :count])
         is_near = (distances < _NEAR * domain.widths)[:, compared].all(1)
@@ -58,10 +66,8 @@ def _nearest_on_curve(condition: Equation, site: Site, rows: Floats) -> Floats:
     nudges = 1e-6 * np.diag(np.ptp(domain.ranges, axis=1))[along]
     for _ in range(_NEWTON_STEPS):
         here = on_curve(rows)
-        slopes = np.stack([on_curve(rows + nudge) - here for nudge in nudges], axis=1) / 1e-6
-        gram = slopes @ slopes.swapaxes(1, 2)
-        damping = (1e-9 * np.trace(gram, axis1=1, axis2=2) + 1e-12)[:, None, None] * np.eye(len(along))
-        step = np.linalg.solve(gram + damping, slopes @ (targets - here)[..., None])[..., 0]
+        slopes = np.stack([on_curve(rows + nudge) - here for nudge in nudges], axis=2) / 1e-6
+        step = (np.linalg.pinv(slopes, 1e-5) @ (targets - here)[..., None])[..., 0]
         rows[:, along] = np.clip(rows[:, along] + step * (high - low), low, high)
     return rows
 
@@ -74,8 +80,8 @@ def is_periodic(condition: Equation, axis: int) -> bool:
 
 
 def count_independent(conditions: Sequence[Equation], holding: Floats) -> Floats:
-    """How many hold at each place, given (condition, place). Those on the same terms count once for each term."""
+    """How many hold at each place, given (condition, …). Those on the same terms count once for each term."""
     counts: Counter[frozenset[object]] = Counter()
     for condition, holds in zip(conditions, holding, strict=True):
         counts[frozenset(condition.terms)] += holds.astype(int)
-    return sum((np.minimum(count, len(terms)) for terms, count in counts.items()), np.zeros(holding.shape[1], int))
+    return sum((np.minimum(count, len(terms)) for terms, count in counts.items()), np.zeros(holding.shape[1:], int))

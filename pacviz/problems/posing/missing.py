@@ -1,7 +1,7 @@
 """Warnings about equations and conditions that seem to be missing."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Node
 from pacviz.problems.posing import advice
-from pacviz.problems.posing.shortfalls import Boundary, Shortfall
-from pacviz.problems.posing.systems import Pairing, own_equations, subsystems
+from pacviz.problems.posing.shortfalls import Shortfall, shortfalls_of
+from pacviz.problems.posing.systems import System, own_equations, subsystems
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import sample, sample_region, stream
 
@@ -23,7 +23,7 @@ def missing_warnings(problem: Problem, profiles: Mapping[str, Node]) -> list[str
     """A sentence for each missing equation or condition. `profiles` are the explicit initial values, by field."""
     governing = [equation for equation in problem.by_role if equation.interior and equation.free_terms]
     warnings = []
-    pairings = []
+    systems: list[System] = []
     paired: set[int] = set()
     for equations, points in _pieces(problem, governing):
         pairing = own_equations(equations)
@@ -32,7 +32,7 @@ def missing_warnings(problem: Problem, profiles: Mapping[str, Node]) -> list[str
             part = advice.extent(problem, points)
             warnings.append(f"No equation holds on part of the domain ({part}). Add one, or widen a `where`.")
         elif len(equations) == len(pairing) == len(problem.fields):  # with more equations, counting says nothing
-            pairings.append(pairing)
+            systems += subsystems(pairing)
     unpaired = [name for field, name in enumerate(problem.fields) if field not in paired]
     if unpaired:
         return [
@@ -42,7 +42,7 @@ def missing_warnings(problem: Problem, profiles: Mapping[str, Node]) -> list[str
         ]
 
     conditions = [each for each in problem.by_role if each not in governing or _sets_values_on_a_strip(each)]
-    shortfalls = list(_shortfalls(Boundary(problem.domain, conditions, profiles), pairings))
+    shortfalls = list(_each_once(each for system in systems for each in shortfalls_of(system, conditions, profiles)))
     unused_names = (f"c{count}" for count in itertools.count(1) if f"c{count}" not in problem.losses)
     warnings += [advice.sentence(problem, shortfall, unused_names) for shortfall in shortfalls]
     already_named = {field for shortfall in shortfalls for field in shortfall.system.equations}
@@ -67,17 +67,16 @@ def _pieces(problem: Problem, governing: Sequence[Equation]) -> Iterator[tuple[l
         yield list(itertools.compress(governing, pattern)), points[(holding == pattern).all(1)]
 
 
-def _shortfalls(boundary: Boundary, pairings: Sequence[Pairing]) -> Iterator[Shortfall]:
-    """Each shortfall once: what a part of a system lacks, the whole lacks too."""
+def _each_once(shortfalls: Iterable[Shortfall]) -> Iterator[Shortfall]:
+    """What a part of a system lacks, the whole lacks too."""
     reported: set[tuple[object, int]] = set()
-    for system in itertools.chain.from_iterable(map(subsystems, pairings)):
-        for shortfall in boundary.shortfalls(system):
-            place: object = (shortfall.axis, "anywhere" if shortfall.ordinary else shortfall.at)
-            if shortfall.at is None:
-                place = "curved"
-            if not any((place, field) in reported for field in system.equations):
-                reported |= {(place, field) for field, _ in advice.missing_terms(shortfall)}
-                yield shortfall
+    for shortfall in shortfalls:
+        place: object = (shortfall.axis, "anywhere" if shortfall.ordinary else shortfall.at)
+        if shortfall.at is None:
+            place = "curved"
+        if not any((place, field) in reported for field in shortfall.system.equations):
+            reported |= {(place, field) for field, _ in advice.missing_terms(shortfall)}
+            yield shortfall
 
 
 def _fixes_level(equation: Equation, field: int) -> bool:

@@ -1,8 +1,7 @@
-"""How many conditions a system needs at the ends of each chord."""
+"""How many more conditions a system needs at the ends of each chord, as an array of (end, chord)."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,58 +9,68 @@ from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Node, Term, evaluate_at
 from pacviz.problems.posing.chords import Chords
+from pacviz.problems.posing.coverage import count_independent, holding_at_ends, is_periodic
 from pacviz.problems.posing.systems import System
 
 
-class Need(NamedTuple):
-    """The conditions that each chord needs."""
-
-    total: Floats  # (chord,)
-    at_ends: Floats  # (2, chord): so many of them must be at that end
-    inflow: bool = False  # whether it was found from the characteristics
-
-
-def ordinary_need(system: System, chords: Chords) -> Need:
-    """The need along time, or along an ODE's coordinate: one condition for each order, anywhere.
+def missing_along(system: System, chords: Chords, conditions: Sequence[Equation], runs_backwards: bool) -> Floats:
+    """Along time, or along an ODE's coordinate, each order needs one condition, anywhere.
 
     A singular end excuses none along time, and never the last one, since every solution of t*u_t = u is smooth.
     """
-    degree = system.degree_along(chords.axis)
-    excused = _singular_ends(system, chords) & (chords.axis != system.domain.time)
-    total = np.maximum(_less_excused(degree, excused), min(degree, 1))
-    return Need(total, np.zeros(excused.shape, int))
-
-
-def edge_needs(
-    system: System, chords: Chords, governed: Floats, profiles: Mapping[str, Node], time_direction: int
-) -> list[Need]:
-    """The needs across a PDE's domain. Meeting any one of them will do.
-
-    Args:
-        governed: Which ends lie in the system's region, as (2, chord).
-        profiles: The initial values that are given outright, by field.
-        time_direction: 1, or −1 if time runs backwards, or 0 if the system does not evolve.
-    """
     axis = chords.axis
-    evolves = bool(time_direction)
-    orders = [term.order for _, term in system.terms if term.order[axis] or (evolves and term.order[-1])]
-    is_first_order = all(sum(order) == 1 for order in orders)
-    if is_first_order and (evolves or len(system.equations) == 1):
-        speeds = _outward_speeds(system, chords, profiles, evolves)
-        if speeds is not None:
-            directions = [time_direction] if evolves else [1, -1]
-            entering = [(direction * speeds < 0).sum(2) * governed for direction in directions]
-            return [Need(at_ends.sum(0), at_ends, inflow=True) for at_ends in entering]
+    degree = system.degree_along(axis)
+    given = count_independent(conditions, holding_at_ends(conditions, chords, anywhere=True))[0]
+    missing = np.zeros((2, chords.count), int)
+    if axis == system.domain.time:
+        # What a moving edge uncovers takes its values from that edge.
+        lasts_throughout = np.ptp(chords.ends[..., axis], axis=0) > 0.999 * system.domain.widths[axis]
+        missing[int(runs_backwards)] = (degree - given) * lasts_throughout
+    else:
+        needed = np.maximum(_less_excused(degree, _singular_ends(system, chords)), min(degree, 1))
+        end_with_fewer = holding_at_ends(conditions, chords).sum(0).argmin(0)
+        missing[end_with_fewer, np.arange(chords.count)] = needed - given
+    return np.maximum(missing, 0)
+
+
+def missing_across(
+    system: System, chords: Chords, conditions: Sequence[Equation], runs_backwards: bool, profiles: Mapping[str, Node]
+) -> Floats:
+    """Across a PDE's domain, each order or entering characteristic needs one. `profiles` are the initial values."""
+    axis = chords.axis
+    evolves = system.domain.time in system.axes
+    holding = holding_at_ends(conditions, chords)
+    given = count_independent(conditions, holding)
+    # A periodic condition is shared between the box's two faces, even if a hole lies between them.
+    periodic = np.array([is_periodic(each, axis) for each in conditions], bool)[:, None, None]
+    shared = count_independent(conditions, holding & periodic).sum(0) // 2
+    just_inside = chords.inward(1e-6)
+    governed = np.all([each.holds_at(just_inside) for each in system.equations.values()], axis=0).reshape(2, -1)
+
+    def short_of(at_each_end: Floats, in_all: Floats) -> Floats:
+        """What either end could supply is asked of the one with fewer."""
+        counts = np.maximum(given, at_each_end)
+        while (is_short := counts.sum(0) - shared < in_all).any():
+            lower, upper = counts
+            counts += np.array([lower < upper, lower >= upper]) & is_short
+        return counts - given
+
+    speeds = _outward_speeds(system, chords, profiles, evolves)
+    if speeds is not None:
+        time_direction = -1 if runs_backwards else 1
+        directions = [time_direction] if evolves else [1, -1]  # a steady flow may be followed either way
+        entering = [(direction * speeds < 0).sum(2) * governed for direction in directions]
+        return min((short_of(counts, counts.sum(0)) for counts in entering), key=np.sum)
 
     def certain_order(equation: Equation, term: Term) -> int:
         """A term such as u*u_x needs a condition only where the solution flows in."""
         return 0 if term.order[axis] % 2 and equation.partials[term].terms else term.order[axis]
 
     excused = _singular_ends(system, chords) | ~governed
-    at_each_end = system.degree(lambda _, term: term.order[axis] // 2)
+    half = system.degree(lambda _, term: term.order[axis] // 2)
     # With no t, this coordinate may be the time under another name, and have all its conditions at one end.
     needs_each_end = evolves | excused.any(0)
-    return [Need(_less_excused(system.degree(certain_order), excused), at_each_end * (needs_each_end & ~excused))]
+    return short_of(half * (needs_each_end & ~excused), _less_excused(system.degree(certain_order), excused))
 
 
 def _less_excused(degree: int, excused: Floats) -> Floats:
@@ -72,7 +81,7 @@ def _less_excused(degree: int, excused: Floats) -> Floats:
 def _singular_ends(system: System, chords: Chords) -> Floats:
     """The ends where a highest derivative drops out or a coefficient blows up. There smoothness is a condition."""
     axis = chords.axis
-    found = np.zeros(chords.ends.shape[:2], bool)
+    found = np.zeros((2, chords.count), bool)
 
     def coefficient_size(equation: Equation, term: Term, share: float) -> Floats:
         points = chords.inward(share)
@@ -92,10 +101,13 @@ def _singular_ends(system: System, chords: Chords) -> Floats:
 
 
 def _outward_speeds(system: System, chords: Chords, profiles: Mapping[str, Node], evolves: bool) -> Floats | None:
-    """The characteristics' outward speeds as (2, chord, field), or None if they are not all real and known.
+    """A first-order system's outward speeds as (2, chord, field), or None unless all are real and known.
 
     A speed that depends on the fields is taken at their initial `profiles`.
     """
+    orders = [term.order for _, term in system.terms if term.order[chords.axis] or (evolves and term.order[-1])]
+    if any(sum(order) > 1 for order in orders) or not (evolves or len(system.equations) == 1):
+        return None
     domain = system.domain
     fields = list(system.equations)
     equations = list(system.equations.values())

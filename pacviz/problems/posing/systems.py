@@ -47,6 +47,15 @@ class System:
         pairs = [(equation, term) for equation in self.equations.values() for term in equation.free_terms]
         return [(equation, term) for equation, term in pairs if term.field in self.equations]
 
+    @property
+    def axes(self) -> set[int]:
+        """Those along which it differentiates its fields."""
+        return {axis for _, term in self.terms for axis, order in enumerate(term.order) if order}
+
+    def is_ordinary_along(self, axis: int) -> bool:
+        """Whether a condition anywhere along the axis would do, as it does in time or for an ODE."""
+        return axis == self.domain.time or self.axes == {axis}
+
     def order_of(self, field: int, axis: int) -> int:
         return max(term.order[axis] for _, term in self.terms if term.field == field)
 
