@@ -37,7 +37,7 @@ def parse_equations(
 def finish_equations(typed: Sequence[Equation], fields: tuple[str, ...]) -> tuple[Equation, ...]:
     """The typed equations with their bare names read and their jumps found. Refuses any that cannot be used."""
     equations = read_bare_names(typed, fields)
-    for equation in equations:
+    for equation in sorted(equations, key=lambda each: not each.interior):  # so that no edge is blamed for `inside`
         _check_variables(equation)
         check_region(equation)
     if not any(equation.interior for equation in equations):
@@ -46,6 +46,9 @@ def finish_equations(typed: Sequence[Equation], fields: tuple[str, ...]) -> tupl
     for index, field in enumerate(fields):
         if not any(index in equation.fields for equation in equations):
             raise InputError(f"No equation involves the field {field}. Add one, or take {field} out of `fields`.")
+    for name in typed[0].domain.unknowns:
+        if not any(name in equation.residual.names for equation in equations):
+            raise InputError(f"No equation depends on the unknown {name}. Use it in one, or take it out of [unknowns].")
     return tuple(replace(equation, jumps=_jumps(equation)) for equation in equations)
 
 
@@ -108,6 +111,13 @@ def _check_variables(equation: Equation) -> None:
     stray = stray_variables(equation, equation.typed_terms)
     if stray:
         raise InputError(f"Equation {equation.name} mentions {stray[0]}, but none of its terms runs along {stray[0]}.")
+    placed_by = [*equation.curves, equation.where.node] if equation.where else equation.curves
+    for name in equation.domain.unknowns:
+        if any(name in node.names for node in placed_by):  # all its values are judged on the same points
+            raise InputError(
+                f"Where equation {equation.name} holds depends on {name}, which is unknown. An unknown may change "
+                "what an equation says, but not its place."
+            )
 
 
 def _jumps(equation: Equation) -> bool:

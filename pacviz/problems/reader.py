@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 from pacviz import data
 from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
-from pacviz.problems import entries, unknowns
+from pacviz.problems import entries
 from pacviz.problems import operators as ops
-from pacviz.problems.domain import TIME, Domain
+from pacviz.problems.domain import TIME, Domain, Interval
 from pacviz.problems.equation import Equation
 from pacviz.problems.equation_reader import finish_equations, parse_equations
 from pacviz.problems.expressions import Node
 from pacviz.problems.parser import CONSTANTS, parse_condition
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
-from pacviz.problems.regions import check_domain
 from pacviz.problems.tokens import NAME
 from pacviz.problems.typeset import greek
 from pacviz.problems.typing_hints import NO_TABLES
@@ -33,6 +32,7 @@ MAX_TITLE_LENGTH = 120
 MAX_COORDINATES = 4
 MAX_FIELDS = 6
 MAX_ALONG = 8
+MAX_UNKNOWNS = 3
 SCALE_LIMIT = 1e140  # so that a loss can still be squared
 _KEYS = (
     "title", "fields", "solution", "noise", "scales", "domain", "along", "parameters", "unknowns", "equations",
@@ -72,9 +72,7 @@ def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> 
 @lru_cache(maxsize=32)
 def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     document, domain, fields, parameters, known, typed_equations = read_as_typed(source, dict(overrides))
-    check_domain(domain)
     equations = finish_equations(typed_equations, fields)
-    unknowns.check_use(domain, equations)
     names = [equation.name for equation in equations]
     hints = _hints(entries.table(document, "training"), names, domain.coordinates)
     dimensionless = document.get("scales") == 1
@@ -114,9 +112,8 @@ def read_as_typed(source: str, overrides: Mapping[str, float]) -> TypedProblem:
     coordinates = _coordinates(entries.table(document, "domain", required=True))
     fields = _fields(document)
     _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought])
-    unknowns.check_kept_out(document, sought)
-    parameters = _parameters(given, overrides)
-    known = {name: value for name, value in parameters.items() if name not in sought}
+    parameters = _parameters(given, overrides, sought)
+    known = _without(parameters, sought)
     domain = _domain(document, coordinates, known)
     equations = parse_equations(entries.table(document, "equations", required=True), domain, fields, known)
     return TypedProblem(document, domain, fields, parameters, known, equations)
@@ -178,22 +175,24 @@ def _check_names(
             meanings[name] = kind
 
 
-def _parameters(table: dict[str, Any], overrides: Mapping[str, float]) -> dict[str, float]:
+def _without(parameters: Mapping[str, float], sought: Container[str]) -> dict[str, float]:
+    """What an entry may use. Only the solution sees an unknown's true value, which must not reach the prior."""
+    return {name: value for name, value in parameters.items() if name not in sought}
+
+
+def _parameters(table: dict[str, Any], overrides: Mapping[str, float], sought: Container[str]) -> dict[str, float]:
     """Each parameter's value. One may use those above it."""
     entries.check_keys(overrides, table, "parameter")
     values: dict[str, float] = {}
     for name, value in {**table, **overrides}.items():
         if isinstance(value, list | dict) or str(value).lower().endswith((".csv", ".txt", ".dat", ".npz", ".mat")):
             raise InputError(f"Parameter {name} must be one number. {NO_TABLES}")
-        values[name] = entries.constant(value, f"Parameter {name}", values)
+        values[name] = entries.constant(value, f"Parameter {name}", _without(values, sought))
     return values
 
 
 def _domain(document: dict[str, Any], coordinates: tuple[str, ...], parameters: Mapping[str, float]) -> Domain:
     table = document["domain"]
-    along = document.get("along", {})
-    if len(along) > MAX_ALONG:
-        raise InputError(f"[along] has {len(along)} variables; the limit is {MAX_ALONG}. Equations may share one.")
     inside = None
     if "inside" in table:
         inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
@@ -201,9 +200,17 @@ def _domain(document: dict[str, Any], coordinates: tuple[str, ...], parameters: 
         coordinates=coordinates,
         box=tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates),
         inside=inside,
-        along={name: entries.interval(along[name], "along", name, parameters) for name in sorted(along)},
-        unknowns=unknowns.ranges(document.get("unknowns", {}), parameters),
+        along=_ranges(document, "along", MAX_ALONG, parameters),
+        unknowns=_ranges(document, "unknowns", MAX_UNKNOWNS, parameters),
     )
+
+
+def _ranges(document: dict[str, Any], key: str, limit: int, parameters: Mapping[str, float]) -> dict[str, Interval]:
+    """The table [key], sorted by name, so that the order of its entries changes no result."""
+    table = document.get(key, {})
+    if len(table) > limit:
+        raise InputError(f"[{key}] has {len(table)} entries, and the limit is {limit}.")
+    return {name: entries.interval(table[name], key, name, parameters) for name in sorted(table)}
 
 
 def _solution(

@@ -6,25 +6,12 @@ import numpy as np
 
 from pacviz.common.errors import InputError
 from pacviz.common.formatting import percent
-from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
 from pacviz.problems.sampling import in_box, sample_region, stream
 
 SMALLEST_SHARE = 1e-3  # of the box that points are drawn from; below it, rejecting the rest takes too long
 _TRIALS = 100_000
 _CHORDS = 20_000
-
-
-def check_domain(domain: Domain) -> None:
-    """Refuses a domain of which `inside` leaves too little to sample."""
-    if not domain.inside:
-        return
-    share = domain.contains(in_box(domain.box, _TRIALS, stream("share")), axes=()).mean()
-    if share < SMALLEST_SHARE:
-        raise InputError(
-            f"The domain is {'tiny' if share else 'empty'}: {domain.inside.text} holds on {percent(share)} of the box, "
-            f"and {percent(SMALLEST_SHARE)} is needed. Correct `inside`, or draw the box closer around it."
-        )
 
 
 def check_region(equation: Equation) -> None:
@@ -38,10 +25,12 @@ def check_region(equation: Equation) -> None:
     conditions = " and ".join(f"({condition.text})" for condition in equation.cut_by)
     if equation.at_point:
         raise InputError(f"Equation {equation.name} is at a point outside its region: {conditions} is false there.")
+    advice = "For a curved or a very short edge, run along it with a variable under [along]."
+    if equation.interior:
+        advice = "Correct that, or draw the box closer around it."
     raise InputError(
         f"The region of equation {equation.name} is {'tiny' if share else 'empty'}: {conditions} holds on "
-        f"{percent(share)} of what it samples, and {percent(SMALLEST_SHARE)} is needed. For a curved or a very short "
-        "edge, run along it with a variable under [along]."
+        f"{percent(share)} of what it samples, and {percent(SMALLEST_SHARE)} is needed. {advice}"
     )
 
 

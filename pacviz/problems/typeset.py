@@ -10,35 +10,24 @@ from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Expression, Node, Term
 from pacviz.problems.problem import Problem
 
-_GREEK = re.compile(
-    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon|phi|chi|psi|"
-    "omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
+_GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
 _WITH_SUBSCRIPT = re.compile(r"([^\W\d_]+)_?(\d+)|([^\W_]+)_([^\W_]+)")  # k1, k_1 or c_A
 
 
 def greek(name: str) -> str:
     """The Greek letter that a name spells, such as κ for kappa. Any other name is left as it is."""
-    if not _GREEK.fullmatch(name):
-        return name
-    case = "CAPITAL" if name[0].isupper() else "SMALL"
-    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
-
-
-def _spelt_out(letter: str) -> str:
-    """The name of a Greek letter, such as alpha for α and Omega for Ω. Any other letter is left as it is."""
-    plain = unicodedata.normalize("NFKC", letter)[0]
-    words = unicodedata.name(plain, "").replace("LAMDA", "LAMBDA").split()
-    if words[:1] != ["GREEK"]:
-        return letter
-    return words[-1].capitalize() if "CAPITAL" in words else words[-1].lower()
+    return _GREEK.get(name, name)
 
 
 def _symbol(name: str) -> str:
     """A name as LaTeX. It holds only letters, digits and '_', none of which can start a command."""
-    word = _spelt_out(name) if len(name) == 1 else name
-    if _GREEK.fullmatch(word):
-        return rf"\{word} "
+    for word, letter in _GREEK.items():
+        if unicodedata.normalize("NFKC", name) in (word, letter):  # which makes a letter of ϕ, or of the micro sign
+            return rf"\{word} "
     if match := _WITH_SUBSCRIPT.fullmatch(name):
         head, tail = filter(None, match.groups())
         return rf"{_symbol(head)}_{{\mathrm{{{tail}}}}}"

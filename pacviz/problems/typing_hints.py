@@ -59,4 +59,6 @@ def about_name(name: str, names: Names, called: bool) -> str:
         message += " Give a parameter's value under [parameters]."
     if names.fields:
         message += f' Write derivatives as {names.derivatives()}, and list all fields at the top: fields = ["u", "v"].'
+    elif not called:
+        message += " A name under [unknowns] may stand only in equations."
     return message

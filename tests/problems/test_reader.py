@@ -50,6 +50,27 @@ def test_a_faulty_file_names_its_fault(changes, message):
         problem_with(**changes)
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"x": '[0, "k"]'},
+        {"x": '[0, 3]\ninside = "x < k"'},
+        {"more": '[along]\ns = [0, "k"]'},
+        {"more": '[scales]\np = "k"'},
+        {"top": 'solution = "x"\nnoise = "k"'},
+        {"last": 'twice = "2*k"'},
+    ],
+)
+def test_the_true_value_of_an_unknown_reaches_only_the_solution(changes):
+    def read(more="", last="", **others):
+        tables = f"{more}\n[unknowns]\nk = [1, 3]\n[parameters]\nk = 2\n{last}"
+        return problem_with("u_t = k*u_xx", more=tables, **others)
+
+    assert read(top='solution = "k"').solution["u"].constant == 2
+    with pytest.raises(InputError, match=r"'k'.*only in equations"):
+        read(**changes)
+
+
 def test_coordinates_follow_the_file_with_time_last():
     problem = problem_on(
         "t = [0, 1]\nz = [0, 2]\nr = [0, 3]", 'b = "c_A_z(2, r, t) = 0"', "c_A_t = c_A_zr", 'fields = ["c_A"]'

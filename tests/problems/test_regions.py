@@ -10,8 +10,8 @@ from tests.problems.helpers import DISK, SQUARE, example, problem_on
 @pytest.mark.parametrize(
     ("domain", "condition", "message"),
     [
-        (f'{SQUARE}\ninside = "x > 2"', "", "domain is empty"),
-        (f'{SQUARE}\ninside = "x^2 + y^2 < 1e-4"', "", "domain is tiny"),
+        (f'{SQUARE}\ninside = "x > 2"', "", r"equation p is empty: \(x > 2\)"),
+        (f'{SQUARE}\ninside = "x^2 + y^2 < 1e-4"', "", "equation p is tiny.*box closer"),
         (SQUARE, 'b = { equation = "u(1, y) = 0", where = "y > 1" }', "equation b is empty"),
         (SQUARE, 'b = { equation = "u(1, y) = 0", where = "y > 0.9995" }', "equation b is tiny"),
         (DISK, 'b = "u(1, y) = 0"', r"\[along\]"),
