@@ -61,14 +61,17 @@ def _is_of_lower_order(equation: Equation, equations: Sequence[Equation]) -> boo
 
 
 def _looks_like_robin(equation: Equation) -> bool:
-    """Whether it could be a condition whose bare derivatives are all slopes across its place, as v(1, t) = -2*v_x.
+    """Whether each bare derivative is a slope across a place at which its field is fixed, as in v(1, t) = -2*v_x.
 
     Such a slope is also the highest derivative in a file from which the field's equation was left out.
     """
-    orders = [term.order for term in equation.free_terms if any(term.order)]
-    sites = [term.site for term in _fixed_terms(equation)]
-    are_slopes_across = all(sum(order) == 1 and site[order.index(1)] is not None for order in orders for site in sites)
-    return are_slopes_across and not _compares_with_itself(equation)
+
+    def is_slope_across(term: Term) -> bool:
+        sites = [fixed.site for fixed in _fixed_terms(equation) if fixed.field == term.field]
+        return sum(term.order) == 1 and any(site[term.order.index(1)] is not None for site in sites)
+
+    derivatives = [term for term in equation.free_terms if any(term.order)]
+    return all(map(is_slope_across, derivatives)) and not _compares_with_itself(equation)
 
 
 def _compares_with_itself(equation: Equation) -> bool:

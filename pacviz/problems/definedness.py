@@ -80,7 +80,8 @@ def _undefined_points(equation: Equation, root: Node) -> Floats:
     inward_share = _LAST_DIGITS * abs(ranges).max(axis=1) / np.ptp(ranges, axis=1)
     for index, target in enumerate(uniform[:_DISTURBANCES]):
         moved = points + inward_share * (target - points)
-        points = points[_is_undefined(equation, root, moved, stream("last digits", index))]
+        fails = _is_undefined(equation, root, moved)
+        points = points[fails & _is_undefined(equation, root, moved, stream("last digits", index))]
     return points
 
 

@@ -20,12 +20,8 @@ from pacviz.problems.symbolic import break_of
 _TRIALS = 50_000
 _PAIRS = 512
 _HALVINGS = 30
-_GATES = (
-    ops.AND,
-    ops.OR,
-    ops.MULTIPLY,
-    ops.WHERE,
-)  # these can confine several switches to a corner that few pairs meet
+# These can confine several switches to a corner that few pairs meet.
+_GATES = (ops.AND, ops.OR, ops.MULTIPLY, ops.WHERE)
 
 _Values = dict[Node, Floats]
 

@@ -34,7 +34,6 @@ class _Argument(NamedTuple):
 
 
 def _highest_order(root: Node) -> int:
-
     def visit(node: Node, orders: list[int]) -> int:
         if node.operator is ops.BRACKET_DERIVATIVE:
             return orders[0] + len(node.args[1:])

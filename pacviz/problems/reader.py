@@ -76,9 +76,9 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
     names = [equation.name for equation in equations]
     hints = _hints(entries.table(document, "training"), names, domain.coordinates)
     dimensionless = document.get("scales") == 1
-    title = entries.text(document.get("title", UNTITLED), "title")
+    title = entries.text(document.get("title", ""), "title")
     return Problem(
-        title=" ".join(title.split())[:MAX_TITLE_LENGTH],
+        title=" ".join(title.split())[:MAX_TITLE_LENGTH] or UNTITLED,
         source=source,
         domain=domain,
         fields=fields,

@@ -70,6 +70,7 @@ def test_a_nonlocal_equation_stays_inside(pde, other, role):
 
 def test_an_ode_may_mention_its_initial_value():
     assert roles(problem_on("t = [0, 1]", 'a = "u(0) = 1"', "u_t = 2*u(0) - u")) == ["ODE", "initial value"]
+    assert roles(problem_on("t = [0, 1]", 'q = "v_t = u(0)*v"', "u_t = -u", TWO)) == ["ODE", "ODE"]
 
 
 def test_a_robin_condition_never_stands_in_for_a_forgotten_equation():

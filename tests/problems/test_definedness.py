@@ -74,6 +74,7 @@ def test_it_is_found_on_any_shape(domain, line):
         "sqrt(0.3 - 0.1*(3*t))",  # negative at t = 1, by rounding alone
         "sqrt(x^2 - 0.2*x + 0.01)",
         "sqrt(x^2 - 2*x*t + t^2) + sqrt(x^2 + 1 - 2*x*cos(t))",
+        "(x - 0.5)^where(t > 0.5, 2, 3)/x",
         "x*t/(1 - cos(x*t))",
         "sqrt(-sin(pi*(1 + x)))",
         "where(x > 0.5, sqrt(x - 0.5), 0) + sqrt(max(t - 0.5, 0))",

@@ -71,6 +71,10 @@ def test_the_true_value_of_an_unknown_reaches_only_the_solution(changes):
         read(**changes)
 
 
+def test_a_blank_title_counts_as_none():
+    assert problem_with(top='title = " "').title == problem_with().title == "Untitled problem"
+
+
 def test_coordinates_follow_the_file_with_time_last():
     problem = problem_on(
         "t = [0, 1]\nz = [0, 2]\nr = [0, 3]", 'b = "c_A_z(2, r, t) = 0"', "c_A_t = c_A_zr", 'fields = ["c_A"]'
