@@ -22,6 +22,10 @@ CHUNK = 2**16  # numbers in one array, so that a layer's arrays stay in the proc
 _ACTIVATIONS = {"sine": "sin(a)", "tanh": "tanh(a)"}
 
 
+class NoCircuitError(Exception):
+    """A network that a circuit cannot express. The message says why, as a sentence for the user."""
+
+
 @dataclass(frozen=True, eq=False)
 class Dense:
     """matrix · (the `inputs`, one after another) + bias."""

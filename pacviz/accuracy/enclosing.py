@@ -13,16 +13,15 @@ import numpy as np
 
 from pacviz.accuracy.circuit import Circuit
 from pacviz.accuracy.patches import Cover
+from pacviz.accuracy.region import place_in_words
 from pacviz.accuracy.residual import Residual
 from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
-from pacviz.problems.sampling import sample_region
 
 BUDGET = 2_000_000  # for one equation, in evaluations of a small network at a point
 _WORST_GOAL = 1.2  # times the largest that was seen
 _RISK_GOAL = 0.04  # the gap between the risk's two ends, over the lower
 _TOLERANCE = 0.003  # of the typical residual, for an interpolant's error
-_SAMPLE = 2_000
 _OWN_ROUNDING = 1e-9  # of the sums over patches and cells
 
 
@@ -35,6 +34,7 @@ class Enclosure(NamedTuple):
     worst_seen: float
     at: dict[str, float]
     why_not: str | None  # if an end is infinite
+    why_loose: str | None  # if the ends are finite, but further apart than was aimed for
 
     @property
     def worst(self) -> float:
@@ -49,31 +49,20 @@ class Sign(NamedTuple):
     why_not: str | None
 
 
-def place_in_words(place: dict[str, float]) -> str:
-    """Such as "x = 0.3, t = 1"."""
-    return ", ".join(f"{name} = {value:.4g}" for name, value in place.items())
-
-
-def sampled(residual: Residual) -> tuple[Floats, Floats]:
-    """Some rows of the sampled variables in the region, and the residual at each."""
-    points = sample_region(residual.equation, _SAMPLE if residual.names else 1, "enclosing")[:, residual.equation.axes]
-    return points, residual.at(points)
-
-
 def _rounding_at(residual: Residual, points: Floats) -> float:
     """How finely the residual can be resolved at a typical point. It ends the work on one that is exactly 0."""
     low, high, _ = residual.by_intervals(np.stack([points, points], axis=-1)).T
     return float(np.median(np.nan_to_num(high - low))) / 4 + 1e-150
 
 
-def _why_unfinished(cover: Cover, unsettled: Floats) -> str:
+def _why_unfinished(cover: Cover, unsettled: Floats, trouble: str = "may be infinite or undefined") -> str:
     boxes = cover.patches["box"][unsettled]
     smallest = boxes[np.ptp(boxes, axis=-1).prod(1).argmin()]
-    place = place_in_words(dict(zip(cover.residual.names, smallest.mean(-1), strict=True)))
+    place = place_in_words(cover.region.place(smallest.mean(-1)))
     near = f" near {place}" if place else ""
     if cover.spent >= cover.budget:
         return f"The budget of work ran out{near}."
-    return f"The residual may be infinite or undefined{near}."
+    return f"The residual {trouble}{near}."
 
 
 def _risk(patches: Floats) -> tuple[float, float]:
@@ -103,7 +92,8 @@ def _looseness(patches: Floats, worst_seen: float, typical_square: float, noise:
 def enclose(equation: Equation, circuit: Circuit, budget: float = BUDGET) -> Enclosure:
     """The range and the mean square of an equation's residual on the network, proved as tightly as `budget` allows."""
     residual = Residual(equation, circuit)
-    points, values = sampled(residual)
+    points = residual.region.sample()
+    values = residual.at(points)
     typical_square = float(np.mean(np.nan_to_num(values, posinf=0, neginf=0) ** 2))
     noise = _rounding_at(residual, points[:16])
     cover = Cover(residual, budget)
@@ -118,27 +108,31 @@ def enclose(equation: Equation, circuit: Circuit, budget: float = BUDGET) -> Enc
         risk = _risk(patches)
         typical_square = float(np.clip(typical_square, *risk))
         tolerance = max(_TOLERANCE * math.sqrt(typical_square), noise)
-        if not cover.refine(_looseness(patches, worst_seen, typical_square, noise), tolerance):
+        looseness = _looseness(patches, worst_seen, typical_square, noise)
+        if not cover.refine(looseness, tolerance):
             break
     low, high = float(patches["low"].min()), float(patches["high"].max())
-    unbounded = np.isinf(np.maximum(-patches["low"], patches["high"]).clip(0))
-    why_not = _why_unfinished(cover, unbounded) if unbounded.any() else None
-    return Enclosure(low, high, risk, worst_seen, dict(zip(residual.names, at.tolist(), strict=True)), why_not)
+    sizes = np.maximum(-patches["low"], patches["high"])
+    why_not = None if math.isfinite(sizes.max() + risk[1]) else _why_unfinished(cover, sizes == sizes.max())
+    is_loose = not why_not and (looseness > 1).any()
+    why_loose = _why_unfinished(cover, looseness == np.nanmax(looseness), "is not smooth") if is_loose else None
+    return Enclosure(low, high, risk, worst_seen, cover.region.place(at), why_not, why_loose)
 
 
 @np.errstate(all="ignore")
 def prove_positive(equation: Equation, circuit: Circuit, budget: float = BUDGET) -> Sign:
     """Proves that an equation's residual on the network is above 0 on its whole region, edge included."""
     residual = Residual(equation, circuit)
-    points, values = sampled(residual)
+    points = residual.region.sample()
+    values = residual.at(points)
     if not (values > 0).all():
-        return Sign(False, residual.columns(points[~(values > 0)]), None)
+        return Sign(False, residual.region.columns(points[~(values > 0)]), None)
     cover = Cover(residual, budget)
     lowest_seen = float(values.min())
     while True:
         patches = cover.patches
         unsettled = ~(patches["low"] > 0)
-        counterexamples = residual.columns(patches["at"][patches["seen"][:, 0] <= 0, 0])
+        counterexamples = residual.region.columns(patches["at"][patches["seen"][:, 0] <= 0, 0])
         if not unsettled.any():
             return Sign(True, counterexamples[:0], None)
         lowest_seen = min(lowest_seen, float(patches["seen"][:, 0].min()))

@@ -36,14 +36,15 @@ class Cover:
 
     def __init__(self, residual: Residual, budget: float) -> None:
         self.residual = residual
-        self.variables = len(residual.names)
+        self.region = residual.region
+        self.variables = len(self.region.names)
         self.budget = budget / max(1, residual.circuit.weights / _WEIGHTS)
         self.spent = 0
-        self.patches = self._enclosed(residual.box[None], 0.0)
+        self.patches = self._enclosed(self.region.box[None], 0.0)
 
     def can_halve(self) -> Floats:
         """For each patch and variable, whether floating point has room for two halves."""
-        return np.ptp(self.patches["box"], axis=-1) > _SMALLEST * abs(self.residual.box).max(-1, initial=0)
+        return np.ptp(self.patches["box"], axis=-1) > _SMALLEST * abs(self.region.box).max(-1, initial=0)
 
     def refine(self, looseness: Floats, tolerance: float) -> bool:
         """Halves the patches whose looseness is over 1, the loosest first. Returns False if it can do no more.
@@ -79,13 +80,13 @@ class Cover:
                 low, high, _ = self.residual.by_intervals(lines).T
                 scores[has_switch, axis] = high - low
         scores = np.where(allowed, np.nan_to_num(scores, nan=np.inf, posinf=np.inf), -1)
-        sides = np.ptp(boxes, axis=-1) / np.ptp(self.residual.box, axis=-1)
+        sides = np.ptp(boxes, axis=-1) / np.ptp(self.region.box, axis=-1)
         return np.argmax(sides * (scores == scores.max(1, keepdims=True)), axis=1)
 
     def _enclosed(self, boxes: Floats, tolerance: float) -> Floats:
         """New patches for those of the boxes that may meet the region."""
         residual = self.residual
-        is_within, may_meet = residual.in_region(boxes)
+        is_within, may_meet = self.region.meets(boxes)
         patches = np.zeros(may_meet.sum(), _patch_type(self.variables))
         if not len(patches):
             return patches
@@ -119,12 +120,12 @@ class Cover:
         return patches
 
     def _volumes(self, boxes: Floats) -> Floats:
-        return (np.ptp(boxes, axis=-1) / np.ptp(self.residual.box, axis=-1)).prod(1)
+        return (np.ptp(boxes, axis=-1) / np.ptp(self.region.box, axis=-1)).prod(1)
 
     def _note_values(self, patches: Floats, points: Floats, values: Floats) -> None:
         """Notes each patch's extremes among values at (patch, point), leaving out points beyond the region."""
-        rows = self.residual.columns(points.reshape(values.size, self.variables))
-        counts = self.residual.equation.holds_at(rows).reshape(values.shape) & ~np.isnan(values)
+        in_region = self.region.holds_at(points.reshape(values.size, self.variables)).reshape(values.shape)
+        counts = in_region & ~np.isnan(values)
         each = np.arange(len(patches))
         for end, sign in enumerate((-1, 1)):
             signed = np.where(counts, sign * values, -np.inf)
@@ -150,9 +151,7 @@ class Cover:
 
         if (is_cut := ~is_within).any():  # by the region's edge, so only some of their cells count
             places, shares = chebyshev.cells_of(boxes[is_cut])
-            within, meeting = (
-                each.reshape(places.shape[:2]) for each in self.residual.in_region(np.concatenate(places))
-            )
+            within, meeting = (each.reshape(places.shape[:2]) for each in self.region.meets(np.concatenate(places)))
             may_meet[is_cut] = meeting
             volume[is_cut] = np.column_stack([within @ shares, meeting @ shares])
             # A mean square is the squared mean plus the variance, which is at most half the range, squared.

@@ -1,7 +1,4 @@
-"""One equation's residual on one network: at points, on real boxes and on complex discs.
-
-Boxes are arrays of (box, sampled variable, low or high end).
-"""
+"""One equation's residual on one network: at points, on real boxes and on complex discs."""
 
 import math
 import os
@@ -12,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from pacviz.accuracy import chebyshev
-from pacviz.accuracy.arithmetic import ROUNDOFF, Arithmetic, Plain, T
+from pacviz.accuracy.arithmetic import ROUNDOFF, Arithmetic, Plain
 from pacviz.accuracy.circuit import CHUNK, Circuit, with_lower_orders
 from pacviz.accuracy.discs import SLACK, DiscArithmetic, Discs, disc
 from pacviz.accuracy.intervals import IntervalArithmetic, Intervals
+from pacviz.accuracy.region import Region
 from pacviz.accuracy.rounding import Rounded, RoundedArithmetic
 from pacviz.common.model import Floats
 from pacviz.problems import operators as ops
-from pacviz.problems.domain import ROUNDING
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import ZERO, Expression, Node, Site, Term, apply
+from pacviz.problems.expressions import ZERO, Node, Term, apply
 from pacviz.problems.symbolic import break_of
 
 _MARGIN = 0.2  # of a disc's radius, over which Cauchy's estimate bounds derivatives
@@ -54,37 +51,20 @@ class Residual:
     """One equation's residual on one network, in each arithmetic."""
 
     def __init__(self, equation: Equation, circuit: Circuit) -> None:
-        self.equation = equation
+        self.region = Region(equation)
         self.circuit = circuit
         self.node = _defined_everywhere(equation.residual)
-        self.names = [equation.domain.variables[axis] for axis in equation.axes]
-        self.box = np.array([equation.domain.ranges[axis] for axis in equation.axes]).reshape(-1, 2)
         self.width = max(circuit.widths)
         self.terms = {site: [term for term in equation.terms if term.site == site] for site in equation.sites}
 
-    def _places(self, arithmetic: Arithmetic[T], site: Site, variables: dict[Any, T]) -> list[T]:
-        places = []
-        for name, place in zip(self.equation.domain.coordinates, site, strict=True):
-            if isinstance(place, Expression):
-                places.append(arithmetic.evaluate(place.node, variables))
-            else:
-                places.append(variables[name] if place is None else arithmetic.constant(place))
-        return places
-
     def _value(self, arithmetic: Arithmetic[Any], variables: list[Any]) -> Any:
         """The residual, with its derivatives carried through the network."""
-        leaves: dict[Any, Any] = dict(zip(self.names, variables, strict=True))
+        leaves: dict[Any, Any] = dict(zip(self.region.names, variables, strict=True))
         for site, terms in self.terms.items():
-            coordinates = arithmetic.stacked(self._places(arithmetic, site, leaves))
+            coordinates = arithmetic.stacked(self.region.places(arithmetic, site, leaves))
             jet = self.circuit.run(arithmetic, coordinates, with_lower_orders(term.order for term in terms))
             leaves |= {term: arithmetic.unit(jet[term.order], term.field, self.circuit.widths[-1]) for term in terms}
         return arithmetic.evaluate(self.node, leaves)
-
-    def columns(self, points: Floats) -> Floats:
-        """Rows of its sampled variables as rows of all the domain's, with the others in the middle of their ranges."""
-        rows = np.tile(np.mean(self.equation.domain.ranges, axis=1), (len(points), 1))
-        rows[:, self.equation.axes] = points
-        return rows
 
     def at(self, points: Floats) -> Floats:
         """Its values at rows of its sampled variables, in ordinary floating point."""
@@ -111,12 +91,14 @@ class Residual:
         def work(some: Floats) -> Floats:
             points = chebyshev.points_in(some, degree)
             misplaced = 16 * ROUNDOFF * abs(some).max(-1)
-            variables = [Rounded(points[:, None, :, k], misplaced[:, k, None, None]) for k in range(len(self.names))]
+            variables = [
+                Rounded(points[:, None, :, k], misplaced[:, k, None, None]) for k in range(len(self.region.names))
+            ]
             found = self._value(RoundedArithmetic(), variables)
             values = np.broadcast_to(found.values[:, 0], points.shape[:2])
             return np.column_stack([values, np.broadcast_to(found.error.ravel(), len(some))])
 
-        table = _in_chunks(work, boxes, 2 * CHUNK // (self.width * (degree + 1) ** len(self.names)))
+        table = _in_chunks(work, boxes, 2 * CHUNK // (self.width * (degree + 1) ** len(self.region.names)))
         return table[:, :-1], table[:, -1]
 
     def swing(self, boxes: Floats, stretch: Floats) -> Floats:
@@ -130,12 +112,13 @@ class Residual:
             centres = some.mean(-1)
             halves = np.ptp(some, axis=-1) / 2
             radii = stretch * halves * (1 + SLACK) + 2 * ROUNDOFF * abs(centres)
-            shares = (halves / np.ptp(self.box, axis=-1)).min(1)
+            shares = (halves / np.ptp(self.region.box, axis=-1)).min(1)
             leaves: dict[Any, Discs] = {
-                name: disc(centres[:, k, None, None], radii[:, k, None, None]) for k, name in enumerate(self.names)
+                name: disc(centres[:, k, None, None], radii[:, k, None, None])
+                for k, name in enumerate(self.region.names)
             }
             for site, terms in self.terms.items():
-                leaves |= self._terms_on_discs(terms, self._places(DiscArithmetic(), site, leaves), shares)
+                leaves |= self._terms_on_discs(terms, self.region.places(DiscArithmetic(), site, leaves), shares)
             return np.zeros(len(some)) + DiscArithmetic().evaluate(self.node, leaves).reach.ravel()
 
         return _in_chunks(work, boxes, _DISC_NUMBERS // (self.width * sum(self.circuit.widths)))
@@ -147,7 +130,7 @@ class Residual:
         centres = np.hstack([blank + place.centre[:, 0] for place in places])
         inner = np.hstack([blank + place.reach[:, 0] for place in places])
         is_differentiated = np.any([term.order for term in terms], axis=0)
-        margins = _MARGIN * np.maximum(inner, shares[:, None] * self.equation.domain.widths) * is_differentiated
+        margins = _MARGIN * np.maximum(inner, shares[:, None] * self.region.equation.domain.widths) * is_differentiated
         outer = (inner + margins) * (1 + SLACK)
         coordinates = Discs(centres[..., None], outer[..., None] * np.eye(count), np.zeros((1, 1, 1)))
         values_only = ((0,) * count,)
@@ -169,24 +152,3 @@ class Residual:
                 centre = linear[:, axis] / outer[:, axis]
             found[term] = disc(centre[:, None, None], (radius + SLACK * (radius + abs(centre)))[:, None, None])
         return found
-
-    def in_region(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """Which boxes surely lie within its region, and which may meet it. This is `Equation.holds_at` on intervals."""
-        equation = self.equation
-        domain = equation.domain
-        arithmetic = IntervalArithmetic()
-        ends = boxes.transpose(1, 2, 0)[..., None, None]
-        variables = {name: Intervals(*pair) for name, pair in zip(self.names, ends, strict=True)}
-        holds = np.ones((2, len(boxes), 1, 1))
-        if equation.where and self.names:
-            holds = holds * arithmetic.evaluate(equation.where.node, variables)
-        if domain.inside and domain.inside in equation.cut_by and self.names:
-            for site in equation.sites:
-                places = dict(zip(domain.coordinates, self._places(arithmetic, site, variables), strict=True))
-                tries: list[dict[str, Any]] = [places]
-                for name, place, width in zip(domain.coordinates, site, domain.widths, strict=True):
-                    if isinstance(place, float):  # a fixed place may miss the shape by a rounding
-                        tries += [places | {name: place + sign * ROUNDING * float(width)} for sign in (-1, 1)]
-                outcomes = [holds * arithmetic.evaluate(domain.inside.node, each) for each in tries]
-                holds = np.max(outcomes, axis=0)
-        return holds[0].ravel() > 0, holds[1].ravel() > 0
