@@ -96,7 +96,6 @@ def close_call(n: int, delta: float, with_kl: bool) -> None:
     )
 
 
-ui.open_page()
 topic = ui.page_control("topic", hide_label=True)
 with ui.page_sidebar():
     rate = ui.page_control("lambda") if topic != "close" else 0

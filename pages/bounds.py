@@ -10,7 +10,7 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.slack import climbable
 from pacviz.certificate.what_if import Knob, WhatIf
 from pacviz.common.errors import MissingError
-from pacviz.report import wording
+from pacviz.report import tables, wording
 from pacviz.report.figures import bounds, pooling, slack
 from pacviz.ui.view import View
 
@@ -54,10 +54,7 @@ def show_what_if(view: View, place: DeltaGenerator) -> None:
 
 
 def show_gap_and_posterior(certificate: Certificate) -> None:
-    fold = ui.details("The gap enlarged, and the prior beside the posterior", "more", start_open=True)
-    if not fold:
-        return
-    left, right = fold.columns(2, gap="medium")
+    left, right = st.columns(2, gap="medium")
     reading = "Parts under one square root are shown as shares of its square."
     ui.chart(bounds.gap_shares(certificate), reading, "gap", place=left)
     with right:
@@ -79,7 +76,6 @@ def show_slack(certificate: Certificate) -> None:
         ui.note(slack.HOW_TO_READ)
 
 
-ui.open_page()
 view = ui.current_view()
 certificate = view.certificate
 
@@ -90,14 +86,15 @@ ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the pri
 show_what_if(view, curves)
 if why_no_gradient_bounds := wording.no_gradient_bounds(certificate):
     ui.note(why_no_gradient_bounds)
-ui.formula(wording.formula(certificate))
-st.caption(
-    f"{wording.symbols(certificate)} The Glossary has the rest. Bounds are rounded up, so digits may not add up."
-)
+ui.formula(wording.formula(certificate), in_handout=False)  # A handout ends with it.
+ui.note(f"{wording.symbols(certificate)} Bounds are rounded up, so digits may not add up.", in_handout=False)
 ui.standing(certificate)
 if certificate.headline.bound is POOLED or wording.uneven_split(certificate):
     ui.chart(*pooling.split(certificate), "split")
 show_gap_and_posterior(certificate)
 show_slack(certificate)
-ui.sample_weighted(certificate)
+if fold := ui.details("The sample-weighted risk, in place of the plain sum", "weighted"):
+    with fold:
+        ui.table(tables.weighted_table(certificate))
+        ui.note(wording.weighted_key(certificate))
 ui.caveats(certificate)

@@ -1,5 +1,7 @@
 """The Comparators page: how a comparator makes a bound, and which ones suit the network's losses."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from pacviz import ui
@@ -8,13 +10,13 @@ from pacviz.common import formatting as fmt
 from pacviz.report import wording
 from pacviz.report.figures import comparators as figures
 from pacviz.report.figures import optimality
-from pacviz.ui import pickers
+from pacviz.report.figures.style import Chart
 
 
 def on_the_network() -> None:
     view = ui.current_view()
     with ui.page_sidebar():
-        loss = pickers.pick("loss", view.records)
+        loss = ui.page_control("loss", view.records)
         width = ui.page_control("width")
     found = families(view.certificate, loss, width)
     fitting = sum(not candidate.objection for candidate in found.candidates)
@@ -79,24 +81,21 @@ def how_a_bound_arises(scene: figures.Scene) -> None:
     ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=chart)
 
 
+def swept(scene: figures.Scene, draw: Callable[[figures.Scene, str], Chart]) -> None:
+    chart = st.container()
+    along = ui.page_control("against", hide_label=True)
+    ui.chart(*draw(scene, along), "swept", f"{draw.__name__} {along}", place=chart)
+
+
 def best_possible(scene: figures.Scene) -> None:
     ui.answer(optimality.verdict(scene))
-    left, right = st.columns([1.5, 1], gap="medium")
-    with left:
-        chart = st.container()
-        along = ui.page_control("against", hide_label=True)
-    ui.chart(*optimality.distances(scene, along), "best", along, place=chart)
-    with right:
-        ui.table(optimality.table(scene))
-        ui.note(optimality.explanation(scene))
+    swept(scene, optimality.distances)
+    ui.note(optimality.explanation(scene))
 
 
 def compare(scene: figures.Scene) -> None:
     ui.answer("A bound widens with KL and closes in on q as n grows, unless its t is fixed.")
-    chart = st.container()
-    along = ui.page_control("against", hide_label=True)
-    reading = "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out."
-    ui.chart(figures.against(scene, along), reading, "against", along, place=chart)
+    swept(scene, figures.against)
 
 
 def tightest_where(scene: figures.Scene) -> None:
@@ -112,7 +111,6 @@ def tightest_where(scene: figures.Scene) -> None:
     )
 
 
-ui.open_page()
 shown = ui.page_control("view", hide_label=True)
 if shown == "bridge":
     on_the_network()

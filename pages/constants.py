@@ -6,16 +6,14 @@ from pacviz import ui
 from pacviz.common import formatting as fmt
 from pacviz.report import tables, wording
 from pacviz.report.figures import probes
-from pacviz.ui import pickers
 
-ui.open_page()
 view = ui.current_view()
 
 
 def show_constants() -> None:
     sentence, chooser = st.columns([2, 1], vertical_alignment="center")
     with chooser:
-        loss = pickers.pick("loss", view.records, hide_label=True)
+        loss = ui.page_control("loss", view.records, hide_label=True)
     shown = probes.LossConstants(view.certificate, loss)
     stand_in = view.certificate.borrows_from(loss)
     constant = fmt.number(shown.chosen.c_poincare[shown.index], 2, up=True)
@@ -34,7 +32,7 @@ def show_constants() -> None:
     upper_left, upper_right = st.columns(2, gap="medium")
     lower_left, lower_right = st.columns([1, 1.7], gap="medium")
     reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
-    ui.chart(shown.poincare(view.probes), reading, "poincare", loss, place=upper_left)
+    ui.chart(shown.poincare(view.records), reading, "poincare", loss, place=upper_left)
     reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."
     ui.chart(shown.sobolev(), reading, "sobolev", loss, place=upper_right)
     reading = "A low threshold inflates the constant, and a high one costs directly. L sits between."

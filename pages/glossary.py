@@ -47,7 +47,6 @@ TERMS = [
     ("Conditional", "True if the estimated constants are large enough, and up to Monte Carlo error."),
 ]
 
-ui.open_page()
 ui.table(Table(["Term", "Meaning"], [list(term) for term in TERMS], words={1}))
 bounds = [[bound.label, bound.in_paper or "not in it", bound.about] for bound in BOUNDS.values()]
 ui.table(Table(["Bound", "In the paper", "In a line"], bounds, words={1, 2}))

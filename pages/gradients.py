@@ -3,12 +3,14 @@
 import streamlit as st
 
 from pacviz import ui
-from pacviz.certificate.largest_gradients import PAPERS_DIRECTIONS
+from pacviz.certificate import largest_gradients
 from pacviz.common import formatting as fmt
+from pacviz.common.errors import MissingError
 from pacviz.report import coefficient_wording, wording
 from pacviz.report.figures import probes
+from pacviz.settings import Settings
+from pacviz.ui import training
 
-ui.open_page()
 view = ui.current_view()
 certificate = view.certificate
 
@@ -17,20 +19,23 @@ if withheld := wording.no_gradient_bounds(certificate):
     ui.text(withheld)
     right = st.container()
 else:
-    own, widest = view.steepness
-    ui.answer(wording.steepest(certificate, widest or own))
+    own = largest_gradients.probed(view.records)
+    try:
+        widest = largest_gradients.widened(view.records)
+    except MissingError:
+        widest = own
+    ui.answer(wording.steepest(certificate, widest))
     left, right = st.columns(2, gap="medium")
     reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
     if certificate.problem.at_points:
         reading += " A condition at one point has no gradient."
-    with left:
-        if widest:
-            reading += f" Thin lines are the first {own.directions} directions, on which alone the constants rest."
-            ui.chart(probes.gradients(certificate, widest, own), reading, "gradients")
-        else:
-            ui.chart(probes.gradients(certificate, own), reading, "gradients")
-            if own.directions < PAPERS_DIRECTIONS:
-                ui.further_directions(view)
+    if widest.directions > own.directions:
+        reading += f" Thin lines are the first {own.directions} directions, on which alone the constants rest."
+    ui.chart(probes.gradients(certificate, widest, own), reading, "gradients", place=left)
+    if widest.directions < largest_gradients.PAPERS_DIRECTIONS:
+        survey = view.task.replace(settings=Settings(), survey=True)
+        about = "The paper probes more directions. That takes a few minutes, and changes no bound."
+        training.offer(survey, f"Probe {largest_gradients.PAPERS_DIRECTIONS} directions", about)
 with right:
     shown = certificate.noisy_headline
     reading = (

@@ -9,7 +9,6 @@ from pacviz import InputError, ui
 from pacviz.report import lessons
 from pacviz.ui import teaching
 
-ui.open_page()
 ui.answer("Each lesson sets the page, asks for a prediction, and answers from the live numbers.")
 ui.note("New to PAC-Bayes? Start with Basics, the next page. Each lesson's link can be handed to a class.")
 base = (st.context.url or "").rpartition("/")[0]

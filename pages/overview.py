@@ -4,24 +4,17 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import risk
 from pacviz.common import formatting as fmt
-from pacviz.report import coefficient_wording, wording
+from pacviz.report import wording
 from pacviz.report.figures import bounds
 
 
 def show_bounds(certificate: Certificate) -> None:
     pin = ui.pinned()
     pinned = pin.certificate if pin else None
-    why_no_gradient_bounds = wording.no_gradient_bounds(certificate)
     reading = wording.changes(pinned, certificate) if pinned else "Shorter bars are tighter."
-    if not why_no_gradient_bounds:
-        reading += " † rests on estimated constants."
-    reading += f" {wording.key(certificate)}"
-    ui.chart(bounds.overview(certificate, pinned), reading.strip(), "overview")
-    ui.text(wording.against_baseline(certificate))
-    if why_no_gradient_bounds:
-        ui.text(why_no_gradient_bounds)
+    ui.chart(bounds.overview(certificate, pinned), f"{reading} {wording.key(certificate, dagger=True)}", "overview")
+    ui.text(f"{wording.against_baseline(certificate)} {wording.no_gradient_bounds(certificate)}")
 
 
 def accuracy(certificate: Certificate) -> tuple[str, str]:
@@ -46,17 +39,10 @@ def show_facts(certificate: Certificate) -> None:
     ui.facts(facts)
 
 
-ui.open_page()
 view = ui.certified_or_current_view()
 certificate = view.certificate
 
-if certificate.problem.unknowns:
-    ui.learnt(certificate)
-ui.answer(risk.sentence(certificate))
-if certificate.problem.unknowns:
-    ui.text(coefficient_wording.price(certificate))
-ui.standing(certificate)
-ui.alerts(certificate)
+ui.headline(certificate)
 left, right = st.columns([3.2, 1], gap="medium")
 with left:
     show_bounds(certificate)

@@ -3,7 +3,6 @@
 from pacviz import ui
 from pacviz.report import paper, seeds
 
-ui.open_page()
 ours = seeds.ours()
 ui.answer(paper.main_result(ours))
 ui.note(
@@ -14,5 +13,4 @@ number = ui.page_control("table", hide_label=True)
 ui.text(f"Table {number}. {paper.TITLES[number]}.")
 ui.table(paper.table(ours, number))
 ui.note(paper.footnote(ours, number))
-ui.heading("Why the figures differ")
-ui.text(paper.DIFFERENCES)
+ui.text(f"Why do the figures differ? {paper.DIFFERENCES}")

@@ -6,7 +6,6 @@ import streamlit as st
 
 from pacviz import InputError, ui
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import risk
 from pacviz.certificate.misfit import suggests_a_coefficient
 from pacviz.common import escaping
 from pacviz.common import formatting as fmt
@@ -19,10 +18,10 @@ from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
 from pacviz.problems.scales import choose_scaling
 from pacviz.report.figures.style import GREY
-from pacviz.runs.jobs import Task
+from pacviz.runs import jobs
 from pacviz.runs.workspace import OpenRun
 from pacviz.ui import controls, draft, editor, gallery, rights, training, uploads
-from pacviz.ui.view import View
+from pacviz.ui.view import View, workspace
 
 
 def show_equations(problem: Problem) -> None:
@@ -53,7 +52,7 @@ def read_and_show(source: str) -> Problem | None:
 def offer_next_step(wanted: OpenRun) -> tuple[bool, str]:
     """Draws the button for the wanted run. Returns whether training was asked for, and a sentence about the button."""
     run = wanted.run
-    job = training.job_for(Task(run_id=run.id, settings=run.settings))
+    job = training.job_for(jobs.Task(run_id=run.id, settings=run.settings))
     key = f"go-{run.id}"  # A press counts only for the run that the button was drawn for.
     if run.result:
         if st.button("Show its bounds", type="primary", key=key):
@@ -63,13 +62,13 @@ def offer_next_step(wanted: OpenRun) -> tuple[bool, str]:
     if job and job.active:
         label = "Show its progress"
         about = "It is waiting for another job to finish." if job.state == "waiting" else "It is being trained."
-    elif training.has_begun(run):
+    elif workspace().library.file(run.id):
         label = training.resume_label(run)
         about = "It goes on from its last checkpoint."
     else:
         label = "Train and bound"
         about = "It takes seconds, or a minute if the solution is steep."
-    training.warm_up()
+    jobs.warm_up()
     return st.button(label, type="primary", key=key), about
 
 
@@ -82,16 +81,6 @@ def offer_unknowns(certificate: Certificate) -> None:
             st.button(f"Make {escaping.markdown(name)} unknown", on_click=draft.load, args=(work,))
 
 
-def show_result(view: View) -> None:
-    certificate = view.certificate
-    if certificate.problem.unknowns:
-        ui.learnt(certificate)
-    ui.answer(f"{risk.sentence(certificate)} Every page now shows this run.")
-    ui.standing(certificate)
-    ui.alerts(certificate)
-    offer_unknowns(certificate)
-
-
 def point_to_other_run(view: View) -> None:
     ui.note(f"The sliders and the other pages belong to another run: {view.setup.problem.title} ({view.name}).")
     its_work = draft.work_of(view)
@@ -99,7 +88,6 @@ def point_to_other_run(view: View) -> None:
         st.button("Edit that run's problem", on_click=draft.load, args=(its_work,))
 
 
-ui.open_page()
 rights.require_owner()
 view = ui.current_view()
 job = training.job_for(view.task)
@@ -159,7 +147,9 @@ with result:
         if job and not job.active:
             training.job_panel(job)
         with contextlib.suppress(MissingError, InputError):
-            show_result(view)
+            ui.headline(view.certificate)
+            ui.note("Every page now shows this run.")
+            offer_unknowns(view.certificate)
             with caveats:
                 ui.caveats(view.certificate, said=rows.warnings if rows else ())
     else:

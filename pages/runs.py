@@ -10,7 +10,6 @@ from pacviz.ui.view import workspace
 
 PAGE_LENGTH = 12
 
-ui.open_page()
 rights.require_owner()
 stored = workspace().library
 own = stored.own()[::-1]

@@ -1,28 +1,36 @@
 """The Solution page: what the network has learnt, and where it is worst."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from pacviz import ui
 from pacviz.certificate.claims import other_claims
-from pacviz.report import coefficient_wording, wording
+from pacviz.report import coefficient_wording, player, wording
 from pacviz.report.figures import solution
-from pacviz.ui import pickers
+from pacviz.ui import controls, elements, link
+from pacviz.ui.catalogue import ON_PAGES
 
-ui.open_page()
 view = ui.current_view()
 certificate = view.certificate
 coordinates = len(certificate.problem.coordinates)
 with ui.page_sidebar():
-    field = pickers.pick("field", view.records)
-    equation = pickers.pick("equation", view.records)
-    share = pickers.slice_share(view.records)
+    field = ui.page_control("field", view.records)
+    equation = ui.page_control("equation", view.records)
+    share = 0.5
+    if coordinates == 2 and certificate.problem.domain.time == 1:
+        share = ui.page_control("time")
+    elif coordinates in (2, 4):  # The slice is at the second of two, or at the third of four.
+        label = f"Slice at {certificate.problem.coordinates[coordinates // 2]}"
+        share = controls.draw("slice", replace(ON_PAGES["slice"], label=label), None)
 fields = view.fields(field, equation)
 
 ui.answer(wording.accuracy(certificate))
 ui.text(wording.worst(fields))
 ui.warnings(certificate.doubts)
 if coordinates > 2:
-    pickers.play_bar(fields)
+    time = ON_PAGES["time"]  # The play bar runs in the browser, which writes its place into the link.
+    elements.html(player.markup(fields, link.value_of("time", time), time.options_for(None)), live=False)
 charts = solution.charts(fields, certificate.settings, share)
 first_row = 2 if coordinates == 1 or len(charts) == 4 else 3
 cells = st.columns(first_row) + st.columns(len(charts) - first_row)

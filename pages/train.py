@@ -10,11 +10,11 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.common import escaping
 from pacviz.experiments.setup import Setup, problem_of
 from pacviz.problems.typeset import greek
-from pacviz.report import wording
 from pacviz.report.figures import probes, solution
+from pacviz.report.wording import quoted
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
-from pacviz.ui import rights, training
+from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
 SIZES = {"width": ("Units per layer", 4, 512), "depth": ("Layers", 1, 6), "steps": ("Most steps", 1, 1_000_000)}
@@ -64,10 +64,10 @@ def offer_new_prior(view: View) -> None:
         sizes = size_boxes(experiment)
         with st.container(horizontal=True, vertical_alignment="center"):
             pressed = st.form_submit_button("Train a new prior", type="primary")
-            ui.data_in_use(rows.name if rows else None, rows)
+            elements.data_in_use(rows.name if rows else None, rows)
         made_up = " Labels are made from the solution." if view.setup.labels and not rows else ""
         st.caption(f"At effort 1 it takes {DURATIONS[experiment.preset]}{made_up}")
-    training.warm_up()
+    jobs.warm_up()
     if pressed:
         chosen = experiment.replace(seed=seed, parameters=parameters, effort=effort, **sizes)
         start(chosen, view.settings.replace(sigma=None, optimised=None))
@@ -85,14 +85,11 @@ def offer_new_posterior(view: View) -> None:
 
 
 def show_bound(certificate: Certificate) -> None:
+    ui.headline(certificate)
     result = certificate.headline
-    if result.noisy:
-        at_posterior = result if result.weights.objective else replace(result, evidence=certificate.evidence)
-        values = f"**{wording.quoted(at_posterior)}** at the posterior, and **{wording.quoted(result.untaught)}**"
-        ui.answer(f"This run's {result.bound.label} bound is {values} at the prior.")
-    else:
-        ui.answer(f"This run's {result.bound.label} bound is **{wording.quoted(result)}**.")
-    ui.alerts(certificate)
+    if result.noisy:  # A Poincaré bound is left at the prior, so it is evaluated at the posterior here.
+        trained = result if result.weights.objective else replace(result, evidence=certificate.evidence)
+        ui.text(f"It is {quoted(trained)} at the posterior, and {quoted(result.untaught)} at the prior.")
 
 
 def show_training(view: View) -> None:
@@ -108,7 +105,6 @@ def show_training(view: View) -> None:
     ui.warnings(certificate.warnings)
 
 
-ui.open_page()
 rights.require_owner()
 view = ui.current_view()
 

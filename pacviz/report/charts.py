@@ -4,16 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from pacviz.bounds.constants import join_probes
-from pacviz.bounds.gibbs import GIBBS
-from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate import largest_gradients
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.comparator_families import families
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import InputError, unknown
-from pacviz.records.statistics import Probes
 from pacviz.report import wording
 from pacviz.report.figures import bounds, coefficients, comparators, probes, slack, solution
 from pacviz.report.figures.fields import Fields
@@ -53,12 +49,6 @@ class Subject:
         return sampled[_index("loss for this chart:", self.loss, sampled)]
 
     @property
-    def all_probes(self) -> Probes:
-        """The probes at every radius that the plots show, and not only those within R."""
-        self.require_gradients()
-        return join_probes([self.records.probes(sigma) for sigma in self.records.plotted_sigmas[1:]])
-
-    @property
     def constants(self) -> probes.LossConstants:
         self.require_gradients()
         return probes.LossConstants(self.certificate, self.sampled_loss)
@@ -74,10 +64,8 @@ class Subject:
 
 def _overview(subject: Subject) -> Figure:
     """The overview with a key to its signs, which in the app the page would write below it."""
-    certificate = subject.certificate
-    dagger = "" if wording.no_gradient_bounds(certificate) else "† rests on estimated constants. "
-    drawn = bounds.overview(certificate)
-    drawn["layout"]["meta"]["key"] = dagger + wording.key(certificate)
+    drawn = bounds.overview(subject.certificate)
+    drawn["layout"]["meta"]["key"] = wording.key(subject.certificate, dagger=True)
     return drawn
 
 
@@ -116,14 +104,11 @@ def _picture(name: str, subject: Subject) -> Figure:
 def _coefficients(subject: Subject, close: bool) -> Figure:
     """The posterior over the unknowns' whole range, or `close` around their estimate."""
     subject.require_unknowns()
-    posterior = coefficients.Posterior(subject.certificate)
     names = list(subject.certificate.problem.unknowns)
-    if len(names) == 2 and subject.coefficient is None:
-        chart = posterior.close_plane() if close else posterior.whole_plane()
-    else:
-        index = _index("coefficient", subject.coefficient, names)
-        chart = posterior.close(index) if close else posterior.whole(index)
-    return chart.figure
+    together = len(names) == 2 and subject.coefficient is None
+    index = None if together else _index("coefficient", subject.coefficient, names)
+    whole, close_up = coefficients.Posterior(subject.certificate).pair(index)
+    return (close_up if close else whole).figure
 
 
 def _fan(subject: Subject) -> Figure:
@@ -133,18 +118,14 @@ def _fan(subject: Subject) -> Figure:
 
 def _learning(subject: Subject) -> Figure:
     subject.require_unknowns()
-    certificate = subject.certificate
-    shown = dict.fromkeys([GIBBS, certificate.headline.bound, HELD_OUT])
-    found = what_if(subject.records, certificate.chosen, "m_d", [*shown])
-    return coefficients.falling(subject.records, certificate.settings, found).figure
+    return coefficients.falling(subject.records, subject.certificate).figure
 
 
 def _gradients(subject: Subject) -> Figure:
     subject.require_gradients()
     own = largest_gradients.probed(subject.records)
-    if subject.further_directions and largest_gradients.lacking(subject.records):
-        return probes.gradients(subject.certificate, largest_gradients.widened(subject.records), own)
-    return probes.gradients(subject.certificate, own)
+    found = largest_gradients.widened(subject.records) if subject.further_directions else own
+    return probes.gradients(subject.certificate, found, own)
 
 
 def _cumulants(subject: Subject) -> Figure:
@@ -167,7 +148,7 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "training": lambda subject: probes.training_curves(subject.certificate.problem, subject.certificate.prior.curve),
     "histograms": lambda subject: probes.loss_histograms(subject.certificate),
     "gradients": _gradients,
-    "poincare": lambda subject: subject.constants.poincare(subject.all_probes),
+    "poincare": lambda subject: subject.constants.poincare(subject.records),
     "sobolev": lambda subject: subject.constants.sobolev(),
     "threshold": lambda subject: subject.constants.gap(),
     "cumulants": _cumulants,

@@ -7,25 +7,13 @@ from collections.abc import Iterable
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims.coefficients import claims, estimate_in_words
-from pacviz.certificate.unknowns import ENOUGH_FOR_AN_ERROR
 from pacviz.common import formatting as fmt
 from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
-from pacviz.report.tables import Table
 from pacviz.report.wording import quoted
 
 _LONGEST_EQUATION = 40  # characters
-PURPOSE = (
-    "When an equation has a coefficient that nobody knows, such as a growth rate, observations can teach it. This page "
-    "shows the posterior over it narrowing, the solutions that remain possible, and the bound falling. To learn one of "
-    "your own, give its range under [unknowns] in the problem file."
-)
-SPREAD = (
-    "The posterior lies on a grid and is shaped to make the bound small, so its spread is not a confidence interval. "
-    "The standard error says how far the estimate would move with other observations."
-)
 
 
 def names(problem: Problem) -> str:
@@ -53,35 +41,9 @@ def question(problem: Problem) -> str:
     return f"The network is trained on {_equation(problem)}, with {names(problem)} unknown."
 
 
-def _truth(certificate: Certificate) -> str:
-    known = certificate.true_values
-    if not known:
-        return ""
-    if len(known) < len(certificate.coefficients):
-        return f" (truly {_values(known.items())})"
-    return f" (truly {listed(fmt.exponents_for_page(f'{value:g}') for value in known.values())})"
-
-
-def estimates(certificate: Certificate) -> str:
-    """All the estimates in one sentence, with any true values."""
-    count = certificate.settings.m_d if certificate.evidence.fit else certificate.headline.prior_labels
-    has_added_noise = certificate.problem.noise and not certificate.data_file
-    observations = "noisy observations" if has_added_noise else "observations"
-    values = [f"**{greek(name)} = {estimate_in_words(found)}**" for name, found in certificate.coefficients.items()]
-    unbroken = listed(value.replace(" ", "\N{NO-BREAK SPACE}") for value in values)
-    return f"{count:,} {observations} give {unbroken}{_truth(certificate)}."
-
-
-def error_meaning(certificate: Certificate) -> str:
-    """What ± means, or why there is none. That is the first condition of each estimate's claim."""
-    sentences = dict.fromkeys(claim.conditions[0] for claim in claims(certificate, "page"))
-    return " ".join([*sentences, too_few(certificate)]).strip()
-
-
-def too_few(certificate: Certificate) -> str:
-    """A short warning if the standard errors rest on few observations, and otherwise nothing."""
-    has_error = any(found.standard_error for found in certificate.coefficients.values())
-    return "With so few, ± is unreliable." if has_error and certificate.settings.m_d < ENOUGH_FOR_AN_ERROR else ""
+def truth(certificate: Certificate) -> str:
+    """A sentence with the true values, if the labels were made from any."""
+    return f"Truly, {_values(certificate.true_values.items())}." if certificate.true_values else ""
 
 
 def price(certificate: Certificate) -> str:
@@ -110,7 +72,7 @@ def pictured(certificate: Certificate) -> str:
 def beforehand(certificate: Certificate) -> str:
     """What the prior allows of the unknowns, or why there is no posterior over them."""
     if not certificate.evidence.fit:
-        return "Nor is there a posterior over them: for that, train without giving the prior labels."
+        return "There is no posterior over the unknowns: for that, train without giving the prior labels."
     ranges = certificate.problem.unknowns.items()
     allowed = listed(f"{greek(name)} from {low:g} to {high:g}" for name, (low, high) in ranges)
     return f"The prior allows any {fmt.exponents_for_page(allowed)}. Only m_d moves the posterior."
@@ -127,31 +89,3 @@ def bargain(certificate: Certificate) -> str:
         f"{HELD_OUT.label} picks the best of the prior's {fit.count:,} values, and pays their logarithm, "
         f"{fmt.number(math.log(fit.count), 2)}. A bound can step up with m_d, when a larger error raises its cap."
     )
-
-
-def about_fan(problem: Problem) -> str:
-    """How the chart of the solutions that are still possible was made."""
-    curves = "Each curve is the network at one value of the unknowns, without weight noise."
-    if len(problem.coordinates) == 1:
-        return curves
-    return (
-        f"{curves} The line is one on which they matter most. Dots are from the quarter or so of the observations "
-        "nearest to it. Each is moved onto the line, and keeps its distance from the posterior's best solution."
-    )
-
-
-def table(certificate: Certificate) -> Table:
-    """A column for each unknown: its range, its estimate, and any true value and posterior."""
-    found = certificate.coefficients
-    truth = certificate.true_values
-    fit = certificate.evidence.fit
-    cells = {
-        "Range": [f"{low:g} to {high:g}" for low, high in certificate.problem.unknowns.values()],
-        "Estimate": [estimate_in_words(each) for each in found.values()],
-    }
-    if truth:
-        cells["True value"] = [f"{truth[name]:g}" if name in truth else "not known" for name in found]
-    if fit:
-        cells["Posterior mean and spread"] = [*map(fmt.plus_minus, fit.posterior.mean, fit.posterior.sd)]
-    rows = [[name, *map(fmt.exponents_for_page, row)] for name, row in cells.items()]
-    return Table(["Unknown", *map(greek, found)], rows, words={0})

@@ -4,13 +4,13 @@ import contextlib
 import html
 import importlib.util
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import get_args
 
 from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
-from pacviz.certificate.caveats import attempts_sentence, caveats
+from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import Claim, other_claims, risk
 from pacviz.certificate.records import Records
@@ -19,7 +19,6 @@ from pacviz.common.errors import MissingError
 from pacviz.report import mathml, tables, wording
 from pacviz.report.figures import bounds
 from pacviz.report.figures.style import Chart
-from pacviz.report.lessons import Lesson
 
 _FIGURES = Path(bounds.__file__).parent
 CHART_SCRIPT = "\n".join(path.read_text(encoding="utf-8") for path in sorted(_FIGURES.glob("scripts/*.js")))
@@ -52,10 +51,21 @@ def emphasised(sentence: str) -> str:
     return "".join(f"<b>{piece}</b>" if index % 2 else piece for index, piece in enumerate(pieces))
 
 
-def claim_as_html(claim: Claim) -> str:
-    """A claim's sentence, with its conditions in a note below it."""
-    conditions = tables.html_text(" ".join(claim.conditions))
-    return f'<p class="text">{emphasised(claim.sentence)}</p><p class="note">{conditions}</p>'
+def claims_as_html(stated: Iterable[Claim]) -> str:
+    """Each claim's sentence, with its conditions in a note below it."""
+    return "".join(
+        f'<p class="text">{emphasised(claim.sentence)}</p>'
+        f'<p class="note">{tables.html_text(" ".join(claim.conditions))}</p>'
+        for claim in stated
+    )
+
+
+def grounds(certificate: Certificate) -> str:
+    """As HTML: what the headline bound rests on, every bound and loss, and the other claims."""
+    bullets = "".join(f"<li>{tables.html_text(caveat.text)}</li>" for caveat in headline_caveats(certificate))
+    every_bound = f'{tables.as_html(tables.bounds_table(certificate))}<p class="note">{wording.key(certificate)}</p>'
+    every_loss = tables.as_html(tables.losses_table(certificate))
+    return f"<ul>{bullets}</ul>{every_bound}{every_loss}{claims_as_html(other_claims(certificate))}"
 
 
 def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
@@ -72,39 +82,31 @@ def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
     return charts
 
 
-def _pairs(heading: str, pairs: Mapping[str, str]) -> str:
-    return tables.as_html(tables.Table([heading, "Value"], [list(pair) for pair in pairs.items()], words={0, 1}))
+def pairs(heading: str, values: Mapping[str, str]) -> str:
+    """A section of a handout that lists named values."""
+    table = tables.Table(["", "Value"], [list(pair) for pair in values.items()], words={0, 1})
+    return f"<h2>{heading}</h2>{tables.as_html(table)}"
 
 
 def _about(certificate: Certificate) -> str:
-    items = [caveat.text for caveat in caveats(certificate, certificate.headline)] + certificate.warnings
-    items += filter(None, [wording.no_gradient_bounds(certificate)])
-    others = "".join(claim_as_html(claim) for claim in other_claims(certificate))
+    remarks = [
+        *certificate.warnings,
+        wording.no_gradient_bounds(certificate),
+        wording.against_baseline(certificate),
+        wording.provenance(certificate),
+    ]
     return (
-        f"<h2>The bounds</h2><p>{emphasised(risk.sentence(certificate))} "
-        f"{wording.standing(certificate)}</p>"
-        f"{tables.as_html(tables.bounds_table(certificate))}"
-        f"<p>{wording.key(certificate)} {tables.html_text(wording.against_baseline(certificate))}</p>"
-        f"<h2>What the {certificate.headline.bound.label} bound rests on</h2><ul>"
-        f"{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
-        f"{others and '<h2>What else is claimed</h2>'}{others}"
+        f"<h2>The {certificate.headline.bound.label} bound, and what it rests on</h2>"
+        f"<p>{emphasised(risk.sentence(certificate))} {wording.standing(certificate)}</p>"
+        f'{mathml.block(wording.formula(certificate))}<p class="note">{wording.symbols(certificate)}</p>'
+        f"{grounds(certificate)}{''.join(f'<p>{tables.html_text(remark)}</p>' for remark in remarks if remark)}"
         f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
-        f"<h2>Settings</h2>{_pairs('Setting', wording.settings_of(certificate))}"
-        f"<p>{tables.html_text(wording.provenance(certificate))}</p>"
+        f"{pairs('Settings', wording.settings_of(certificate))}"
     )
 
 
-def _with_formula(certificate: Certificate, shown: list[Chart | str]) -> list[Chart | str]:
-    """The page, followed by the headline's formula unless the page has that already."""
-    formula = mathml.block(wording.formula(certificate))
-    symbols = tables.html_text(wording.symbols(certificate))
-    explained = f'{formula}<p class="note">{symbols}</p>'
-    if formula in shown:
-        return [explained if item == formula else item for item in shown]
-    return [*shown, f"<h2>The {certificate.headline.bound.label} bound's formula</h2>{explained}"]
-
-
-def _certified_elsewhere(certified: Certificate) -> str:
+def certified_elsewhere(certified: Certificate) -> str:
+    """The warning that opens a handout of the usual split, once the same settings have been certified."""
     words = (
         f"This handout shows the usual split. On a fresh split, the same settings gave a {certified.headline.standing} "
         f"{certified.headline.bound.label} bound of {wording.quoted(certified.headline)}. "
@@ -113,43 +115,15 @@ def _certified_elsewhere(certified: Certificate) -> str:
     return f'<p class="warning">{tables.html_text(words)}</p>'
 
 
-def _with_question(lesson: Lesson, shown: list[Chart | str]) -> list[Chart | str]:
-    """The page with the lesson's question first, since its card drops that once the answer is revealed."""
-    question = tables.html_text(lesson.question)
-    card = f'">{question}'.replace("\xa0", " ")  # the page's text has no-break spaces in its numbers
-    rest = [item for item in shown if isinstance(item, Chart) or card not in item.replace("\xa0", " ")]
-    return [f'<p class="text"><b>Question.</b> {question}</p>', *rest]
-
-
-def handout(
-    title: str,
-    shown: list[Chart | str],
-    records: Records,
-    certificate: Certificate | None,
-    *,
-    inputs: Mapping[str, str] | None = None,
-    lesson: Lesson | None = None,
-    certified: Certificate | None = None,
-) -> str:
+def handout(title: str, shown: list[Chart | str], records: Records, certificate: Certificate | None) -> str:
     """One HTML file that holds a page, and for a run its bounds, their conditions and its settings.
 
     Args:
         shown: The page as it was drawn: its charts, and its sentences and tables as HTML.
         certificate: What the page is about, if it is about a run.
-        inputs: The values of the page's own controls, by label.
-        lesson: The lesson in progress.
-        certified: The same settings' result on a fresh split, if they have been certified.
     """
-    if lesson:
-        title = lesson.title
-        shown = _with_question(lesson, shown)
-    if inputs:
-        shown = [*shown, f"<h2>Inputs</h2>{_pairs('Control', inputs)}"]
     if certificate:
-        title = f"{title} ({certificate.problem.title})" if lesson else f"{title}: {certificate.problem.title}"
-        if certified and not certificate.chosen.fresh:
-            shown = [_certified_elsewhere(certified), *shown]
-        shown = _with_formula(certificate, shown)
+        title = f"{title}: {certificate.problem.title}"
         shown = [*shown, "<h2>What if</h2>", *_what_if_charts(records, certificate), _about(certificate)]
     body = "\n".join('<div class="chart"></div>' if isinstance(item, Chart) else item for item in shown)
     charts = json.dumps([item for item in shown if isinstance(item, Chart)]).replace("<", r"\u003c")

@@ -75,8 +75,6 @@ class Verdict(Model):
 
 
 class Lesson(Model):
-    """The contents of a lesson's file."""
-
     title: str
     page: str
     question: str

@@ -82,12 +82,10 @@ def ours() -> Figures:
 
 
 def where(rows: Iterable[R], **wanted: object) -> list[R]:
-    """The rows whose fields have the `wanted` values."""
     return [row for row in rows if all(getattr(row, name) == value for name, value in wanted.items())]
 
 
 def mean(rows: Iterable[Row], field: str) -> float:
-    """The mean of one field over the seeds."""
     return fmean(getattr(row, field) for row in rows)
 
 

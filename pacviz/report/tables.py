@@ -26,8 +26,6 @@ MEANINGS = {
 
 @dataclass(frozen=True)
 class Table:
-    """Headings and rows of plain text."""
-
     headings: list[str]
     rows: list[list[str]]
     words: set[int] = field(default_factory=set)  # columns of prose
@@ -91,7 +89,6 @@ def bounds_table(certificate: Certificate) -> Table:
 
 
 def weighted_table(certificate: Certificate) -> Table:
-    """Every bound on the sample-weighted risk."""
     rows = [
         [
             row.bound.label,
@@ -130,7 +127,6 @@ def constants_table(certificate: Certificate) -> Table:
 
 
 def regions_table(certificate: Certificate) -> Table:
-    """Each loss's equation, and where it is sampled."""
     losses = certificate.problem.losses
     rows = [
         [losses[name].label, losses[name].text or "network = observation", certificate.region(name)]
@@ -151,15 +147,5 @@ def losses_table(certificate: Certificate) -> Table:
         ]
         for i, (name, row) in enumerate(certificate.risks_by_loss().items())
     ]
-    return Table(
-        [
-            "Loss, under the posterior",
-            "m",
-            "B",
-            "Empirical risk",
-            "Test risk",
-            "Divided by",
-            "Test risk in its own units",
-        ],
-        rows,
-    )
+    headings = ["Loss, under the posterior", "m", "B", "Empirical risk", "Test risk", "Divided by", "In its own units"]
+    return Table(headings, rows)

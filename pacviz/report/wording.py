@@ -16,7 +16,7 @@ from pacviz.common import flags
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
 from pacviz.report.figures.fields import Fields, place_text
-from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE, Settings
+from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE
 
 STANDINGS = {
     "fixed in advance": "The network and the settings were fixed before this sample was drawn.",
@@ -43,9 +43,10 @@ def quoted(result: Result) -> str:
     return result.flags.worded(fmt.bound(result.value))
 
 
-def key(certificate: Certificate) -> str:
-    """What the signs beside its bounds mean."""
-    return flags.key(result.flags for result in certificate.results.values())
+def key(certificate: Certificate, dagger: bool = False) -> str:
+    """What the signs beside its bounds mean. With `dagger`, that includes the overview's †."""
+    signs = flags.key(result.flags for result in certificate.results.values())
+    return f"† rests on estimated constants. {signs}" if dagger and not no_gradient_bounds(certificate) else signs
 
 
 def against_baseline(certificate: Certificate) -> str:
@@ -167,21 +168,10 @@ def split_of_bound(certificate: Certificate) -> str:
     )
 
 
-def weighted_verdict(certificate: Certificate) -> str:
-    """The headline's bound on the sample-weighted risk."""
-    row = weighted.weighted(certificate.headline)
-    confidence = fmt.confidence(certificate.settings.delta)
-    network = "network" if certificate.headline.noisy else "noiseless network"
-    return (
-        f"By the {row.bound.label} bound, with probability {confidence}, the {network}'s sample-weighted risk is at "
-        f"most {row.flags.worded(fmt.bound(row.value))}."
-    )
-
-
 def weighted_key(certificate: Certificate) -> str:
     """What the sample-weighted risk is, and what the signs in its table mean."""
     signs = flags.key(row.flags for row in weighted.all_weighted(certificate))
-    kept = "It keeps the weight noise, caps, assumptions and standing of its plain bound."
+    kept = "Each bound keeps the δ, weight noise, cap, assumptions and standing of its plain one."
     return f"{weighted.meaning(certificate)} {kept} {signs}".strip()
 
 
@@ -206,43 +196,21 @@ def symbols(certificate: Certificate) -> str:
     return "R is a true risk, ℓ is one point's loss, B the cap, and m counts points."
 
 
-def _where(at: Settings) -> str:
-    return fmt.setting(at.delta, at.sigma, at.m_d)
-
-
-def _training(certificate: Certificate) -> list[str]:
-    weights = certificate.headline.weights if certificate.headline.weights.objective else certificate.posterior
-    objective = weights.objective
-    trained_at = weights.trained_at
-    if not (objective and trained_at):
-        if certificate.evidence.fit:
-            return ["The posterior is over the unknowns alone, and the weights keep their prior."]
-        return ["No posterior was trained: the weights are your network's, with noise."]
-    at = certificate.settings
-    if trained_at == at:
-        place = "there"
-    elif _where(trained_at) == _where(at):
-        place = "with another cap, threshold or constant: valid, but no longer optimal"
-    else:
-        place = f"at {_where(at)}: valid, but no longer optimal"
-    sentences = [
-        f"Posterior trained on the {objective.label} objective at {_where(trained_at)}, and evaluated {place}."
-    ]
-    if not (objective.pays_chi_squared or no_gradient_bounds(certificate)):
-        sentences.append("Poincaré bounds keep the prior's weights.")
-    return sentences
-
-
 def provenance(certificate: Certificate) -> str:
-    """Where the posterior was trained and is evaluated, and the labels spent."""
-    result = certificate.headline
-    sentences = _training(certificate)
-    if not result.noisy:
-        sentences.insert(0, "The headline uses no posterior. For the other bounds:")
-    if certificate.settings.m_d:
-        uses = {"calibration": result.calibration_labels, "the prior": result.prior_labels}
-        further = " and ".join(f"{count:,} on {use}" for use, count in uses.items() if count)
-        sentences.append(f"Labels spent: {result.labels_spent:,}{further and f', of which {further}'}.")
+    """Where the posterior was trained, and whether it is evaluated there."""
+    weights = certificate.headline.weights if certificate.headline.weights.objective else certificate.posterior
+    trained_at = weights.trained_at
+    whose = "The posterior" if certificate.headline.noisy else "The other bounds' posterior"
+    if not (weights.objective and trained_at):
+        if certificate.evidence.fit:
+            return f"{whose} is over the unknowns alone, and the weights keep their prior."
+        return "No posterior was trained: the weights are your network's."
+    where = fmt.setting(trained_at.delta, trained_at.sigma, trained_at.m_d)
+    sentences = [f"{whose} was trained on the {weights.objective.label} objective at {where}."]
+    if trained_at != certificate.settings:
+        sentences.append("At the present settings it is valid, but no longer optimal.")
+    if not (weights.objective.pays_chi_squared or no_gradient_bounds(certificate)):
+        sentences.append("Poincaré bounds keep the prior's weights.")
     return " ".join(sentences)
 
 

@@ -23,7 +23,6 @@ def script(name: str) -> bytes:
 
 @cache
 def compressed(name: str) -> bytes:
-    """The script in gzip, as the server sends it."""
     return gzip.compress(script(name), compresslevel=6)
 
 

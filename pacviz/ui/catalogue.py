@@ -35,9 +35,12 @@ def _cached_options(make: Callable[[Records], Options], records: Records) -> Opt
 
 @dataclass(frozen=True, eq=False)
 class Control:
-    """A control with a fixed list of options. Its options and its default value may be functions of a run's records."""
+    """A control with a fixed list of options. Its options and its default value may be functions of a run's records.
 
-    kind: Literal["slider", "menu", "buttons", "switch"]
+    The kind "names" is for a problem's own names: buttons if they fit a line, or else a menu, and nothing for one.
+    """
+
+    kind: Literal["slider", "menu", "buttons", "names", "switch"]
     label: str
     options: Options | Callable[[Records], Options]
     default: Any
@@ -51,7 +54,6 @@ class Control:
         return _cached_options(self.options, records)
 
     def default_label(self, records: Records | None) -> Any:
-        """The label of the option that the control starts on for that run."""
         value = self.default(records) if callable(self.default) else self.default
         return next(label for label, option in self.options_for(records).items() if option == value)
 
@@ -189,10 +191,10 @@ ON_PAGES = {
     "along": Control("buttons", "What to vary", _knobs, "delta"),
     "curves": Control("menu", "Which bounds", {"Headline": 1, "Three bounds": 3, "All bounds": len(BOUNDS)}, 3),
     "relative": _switch("÷ test risk"),
-    "loss": Control("buttons", "Loss", _sampled_losses, lambda records: next(iter(_sampled_losses(records))),
+    "loss": Control("names", "Loss", _sampled_losses, lambda records: next(iter(_sampled_losses(records))),
         "Each equation gives one loss, and d is the observations'."),
-    "field": Control("buttons", "Field", _fields, 0),
-    "equation": Control("buttons", "Residual of", _interior_equations, 0),
+    "field": Control("names", "Field", _fields, 0),
+    "equation": Control("names", "Residual of", _interior_equations, 0),
     "time": Control("slider", "Time of the slice", _shares(24), 0.5, "As a share of the whole time span."),
     "slice": Control("slider", "Slice", _shares(16), 0.5, "As a share of that coordinate's range."),
     "table": Control("buttons", "Table", {f"Table {k}": k for k in range(1, 7)}, 3),

@@ -12,8 +12,9 @@ from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.ui import frames, link
 from pacviz.ui.catalogue import ON_PAGES, Control
-from pacviz.ui.link import can_show as can_show
-from pacviz.ui.link import link_to as link_to
+
+_ROOM_FOR_BUTTONS = 30  # In characters.
+_BUTTON_PADDING = 3
 
 
 @lru_cache(maxsize=256)
@@ -51,9 +52,10 @@ def _widget(key: str, control: Control, records: Records | None, label: Any, hid
     labels = list(control.options_for(records))
     common = bound_to_choice(key, label, control.default_label(records))
     common |= {"help": control.help or None, "label_visibility": "collapsed" if hide_label else "visible"}
+    names_fit = sum(len(str(each)) + _BUTTON_PADDING for each in labels) <= _ROOM_FOR_BUTTONS
     if control.kind == "switch":
         st.toggle(control.label, label, **common)
-    elif control.kind == "buttons":
+    elif control.kind == "buttons" or (control.kind == "names" and names_fit):
         st.segmented_control(control.label, labels, default=label, required=True, **common)
     else:
         st.selectbox(control.label, labels, labels.index(label), **common)
@@ -64,6 +66,8 @@ def draw(key: str, control: Control, records: Records | None, *, hide_label: boo
     frame = frames.current()
     options = control.options_for(records)
     label = link.label_of(key, control, records)
+    if control.kind == "names" and len(options) == 1:
+        return options[label]
     if frame.is_replay:
         frame.layout.append((key, control.label, list(options)))
     elif control.kind == "slider" and len(options) > 1:
@@ -72,12 +76,11 @@ def draw(key: str, control: Control, records: Records | None, *, hide_label: boo
     else:
         _widget(key, control, records, label, hide_label)
     if key in ON_PAGES:
-        frame.page_inputs[control.label] = label
+        frame.page_inputs[control.label] = link.as_text(label)
     return options[label]
 
 
 def page_control(key: str, records: Records | None = None, *, hide_label: bool = False) -> Any:
-    """Draws the control with that key in `ON_PAGES`, and returns its value."""
     return draw(key, ON_PAGES[key], records, hide_label=hide_label)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import mimetypes
 from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
@@ -36,10 +37,9 @@ def _mount(key: str, data: bytes) -> None:
 
 def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
     """Tells the browser what a rerun has shown, and how to ask for frames of it."""
-    folds = {name: json.loads(part) for name, part in frame.parts.items() if name.startswith("details-")}
     visit = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.last_taken}
-    about = json.loads(frame.parts["about"])
-    _mount("sync", to_json({"sync": visit | {"sliders": frame.sliders, "folds": folds, "about": about}}))
+    shows = {"sliders": frame.sliders, "about": json.loads(frame.parts["about"])}
+    _mount("sync", to_json({"sync": visit | shows | {"toTop": st.session_state.pop("scroll_to_top", False)}}))
 
 
 def shown() -> list[Chart | str]:
@@ -87,13 +87,7 @@ def answer(sentence: str) -> None:
     html(f'<p class="answer">{emphasised(sentence)}</p>')
 
 
-def heading(words: str) -> None:
-    """Draws a section's heading."""
-    html(f"<h2>{html_text(words)}</h2>")
-
-
 def text(words: str, in_handout: bool = True) -> None:
-    """Draws a paragraph."""
     words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # No line may end inside a number.
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
@@ -111,7 +105,6 @@ def data_in_use(file_name: str | None, rows: Observations | None) -> None:
 
 
 def warning(words: str) -> None:
-    """Draws a highlighted warning."""
     warnings([words])
 
 
@@ -128,15 +121,14 @@ def error(message: str) -> None:
         st.code(excerpt, language=None)
 
 
-def formula(latex: str) -> None:
+def formula(latex: str, in_handout: bool = True) -> None:
     """Draws a formula that follows the sliders."""
-    if not frames.current().is_replay:
+    if in_handout and not frames.current().is_replay:
         shown().append(mathml.block(latex))
     html(f'<div class="typeset" data-latex="{escape(latex)}"></div>', in_handout=False)
 
 
 def table(content: Table, place: DeltaGenerator | None = None) -> None:
-    """Draws a table, in `place` if one is given."""
     with place or contextlib.nullcontext():
         html(as_html(content))
 
@@ -152,27 +144,17 @@ def facts(items: Iterable[tuple[str, str, str]]) -> None:
 
 
 def download(
-    label: str,
-    content: str | bytes | Callable[[], str | bytes],
-    name: str,
-    kind: str,
-    key: str | None = None,
-    small: bool = False,
+    label: str, content: str | bytes | Callable[[], str | bytes], name: str, key: str | None = None, small: bool = False
 ) -> None:
-    """Draws a button that downloads `content` as the file `name`, of the MIME type `kind`, without a rerun.
-
-    If `content` is a function, it is called only when the button is pressed.
-    """
+    """Draws a button that downloads `content` as the file `name`. A function is called only once it is pressed."""
     look: dict[str, Any] = {"type": "tertiary"} if small else {"width": "stretch"}
-    st.download_button(label, content, name, kind, key, on_click="ignore", **look)
+    st.download_button(label, content, name, mimetypes.guess_type(name)[0], key, on_click="ignore", **look)
 
 
-def details(label: str, key: str, start_open: bool = False) -> DeltaGenerator | None:
+def details(label: str, key: str) -> DeltaGenerator | None:
     """Draws a fold, and returns the place for its content. That is None while it is closed, so it costs nothing."""
-    frame = frames.current()
     name = f"details-{key}"
-    frame.parts[name] = to_json(label)
-    if frame.is_replay:
-        return st.container() if st.session_state.get(name, start_open) else None
-    fold = st.expander(label, start_open, key=name, on_change="rerun")
+    if frames.current().is_replay:
+        return st.container() if st.session_state.get(name) else None
+    fold = st.expander(label, key=name, on_change="rerun")
     return fold if fold.open else None

@@ -11,7 +11,6 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import streamlit as st
 
@@ -29,7 +28,7 @@ class Frame:
     parts: dict[str, bytes] = field(default_factory=dict)  # JSON, by the name of its place in the page.
     layout: list[object] = field(default_factory=list)  # In a replay, all that only a rerun can change.
     sliders: Choices = field(default_factory=dict)
-    page_inputs: dict[str, Any] = field(default_factory=dict)  # The page's own controls, as they are labelled.
+    page_inputs: dict[str, str] = field(default_factory=dict)  # The page's own controls, as they are labelled.
 
     def hashes(self) -> dict[str, int]:
         return {name: hash(part) for name, part in self.parts.items()}
@@ -51,7 +50,6 @@ def current() -> Frame:
 
 
 def moved(choices: Choices, moves: Moves) -> Choices:
-    """The choices after those moves."""
     return {key: label for key, label in (choices | moves).items() if label is not None}
 
 

@@ -51,7 +51,6 @@ def examples() -> dict[str, Example]:
 
 
 def first_source() -> str:
-    """The text that the editor opens on."""
     return examples()["heat"].source
 
 

@@ -15,7 +15,7 @@ from pacviz.report.tables import html_text
 from pacviz.runs import jobs, listing, transfer
 from pacviz.runs.runfile import MAX_NAME, SUFFIX, Issued, Run
 from pacviz.settings import Settings
-from pacviz.ui import controls, elements, training
+from pacviz.ui import elements, link, training
 from pacviz.ui.view import open_run, workspace
 
 _BUSY = ("waiting", "training", "measuring")
@@ -54,7 +54,6 @@ def _import(count: int) -> str:
 
 
 def import_button() -> None:
-    """Draw the button that imports a run."""
     count = st.session_state.get("imports", 0)
     with st.popover("Import a run"):
         label = f"A {SUFFIX} file, exported from any machine"
@@ -63,7 +62,7 @@ def import_button() -> None:
 
 def _link(label: str, run: Run, settings: Settings, css_class: str) -> None:
     """A real link, so that it is one step of the browser's history, and can be copied."""
-    address = html.escape(controls.link_to(run, settings))
+    address = html.escape(link.link_to(run, settings))
     st.html(f'<a class="{css_class}" href="{address}">{label}</a>', width="content")
 
 
@@ -100,7 +99,7 @@ def _more_menu(run: Run, busy: bool) -> None:
         try:
             content = transfer.export(workspace(), run)
             label = "Export, with your observations" if run.data_file else "Export as one file"
-            elements.download(label, content, f"{run.name}{SUFFIX}", "application/zip", f"export-{run.id}")
+            elements.download(label, content, f"{run.name}{SUFFIX}", f"export-{run.id}")
         except InputError as error:
             elements.warning(str(error))
         with st.form(f"rename-{run.id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
@@ -132,11 +131,11 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
         if standing != report["standing"]:  # the ledger no longer vouches for it
             return
         _, settings = read_settings(report)
-        if controls.can_show(open_run(run), settings):
+        if link.can_show(open_run(run), settings):
             _link("Show", run, settings, "plain-link")
         content = json.dumps(report | {"run": run.name}, indent=2)
         key = f"json-{run.id}-{issued.split_seed}"
-        elements.download("JSON", content, "pacviz-certificate.json", "application/json", key, small=True)
+        elements.download("JSON", content, "pacviz-certificate.json", key, small=True)
 
 
 def card(run: Run) -> None:

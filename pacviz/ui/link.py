@@ -32,7 +32,6 @@ class ChosenRun(NamedTuple):
 
 
 def choices() -> Choices:
-    """The visitor's current choices."""
     return st.session_state.get("choices", {})
 
 
@@ -65,7 +64,6 @@ def name_problem() -> None:
 
 
 def write() -> None:
-    """Writes the choices into the browser's address."""
     st.query_params.from_dict(choices())
 
 
@@ -81,12 +79,10 @@ def label_of(key: str, control: Control, records: Records | None) -> Any:
 
 
 def value_of(key: str, control: Control, records: Records | None = None) -> Any:
-    """The value of the option that `label_of` gives."""
     return control.options_for(records)[label_of(key, control, records)]
 
 
 def is_on(switch: str) -> bool:
-    """Whether that one of the `SWITCHES` is on."""
     return value_of(switch, SWITCHES[switch])
 
 
@@ -200,7 +196,6 @@ def can_show(opened: OpenRun, settings: Settings) -> bool:
 
 
 def choices_for(run: Run) -> Choices:
-    """The choices that name a run."""
     if not workspace().library.is_bundled(run):
         return {"problem": f"{run.name} #{run.id}"}
     if run.experiment.source is not None:

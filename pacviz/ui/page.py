@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common.errors import InputError
-from pacviz.ui import link, menu, panels
+from pacviz.ui import link, panels
 from pacviz.ui.view import View
 
 
@@ -20,7 +20,6 @@ class PageState(TypedDict):
 
 
 def start(view: View | InputError, sidebar: DeltaGenerator) -> None:
-    """Prepares for a run of a page's script."""
     st.session_state["shell"] = PageState(view=view, sidebar=sidebar, uses_run=False, prefers_certified=False)
     st.session_state["shown"] = []
 
@@ -28,13 +27,6 @@ def start(view: View | InputError, sidebar: DeltaGenerator) -> None:
 def state() -> PageState:
     """The state of the page that is being drawn, or else of the last one."""
     return st.session_state["shell"]
-
-
-def open_page() -> None:
-    """Every page starts with this. If Streamlit ran the page without app.py, it starts again from there."""
-    if "shell" not in st.session_state:
-        menu.navigate()
-        st.rerun()
 
 
 def current_view() -> View:
@@ -69,5 +61,4 @@ def page_sidebar() -> DeltaGenerator:
 
 
 def presenting() -> bool:
-    """Whether the presenter view is on."""
     return link.is_on("presenter")

@@ -7,21 +7,20 @@ from collections.abc import Container, Iterable
 import streamlit as st
 
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import choices, largest_gradients
+from pacviz.certificate import choices
 from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import Claim, other_claims
+from pacviz.certificate.claims import Claim, coefficients, risk
 from pacviz.common.errors import InputError, MissingError
-from pacviz.report import coefficient_wording, exports, tables, wording
+from pacviz.report import coefficient_wording, exports, wording
+from pacviz.report.tables import html_text
 from pacviz.runs import tasks
-from pacviz.settings import Settings
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
 _SUBSCRIPTED = re.compile(r"\b([^\W_])_([^\W_]+)\b")  # One letter, an underscore and more letters, as in u_xx.
-_WORDS_AND_BUTTON = (3.2, 1)  # The widths of the two columns.
 
 
 def alerts(certificate: Certificate) -> None:
@@ -40,20 +39,30 @@ def standing(certificate: Certificate) -> None:
 
 
 def claims(stated: Iterable[Claim]) -> None:
-    """Draws each claim's sentence, above its conditions."""
-    elements.html("".join(map(exports.claim_as_html, stated)))
+    elements.html(exports.claims_as_html(stated))
 
 
-def learnt(certificate: Certificate) -> None:
-    """Draws what is unknown, and what the observations make of it."""
-    parts = (
-        coefficient_wording.question(certificate.problem),
-        coefficient_wording.estimates(certificate),
-        coefficient_wording.too_few(certificate),
-    )
-    sentences = exports.emphasised(" ".join(parts))
-    sentences = _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", sentences)
-    elements.html(f'<p class="text" title="{coefficient_wording.error_meaning(certificate)}">{sentences}</p>')
+def learnt(certificate: Certificate, is_answer: bool = False) -> None:
+    """Draws the claims on the unknowns above their conditions, as the page's answer or after what is unknown."""
+    stated = list(coefficients.claims(certificate, "page"))
+    sentences = " ".join([*(claim.sentence for claim in stated), coefficient_wording.truth(certificate)])
+    if is_answer:
+        elements.answer(sentences)
+    else:
+        question = _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", html_text(coefficient_wording.question(certificate.problem)))
+        elements.html(f'<p class="text">{question} {exports.emphasised(sentences)}</p>')
+    elements.note(" ".join(dict.fromkeys(condition for claim in stated for condition in claim.conditions)))
+
+
+def headline(certificate: Certificate) -> None:
+    """Draws what was learnt of any unknowns, and then the claim on the risk with its standing and its warnings."""
+    if certificate.problem.unknowns:
+        learnt(certificate)
+    elements.answer(risk.sentence(certificate))
+    if certificate.problem.unknowns:
+        elements.text(coefficient_wording.price(certificate))
+    standing(certificate)
+    alerts(certificate)
 
 
 def certified(view: View) -> View | None:
@@ -68,8 +77,10 @@ def certified(view: View) -> View | None:
 def report_download(view: View, label: str) -> None:
     """Draws a button that downloads the view's settings and results as JSON."""
     certificate = view.certificate
+    opened = view.opened.run  # A job may have computed on another device since it was opened.
+    devices = next((run for run in workspace().library.everything() if run.id == opened.id), opened).devices
     name = "pacviz-certificate.json" if view.settings.fresh else "pacviz-result.json"
-    elements.download(label, lambda: json.dumps(report(certificate, view.name), indent=2), name, "application/json")
+    elements.download(label, lambda: json.dumps(report(certificate, view.name, devices), indent=2), name)
 
 
 def _why_not_and_cost(view: View) -> tuple[str | None, str]:
@@ -107,7 +118,7 @@ def certification(view: View, shown: View) -> None:
     if job and job.active:
         training.job_panel(job, charts=False)
         return
-    words, button = st.columns(_WORDS_AND_BUTTON, vertical_alignment="center")
+    words, button = st.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
     if shown.settings.fresh:
         data_file = shown.certificate.data_file
         spent = f"The rows reserved from {data_file} were spent on these settings. " if data_file else ""
@@ -129,48 +140,12 @@ def certification(view: View, shown: View) -> None:
 
 def unmeasured(view: View) -> None:
     """Offers to measure the bounds that pacviz gained after the run was stored."""
-    if not view.certificate.unmeasured or not rights.is_owner():
-        return
-    job = training.job_for(view.task)
-    if job and job.active:
-        if not view.settings.fresh:  # A certificate's job is shown in the place of its button.
-            training.job_panel(job, charts=False)
-        return
     names = ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured)
-    words, button = st.columns(_WORDS_AND_BUTTON, vertical_alignment="center")
-    with words:
-        elements.note(f"This run was stored before the {names} bound existed. Measuring it keeps the network.")
-    if button.button("Measure the rest", width="stretch"):
-        training.submit(view.task)
-        st.rerun()
-
-
-def further_directions(view: View) -> None:
-    """Offers the paper's number of directions for the picture of the gradients."""
-    task = view.task.replace(settings=Settings(), survey=True)
-    job = training.job_for(task)
-    if job and job.active:
-        training.job_panel(job, charts=False)
-    elif rights.is_owner():
-        button, words = st.columns([1, 1.5], vertical_alignment="center")
-        pressed = button.button(f"Probe {largest_gradients.PAPERS_DIRECTIONS} directions")
-        words.caption("As in the paper. It takes a few minutes, and changes no bound.")
-        if job and job.state == "failed":
-            elements.error(job.error)
-        if pressed:
-            training.submit(task)
-            st.rerun()
-
-
-def sample_weighted(certificate: Certificate) -> None:
-    """Draws a fold with the bounds on the sample-weighted risk, which is the paper's other target."""
-    fold = elements.details("The sample-weighted risk, in place of the plain sum", "weighted")
-    if not fold:
-        return
-    with fold:
-        elements.text(wording.weighted_verdict(certificate))
-        elements.table(tables.weighted_table(certificate))
-        elements.note(wording.weighted_key(certificate))
+    job = training.job_for(view.task)
+    is_shown_already = view.settings.fresh and job and job.active  # It is in the place of the button that certifies.
+    if names and not is_shown_already:
+        about = f"This run was stored before the {names} bound existed. Measuring it keeps the network."
+        training.offer(view.task, "Measure the rest", about)
 
 
 def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
@@ -178,11 +153,8 @@ def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
     items = headline_caveats(certificate)
     warnings = [*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)]
     elements.warnings(warning for warning in warnings if warning not in said)
-    if fold := elements.details(f"What it rests on: {', '.join(item.tag for item in items)}", "caveats"):
+    tags = ", ".join(item.tag for item in items)
+    elements.note(f"This bound's terms: {tags}. {wording.provenance(certificate)}", in_handout=False)
+    if fold := elements.details("What it rests on", "caveats"):
         with fold:
-            bullets = "".join(f"<li>{tables.html_text(item.text)}</li>" for item in items)
-            elements.html(f"<ul>{bullets}</ul>")
-            elements.table(tables.bounds_table(certificate))
-            elements.table(tables.losses_table(certificate))
-            claims(other_claims(certificate))
-    elements.note(wording.provenance(certificate))
+            elements.html(exports.grounds(certificate), in_handout=False)  # A handout ends with it.

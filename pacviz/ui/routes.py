@@ -72,7 +72,6 @@ async def _serve_frame(request: Request) -> Response:
 
 
 def routes() -> list[Route]:
-    """The routes for `st.App`."""
     frame = Route(route_path(gate.FRAME_PATH), _serve_frame, methods=["POST"])
     pages = [Route(route_path(key), _serve_index) for key in ("", *PAGES)]
     scripts = [Route(route_path(f"pacviz/{name}.js"), partial(_serve_script, name)) for name in assets.NAMES]

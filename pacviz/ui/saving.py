@@ -9,26 +9,34 @@ from pacviz.common.errors import InputError, MissingError
 from pacviz.report import exports, latex
 from pacviz.report.figures.style import Chart
 from pacviz.report.lessons import Lesson
+from pacviz.report.tables import html_text
 from pacviz.runs import reopening
-from pacviz.ui import elements, frames, page, panels
+from pacviz.ui import elements, frames, link, page, panels
 from pacviz.ui.view import View
-
-_SWITCH_POSITIONS = {True: "on", False: "off"}
 
 
 def _files_of_the_result(view: View) -> None:
     is_certificate = view.settings.fresh
     name = "certificate" if is_certificate else "bounds"
     table = partial(latex.table, view.certificate)
-    elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex", "text/plain")
+    elements.download(f"The {name} as LaTeX", table, f"pacviz-{name}.tex")
     if st.session_state.get("details-weighted"):  # It is offered only while that fold is open.
         weighted = partial(latex.weighted_table, view.certificate)
-        elements.download("The same on the weighted risk", weighted, f"pacviz-{name}-weighted.tex", "text/plain")
+        elements.download("The same on the weighted risk", weighted, f"pacviz-{name}-weighted.tex")
     panels.report_download(view, "The certificate as JSON" if is_certificate else "Settings and results as JSON")
     if not view.setup.network.why_not_portable:
         network = partial(reopening.network_file, view.opened, view.settings)
-        label = "The network as safetensors"
-        elements.download(label, network, "pacviz-network.safetensors", "application/octet-stream")
+        elements.download("The network as safetensors", network, "pacviz-network.safetensors")
+
+
+def _handout_body(lesson: Lesson | None) -> list[Chart | str]:
+    """The page and its own controls' values. A lesson's card drops its question once the answer is revealed."""
+    body = list(elements.shown())
+    if lesson and link.is_on("revealed"):
+        body.insert(0, f'<p class="text"><b>Question.</b> {html_text(lesson.question)}</p>')
+    if inputs := frames.current().page_inputs:
+        body.append(exports.pairs("Inputs", inputs))
+    return body
 
 
 def save_menu(title: str, view: View, lesson: Lesson | None) -> None:
@@ -45,21 +53,12 @@ def save_menu(title: str, view: View, lesson: Lesson | None) -> None:
         with contextlib.suppress(MissingError, InputError):
             certificate = shown.certificate
     certified = panels.certified(view) if certificate else None
-    inputs = {name: _SWITCH_POSITIONS.get(label, label) for name, label in frames.current().page_inputs.items()}
-    handout = partial(
-        exports.handout,
-        title,
-        list(elements.shown()),
-        view.records,
-        certificate,
-        inputs=inputs,
-        lesson=lesson,
-        certified=certified.certificate if certified else None,
-    )
+    body = _handout_body(lesson)
+    if certified and not shown.settings.fresh:
+        body.insert(0, exports.certified_elsewhere(certified.certificate))
+    handout = partial(exports.handout, lesson.title if lesson else title, body, view.records, certificate)
     with menu:
         name = "certificate" if shown.settings.fresh else "handout"
-        elements.download("This view as a handout", handout, f"pacviz-{name}.html", "text/html", key="save-handout")
+        elements.download("This view as a handout", handout, f"pacviz-{name}.html", key="save-handout")
         if certificate:
             _files_of_the_result(certified or view)
-        if any(isinstance(item, Chart) for item in elements.shown()):
-            st.caption("Each chart has its own SVG, PNG and CSV buttons.")

@@ -32,7 +32,6 @@ from pacviz.ui.catalogue import SHARED
 from pacviz.ui.menu import PAGES
 from pacviz.ui.view import View, own_runs
 
-_SCROLL_TO_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 _MOST_REMARKS = 8
 _LONGEST_WAIT_SECONDS = 5
 _turn = threading.Lock()
@@ -79,7 +78,7 @@ def _settings_in_a_line() -> str:
         for key, control in SHARED.items():
             if key in ("delta", "sigma", "m_d") or key in link.choices():
                 facts.append(f"{control.label} = {link.label_of(key, control, view.records)}")
-    facts += [f"{name} = {label}" for name, label in frames.current().page_inputs.items() if label]
+    facts += [f"{name} = {label}" for name, label in frames.current().page_inputs.items()]
     return ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts)
 
 
@@ -173,5 +172,3 @@ def run_app() -> None:
     st.html(styling.for_page(sound_lesson if sound_lesson and sound_lesson.page == key else None))
     with sync_place:
         elements.sync(visitor, frame)
-    if st.session_state.pop("scroll_to_top", False):
-        st.html(_SCROLL_TO_TOP, unsafe_allow_javascript=True)

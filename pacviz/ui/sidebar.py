@@ -46,11 +46,6 @@ def _toggle_pin() -> None:
             st.session_state["pinned"] = view
 
 
-def _choose_papers_benchmark() -> None:
-    if st.session_state["papers"]:
-        link.change({"problem": st.session_state["papers"]})
-
-
 def _problem_menu(own: dict[str, Run], label: str | None) -> None:
     control = link.problem_control(own)
     options = list(control.options_for(None))
@@ -63,14 +58,6 @@ def _problem_menu(own: dict[str, Run], label: str | None) -> None:
         placeholder="Choose a problem",
         **controls.bound_to_choice("problem", label, default=None),
     )
-
-
-def _below_problem_menu(label: str) -> None:
-    if label.lower() in BENCHMARKS:
-        controls.draw("preset", PRESET, None, hide_label=True)
-    elif label in _MENU_LABELS:
-        names = [name.title() for name in BENCHMARKS]
-        st.pills("Or one of the paper's", names, key="papers", on_change=_choose_papers_benchmark)
 
 
 def _threshold_boxes(records: Records) -> None:
@@ -125,8 +112,8 @@ def draw(own: dict[str, Run], view: View | InputError, lesson: Lesson | None) ->
         with main:
             if "problem" in in_sight:
                 _problem_menu(own, label)
-            if label and "preset" in in_sight:
-                _below_problem_menu(label)
+            if label and label.lower() in BENCHMARKS and "preset" in in_sight:
+                controls.draw("preset", PRESET, None, hide_label=True)
         if isinstance(view, View):
             _shared_controls(view.records, in_sight, main, shared)
         with st.container(horizontal=True, gap="small", key="actions"):

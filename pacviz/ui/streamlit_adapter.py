@@ -29,7 +29,6 @@ open_browser = cli_util.open_browser  # Unlike the standard library's, it keeps 
 
 
 def run_command(arguments: list[str]) -> None:
-    """Runs the `streamlit` command in this process."""
     cli.main(arguments, prog_name="streamlit")
 
 

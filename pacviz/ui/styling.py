@@ -24,7 +24,6 @@ def _as_element(rules: list[str]) -> str:
 
 @cache
 def common() -> str:
-    """The style element of every page."""
     return _as_element([CHART_STYLE, _sheet("controls"), _sheet("phone"), _sheet("page")])
 
 

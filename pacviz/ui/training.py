@@ -16,10 +16,7 @@ from pacviz.ui import controls, elements, link, rights
 from pacviz.ui.view import View, open_run, workspace
 
 _REFRESH_SECONDS = 0.5
-_NOT_MEASURED = (
-    "This run was measured only where it was first bounded, and this view needs more. Measuring the rest keeps its "
-    "network, starts with this view, and then covers every page and slider position."
-)
+WORDS_AND_BUTTON = (3.2, 1)  # The widths of their columns.
 
 
 def submit(task: jobs.Task) -> None:
@@ -28,20 +25,9 @@ def submit(task: jobs.Task) -> None:
     jobs.submit(task, workspace())
 
 
-def warm_up() -> None:
-    """Starts a spare worker, so that torch is loaded by the time a button that trains is pressed."""
-    rights.require_owner()
-    jobs.warm_up()
-
-
 def job_for(task: jobs.Task) -> jobs.Job | None:
     """The task's latest job. A guest neither sees nor cancels the owner's jobs, even on a bundled run."""
     return jobs.find(task) if rights.is_owner() else None
-
-
-def has_begun(run: Run) -> bool:
-    """Whether the run has been stored, as it is when its first job starts."""
-    return workspace().library.file(run.id) is not None
 
 
 def resume_label(run: Run) -> str:
@@ -115,20 +101,29 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
         elements.error(job.error)
 
 
+def offer(task: jobs.Task, label: str, about: str, *, awaited: bool = False) -> None:
+    """Draws the owner a button that starts the task beside a line `about` it, or else the job that is doing it."""
+    job = job_for(task)
+    if rights.is_owner() and not (job and job.active):
+        words, button = st.columns(WORDS_AND_BUTTON, vertical_alignment="center")
+        with words:
+            elements.text(about)
+        if button.button(label, type="primary" if awaited else "secondary", width="stretch"):
+            submit(task)
+            st.rerun()
+    if job:
+        job_panel(job, charts=awaited and not job.progress.usable, awaited=awaited)
+
+
 def needs_training(view: View) -> None:
     """Draws, in place of a view that has not been computed, a button that computes it. No slider starts training."""
-    job = job_for(view.task)
     if not rights.is_owner():
         elements.warning("This view needs training, which is switched off in the classroom.")
-    elif job and job.active:
-        elements.text("This view has not been computed yet. It appears when the job below reaches it.")
-        job_panel(job, charts=not job.progress.usable, awaited=True)
+        return
+    elements.text("This view has not been computed yet.")
+    stored = workspace().library.file(view.task.run_id)
+    if stored and "prior" in stored.members:
+        about = "Measuring keeps the network, starts with this view, and then covers every page and slider position."
+        offer(view.task, "Measure the rest", about, awaited=True)
     else:
-        stored = workspace().library.file(view.task.run_id)
-        trained = stored and "prior" in stored.members
-        elements.text(_NOT_MEASURED if trained else "This run's network needs training, which has not finished.")
-        if job:
-            job_panel(job)
-        if st.button("Measure the rest" if trained else "Resume", type="primary"):
-            submit(view.task)
-            st.rerun()
+        offer(view.task, "Resume", "This run's network needs training, which has not finished.", awaited=True)

@@ -5,16 +5,13 @@ import os
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
-from pacviz.bounds.constants import join_probes
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate import build, largest_gradients
+from pacviz.certificate import build
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, WhatIf, what_if
 from pacviz.common.errors import MissingError
 from pacviz.experiments.setup import Setup
-from pacviz.records.statistics import Probes
 from pacviz.report.figures.fields import Fields
 from pacviz.runs.jobs import Task
 from pacviz.runs.reopening import attempts_for
@@ -63,7 +60,6 @@ def _benchmark(within: Workspace, problem: str, preset: str) -> OpenRun:
 
 
 def benchmark(problem: str, preset: str) -> OpenRun:
-    """The open run of a built-in problem."""
     return _benchmark(workspace(), problem, preset)
 
 
@@ -99,20 +95,6 @@ class View:
     def fields(self, field: int = 0, equation: int = 0) -> Fields:
         """The pictures of the field and of the interior equation's residual with those indices."""
         return _fields(self.records, self.certificate.posterior, field, equation)
-
-    @property
-    def probes(self) -> Probes:
-        """All probes at a distance from the prior, even beyond R."""
-        return join_probes([self.records.probes(sigma) for sigma in self.records.plotted_sigmas[1:]])
-
-    @property
-    def steepness(self) -> tuple[Steepness, Steepness | None]:
-        """The largest gradients in the run's own directions, and in the paper's number of them if those were probed."""
-        own = largest_gradients.probed(self.records)
-        if largest_gradients.lacking(self.records):
-            with contextlib.suppress(MissingError):
-                return own, largest_gradients.widened(self.records)
-        return own, None
 
     def what_if(self, knob: Knob, bounds: list[Bound], **changes: str) -> WhatIf:
         """The bounds at each step of one setting, with the others as they are but for `changes`."""

@@ -32,7 +32,7 @@ def test_a_link_round_trip(page, server):
     expect(page.locator(".answer")).to_contain_text("98%")
     page.get_by_text("More settings", exact=True).click()
     page.get_by_role("radio", name="Borrowed").click()
-    expect(page.locator(".st-key-details-caveats")).to_contain_text("cap from a menu")
+    expect(page.locator(".note").last).to_contain_text("cap from a menu")
     page.get_by_text("More settings", exact=True).click()
     expect(page.locator(".st-key-cap")).to_have_count(0)
     sentence = page.locator(".answer").inner_text()

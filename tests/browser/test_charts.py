@@ -167,7 +167,7 @@ def test_take_aways(page, shared_server, tmp_path):
         saved(page, page.get_by_role("button", name=name).first).read_bytes() for name in ("SVG", "PNG", "CSV")
     )
     assert svg.startswith(b"<svg") and png.startswith(b"\x89PNG")
-    assert numbers.decode("utf-8-sig").splitlines()[:2] == ['"series","x","t","value"', '"Exact",0,0,0']
+    assert numbers.decode("utf-8-sig").splitlines()[:2] == ['"series","x","t","value"', '"Exact u",0,0,0']
     assert numbers.count(b"\n") == 1 + 97 * 97
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.get_by_role("button", name="handout")).to_be_focused()

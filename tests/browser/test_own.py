@@ -56,7 +56,7 @@ def test_an_edit_that_was_never_sent_outlasts_a_reload_back_an_example_and_is_do
     assert Path(download.value.path()).read_text(encoding="utf-8") == titled("Downloaded α")
 
     choose(page, "Example", "Damped oscillator")
-    expect(page.locator(".answer")).to_contain_text("Every page now shows this run")
+    expect(page.get_by_text("Every page now shows this run")).to_be_visible()
     button(page, "Bring back your text").click()
     expect(editor(page)).to_have_value(titled("Downloaded α"))
     expect(page.locator(".answer")).to_have_count(0)  # that bound was the oscillator's

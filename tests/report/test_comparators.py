@@ -52,8 +52,8 @@ def test_the_distance_from_the_envelope_is_the_ratio_of_the_gaps():
     assert optimality.excess(replace(here, form="average"), "kl") == 1
 
 
-def test_the_chart_and_the_table_agree_at_the_current_n():
+def test_the_chart_and_the_sentence_agree_at_the_current_n():
     here = scene(0.1, 5, 100)
-    curves = {trace["name"]: trace for trace in optimality.distances(here, "n").figure["data"]}
-    for label, *_, ratio in optimality.table(here).rows:
-        assert fmt.ratio(curves[label]["y"][curves[label]["x"].index(100)]) == ratio
+    curves = optimality.distances(here, "n").figure["data"][:-1]
+    now = {curve["y"][curve["x"].index(100)]: curve["name"] for curve in curves}
+    assert all(f"**{fmt.ratio(ratio)}** ({now[ratio]})" in optimality.verdict(here) for ratio in (min(now), max(now)))

@@ -9,7 +9,6 @@ from pacviz.certificate.choices import bounds_on_offer
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import problem_source
 from pacviz.report import exports, mathml, wording
-from pacviz.report.lessons import Lesson
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import bundled
@@ -31,22 +30,7 @@ def test_the_handout_has_an_inert_title_and_loads_nothing():
     markup = re.sub(r"<script>.*?</script>", "", page, flags=re.DOTALL)
     assert "&lt;/script&gt;&lt;img" in markup and not re.search(r"<(img|link|script)", markup)
     assert markup.count('class="chart"') == 4 and "capped risk" in markup
-
-
-def test_a_handout_has_the_formula_once_whether_or_not_its_page_does():
-    formula = mathml.block(wording.formula(certificate()))
-    for shown in ([], [formula]):
-        assert exports.handout("Bounds", shown, records(), certificate()).count(formula) == 1
-
-
-@pytest.mark.parametrize("card", ["Why &lt;so&gt;? Predict, then reveal.", "Because."])
-def test_a_lessons_handout_has_its_title_question_and_inputs(card):
-    lesson = Lesson(title="A <b> title", page="basics", question="Why <so>?", answer="Because.")
-    shown = [f'<p class="text">{card}</p>']
-    page = exports.handout("Basics", shown, records(), None, lesson=lesson, inputs={"Sample size n": "20"})
-    assert "<h1>A &lt;b&gt; title</h1>" in page and page.count("Why &lt;so&gt;?") == 1
-    assert ("Because." in page) == (card == "Because.")
-    assert re.search(r"Sample size n</td><td[^>]*>20<", page.replace("\N{NO-BREAK SPACE}", " "))
+    assert mathml.block(wording.formula(certificate())) in markup
 
 
 @pytest.mark.parametrize("settings", [{}, {"m_d": 2, "sigma": 0.01}])

@@ -37,15 +37,6 @@ def test_a_verdict_follows_the_numbers():
     assert shipped("clipping", records("wave", "paper")).startswith("No.")
 
 
-@pytest.mark.parametrize("name", lessons.lesson_files())
-def test_no_shipped_lesson_opens_on_a_missing_number_or_a_failed_premise(name):
-    chosen = lessons.read_lesson(lessons.lesson_files()[name]).set
-    run = records(chosen["problem"], chosen.get("preset", "fast"))
-    answer = shipped(name, run, **{key: value for key, value in chosen.items() if key in Settings.model_fields})
-    assert "not available" not in answer
-    assert "exceeded" not in answer
-
-
 def test_no_verdict_is_given_without_the_numbers(tmp_path):
     lesson = own(
         tmp_path, "A.", "verdicts = [{when = 'capped.gap at m_d=99999 < capped.gap', say = 'B.'}, {say = 'C.'}]"

@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from pacviz.ui import elements
+
 
 @pytest.fixture(autouse=True)
 def main_module(monkeypatch):
@@ -59,6 +61,15 @@ def button(app, label):
 
 def markup(app):
     return [each.proto.body for each in app.get("html")]
+
+
+def saved_files(app, monkeypatch):
+    """Opens the Save menu, and returns the function that makes each of its files, by name."""
+    files = {}
+    monkeypatch.setattr(elements, "download", lambda _, content, name, **more: files.update({name: content}))
+    app.session_state["save"] = True
+    ran(app)
+    return files
 
 
 def slide(app, **labels):

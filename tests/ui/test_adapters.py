@@ -26,6 +26,12 @@ def test_no_other_script_uses_a_private_part_of_plotly():
         assert bool(private) == (path.name == "plotly_adapter.js"), path
 
 
+def test_no_other_script_names_a_private_part_of_streamlits_page():
+    for path in [*ROOT.glob("pacviz/**/*.js"), *ROOT.glob("pacviz/ui/*.py"), *ROOT.glob("pages/*.py")]:
+        private = re.findall(r"data-test|PopStateEvent|history\.\w+ =", path.read_text(encoding="utf-8"))
+        assert bool(private) == (path.name == "streamlit_adapter.js"), path
+
+
 def test_streamlits_page_takes_our_script_and_it_ships_katex():
     assert assets.index().count(assets.url("app")) == 1
     assert re.fullmatch(r"static/js/katex\.[\w-]+\.js", streamlit_adapter.katex_path())

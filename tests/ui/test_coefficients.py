@@ -5,6 +5,7 @@ import base64
 import numpy as np
 import pytest
 
+from pacviz.certificate.claims import other_claims
 from pacviz.experiments.observations import Observations
 from pacviz.runs import jobs, tasks
 from pacviz.settings import Settings
@@ -86,12 +87,13 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
 
 
 def test_an_estimate_from_two_observations_stays_in_its_range_and_is_doubted():
-    assert "κ = 8 ± 150 (truly 5). With so few, ± is unreliable." in words(visit(problem="Growth", m_d="2"))
+    text = words(visit(problem="Growth", m_d="2"))
+    assert "κ = 8 ± 150. Truly, κ = 5." in text and "a standard error is unreliable" in text
 
 
 def test_a_problem_without_unknowns_leads_to_the_benchmark():
     app = ran(button(visit("coefficients", problem="Wave"), "Open the benchmark with an unknown rate").click())
-    assert "100 noisy observations give κ = 5.0" in words(app)
+    assert "100 observations give κ = 5.0" in words(app)
 
 
 def stored(experiment, rows):
@@ -108,7 +110,7 @@ def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, co
     rows = decaying(4).rows
     opened = stored(decay(RELAXING.format(third=third, level=level), steps=5), Observations.of("d.csv", rows, []))
     app = visit("coefficients", problem=opened.run.id)
-    assert "3 observations give a = " in words(app) and "truly" not in words(app) and button(app, "Measure the rest")
+    assert "3 observations give a = " in words(app) and "Truly" not in words(app) and button(app, "Measure the rest")
     for m_d in opened.setup.m_d_steps:
         tasks.certify(opened, Settings(bound="gibbs", m_d=m_d), "cpu", lambda _: None, lambda _: True)
     opened.records.fan(3), opened.save()
@@ -124,9 +126,10 @@ def test_a_prior_that_saw_labels_gives_only_an_estimate():
     assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
 
 
-@pytest.mark.slow
-def test_captions_point_only_at_what_can_be_seen():
-    app = visit("coefficients", problem="Drift")
-    for m_d, whole, close in (("2", "Shading is", "region."), ("30000", "a speck", "read the bars")):
-        readings = [item.reading for item in slide(app, m_d=m_d).session_state["shown"] if not isinstance(item, str)]
-        assert whole in readings[0] and close in readings[1]
+@pytest.mark.parametrize("page", ["overview", "coefficients", "train"])
+def test_each_estimate_is_shown_as_its_claim_with_all_its_conditions(page):
+    app = visit(page, problem="Drift")
+    stated = other_claims(view(app).certificate)
+    assert len(stated) == 2
+    for claim in stated:
+        assert all(text in words(app) for text in (claim.plain_sentence, *claim.conditions))

@@ -174,13 +174,13 @@ def test_a_disk_is_round_and_blank_outside(runs):
 
 def test_frames_follow_the_last_coordinate_on_the_chosen_slice(runs):
     app = visit("solution", problem=runs["four"], slice="75%", time="100%")
-    exact = titled(app)["Exact at z = 0.5"]
+    exact = titled(app)["Exact u at z = 0.5"]
     centres = [unpacked(frame["data"][0])[8, 8] for frame in exact["frames"]]
     assert centres == pytest.approx(0.5 * np.exp(-np.linspace(0, 2, 11)))
     assert {len(figure["frames"]) for figure in charts(app)} == {11} and "<output>t = 2 " in words(app)
     rows = view(app).fields().observations(view(app).certificate.settings.m_d)
     near = rows[(abs(rows[:, 2] - 0.5) < 1 / 16) & (abs(rows[:, 3] - 1) < 0.5)]
-    frames = titled(app)["Predicted at z = 0.5"]["frames"][3:8]
+    frames = titled(app)["Predicted u at z = 0.5"]["frames"][3:8]
     assert len(near) and sorted(x for frame in frames for x in frame["data"][1]["x"]) == sorted(near[:, 0])
 
 

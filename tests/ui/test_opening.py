@@ -23,7 +23,7 @@ def test_the_app_opens_on_what_a_hundred_observations_teach():
     assert (shown(app).headline.bound.name, shown(app).labels_spent) == ("gibbs", 100)
     assert app.session_state["choices"] == {"problem": "Growth"}
     kappa = report["coefficients"]["kappa"]
-    assert f"κ = {fmt.plus_minus(kappa['estimate'], kappa['standard_error'])} (truly 5)" in words(app)
+    assert f"κ = {fmt.plus_minus(kappa['estimate'], kappa['standard_error'])}. Truly, κ = 5." in words(app)
     assert f"at most {fmt.bound(report['bounds']['gibbs']['value'])}" in words(app)
     assert "shows 3.86\xa0×\xa010⁻⁴, and" in " ".join(markup(app))
     assert "lower the cap" not in words(app)  # the data loss's comes from a menu
@@ -61,11 +61,6 @@ def test_defaults_follow_the_problem_and_the_preset_waits_for_one_that_has_it():
     ran(app.selectbox(key="problem").set_value("Wave"))
     assert (shown(app).experiment.preset, shown(app).settings.m_d) == ("paper", 30_000)
     assert app.session_state["choices"]["problem"] == "Wave"
-
-
-def test_the_papers_benchmarks_are_one_click_away():
-    app = ran(visit().pills(key="papers").set_value("Convection"))
-    assert shown(app).experiment.problem == "convection"
 
 
 def test_a_link_keeps_a_headline_that_is_the_default_elsewhere():

@@ -1,6 +1,7 @@
 """Every page, on the bundled runs."""
 
 import html
+import json
 import re
 import subprocess
 import sys
@@ -13,11 +14,12 @@ from pacviz.common import formatting as fmt
 from pacviz.report import lessons, paper, seeds
 from pacviz.report.tables import as_html
 from pacviz.runs import jobs
+from pacviz.runs.startup import open_workspace
 from pacviz.ui import shell
 from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
 from tests.conftest import ROOT
-from tests.ui.conftest import button, charts, check_charts, markup, ran, slide, view, visit, words
+from tests.ui.conftest import button, charts, check_charts, markup, ran, saved_files, slide, view, visit, words
 
 EXPECTED = {
     "overview": ("With probability 95%", 1),
@@ -31,7 +33,7 @@ EXPECTED = {
     "comparators": ("at most 0.294", 1),
     "paper": ("published 0.676", 0),
     "glossary": ("Kullback-Leibler", 0),
-    "train": ("at the prior", 2),
+    "train": ("Capped bound: exploratory", 2),
     "problem": ("Heat in a rod", 0),
     "runs": ("no runs yet", 0),
 }
@@ -135,13 +137,13 @@ def test_each_of_the_papers_tables_shows_its_own_figures(number):
 
 
 @pytest.mark.slow
-def test_the_papers_handout_keeps_its_headings_and_names_its_table():
+def test_the_papers_handout_names_its_table():
     shown = "".join(visit("paper", table="Table 5").session_state["shown"])
-    assert shown.count("<h2>") == 1 and "Table 5. 300 observations" in shown
+    assert "Table 5. 300 observations" in shown
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
-    assert "no longer optimal" in words(slide(visit(problem="Wave"), sigma="1e-5"))
+    assert "no longer optimal" in " ".join(markup(slide(visit(problem="Wave"), sigma="1e-5")))
     app = visit(problem="Growth")
     first = words(app)
     assert "fixed in advance" in first
@@ -206,11 +208,29 @@ def test_every_lesson_opens_its_page_on_the_settings_that_its_answer_is_about(na
     lesson = lessons.read_lesson(lessons.lesson_files()[name])
     app = visit(lesson=name, revealed="true")
     assert app.session_state["choices"]["problem"].lower() == lesson.set["problem"] and "dropped" not in words(app)
+    assert "not available" not in words(app) and "(a constant was exceeded)" not in app.session_state["shown"][0]
     assert len(charts(app)) == (4 if lesson.page == "coefficients" else EXPECTED[lesson.page][1])
     settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}
     bounds = pacviz.certify(settings=settings)["bounds"]
     for quoted in re.findall(r"\{(\w+)\.value\}", lesson.answer):
         assert fmt.bound(bounds[quoted]["value"]) in words(app)
+
+
+@pytest.mark.parametrize("revealed", ["false", "true"])
+def test_a_lessons_handout_has_its_title_question_and_inputs(revealed, monkeypatch):
+    lesson = lessons.read_lesson(lessons.lesson_files()["scarce"])
+    page = saved_files(visit(lesson="scarce", revealed=revealed), monkeypatch)["pacviz-handout.html"]()
+    assert f"<h1>{lesson.title}" in page and page.count(lesson.question) == 1
+    assert ("The ratio of the bound" in page) == (revealed == "true")
+    assert re.search(r"What to vary</td><td[^>]*>observations<", page) and page.count('class="formula"') == 1
+
+
+def test_the_json_is_the_terminals_with_the_devices_of_the_run_as_it_is_now(monkeypatch):
+    app = visit(problem="Wave")
+    open_workspace().open("wave-fast").save(lambda _: {"devices": ["Another GPU"]})
+    report = json.loads(saved_files(app, monkeypatch)["pacviz-result.json"]())
+    terminals = pacviz.certify("wave")
+    assert report["devices"] == terminals["devices"] == ["Another GPU"] and report.keys() == terminals.keys()
 
 
 def test_a_lecturers_own_lessons(tmp_path, monkeypatch):

@@ -171,7 +171,7 @@ def test_a_frame_has_the_rights_of_its_own_visitor(connect, monkeypatch):
     monkeypatch.setattr(st.runtime, "exists", lambda: True)  # the test runner's ends with each rerun
     for delta in ("0.5", "0.01"):
         for owner, visitor in visitors.items():  # in turn on one thread, as on the server
-            assert f">{delta} {owner}<".encode() in b"".join(visitor.move(visitor.rerun, 1, {"delta": delta}).values())
+            assert f" {delta} {owner}<".encode() in b"".join(visitor.move(visitor.rerun, 1, {"delta": delta}).values())
     assert not context.get_script_run_ctx()
 
 

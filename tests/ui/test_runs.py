@@ -14,9 +14,9 @@ from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, tasks, transfer
 from pacviz.runs.startup import open_workspace, workspace_at
 from pacviz.settings import Settings
-from pacviz.ui import elements, view
+from pacviz.ui import view
 from tests.conftest import ROOT, TINY
-from tests.ui.conftest import button, charts, ran, visit, words
+from tests.ui.conftest import button, charts, ran, saved_files, visit, words
 
 FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 ROD_FRESH = json.loads((FORMAT1 / "results" / "rod-fresh.json").read_text(encoding="utf-8"))
@@ -91,10 +91,7 @@ def test_a_certificate_is_found_without_recalling_its_sliders(rod):
 @pytest.mark.parametrize("page", ["overview", "bounds"])
 def test_save_gives_the_certificate_on_every_page(rod, monkeypatch, page):
     pacviz.certify(settings=ROD_FRESH)
-    app, files = follow("Show", page)[0], {}
-    monkeypatch.setattr(elements, "download", lambda _, content, name, *rest, **more: files.update({name: content}))
-    app.session_state["save"] = True
-    ran(app)
+    files = saved_files(follow("Show", page)[0], monkeypatch)
     value, handout = ROD_FRESH["bounds"]["capped"]["value"], "certificate" if page == "overview" else "handout"
     names = (f"{handout}.html", "certificate.tex", "certificate.json", "network.safetensors")
     assert set(files) == {f"pacviz-{name}" for name in names}

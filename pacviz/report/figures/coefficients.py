@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from pacviz.bounds.gibbs import GIBBS
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import default_posterior
 from pacviz.certificate.records import Records
-from pacviz.certificate.what_if import WhatIf
+from pacviz.certificate.what_if import what_if
 from pacviz.common.formatting import listed
 from pacviz.common.model import Floats
 from pacviz.problems.domain import Interval
@@ -20,11 +21,10 @@ from pacviz.records.solution_samples import Fan
 from pacviz.report.figures import bounds, style
 from pacviz.report.figures.fields import limits_of, place_text
 from pacviz.report.figures.style import GREY, INK, Chart, Figure, Spec, axis, dots, figure, line, strands
-from pacviz.settings import Settings
 
 _HEIGHT = 220
 _COLOUR = style.bound_colour(GIBBS)
-_FILL = f"{_COLOUR}66"
+_RGB = ",".join(map(str, bytes.fromhex(_COLOUR[1:])))
 _FLOOR = 0.1  # of the axis that shows the posterior as a multiple of the prior
 _CEILING = 1000  # of that axis, unless the posterior needs more
 _CROWD = 100  # so many dots would hide the posterior's curves
@@ -85,7 +85,7 @@ class Posterior:
         """The prior as a level line, ρ as the outline (x, y), and any true value as a line up to `top`."""
         traces = [
             line("prior", self.ranges[k], [prior, prior], GREY),
-            line("posterior", x, y, _COLOUR, width=1.5, fill="tozeroy", fillcolor=_FILL),
+            line("posterior", x, y, _COLOUR, width=1.5, fill="tozeroy", fillcolor=f"rgba({_RGB},0.4)"),
         ]
         truth = self.truth[k]
         if truth is not None:
@@ -111,16 +111,8 @@ class Posterior:
         traces += self._estimate(self._interval(k), [1.15, 1.15], self.fit.estimate[k], 1.15)
         across = axis(name, range=self.windows[k], nticks=6)
         up = axis("", range=[0, 1.3], visible=False)
-        drawn = figure(self._title([k]), traces, across, up, height=_HEIGHT, showlegend=True)
-        advice = ": read the bar" if self.fit.standard_errors[k] else ""
-        return Chart(drawn, f"The posterior's spread is not a confidence interval{advice}.")
-
-    def _title(self, shown: list[int]) -> str:
-        times = dict.fromkeys(round(np.ptp(self.ranges[k]) / np.ptp(self.windows[k])) for k in shown)
-        names = listed(self.names[k] for k in shown)
-        if list(times) == [1]:
-            return f"The estimate of {names}"
-        return f"{names}, enlarged {listed(map(str, times))} times"
+        drawn = figure(f"The estimate of {name}, close up", traces, across, up, height=_HEIGHT, showlegend=True)
+        return Chart(drawn, "The posterior's spread is not a confidence interval.")
 
     @staticmethod
     def _estimate(bars_x: Floats, bars_y: Floats | list[float], x: float, y: float) -> list[Spec]:
@@ -139,7 +131,7 @@ class Posterior:
         shading = {
             "type": "heatmap", "name": "posterior", "z": style.packed(shares / shares.max()), "zmin": 0, "zmax": 1,
             "x0": float(x[0]), "dx": dx, "y0": float(y[0]), "dy": dy,
-            "colorscale": [[0, _rgba(0)], [1, _rgba(1)]], "showscale": False,
+            "colorscale": [[0, f"rgba({_RGB},0)"], [1, f"rgb({_RGB})"]], "showscale": False,
             "hovertemplate": "%{x:.4g}, %{y:.4g}<br>%{z:.0%} of the peak<extra></extra>",
         }  # fmt: skip
         first, second = self.truth
@@ -155,29 +147,19 @@ class Posterior:
         (left, right), (bottom, top) = self.windows
         frame = line("close-up", [left, right, right, left, left], [bottom, bottom, top, top, bottom], GREY, width=1.5)
         drawn = self._plane(f"What is believed of {listed(self.names)}", [*self._joint(), frame], self.ranges)
-        is_small = (np.ptp(self.ranges, axis=1) / np.ptp(self.windows, axis=1)).max() > 2 * _ZOOM
-        posterior = "The posterior is a speck." if is_small else "Shading is the posterior."
-        return Chart(drawn, f"The prior is even over the whole box. {posterior}")
+        return Chart(drawn, "The prior is even over the whole box. The posterior lies within the close-up's frame.")
 
     def close_plane(self) -> Chart:
         x, y = self.fit.estimate
         bars_x = np.array([*self._interval(0), np.nan, x, x])
         bars_y = np.array([y, y, np.nan, *self._interval(1)])
-        drawn = self._plane(self._title([0, 1]), [*self._joint(), *self._estimate(bars_x, bars_y, x, y)], self.windows)
-        advice = ": read the bars" if all(self.fit.standard_errors) else ""
-        return Chart(drawn, f"The posterior's spread is not a confidence region{advice}.")
+        traces = [*self._joint(), *self._estimate(bars_x, bars_y, x, y)]
+        drawn = self._plane(f"The estimate of {listed(self.names)}, close up", traces, self.windows)
+        return Chart(drawn, "The posterior's spread is not a confidence region.")
 
-    def charts(self) -> tuple[list[Chart], list[Chart]]:
-        """The charts for the top of the page, and any that there is room for only further down."""
-        if len(self.names) == 1:
-            return [self.whole(0), self.close(0)], []
-        if len(self.names) == 2:
-            return [self.whole_plane(), self.close_plane()], []
-        return [self.whole(k) for k in range(3)], [self.close(k) for k in range(3)]
-
-
-def _rgba(opacity: float) -> str:
-    return f"rgba({','.join(map(str, bytes.fromhex(_COLOUR[1:])))},{opacity})"
+    def pair(self, k: int | None) -> list[Chart]:
+        """The whole range and the close-up of the unknown with index `k`, or of two together if that is None."""
+        return [self.whole_plane(), self.close_plane()] if k is None else [self.whole(k), self.close(k)]
 
 
 def _to_four_digits(values: Floats, span: float) -> Floats:
@@ -205,18 +187,22 @@ def fan(problem: Problem, found: Fan) -> Chart:
     title = f"The solutions still possible, at {place}" if place else "The solutions still possible"
     x = axis(greek(problem.coordinates[-1]), range=problem.box[-1])
     drawn = figure(title, traces, x, axis(greek(found.field), nticks=5), height=_HEIGHT)
-    seen = f"Dots: {count} of the observations{', moved onto this line' if place else ''}."
-    return Chart(drawn, f"{len(found.prior)} curves each. {seen if count else 'No observation lies near this line.'}")
+    seen = f"Dots: {count} observations{', moved onto this line from nearby' if place else ''}."
+    reading = f"Each curve is the noiseless network at one value of the unknowns. {seen if count else ''}"
+    return Chart(drawn, reading.strip())
 
 
-def falling(records: Records, at: Settings, found: WhatIf) -> Chart:
+def falling(records: Records, certificate: Certificate) -> Chart:
     """The bounds as m_d grows, beside the test risk.
 
     That is drawn uncapped, since a cap that few observations chose can hide nearly all of it.
     """
+    shown = dict.fromkeys([HELD_OUT, GIBBS, certificate.headline.bound])  # The baseline's curve lies underneath.
+    found = what_if(records, certificate.chosen, "m_d", list(shown))
     steps = found.curves[GIBBS].steps
+    sigma = certificate.settings.sigma
     drawn = bounds.what_if(found)
-    tests = (records.measurement(default_posterior(records, m), at.sigma, m).test for m in map(int, steps))
+    tests = (records.measurement(default_posterior(records, m), sigma, m).test for m in map(int, steps))
     risks = [sum(summary.histogram.mean() for summary in test.values()) for test in tests]
     traces = [trace for trace in drawn["data"] if not trace["name"].startswith("test risk")]
     traces.append(line("test risk", steps, risks, INK, dash="dot", width=2))

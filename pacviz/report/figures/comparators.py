@@ -12,7 +12,7 @@ from pacviz.certificate.comparator_families import Families
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
 from pacviz.report.figures import style
-from pacviz.report.figures.style import Figure, Spec, axis, dots, figure, line, rule, strands
+from pacviz.report.figures.style import Chart, Figure, Spec, axis, dots, figure, line, rule, strands
 from pacviz.report.tables import Table
 
 LABELS = {
@@ -71,24 +71,23 @@ class Scene:
         return comparators.why_not(name, self.q, self.parameter(name), self.form, self.t)
 
     def bound(self, name: str) -> Array:
-        """The bound on the true risk that this comparator gives."""
         return comparators.bound(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form, self.t)
 
     def envelope(self, name: str) -> Array:
         """The least that any comparator could give, for the losses that this one assumes."""
         return comparators.envelope(name, self.q, self.kl, self.n, self.delta, self.parameter(name), self.form)
 
-    def steps(self, along: str) -> Array:
-        """The range over which a chart varies one input."""
-        return {
+    def along(self, name: str) -> tuple[Array, "Scene"]:
+        """The range over which a chart varies the input "n", "kl" or "q", and the scene over that range."""
+        steps: Array = {
             "n": np.unique(np.geomspace(10, 1e7, 37).round()),
             "kl": np.geomspace(0.1, 1000, 37),
             "q": np.linspace(0.001, 1 if self.bounded else 3, 41),
-        }[along]
+        }[name]
+        return steps, replace(self, **{name: steps})
 
     @cached_property
     def valid(self) -> list[str]:
-        """The comparators that give a bound here."""
         return [name for name in LABELS if not self.objection(name)]
 
 
@@ -106,17 +105,20 @@ def _assumption(scene: Scene, name: str) -> str:
     return f"a sub-{LABELS[name]} loss" + (f", {meaning} {scene.parameter(name):.2g}" if meaning else "")
 
 
+def _bounds_table(headings: list[str], rows: list[list[str]]) -> Table:
+    """Each row is a name, a bound and a remark. Those with a dash for a bound are muted."""
+    return Table(headings, rows, words={2}, muted={index for index, row in enumerate(rows) if row[1] == "–"})
+
+
 def table(scene: Scene) -> Table:
     """Each comparator's bound and what it assumes, or why it gives none."""
-    rows = []
-    muted = set()
-    for index, (name, label) in enumerate(LABELS.items()):
-        if objection := scene.objection(name):
-            rows.append([label, "–", objection])
-            muted.add(index)
-        else:
-            rows.append([label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)])
-    return Table(["Comparator", "Bound", "Assumes"], rows, words={2}, muted=muted)
+    rows = [
+        [label, fmt.bound(float(scene.bound(name))), _assumption(scene, name)]
+        if name in scene.valid
+        else [label, "–", scene.objection(name) or ""]
+        for name, label in LABELS.items()
+    ]
+    return _bounds_table(["Comparator", "Bound", "Assumes"], rows)
 
 
 @np.errstate(all="ignore")
@@ -160,10 +162,9 @@ def swept_axis(scene: Scene, along: str) -> tuple[Spec, list[Spec]]:
     return axis(AXES[along], log=True, dtick=1), [style.current(now)] if now > 0 else []
 
 
-def against(scene: Scene, along: str) -> Figure:
+def against(scene: Scene, along: str) -> Chart:
     """Each valid comparator's gap, over the range of the input `along`: "n", "kl" or "q"."""
-    steps = scene.steps(along)
-    swept = replace(scene, **{along: steps})
+    steps, swept = scene.along(along)
     traces = [line(LABELS[name], steps, swept.bound(name) - swept.q, COLOURS[name]) for name in scene.valid]
     if scene.form != "average":
         family = "kl" if "kl" in scene.valid else "gaussian"
@@ -172,7 +173,8 @@ def against(scene: Scene, along: str) -> Figure:
     x, shapes = swept_axis(scene, along)
     y = axis("bound − q", log=True, nticks=6)
     title = "How far each bound lies above q"
-    return figure(title, traces, x, y, height=390, shapes=shapes, hovermode="x unified", legend={"x": 1.01})
+    drawn = figure(title, traces, x, y, height=390, shapes=shapes, hovermode="x unified", legend={"x": 1.01})
+    return Chart(drawn, "Lower is tighter, but each assumes something else. Those whose assumptions fail are left out.")
 
 
 def _contenders_bounds(scene: Scene) -> Array:
@@ -265,15 +267,11 @@ def families_table(found: Families, with_sobolev: bool) -> Table:
         caveats = Flags(says_nothing=value >= found.cap, constant_exceeded=exceeded).words
         return [label, fmt.bound(value), "; ".join(caveats) or "conditional"]
 
-    rows = []
-    muted = set()
-    for index, candidate in enumerate(found.candidates):
-        if candidate.objection:
-            rows.append([LABELS[candidate.name], "–", candidate.objection])
-            muted.add(index)
-        else:
-            rows.append(bound_row(LABELS[candidate.name], candidate.value))
+    rows = [
+        [LABELS[each.name], "–", each.objection] if each.objection else bound_row(LABELS[each.name], each.value)
+        for each in found.candidates
+    ]
     if with_sobolev:
         rows.append(bound_row("Sobolev", found.sobolev, found.sobolev_exceeded))
     rows.append(["Test risk", fmt.number(found.test_risk), "measured"])
-    return Table(["This loss alone", "Bound", ""], rows, words={2}, muted=muted)
+    return _bounds_table(["This loss alone", "Bound", ""], rows)

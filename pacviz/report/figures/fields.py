@@ -23,9 +23,9 @@ class Worst(NamedTuple):
     place: tuple[float, ...]  # in the order of the coordinates
 
 
-def limits_of(*arrays: Floats | None) -> tuple[float, float]:
+def limits_of(*arrays: Floats) -> tuple[float, float]:
     """The least and the greatest finite value, or 0 and 1 if there is none, as on a slice that misses the domain."""
-    finite = np.concatenate([array[np.isfinite(array)] for array in arrays if array is not None])
+    finite = np.concatenate([array[np.isfinite(array)] for array in arrays])
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
 
 
@@ -56,15 +56,13 @@ class Fields:
         self.problem = records.setup.problem
         self.field = field
         self.name = self.problem.fields[field]
-        self.equations = [each for each in self.problem.equations if each.interior]
-        self.equation = self.equations[equation]
+        self.equation = [each for each in self.problem.equations if each.interior][equation]
         self.residual = maps.residual[equation]
         self.all_predicted = records.prior.scaling.in_own_units(maps.predicted.astype(float))
         self.predicted = self.all_predicted[field]
         self.error = maps.error[field] if maps.error is not None and self.is_solved(field) else None
 
     def is_solved(self, field: int) -> bool:
-        """Whether the problem gives this field's exact solution."""
         return self.problem.fields[field] in (self.problem.solution or ())
 
     @cached_property
@@ -75,15 +73,10 @@ class Fields:
         exact = exact_values(self.problem, grid(self.problem, self.predicted.shape)).reshape(self.all_predicted.shape)
         return np.where(np.isfinite(exact) & np.isfinite(self.all_predicted), exact, np.nan)
 
-    @property
-    def exact(self) -> Floats | None:
-        """The exact solution, if this field has one."""
-        return self.all_exact[self.field] if self.is_solved(self.field) else None
-
     @cached_property
     def limits(self) -> tuple[float, float]:
         """The range of values that the exact and the predicted picture share, on every slice."""
-        return limits_of(self.predicted, self.exact)
+        return limits_of(self.predicted, self.all_exact[self.field])
 
     @cached_property
     def steps(self) -> list[Floats]:

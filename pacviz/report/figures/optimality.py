@@ -1,7 +1,5 @@
 """Each comparator's bound against the lower envelope for the losses that it assumes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pacviz.bounds.comparators import ON_UNIT_INTERVAL
@@ -10,7 +8,6 @@ from pacviz.common import formatting as fmt
 from pacviz.report.figures import style
 from pacviz.report.figures.comparators import COLOURS, LABELS, Scene, swept_axis
 from pacviz.report.figures.style import Chart, axis, figure, line
-from pacviz.report.tables import Table
 
 _DIGITS = 6  # so that a bound that is its envelope, but for rounding, reads as 1×
 _RANGE = [-0.02, 0.61]  # in decades: up to 4, since Catoni's ratio has no limit and would flatten the others
@@ -47,8 +44,7 @@ def verdict(scene: Scene) -> str:
 
 def distances(scene: Scene, along: str) -> Chart:
     """Each valid comparator's `excess`, over the range of the input `along`: "n", "kl" or "q"."""
-    steps = scene.steps(along)
-    swept = replace(scene, **{along: steps})
+    steps, swept = scene.along(along)
     traces = []
     for name in scene.valid:
         dash = "solid" if name in ON_UNIT_INTERVAL else "dash"
@@ -64,17 +60,6 @@ def distances(scene: Scene, along: str) -> Chart:
         "Solid curves share that for a loss in [0, 1]; a dashed one has its own family's."
     )
     return Chart(drawn, reading)
-
-
-def table(scene: Scene) -> Table:
-    """Each valid comparator's bound, its envelope and the ratio of their gaps."""
-    rows = []
-    for name in scene.valid:
-        ratio = float(excess(scene, name))
-        figures = [fmt.bound(float(each)) for each in (scene.bound(name), scene.envelope(name))]
-        rows.append([LABELS[name], *figures, "–" if np.isnan(ratio) else fmt.ratio(ratio)])
-    least = "Cramér" if scene.form == "average" else "Envelope"
-    return Table(["Comparator", "Bound", least, "Gap ratio"], rows)
 
 
 def explanation(scene: Scene) -> str:

@@ -1,7 +1,6 @@
 """Pictures over a problem's first two coordinates."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -89,7 +88,6 @@ def heatmap(
     signed: bool = False,
     overlay: list[Spec] | None = None,
     height: int | None = None,
-    **layout: Any,
 ) -> Figure:
     """A map over the first two coordinates. Its traces are the map, then `overlay`, then any outline.
 
@@ -119,4 +117,4 @@ def heatmap(
     }
     traces = [trace, *(overlay or []), *outline(problem)]
     height = height or map_height(problem)
-    return figure(title, traces, *plane_axes(problem), height=height, showlegend=False, **layout)
+    return figure(title, traces, *plane_axes(problem), height=height, showlegend=False)

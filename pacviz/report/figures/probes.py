@@ -9,7 +9,8 @@ import numpy as np
 
 from pacviz.bounds import constants
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.largest_gradients import Steepness
+from pacviz.certificate.largest_gradients import Steepness, distances
+from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
@@ -37,7 +38,7 @@ def _legend(problem: Problem) -> Spec:
     return {"legend": {"tracegroupgap": 0, "font": {"size": 12}}}
 
 
-def draw_radius(certificate: Certificate) -> float:
+def _draw_radius(certificate: Certificate) -> float:
     """σ√n, the typical distance of n noisy weights from their centre."""
     return certificate.settings.sigma * math.sqrt(certificate.prior.network.size)
 
@@ -55,25 +56,28 @@ def _outer_rule(certificate: Certificate) -> Spec:
 
 def _radius_span(certificate: Certificate, radii: Floats) -> float:
     """The ratio of the axis's ends. A label needs a share of the axis, and so a power of this."""
-    return max(radii.max(), _outer_radius(certificate)) / min(radii[radii > 0].min(), draw_radius(certificate))
+    return max(radii.max(), _outer_radius(certificate)) / min(radii[radii > 0].min(), _draw_radius(certificate))
 
 
-def gradients(certificate: Certificate, found: Steepness, fewer: Steepness | None = None) -> Figure:
-    """Each loss's largest squared input gradient against r: the paper's Fig. 4. `fewer` directions are drawn thinly."""
+def gradients(certificate: Certificate, found: Steepness, own: Steepness) -> Figure:
+    """Each loss's largest squared input gradient against r: the paper's Fig. 4.
+
+    If the run's `own` directions are fewer than those of `found`, they are drawn thinly too.
+    """
     traces = []
     for index, name in enumerate(certificate.losses[: len(found.largest)]):
         if not certificate.has_constants(name):
             continue
         traces.append(_loss_line(certificate.problem, name, found.radii, found.largest[index]))
-        if fewer:
-            thin = _loss_line(certificate.problem, name, found.radii, fewer.largest[index])
+        if own.directions < found.directions:
+            thin = _loss_line(certificate.problem, name, found.radii, own.largest[index])
             thin["line"]["width"] = 1
-            traces.append(thin | {"name": f"{thin['name']}, first {fewer.directions}", "showlegend": False})
+            traces.append(thin | {"name": f"{thin['name']}, first {own.directions}", "showlegend": False})
     span = _radius_span(certificate, found.radii)
     shapes = [
-        rule("x", draw_radius(certificate), "σ√n ", colour=style.INK, dash="dash"),
+        rule("x", _draw_radius(certificate), "σ√n ", colour=style.INK, dash="dash"),
         _outer_rule(certificate),
-        room_for("x", draw_radius(certificate) / span**0.2),
+        room_for("x", _draw_radius(certificate) / span**0.2),
         room_for("x", _outer_radius(certificate) * span**0.1),
     ]
     x = axis(_RADIUS, log=True)
@@ -121,8 +125,9 @@ class LossConstants:
         with np.errstate(all="ignore"):
             return constants.Ratios.of(probes, self.chosen.caps).variance[self.row] / clipped
 
-    def poincare(self, probes: Probes) -> Figure:
-        """A dot for each of these probes' Poincaré ratios, under the constant C_P: the paper's Fig. 7."""
+    def poincare(self, records: Records) -> Figure:
+        """A dot for each probe's Poincaré ratio, even beyond R, under the constant C_P: the paper's Fig. 7."""
+        probes = constants.join_probes([records.probes(sigma) for sigma in distances(records)])
         radii = probes.radius[self.row]
         ratios = self._poincare_ratios(probes)
         constant = self.chosen.c_poincare[self.index]

@@ -6,70 +6,30 @@ import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
-from pacviz.report.figures import planes
-from pacviz.report.figures.curves import Curves, curve, on_one_axis
-from pacviz.report.figures.fields import Fields, place_text
-from pacviz.report.figures.maps import Maps
+from pacviz.report.figures import curves, maps, planes
+from pacviz.report.figures.fields import Fields, limits_of, place_text
 from pacviz.report.figures.style import Chart, Figure, axis, field_colour, figure
 from pacviz.settings import Settings
 
-# Each keeps the figures that no slider changes.
-_curves = lru_cache(maxsize=16)(Curves)
-_maps = lru_cache(maxsize=32)(Maps)
-_Candidates = dict[str, tuple[Figure | None, str]]  # by key: the figure if the problem has it, and how to read it
+
+def _draw(fields: Fields, share: float, title: str, values: Floats, signed: bool, ringed: bool = False) -> Figure:
+    if values.ndim == 1:
+        return curves.draw(fields, title, values, ringed)
+    limits = None if signed else (0, limits_of(values)[1] or 1.0)
+    return maps.draw(fields, share, title, values, limits, maps.rings(fields, share) if ringed else [])
 
 
-def _ring_reading(fields: Fields) -> str:
-    return "The ring is the worst" + (", faint on other slices." if fields.predicted.ndim > 2 else ".")
-
-
-def _residual_reading(fields: Fields) -> str:
-    return "Where the equation is not met." + (f" {_ring_reading(fields)}" if fields.error is None else "")
-
-
-def _spread_reading(fields: Fields) -> str:
-    if fields.setup.is_family:
-        return f"How far the posterior's unknowns and weight noise move {fields.name}, over 48 draws."
-    return f"How far noise moves {fields.name}, over 48 draws."
-
-
-def _on_a_line(fields: Fields, at: Settings) -> _Candidates:
-    curves = _curves(fields)
-    problem = fields.problem
-    seen = len(curves.observations(at.m_d))
-    against = "its rate" if curves.partner is None else problem.fields[curves.partner]
-    dots = f"Dots: the first {seen} observations of {fields.name}."
-    return {
-        "predicted": (curves.solution(at.m_d), dots if seen else "The network's output over the whole domain."),
-        "phase": (curves.phase, f"The path of {fields.name} and {against} as {problem.coordinates[0]} grows."),
-        "error": (curves.error, f"Predicted − exact. {_ring_reading(fields)}"),
-        "residual": (curves.residual, _residual_reading(fields)),
-        "spread": (curves.spread(at.sigma), _spread_reading(fields)),
-    }
-
-
-def _on_planes(fields: Fields, at: Settings, share: float) -> _Candidates:
-    dimensions = fields.predicted.ndim
-    row = round(share * (len(fields.steps[1]) - 1))
-    depth = round(share * (len(fields.steps[2]) - 1)) if dimensions == 4 else 0
-    maps = _maps(fields, depth)
-    seen = len(fields.observations(at.m_d))
-    if dimensions == 2:
-        where = "over the whole domain"
-        dots = f"Dots: the first {seen} observations."
-        beside_map = (maps.section(row), "Along the dashed line on the map.")
-    else:
-        where = "on this slice"
-        dots = "Dots: some observations near this slice."
-        beside_map = (maps.history, "The dot is the slice that is shown.")
-    return {
-        "exact": (maps.exact, f"The true {fields.name} {where}."),
-        "predicted": (maps.predicted(at.m_d, row), dots if seen else f"The network's {fields.name}."),
-        "slice": beside_map,
-        "error": (maps.error, f"Predicted − exact. {_ring_reading(fields)}"),
-        "residual": (maps.residual, _residual_reading(fields)),
-        "spread": (maps.spread(at.sigma), _spread_reading(fields)),
-    }
+@lru_cache(maxsize=32)
+def _error_and_residual(fields: Fields, share: float) -> dict[str, Chart]:
+    """The worst place is ringed on the error's chart, or on the residual's if the error is not known."""
+    ring = "The ring is the worst" + (", faint on other slices." if fields.predicted.ndim > 2 else ".")
+    title = f"Residual of {fields.equation.name}"
+    residual = _draw(fields, share, title, fields.residual, signed=True, ringed=fields.error is None)
+    unmet = "Where the equation is not met."
+    if fields.error is None:
+        return {"residual": Chart(residual, f"{unmet} {ring}")}
+    error = _draw(fields, share, f"Error in {fields.name}", fields.error, signed=True, ringed=True)
+    return {"error": Chart(error, f"Predicted − exact. {ring}"), "residual": Chart(residual, unmet)}
 
 
 def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]:
@@ -79,8 +39,18 @@ def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]
         at: Settings with the run's defaults filled in.
         share: Where the slice lies, from 0 to 1, along the second of two coordinates or the third of four.
     """
-    candidates = _on_a_line(fields, at) if fields.predicted.ndim == 1 else _on_planes(fields, at, share)
-    return {key: Chart(drawn, reading) for key, (drawn, reading) in candidates.items() if drawn}
+    dimensions = fields.predicted.ndim
+    depth = share if dimensions == 4 else 0  # Only then does the slice change the maps that are cached.
+    if dimensions == 1:
+        found = {"predicted": curves.solution(fields, at.m_d), "phase": curves.phase(fields)}
+    else:
+        found = {"exact": maps.exact(fields, depth)} if fields.is_solved(fields.field) else {}
+        found["predicted"] = maps.predicted(fields, share, at.m_d)
+        found["slice"] = maps.section(fields, share) if dimensions == 2 else maps.history(fields)
+    found |= _error_and_residual(fields, depth)
+    spread = _draw(fields, share, "Posterior spread", fields.spread(at.sigma), signed=False)
+    causes = "the posterior's unknowns and weight noise move" if fields.setup.is_family else "noise moves"
+    return found | {"spread": Chart(spread, f"How far {causes} {fields.name}, as a standard deviation over 48 draws.")}
 
 
 def preview(title: str, problem: Problem, values: Floats) -> Chart:
@@ -88,9 +58,9 @@ def preview(title: str, problem: Problem, values: Floats) -> Chart:
     names = problem.fields
     dimensions = len(problem.coordinates)
     if dimensions == 1:
-        shown = on_one_axis(values, 0)
+        shown = curves.on_one_axis(values, 0)
         what = ", ".join(names[field] for field in shown)
-        traces = [curve(names[field], problem, values[field], field_colour(field)) for field in shown]
+        traces = [curves.curve(names[field], problem, values[field], field_colour(field)) for field in shown]
         drawn = figure(title, traces, axis(problem.coordinates[0]), axis(what), height=260)
     else:
         what = names[0]

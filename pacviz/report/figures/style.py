@@ -63,7 +63,6 @@ def loss_dash(losses: list[str], name: str) -> str:
 
 
 def field_colour(field: int) -> str:
-    """The colour of the field with this index."""
     return _FIELD_COLOURS[field % len(_FIELD_COLOURS)]
 
 

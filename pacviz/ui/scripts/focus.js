@@ -19,6 +19,6 @@ new MutationObserver(() => {
   if (!button || button === focusedOnOpening) return;
   focusedOnOpening = button;
   focusSaveMenu(button);
-  const menu = button.closest("[data-testid=stPopoverBody]");
+  const menu = popoverAround(button);
   new MutationObserver(regainFocus).observe(menu, { subtree: true, attributeFilter: ["disabled"] });
 }).observe(document.body, { childList: true, subtree: true });

@@ -8,9 +8,7 @@ async function typesetFormulas() {
   katex ??= (await import(KATEX_URL)).default;
   const options = { displayMode: true, throwOnError: false, strict: false };
   for (const formula of waiting()) {
-    const markup = katex.renderToString(formula.dataset.latex, options);
-    // Streamlit's style sheet has KaTeX's older class names, most of which had no prefix.
-    formula.innerHTML = markup.replace(/katex-(?!display|mathml|html|error)/g, "");
+    formula.innerHTML = withStreamlitsClasses(katex.renderToString(formula.dataset.latex, options));
   }
 }
 new MutationObserver(typesetFormulas).observe(document.body, { childList: true, subtree: true });

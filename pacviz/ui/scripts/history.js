@@ -31,13 +31,7 @@ function writeAddress(state, title, url = location.href) {
   if (isNewStep) gestureIsNew = false;
 }
 // Streamlit would add a step each time that a rerun writes the address.
-history.pushState = writeAddress;
-history.replaceState = writeAddress;
-
-// Streamlit answers this as it does Back: with a rerun of whatever the address says.
-const rerunFromAddress = () => dispatchEvent(new PopStateEvent("popstate"));
+takeOverHistory(writeAddress);
 
 // After the server restarts, Streamlit connects again but leaves the page as it was, with uploads that are gone.
-new MutationObserver(([{ target }]) => {
-  if (page && target.dataset.testConnectionState === "CONNECTED") rerunFromAddress();
-}).observe(document.body, { subtree: true, attributeFilter: ["data-test-connection-state"] });
+onConnected(() => page && rerunFromAddress());

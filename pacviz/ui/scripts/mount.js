@@ -32,7 +32,7 @@ async function warmUpPlotly() {
 
 // Streamlit waits 0.3 s between a page's placeholders and its elements, which is time to start Plotly.
 new MutationObserver((_, observer) => {
-  if (!document.querySelector("[data-testid=stSidebar]")) return;
+  if (!hasSidebar()) return;
   observer.disconnect();
   warmUpPlotly().catch(console.error);
 }).observe(document.body, { childList: true, subtree: true });

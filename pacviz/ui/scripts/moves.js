@@ -54,11 +54,6 @@ async function fetchFrame(number) {
   }
 }
 
-function setFoldLabel(name, label) {
-  const text = document.querySelector(`.st-key-${name} summary p`)?.firstChild;
-  if (text) text.nodeValue = label;
-}
-
 // Swaps in all parts before the browser paints. A rerun's parts arrive before the word that it has finished. They have
 // taken more moves than `page`, so a late frame leaves them alone.
 function showFrame(parts) {
@@ -69,7 +64,6 @@ function showFrame(parts) {
     if (host?.movesTaken <= page.taken) showChart(host, chart, true);
   }
   page.about = parts.about ?? page.about;
-  for (const [name, label] of ofKind("details-")) setFoldLabel(name, label);
   for (const [name, markup] of ofKind("html-")) {
     const part = document.querySelector(`[data-part=${name}]`);
     if (part?.dataset.moves <= page.taken) part.innerHTML = markup;
@@ -115,7 +109,7 @@ function noteRerun(rerun) {
   for (const [key, { number }] of moves) {
     if (number <= page.taken) moves.delete(key);
   }
-  for (const [name, label] of Object.entries(page.folds)) setFoldLabel(name, label);
+  if (page.toTop) scrollToTop();
   placeThumbs();
   stopWaitingForRerun();
   if (moves.size) {

@@ -11,7 +11,7 @@ document.addEventListener("click", (event) => {
   forgetMoves();
   history.pushState({}, "", link.href);
   rerunFromAddress();
-  document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
+  scrollToTop();
 });
 
 const CLICKER_KEYS = { PageDown: "next", ArrowRight: "next", PageUp: "back", ArrowLeft: "back" };
