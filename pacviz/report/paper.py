@@ -178,7 +178,8 @@ def main_result(ours: Figures) -> str:
 
 def main_caveats(ours: Figures) -> str:
     """What qualifies `main_result`, in sentences."""
-    sentences = ["These bounds rest on estimated constants."]
+    bundled = fmt.listed(fmt.bound(ours.beside(row)[0].value) for row in _main_rows())
+    sentences = [f"Seed 0, which ships with pacviz, gives {bundled}. These bounds rest on estimated constants."]
     for row in _main_rows():
         says_nothing, exceeded = caveat_counts(ours.beside(row))
         if says_nothing:
