@@ -12,7 +12,7 @@ from pacviz.common import escaping
 from pacviz.common.errors import InputError
 from pacviz.experiments.observations import Observations
 from pacviz.problems.observations import ChoiceError, Choices, Reading, read_content
-from pacviz.problems.observations.choices import ALL, DATE_READINGS, NOT_DATES, SECONDS_IN, first_few
+from pacviz.problems.observations.choices import ALL, DATE_READINGS, NOT_DATES, SECONDS_IN
 from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
@@ -21,14 +21,9 @@ from pacviz.ui import elements
 _ADVICE = {
     "columns": "Choose the columns below.",
     "own": "Choose one column for all below, or one for each field.",
-    "quantity": "Choose the quantity below.",
-    "orientation": "Choose the orientation below.",
-    "sheet": "Choose the sheet below.",
-    "dates": "Answer below.",
     "part": "These may be different experiments: choose below.",
     "rows": "Correct the file, or tick the box below.",
 }
-_MOST_COLUMNS_SHOWN = 12
 _ROWS_SHOWN = 7
 Questions = dict[str, list[str]]  # the options for each kind of question that a file has raised
 
@@ -40,13 +35,6 @@ class Upload:
     file: UploadedFile | None = None
     questions: dict[str, Questions] = field(default_factory=dict)  # for each set of coordinates and fields
     answers: dict[str, Any] = field(default_factory=dict)  # by the widgets' keys
-
-    def hold(self, file: UploadedFile | None) -> None:
-        """Takes another file, and forgets what was said of the last one."""
-        self.file = file
-        self.questions = {}
-        self.answers = {}
-        st.session_state.pop("reading", None)
 
     def ask(self, widget: Callable[..., Any], key: str, *arguments: Any, **options: Any) -> Any:
         """Draws a Streamlit widget with its earlier answer, and gives its value."""
@@ -60,10 +48,6 @@ def row_layout(problem: Problem) -> tuple[object, ...]:
     """All of a problem that decides which rows suit it."""
     inside = problem.domain.inside
     return problem.coordinates, problem.fields, problem.box, inside and inside.spelling
-
-
-def _numbered(names: list[str]) -> list[str]:
-    return [f"{place}. {name or 'unnamed'}" for place, name in enumerate(names, start=1)]
 
 
 def _in_words(option: str) -> str:
@@ -95,10 +79,11 @@ class _Form:
         return self.upload.ask(st.radio, f"{key}-{self.tag}", label, meanings, index, meanings.get, horizontal=True)
 
     def _parts(self) -> dict[str, str | None]:
-        """Which sheet, rows and quantities are meant."""
+        """Which sheet, decimal mark, rows and quantities are meant."""
         offered = self.questions
         answers = {
             "sheet": self._select("sheet", "Sheet", offered.get("sheet", [])),
+            "decimal": self._select("decimal", "Decimal mark", offered.get("decimal", []), str.capitalize),
             "rows": self._select("part", "Which to use", offered.get("part", []), _in_words),
         }
         for name in self.problem.fields:
@@ -110,7 +95,7 @@ class _Form:
         roles = [*self.problem.coordinates, *self.problem.fields]
         if "own" in self.questions:
             roles += [f"{axis}@{name}" for axis in self.problem.coordinates for name in self.problem.fields]
-        options = _numbered(self.questions.get("columns", []))
+        options = [f"{place}. {name or 'unnamed'}" for place, name in enumerate(self.questions.get("columns", []), 1)]
         answers = {}
         for role in roles:
             label = f"Column of {escaping.markdown(role.replace('@', ' for '))}"
@@ -121,7 +106,7 @@ class _Form:
     def _dates(self) -> dict[str, str | None]:
         if "dates" not in self.questions:
             return {}
-        readings = self.questions["dates"] if len(self.questions["dates"]) > 1 else []
+        readings = self.questions["dates"]
         reading = self._select("dates", "They are written as", readings, lambda key: DATE_READINGS[key].capitalize())
         if reading == NOT_DATES:
             return {"dates": reading}
@@ -188,14 +173,7 @@ def _in_the_apps_words(error: InputError) -> str:
     if error.as_grid:
         return f"{error.cause} Choose the columns below, or say that it is a grid."
     has_control = error.names or error.question in ("rows", "dates")
-    return f"{error.cause} {_ADVICE[error.question]}" if has_control else error.cause
-
-
-def _first_numbers(error: ChoiceError) -> None:
-    """A line for each column, since a phone has no room for them side by side."""
-    columns = zip(_numbered([name[:30] for name in error.names]), error.starts[:_MOST_COLUMNS_SHOWN], strict=False)
-    rows = [[label, first_few(start, 2) or "no list of numbers"] for label, start in columns]
-    elements.table(Table(["Column", "Its first numbers"], rows), st.container(width=480))
+    return f"{error.cause} {_ADVICE.get(error.question, 'Answer below.')}" if has_control else error.cause
 
 
 def _preview(reading: Reading, observations: Observations, problem: Problem) -> None:
@@ -236,8 +214,6 @@ def read_upload(upload: Upload, file: UploadedFile, problem: Problem) -> Observa
     if isinstance(outcome, InputError):
         with above_the_controls:
             elements.error(_in_the_apps_words(outcome))
-        if isinstance(outcome, ChoiceError) and outcome.starts:
-            _first_numbers(outcome)
         return None
     _preview(*outcome, problem)
     return outcome[1]

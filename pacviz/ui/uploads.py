@@ -35,7 +35,7 @@ def _take_upload(widget_key: str) -> None:
     file = st.session_state[widget_key]
     st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
     if file:
-        _upload(file.file_id).hold(file)
+        _upload(file.file_id).file = file
         draft.update(measurements=Measurements(name=file.name, upload_id=file.file_id))
 
 

@@ -1,6 +1,6 @@
 """Reading measurements from the files that people have. Nothing is guessed or dropped in silence.
 
-A file or a Python object first becomes a `Table` of named columns (`formats.py`, `memory.py`). Its layout then gives
+A file or a Python object first becomes a `Table` of named columns (`formats.py`, `arrays.py`). Its layout then gives
 `Rows` of numbers (`long.py`, `wide.py`), from which one experiment is chosen (`experiments.py`) and faulty rows are
 refused (`faults.py`). Wherever there are two readings, a `ChoiceError` asks the user, whose answers are `Choices`.
 """
@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pacviz.common.errors import InputError, shorten, unknown
+from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_bytes
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import MAX_BYTES, SUFFIXES, ChoiceError, Choices, check_limit, first_few
+from pacviz.problems.observations.choices import MAX_BYTES, SUFFIXES, ChoiceError, Choices, check_limit, quoted
 from pacviz.problems.observations.roles import Roles
 from pacviz.problems.problem import Problem
 
@@ -42,14 +42,13 @@ class Reading:
         return [name for name in problem.fields if name in self.columns]
 
     def summary(self) -> dict[str, Any]:
-        """What `pacviz observations --json` prints. A value that was not measured is None."""
+        """What `pacviz observations --json` prints. It shows no single row, since that may be reserved."""
         statistics = {}
         for role, column in zip(self.columns, self.rows.T, strict=True):
             values = column[~np.isnan(column)]
             statistics[role] = {"count": len(values), "min": values.min(), "max": values.max(), "mean": values.mean()}
-        first_rows = [[None if np.isnan(value) else value for value in row] for row in self.rows[:5].tolist()]
         about = {"layout": self.layout, "columns": self.columns, "unused": self.unused, "warnings": self.warnings}
-        return {"rows": len(self.rows), **statistics, **about, "first_rows": first_rows}
+        return {"rows": len(self.rows), **statistics, **about}
 
 
 def _roles(problem: Problem | None, choices: Choices) -> Roles:
@@ -62,7 +61,7 @@ def _roles(problem: Problem | None, choices: Choices) -> Roles:
 def _read(name: str, table: "Table", choices: Choices, roles: Roles, problem: Problem | None) -> Reading:
     from pacviz.problems.observations import doubts, experiments, faults, long, wide
 
-    answers = choices.answers(roles, table.names)
+    answers = choices.answers(roles)
     if headings := wide.wide_headings(table, choices, roles):
         found = wide.read_wide(table, headings, choices, roles)
     else:
@@ -77,7 +76,7 @@ def _read(name: str, table: "Table", choices: Choices, roles: Roles, problem: Pr
     columns = {role: source for (role, source), kept in zip(found.sources.items(), is_measured, strict=True) if kept}
     warnings = [*found.warnings, *left_out, *doubts.doubts(rows, list(columns)[axes:], roles)]
     if found.unused:
-        warnings.insert(0, f"Not used: {first_few([shorten(name, 30) for name in found.unused], 12)}.")
+        warnings.insert(0, f"Not used: {quoted(found.unused)}.")
     return Reading(name, rows, found.layout, columns, found.names, found.unused, warnings)
 
 
@@ -96,7 +95,7 @@ def read_file(path: Path, choices: Choices, problem: Problem | None = None) -> R
 
 def read_data(data: Any, choices: Choices, problem: Problem) -> Reading:
     """The observations in a DataFrame, a mapping of arrays or one array. Errors name keywords in place of options."""
-    from pacviz.problems.observations.memory import from_memory
+    from pacviz.problems.observations.arrays import from_memory
 
     try:
         roles = _roles(problem, choices)

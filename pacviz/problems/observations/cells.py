@@ -12,8 +12,8 @@ DATE = (
 )
 CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 MOMENT = rf"(?:(?:{DATE}[ T]|\d+ days? )?{CLOCK}(?: ?(?:Z|UTC|[-+]\d\d:?\d\d))?|{DATE})"
-_NUMBER = re.compile(NUMBER)
-_MOMENT = re.compile(MOMENT)
+is_number = re.compile(NUMBER).fullmatch
+is_moment = re.compile(MOMENT).fullmatch  # a date, a time of day or a duration
 BLANKS = {"", "nan", "nat", "na", "<na>", "n/a", "#n/a", "null", "none", "-", "--", "–", "—"}
 
 # What stands in for a cell that a file does not really give.
@@ -25,18 +25,9 @@ _CAUSES = {
 }
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def is_moment(cell: str) -> bool:
-    """Whether it is a date, a time of day or a duration."""
-    return bool(_MOMENT.fullmatch(cell))
-
-
 def is_value(cell: str) -> bool:
     """Whether it belongs to a table's body, and not to a title or a heading."""
-    return is_number(cell) or is_moment(cell) or cell == UNCALCULATED
+    return bool(is_number(cell) or is_moment(cell)) or cell == UNCALCULATED
 
 
 def count_values(row: list[str]) -> int:

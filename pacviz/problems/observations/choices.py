@@ -24,31 +24,24 @@ DATE_READINGS = {
     "ms": "minutes and seconds",
     NOT_DATES: "plain numbers",
 }
-_ANSWER_KEYS = ("sheet", "rows", "dates", "unit", "origin")  # what --columns takes besides the problem's own names
-Question = Literal["columns", "own", "quantity", "orientation", "sheet", "dates", "part", "rows"]
+_ANSWER_KEYS = ("sheet", "rows", "decimal", "dates", "unit", "origin")  # besides the problem's own names
+Question = Literal["columns", "own", "quantity", "orientation", "sheet", "decimal", "dates", "part", "rows"]
 
 
 class ChoiceError(InputError):
     """A file that can be read once the user has answered a `question`, perhaps by choosing among `names`.
 
-    `advice` is for the terminal. The app shows `cause` with controls instead, and `starts`, the first numbers in each
-    column. If the table may be a grid, `as_grid` has the orientations that would read it so.
+    `advice` is for the terminal, and the app shows `cause` with controls instead. If the table may be a grid,
+    `as_grid` has the orientations that would read it so.
     """
 
     def __init__(
-        self,
-        cause: str,
-        advice: str,
-        question: Question,
-        names: Sequence[str] = (),
-        starts: Sequence[list[str]] = (),
-        as_grid: Sequence[str] = (),
+        self, cause: str, advice: str, question: Question, names: Sequence[str] = (), as_grid: Sequence[str] = ()
     ) -> None:
         super().__init__(f"{cause} {advice}".rstrip())
         self.cause = cause
         self.question = question
         self.names = list(names)
-        self.starts = starts
         self.as_grid = list(as_grid)
 
     @classmethod
@@ -64,33 +57,20 @@ class Choices(Model):
     orientation: str | None = None  # the coordinates in the order of a grid's axes, as in "tx"
     drop_bad_rows: bool = False
 
-    def answers(self, roles: Roles, names: Sequence[str] = ()) -> dict[str, str]:
-        """`columns` as a mapping, such as {"x": "pos", "sheet": "B"}, for a file whose headings are `names`."""
+    def answers(self, roles: Roles) -> dict[str, str]:
+        """`columns` as a mapping, such as {"x": "pos", "sheet": "B"}."""
         answers = {}
-        if isinstance(self.columns, str):
-            items = [item.strip() for item in self.columns.split(",")]
-            pairs = [item.split("=", 1) for item in items if "=" in item]
-            if bare := [item for item in items if "=" not in item]:
-                answers = _from_list(bare, roles, names)
-        else:
-            pairs = [list(pair) for pair in (self.columns or {}).items()]
         allowed = [*roles.all, *_ANSWER_KEYS, *roles.own_coordinates]
+        given = self.columns or {}
+        pairs = given.items() if isinstance(given, dict) else (item.partition("=")[::2] for item in given.split(","))
         for key, answer in (map(str.strip, pair) for pair in pairs):
+            if not answer:
+                example = as_option({role: str(place) for place, role in enumerate(roles.all, start=1)})
+                raise InputError(f"{shorten(key)} needs a name and a value, as in {example}.")
             if key not in allowed and key.lower() not in allowed:
                 raise unknown("role in --columns:", key, [*roles.all, *_ANSWER_KEYS])
             answers[key if key in allowed else key.lower()] = answer
         return answers
-
-
-def _from_list(items: list[str], roles: Roles, names: Sequence[str]) -> dict[str, str]:
-    """A bare list names each role's column in turn, or else (as in "t,x,u") says what each column holds."""
-    listed = [item for item in items if item in roles.all]
-    if roles.complete(listed) and len(set(listed)) == len(listed) and not set(items) <= set(names):
-        return {role: str(items.index(role) + 1) for role in listed}
-    if len(items) != len(roles.all):
-        example = ",".join(f"{role}={place}" for place, role in enumerate(roles.all, start=1))
-        raise InputError(f"--columns should look like {example}, not {shorten(','.join(items))}.")
-    return dict(zip(roles.all, items, strict=True))
 
 
 def as_option(answers: dict[str, str]) -> str:
@@ -102,6 +82,11 @@ def as_option(answers: dict[str, str]) -> str:
 def check_limit(count: int, what: str = "observations", limit: int = MAX_ROWS) -> None:
     if count > limit:
         raise InputError(f"The file has {count:,} {what}, and the limit is {limit:,}. A random sample of rows will do.")
+
+
+def quoted(names: Sequence[str]) -> str:
+    """The first of some names from a file, in quotes."""
+    return first_few([shorten(name, 30) for name in names], 12)
 
 
 def first_few(items: Sequence[object], count: int = 8) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.model import Floats
 from pacviz.problems.observations.cells import BLANKS
 from pacviz.problems.observations.choices import ChoiceError, as_option
@@ -28,27 +28,34 @@ def _spelling(decimal: str, thousands: str) -> str:
     return f"[-+−]?(?:{plain}|{groups}(?:[{decimal}][0-9]*{exponent})?)"
 
 
-def _from_text(cells: Floats) -> Floats:
-    with suppress(ValueError):
-        if "_" not in "".join(cells):  # Python would read 1_0 as ten
-            return np.array(cells, dtype=float)
-    text = pd.Series(cells, dtype=str)
-    fits_point = text.str.fullmatch(_spelling(decimal=".", thousands=","))
-    fits_comma = text.str.fullmatch(_spelling(decimal=",", thousands="."))
-    points = text[fits_point & ~fits_comma]
-    commas = text[fits_comma & ~fits_point]
-    doubtful = text[fits_point & text.str.contains(",")]
+def _decimal_mark(points: pd.Series, commas: pd.Series, doubtful: pd.Series, answers: dict[str, str]) -> str:
+    """The mark, given the cells that can only have decimal points, those that can only have commas, and the rest."""
     if len(points) and len(commas):
         raise InputError(
             f"The file mixes decimal points ({points.iloc[0]}) and decimal commas ({commas.iloc[0]}). Use one kind."
         )
     if len(doubtful) and points.empty and commas.empty:
-        raise InputError(
-            f"The comma in {doubtful.iloc[0]} may mark decimals or thousands, and no other cell settles it. "
-            "Save the file with decimal points and no thousands separators."
-        )
-    text = text.where(fits_point | fits_comma, "inf").mask(text.str.lower().isin(BLANKS), "nan")
-    thousands = "." if len(commas) else ","
+        cause = f"The mark in {doubtful.iloc[0]} may stand for decimals or thousands, and no other cell settles it."
+        advice = f"Give decimal=point or decimal=comma, as in {as_option(answers | {'decimal': 'comma'})}."
+        raise ChoiceError(cause, advice, "decimal", ["point", "comma"])
+    return "comma" if len(commas) else "point"
+
+
+def _from_text(cells: Floats, answers: dict[str, str], doubtful_marks: str) -> Floats:
+    with suppress(ValueError):
+        if doubtful_marks == "," and "decimal" not in answers and "_" not in "".join(cells):  # Python reads 1_0 as ten
+            return np.array(cells, dtype=float)
+    text = pd.Series(cells, dtype=str)
+    fits_point = text.str.fullmatch(_spelling(decimal=".", thousands=","))
+    fits_comma = text.str.fullmatch(_spelling(decimal=",", thousands="."))
+    doubtful = text[fits_point & text.str.contains(f"[{doubtful_marks}]")]
+    points = text[fits_point & ~fits_comma]
+    commas = text[fits_comma & ~fits_point]
+    mark = answers.get("decimal") or _decimal_mark(points, commas, doubtful, answers)
+    if mark not in ("point", "comma"):
+        raise unknown("decimal mark", mark, ("point", "comma"))
+    fits, thousands = (fits_comma, ".") if mark == "comma" else (fits_point, ",")
+    text = text.where(fits, "inf").mask(text.str.lower().isin(BLANKS), "nan")
     for old, new in ((f"[{_SPACERS}{thousands}]", ""), (",", "."), ("−", "-"), ("[dD]", "e")):
         text = text.str.replace(old, new, regex=True)
     return text.to_numpy(object).astype(float)
@@ -56,8 +63,6 @@ def _from_text(cells: Floats) -> Floats:
 
 def _real(role: str, column: Column, answers: dict[str, str]) -> Floats:
     cells = column.cells
-    if column.is_temporal:
-        return np.full(cells.shape, np.inf)
     if part := COMPLEX_PART.fullmatch(answers.get(role, "")):
         return getattr(np, part[1])(cells).astype(float)
     if np.iscomplexobj(cells) and np.any(cells.imag):
@@ -75,9 +80,10 @@ def split(numbers: Floats, columns: dict[str, Column]) -> dict[str, Floats]:
     return {role: part.reshape(column.cells.shape) for (role, column), part in parts}
 
 
-def to_numbers(columns: dict[str, Column], answers: dict[str, str]) -> dict[str, Floats]:
+def to_numbers(columns: dict[str, Column], answers: dict[str, str], doubtful_marks: str) -> dict[str, Floats]:
     """Each role's column as floats. All text is read together, since other cells may settle what 1,234 means."""
     numbers = {role: _real(role, column, answers) for role, column in columns.items() if not column.is_text}
     if text := {role: column for role, column in columns.items() if column.is_text}:
-        numbers |= split(_from_text(np.concatenate([column.cells.ravel() for column in text.values()])), text)
+        cells = np.concatenate([column.cells.ravel() for column in text.values()])
+        numbers |= split(_from_text(cells, answers, doubtful_marks), text)
     return numbers

@@ -13,33 +13,15 @@ from pacviz.problems.observations.conversion import split
 from pacviz.problems.observations.table import Column
 
 _SHORT_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d\d(?:\d\d)?)?)?((?:[ T].*)?)")  # its order is not evident
+_DAY_AND_MONTH = r"[0-3]\d\.(?:0[1-9]|1[0-2])"  # which may as well be a decimal
+_DURATION = rf"(?:\d+ days? )?{CLOCK}"
 _COMMON_YEAR = 2001  # for dates that have none, until the origin gives one
-
-
-def _all_match(pattern: str, column: Column) -> bool:
-    return bool(column.first_values) and all(re.fullmatch(pattern, cell) for cell in column.first_values)
-
-
-def _is_clock(column: Column) -> bool:
-    return column.is_text and _all_match(rf"(?:\d+ days? )?{CLOCK}", column)
 
 
 def date_beside(column: Column, others: list[Column]) -> Column | None:
     """The column of dates that goes with one of times of day, as loggers write them."""
-    dates = (other for other in others if other.is_text and _all_match(DATE, other))
-    return next(dates, None) if _is_clock(column) else None
-
-
-def _looks_like_day_and_month(column: Column) -> bool:
-    """Whether its numbers are all like 01.03. Under the heading "date", 1.3 is enough."""
-    if column.name.lower().startswith(("date", "datum")):
-        return _all_match(r"\d\d?\.\d\d?", column)
-    return column.is_text and _all_match(r"[0-3]\d\.(?:0[1-9]|1[0-2])", column)
-
-
-def _text(column: Column) -> pd.Series:
-    spell = "{:.2f}".format if column.cells.dtype.kind == "f" else str  # pandas has read 01.10 as 1.1
-    return pd.Series([spell(cell) for cell in column.cells], dtype=object)
+    dates = (other for other in others if other.is_like(DATE))
+    return next(dates, None) if column.is_like(CLOCK) else None
 
 
 def _durations(text: pd.Series, reading: str | None) -> pd.Series:
@@ -48,7 +30,7 @@ def _durations(text: pd.Series, reading: str | None) -> pd.Series:
     return pd.to_timedelta(whole.str.replace(",", ".").where(whole.str.contains(r":[\d.,]+$")), errors="coerce")
 
 
-def _timestamps(text: pd.Series, order: str | None, year: int) -> pd.Series:
+def _timestamps(text: pd.Series, order: str | None, year: int = _COMMON_YEAR) -> pd.Series:
     """Dates in UTC. Those with no zone are taken to be in it, and those with no year to be in `year`."""
 
     def year_first(cell: str) -> str | None:
@@ -66,101 +48,86 @@ def _timestamps(text: pd.Series, order: str | None, year: int) -> pd.Series:
     return pd.to_datetime(text.map(year_first), format="mixed", utc=True, errors="coerce")
 
 
-def _moments(column: Column, reading: str | None, year: int = _COMMON_YEAR) -> pd.Series:
-    if column.cells.dtype.kind == "m":
-        return pd.Series(column.cells)
-    if column.cells.dtype.kind == "M":
-        return pd.to_datetime(pd.Series(column.cells), utc=True)
-    return _durations(_text(column), reading) if _is_clock(column) else _timestamps(_text(column), reading, year)
-
-
 def _readings(column: Column) -> list[str]:
     """The answers to `dates=` under which the most cells can be read. A spelling such as 2021-03-01 needs none."""
     first = column.first_values[0]
-    if _is_clock(column):
-        return ["hm", "ms"] if re.fullmatch(r"\d+:\d\d", first) else []
+    if re.fullmatch(r"\d+:\d\d", first):
+        return ["hm", "ms"]
     if not _SHORT_DATE.fullmatch(first):
         return []
     orders = ["dmy"] if "." in first[:3] else ["dmy", "mdy", "ymd"]  # nobody writes the month first with points
-    distinct = pd.Series(_text(column).unique())
-    counts = {order: _timestamps(distinct, order, _COMMON_YEAR).count() for order in orders}
+    counts = {order: _timestamps(pd.Series(pd.unique(column.cells)), order).count() for order in orders}
     best = [order for order in orders if counts[order] == max(counts.values())]
-    return [*best, NOT_DATES] if _looks_like_day_and_month(column) else best
+    return [*best, NOT_DATES] if column.is_like(_DAY_AND_MONTH) else best
 
 
 def _spelt(moment: pd.Timestamp | pd.Timedelta) -> str:
     return str(moment).removesuffix("+00:00").removeprefix("0 days ").removesuffix(" 00:00:00")
 
 
-def _origin(given: str, column: Column, reading: str | None) -> pd.Timestamp | pd.Timedelta:
-    text = pd.Series(["0:00" if given == "0" else given], dtype=object)
-    is_duration = _is_clock(column) or column.cells.dtype.kind == "m"
-    origin = (_durations(text, reading or "hm") if is_duration else _timestamps(text, None, _COMMON_YEAR))[0]
+def _origin(given: str, is_clock: bool, reading: str | None) -> pd.Timestamp | pd.Timedelta:
+    text = pd.Series(["0:00" if given == "0" else given])
+    origin = _durations(text, reading or "hm")[0] if is_clock else _timestamps(text, None)[0]
     if pd.isna(origin):
-        raise InputError(
-            f"The origin must be written like {'09:30' if is_duration else '2021-03-01'}, not {shorten(given)}."
-        )
+        example = "09:30" if is_clock else "2021-03-01"
+        raise InputError(f"The origin must be written like {example}, not {shorten(given)}.")
     return origin
 
 
-def _lacks_year(column: Column) -> bool:
-    match = _SHORT_DATE.fullmatch(column.first_values[0])
-    return bool(match and not match[3])
-
-
-def _question(column: Column, readings: list[str], answers: dict[str, str]) -> ChoiceError:
-    example = answers | {"unit": answers.get("unit", "minutes" if _is_clock(column) else "days")}
-    advice = f"The unit is one of {', '.join(SECONDS_IN)}."
-    if len(readings) > 1:
-        advice += f" Give {', or '.join(f'dates={each} for {DATE_READINGS[each]}' for each in readings)}."
-    reading = answers["dates"] if answers.get("dates") in readings else next(iter(readings), None)
-    if reading:
-        example["dates"] = reading
-    moments = _moments(column, reading).dropna()
-    # From the first row's time of day, one past midnight is negative, and so falls outside the domain.
-    start = moments.iloc[0] if _is_clock(column) else moments.min()
-    example.setdefault("origin", "0" if column.cells.dtype.kind == "m" else _spelt(start))
-    cause = (
-        f"{shorten(column.name)} seems to hold dates or times, such as {column.first_values[0]}. They become t once "
-        "you give a unit, and the origin at which t = 0."
-    )
-    if _lacks_year(column):
-        cause += " These dates have no year, so the origin needs its year."
-    return ChoiceError(cause, f"{advice} For example: {as_option(example)}.", "dates", readings)
+def holds_dates(column: Column, answers: dict[str, str]) -> bool:
+    """Whether a column of t is to be read as dates or times. Numbers that may stand for dates are asked about."""
+    values = column.first_values
+    if answers.get("dates") == NOT_DATES or not values:
+        return False
+    if 2 * len(list(filter(is_moment, values))) > len(values) or column.is_like(_DAY_AND_MONTH):
+        return True
+    if column.name.lower().startswith(("date", "datum")):
+        cause = f"{shorten(column.name)} holds numbers such as {values[0]}. Write any dates like 2021-03-01."
+        advice = f"If they are plain numbers, give {as_option(answers | {'dates': NOT_DATES})}."
+        raise ChoiceError(cause, advice, "dates", [NOT_DATES])
+    return False
 
 
 def to_times(columns: dict[str, Column], answers: dict[str, str]) -> tuple[dict[str, Floats], str]:
-    """The columns of t as numbers, and words for their unit and origin. Both are empty unless they hold dates."""
-    if not columns:
-        return {}, ""
-    cells = [each.cells.ravel() for each in columns.values()]
-    if len({each.dtype.kind for each in cells}) > 1:
-        cells = [each.astype(str).astype(object) for each in cells]
-    column = Column(next(iter(columns.values())).name, np.concatenate(cells))
-    values = column.first_values
-    is_dated = (column.is_temporal and values) or 2 * sum(map(is_moment, values)) > len(values)
-    if answers.get("dates") == NOT_DATES or not (is_dated or _looks_like_day_and_month(column)):
-        if "unit" in answers or "origin" in answers:
-            raise InputError("A unit and an origin are for dates, and t holds plain numbers. Units are not converted.")
-        return {}, ""
-
+    """Columns of dates or times as numbers, and words for their unit and origin."""
+    cells = np.concatenate([each.cells.ravel().astype(str) for each in columns.values()]).astype(object)
+    column = Column(next(iter(columns.values())).name, cells)
+    first = column.first_values[0]
+    is_clock = column.is_like(_DURATION)
     readings = _readings(column)
-    reading = answers.get("dates", readings[0] if len(readings) == 1 else None) if readings else None
-    if _moments(column, reading if reading in readings else next(iter(readings), None)).isna().all():
-        raise InputError(f"{shorten(values[0])} cannot be read as a time. Write it like 2021-03-01 or 13:30:00.")
+    reading = answers["dates"] if answers.get("dates") in readings else next(iter(readings), None)
+    origin = _origin(answers["origin"], is_clock, reading) if "origin" in answers else None
+    text = pd.Series(cells)
+    year = getattr(origin, "year", _COMMON_YEAR)
+    moments = _durations(text, reading) if is_clock else _timestamps(text, reading, year)
+    if moments.isna().all():
+        raise InputError(f"{shorten(first)} cannot be read as a time. Write it like 2021-03-01 or 13:30:00.")
+
     # A time of day may count from midnight or from the first row, and a date with no year may pass a leap day.
-    lacks_origin = (_is_clock(column) or _lacks_year(column)) and "origin" not in answers
-    if "unit" not in answers or (readings and reading not in readings) or lacks_origin:
-        raise _question(column, readings, answers)
+    lacks_year = column.is_like(r"\d\d?[/.]\d\d?\.?(?: .*)?")
+    lacks_origin = origin is None and (lacks_year or column.is_like(CLOCK))
+    is_doubtful = len(readings) > 1 and answers.get("dates") != reading
+    if "unit" not in answers or lacks_origin or is_doubtful:
+        # From the first row's time of day, one past midnight is negative, and so falls outside the domain.
+        start = moments.dropna().iloc[0] if is_clock else moments.min()
+        example = {"unit": "minutes" if column.is_like(CLOCK) else "days", "origin": _spelt(start)} | answers
+        cause = f"{shorten(column.name)} seems to hold dates or times, such as {first}. They become t once you give a "
+        cause += "unit, and the origin at which t = 0."
+        if lacks_year:
+            cause += " These dates have no year, so the origin needs its year."
+        advice = f"The unit is one of {', '.join(SECONDS_IN)}."
+        options = readings if len(readings) > 1 else []
+        if reading and options:
+            example["dates"] = reading
+            advice += f" Give {', or '.join(f'dates={each} for {DATE_READINGS[each]}' for each in readings)}."
+        raise ChoiceError(cause, f"{advice} For example: {as_option(example)}.", "dates", options)
+
     unit = answers["unit"].lower().removesuffix("s") + "s"
     if unit not in SECONDS_IN:
         raise unknown("unit", answers["unit"], SECONDS_IN)
-
-    origin = _origin(answers["origin"], column, reading) if "origin" in answers else None
-    moments = _moments(column, reading, getattr(origin, "year", _COMMON_YEAR))
     if origin is None:
-        origin = pd.Timedelta(0) if column.cells.dtype.kind == "m" else moments.min()
+        origin = pd.Timedelta(0) if is_clock else moments.min()
     times = ((moments - origin) / pd.Timedelta(seconds=SECONDS_IN[unit])).to_numpy(float, copy=True)
-    unread = np.flatnonzero(np.isnan(times))
-    times[unread] = [np.nan if is_blank(str(cell)) else np.inf for cell in column.cells[unread]]
+    unread = np.isnan(times)
+    times[unread] = [np.nan if is_blank(cell) else np.inf for cell in cells[unread]]
     return split(times, columns), f", in {unit} since {_spelt(origin)}"

@@ -41,8 +41,9 @@ def _values(label: Column) -> pd.Series:
     """Each row's value. One that is written once for each block holds for the whole block."""
     codes, cells = pd.factorize(label.cells, use_na_sentinel=False)
     values = pd.Series(np.array(list(map(_spelt, cells)), object)[codes])
-    blank = values == "none"
-    return values.mask(blank).ffill() if not blank[0] and blank.mean() > 0.5 else values
+    filled = values[values != "none"]
+    is_once_a_block = values[0] != "none" and filled.nunique() > 1 and len(filled) <= len(values) / 2
+    return filled.reindex(values.index).ffill() if is_once_a_block else values
 
 
 def _are_stretches(points: pd.DataFrame, values: pd.Series) -> bool:
@@ -57,21 +58,26 @@ def _are_stretches(points: pd.DataFrame, values: pd.Series) -> bool:
 def _could_change_meaning(label: Column, points: pd.DataFrame, line_count: int, roles: Roles) -> bool:
     """Whether the rows at `points` may be of several experiments or quantities, which `label` tells apart."""
     always = label.name == SETS or roles.is_parameter(label.name) or roles.is_further_axis(label.name)
-    if not always:
-        is_repeats = re.fullmatch(REPEATS, stem(label.name), re.IGNORECASE)
-        is_measurement = len(pd.unique(label.cells)) > line_count / 2 + 1
-        if is_repeats or is_measurement or roles.is_error(label.name):
-            return False
+    numbers_repeats = label.first_values and re.fullmatch(REPEATS, stem(label.name), re.IGNORECASE)
+    is_measurement = len(pd.unique(label.cells)) > line_count / 2 + 1
+    if not always and (numbers_repeats or is_measurement or roles.is_error(label.name)):
+        return False
     values = _values(label)[points.index]
-    groups = set(values) - {"none"}
-    if len(groups) < 2:
+    filled = values[values != "none"]
+    # Blanks are a group only beside one value that marks several lines, as a control is beside a treatment.
+    if filled.nunique() > 1 or len(filled) * line_count <= len(values):
+        values = filled
+    groups = values.nunique()
+    if groups < 2:
         return False
-    if always or QUANTITY.fullmatch(label.name) or not groups.isdisjoint(roles.fields):
+    if always or QUANTITY.fullmatch(label.name) or values.isin(roles.fields).any():
         return True
-    if len(groups) > line_count / 2 or _are_stretches(points, values):
+    if groups > line_count / 2 or _are_stretches(points, values):
         return False
-    # A rounded measurement also repeats its values, but it has many, and only one at each point.
-    return len(groups) <= _FEW_GROUPS or points.duplicated().sum() > points.assign(value=values).duplicated().sum()
+    # A rounded measurement also repeats its values, but it has many, in no blocks, and only one at each point.
+    are_blocks = (values != values.shift()).sum() == groups
+    share_points = points.duplicated().sum() > points.assign(value=values).duplicated().sum()
+    return bool(groups <= _FEW_GROUPS or not label.first_values or are_blocks or share_points)
 
 
 def one_experiment(rows: Rows, answers: dict[str, str], roles: Roles) -> Rows:

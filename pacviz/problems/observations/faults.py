@@ -67,15 +67,11 @@ def usable_rows(rows: Rows, axes: int, drop_bad_rows: bool, problem: Problem | N
 
 def joined_by_place(numbers: Floats, axes: int) -> Floats:
     """Rows with blanks, joined where they give different fields at one place, so that the layout does not matter."""
-    blank = np.isnan(numbers[:, axes:])
-    if not blank.any():
+    if not np.isnan(numbers).any():
         return numbers
-    frame = pd.DataFrame(numbers)
-    place = frame.groupby(list(range(axes)), sort=False).ngroup()
+    place = list(range(axes))
+    cells = pd.DataFrame(numbers).melt(id_vars=place, var_name="field").dropna()
     # A field's second value at a place goes with the other fields' second values there.
-    by_field = [frame[field].dropna() for field in range(axes, numbers.shape[1])]
-    keyed = [values.set_axis([place[values.index], values.groupby(place).cumcount()]) for values in by_field]
-    values = pd.concat(keyed, axis=1).sort_index()
-    places = numbers[place.drop_duplicates().index, :axes]
-    joined = np.column_stack([places[values.index.get_level_values(0)], values.to_numpy()])
-    return np.where(np.isnan(joined), np.nan, joined)  # NaN has many spellings in bits, and a digest reads the bits
+    cells["repeat"] = cells.groupby([*place, "field"]).cumcount()
+    joined = cells.pivot_table("value", [*place, "repeat"], "field", aggfunc="first", sort=False)
+    return joined.reset_index(place).to_numpy(float)

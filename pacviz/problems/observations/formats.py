@@ -31,9 +31,9 @@ def from_content(suffix: str, content: bytes, choices: Choices, roles: Roles) ->
         return text.to_table(text.from_text(decode(content)), roles, is_grid)
     try:
         if suffix == ".mat":
-            return archives.from_mat(content, answers, roles)
+            return archives.to_table(archives.mat_variables(content), roles)
         if suffix == ".npz":
-            return archives.from_npz(content, answers, roles)
+            return archives.to_table(archives.npz_variables(content), roles)
         sheet = workbooks.from_workbook(content, answers.get("sheet"))
     except InputError:
         raise

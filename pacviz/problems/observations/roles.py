@@ -68,6 +68,11 @@ class Roles:
         is_time = "t" in self.coordinates and _CALENDAR.fullmatch(heading)
         return self.of(heading) or ("t" if is_time else None)
 
+    def mentioned_by(self, heading: str) -> str | None:
+        """As `of`, but a wide table's "u @ t=1" gives t."""
+        match = re.search(self.axis_pattern, heading)
+        return self.of(match["axis"] if match else heading)
+
     def without_mark(self, heading: str) -> str:
         """A heading less the number or field that tells it from its twins: "Time 2 (d)" gives "Time (d)"."""
         marks = "|".join([r"\d+", *(rf"(?<![^\W_]){re.escape(field)}(?![^\W_])" for field in self.fields)])

@@ -19,16 +19,11 @@ class Column:
     """A table's column, or an array of any shape."""
 
     name: str
-    cells: Floats  # numbers, datetimes, or text in an array of objects
+    cells: Floats  # numbers, or text in an array of objects
 
     @property
     def is_text(self) -> bool:
         return self.cells.dtype == object
-
-    @property
-    def is_temporal(self) -> bool:
-        """Whether it holds NumPy's datetimes or timedeltas."""
-        return self.cells.dtype.kind in "Mm"
 
     @cached_property
     def first_filled(self) -> list[str]:
@@ -42,6 +37,17 @@ class Column:
         if self.is_text:
             return list(filter(is_value, self.first_filled))
         return self.first_filled if self.cells.size > 1 else []
+
+    def is_like(self, pattern: str) -> bool:
+        """Whether it is text whose first values all match a regular expression."""
+        matches = (re.fullmatch(pattern, cell) for cell in self.first_values)
+        return self.is_text and bool(self.first_values) and all(matches)
+
+    @property
+    def rises(self) -> bool:
+        """Whether its first numbers are in ascending order, as times are."""
+        numbers = [float(cell.replace(",", ".")) for cell in self.first_values if re.fullmatch(r"-?\d+[.,]?\d*", cell)]
+        return len(set(numbers)) > 1 and numbers == sorted(numbers)
 
     @property
     def is_counter(self) -> bool:
@@ -58,6 +64,7 @@ class Table:
     places: Floats | None = None  # each row's number in messages, if that is not its index
     labels: list[Column] = field(default_factory=list)  # what the lines between the rows say of each row
     warnings: list[str] = field(default_factory=list)
+    doubtful_marks: str = ","  # those that may divide thousands or decimals, unless some cell shows which
 
     @property
     def names(self) -> list[str]:

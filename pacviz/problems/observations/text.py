@@ -13,7 +13,7 @@ from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
 from pacviz.problems.observations.cells import CLOCK, DATE, MISALIGNED, NUMBER, count_values, is_blank, is_value
 from pacviz.problems.observations.choices import MAX_CELLS, MAX_ROWS, check_limit, first_few
-from pacviz.problems.observations.roles import REPEATS, Roles, stem
+from pacviz.problems.observations.roles import REPEATS, Roles
 from pacviz.problems.observations.table import Column, Table, is_numbering
 
 _DELIMITERS = "\t;|, "
@@ -67,8 +67,10 @@ class Sheet:
 
 
 def _share_of_values(sheet: Sheet) -> float:
-    rows = [list(filter(None, row)) for row in sheet.sample(longest=2000)]
-    return sum(count_values(row) / len(row) for row in rows if len(row) > 1)
+    """Cells that start with a word do not count, so that nothing is gained by splitting a label such as "probe 7"."""
+    rows = [[cell for cell in row if re.match(r"[\W\d]", cell) or is_value(cell)] for row in sheet.sample(longest=2000)]
+    share = sum(count_values(row) / len(row) for row in rows if len(row) > 1)
+    return 0.8 * share if sheet.delimiter == " " else share  # spaces divide titles and tabs too, so they must do better
 
 
 def from_text(text: str) -> Sheet:
@@ -77,7 +79,7 @@ def from_text(text: str) -> Sheet:
         raise InputError("This is not a text table. Use CSV, TSV, text, .xlsx, .mat or .npz.")
     if (count := text.count("\n")) > MAX_ROWS + _PREAMBLE_LINES:
         check_limit(count, "lines")
-    lines = text.split("\n")
+    lines = text.rstrip("\x1a").split("\n")  # DOS ends a file with that mark
     comments = {}
     for index, line in enumerate(lines):
         if mark := _COMMENT.match(line):
@@ -95,7 +97,10 @@ def _size(sheet: Sheet, roles: Roles) -> tuple[int, int]:
     """How many cells the table fills, and how many most rows have. A stray cell does not widen it."""
     rows = [row for row in sheet.sample() if count_values(row) > 1]
     if not rows:
-        raise InputError(f"No rows of numbers were found. Each row needs at least {', '.join(roles.needed)}.")
+        raise InputError(
+            f"No rows of numbers were found. Each row needs at least {', '.join(roles.needed)}. "
+            "Write numbers with no unit or % sign, and dates in full, like 2021-03-01."
+        )
     lengths = Counter(map(len, rows))
     length = max(lengths, key=lambda each: (lengths[each], each))
     widths = sorted(_filled_width(row) for row in rows if len(row) == length)
@@ -138,21 +143,22 @@ def _only_numbers_columns(row: list[str], sheet: Sheet) -> bool:
     return is_numbering(row) and not all(cell.lstrip("-").isdecimal() for cell in values)
 
 
-def _find_heading(sheet: Sheet, width: int, length: int, roles: Roles, is_grid: bool) -> tuple[list[str], int]:
+def _find_heading(sheet: Sheet, width: int, roles: Roles, is_grid: bool) -> tuple[list[str], int]:
     """The line above the numbers that names the most roles, or else the nearest that fits; and the line after it."""
-    # A line that names every role is the heading even if numbers, such as a count of rows, stand above it.
-    complete = (line for line, row in islice(sheet.rows(), 100) if roles.complete(map(roles.suggested_by, row)))
-    rows = sheet.rows(next(complete, 0))
-    data = ((line, row) for line, row in rows if count_values(row) > 1 and 2 * len(row) > width)
+    # Numbers above a line that names the coordinates, such as a logger's serial number, are not the table's.
+    naming = (
+        line for line, row in islice(sheet.rows(), 100) if {*map(roles.suggested_by, row)} >= {*roles.coordinates}
+    )
+    data = ((line, row) for line, row in sheet.rows(next(naming, 0)) if count_values(row) > 1 and 2 * len(row) > width)
     start, first = next(data, next(sheet.rows()))
     _, second = next(sheet.rows(start + 1), (start, first))
     above = {line: _as_names(sheet, sheet.text(line), width, roles) for line in range(start) if sheet.text(line)}
 
     def likeness(line: int) -> tuple[int, bool, bool, int]:
         row = above[line]
-        named = _count_roles(row, roles) + sum(bool(re.search(roles.axis_pattern, cell)) for cell in row)
+        named = sum(bool(roles.mentioned_by(cell)) for cell in row)
         only_words = not any(is_value(cell) or _ONLY_A_UNIT.fullmatch(cell) for cell in row)
-        return min(named, len(roles.needed)), width <= _filled_width(row) <= length, only_words, line
+        return min(named, len(roles.needed)), _filled_width(row) >= width, only_words, line
 
     candidates = [line for line, row in above.items() if _filled_width(row) >= max(2, width - 1)]
     named, fits, _, line = max(map(likeness, candidates), default=(0, False, False, 0))
@@ -161,27 +167,20 @@ def _find_heading(sheet: Sheet, width: int, length: int, roles: Roles, is_grid: 
     return (above[line], line + 1) if named > 1 or fits else ([], start)
 
 
-def _is_text(row: list[str], roles: Roles) -> bool:
-    """Whether it has no values, or starts with a word and is too short for an observation, as "Mean, 5.2" is."""
-    if is_value(row[0]):
-        return False
-    filled = [cell for cell in row if not is_blank(cell)]
+def _is_text(row: list[str], names: list[str], roles: Roles) -> bool:
+    """Whether it starts with a word, and is a heading, has no values, or is too short, as "Mean, 5.2" is."""
+    filled = [] if is_value(row[0]) else [cell for cell in row if not is_blank(cell)]
     if not filled or is_value(filled[0]):
         return False
-    return len(filled) < len(roles.needed) or not count_values(filled)
+    return len(filled) < len(roles.needed) or not count_values(filled) or (row[0] != "" and row[0] == names[0])
 
 
 def _is_another_heading(row: list[str], names: list[str], roles: Roles) -> bool:
-    row = row[: _filled_width(row)]
-    names = names[: _filled_width(names)]
-    if len(row) != len(names) or row == names:
-        return False
-    if all(sum(bool(re.search(roles.axis_pattern, cell)) for cell in each) > 1 for each in (row, names)):
-        return True
-    old = [roles.of(cell) or stem(cell).lower() for cell in names]
-    new = [roles.of(cell) or stem(cell).lower() for cell in row]
-    same_axes = all(axis in old and new[old.index(axis)] == axis for axis in roles.coordinates)
-    return old != new and all(new) and (same_axes or sorted(old) == sorted(new))
+    """Whether it is as wide as the heading and mentions the same coordinates, but differs from it."""
+    width = _filled_width(names)
+    axes = set(map(roles.mentioned_by, names)) & set(roles.coordinates)
+    has_the_axes = bool(axes) and axes <= set(map(roles.mentioned_by, row))
+    return has_the_axes and _filled_width(row) == width and row[:width] != names[:width]
 
 
 def _labels(sheet: Sheet, start: int, dividers: list[int], lines: Floats) -> list[Column]:
@@ -195,7 +194,7 @@ def _labels(sheet: Sheet, start: int, dividers: list[int], lines: Floats) -> lis
     for name in changed[:_MOST_SETTINGS]:
         values = np.array(["", *settings[name].values()], object)
         labels.append(Column(name, values[np.searchsorted(list(settings[name]), lines)]))
-    if not any(re.search(rf"\b{REPEATS}\b", sheet.text(line), re.IGNORECASE) for line in dividers):
+    if not any(re.search(rf"\b{REPEATS}\W*\d", sheet.text(line), re.IGNORECASE) for line in dividers):
         _, blocks = np.unique(np.searchsorted(dividers, lines), return_inverse=True)
         labels.append(Column("block (between lines of text)", blocks + 1))
     return labels
@@ -204,7 +203,7 @@ def _labels(sheet: Sheet, start: int, dividers: list[int], lines: Floats) -> lis
 def to_table(sheet: Sheet, roles: Roles, is_grid: bool) -> Table:
     """The sheet's columns, as text. `is_grid` says that a first row of numbers is a heading."""
     filled, length = _size(sheet, roles)
-    names, start = _find_heading(sheet, filled, length, roles, is_grid)
+    names, start = _find_heading(sheet, filled, roles, is_grid)
     warnings = []
     if is_numbering(names):
         warnings.append(f"Line {start} only numbers the columns, so it was taken as the heading. If not, add one.")
@@ -217,8 +216,9 @@ def to_table(sheet: Sheet, roles: Roles, is_grid: bool) -> Table:
     cells: list[str] = []
     lines = []
     text_lines = []
+    skipped = [line for line, row in islice(sheet.rows(), start) if line < start - 1 and count_values(row) > 1]
     for line, row in sheet.rows(start):
-        if _is_text(row, roles):
+        if _is_text(row, names, roles):
             text_lines.append(line)
             continue
         too_long = len(row) > width and any(row[named_width:])
@@ -232,16 +232,18 @@ def to_table(sheet: Sheet, roles: Roles, is_grid: bool) -> Table:
 
     dividers = sorted(line for line in (*text_lines, *sheet.comments) if start <= line < lines[-1])
     for line in dividers:
-        if _is_another_heading(sheet.split(sheet.text(line)), names, roles):
+        if line > lines[0] and _is_another_heading(sheet.split(sheet.text(line)), names, roles):
             raise InputError(
                 f"Line {line + 1} starts another table, with other headings: {shorten(sheet.text(line))}. "
                 "Save each table as a file of its own."
             )
-    if text_lines:
-        warnings.append(f"Lines of text were passed over: {first_few([line + 1 for line in text_lines])}.")
+    if skipped or text_lines:
+        numbers = [line + 1 for line in (*skipped, *text_lines)]
+        warnings.append(f"Lines that are not rows of the table were passed over: {first_few(numbers)}.")
     by_column = np.array(cells, object).reshape(-1, width).T
     columns = [Column(name, column) for name, column in zip(names, by_column, strict=True)]
     while columns and not (columns[-1].name or columns[-1].first_filled):  # left by delimiters at the lines' ends
         columns.pop()
     labels = _labels(sheet, start, dividers, np.array(lines)) if dividers else []
-    return Table(columns, "line", np.array(lines) + 1, labels, warnings)
+    marks = ",." if sheet.delimiter == ";" else ","  # semicolons are written where 1.214 is over a thousand
+    return Table(columns, "line", np.array(lines) + 1, labels, warnings, marks)

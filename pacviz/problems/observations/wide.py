@@ -17,16 +17,17 @@ from pacviz.problems.observations.long import read_long
 from pacviz.problems.observations.roles import Roles
 from pacviz.problems.observations.table import Column, Rows, Table, counts, is_numbering
 
-_SETTING = re.compile(r"([^\s,;@()=]+)\s*=\s*([^\s,;)]+)")  # COMSOL's "D=1", in a sweep over D
+_UNIT = r"(?:\s*(?P<unit>[kcmuµn]?[ms]|sec|min|hr?|d|(?:day|week|year)s?)\b)?"
 _TRAILING_ZEROS = re.compile(r"\.0*$|(\.\d*[1-9])0+$")
 
 
 class _Heading(NamedTuple):
-    """A heading such as "u (K) @ t=0.1 s", in its parts: "u (K) @ ", "t", "0.1" and " s"."""
+    """A heading such as "u (K) @ t=0.1 s", in its parts: "u (K) @ ", "t", "0.1", "s" and ""."""
 
     before: str
     axis: str
     value: str
+    unit: str
     after: str
 
 
@@ -40,44 +41,30 @@ def wide_headings(table: Table, choices: Choices, roles: Roles) -> Headings:
     all_chosen = roles.complete(choices.answers(roles))
     if not is_table or all_chosen or len(roles.coordinates) < 2 or (is_numbering(names) and not choices.orientation):
         return {}
-    value = f"(?P<value>{MOMENT}|{NUMBER})"
+    value = f"(?P<value>{MOMENT}|{NUMBER}){_UNIT}"
     labelled = re.compile(rf"(?P<before>.*?){roles.axis_pattern}{value}(?P<after>.*)", re.IGNORECASE)
     bare = re.compile(rf"(?P<before>)(?P<axis>){value}(?P<after>\s*[a-zµ]{{0,3}})", re.IGNORECASE)
     headings = {}
     for index, name in enumerate(names):
         if match := labelled.fullmatch(name[:200]) or bare.fullmatch(name[:200]):
-            headings[index] = _Heading(**match.groupdict())
+            headings[index] = _Heading(**match.groupdict(""))
     is_long = roles.complete(roles.of(name) for index, name in enumerate(names) if index not in headings)
     looks_wide = len(headings) > 1 or any(heading.axis and index for index, heading in headings.items())
     return headings if looks_wide and not is_long else {}
 
 
-def _quantities(headings: Headings, roles: Roles) -> dict[int, str]:
-    """What each column holds: its quantity without a unit, and any setting that tells it from others, as in u@D=1."""
-    words = {index: f"{heading.before} {heading.after}" for index, heading in headings.items()}
-    settings = {index: [f"{name}={value}" for name, value in _SETTING.findall(text)] for index, text in words.items()}
-    shared = set.intersection(*map(set, settings.values()))
-    short = {}
-    full = {}
-    for index, heading in headings.items():
-        name = re.split(r"[(\[{@,;]|\s/", heading.before)[0].strip() or roles.only_field or "value"
-        short[index] = "@".join([name, *(each for each in settings[index] if each not in shared)])
-        full[index] = "_".join(re.findall(r"\w+(?:\.\w+)*", words[index])) or short[index]
-    # What looks like a unit may be all that tells two columns apart, as in "u (exact) t=0" and "u (fit) t=0".
-    by_short = {(short[index], heading.value) for index, heading in headings.items()}
-    by_full = {(short[index], full[index], heading.value) for index, heading in headings.items()}
-    if len(by_full) > len(by_short):
-        return full
-    return {index: full[index] if roles.is_error(words[index].strip()) else short[index] for index in headings}
+def _quantity(heading: _Heading, roles: Roles) -> str:
+    """What a column holds, which is its heading less the coordinate: "u (K) @ t=0, D=1" holds "u (K)@D=1"."""
+    words = re.sub(r"[(\[{]\s*[)\]}]", " ", f"{heading.before} {heading.after}")
+    parts = [" ".join(part.split()) for part in re.split("[@,;]", words)]
+    return "@".join(filter(None, parts)) or roles.only_field or "value"
 
 
 def _require_plain_numbers(headings: Headings, names: list[str]) -> None:
     """A heading's number is taken as it stands, so no arithmetic may follow it, as in t=1/2, and only one unit."""
-    units: dict[str, set[str]] = defaultdict(set)  # for each quantity
+    unit = next((heading.unit for heading in headings.values() if heading.unit), "")
     for index, heading in headings.items():
-        after = heading.after.strip(" ([").lower()
-        units[heading.before].update(re.findall(r"^[^\W\d]+", after))
-        if len(units[heading.before]) > 1 or re.match(r"[-+*/^:0-9]|pi|π", after):
+        if heading.unit not in ("", unit) or re.match(r"\s*(?:[-+*/^:0-9]|pi|π)", heading.after):
             raise InputError(f"The headings must be plain numbers in one unit, unlike {shorten(names[index])}.")
 
 
@@ -117,7 +104,7 @@ def _axes(table: Table, headings: Headings, choices: Choices, roles: Roles) -> t
 
 def _melted(table: Table, headings: Headings, sides: dict[str, int], roles: Roles) -> Table:
     """The long table: a column for each coordinate and quantity, and a row for each row and heading of the wide one."""
-    quantities = _quantities(headings, roles)
+    quantities = {index: _quantity(heading, roles) for index, heading in headings.items()}
     spellings: dict[str, str] = {}  # 1 and 1.0 are one value
     seen: Counter[tuple[str, str]] = Counter()
     # Columns that share a slot share their rows. A slot is a value, and how often a quantity has had it so far.
@@ -144,7 +131,7 @@ def _melted(table: Table, headings: Headings, sides: dict[str, int], roles: Role
             raise InputError(f"There are different columns of {shorten(column.name)}. Save one row for each point.")
     labels = [Column(each.name, each.cells[row_of]) for each in (*beside, *table.labels)]
     places = row_of if table.places is None else table.places[row_of]
-    return Table(columns, table.unit, places, [Column(SETS, sets), *labels], list(table.warnings))
+    return replace(table, columns=columns, places=places, labels=[Column(SETS, sets), *labels])
 
 
 def read_wide(table: Table, headings: Headings, choices: Choices, roles: Roles) -> Rows:
@@ -167,7 +154,8 @@ def read_wide(table: Table, headings: Headings, choices: Choices, roles: Roles) 
         offered = long.names[len(roles.coordinates) :]
         example = as_option(answers | {roles.fields[0]: offered[0]})
         advice = f"Choose one of the table's quantities, {first_few(offered)}, as in {example}."
-        raise ChoiceError(error.cause, advice, "quantity", offered) from None
+        cause = f"The headings do not settle which quantity is {' or '.join(roles.fields)}."
+        raise ChoiceError(cause, advice, "quantity", offered) from None
     beside = [column.name for column in table.others({*sides.values(), *headings})]
     for axis in roles.coordinates:
         rows.sources[axis] = sources.get(axis, "the header") + rows.sources[axis].removeprefix(axis)

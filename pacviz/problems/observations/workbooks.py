@@ -85,5 +85,6 @@ def from_workbook(content: bytes, wanted: str | None) -> Sheet:
     check_limit(len(rows) * len(places), "cells", MAX_CELLS)
     lines = [""] * (max(rows) + 1)
     for line, cells in rows.items():
-        lines[line] = "\t".join(cells.get(place, "") for place in places)
+        escaped = (cells.get(place, "").replace('"', '""') for place in places)
+        lines[line] = "\t".join(f'"{cell}"' for cell in escaped)
     return Sheet(lines, "\t", comments={})

@@ -69,13 +69,32 @@ def test_arrays_of_different_lengths_can_have_their_own_times():
 
 
 @pytest.mark.parametrize(
-    "content", ["t1,t2,parent,m1\n1,2,90,20\n2,3,80,30\n4,,60,\n", side_by_side("time (d),parent,time (h),m1")]
+    "content",
+    [
+        "t1,t2,parent,m1\n1,2,90,20\n2,3,80,30\n4,,60,\n",
+        *(side_by_side(f"time (d),parent,{heading},m1") for heading in ("time (h)", "Zeit", "t_obs", "day", "")),
+    ],
 )
 def test_times_that_may_not_be_a_fields_own_are_asked_about(content):
     columns = advice_of(read, content, problem=CHAIN, match="More than one column could be t")
     assert is_measured(read(content, problem=CHAIN, columns=columns))
     shared = read(content, problem=CHAIN, columns="t=1")
     assert shared.rows[:, 0].tolist() == [1, 2, 4] and len(shared.unused) == 1
+
+
+def test_a_column_between_fields_that_does_not_rise_is_no_time():
+    assert read("t,parent,pH,m1\n1,90,7.1,20\n2,80,6.9,30\n", problem=CHAIN).unused == ["pH"]
+
+
+def test_the_advice_for_fields_under_one_heading_keeps_their_own_times():
+    content = side_by_side("time,conc,time,conc")
+    assert is_measured(read(content, problem=CHAIN, columns=advice_of(read, content, problem=CHAIN)))
+
+
+def test_a_table_of_names_with_two_columns_of_numbers_asks_which_holds_the_values():
+    content = stacked("name,time,conc").replace("\n", ",7\n").replace("conc,7", "conc,weight")
+    reading = read(content, problem=CHAIN, columns=advice_of(read, content, problem=CHAIN, match="has the values"))
+    assert is_measured(reading) and reading.unused == ["weight"]
 
 
 def test_one_field_can_be_given_a_column_of_times():
@@ -105,10 +124,10 @@ def test_a_field_with_no_values_was_not_measured():
     assert (list(reading.columns), reading.rows.tolist()) == (["t", "parent"], [[1, 90], [2, 80]])
 
 
-def test_a_summary_counts_each_fields_values():
+def test_a_summary_counts_each_fields_values_and_shows_no_row():
     summary = read(LAYOUTS["blanks"], problem=CHAIN).summary()
     assert summary["m1"] == {"count": 2, "min": 20, "max": 30, "mean": 25}
-    assert summary["first_rows"][0] == [1, 90, None]
+    assert list(summary) == ["rows", "t", "parent", "m1", "layout", "columns", "unused", "warnings"]
 
 
 def test_the_saved_cases():

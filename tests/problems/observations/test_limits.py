@@ -50,10 +50,10 @@ def test_a_large_field_is_refused_and_never_unpacked(kind, name, peak_bytes):
 
 
 def test_a_struct_is_measured_before_it_is_unpacked(monkeypatch, peak_bytes):
-    monkeypatch.setattr(archives, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(archives, "MAX_UNPACKED", 1_000_000)
     content = compressed("mat", data={"x": X, "t": T, "u": LARGE})
     tracemalloc.start()
-    with pytest.raises(InputError, match="bytes in 'data' once unpacked"):
+    with pytest.raises(InputError, match="bytes once unpacked"):
         read(content, "a.mat")
     assert peak_bytes() < 4e6
 
@@ -71,6 +71,12 @@ def test_a_method_that_could_unpack_past_the_stated_size_is_refused():
         archive.writestr("x.npy", b"")
     with pytest.raises(InputError, match="another method than deflate"):
         read(buffer.getvalue(), "a.npz")
+
+
+@pytest.mark.parametrize("kind", ["npz", "mat"])
+def test_a_variable_that_holds_no_numbers_is_named(kind):
+    reading = read(saved(kind, x=X, t=T, u=U, notes=np.array([1, "a"], object)), f"a.{kind}")
+    assert rows_of(reading) == ROWS and "'notes'" in reading.warnings[0]
 
 
 def test_matlabs_version_4_is_read():

@@ -11,7 +11,19 @@ import pytest
 
 from pacviz.common.errors import InputError
 from pacviz.problems.observations import ChoiceError
-from tests.problems.observations.helpers import ROWS, T, U, X, problem_in, read, rows_of, saved, table, workbook
+from tests.problems.observations.helpers import (
+    ROWS,
+    T,
+    U,
+    X,
+    advice_of,
+    problem_in,
+    read,
+    rows_of,
+    saved,
+    table,
+    workbook,
+)
 
 POINTS = np.array(ROWS)
 
@@ -93,9 +105,11 @@ ASKED = {
 
 @pytest.mark.parametrize(("name", "content"), ASKED.values(), ids=ASKED)
 def test_following_the_advice_gives_the_right_rows(name, content):
-    with pytest.raises(ChoiceError) as asked:
-        read(content, name)
-    assert rows_of(read(content, name, columns=re.search(r"--columns (\S+)\.$", str(asked.value))[1])) == ROWS
+    assert rows_of(read(content, name, columns=advice_of(read, content, name))) == ROWS
+
+
+def test_a_quantity_is_chosen_without_its_unit():
+    assert rows_of(read(comsol("u (K) @ t={}; D=1", "u (K) @ t={}; D=2"), columns="u=u@D=1")) == ROWS
 
 
 def test_a_question_shows_how_each_column_starts():
@@ -136,7 +150,7 @@ def test_a_question_shows_exponents():
 
 
 def test_a_row_of_whole_numbers_is_not_taken_for_a_heading():
-    assert len(read("0,1,2\n3,4,5\n", columns="x,t,u").rows) == 2
+    assert len(read("0,1,2\n3,4,5\n", columns="x=1,t=2,u=3").rows) == 2
 
 
 @pytest.mark.parametrize("heading", ["du/dx", "dT/dt", "∂u/∂x", "d2u/dx2", "dudx", "T_x", "u'", "abs error", "grad u"])
@@ -180,7 +194,6 @@ def test_a_counter_is_a_coordinate_only_once_it_is_named():
     with pytest.raises(ChoiceError, match="Column 1 only counts the rows"):
         read(matrix, orientation="xt")
     assert "taken as values of t" in read(f"x{matrix}").warnings[0]
-    assert "only to count the rows" in read(table("", "{k},{t},{u}"), columns="x,t,u").warnings[0]
 
 
 def test_each_species_of_a_system_is_read_by_its_name():
@@ -217,7 +230,7 @@ def test_a_formula_that_was_calculated_gives_its_result():
         ("a.xlsx", calculated(FORMULAS, 0), "never calculated"),
         ("a.xlsx", workbook(a=[["x", "t", "u"], *[[1, "=1", "=2"]] * 3]), "never calculated"),
         ("a.mat", saved("mat", u=U), r"only 'u', and needs"),
-        ("a.mat", with_a_matlab_string(saved("mat")), "only MATLAB objects"),
+        ("a.mat", with_a_matlab_string(saved("mat")), "a table or string.*writetable"),
         ("a.mat", b"MATLAB 7.3 MAT-file", "v7.3"),
         ("a.txt", "# Created by Octave 9\n# name: x\n# type: matrix\n1 2 3\n4 5 6\n", "Octave"),
         ("a.csv", table("x,t,u", "{x},{t},1.7e308"), "too large to be squared"),

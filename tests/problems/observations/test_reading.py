@@ -39,6 +39,7 @@ SAME = {
     "index column": table(",x,t,u", "{k},{x},{t},{u}"),
     "row names from R": table("x t u", '"{k}" {x} {t} {u}'),
     "text column": table("x,t,sensor,u", "{x},{t},probe {k},{u}"),
+    "tabs, and labels that end in a number": "Rod 7 run 2\n" + table("note\tx\tt\tu", "probe {k}\t{x}\t{t}\t{u}"),
     "units": table("Position [m],Time (s),Temperature / K"),
     "a row of units": table("x,t,u\nm,s,K"),
     "a row of dashes for units": table("x,t,u\n-,-,-"),
@@ -96,7 +97,6 @@ def test_a_workbook_reads_and_asks_which_sheet():
     ("name", "content", "message", "answer"),
     [
         ("a.csv", table("", "{t},{x},{u}"), "No column is named as x", {"columns": "x=2,t=1,u=3"}),
-        ("a.csv", table("", "{t},{x},{u}"), "No column is named as x", {"columns": "t,x,u"}),
         ("a.csv", table("x,t,a,b", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=b"}),
         ("a.csv", table("x,t,u,u", "{x},{t},0,{u}"), "More than one column could be u", {"columns": "u=4"}),
         ("a.csv", table("x,t,T,humidity", "{x},{t},{u},1"), "More than one", {"columns": "u=T"}),
@@ -139,7 +139,7 @@ def test_a_square_grid_needs_its_orientation():
         ("a.csv", "x,0 s,30 s,1 min\n" + WIDE, "one unit"),
         ("a.csv", "x,t=0,t=1/2,t=1\n" + WIDE, "plain numbers"),
         ("a.csv", "x,u\n1,2\n3,4\n", "only 'x', 'u', and needs x, t, u"),
-        ("a.csv", "x;t;u\n1;2;1,234\n2;3;5,678\n", "decimals or thousands"),
+        ("a.csv", "x,t,u\n1,1-Mar,5%\n2,2-Mar,6%\n", "no unit or % sign, and dates in full"),
         ("a.csv", "x;t;u\n1;2;1,5\n2;3;5.5\n", "mixes"),
         ("a.csv", "x,t,u\n1,2,True\n3,4,False\n", "reads 'True'"),
         ("a.csv", "x;0,5;1,5\n1;2.5;3\n2;4;5\n", "mixes"),
@@ -182,11 +182,39 @@ def test_numbers_keep_every_bit(delimiter, decimal):
     random = np.random.default_rng(0)
     rows = random.normal(size=(500, 3)) * 10.0 ** random.integers(-300, 149, (500, 3))
     text = "\n".join(delimiter.join(map(repr, row)) for row in rows.tolist()).replace(".", decimal)
-    assert read(text, columns="x,t,u").rows.tobytes() == rows.tobytes()
+    assert read(text, columns="x=1,t=2,u=3").rows.tobytes() == rows.tobytes()
 
 
 def test_a_zero_keeps_its_sign_among_whole_numbers():
     assert read("x,t,u\n1,2,-0\n3,4,5\n").rows.tobytes() == np.array([[1, 2, -0.0], [3, 4, 5]]).tobytes()
+
+
+@pytest.mark.parametrize(("cell", "point", "comma"), [("1.214", 1.214, 1214), ("1,214", 1214, 1.214)])
+def test_a_mark_that_may_divide_thousands_is_asked_about(cell, point, comma):
+    content = f"x;t;u\n1;2;987\n2;3;{cell}\n"
+    with pytest.raises(ChoiceError, match="decimals or thousands"):
+        read(content)
+    assert [read(content, columns=f"decimal={mark}").rows[1, 2] for mark in ("point", "comma")] == [point, comma]
+    assert [read(f"{content}3;4;0{mark}5\n").rows[1, 2] for mark in ".,"] == [point, comma]
+
+
+def test_a_point_between_commas_is_a_decimal_mark():
+    assert read("x,t,u\n1,2,987\n2,3,1.214\n").rows[1, 2] == 1.214
+
+
+@pytest.mark.parametrize(("columns", "message"), [("t,x,u", "as in --columns x=1,t=2,u=3"), ("decimal=dot", "point")])
+def test_an_answer_that_means_nothing_shows_what_to_write(columns, message):
+    with pytest.raises(InputError, match=message):
+        read(table(), columns=columns)
+
+
+def test_a_cell_of_a_sheet_may_start_with_a_quote():
+    content = workbook(a=[["note", "x", "t", "u"], *(['"see', *row] for row in ROWS)])
+    assert rows_of(read(content, "a.xlsx")) == ROWS
+
+
+def test_a_row_of_numbers_above_the_heading_is_not_passed_over_in_silence():
+    assert read("1,2,3\n" + table()).warnings == ["Lines that are not rows of the table were passed over: 1."]
 
 
 def test_a_comma_before_an_exponent_is_a_decimal_mark():
@@ -251,7 +279,7 @@ def test_a_wide_table_serves_any_two_coordinates():
     reading = read("y,v(x=1),v(x=2)\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
     assert list(reading.columns) == ["x", "y", "v"]
     assert rows_of(reading) == [[1, 3, 5], [1, 4, 7], [2, 3, 6], [2, 4, 8]]
-    with pytest.raises(ChoiceError, match="No column is named as u or v"):
+    with pytest.raises(ChoiceError, match="which quantity is u or v"):
         read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "uv"))
     with pytest.raises(InputError, match=r"Unknown orientation 'xt'.*xy, yx"):
         read("y,1,2\n3,5,6\n4,7,8\n", problem=problem_in("xy", "u"), orientation="xt")

@@ -1,4 +1,4 @@
-"""Observations that a Python session holds: a DataFrame, a mapping of arrays, or one array of rows."""
+"""Arrays as a table, whether an archive holds them or a Python session, as a DataFrame, a mapping or one array."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,9 +9,42 @@ import pandas as pd
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
 from pacviz.problems.observations.choices import Choices
-from pacviz.problems.observations.grids import to_columns
 from pacviz.problems.observations.roles import Roles
-from pacviz.problems.observations.table import Table
+from pacviz.problems.observations.table import Column, Table
+
+_MOST_COLUMNS = 10
+
+
+def _cells(array: Floats) -> Floats:
+    """Anything but numbers is read as a file's text would be."""
+    if array.dtype.kind in "iufc":
+        return array
+    cells = pd.Series(array.ravel()) if array.dtype.kind in "Mm" else array.flat
+    return np.array([str(cell).strip() for cell in cells], object).reshape(array.shape)
+
+
+def to_columns(arrays: dict[str, Floats], roles: Roles) -> list[Column]:
+    """A column for each array. A matrix of points, as DeepXDE keeps them, gives the columns X:1, X:2 and so on."""
+    arrays = {name: _cells(np.squeeze(array)) for name, array in arrays.items()}
+    shapes = [array.shape for array in arrays.values()]
+
+    def is_points(name: str, shape: tuple[int, ...]) -> bool:
+        if len(shape) != 2 or min(shape) > _MOST_COLUMNS or min(shape) == max(shape) or roles.of(name) in roles.fields:
+            return False
+        may_be_a_grid = (min(shape),) in shapes or shapes.count(shape) >= len(roles.needed)
+        # Splitting a matrix that has no part in the data would renumber the arrays after it.
+        stands_alone = sum(max(shape) in each for each in shapes) == 1
+        is_unrelated = stands_alone and sum(map(bool, shapes)) > len(roles.needed)
+        return not (may_be_a_grid or is_unrelated)
+
+    columns = []
+    for name, array in arrays.items():
+        if is_points(name, array.shape):
+            parts = np.moveaxis(array, int(np.argmin(array.shape)), 0)
+            columns += [Column(f"{name}:{place}", part) for place, part in enumerate(parts, start=1)]
+        else:
+            columns.append(Column(name, array))
+    return columns
 
 
 def _array(value: Any, what: str) -> Floats:
@@ -23,19 +56,12 @@ def _array(value: Any, what: str) -> Floats:
         raise InputError(f"{what} cannot be read as an array: {error}") from None
 
 
-def _cells(array: Floats) -> Floats:
-    """Anything but numbers and datetimes is read as a file's text would be."""
-    if array.dtype.kind in "iufcMm":
-        return array
-    return np.array([str(cell).strip() for cell in array.flat], object).reshape(array.shape)
-
-
 def _from_items(items: Iterable[tuple[Any, Any]], roles: Roles) -> Table:
     arrays = {}
     for key, value in items:
         if (name := str(key).strip()) in arrays:
             raise InputError(f"The observations have two columns called {shorten(name)}.")
-        arrays[name] = _cells(_array(value, f"The observations' {shorten(name)}"))
+        arrays[name] = _array(value, f"The observations' {shorten(name)}")
     if not any(array.size for array in arrays.values()):
         raise InputError("The observations are empty.")
     return Table(to_columns(arrays, roles), unit="row")
