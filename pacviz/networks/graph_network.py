@@ -66,10 +66,11 @@ def _steps_in(argument: Any) -> Iterator[int]:
         yield argument["step"]
 
 
-def _resolve(argument: Any, results: dict[int, Any], rows: int) -> Any:
+def resolve(argument: Any, results: dict[int, Any], rows: int) -> Any:
+    """What a `Step`'s argument stands for, given the earlier steps' results by index and the number of points."""
     match argument:
         case list():
-            return [_resolve(item, results, rows) for item in argument]
+            return [resolve(item, results, rows) for item in argument]
         case {"step": index}:
             return results[index]
         case {"rows": multiple}:
@@ -98,7 +99,7 @@ class Program:
             torch.tensor(array, dtype=torch.float64 if array.dtype.kind == "f" else None, device=device)
             for array in graph.constants
         ]
-        self._operators = [_operator(step) for step in graph.steps]
+        self.operators = [_operator(step) for step in graph.steps]
         self._layer_starts = list(accumulate((layer.size for layer in graph.layers), initial=0))
         self._inputs_of = [set(_steps_in([step.args, list(step.options.values())])) for step in graph.steps]
         self._last_use = {earlier: index for index, inputs in enumerate(self._inputs_of) for earlier in inputs}
@@ -106,8 +107,8 @@ class Program:
 
     def run(self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None) -> Jet:
         """The output's jet. `inputs` has a row for each site of each point, site by site. Sites share their noise."""
-        self._check_shapes(weights.detach(), plan, inputs[0].detach())
-        for result in self._results(weights, plan, inputs, sites, noise):
+        self._check_shapes(weights, plan, inputs[0])
+        for result in self.results(weights, plan, inputs, sites, noise):
             output = result
         if isinstance(output, Jet):
             return output
@@ -124,10 +125,11 @@ class Program:
         jet_length = len(plan.orders)
         if (rows, jet_length) in self._fitting:
             return
-        inputs = Jet([points.to("meta")])
+        # New tensors, since a user's own would bring along any transform, such as vmap.
+        weights, points = (torch.empty(each.shape, dtype=torch.float64, device="meta") for each in (weights, points))
         try:
             with _META_LOCK:
-                results = list(self._without_data._results(weights.to("meta"), values_only(coordinates), inputs))
+                results = list(self._without_data.results(weights, values_only(coordinates), Jet([points])))
             numbers = sum(_count_numbers(result, jet_length) for result in results)
             output = results[-1][0] if isinstance(results[-1], Jet) else results[-1]
             if (output.shape, output.dtype) != ((rows, self.fields), torch.float64):
@@ -141,14 +143,14 @@ class Program:
             )
         self._fitting.add((rows, jet_length))
 
-    def _results(
+    def results(
         self, weights: Tensor, plan: JetPlan, inputs: Jet, sites: int = 1, noise: PointNoise | None = None
     ) -> Iterator[Any]:
         """Each step's result in turn. A result is let go once no later step needs it."""
         results: dict[int, Any] = {}
         rows = len(inputs[0])
         for index, step in enumerate(self.graph.steps):
-            arguments = _resolve(step.args, results, rows)
+            arguments = resolve(step.args, results, rows)
             if step.op == INPUT:
                 result: Any = inputs
             elif step.op == CONSTANT:
@@ -158,10 +160,10 @@ class Program:
             elif step.op == LAYER:
                 result = self._layer(arguments[1], arguments[0], weights, sites, noise)
             else:
-                options = {name: _resolve(value, results, rows) for name, value in step.options.items()}
+                options = {name: resolve(value, results, rows) for name, value in step.options.items()}
                 if not self._inputs_of[index]:  # it makes a tensor from nothing
                     options["device"] = self.device
-                result = apply(plan, self._operators[index], arguments, options)
+                result = apply(plan, self.operators[index], arguments, options)
                 if isinstance(result, Tensor) and result.is_floating_point():
                     result = result.double()
             results[index] = result
@@ -170,17 +172,21 @@ class Program:
                     del results[earlier]
             yield result
 
-    def _layer(self, index: int, jet: Jet | Tensor, weights: Tensor, sites: int, noise: PointNoise | None) -> Any:
+    def layer_weights(self, index: int, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """A layer's matrix as (input, output) and its bias, from the flat weights. A missing bias is zero."""
         layer = self.graph.layers[index]
-        own_weights = weights[self._layer_starts[index] : self._layer_starts[index + 1]]
-        matrix = own_weights[: layer.inputs * layer.outputs].view(layer.inputs, layer.outputs)
+        own = weights[self._layer_starts[index] : self._layer_starts[index + 1]]
+        matrix = own[: layer.inputs * layer.outputs].view(layer.inputs, layer.outputs)
+        return matrix, own[-layer.outputs :] if layer.biased else own.new_zeros(layer.outputs)
+
+    def _layer(self, index: int, jet: Jet | Tensor, weights: Tensor, sites: int, noise: PointNoise | None) -> Any:
+        matrix, bias = self.layer_weights(index, weights)
         inputs = jet.stacked if isinstance(jet, Jet) else jet[None]
         outputs = inputs @ matrix
-        if layer.biased:
-            outputs[0] += own_weights[-layer.outputs :]
+        outputs[0] += bias
         if noise:
             by_site = inputs.unflatten(1, (sites, -1))[None]
-            outputs += noise.through(by_site, layer.outputs, layer.biased).flatten(1, 2)
+            outputs += noise.through(by_site, len(bias), self.graph.layers[index].biased).flatten(1, 2)
         return Jet.unstacked(outputs) if isinstance(jet, Jet) else outputs[0]
 
 

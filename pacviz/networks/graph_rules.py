@@ -20,7 +20,7 @@ Operator = Any  # an overload of an ATen operator, such as torch.ops.aten.add.Te
 aten = torch.ops.aten
 
 # These are linear in all their real arguments together.
-_LINEAR = frozenset([
+LINEAR = frozenset([
     "add", "sub", "neg", "sum", "mean", "cumsum", "where", "alias", "clone", "copy", "_to_copy", "view", "permute",
     "expand", "repeat", "squeeze", "unsqueeze", "select", "slice", "split_with_sizes", "cat", "flip", "index", "gather",
     "index_select", "slice_scatter", "select_scatter", "diagonal",
@@ -64,8 +64,9 @@ def is_allowed(operator: Operator) -> bool:
     return bool(tags & {torch.Tag.core, torch.Tag.pointwise}) or name in _ALLOWED_BEYOND_THE_CORE
 
 
-def _map_nested(arguments: Any, function: Callable[[Any], Any]) -> Any:
-    return [_map_nested(item, function) for item in arguments] if isinstance(arguments, list) else function(arguments)
+def map_nested(arguments: Any, function: Callable[[Any], Any]) -> Any:
+    """The same nested lists, with the function applied to everything in them that is not a list."""
+    return [map_nested(item, function) for item in arguments] if isinstance(arguments, list) else function(arguments)
 
 
 def _jets_in(arguments: Any) -> list[Jet]:
@@ -92,7 +93,7 @@ def _linear(function: Callable[..., Any], arguments: list[Any], name: str, k: in
         return function(arguments[0], *map(derivative, arguments[1:]))
     if name in _INDEXING:  # its indices are kept
         return function(derivative(arguments[0]), *arguments[1:])
-    return function(*_map_nested(arguments, derivative))
+    return function(*map_nested(arguments, derivative))
 
 
 def _bilinear(plan: JetPlan, function: Callable[..., Tensor], arguments: list[Any], k: int) -> Any:
@@ -157,7 +158,7 @@ def _by_forward_mode(plan: JetPlan, function: Callable[..., Tensor], arguments: 
         )
 
     def after_step(step: Tensor) -> Tensor:
-        return function(*_map_nested(arguments, partial(polynomial, step)))
+        return function(*map_nested(arguments, partial(polynomial, step)))
 
     def along(inner: Callable[[Tensor], Tensor], direction: Tensor, step: Tensor) -> Any:
         return torch.func.jvp(inner, (step,), (direction,))[1]
@@ -197,13 +198,13 @@ def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict
     if is_division and isinstance(arguments[1], Jet):
         return apply(plan, aten.mul.Tensor, [_pointwise(plan, torch.reciprocal, arguments[1]), arguments[0]], {})
 
-    value = function(*_map_nested(arguments, _value))
+    value = function(*map_nested(arguments, _value))
     derivatives = range(1, len(plan.orders))
     if not jets or name == "full_like" or (isinstance(value, Tensor) and not value.is_floating_point()):
         return value  # it has no derivative along the coordinates
     if not derivatives:
         return _general(plan, function, arguments, value)
-    if name in _LINEAR:
+    if name in LINEAR:
         parts = [value, *(_linear(function, arguments, name, k) for k in derivatives)]
         return Jet(parts) if isinstance(value, Tensor) else [Jet(each) for each in zip(*parts, strict=True)]
     if name in _BILINEAR or is_division:
