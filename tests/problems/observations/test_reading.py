@@ -39,7 +39,7 @@ SAME = {
     "index column": table(",x,t,u", "{k},{x},{t},{u}"),
     "row names from R": table("x t u", '"{k}" {x} {t} {u}'),
     "text column": table("x,t,sensor,u", "{x},{t},probe {k},{u}"),
-    "tabs, and labels that end in a number": "Rod 7 run 2\n" + table("note\tx\tt\tu", "probe {k}\t{x}\t{t}\t{u}"),
+    "tabs, and labels that end in a number": "Rod 7 run 2\n" + table("x\tt\tu\tnote", "{x}\t{t}\t{u}\tprobe {k}"),
     "units": table("Position [m],Time (s),Temperature / K"),
     "a row of units": table("x,t,u\nm,s,K"),
     "a row of dashes for units": table("x,t,u\n-,-,-"),
