@@ -1,0 +1,164 @@
+"""The checks of an estimate, its verdict, and the sentences that explain it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pacviz.accuracy.estimate.levels import free_levels
+from pacviz.accuracy.estimate.residuals import rms
+from pacviz.accuracy.estimate.trial import Fit, Trial
+from pacviz.common.formatting import listed, number, percent
+from pacviz.common.model import Floats
+from pacviz.problems.problem import Problem
+from pacviz.problems.scales import Scaling
+from pacviz.records.error_estimate import ACCURATE, Verdict
+
+AGREEMENT = 0.2  # how far two trials may differ, as a share of the error
+ROUNDING = 1e-10  # a relative error that is too small to estimate
+MOST_LEFTOVER = 0.3  # of the network's residual
+LEAST_PROGRESS = 1.5  # the factor by which the leftover must fall from one trial to the next
+MOST_DRIFT = 1.5  # the factor by which the amplification may rise
+MOST_AMPLIFICATION = 1e8
+FAR_OFF = 0.05  # a relative error that is called inaccurate even if it is only roughly known
+LARGE_RESIDUAL = 1e-2
+_NOTABLE_AMPLIFICATION = 1e3
+_TIME_SLICES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Two or more trials, of which the last two are compared at the points of a survey, uniform in the domain."""
+
+    problem: Problem
+    scaling: Scaling
+    survey: Floats
+    trials: list[Trial]
+    solution: Floats  # by the last trial, as (field, point)
+    error: Floats  # likewise
+    change: Floats  # in the error, since the trial before
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return [trial.fit for trial in self.trials if trial.fit]
+
+    @cached_property
+    def variations(self) -> Floats:
+        """Each field's standard deviation. A field that cannot be told from a constant has its amplitude instead."""
+        amplitudes = np.array(self.scaling.amplitudes)
+        deviations = self.solution.std(1)
+        noise = np.minimum(2 * rms(self.change), 1e-3 * amplitudes) + ROUNDING * (amplitudes + rms(self.solution))
+        return np.where(deviations > noise, deviations, amplitudes)
+
+    def relative(self, errors: Floats) -> float:
+        """The worst field's root mean square, over its variation."""
+        return float((rms(errors) / self.variations).max())
+
+    @cached_property
+    def amplification(self) -> float:
+        return max((fit.amplification for fit in self.fits), default=0.0)
+
+    @cached_property
+    def hidden(self) -> float:
+        """The most relative error that the leftover residual could still cause."""
+        leftover = self.fits[-1].leftover if self.fits else 0.0
+        return float(self.amplification * leftover * (self.scaling.amplitudes / self.variations).max())
+
+    @cached_property
+    def is_ill_conditioned(self) -> bool:
+        return self.amplification > MOST_AMPLIFICATION or any(fit.is_singular for fit in self.fits)
+
+    @cached_property
+    def is_stable(self) -> bool:
+        """Whether the amplification is known. While it grows, finer splines may find a change that costs nothing."""
+        earlier = max((fit.amplification for fit in self.fits[:-1]), default=0.0)
+        return self.amplification <= MOST_DRIFT * earlier and not self.is_ill_conditioned
+
+    @cached_property
+    def is_settled(self) -> bool:
+        """Whether finer trials would not change the estimate much.
+
+        Agreement alone does not show that, since splines that are much too coarse all find nothing.
+        """
+        allowed = AGREEMENT * self.relative(self.error) + ROUNDING
+        agree = self.relative(self.change) <= allowed
+        if not self.fits:
+            return agree
+        before, last = self.fits[-2:]
+        converges = last.leftover <= min(MOST_LEFTOVER * last.residual, before.leftover / LEAST_PROGRESS)
+        return self.is_stable and (self.hidden <= allowed or (agree and converges))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        size = self.relative(self.error)
+        if self.is_settled:
+            return "accurate" if size < ACCURATE else "inaccurate"
+        if self.is_stable and size + self.relative(self.change) + self.hidden < ACCURATE:
+            return "accurate"
+        # Where a small residual is amplified without limit, a large correction may only lead to another solution.
+        is_credible = self.is_stable or self.fits[-1].residual > LARGE_RESIDUAL
+        agreed = np.maximum(abs(self.error) - 2 * abs(self.change), 0)
+        return "inaccurate" if is_credible and self.relative(agreed) > FAR_OFF else "unknown"
+
+    def cause(self, is_about_network: bool) -> str | None:
+        """The two most useful things to say beside the verdict. It is not about the network if there is a subject."""
+        sentences = [self._doubt(), self._free_levels(), self._reliable_until()]
+        if is_about_network:
+            sentences.append(self._amplified())
+        return " ".join([sentence for sentence in sentences if sentence][:2]) or None
+
+    def _doubt(self) -> str | None:
+        if self.is_settled:
+            return None
+        if self.verdict == "unknown" and not self.is_stable and self.amplification > _NOTABLE_AMPLIFICATION:
+            times = number(self.amplification, 1, style="plain")
+            return (
+                f"These equations amplify a residual at least {times} times, so a small residual says little about "
+                f"the error. Either a condition is missing, or the solution is very sensitive near "
+                f"{place(self.problem, self.fits[-1].loosest)}."
+            )
+        if self.is_ill_conditioned and self.verdict == "unknown":
+            return "The equations are too ill-conditioned for the error to be estimated."
+        worst = self.survey[(abs(self.change) / self.variations[:, None]).max(0).argmax()]
+        ending = "." if self.verdict == "unknown" else ", so its figures are rough."
+        return f"The estimate did not settle near {place(self.problem, worst)}{ending}"
+
+    def _free_levels(self) -> str | None:
+        names = [self.problem.fields[field] for field in free_levels(self.problem)]
+        if not names or self.verdict == "unknown":
+            return None
+        level = "a constant" if self.problem.domain.time is None else "a function of t"
+        return f"The equations fix {listed(names)} only up to {level}, which is not counted as error."
+
+    def _reliable_until(self) -> str | None:
+        is_trusted = self.is_settled or (self.is_stable and self.hidden < ACCURATE)
+        if self.problem.domain.time is None or self.verdict == "accurate" or not is_trusted:
+            return None
+        doubts = abs(self.error) + abs(self.change)
+        slices = np.array_split(np.argsort(self.survey[:, -1]), _TIME_SLICES)
+        first_bad = np.argmax([self.relative(doubts[:, each]) >= ACCURATE for each in slices])
+        if not first_bad:
+            return None
+        until = _rounded(self.survey[slices[first_bad][0], -1], self.problem.domain.widths[-1])
+        return f"The solution is reliable until t = {until}, after which its error may pass {percent(ACCURATE)}."
+
+    def _amplified(self) -> str | None:
+        risks = self.trials[-1].risks
+        residual = sum(risks[each.name] / self.scaling.losses[each.name] for each in self.problem.equations) ** 0.5
+        size = self.relative(self.error)
+        if self.verdict != "inaccurate" or not 0 < residual < size / 100:
+            return None
+        times = number(size / residual, 1, style="plain")
+        return f"Its residuals are small, but these equations amplify them about {times} times."
+
+
+def _rounded(value: float, width: float) -> str:
+    """A coordinate, to about a hundredth of its range."""
+    return f"{round(float(value), 2 - int(np.floor(np.log10(width)))) + 0.0:.12g}"
+
+
+def place(problem: Problem, point: Iterable[float]) -> str:
+    """A point as in "x = 0.3, t = 1"."""
+    each = zip(problem.coordinates, point, problem.domain.widths, strict=True)
+    return ", ".join(f"{name} = {_rounded(value, width)}" for name, value, width in each)
