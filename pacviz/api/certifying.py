@@ -7,25 +7,21 @@ from pacviz.api.arguments import FileName, observed, problem_values, settings_va
 from pacviz.api.progress import showing
 from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
+from pacviz.certificate.records import prior_request
 from pacviz.common.checks import plain, require
 from pacviz.common.errors import InputError
 from pacviz.common.log import log
 from pacviz.experiments.network_kinds import network_kind
 from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import TRAINER
-from pacviz.experiments.setup import problem_of
+from pacviz.experiments.setup import Setup, problem_of
 from pacviz.problems.observations import Choices
-from pacviz.runs import own_network, tasks
+from pacviz.runs import tasks
 from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment
 from pacviz.stages.progress import Listener
-
-
-def _announce(notice: str) -> bool:
-    log.warning(notice)
-    return True
 
 
 def _starting_values(workspace: Workspace, stored: OpenRun, fresh: bool) -> dict[str, Any]:
@@ -54,6 +50,37 @@ def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
                 else f"To train with others, name the problem, not {run}"
             )
             raise InputError(f"A stored run's {name} {'are' if name.endswith('s') else 'is'} fixed. {advice}.")
+
+
+def _own_network_setup(
+    workspace: Workspace, experiment: Experiment, rows: Observations | None, module: Any, unseen: bool | None
+) -> Setup:
+    """The setup for a user's network. A `module` is traced, and becomes the prior of any run with this setup.
+
+    Args:
+        module: The user's torch module, or None if the experiment already names one that a run holds.
+        unseen: Whether the observations were kept from the network. If they were not, the setup leaves them out.
+    """
+    if not rows and experiment.observations:  # named by a settings file
+        rows = workspace.observations(experiment.observations)
+    if rows and unseen is None:
+        raise InputError(
+            "Say whether these observations were kept from the network, in training and in choosing it: unseen=True "
+            "or unseen=False. Those that it saw cannot bound it."
+        )
+    own = experiment.network
+    prior = None
+    if module is not None:
+        from pacviz.stages.user_network import adopt
+
+        own, prior = adopt(module, problem_of(experiment))
+    assert own
+    own = own.replace(saw=rows.name if rows and not unseen else None)
+    experiment = experiment.replace(network=own)
+    setup = workspace.setup(experiment, rows) if rows and unseen else Setup.of(experiment, None)
+    if prior:
+        workspace.cache.put(prior_request(setup).key, prior)
+    return setup
 
 
 def _note_on_trainer(values: Mapping[str, Any], opened: OpenRun) -> list[str]:
@@ -167,15 +194,13 @@ def certify(
     if stored:
         _check_unchanged(stored.run.experiment, experiment, stored.run.name)
     if network is not None or (rows and not network_kind(experiment).trainable):
-        setup = own_network.setup_for(workspace, experiment, rows, network, plain(unseen))
+        setup = _own_network_setup(workspace, experiment, rows, network, plain(unseen))
     elif unseen is not None:
         raise InputError("unseen says whether a network of your own saw the observations. Give both, or leave it out.")
     else:
         setup = stored.setup if stored else workspace.setup(experiment, rows)
     if "bound" not in values:
         chosen = chosen.replace(bound=setup.default_settings.bound)
-    if quick:
-        own_network.check_quick(setup, chosen)
 
     opened = stored or workspace.find(setup, chosen, values.get("run"))
     retrained = _note_on_trainer(values, opened)
@@ -184,7 +209,10 @@ def certify(
 
     def ask(notice: str) -> bool:
         bars.hide()
-        return (confirm or _announce)(notice)
+        if confirm:
+            return confirm(notice)
+        log.warning(notice)
+        return True
 
     with bars:
         report = tasks.certify(opened, chosen, str(device), bars, ask, bool(quick))

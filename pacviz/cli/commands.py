@@ -1,5 +1,6 @@
 """The subcommands. Each imports what it needs when it runs, so that all of them start quickly."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +8,8 @@ import typer
 
 import pacviz
 from pacviz.cli import output
-from pacviz.cli.options import AsJson, Device
+from pacviz.cli.output import AsJson
 from pacviz.cli.runs import runs, workspace
-from pacviz.cli.sweep import sweep
 from pacviz.common.errors import InputError, shorten
 
 cli = typer.Typer(
@@ -20,6 +20,7 @@ cli = typer.Typer(
 )
 cli.add_typer(runs, name="runs")
 
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Columns = Annotated[str | None, typer.Option(help="How to read the data: x=pos,t=date,u=3,unit=days.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
@@ -70,6 +71,7 @@ def app(
 
 @cli.command()
 def certify(
+    context: typer.Context,
     problem: Annotated[
         str | None, typer.Argument(help="growth, drift, wave, reaction, convection or a .toml file.")
     ] = None,
@@ -101,42 +103,18 @@ def certify(
     as_json: AsJson = False,
 ) -> None:
     """Train what is missing, then print the bounds."""
-    from pacviz.api.progress import TerminalBars
-    from pacviz.cli.report import print_report, print_weighted
+    from pacviz.cli.report import print_report
 
-    def confirm(notice: str) -> bool:
-        listener.hide()
-        return output.agreed(notice, "Spend them?", yes)
-
-    with TerminalBars() as listener:
-        report = pacviz.certify(
-            problem,
-            run=run,
-            preset=preset,
-            seed=seed,
-            effort=effort,
-            delta=delta,
-            sigma=sigma,
-            m_d=m_d,
-            parameters=_parameters(parameter or []),
-            observations=observations,
-            columns=columns,
-            orientation=orientation,
-            drop_bad_rows=drop_bad_rows,
-            prior_labels=prior_labels,
-            optimise=optimise,
-            fresh=fresh or None,
-            device=device,
-            settings=settings,
-            progress=listener,
-            confirm=confirm,
-        )
-    if as_json:
-        output.print_json(report)
-        return
-    print_report(report)
-    if weighted:
-        print_weighted(report)
+    # The other options have the names of the function's arguments.
+    not_passed_on = ("parameter", "fresh", "yes", "weighted", "as_json")
+    report = pacviz.certify(
+        **{name: value for name, value in context.params.items() if name not in not_passed_on},
+        parameters=_parameters(parameter or []),
+        fresh=fresh or None,  # without the option, a settings file decides
+        progress=True,
+        confirm=lambda notice: output.agreed(notice, "Spend them?", yes),
+    )
+    output.show(report, as_json, partial(print_report, weighted=weighted))
 
 
 @cli.command()
@@ -152,10 +130,8 @@ def bounds(
     statistics = read_statistics(read_json(file))
     plain = {"bounds": {name: {"value": value} for name, value in all_bounds(statistics).items()}}
     by_size = {"bounds": {name: {"value": value} for name, value in all_weighted_bounds(statistics).items()}}
-    if as_json:
-        output.print_json({**plain, "sample_weighted": by_size})
-    else:
-        output.print_values({"Plain sum": plain, "Sample-weighted": by_size} if weighted else {"Value": plain})
+    columns = {"Plain sum": plain, "Sample-weighted": by_size} if weighted else {"Value": plain}
+    output.show({**plain, "sample_weighted": by_size}, as_json, lambda _: output.print_values(columns))
 
 
 @cli.command()
@@ -173,7 +149,7 @@ def observations(
 
     choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
     stated = None if problem is None else read_problem(problem_source(problem))
-    (output.print_json if as_json else output.print_reading)(read_file(file, choices, stated).summary())
+    output.show(read_file(file, choices, stated).summary(), as_json, output.print_reading)
 
 
 @cli.command()
@@ -183,7 +159,24 @@ def cache(
     """Show the cache's size, or clear it."""
     from pacviz.runs.listing import cache_summary
 
-    (output.print_json if as_json else output.print_cache)(cache_summary(workspace(), clear))
+    output.show(cache_summary(workspace(), clear), as_json, output.print_cache)
 
 
-cli.command()(sweep)
+@cli.command()
+def sweep(
+    file: Annotated[Path, typer.Argument(help="A TOML grid of runs.")],
+    out: Annotated[Path | None, typer.Option(help="The folder for results. Default: FILE's name + -results.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a running Dask scheduler.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace tables that are not this sweep's.")] = False,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Run a grid of problems, presets, seeds and settings. Run it again to resume."""
+    from pacviz.api.progress import TerminalBars
+    from pacviz.runs.sweeps import run_sweep
+
+    with TerminalBars() as listener:
+        result = run_sweep(file, out or Path(f"{file.stem}-results"), scheduler, device, listener, overwrite)
+    output.show(result, as_json, output.print_sweep)
+    if result["failed"]:
+        raise typer.Exit(1)

@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from rich import box
@@ -16,6 +16,8 @@ from pacviz.common import flags, formatting
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import counted, json_safe
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
 
 def printable(text: str) -> str:
     """The text without the control characters that a terminal would obey."""
@@ -23,7 +25,6 @@ def printable(text: str) -> str:
 
 
 def say(*items: str | Table) -> None:
-    """Print paragraphs and tables."""
     console = Console(markup=False, highlight=False, emoji=False)
     for item in items:
         console.print(printable(item) if isinstance(item, str) else item)
@@ -50,9 +51,12 @@ def agreed(notice: str, question: str, yes: bool) -> bool:
     return yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) or typer.confirm(question, err=True)
 
 
-def print_json(content: dict[str, Any]) -> None:
-    """Print one JSON object."""
-    print(json.dumps(json_safe(content), indent=2, allow_nan=False))
+def show(content: dict[str, Any], as_json: bool, in_words: Callable[[dict[str, Any]], None]) -> None:
+    """Print a command's result: as one JSON object, or else with `in_words`."""
+    if as_json:
+        print(json.dumps(json_safe(content), indent=2, allow_nan=False))
+    else:
+        in_words(content)
 
 
 def print_values(columns: dict[str, dict[str, Any]]) -> None:

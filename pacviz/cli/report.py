@@ -83,8 +83,20 @@ def _about_the_network(report: Report) -> Iterator[str]:
         yield f"Relative L2 error: {figure(report['relative_l2_error'])}{beside}, for {report['error_network']}."
 
 
-def print_report(report: Report) -> None:
-    """Print the headline claim, every bound, the losses, and then each claim's conditions."""
+def _print_weighted(report: Report) -> None:
+    weighted = report["sample_weighted"]
+    rows = (
+        [name, Flags.of(bound).signed(figure(bound["value"], up=True)), figure(bound["test_risk"])]
+        for name, bound in weighted["bounds"].items()
+    )
+    say(f"\nAll above is on the plain sum of the risks. {weighted['meaning']}")
+    say(table_of(["Bound", "On the weighted risk", "Weighted test risk"], rows))
+    if key := flags.key(map(Flags.of, weighted["bounds"].values())):
+        say(key)
+
+
+def print_report(report: Report, weighted: bool = False) -> None:
+    """Print the headline claim, every bound, the losses and each claim's conditions; then any `weighted` bounds."""
     risk, *other_claims = report["claims"]
     say(_title(report), f"{risk['sentence']} ({report['bound']}, {risk['standing']})")
     say(*(f"Warning: {warning}" for warning in report["warnings"]))
@@ -95,16 +107,5 @@ def print_report(report: Report) -> None:
     for claim in other_claims:
         say(f"\n{claim['sentence']} ({claim['standing']})", *(f"- {condition}" for condition in claim["conditions"]))
     say(f"\nThis is the run {report['run']}.")
-
-
-def print_weighted(report: Report) -> None:
-    """Print the bounds on the sample-weighted risk."""
-    weighted = report["sample_weighted"]
-    rows = (
-        [name, Flags.of(bound).signed(figure(bound["value"], up=True)), figure(bound["test_risk"])]
-        for name, bound in weighted["bounds"].items()
-    )
-    say(f"\nAll above is on the plain sum of the risks. {weighted['meaning']}")
-    say(table_of(["Bound", "On the weighted risk", "Weighted test risk"], rows))
-    if key := flags.key(map(Flags.of, weighted["bounds"].values())):
-        say(key)
+    if weighted:
+        _print_weighted(report)

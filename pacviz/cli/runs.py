@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pacviz.cli import output
-from pacviz.cli.options import AsJson
+from pacviz.cli.output import AsJson
 from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.files import read_bytes, read_json
 from pacviz.common.writing import write_whole, writing_to
@@ -23,17 +23,13 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE, what
 
 
 def workspace() -> "Workspace":
-    """The user's workspace."""
     from pacviz.runs.startup import open_workspace
 
     return open_workspace()
 
 
 def _done(as_json: bool, name: str, sentence: str) -> None:
-    if as_json:
-        output.print_json({"name": name})
-    else:
-        output.say(sentence)
+    output.show({"name": name}, as_json, lambda _: output.say(sentence))
 
 
 def _write(file: Path, content: bytes, may_replace: Callable[[], bool], what: str) -> None:
@@ -67,10 +63,7 @@ def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
     here = workspace()
     rows = [summary(here, run) for run in here.library.own()]
     content = {"runs": rows, "folder": str(here.library.folder), "unreadable": here.library.unreadable()}
-    if as_json:
-        output.print_json(content)
-    else:
-        output.print_runs(content)
+    output.show(content, as_json, output.print_runs)
 
 
 @runs.command("export")

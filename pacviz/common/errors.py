@@ -4,8 +4,6 @@ import difflib
 import importlib.util
 from collections.abc import Iterable
 
-from pydantic import ValidationError
-
 
 class InputError(ValueError):
     """A setting or a file that pacviz cannot use."""
@@ -57,19 +55,3 @@ def unknown(kind: str, name: object, allowed: Iterable[str]) -> InputError:
     """The error for a name that is not among those allowed, with the nearest one suggested."""
     options = list(allowed)
     return InputError(f"Unknown {kind} {shorten(name)}.{suggestion(str(name), options)} Allowed: {', '.join(options)}.")
-
-
-def from_validation(error: ValidationError) -> InputError:
-    """Pydantic's report as one sentence per field."""
-    sentences = []
-    for item in error.errors():
-        place = ".".join(str(part) for part in item["loc"])
-        if item["type"] == "value_error":
-            sentences.append(str(item["ctx"]["error"]))
-        elif item["type"] == "missing":
-            sentences.append(f"{place} is missing.")
-        elif item["type"] == "extra_forbidden":
-            sentences.append(f"{shorten(place)} is not a known field.")
-        else:
-            sentences.append(f"{place or 'The content'} is {shorten(item['input'])}: {item['msg'].lower()}.")
-    return InputError(" ".join(sentences[:5]))

@@ -21,7 +21,7 @@ from pacviz.stages.progress import Progress
 State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 
 _ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
-_REGISTRY_GUARD = threading.Lock()
+_GUARD = threading.Lock()  # of the two collections below, and of each job's state
 _JOBS: dict[str, "Job"] = {}
 _SPARE: list[subprocess.Popen[str]] = []  # at most one worker, which waits for a task
 
@@ -41,8 +41,7 @@ def _spawn() -> subprocess.Popen[str]:
 
 
 def _take_worker() -> subprocess.Popen[str]:
-    with _REGISTRY_GUARD:
-        spare = _SPARE.pop() if _SPARE else None
+    spare = _SPARE.pop() if _SPARE else None
     return spare if spare and spare.poll() is None else _spawn()
 
 
@@ -71,7 +70,6 @@ class Job:
         self.training: Progress | None = None  # the last report that had losses and a picture
         self.error = ""
         self.process: subprocess.Popen[str] | None = None
-        self._guard = threading.Lock()
 
     @property
     def active(self) -> bool:
@@ -80,18 +78,11 @@ class Job:
 
     def cancel(self) -> None:
         """Stop the job. Finished stages are kept, and a prior resumes from its checkpoint."""
-        with self._guard:
+        with _GUARD:
             if self.active:
                 self.state = "cancelled"
                 if self.process:
                     self.process.kill()
-
-    def _launch(self) -> subprocess.Popen[str] | None:
-        with self._guard:
-            if self.active:
-                self.state = "running"
-                self.process = _take_worker()
-        return self.process
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
         """Give the worker its task, and relay its messages until it exits. Returns whether it finished."""
@@ -122,13 +113,17 @@ class Job:
         finished = False
         with _ONE_AT_A_TIME:
             try:
-                if process := self._launch():
-                    with process:
-                        finished = self._follow(process)
+                with _GUARD:
+                    if not self.active:  # cancelled while it waited
+                        return
+                    self.state = "running"
+                    self.process = _take_worker()
+                with self.process:
+                    finished = self._follow(self.process)
             except OSError as error:
                 self.error = f"The worker could not be run: {error.strerror}."
             finally:
-                with self._guard:
+                with _GUARD:
                     if self.active:
                         self.state = "finished" if finished else "failed"
 
@@ -150,14 +145,14 @@ def active_jobs() -> list[Job]:
 
 def warm_up() -> None:
     """Start a worker before it is needed, since importing torch takes longer than training a small network."""
-    with _REGISTRY_GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
+    with _GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
         if not active_jobs() and not any(spare.poll() is None for spare in _SPARE):
             _SPARE[:] = [_spawn()]
 
 
 def submit(task: Task, workspace: Workspace) -> Job:
     """Start the task, or join whoever has started it already."""
-    with _REGISTRY_GUARD:
+    with _GUARD:
         job = find(task)
         if not (job and job.active):
             job = Job(task, workspace)

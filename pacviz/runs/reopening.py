@@ -9,7 +9,7 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate import choices
 from pacviz.certificate.as_json import Report, read_settings
-from pacviz.common.errors import InputError, MissingError
+from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.records.attempt import Attempt
 from pacviz.records.portable import portable
@@ -41,10 +41,8 @@ def _certified_weights(opened: OpenRun, settings: Settings) -> Distribution:
 
 def allow_measuring(opened: OpenRun, listener: Listener) -> None:
     """Lets the run compute whatever is missing, except its prior. Raises `InputError` if that is missing."""
-    try:
-        opened.records.prior  # noqa: B018
-    except MissingError:
-        raise InputError(f"{opened.run.name} has not finished training. Finish it with certify --run.") from None
+    if not opened.has_prior():
+        raise InputError(f"{opened.run.name} has not finished training. Finish it with certify --run.")
     opened.executor.allow("auto", listener)
 
 

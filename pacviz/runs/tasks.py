@@ -11,13 +11,13 @@ from typing import Any
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import build, choices
+from pacviz.certificate import build, choices, largest_gradients
 from pacviz.certificate.as_json import Report, report
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
-from pacviz.common.errors import DeclinedError, InputError, MissingError, NotFiniteError
+from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
 from pacviz.common.log import log
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.definedness import check_defined
@@ -114,15 +114,23 @@ def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]
             opened.save(lambda run: {} if run.result else failure)
 
 
-def _require_network(opened: OpenRun) -> None:
-    """Refuse a user's network that is not stored, before a prior could be trained in its place."""
-    try:
-        opened.records.prior  # noqa: B018
-    except MissingError:
+def _check(opened: OpenRun, settings: Settings, quick: bool) -> None:
+    """Refuse, before any wait, whatever is already known to fail."""
+    setup = opened.setup
+    if quick and not setup.network.bounded_as_it_is:
+        raise InputError("quick is for a network of your own. Give one with network=, or leave quick out.")
+    if quick and (settings.bound != HELD_OUT.name or settings.fresh or settings.optimised):
+        raise InputError(f"quick gives {HELD_OUT.name} alone, so it takes no other headline, optimise or fresh.")
+    choices.check(setup, settings)
+    if not (setup.network.trainable or opened.has_prior()):
         raise InputError(
             "These settings are for a network of your own, which no run here holds with this problem. Import its run, "
             "or give it again in Python: pacviz.certify(problem, network=module)."
-        ) from None
+        )
+    if settings.fresh and (reason := opened.workspace.ledger.why_not(setup)):
+        raise InputError(reason)
+    if not opened.run.result:  # a stored result still opens
+        check_defined(setup.problem, labels_from_solution=not setup.observations)
 
 
 def certify(
@@ -137,13 +145,7 @@ def certify(
     """
     setup = opened.setup
     ledger = opened.workspace.ledger
-    choices.check(setup, settings)
-    if not setup.network.trainable:
-        _require_network(opened)
-    if settings.fresh and (reason := ledger.why_not(setup)):
-        raise InputError(reason)
-    if not opened.run.result:  # a stored result still opens
-        check_defined(setup.problem, labels_from_solution=not setup.observations)
+    _check(opened, settings, quick)
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)
@@ -197,3 +199,22 @@ def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener
             with contextlib.suppress(NotFiniteError):
                 step()
         opened.save(lambda _: {"progress": "explored"})
+
+
+def survey(opened: OpenRun, _: Settings, device: str, listener: Listener) -> None:
+    """Probe the gradients, at each distance, in as many more directions as it takes to match the paper.
+
+    The records stay in the cache. Saving them would copy a bundled run, and guests would not find them in the copy.
+    """
+    records = opened.records
+    records.prior  # noqa: B018  # read while nothing may be computed, so that a missing prior is not trained
+    sigmas = largest_gradients.distances(records)
+    directions = largest_gradients.lacking(records)
+
+    def report(done_before: int, progress: Progress) -> None:
+        listener(progress.replace(done=done_before + progress.done, total=directions * len(sigmas)))
+
+    with opened.workspace.working_on(opened.run):
+        for index, sigma in enumerate(sigmas):
+            opened.executor.allow(device, partial(report, index * directions))
+            records.further_probes(sigma, directions)

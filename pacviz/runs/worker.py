@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pacviz.common.errors import InputError
-from pacviz.runs import gradient_survey, tasks
+from pacviz.runs import tasks
 from pacviz.runs.executor import load_stages
 from pacviz.runs.jobs import Task
 from pacviz.runs.startup import workspace_at
@@ -42,7 +42,7 @@ def _send(**message: Any) -> None:
 def _work(order: dict[str, Any]) -> None:
     task = Task.model_validate(order["task"])
     opened = workspace_at(Path(order["data"]), Path(order["cache"])).open(task.run_id)
-    work = gradient_survey.survey if task.survey else tasks.explore
+    work = tasks.survey if task.survey else tasks.explore
     with_device = opened.executor.with_device
     work(opened, task.settings, "auto", lambda progress: _send(progress=with_device(progress).model_dump()))
 

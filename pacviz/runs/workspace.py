@@ -248,6 +248,13 @@ class OpenRun:
                 return request.makes.decode(file.members[request.slot])
         return None
 
+    def has_prior(self) -> bool:
+        """Whether its prior is stored. Ask before computing is allowed, or this would train it."""
+        try:
+            return bool(self.records.prior)
+        except MissingError:
+            return False
+
     def made(self, attempt: Attempt) -> bool:
         """Whether an attempt is this run's: its settings give this run the same fresh split."""
         with contextlib.suppress(InputError, MissingError):  # another run's settings may not fit this one

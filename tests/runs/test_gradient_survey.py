@@ -6,7 +6,7 @@ import pytest
 import pacviz
 from pacviz.certificate import largest_gradients
 from pacviz.problems.sampling import stream
-from pacviz.runs import gradient_survey, jobs
+from pacviz.runs import jobs, tasks
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from pacviz.stages import probing
@@ -27,7 +27,7 @@ def test_its_own_directions_are_others_and_its_progress_is_one_bar(problem, monk
     monkeypatch.setattr(largest_gradients, "distances", lambda _: [0.1, 1.0])
     opened, seen = computing(TINY.replace(problem=problem)), []
     own = largest_gradients.probed(records := opened.records)
-    gradient_survey.survey(opened, Settings(), "cpu", seen.append)
+    tasks.survey(opened, Settings(), "cpu", seen.append)
     assert [(each.done, each.total) for each in seen] == [(done, 6) for done in range(6)]
     every = np.hstack([records.probes(1.0).steepest, records.further_probes(1.0, 3).largest])
     wide = largest_gradients.widened(records)
@@ -57,7 +57,7 @@ def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_resul
 
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     assert not any("Probe" in each.label for each in visit("gradients", problem="Reaction").button)
-    gradient_survey.survey(bundled(), Settings(), "cpu", lambda _: None)
+    tasks.survey(bundled(), Settings(), "cpu", lambda _: None)
     after = charts(visit("gradients", problem="Reaction"))[0]
     assert "in 11 directions" in after["layout"]["meta"]["title"]
     assert [trace["y"] for trace in after["data"][1::2]] == [trace["y"] for trace in before["data"]]
