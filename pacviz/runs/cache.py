@@ -34,13 +34,10 @@ class Cache:
             self.discard(key)
             return None
 
-    def put(self, key: str, record: Record) -> None:
-        """Store a record, or raise `InputError` with the reason why not."""
-        self.put_encoded(key, record.encode())
-
-    def put_encoded(self, key: str, content: bytes) -> None:
+    def put(self, key: str, record: Record | bytes) -> None:
+        """Store a record, which may be encoded already, or raise `InputError` with the reason why not."""
         with writing_to(self.folder, _ADVICE):
-            write_whole(self.path(key), content)
+            write_whole(self.path(key), record if isinstance(record, bytes) else record.encode())
 
     def discard(self, key: str) -> None:
         """Remove an entry if it is there and can be removed."""

@@ -73,7 +73,6 @@ class Job:
 
     @property
     def active(self) -> bool:
-        """Whether it is waiting or running."""
         return self.state in ("waiting", "running")
 
     def cancel(self) -> None:

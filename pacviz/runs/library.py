@@ -91,7 +91,6 @@ class Library:
         return any(run.id == other.id for other in self.bundled)
 
     def is_own(self, run_id: str) -> bool:
-        """Whether the user's folder has a file for this id."""
         return _stamp(self.path(run_id)) is not None
 
     def _ids_by_name(self) -> dict[str, str]:
@@ -157,6 +156,12 @@ class Library:
         """Store a run as the user's, in place of any with its id. Call it inside `locked`."""
         write_whole(self.path(file.run.id), file.encode(), durable=True)
 
+    def make_own(self, run: Run) -> None:
+        """Copy a bundled run to the user's folder, unless it is there."""
+        with self.locked():
+            if not self.is_own(run.id):
+                self.write(self.require_file(run.id))
+
     def save(self, run: Run, members: dict[str, bytes], changes: Changes, is_draft: bool) -> Run:
         """Add members and changes to a run as it is stored by now, and return it. Only a draft may have no file yet."""
 
@@ -174,12 +179,6 @@ class Library:
                 if file := updated():
                     self.write(file)
         return self.require_file(run.id).run
-
-    def make_own(self, run: Run) -> None:
-        """Copy a bundled run to the user's folder, unless it is there."""
-        if not self.is_own(run.id):
-            with self.locked():
-                self.write(self.require_file(run.id))
 
     def require_own(self, run: Run, action: str) -> None:
         """Raise `InputError` unless the run is the user's. `action` is a word such as "renamed"."""
@@ -201,7 +200,6 @@ class Library:
 
     def delete(self, run: Run) -> None:
         """Remove a run's file and any copy of it. Writers hold the lock, so every temporary file is left over."""
-        self.require_own(run, "deleted")
         path = self.path(run.id)
         with self.locked():
             for each in (*self.folder.glob(TEMPORARY_FILES), path.with_suffix(".damaged"), path):

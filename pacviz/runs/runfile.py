@@ -54,7 +54,8 @@ def checked_name(name: str) -> str:
 def _complete(report: Report) -> Report:
     """Refuse half a report, which would otherwise break the list of all runs."""
     headline = report["bounds"][report["bound"]]
-    if not ("value" in headline and report.keys() >= {"delta", "sigma", "m_d", "fresh", "standing", "prior_status"}):
+    listed = {"delta", "sigma", "m_d", "fresh", "labels_spent", "standing", "prior_status"}
+    if not ("value" in headline and report.keys() >= listed):
         raise ValueError("its report is incomplete")
     return report
 

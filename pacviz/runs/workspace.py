@@ -79,11 +79,9 @@ class Workspace:
         self.ledger = Ledger(data_folder / "ledger", self)
 
     def attempts(self) -> list[Attempt]:
-        """The attempts that the stored runs remember."""
         return [attempt for run in self.library.own() for attempt in run.attempts]
 
     def experiments(self) -> list[Experiment]:
-        """What the stored runs were made for."""
         return [run.experiment for run in self.library.own()]
 
     def observations(self, key: str) -> Observations:
@@ -194,8 +192,10 @@ class Workspace:
             keys += self.library.salvage(run.id).members
         if run.experiment.observations:
             self.ledger.catch_up()
+            # A fan repeats observations, and one that was drawn for a chart is in no run's file.
+            keys += [path.stem for path in self.cache.entries() if path.name.startswith("drawfan-")]
         self.library.delete(run)
-        for key in keys:  # some records repeat observations
+        for key in keys:
             self.cache.discard(key)
 
     @contextlib.contextmanager

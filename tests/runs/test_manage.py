@@ -11,12 +11,13 @@ from safetensors.numpy import load_file
 import pacviz
 from pacviz.common.errors import NotFiniteError
 from pacviz.problems.reader import problem_source
+from pacviz.records.solution_samples import Fan
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.library import Library
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment
 from pacviz.stages import compute, requests
-from tests.conftest import TINY, isolate
+from tests.conftest import ROOT, TINY, isolate
 from tests.helpers import TINY_SETTINGS, certify, command, computed, contents, listed, refusing_writes, values
 from tests.runs.conftest import refused
 
@@ -313,3 +314,13 @@ def test_deleting_a_run_leaves_no_copy_of_its_observations(own, cache):
     assert list(cache.glob("records/compare-*"))
     command("runs", "delete", "dye")
     assert contents(cache / "data" / "runs") == contents(cache / "records") == {}
+
+
+def test_nor_one_that_a_chart_left_in_the_cache(cache):
+    files = ROOT / "tests" / "compatibility" / "format2"
+    report = pacviz.certify(files / "cooling.toml", observations=files / "cooling.csv", settings=TINY_SETTINGS)
+    pacviz.figure(report, "fan")
+    (fan,) = cache.glob("records/drawfan-*")
+    assert len(Fan.decode(fan.read_bytes()).observations)
+    command("runs", "delete", report["run"])
+    assert not fan.exists()

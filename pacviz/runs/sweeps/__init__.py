@@ -31,7 +31,7 @@ def _saved_report(cell: Cell, folder: Path) -> Report | None:
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             report = read_json(folder / "runs" / f"{key}.json")
             tables.claim_rows(cell, report, [])
-            if tables.summary_rows(tables.bound_rows(cell, report, []), []) and upgrade_report(report) == report:
+            if tables.bound_rows(cell, report, []) and upgrade_report(report) == report:
                 return report
     return None
 
@@ -46,10 +46,11 @@ def _may_replace_tables(folder: Path, file: Path, cells: list[Cell]) -> bool:
 
 
 def _take_folder(folder: Path, file: Path, cells: list[Cell], overwrite: bool) -> None:
-    taken = [name for name in _TABLES if (folder / name).is_file() and (folder / name).stat().st_size]
+    tables_there = [folder / name for name in _TABLES if (folder / name).is_file()]
+    taken = [path for path in tables_there if path.stat().st_size]
     if taken and not overwrite and not _may_replace_tables(folder, file, cells):
         raise InputError(
-            f"{folder / taken[0]} exists, and {file.name} is not known to have written it. "
+            f"{taken[0]} exists, and {file.name} is not known to have written it. "
             "Choose another folder with --out, or replace it with --overwrite."
         )
     _write(folder / _MARKER, "\n".join([file.resolve().as_uri(), *(cell.key for cell in cells)]))
@@ -78,7 +79,8 @@ def run_sweep(
             _write(folder / "runs" / f"{cell.key}.json", json.dumps(result))
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
 
-    columns = tables.choice_columns(cells)
+    entries = dict.fromkeys(name for cell in cells for name in cell.choices)
+    columns = [name for name in entries if name != "seed"]  # the summary averages over seeds
     finished = [(cell, reports[cell.key]) for cell in cells if cell.key in reports]
     rows = [row for cell, report in finished for row in tables.bound_rows(cell, report, columns)]
     claims = [row for cell, report in finished for row in tables.claim_rows(cell, report, columns)]

@@ -66,7 +66,7 @@ def _for_worker(cell: Cell, workspace: Workspace) -> tuple[RunFile, Settings]:
 def _assembled(cell: Cell, workspace: Workspace, failure: str, gained: RunFile) -> Result:
     """Make the run from a worker's records, so that it is the user's and so is its entry in the ledger."""
     for slot, content in gained.members.items():  # even after a failure, since the next run may share them
-        workspace.cache.put_encoded(gained.run.prior_key if slot == PRIOR else slot, content)
+        workspace.cache.put(gained.run.prior_key if slot == PRIOR else slot, content)
     if failure:
         return failure
     try:

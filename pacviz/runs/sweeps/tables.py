@@ -26,12 +26,6 @@ _OF_BOUND = (
 _SUMMARISED = ["value", "value_at_prior", "test_risk", "ratio", "kl", "relative_l2_error"]
 
 
-def choice_columns(cells: list[Cell]) -> list[str]:
-    """The names of the sweep file's entries, but for the seed, over which the summary averages."""
-    names = dict.fromkeys(name for cell in cells for name in cell.choices)
-    return [name for name in names if name != "seed"]
-
-
 def _choices(cell: Cell, report: Report, columns: list[str]) -> Row:
     written = {name: cell.choices.get(name, "") for name in columns}
     flat = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in written.items()}
