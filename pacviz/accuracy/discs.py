@@ -21,14 +21,6 @@ from pacviz.problems.operators import Operator
 # The relative rounding that each step allows for. It is generous, since a bound on a disc need only be crude.
 SLACK = 2.0**-38
 _NO_SYMBOLS = np.zeros((1, 1, 0))
-_IN_OTHER_TERMS = {
-    "tan": "sin(a)/cos(a)",
-    "sqrt": "exp(log(a)/2)",
-    "^": "exp(b*log(a))",
-    "abs": "sign(a)*a",
-    "min": "where(a < b, a, b)",
-    "max": "where(a > b, a, b)",
-}
 
 
 @dataclass(frozen=True)
@@ -186,8 +178,8 @@ class DiscArithmetic(Arithmetic[Discs]):
                 return self._whole_power(a, int(exponent))
             case ops.WHERE, _:
                 return _where(*lifted)
-        if operator.name in _IN_OTHER_TERMS:
-            return self.compute(_IN_OTHER_TERMS[operator.name], *lifted)
+        if operator.same_as:
+            return self.compute(operator.same_as, *lifted)
         return _expanded(_EXPANSIONS.get(operator.name) or self._by_its_derivative(operator), a)
 
     def _whole_power(self, a: Discs, exponent: int) -> Discs:
@@ -201,10 +193,10 @@ class DiscArithmetic(Arithmetic[Discs]):
         return result
 
     def _by_its_derivative(self, operator: Operator) -> Callable[[Floats, Floats], Expansion]:
-        """f(c + z) − f(c) is z times a mean of f′ over the disc. The table's formula for f′ must not use f."""
+        """f(c + z) − f(c) is z times a mean of f′ over the disc."""
 
         def expand(c: Floats, r: Floats) -> Expansion:
-            slope = self.evaluate(formula(operator.derivative), {"a": disc(c, r), "da": 1.0})
+            slope = self.evaluate(formula(operator.derivative), {"a": disc(c, r), "da": 1.0, "f": disc(c, np.nan * r)})
             return operator.evaluate(c), slope.centre, slope.reach * r
 
         return expand

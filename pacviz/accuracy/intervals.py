@@ -123,10 +123,14 @@ def _where(_: Operator, condition: Intervals, a: Intervals, b: Intervals) -> Int
     return Intervals(low, high)
 
 
+def _unknown(_: Operator, a: Intervals, *__: Intervals) -> Intervals:
+    return Intervals(np.nan * a.low, np.nan * a.high)
+
+
+# By an operator's shape, or else its name.
 _RULES: dict[str, Callable[..., Intervals]] = {
-    **dict.fromkeys(["+", "-", "*", "neg", "min", "max", "exp", "log", "sqrt", "sinh", "tanh", "atan"], _monotone),
-    **dict.fromkeys(["erf", "erfc"], _monotone),
-    **dict.fromkeys(["abs", "cosh", "sech"], _even),
+    "monotone": _monotone,
+    "even": _even,
     **dict.fromkeys(["sin", "cos"], _wave),
     **dict.fromkeys(ops.COMPARISONS, _comparison),
     **dict.fromkeys(ops.LOGIC, _logic),
@@ -155,7 +159,9 @@ class IntervalArithmetic(Arithmetic[Intervals]):
         if operator.name == "sign":  # it is exact, and whoever asks whether it is constant compares its ends
             return Intervals(np.sign(lifted[0].low), np.sign(lifted[0].high))
         shapes = np.broadcast_arrays(*(end for operand in lifted for end in operand))
-        return _RULES[operator.name](operator, *map(Intervals, shapes[::2], shapes[1::2]))
+        return _RULES.get(operator.shape or operator.name, _unknown)(
+            operator, *map(Intervals, shapes[::2], shapes[1::2])
+        )
 
     def linear(self, matrix: Floats, operand: Intervals) -> Intervals:
         middle = (operand.low + operand.high) / 2

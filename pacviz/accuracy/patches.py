@@ -72,7 +72,8 @@ class Cover:
         """The variable along which the enclosure is widest, on lines through the centre. Any choice is sound."""
         if self.variables == 1:
             return np.zeros(len(boxes), int)
-        scores = np.column_stack([self.residual.swing(boxes, chebyshev.STRETCH * k) for k in np.eye(self.variables)])
+        stretches = chebyshev.STRETCH * np.eye(self.variables)
+        scores = np.column_stack([self.residual.swing(boxes, stretch, roughly=True) for stretch in stretches])
         has_switch = self.residual.by_intervals(boxes)[:, 2] > 0
         if has_switch.any():  # no halving makes these analytic, so intervals must do
             for axis, is_free in enumerate(np.eye(self.variables, dtype=bool)):

@@ -101,11 +101,13 @@ class Residual:
         table = _in_chunks(work, boxes, 2 * CHUNK // (self.width * (degree + 1) ** len(self.region.names)))
         return table[:, :-1], table[:, -1]
 
-    def swing(self, boxes: Floats, stretch: Floats) -> Floats:
+    def swing(self, boxes: Floats, stretch: Floats, roughly: bool = False) -> Floats:
         """How far it can be from a constant on complex discs around each box, or NaN if it may not be analytic there.
 
         Args:
             stretch: Each disc's radius, over half of the box's side along that variable.
+            roughly: Puts each field in place of its derivatives. That bounds nothing, but it shows along which variable
+                the residual changes, which the derivatives' crude bounds would hide.
         """
 
         def work(some: Floats) -> Floats:
@@ -118,12 +120,14 @@ class Residual:
                 for k, name in enumerate(self.region.names)
             }
             for site, terms in self.terms.items():
-                leaves |= self._terms_on_discs(terms, self.region.places(DiscArithmetic(), site, leaves), shares)
+                used = [term._replace(order=(0,) * len(site)) if roughly else term for term in terms]
+                found = self._terms_on_discs(used, self.region.places(DiscArithmetic(), site, leaves), shares)
+                leaves |= zip(terms, found, strict=True)
             return np.zeros(len(some)) + DiscArithmetic().evaluate(self.node, leaves).reach.ravel()
 
         return _in_chunks(work, boxes, _DISC_NUMBERS // (self.width * sum(self.circuit.widths)))
 
-    def _terms_on_discs(self, terms: list[Term], places: list[Discs], shares: Floats) -> dict[Term, Discs]:
+    def _terms_on_discs(self, terms: list[Term], places: list[Discs], shares: Floats) -> list[Discs]:
         """Only the fields' values go through the network. Cauchy's estimate on wider discs bounds their derivatives."""
         count = len(places)
         blank = np.zeros((len(shares), 1))
@@ -138,7 +142,7 @@ class Residual:
 
         # Each field is a linear function of the coordinates, plus an analytic rest of at most this size.
         rest = Discs(fields.centre, fields.symbols[..., count:], fields.radius).reach[..., 0]
-        found = {}
+        found = []
         for term in terms:
             linear = fields.symbols[:, term.field, :count]
             cauchy = math.prod(map(math.factorial, term.order)) / (margins ** np.array(term.order)).prod(1)
@@ -150,5 +154,5 @@ class Residual:
             elif sum(term.order) == 1:
                 axis = term.order.index(1)
                 centre = linear[:, axis] / outer[:, axis]
-            found[term] = disc(centre[:, None, None], (radius + SLACK * (radius + abs(centre)))[:, None, None])
+            found.append(disc(centre[:, None, None], (radius + SLACK * (radius + abs(centre)))[:, None, None]))
         return found

@@ -12,6 +12,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from pacviz.accuracy.circuit import Circuit
 from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.experiments.architectures import Architecture
@@ -46,6 +47,11 @@ class Network(ABC):
     @abstractmethod
     def as_module(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:
         """The prior as a torch module that a user can take away, with any unknowns fixed at `coefficients`."""
+
+    @staticmethod
+    @abstractmethod
+    def as_circuit(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> Circuit:
+        """The same function in a form that can be enclosed. Raises `NoCircuitError` if it has none."""
 
     @abstractmethod
     def forward(self, weights: Tensor, plan: JetPlan, jet: Tensor, noise: PointNoise | None = None) -> Tensor:

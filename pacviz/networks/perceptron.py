@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from pacviz.accuracy.circuit import Circuit, perceptron_circuit
 from pacviz.common.model import Floats
 from pacviz.experiments.architectures import Perceptron
 from pacviz.networks.jets import ACTIVATIONS, JetPlan, activate, pull_back
@@ -49,6 +50,10 @@ class PerceptronNetwork(Network):
     @staticmethod
     def as_module(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> nn.Module:
         return Solution(portable(prior, problem, coefficients), problem, coefficients)
+
+    @staticmethod
+    def as_circuit(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) -> Circuit:
+        return perceptron_circuit(portable(prior, problem, coefficients))
 
     def forward(self, weights: Tensor, plan: JetPlan, jet: Tensor, noise: PointNoise | None = None) -> Tensor:
         if weights.requires_grad:

@@ -15,7 +15,7 @@ from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
 from pacviz.networks.decompositions import decompositions
 from pacviz.networks.device import to_numpy
-from pacviz.networks.graph_network import PLACEMENT_OPTIONS
+from pacviz.networks.graph_program import PLACEMENT_OPTIONS
 from pacviz.networks.graph_rules import is_allowed
 from pacviz.records.graph import CONSTANT, INPUT, ITEM, LAYER, MAX_STEPS, Graph, Layer, Step
 

@@ -1,4 +1,4 @@
-"""The table of operators: for each, how to evaluate, differentiate and typeset it, and where it is not smooth.
+"""The table of operators: for each, how to evaluate, differentiate, enclose and typeset it, and where it is not smooth.
 
 To add a function of one argument, add one entry to `FUNCTIONS`. The parser, its hints and the checks then know it.
 
@@ -35,6 +35,10 @@ class Operator:
         typeset: From the module `notation` and the typeset operands to the typeset result. None gives name(a).
         not_smooth: None if it is smooth wherever its operands are.
         is_condition: Whether it gives 1 for true and 0 for false.
+        shape: How intervals enclose it: it is "monotone" in each operand, or "even" and monotone in |a|. The few others
+            have rules of their own in `accuracy/intervals.py`. With neither, nothing is proved where it occurs.
+        same_as: How complex discs enclose it: by this formula, or else by its derivative, which must then not use f.
+            The few others have rules of their own in `accuracy/discs.py`.
     """
 
     name: str
@@ -43,6 +47,8 @@ class Operator:
     typeset: Callable[..., Any] | None = None
     not_smooth: Break | None = None
     is_condition: bool = False
+    shape: Literal["monotone", "even"] | None = None
+    same_as: str | None = None
 
 
 def _arrays_among(operands: tuple[Any, ...]) -> list[Any]:
@@ -109,10 +115,10 @@ def _by_name(*operators: Operator) -> dict[str, Operator]:
     return {each.name: each for each in operators}
 
 
-ADD = Operator("+", operator.add, "da + db", lambda tex, a, b: tex.add(a, b))
-SUBTRACT = Operator("-", operator.sub, "da - db", lambda tex, a, b: tex.add(a, tex.negate(b)))
-NEGATE = Operator("neg", operator.neg, "-da", lambda tex, a: tex.negate(a))
-MULTIPLY = Operator("*", operator.mul, "a*db + b*da", lambda tex, a, b: tex.multiply(a, b))
+ADD = Operator("+", operator.add, "da + db", lambda tex, a, b: tex.add(a, b), shape="monotone")
+SUBTRACT = Operator("-", operator.sub, "da - db", lambda tex, a, b: tex.add(a, tex.negate(b)), shape="monotone")
+NEGATE = Operator("neg", operator.neg, "-da", lambda tex, a: tex.negate(a), shape="monotone")
+MULTIPLY = Operator("*", operator.mul, "a*db + b*da", lambda tex, a, b: tex.multiply(a, b), shape="monotone")
 DIVIDE = Operator("/", operator.truediv, "(da - db*f)/b", lambda tex, a, b: tex.divide(a, b), Break("pole", "b"))
 POWER = Operator(
     "^",
@@ -120,33 +126,66 @@ POWER = Operator(
     "a^(b - 1)*b*da + db*f*log(a)",  # b*f/a would be NaN at a = 0
     lambda tex, a, b: tex.power(a, b),
     Break("edge", "a"),  # but for a whole exponent: see `symbolic.break_of`
+    same_as="exp(b*log(a))",
 )
-SQRT = Operator("sqrt", _standard("sqrt"), "da/(2*f)", lambda tex, a: tex.root(a), Break("edge", "a"))
-ABS = Operator("abs", _standard("abs"), "da*sign(a)", lambda tex, a: tex.absolute(a), Break("kink", "a"))
+SQRT = Operator(
+    "sqrt",
+    _standard("sqrt"),
+    "da/(2*f)",
+    lambda tex, a: tex.root(a),
+    Break("edge", "a"),
+    shape="monotone",
+    same_as="exp(log(a)/2)",
+)
+ABS = Operator(
+    "abs",
+    _standard("abs"),
+    "da*sign(a)",
+    lambda tex, a: tex.absolute(a),
+    Break("kink", "a"),
+    shape="even",
+    same_as="sign(a)*a",
+)
 FUNCTIONS = _by_name(
     Operator("sin", _standard("sin"), "da*cos(a)"),
     Operator("cos", _standard("cos"), "-da*sin(a)"),
-    Operator("tan", _standard("tan"), "da*(f^2 + 1)", not_smooth=Break("pole", "cos(a)")),
-    Operator("exp", _standard("exp"), "da*f"),
-    Operator("log", _standard("log"), "da/a", not_smooth=Break("edge", "a")),
+    Operator("tan", _standard("tan"), "da*(f^2 + 1)", not_smooth=Break("pole", "cos(a)"), same_as="sin(a)/cos(a)"),
+    Operator("exp", _standard("exp"), "da*f", shape="monotone"),
+    Operator("log", _standard("log"), "da/a", not_smooth=Break("edge", "a"), shape="monotone"),
     SQRT,
-    Operator("sinh", _standard("sinh"), "da*cosh(a)"),
-    Operator("cosh", _standard("cosh"), "da*sinh(a)"),
-    Operator("tanh", _standard("tanh"), "da*(1 - f^2)"),
-    Operator("atan", _standard("atan"), "da/(a^2 + 1)"),
+    Operator("sinh", _standard("sinh"), "da*cosh(a)", shape="monotone"),
+    Operator("cosh", _standard("cosh"), "da*sinh(a)", shape="even"),
+    Operator("tanh", _standard("tanh"), "da*(1 - f^2)", shape="monotone"),
+    Operator("atan", _standard("atan"), "da/(a^2 + 1)", shape="monotone"),
     ABS,
     Operator("sign", _standard("sign"), "0", not_smooth=Break("jump", "a")),
-    Operator("sech", _sech, "-da*f*tanh(a)"),
-    Operator("erf", _special("erf"), "2*da*exp(-a^2)/sqrt(pi)"),
-    Operator("erfc", _special("erfc"), "-2*da*exp(-a^2)/sqrt(pi)"),
+    Operator("sech", _sech, "-da*f*tanh(a)", shape="even"),
+    Operator("erf", _special("erf"), "2*da*exp(-a^2)/sqrt(pi)", shape="monotone"),
+    Operator("erfc", _special("erfc"), "-2*da*exp(-a^2)/sqrt(pi)", shape="monotone"),
 )
 
 # Each choice gives one of its operands. `where` and the logic break only where a comparison inside them does.
 WHERE = Operator("where", _where, "where(a, db, dc)", lambda tex, a, b, c: tex.cases(a, b, c))
 _CROSSING = Break("kink", "a - b")
 CHOICES = _by_name(
-    Operator("min", _standard("minimum"), "where(a < b, da, db)", lambda tex, a, b: tex.call("min", a, b), _CROSSING),
-    Operator("max", _standard("maximum"), "where(a > b, da, db)", lambda tex, a, b: tex.call("max", a, b), _CROSSING),
+    Operator(
+        "min",
+        _standard("minimum"),
+        "where(a < b, da, db)",
+        lambda tex, a, b: tex.call("min", a, b),
+        _CROSSING,
+        shape="monotone",
+        same_as="where(a < b, a, b)",
+    ),
+    Operator(
+        "max",
+        _standard("maximum"),
+        "where(a > b, da, db)",
+        lambda tex, a, b: tex.call("max", a, b),
+        _CROSSING,
+        shape="monotone",
+        same_as="where(a > b, a, b)",
+    ),
     WHERE,
 )
 COMPARISONS = _by_name(

@@ -17,7 +17,8 @@ from pacviz.experiments.network_kinds import traced_architecture
 from pacviz.networks import measure
 from pacviz.networks.caller import Caller, explained_as, in_eval_mode, point_in_words
 from pacviz.networks.device import to_numpy
-from pacviz.networks.graph_network import BrokenGraphError, GraphNetwork
+from pacviz.networks.graph_network import GraphNetwork
+from pacviz.networks.graph_program import BrokenGraphError
 from pacviz.networks.precision import full_precision
 from pacviz.networks.smoothness import Derivative, differentiations_for
 from pacviz.networks.tracing import trace, trace_size

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from pacviz.common.errors import InputError
-from pacviz.networks import graph_network, measure
+from pacviz.networks import graph_program, measure
 from pacviz.networks.graph_rules import Jet, apply
 from pacviz.networks.jets import plan_for
 from pacviz.networks.kinds import load_network
@@ -267,7 +267,7 @@ def test_a_stored_graph_must_give_one_real_number_for_each_field_at_each_point(l
 
 def test_a_graph_that_is_too_large_for_one_pass_is_run_in_several(monkeypatch):
     whole = _ending_in()
-    monkeypatch.setattr(graph_network, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
+    monkeypatch.setattr(graph_program, "MAX_NUMBERS", 70_000)  # 2,000 points take 280,000
     np.testing.assert_allclose(_ending_in(), whole, rtol=1e-12)
 
 
@@ -326,6 +326,6 @@ def test_a_modules_own_switch_of_mode_is_used_and_undone_but_its_training_loop_i
 
 
 def test_a_network_that_is_too_large_for_one_pass_is_searched_for_jumps_in_several(monkeypatch):
-    monkeypatch.setattr(graph_network, "MAX_NUMBERS", 40_000)  # 256 points take twice that
+    monkeypatch.setattr(graph_program, "MAX_NUMBERS", 40_000)  # 256 points take twice that
     with pytest.raises(InputError, match="u_x jumps along x"):
         adopt(Around(lambda inner, p: inner(p) + (p[:, :1] - 0.5).abs(), plain(width=20)), WAVE)
