@@ -20,6 +20,7 @@ CASES = {
     "a second nonlocal equation": (HEAT, "u_t = u_xx + u(0, t)"),
     "a comparison": (HEAT, "u(0, t) = (x < 0.5) and (t < 0.5)"),
     "a slope beside transport": ("u_t + u_x = 0", "u(1/3, t) = (u^2)_x - where(x < 0.5 and not t > 0.2, u, -2)"),
+    "a term both bare and fixed": (HEAT, "u_x = u(1, t) - 2*u"),
     "a factor of zero": (HEAT, "u_x(1, t) = x - h*u"),
 }
 RESIDUALS = {
@@ -34,6 +35,7 @@ RESIDUALS = {
         "-(u@['0.33333333333333', ''],-(*(*(u@['0.33333333333333', ''],2),u_x@['0.33333333333333', '']),"
         "where(and(1,not(>(t,0.2))),u@['0.33333333333333', ''],-2)))"
     ),
+    "a term both bare and fixed": "-(u_x@['1', ''],-(u@['1', ''],*(2,u@['1', ''])))",
     "a factor of zero": "-(u_x@['1', ''],x)",
 }
 

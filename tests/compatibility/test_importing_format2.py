@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -93,3 +94,10 @@ def test_only_the_posterior_of_a_certificate_of_format_1_keeps_its_unrounded_kl(
     upgraded, untouched = (Posterior.decode(file.members[slot]) for slot in slots)
     assert (upgraded.kl(records.prior, 1e-6), upgraded.identity) == (issued.unrounded_kl, "old")
     assert untouched.kl(records.prior, 1e-6) == pytest.approx(1.016 * default.unrounded_kl, rel=1e-3)
+
+
+def test_a_script_may_export_again_over_its_export_of_format_2(store, tmp_path):
+    file = shutil.copy(FORMAT2 / "exported.pacviz", tmp_path)
+    for _ in range(2):
+        assert command("runs", "export", "a-chain-of-two", file).code == 0
+    assert json.loads(members(file)["run.json"])["format"] == 3
