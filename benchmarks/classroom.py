@@ -32,7 +32,6 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-from pacviz.certificate.claims import solution_error
 from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import as_html, constants_table
@@ -146,8 +145,7 @@ class Visitor:
             elif self.page == "gradients":
                 expected = fmt.number(certificate.constants.probes.steepest.max(), 2, up=True)
             elif self.page == "solution":
-                (claim,) = solution_error.claims(certificate, "page")
-                expected = "no bound" if claim.value is None else fmt.bound(claim.value)
+                expected = certificate.accuracy.verdict
             else:
                 expected = fmt.bound(certificate.headline.value)
             wrong += expected not in text

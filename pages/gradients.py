@@ -33,7 +33,7 @@ else:
         reading += f" Thin lines are the first {own.directions} directions, on which alone the constants rest."
     ui.chart(probes.gradients(certificate, widest, own), reading, "gradients", place=left)
     if widest.directions < largest_gradients.PAPERS_DIRECTIONS:
-        survey = view.task.replace(settings=Settings(), survey=True)
+        survey = view.task.replace(settings=Settings(), work="survey")
         about = "The paper probes more directions. That takes a few minutes, and changes no bound."
         training.offer(survey, f"Probe {largest_gradients.PAPERS_DIRECTIONS} directions", about)
 with right:

@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pacviz.certificate import accuracy
+from pacviz.certificate.accuracy import companion_request
 from pacviz.experiments.recipes import PRESETS, Schedule
+from pacviz.experiments.setup import Setup
 from pacviz.runs import jobs
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings, Sizes
@@ -69,6 +72,19 @@ def _session_cache(tmp_path_factory):
 def cache(tmp_path, monkeypatch):
     """No test touches the user's cache or runs."""
     return isolate(monkeypatch, tmp_path / "cache")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _tiny_companion():
+    """The network that a user's is compared with would take longer to train than most tests take."""
+
+    def tiny(setup):
+        experiment = setup.experiment.replace(network=None, observations=None, width=6, depth=1, steps=10, sizes=SMALL)
+        return companion_request(Setup.of(experiment))
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(accuracy, "companion_request", tiny)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 
 from pacviz.certificate.records import Records
+from pacviz.common.errors import MissingError
 from pacviz.experiments.recipes import Schedule
 from pacviz.experiments.setup import Setup
 from pacviz.settings import Experiment, Sizes
@@ -95,5 +96,11 @@ def setup_of(source, observations=None):
     return replace(setup, recipe=setup.recipe.replace(schedule=Schedule(steps=4, batch=32), lowest_sigma_step=-8))
 
 
+def _computed(request, compute=True):
+    if not compute:
+        raise MissingError(type(request).__name__)
+    return STAGES[type(request)](request, Context(CPU, lambda _: None))
+
+
 def trained(source, observations=None):
-    return Records(setup_of(source, observations), lambda r: STAGES[type(r)](r, Context(CPU, lambda _: None)))
+    return Records(setup_of(source, observations), _computed)

@@ -11,7 +11,8 @@ from pathlib import Path
 from pacviz import data
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate import paper
+from pacviz.certificate import choices, paper
+from pacviz.certificate.accuracy import accuracy_of
 from pacviz.certificate.as_json import report
 from pacviz.certificate.build import certify
 from pacviz.common.writing import write_whole
@@ -45,6 +46,7 @@ def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
     records, experiment = opened.records, opened.setup.experiment
     for step in tasks.exploration(records, opened.setup.default_settings):
         step()
+    accuracy_of(records, choices.posterior_for(records, opened.setup.default_settings), compute=True, prove=True)
     if experiment.source is not None or experiment.problem not in BENCHMARKS:
         return
     records.outcome(paper.own_posterior(records, SOBOLEV, paper.FULL_M_D))

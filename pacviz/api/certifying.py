@@ -102,6 +102,7 @@ def certify(
     network: Any = None,
     unseen: bool | None = None,
     quick: bool = False,
+    prove: bool = False,
     preset: str | None = None,
     seed: int | None = None,
     effort: float | None = None,
@@ -132,7 +133,10 @@ def certify(
         run: The name of a stored run, in place of a problem. Its own settings are the defaults.
         network: A trained `torch.nn.Module` to bound, in place of one that pacviz trains.
         unseen: With `network` and `observations`: whether those played no part in training or choosing it.
-        quick: With `network`: give only the `held_out` bound, which needs no weight noise.
+        quick: With `network`: give only the `held_out` bound, which needs no weight noise, and no estimate of the
+            solution's error.
+        prove: Also do the proofs that take longer: a bound on the solution's error, and the residuals in three or more
+            coordinates.
         preset: "fast", the default, for a small network; or "paper" for the paper's.
         seed: Seeds the points, the starting weights and the noise. The default is 0.
         effort: Train for about this many times as long, from 1 to 100.
@@ -165,8 +169,12 @@ def certify(
     require("optimise", optimise, str | None, "the name of a bound")
     require("columns", columns, str | Mapping | None, 'text such as "x=pos,t=time", or a mapping')
     require("confirm", confirm, Callable | None, "a function of the notice")
-    for name, switch in {"fresh": fresh, "drop_bad_rows": drop_bad_rows, "unseen": unseen, "quick": quick}.items():
+    switches = {"fresh": fresh, "drop_bad_rows": drop_bad_rows, "unseen": unseen, "quick": quick, "prove": prove}
+    for name, switch in switches.items():
         require(name, plain(switch), bool | None, "True or False")
+    if quick and prove:
+        raise InputError("quick leaves out the solution's error, and prove asks for a bound on it. Give one of them.")
+    depth: tasks.Depth = "quick" if quick else "proofs" if prove else "estimate"
     bars = showing(progress)
 
     # Later sources of settings override earlier ones: the stored run, then `settings`, then the arguments.
@@ -215,5 +223,5 @@ def certify(
         return True
 
     with bars:
-        report = tasks.certify(opened, chosen, str(device), bars, ask, bool(quick))
+        report = tasks.certify(opened, chosen, str(device), bars, ask, depth)
     return report | {"warnings": [*report["warnings"], *retrained]}

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pacviz.accuracy.proof import why_no_proof
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.caveats import alerts, caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.choices import check_bounds
-from pacviz.certificate.claims import all_claims, solution_error
+from pacviz.certificate.claims import all_claims
 from pacviz.certificate.result import Result
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.formatting import json_safe
@@ -15,10 +16,11 @@ from pacviz.settings import Experiment, Settings
 
 Report = dict[str, Any]
 REPORT_FORMAT = 2  # a report of format 1 has the same fields, but its problem's text may need upgrading
+NOT_ASKED = "No proof has been asked for. Use --prove, or prove=True in Python."
 _RESULTS = (
     "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
-    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims", "devices",
+    "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims", "devices", "residuals",
 )  # fmt: skip
 
 
@@ -76,15 +78,28 @@ def _weighted_json(certificate: Certificate) -> dict[str, Any]:
     return {"meaning": weighted.meaning(certificate), "weights": weighted.weights_of(certificate), "bounds": bounds}
 
 
-def _solution_error_json(certificate: Certificate) -> dict[str, Any] | None:
-    if not (claim := solution_error.claim(certificate)):
-        return None
+def _solution_error_json(certificate: Certificate) -> dict[str, Any]:
+    _, _, estimate, bound = certificate.accuracy
+    worst_bound = bound and bound.worst
+    unknown_error = {"estimate": None, "worst": None, "at": None}
+    estimated = estimate.fields if estimate else {}
     return {
-        "bound": claim.value,
-        "why_not": claim.conditions[0] if claim.value is None else None,
-        "measured": solution_error.measured_error(certificate),
-        "conditions": list(claim.conditions),
+        "verdict": certificate.accuracy.verdict,
+        "cause": estimate.cause if estimate else "The error has not been estimated.",
+        "relative": estimate and estimate.relative,
+        "bound": bound and bound.rms,
+        "why_not": bound.why_not if bound else why_no_proof(certificate.problem) or NOT_ASKED,
+        "fields": {
+            name: (estimated[name].model_dump() if name in estimated else unknown_error) | {"worst_bound": worst_bound}
+            for name in certificate.problem.fields
+        },
     }
+
+
+def _residuals_json(certificate: Certificate) -> dict[str, Any] | None:
+    if not (residuals := certificate.accuracy.residuals):
+        return None
+    return {name: found.model_dump(mode="json", exclude={"is_spike"}) for name, found in residuals.equations.items()}
 
 
 def report(certificate: Certificate, run: str, devices: Sequence[str] = ()) -> Report:
@@ -123,6 +138,7 @@ def report(certificate: Certificate, run: str, devices: Sequence[str] = ()) -> R
         | trained_at.model_dump(include={"delta", "sigma", "m_d"}),
         "coefficients": {name: found._asdict() for name, found in certificate.coefficients.items()},
         "solution_error": _solution_error_json(certificate),
+        "residuals": _residuals_json(certificate),
         "losses": losses,
         "bounds": {name: _bound_json(certificate, result) for name, result in certificate.results.items()},
         "baseline": comparison

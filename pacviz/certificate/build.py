@@ -6,6 +6,7 @@ from dataclasses import replace
 from pacviz.bounds.protocol import Bound, Distribution
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import best_posterior, choices
+from pacviz.certificate.accuracy import accuracy_of, spike_warnings
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
 from pacviz.certificate.misfit import misfit_warnings
@@ -96,7 +97,8 @@ def certify(
                 raise
     trained = records.posterior(posterior)
     misfits = _misfits(records, partial)
-    doubts = setup.network.warnings(setup.problem, status_of(records))
+    accuracy = accuracy_of(records, posterior)
+    doubts = setup.network.warnings(setup.problem, status_of(records)) + spike_warnings(accuracy)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         doubts += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     doubts += misfit_warnings(setup.problem, misfits, not setup.network.trainable)
@@ -108,6 +110,7 @@ def certify(
         recipe=setup.recipe,
         prior=records.prior,
         status=status_of(records),
+        accuracy=accuracy,
         data_file=setup.observations.name if setup.observations else None,
         losses=setup.losses,
         most_labels=setup.most_labels,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pacviz.bounds.calibrated import Constants
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.protocol import Distribution
+from pacviz.certificate.accuracy import Accuracy
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.certificate.unknowns import Coefficient, coefficients_of
@@ -32,6 +33,7 @@ class Certificate:
     recipe: Recipe
     prior: Prior
     status: Status  # whether the prior converged, by a stricter test than its trainer's
+    accuracy: Accuracy  # as far as it was stored when the certificate was made
     data_file: str | None
     losses: list[str]
     most_labels: int

@@ -26,8 +26,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Fetch(Protocol):
-    def __call__(self, request: Request[R]) -> R:
-        """Raises `MissingError` if the record is not stored and may not be computed."""
+    def __call__(self, request: Request[R], compute: bool = True) -> R:
+        """Raises `MissingError` if the record is not stored, and either may not be computed or is not to be."""
 
 
 def _memoised(method: Method) -> Method:

@@ -16,6 +16,7 @@ from pacviz.common.model import Floats
 from pacviz.records.statistics import Measurement, Summary
 
 Standing = Literal[
+    "proved",  # it holds with no δ and no sample
     "certified",  # it holds with probability 1 − δ: the settings were frozen, and then the sample was drawn
     "fixed in advance",  # default settings that nobody tuned on this sample; any estimated constant is still assumed
     "exploratory",  # it would hold so, had the settings been fixed before the sample was seen

@@ -96,13 +96,14 @@ def certify(
     ] = None,
     optimise: Annotated[str | None, typer.Option(help="Train the posterior on this bound, at these settings.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Freeze the settings and draw a new posterior split.")] = False,
+    prove: Annotated[bool, typer.Option("--prove", help="Also prove a bound on the solution's error.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before --fresh spends reserved rows.")] = False,
     device: Device = "auto",
     settings: Annotated[Path | None, typer.Option(help="JSON from the app or from --json.")] = None,
     weighted: Weighted = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train what is missing, then print the bounds."""
+    """Train what is missing, then print how wrong the solution is, and the bounds."""
     from pacviz.cli.report import print_report
 
     # The other options have the names of the function's arguments.

@@ -77,7 +77,8 @@ def print_runs(content: dict[str, Any]) -> None:
     for run in content["runs"]:
         parameters = ", ".join(f"{name} = {value:.4g}" for name, value in run["parameters"].items())
         about = [run["title"], parameters, run["data_file"], f"{run['preset']}, seed {run['seed']}"]
-        lines = ["; ".join(filter(None, about)), run["error"], run["result"] and f"Bound: {_claim(run['result'])}"]
+        lines = ["; ".join(filter(None, about)), run["error"], run["solution"]]
+        lines += [f"Bound: {_claim(run['result'])}"] if run["result"] else []
         lines += [f"Certificate: {_claim(each)}" for each in run["certificates"]]
         if run["unfinished_certificates"]:
             lines.append("A certification was interrupted. Finish it with certify --run and --fresh.")

@@ -8,7 +8,8 @@ from rich.table import Table
 
 from pacviz.bounds.gradient import POOLED
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate.as_json import Report
+from pacviz.certificate.as_json import NOT_ASKED, Report
+from pacviz.certificate.claims import solution_error
 from pacviz.cli.output import figure, say, table_of
 from pacviz.common import flags, formatting
 from pacviz.common.flags import Flags
@@ -96,16 +97,26 @@ def _print_weighted(report: Report) -> None:
 
 
 def print_report(report: Report, weighted: bool = False) -> None:
-    """Print the headline claim, every bound, the losses and each claim's conditions; then any `weighted` bounds."""
-    risk, *other_claims = report["claims"]
-    say(_title(report), f"{risk['sentence']} ({report['bound']}, {risk['standing']})")
+    """Print the verdict, the headline bound, every bound, the losses and each claim's conditions."""
+    claims = report["claims"]
+    on_solution = [claim for claim in claims if claim["kind"] == solution_error.KIND]
+    (risk,) = (claim for claim in claims if claim["kind"] == "risk")
+    others = [claim for claim in claims if claim is not risk and claim not in on_solution]
+    say(_title(report), *(claim["sentence"] for claim in on_solution))
+    if report["solution_error"]["why_not"] == NOT_ASKED and report["solution_error"]["verdict"] == "accurate":
+        say("That is an estimate. Add --prove to try for a proof.")
+    say(f"\n{risk['sentence']} ({report['bound']}, {risk['standing']})")
     say(*(f"Warning: {warning}" for warning in report["warnings"]))
     say(_bounds_table(report["bounds"]), *_about_the_bounds(report))
+    for claim in others:
+        say(f"\n{claim['sentence']}", *(f"- {condition}" for condition in claim["conditions"]))
     say(_losses_table(report["losses"]), *_about_the_network(report))
+    for claim in on_solution:
+        if claim["conditions"]:
+            heading = "proof" if claim["standing"] == "proved" else "estimate"
+            say(f"\nWhat the {heading} of the error rests on:", *(f"- {each}" for each in claim["conditions"]))
     say(f"\nWhat {report['bound']} rests on (--json lists this for every bound):")
     say(*(f"- {condition}" for condition in risk["conditions"] if condition not in report["warnings"]))
-    for claim in other_claims:
-        say(f"\n{claim['sentence']} ({claim['standing']})", *(f"- {condition}" for condition in claim["conditions"]))
     say(f"\nThis is the run {report['run']}.")
     if weighted:
         _print_weighted(report)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -23,8 +23,8 @@ def _with_exponent(digits: str, power: int, style: Style) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _rounded(exact: str, digits: int, style: Style, up: bool) -> str:
-    rounded = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_HALF_EVEN).normalize(Decimal(exact))
+def _rounded(exact: str, digits: int, style: Style, rounding: str) -> str:
+    rounded = Context(prec=digits, rounding=rounding).normalize(Decimal(exact))
     if rounded == 0 or rounded.adjusted() in _WRITTEN_OUT:
         return f"{rounded:,f}".replace(",", _THOUSANDS[style])
     mantissa, power = f"{rounded:e}".split("e")
@@ -35,12 +35,17 @@ def number(value: float, digits: int = 3, *, style: Style = "page", up: bool = F
     """A number to so many significant digits, rounded to the nearest or else `up`."""
     if not math.isfinite(value):
         return rf"\text{{{VACUOUS}}}" if style == "latex" else VACUOUS
-    return _rounded(repr(float(value)), digits, style, up)
+    return _rounded(repr(float(value)), digits, style, ROUND_CEILING if up else ROUND_HALF_EVEN)
 
 
 def bound(value: float, style: Style = "page") -> str:
     """An upper bound, rounded upward so that it is still one."""
     return number(value, style=style, up=True)
+
+
+def lower_bound(value: float, style: Style = "page") -> str:
+    """A finite lower bound, rounded downward so that it is still one."""
+    return _rounded(repr(float(value)), 3, style, ROUND_FLOOR)
 
 
 def ratio(value: float) -> str:

@@ -15,7 +15,7 @@ from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.splits import Split, SplitName, certifying_rows, label_counts, label_source
 from pacviz.problems.domain import FEW_DIGITS
 from pacviz.problems.problem import Problem
-from pacviz.problems.reader import BENCHMARKS, BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
+from pacviz.problems.reader import BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
 from pacviz.settings import M_D_STEPS, Experiment, Settings
 
 _BENCHMARK_M_D = 100  # the benchmarks with unknowns are there to show what a few observations can teach
@@ -44,18 +44,6 @@ def problem_of(experiment: Experiment) -> Problem:
 
 
 @lru_cache(maxsize=32)
-def benchmark_of(problem: Problem) -> str | None:
-    """The benchmark whose equations these are, whatever the file is called."""
-    for name in BENCHMARKS:
-        try:
-            benchmark = problem_of(Experiment(problem=name, parameters=dict(problem.parameters)))
-        except InputError:
-            continue
-        if benchmark.identity_in_any_order == problem.identity_in_any_order and problem.parameters:
-            return name
-    return None
-
-
 def _check_observations(problem: Problem, observations: Observations) -> None:
     """Stored observations may have been read for another problem, so they are checked against this one."""
     rows = observations.rows

@@ -9,7 +9,7 @@ from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import risk, solution_error
+from pacviz.certificate.claims import risk
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.result import Result
 from pacviz.common import flags
@@ -78,9 +78,6 @@ def accuracy(certificate: Certificate) -> str:
     """The error that was measured against the exact solution or the observations."""
     measured = certificate.measurement
     names = certificate.problem.fields
-    typical = solution_error.measured_error(certificate)
-    if typical is not None and solution_error.claim(certificate):  # the same quantity as that claim bounds
-        return f"With weight noise, the typical error in {names[0]} is **{fmt.number(typical, 2)}**."
     if measured.relative_l2_error is None:
         return "With no exact solution or observations, only the residual shows the quality."
     # Around 1,000 K even a constant has a small relative error.

@@ -61,20 +61,20 @@ class Executor:
         """The same progress, naming the device once a stage has had to run."""
         return progress.model_copy(update={"device": self._placement.in_words}) if self._placement else progress
 
-    def fetch(self, request: Request[R]) -> R:
-        """The request's record. Raises `MissingError` if it is stored nowhere and may not be computed."""
+    def fetch(self, request: Request[R], compute: bool = True) -> R:
+        """The request's record. Raises `MissingError` if it is stored nowhere, unless it may and is to be computed."""
         for asked in filter(None, (request, request.predecessor)):
             for source in self.sources:
                 if record := source(asked):
                     self.used[asked.slot] = record
                     return record
-        record = self.cache.get(request.key, request.makes) or self._compute(request)
+        record = self.cache.get(request.key, request.makes) or self._compute(request, compute)
         self.used[request.slot] = record
         return record
 
-    def _compute(self, request: Request[R]) -> R:
+    def _compute(self, request: Request[R], wanted: bool) -> R:
         listener = self._listener
-        if not listener:
+        if not (listener and wanted):
             raise MissingError(type(request).__name__)
         placement = self._placed()
         from pacviz.stages.compute import compute

@@ -46,16 +46,17 @@ def _take_worker() -> subprocess.Popen[str]:
 
 
 class Task(Model):
-    """What a worker is asked to do: measure all of a run, or certify these settings if they are `fresh`."""
+    """What a worker is asked to do. By default it measures all of a run, or certifies settings that are `fresh`."""
 
     run_id: str
     settings: Settings
-    survey: bool = False  # only probe in further directions
+    work: Literal["explore", "survey", "prove"] = "explore"  # a function of `tasks`
 
     @property
     def key(self) -> str:
         """Sliders do not change what `explore` computes in the end, so they do not make another job."""
-        return make_key("job", self.run_id, self.survey, self.settings.model_dump() if self.settings.fresh else None)
+        depends_on_sliders = self.settings.fresh or self.work == "prove"  # m_d moves any unknowns
+        return make_key("job", self.run_id, self.work, self.settings.model_dump() if depends_on_sliders else None)
 
 
 class Job:

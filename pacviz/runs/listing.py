@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 from pacviz.certificate.as_json import Report
+from pacviz.certificate.claims import solution_error
 from pacviz.common.errors import InputError
 from pacviz.common.flags import Flags
 from pacviz.runs.ledger import Ledger
@@ -25,6 +26,18 @@ def status(workspace: Workspace, run: Run) -> str:
 def standing_of_result(report: Report) -> str:
     """The standing of a run's own result. It is never "certified", since that takes a look at the ledger."""
     return "fresh split" if report["fresh"] else str(report["standing"])
+
+
+def verdict(report: Report) -> str:
+    """Whether the report's solution is "accurate", "inaccurate" or "unknown". An older report does not say."""
+    return str((report.get("solution_error") or {}).get("verdict", "unknown"))
+
+
+def verdict_in_words(report: Report) -> str:
+    """Its sentences on the solution's error, as plain text."""
+    on_solution = [claim for claim in report.get("claims", []) if claim.get("kind") == solution_error.KIND]
+    estimate, *proofs = on_solution or [{"sentence": "The error of the solution has not been estimated yet."}]
+    return " ".join(claim["sentence"] for claim in (estimate, *(each for each in proofs if each["value"] is not None)))
 
 
 def _standing_of_certificate(issued: Issued, ledger: Ledger) -> str:
@@ -60,6 +73,8 @@ def summary(workspace: Workspace, run: Run) -> dict[str, Any]:
         "created": run.created.isoformat(timespec="seconds"),
         "status": status(workspace, run),
         "error": run.error or None,
+        "verdict": verdict(run.result) if run.result else None,
+        "solution": verdict_in_words(run.result) if run.result else None,
         "result": _headline(run.result) | {"standing": standing_of_result(run.result)} if run.result else None,
         "unfinished_certificates": len(workspace.unfinished(run)),
         "certificates": [_certificate(issued, workspace.ledger) for issued in run.certificates],

@@ -1,17 +1,19 @@
 """Work that may train. Each task asks a run's records for what it needs, and saves what that made."""
 
 import contextlib
+import importlib.util
 import itertools
 import math
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import build, choices, largest_gradients
+from pacviz.certificate.accuracy import accuracy_of
 from pacviz.certificate.as_json import Report, report
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
@@ -28,6 +30,13 @@ from pacviz.settings import Settings
 from pacviz.stages.progress import Listener, Progress
 
 Confirm = Callable[[str], bool]
+Depth = Literal[
+    "quick",  # the held-out bound alone
+    "bounds",  # every bound on the risk
+    "estimate",  # and the proved residuals and the estimate of the solution's error
+    "proofs",  # and the proofs that take longer
+]
+_FIRST_SCREEN = 3  # the steps of `exploration` after which the pages can show the current settings
 
 
 def _in_words(records: Records, settings: Settings) -> str:
@@ -134,17 +143,18 @@ def _check(opened: OpenRun, settings: Settings, quick: bool) -> None:
 
 
 def certify(
-    opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm, quick: bool = False
+    opened: OpenRun, settings: Settings, device: str, listener: Listener, confirm: Confirm, depth: Depth = "estimate"
 ) -> Report:
     """The report for these settings, training only what is missing.
 
     Args:
         listener: Is told of progress.
         confirm: Is asked before a reserve is spent.
-        quick: As in `build.certify`.
+        depth: How much to compute. Whatever is stored is reported in any case.
     """
     setup = opened.setup
     ledger = opened.workspace.ledger
+    quick = depth == "quick"
     _check(opened, settings, quick)
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
@@ -153,7 +163,12 @@ def certify(
         if setup.network.counts_as_attempt:
             ledger.count_network(setup, settings)
         attempts = _enter_attempt(opened, settings, confirm) if settings.fresh else ledger.behind(setup, "")
-        return note(opened, build.certify(opened.records, settings, attempts, quick=quick))
+        certificate = build.certify(opened.records, settings, attempts, quick=quick)
+        # A stored result still opens where there is no torch.
+        if depth == "proofs" or (depth == "estimate" and importlib.util.find_spec("torch")):
+            accuracy_of(opened.records, certificate.posterior, compute=True, prove=depth == "proofs")
+            certificate = build.certify(opened.records, settings, attempts)
+        return note(opened, certificate)
 
 
 def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], object]]:
@@ -184,21 +199,36 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
         yield partial(records.recheck, weights, step)
         if weights in posteriors:
             yield partial(records.spread, weights, step)
+    yield from (partial(accuracy_of, records, posterior, compute=True) for posterior in posteriors)
 
 
 def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
     """Measure everything, so that no slider move has to wait. Whoever asks for a fresh split has agreed already."""
-    certify(opened, settings, device, listener, confirm=lambda _: True)
+    certify(opened, settings, device, listener, lambda _: True, "estimate" if settings.fresh else "bounds")
     if settings.fresh:
         return
+
+    def estimate_error() -> None:
+        posterior = choices.posterior_for(opened.records, settings)
+        accuracy_of(opened.records, posterior, compute=True)
+        note(opened, build.certify(opened.records, settings, opened.workspace.ledger.behind(opened.setup, "")))
+
     with _working(opened, device, lambda _: None):
         steps = list(exploration(opened.records, settings))
-        title = "Measuring over the whole range of σ and m_d"
+        steps.insert(_FIRST_SCREEN, estimate_error)
         for done, step in enumerate(steps):
-            listener(Progress(stage=title, done=done, total=len(steps), usable=done > 2))
+            title = "Measuring over the whole range of σ and m_d"
+            if step is estimate_error:
+                title = "Finding how wrong the solution is"
+            listener(Progress(stage=title, done=done, total=len(steps), usable=done >= _FIRST_SCREEN))
             with contextlib.suppress(NotFiniteError):
                 step()
         opened.save(lambda _: {"progress": "explored"})
+
+
+def prove(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
+    """Do the proofs that take longer, for settings whose bounds are stored."""
+    certify(opened, settings, device, listener, lambda _: False, "proofs")
 
 
 def survey(opened: OpenRun, _: Settings, device: str, listener: Listener) -> None:

@@ -7,6 +7,8 @@ import torch
 
 from pacviz.networks.precision import full_precision
 from pacviz.stages import (
+    accuracy_requests,
+    assessing,
     calibrating,
     coefficient_fit,
     data_misfit,
@@ -37,6 +39,10 @@ STAGES: dict[type[requests.Request[Any]], Callable[[Any, Context], Any]] = {
     requests.DrawMaps: drawing.draw_maps,
     requests.DrawSpread: drawing.draw_spread,
     requests.DrawFan: solution_samples.draw_fan,
+    accuracy_requests.TrainCompanion: weight_training.train_companion,
+    accuracy_requests.EncloseResiduals: assessing.enclose_residuals,
+    accuracy_requests.EstimateError: assessing.estimate,
+    accuracy_requests.ProveError: assessing.prove,
 }
 
 

@@ -72,10 +72,14 @@ def _training_split(request: TrainPrior) -> Split:
     return replace(request.points, size=times * request.points.size)
 
 
-def train_prior(request: TrainPrior, context: Context) -> Prior:
+def train_prior(request: TrainPrior, context: Context, title: str = "Training the prior") -> Prior:
     split = _training_split(request)
     points = {name: split.points(name) for name in split.losses}
-    return _train("Training the prior", request, points, context, split.measured if DATA in points else ())
+    return _train(title, request, points, context, split.measured if DATA in points else ())
+
+
+def train_companion(request: TrainPrior, context: Context) -> Prior:
+    return train_prior(request, context, "Training a network to compare yours with")
 
 
 def train_baseline(request: TrainBaseline, context: Context) -> Baseline:

@@ -147,29 +147,13 @@ def test_no_win_is_claimed_for_a_tie_or_for_a_bound_that_says_nothing(problem, o
     assert verdict in pacviz.certify(problem, **options)["baseline"]["sentence"]
 
 
-@pytest.mark.parametrize(
-    ("problem", "preset", "settings"), [("convection", "fast", {"cap": 1e-6}), ("wave", "paper", {"sigma": 0.01})]
-)
-def test_the_solution_error_bound_is_not_stated_where_a_residual_passes_its_cap(problem, preset, settings, capsys):
-    report = pacviz.certify(problem, preset=preset, settings=settings)
-    assert report["solution_error"]["bound"] is None and "under the cap" in report["solution_error"]["why_not"]
-    assert "Residuals alone give no bound" in printed(capsys, report)
-
-
-def test_the_terminal_gives_the_solution_error_bound_with_its_conditions(capsys):
-    report = pacviz.certify("reaction")
-    text = printed(capsys, report)
-    assert f"error is at most {fmt.bound(report['solution_error']['bound'], 'plain')}" in text
-    assert "If no residual passes the cap" in text and "clipped to [0, 1]" in text
-
-
 @pytest.mark.parametrize("problem", ["growth", "reaction"])
 def test_a_new_kind_of_claim_reaches_every_output_with_its_conditions(problem, monkeypatch, capsys):
-    new = Claim("mass", 7.0, "estimated", "The mass is **seven**.", ("The scales were level.",))
-    monkeypatch.setattr(claims, "_OTHER_KINDS", (*claims._OTHER_KINDS, lambda *_: [new]))
+    new = Claim("mass", "mass", 7.0, "estimated", "The mass is **seven**.", ("The scales were level.",))
+    monkeypatch.setattr(claims, "_KINDS", (*claims._KINDS, lambda *_: [new]))
     certificate, report = shown(problem), pacviz.certify(problem)
     assert [each["value"] for each in report["claims"]] == [each.value for each in all_claims(certificate)]
-    assert len(report["claims"]) == 3
+    assert [each["kind"] for each in report["claims"]][:3] == ["solution_error", "solution_error", "risk"]
     page = exports.handout("Title", [], bundled(problem).records, certificate)
     for text in (str(report["claims"]), printed(capsys, report), latex.table(certificate), page):
         assert "The mass is " in text and "The scales were level." in text

@@ -94,11 +94,8 @@ def still_offered(then, now):
 
 
 def as_corrected(then, now):
-    then = still_offered(then, now)
-    if now["solution_error"] and now["solution_error"]["bound"] is None:
-        assert "under the cap" in now["solution_error"]["why_not"]
-        then = then | {"solution_error": then["solution_error"] | {"bound": None}}
-    return exploratory(then)
+    """The old bound on the solution's error could be false, and is no longer given."""
+    return exploratory({name: value for name, value in still_offered(then, now).items() if name != "solution_error"})
 
 
 @pytest.mark.usefixtures("separate_caps")
@@ -113,12 +110,10 @@ def test_the_bundled_runs_give_the_same_bounds(problem, preset, request):
         expected = {
             "standing": case["standing"],
             "labels_spent": case["labels_spent"],
-            "solution_error": {"bound": case["solution_error"]},
             "bounds": {name: dict(zip(GRID["columns"], row, strict=True)) for name, row in case["bounds"].items()},
         }
         now = pacviz.certify(settings=case["settings"], progress=no_training)
         assert_same(now, as_corrected(expected, now), str(case["settings"]))
-        assert case is not cases[0] or now["solution_error"]["bound"]
 
 
 @pytest.mark.parametrize(

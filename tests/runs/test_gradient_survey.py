@@ -53,7 +53,7 @@ def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_resul
     (before, _), view = charts(app), app.session_state["shell"]["view"]
     assert "in 10 directions" in before["layout"]["meta"]["title"] and not jobs.active_jobs()
     ran(button(app, "Probe 11 directions").click())
-    assert [job.task.survey for job in jobs.active_jobs()] == [True] and not jobs.find(view.task)
+    assert [job.task.work for job in jobs.active_jobs()] == ["survey"] and not jobs.find(view.task)
 
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
     assert not any("Probe" in each.label for each in visit("gradients", problem="Reaction").button)
@@ -68,7 +68,7 @@ def test_the_button_starts_a_job_of_its_own_and_then_even_a_guest_sees_its_resul
 def test_the_worker_probes_and_does_nothing_else():
     opened = computing(TINY.replace(sizes=TINY.sizes.replace(directions=99)))
     opened.records.prior  # noqa: B018
-    job = jobs.submit(jobs.Task(run_id=opened.save().run.id, settings=Settings(), survey=True), open_workspace())
+    job = jobs.submit(jobs.Task(run_id=opened.save().run.id, settings=Settings(), work="survey"), open_workspace())
     wait_until(lambda: not job.active)
     kinds = {path.name.partition("-")[0] for path in opened.workspace.cache.entries()}
     assert (job.state, kinds) == ("finished", {"trainprior", "probefurther"})

@@ -48,15 +48,17 @@ def test_a_recheck_takes_new_calibration_points_and_says_where_it_had_too_few(mo
 
 
 def test_a_run_keeps_a_recheck_of_the_earlier_kind_and_claims_no_new_points(monkeypatch):
-    use = Executor._use
+    fetch = Executor.fetch
 
-    def as_stored_before(self, request, record):
+    def as_stored_before(self, request, compute=True):
+        record = fetch(self, request, compute)
         if isinstance(request, requests.Recheck):
-            return use(self, request.predecessor, record.replace(on_new_points=None, peak=2 * record.peak))
-        return use(self, request, record)
+            del self.used[request.slot]
+            record = self.used[request.predecessor.slot] = record.replace(on_new_points=None, peak=2 * record.peak)
+        return record
 
     with monkeypatch.context() as patched:
-        patched.setattr(Executor, "_use", as_stored_before)
+        patched.setattr(Executor, "fetch", as_stored_before)
         opened = computing(TINY)
         certify(opened.records, BASE)
         stored = opened.save().records.recheck(Distribution(), SIGMA)

@@ -1,5 +1,6 @@
 """The bundled runs are what the current code asks for, and they support what the docs and lessons say of them."""
 
+import numpy as np
 import pytest
 
 from benchmarks import paper_seeds
@@ -7,9 +8,10 @@ from pacviz.bounds.gradient import SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
-from pacviz.certificate.claims import solution_error
 from pacviz.certificate.records import prior_request
+from pacviz.networks.kinds import circuit_of
 from pacviz.problems.reader import BENCHMARKS
+from pacviz.problems.sampling import exact_values, sample
 from pacviz.report.seeds import published
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import BUNDLED
@@ -57,11 +59,22 @@ def test_every_bound_lies_above_its_test_risk(problem, preset):
             assert all(result.value > result.test_risk for result in certificate.results.values())
 
 
-@problems
-@pytest.mark.parametrize(("preset", "loosest"), [("fast", 300), ("paper", 1_000)])
-def test_the_solution_bound_is_stated_and_covers_the_error(problem, preset, loosest):
-    certificate = certify(bundled(problem, preset).records, Settings())
-    assert 1 < solution_error.claim(certificate).value / solution_error.measured_error(certificate) < loosest
+@pytest.mark.parametrize("name", bundle.EXPERIMENTS)
+def test_the_estimate_is_near_the_true_error_and_the_proofs_hold(name):
+    records = reading(bundle.EXPERIMENTS[name]).records
+    certificate = certify(records, records.setup.default_settings)
+    coefficients, residuals, estimate, bound = certificate.accuracy
+    assert all(each.worst_seen <= each.worst <= 1.5 * each.worst_seen for each in residuals.equations.values())
+    if coefficients:  # the exact solution is for other values of them
+        assert estimate.verdict == "accurate" and bound.worst > estimate.fields["u"].worst
+        return
+    points = sample(certificate.problem, 20_000, "true error")
+    (values,) = circuit_of(records.prior, certificate.problem, {}).jets([(0,) * points.shape[1]], points).values()
+    (errors,) = abs(values - exact_values(certificate.problem, points))
+    typical = np.sqrt(np.mean(errors**2))
+    assert typical / 1.5 < estimate.fields["u"].estimate < 1.5 * typical
+    if name != "oscillator":  # which has no comparison principle
+        assert typical < bound.rms and errors.max() < (bound.worst or np.inf)
 
 
 def test_where_borrowed_constants_fail_it_is_said_and_capped_still_holds():

@@ -11,6 +11,7 @@ class Claim:
     """One number about a network, with all that a reader needs in order to trust it.
 
     Attributes:
+        kind: The name of the module that makes it, by which an output can place it.
         quantity: What the number is of, in a few words.
         value: The number, or None where it cannot be given. The sentence then says why.
         standing: How firm it is.
@@ -18,6 +19,7 @@ class Claim:
         conditions: What it rests on, in whole sentences of plain text.
     """
 
+    kind: str
     quantity: str
     value: float | None
     standing: Standing

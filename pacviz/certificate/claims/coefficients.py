@@ -37,4 +37,4 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     for name, found in certificate.coefficients.items():
         sentence = f"{count:,} observations give **{greek(name)} = {estimate_in_words(found, style)}**."
         conditions = tuple(_conditions(certificate, found, style))
-        yield Claim(f"coefficient {name}", found.estimate, "estimated", sentence, conditions)
+        yield Claim("coefficients", f"coefficient {name}", found.estimate, "estimated", sentence, conditions)

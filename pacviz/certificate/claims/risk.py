@@ -1,6 +1,7 @@
 """The claim that the capped risk is at most the headline bound."""
 
 import math
+from collections.abc import Iterator
 
 from pacviz.certificate.caveats import headline_caveats
 from pacviz.certificate.certificate import Certificate
@@ -18,6 +19,15 @@ def if_it_says_nothing(result: Result) -> str:
     return f" That **says nothing**: {result.why_nothing}." if result.why_nothing else ""
 
 
+def _reservation(certificate: Certificate) -> str:
+    """A small risk is good news only for a solution that is accurate."""
+    return {
+        "accurate": "",
+        "inaccurate": " The solution is **inaccurate** all the same.",
+        "unknown": " That alone does **not** show that the solution is right.",
+    }[certificate.accuracy.verdict]
+
+
 def sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
     """The claim's sentence alone, for a page that shows the conditions further down."""
     result = certificate.headline
@@ -26,12 +36,12 @@ def sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
     network = "network" if result.noisy else "noiseless network"
     return (
         f"With probability **{fmt.confidence(certificate.settings.delta)}**, the {network}'s {_quantity(certificate)} "
-        f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result)}"
+        f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result) or _reservation(certificate)}"
     )
 
 
-def claim(certificate: Certificate, style: fmt.Style) -> Claim:
+def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     """The headline bound, with its caveats as the conditions."""
     result = certificate.headline
     conditions = tuple(caveat.text for caveat in headline_caveats(certificate))
-    return Claim(_quantity(certificate), result.value, result.standing, sentence(certificate, style), conditions)
+    yield Claim("risk", _quantity(certificate), result.value, result.standing, sentence(certificate, style), conditions)

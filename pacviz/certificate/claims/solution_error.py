@@ -1,75 +1,83 @@
-"""A bound on the solution's error from the residuals alone, for the equations whose stability is known."""
+"""How far the network is from the solution of its equations: the estimate with its verdict, and any proved bound."""
 
 from collections.abc import Iterator
 
-from pacviz.bounds import solution_error
-from pacviz.bounds.capped import CAPPED
-from pacviz.bounds.evidence import Evidence
-from pacviz.certificate.caveats import choice_of_settings
+from pacviz.accuracy.region import place_in_words
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims.claim import Claim
+from pacviz.certificate.claims.residuals import ROUNDING
 from pacviz.common import formatting as fmt
-from pacviz.problems.problem import DATA
+from pacviz.problems.typeset import greek
+from pacviz.records.error_estimate import ACCURATE, ErrorEstimate
+
+KIND = "solution_error"
+_QUANTITY = "estimated error over the variation"
 
 
-def measured_error(certificate: Certificate) -> float | None:
-    """The noisy network's root-mean-square error on the test labels, if those are exact."""
-    test = certificate.measurement.test
-    if DATA not in test or certificate.data_file or certificate.problem.noise:
-        return None
-    return (test[DATA].histogram.mean() * certificate.prior.scaling.losses[DATA]) ** 0.5
+def _solution(certificate: Certificate) -> str:
+    values = ", ".join(f"{greek(name)} = {value:.4g}" for name, value in certificate.accuracy.coefficients)
+    return f"the solution at {values}" if values else "the solution"
 
 
-def _capped_bound_on(evidence: Evidence, loss: int, delta: float) -> float:
-    alone = CAPPED.losses_under(evidence, evidence.caps)._replace(sampled=[loss])
-    plan = CAPPED.calibrated_plan(alone, delta)
-    return float(CAPPED.inflated_risks(plan, evidence.sample.once)[loss] + plan.price(evidence.kl))
+def _sizes(estimate: ErrorEstimate, style: fmt.Style) -> str:
+    """Such as "2e-6", or "2e-6 in u and 3e-5 in v"."""
+    sizes = {name: f"**{fmt.number(found.estimate, 2, style=style)}**" for name, found in estimate.fields.items()}
+    return next(iter(sizes.values())) if len(sizes) == 1 else fmt.listed([f"{sizes[name]} in {name}" for name in sizes])
 
 
-def _why_refuted(certificate: Certificate, constants: dict[str, float], value: float) -> str | None:
-    """The inequality needs uncapped risks. This says what shows that the capped ones are lower, if anything does."""
-    evidence = certificate.evidence
-    splits = certificate.measurement.test, evidence.sample.summaries, evidence.calibration.losses
-    above = [
-        name
-        for name, cap in zip(certificate.losses, evidence.caps, strict=True)
-        if constants.get(name) and any(split[name].peak > cap for split in splits)
-    ]
-    if above:
-        return f"It needs every residual to stay under the cap, and some of {', '.join(above)} do not."
-    if value < (measured_error(certificate) or 0):
-        return "It comes out below the measured error, so a residual must pass the cap between the points."
-    return None
-
-
-def claim(certificate: Certificate, style: fmt.Style = "page") -> Claim | None:
-    """None unless the problem's stability is known. A claim with no value gives the reason as its one condition."""
-    stability = solution_error.stability_of(certificate.problem)
-    if not stability:
-        return None
-    names = [equation.name for equation in certificate.problem.equations]
-    delta = certificate.settings.delta
-    risks = {name: _capped_bound_on(certificate.evidence, i, delta / len(names)) for i, name in enumerate(names)}
-    value = solution_error.rms_error_bound(stability.constants, risks)
-    quantity = "root-mean-square error"
-    if reason := _why_refuted(certificate, stability.constants, value):
-        sentence = f"Residuals alone give no bound on the noisy network's {quantity} here."
-        return Claim(quantity, None, "conditional", sentence, (reason,))
-    sentence = (
-        f"If no residual passes the cap, then with probability {fmt.confidence(delta)} the noisy network's {quantity} "
-        f"is at most **{fmt.bound(value, style)}**."
+def _conditions(certificate: Certificate, estimate: ErrorEstimate, style: fmt.Style) -> Iterator[str]:
+    yield (
+        "It estimates the root-mean-square distance from the true solution of these equations, for the network without "
+        f"weight noise. It is called accurate under {fmt.percent(ACCURATE)} of each field's variation."
     )
-    conditions = [
-        "No residual that was measured passes the cap, but a sample cannot rule that out between its points.",
-        f"It uses no label, only the capped bound on each of the {len(names)} physics losses at δ/{len(names)}.",
-        "The error is taken over uniform points and weight draws, against the true solution.",
-        *stability.provisos,
-        choice_of_settings(certificate).text,
-    ]
-    return Claim(quantity, value, "conditional", sentence, tuple(conditions))
+    through = "" if certificate.network.trainable else ", with the help of a network that pacviz trained"
+    yield f"It comes from the equations alone{through}, so it cannot tell whether they describe your measurements."
+    for name, found in estimate.fields.items():
+        worst = fmt.number(found.worst, 2, style=style)
+        yield f"The worst error in {name} is about {worst}, at {place_in_words(found.at)}."
+
+
+def estimate_claim(certificate: Certificate, style: fmt.Style = "page") -> Claim:
+    """The verdict, with the estimated error if there is one."""
+    estimate = certificate.accuracy.estimate
+    solution = _solution(certificate)
+    if not estimate:
+        return Claim(KIND, _QUANTITY, None, "estimated", f"The error of {solution} has not been estimated yet.", ())
+    cause = f" {estimate.cause}" if estimate.cause else ""
+    if estimate.verdict == "unknown":
+        return Claim(
+            KIND, _QUANTITY, None, "estimated", f"It is **unknown** whether {solution} is accurate.{cause}", ()
+        )
+    sentence = f"T{solution[1:]} is **{estimate.verdict}**: its error is about {_sizes(estimate, style)}"
+    if estimate.verdict == "inaccurate" and estimate.relative:
+        whose = "its" if len(estimate.fields) == 1 else "the worst field's"
+        sentence += f", which is {fmt.number(100 * estimate.relative, 2, style=style)}% of {whose} variation"
+    conditions = tuple(_conditions(certificate, estimate, style))
+    return Claim(KIND, _QUANTITY, estimate.relative, "estimated", f"{sentence}.{cause}", conditions)
+
+
+def proof_claim(certificate: Certificate, style: fmt.Style = "page") -> Claim | None:
+    """The proved bound, or why there is none. It is None if no proof has been tried."""
+    if not (bound := certificate.accuracy.bound):
+        return None
+    conditions = (*bound.assumptions, ROUNDING)
+    if bound.worst is not None:
+        sentence = f"Its error is provably under **{fmt.bound(bound.worst, style)}** everywhere."
+        return Claim(KIND, "largest error", bound.worst, "proved", sentence, conditions)
+    if bound.rms is not None:
+        sentence = f"Its root-mean-square error is provably under **{fmt.bound(bound.rms, style)}**."
+        return Claim(KIND, "root-mean-square error", bound.rms, "proved", sentence, conditions)
+    return Claim(KIND, "largest error", None, "proved", f"No bound on its error is proved. {bound.why_not}", ())
 
 
 def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
-    """That claim, if there is one."""
-    if found := claim(certificate, style):
-        yield found
+    """The estimate, and then any proof."""
+    yield estimate_claim(certificate, style)
+    if proof := proof_claim(certificate, style):
+        yield proof
+
+
+def verdict(certificate: Certificate, style: fmt.Style = "page") -> str:
+    """The sentences that every output leads with."""
+    estimate, *proofs = claims(certificate, style)
+    return " ".join([estimate.sentence, *(proof.sentence for proof in proofs if proof.value is not None)])

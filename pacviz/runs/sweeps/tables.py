@@ -10,6 +10,7 @@ from pacviz.certificate.as_json import Report
 from pacviz.common import escaping
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import divide, from_json
+from pacviz.runs.listing import verdict
 from pacviz.runs.sweeps.grid import Cell
 
 Row = dict[str, Any]
@@ -54,6 +55,7 @@ def bound_rows(cell: Cell, report: Report, columns: list[str]) -> list[Row]:
             **{column: bound.get(column) for column in (*Flags._fields, "labels_spent")},
             **{column: report.get(column) for column in ("error_over_variation", "error_network", "trainer")},
             **_weighted_columns(report, name),
+            "verdict": verdict(report),
         }
         for name, bound in report["bounds"].items()
     ]

@@ -1,0 +1,47 @@
+"""The proved residuals of the network without noise: its true physics risk, and how large each residual gets."""
+
+from collections.abc import Iterator
+
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims.claim import Claim
+from pacviz.common import formatting as fmt
+
+ROUNDING = "Rounding is included, provided that functions such as sin and exp are right to 16 units in the last place."
+_QUANTITY = "true physics risk"
+
+
+def true_risk(certificate: Certificate) -> tuple[float, float] | None:
+    """Proved ends of the uncapped physics risk, in the units of the bounds. None unless every equation has them."""
+    if not (residuals := certificate.accuracy.residuals):
+        return None
+    low = high = 0.0
+    for name, found in residuals.equations.items():
+        if not found.risk:
+            return None
+        low += found.risk[0] / certificate.prior.scaling.losses[name]
+        high += found.risk[1] / certificate.prior.scaling.losses[name]
+    return low, high
+
+
+def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
+    """One claim, once the residuals have been looked at."""
+    if not (residuals := certificate.accuracy.residuals):
+        return
+    equations = residuals.equations
+    reasons: dict[str, list[str]] = {}
+    for name, found in equations.items():
+        if found.why_not:
+            reasons.setdefault(found.why_not, []).append(name)
+    conditions = [f"For {fmt.listed(names)}: {reason}" for reason, names in reasons.items()]
+    if not (ends := true_risk(certificate)):
+        yield Claim("residuals", _QUANTITY, None, "proved", "The true physics risk is not proved.", tuple(conditions))
+        return
+    worst = fmt.listed([f"{fmt.bound(found.worst or 0, style)} in {name}" for name, found in equations.items()])
+    sentence = (
+        f"With no cap, no δ and no weight noise, the true physics risk is provably between "
+        f"**{fmt.lower_bound(ends[0], style)}** and **{fmt.bound(ends[1], style)}**. "
+        f"In the equations' own units, no residual anywhere passes {worst}."
+    )
+    aim = "The held-out bound is on the same network. It aims at this risk under a cap"
+    aim += ", plus the risk on the observations." if certificate.settings.m_d else "."
+    yield Claim("residuals", _QUANTITY, ends[1], "proved", sentence, (*conditions, aim, ROUNDING))
