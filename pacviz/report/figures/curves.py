@@ -79,4 +79,4 @@ def draw(fields: Fields, title: str, values: Floats, ringed: bool) -> Figure:
     if ringed and fields.worst:
         traces.append(ring(fields.worst.place[0], fields.worst.value))
     x = axis(fields.problem.coordinates[0])
-    return figure(title, traces, x, axis("", rangemode="tozero"), height=180, showlegend=False)
+    return figure(title, traces, x, axis("value", rangemode="tozero"), height=180, showlegend=False)
