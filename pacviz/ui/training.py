@@ -15,7 +15,7 @@ from pacviz.stages.progress import Progress
 from pacviz.ui import controls, elements, link, rights
 from pacviz.ui.view import View, open_run, workspace
 
-_REFRESH_SECONDS = 0.5
+REFRESH_SECONDS = 0.5
 WORDS_AND_BUTTON = (3.2, 1)  # The widths of their columns.
 
 
@@ -92,7 +92,7 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
         awaited: The page is waiting for this job, so run it again whenever more has been measured.
     """
     if job.active:
-        st.fragment(_watch, run_every=_REFRESH_SECONDS)(job, job.progress, charts, awaited)
+        st.fragment(_watch, run_every=REFRESH_SECONDS)(job, job.progress, charts, awaited)
     elif job.state == "cancelled":
         trained = "What was measured is kept."
         unfinished = "Finished stages are kept, and training resumes from its last checkpoint."

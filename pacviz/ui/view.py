@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate import build
+from pacviz.certificate import build, choices
+from pacviz.certificate.accuracy import Accuracy, accuracy_of
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, WhatIf, what_if
-from pacviz.common.errors import MissingError
+from pacviz.common.errors import InputError, MissingError
 from pacviz.experiments.setup import Setup
-from pacviz.report.figures.fields import Fields
+from pacviz.records.attempt import Attempt
+from pacviz.report.figures.fields import Fields, fields_of
+from pacviz.report.wording import quoted
 from pacviz.runs.jobs import Task
 from pacviz.runs.reopening import attempts_for
 from pacviz.runs.runfile import Run
@@ -63,8 +66,12 @@ def benchmark(problem: str, preset: str) -> OpenRun:
     return _benchmark(workspace(), problem, preset)
 
 
-_complete_certificate = lru_cache(maxsize=256)(build.certify)
-_fields = lru_cache(maxsize=32)(Fields)
+@lru_cache(maxsize=256)
+def _complete_certificate(
+    records: Records, settings: Settings, attempts: tuple[Attempt, ...], _accuracy: Accuracy
+) -> Certificate:
+    """The accuracy is in the cache's key because its parts arrive after the bounds."""
+    return build.certify(records, settings, attempts)
 
 
 @dataclass(frozen=True)
@@ -89,12 +96,17 @@ class View:
         attempts = tuple(attempts_for(self.opened, self.settings))
         if not self.settings.fresh:
             with contextlib.suppress(MissingError):  # A partial one is not cached, since what it lacks may arrive.
-                return _complete_certificate(self.records, self.settings, attempts)
+                return _complete_certificate(self.records, self.settings, attempts, self.accuracy)
         return build.certify(self.records, self.settings, attempts, partial=True)
+
+    @property
+    def accuracy(self) -> Accuracy:
+        """What is stored by now of how wrong the network is. The certificate keeps what it first found."""
+        return accuracy_of(self.records, choices.posterior_for(self.records, self.settings))
 
     def fields(self, field: int = 0, equation: int = 0) -> Fields:
         """The pictures of the field and of the interior equation's residual with those indices."""
-        return _fields(self.records, self.certificate.posterior, field, equation)
+        return fields_of(self.records, self.certificate, field, equation)
 
     def what_if(self, knob: Knob, bounds: list[Bound], **changes: str) -> WhatIf:
         """The bounds at each step of one setting, with the others as they are but for `changes`."""
@@ -109,3 +121,30 @@ class View:
     def frozen(self) -> "View":
         """The same settings on the fresh split that certifying them draws."""
         return View(self.opened, self.name, self.settings.model_copy(update={"fresh": True}))
+
+    @cached_property
+    def certified(self) -> "View | None":
+        """The view of the fresh split, if the ledger says that these very settings have been certified."""
+        frozen = self if self.settings.fresh else self.frozen
+        try:
+            return frozen if is_owner() and frozen.certificate else None
+        except (MissingError, InputError):
+            return None
+
+    @property
+    def sample(self) -> str:
+        """Which sample the view shows, for the caption of a saved chart. It is empty until there are two."""
+        if not self.certified:
+            return ""
+        return "the certified sample" if self.settings.fresh else "not the certified sample"
+
+    @property
+    def notice(self) -> str:
+        """What must stand above a page that shows this view although its settings are certified. Else it is empty."""
+        if self.settings.fresh or not self.certified:
+            return ""
+        result = self.certified.certificate.headline
+        return (
+            "This page shows the sample that you explored with, and not the certified one. "
+            f"That gave a {result.standing} {result.bound.label} bound of {quoted(result)}, which the Overview shows."
+        )

@@ -19,7 +19,7 @@ def if_it_says_nothing(result: Result) -> str:
     return f" That **says nothing**: {result.why_nothing}." if result.why_nothing else ""
 
 
-def _reservation(certificate: Certificate) -> str:
+def reservation(certificate: Certificate) -> str:
     """A small risk is good news only for a solution that is accurate."""
     return {
         "accurate": "",
@@ -36,7 +36,7 @@ def sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
     network = "network" if result.noisy else "noiseless network"
     return (
         f"With probability **{fmt.confidence(certificate.settings.delta)}**, the {network}'s {_quantity(certificate)} "
-        f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result) or _reservation(certificate)}"
+        f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result) or reservation(certificate)}"
     )
 
 

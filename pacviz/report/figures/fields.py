@@ -1,16 +1,19 @@
 """One field of one network on the picture grid: its values, its error, and where it is worst."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pacviz.bounds.protocol import Distribution
+from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.records import Records
+from pacviz.common.errors import MissingError
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
+from pacviz.records.error_estimate import ErrorEstimate
 
 _MOST_DOTS = 200
 
@@ -43,13 +46,26 @@ class Fields:
     a first axis for the problem's fields, and the others are of the chosen field or equation.
 
     Args:
-        weights: The distribution whose centre is pictured.
+        weights: The distribution whose spread is pictured.
         field: An index into the problem's fields.
         equation: An index into its interior equations.
+        estimate: Of the error of the network as trained. Its map stands in where there is no exact solution.
     """
 
-    def __init__(self, records: Records, weights: Distribution, field: int = 0, equation: int = 0) -> None:
-        maps = records.maps(weights)
+    def __init__(
+        self,
+        records: Records,
+        weights: Distribution,
+        field: int = 0,
+        equation: int = 0,
+        estimate: ErrorEstimate | None = None,
+    ) -> None:
+        self.is_as_trained = True  # so that it is the network that the verdict is about
+        try:
+            maps = records.maps(weights.untrained)
+        except MissingError:  # an earlier release stored only the pictures of the posterior's centre
+            maps = records.maps(weights)
+            self.is_as_trained = False
         self.records = records
         self.weights = weights
         self.setup = records.setup
@@ -61,6 +77,7 @@ class Fields:
         self.all_predicted = records.prior.scaling.in_own_units(maps.predicted.astype(float))
         self.predicted = self.all_predicted[field]
         self.error = maps.error[field] if maps.error is not None and self.is_solved(field) else None
+        self.estimated_error = estimate.map.values()[field] if estimate and estimate.map else None
 
     def is_solved(self, field: int) -> bool:
         return self.problem.fields[field] in (self.problem.solution or ())
@@ -126,3 +143,11 @@ class Fields:
             return self.all_predicted
         middle_slice = tuple(count // 2 for count in self.predicted.shape[:-2])
         return self.all_predicted[0][middle_slice]
+
+
+_cached_fields = lru_cache(maxsize=32)(Fields)
+
+
+def fields_of(records: Records, certificate: Certificate, field: int = 0, equation: int = 0) -> Fields:
+    """The pictures that go with a certificate."""
+    return _cached_fields(records, certificate.posterior, field, equation, certificate.accuracy.estimate)
