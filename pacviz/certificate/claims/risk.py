@@ -28,14 +28,15 @@ def reservation(certificate: Certificate) -> str:
     }[certificate.accuracy.verdict]
 
 
-def sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
-    """The claim's sentence alone, for a page that shows the conditions further down."""
+def sentence(certificate: Certificate, style: fmt.Style = "page", quantity: str = "") -> str:
+    """The claim's sentence alone, for a page that shows the conditions further down. `quantity` renames the risk."""
     result = certificate.headline
     if not math.isfinite(result.value):
         return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute, and says nothing."
     network = "network" if result.noisy else "noiseless network"
+    quantity = quantity or _quantity(certificate)
     return (
-        f"With probability **{fmt.confidence(certificate.settings.delta)}**, the {network}'s {_quantity(certificate)} "
+        f"With probability **{fmt.confidence(certificate.settings.delta)}**, the {network}'s {quantity} "
         f"is at most **{fmt.bound(result.value, style)}**.{if_it_says_nothing(result) or reservation(certificate)}"
     )
 
