@@ -148,7 +148,8 @@ def test_an_epidemic_that_never_starts_is_inaccurate():
 def test_an_error_that_grows_from_a_small_residual_is_explained():
     found = estimate(source(TIME, "u_t = 15*(u - t) + 1; u(0) = 0"), "t + 1e-7*exp(15*t)")
     assert found.verdict == "inaccurate"
-    assert "reliable until t = 0.68," in found.cause
+    until = float(found.cause.partition("reliable until t = ")[2].partition(",")[0])
+    assert until == pytest.approx(np.log(0.01 / 12**0.5 / 1e-7) / 15, abs=0.02)
     assert "amplify them about" in found.cause
 
 
