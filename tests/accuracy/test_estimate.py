@@ -79,6 +79,7 @@ CASES = {
     "final value": (source(TIME, "u_t = u; u(1) = e"), ["exp(t)"], ["cos(3*t)"]),
     "implicit": (source(TIME, "u_t + u_t^3 = u + u^3; u(0) = 1"), ["exp(t)"], ["cos(3*t)"]),
     "singular start": (source(LINE, "u_xx + 2/x*u_x = 6; u(0) = 0; u_x(0) = 0"), ["x^2"], ["cos(3*x)"]),
+    "switch": (source(TIME, "u_t = where(t > 0.3, 1, 0); u(0) = 0"), ["max(t - 0.3, 0)"], ["cos(3*t)"]),
     "algebraic": (source(TIME, "u_t = v; v = -u; u(0) = 1", "uv"), ["exp(-t)", "-exp(-t)"], ["cos(3*t)", "t"]),
     "three coordinates": (
         source(PLATE, "u_t + u_x + u_y = 0; u(x, y, 0) = x*y; u(0, y, t) = t*(t - y); u(x, 0, t) = t*(t - x)"),
@@ -135,6 +136,23 @@ def test_a_shock_in_the_wrong_place_is_not_accurate():
     assert (found.verdict, found.relative, found.fields, found.map) == ("unknown", None, {}, None)
     assert "amplify a residual at least" in found.cause
     assert "near x = 0.3." in found.cause
+
+
+def test_a_front_that_is_free_to_move_is_found_although_the_residual_is_smooth():
+    text = source(SQUARE, "u*u_x = 0.01*(u_xx + u_yy); u(0, y) = 1; u(1, y) = -1; u_y(x, 0) = 0; u_y(x, 1) = 0")
+    assert estimate(text, "-tanh((x - 0.6)/0.02) + 1e-4*sin(3*y)").verdict == "unknown"
+
+
+def test_a_solution_that_blows_up_is_named():
+    found = estimate(source("[domain]\nt = [0, 2]\n", "u_t = u^2; u(0) = 1"), "1 + t")
+    assert found.verdict == "unknown"
+    assert "infinite near t = 1," in found.cause
+
+
+def test_equations_that_contradict_each_other_are_never_met_accurately():
+    found = estimate(source(LINE, "u_x = 1; u(0) = 0; u(1) = 1.5"), "1.5*x")
+    assert found.verdict != "accurate"
+    assert "contradict each other" in found.cause
 
 
 def test_an_epidemic_that_never_starts_is_inaccurate():

@@ -85,7 +85,7 @@ def _follow(
             raise NoEstimateError("The network is not a finite number everywhere, so its error cannot be estimated.")
         if len(seen) > 1:
             evidence = Evidence(problem, scaling, survey, [*seen], values - own, errors[-1], errors[-1] - errors[-2])
-            if evidence.is_settled or evidence.is_ill_conditioned:
+            if evidence.is_final:
                 break
     return evidence
 

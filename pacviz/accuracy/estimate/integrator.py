@@ -3,14 +3,18 @@
 An integrator needs no first guess, so it finds the solution however far off the network is.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.integrate import LSODA, OdeSolution
 
-from pacviz.accuracy.estimate.residuals import Jets, read_terms, risks_of, sample_on, values_of
+from pacviz.accuracy.estimate.residuals import Jets, NoEstimateError, read_terms, risks_of, sample_on, values_of
 from pacviz.accuracy.estimate.trial import Trial
+from pacviz.accuracy.estimate.verdict import place
 from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term, evaluate
@@ -19,7 +23,9 @@ from pacviz.problems.problem import Problem
 _TOLERANCES = (1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
 _SEED = 1e-6  # of a field's amplitude: values are followed to the tolerance down to this size, since they may grow
 _FEWEST_STEPS = 64
-_MOST_EVALUATIONS = 40_000
+_SHORTEST_STEP = 1e-14  # as a share of the coordinate
+_BLOW_UP = 1e6  # times a field's size
+_MOST_EVALUATIONS = 25_000
 _NEWTON_STEPS = 30
 Slot = tuple[int, int]  # a field and an order of derivative
 
@@ -31,11 +37,11 @@ def _slot(term: Term) -> Slot:
 class _Roots:
     """Solves equations for some derivatives of the fields, given the others, by Newton's method."""
 
-    def __init__(self, equations: Sequence[Equation], wanted: list[Slot], guess: Floats) -> None:
+    def __init__(self, equations: Sequence[Equation], wanted: list[Slot], guesses: dict[Slot, float]) -> None:
         self.residuals = [equation.residual for equation in equations]
         self.terms = {term: _slot(term) for equation in equations for term in equation.terms}
         self.wanted = wanted
-        self.found = guess
+        self.found = np.array([guesses[slot] for slot in wanted])
         self.slopes = [
             (row, wanted.index(_slot(term)), slope)
             for row, equation in enumerate(equations)
@@ -55,61 +61,93 @@ class _Roots:
                 slopes[row, column] += slope.constant or evaluate(slope, values)
             step = np.linalg.solve(slopes, [evaluate(residual, values) for residual in self.residuals])
             found = found - step
-            if np.isfinite(found).all() and (self.is_linear or (abs(step) <= 1e-10 * abs(found)).all()):
+            if np.isfinite(found).all() and (self.is_linear or (abs(step) <= 1e-10 * abs(found) + 1e-100).all()):
                 self.found = found
                 return found
         raise np.linalg.LinAlgError
 
 
+class _InitialValueProblem:
+    """ODEs as a system of first order, whose state holds each field's derivatives below its highest."""
+
+    def __init__(self, problem: Problem, amplitudes: Floats, network: Jets, start: float, end: float) -> None:
+        self.problem = problem
+        self.start = start
+        self.end = end
+        self.highest = _highest_slots(problem)
+        self.state = [(field, order) for field, highest in self.highest for order in range(highest)]
+        self.sizes = np.array([amplitudes[field] / abs(end - start) ** order for field, order in self.state])
+        # Where an equation has several roots, the network's is taken.
+        jets = network([(order,) for order in range(max(order for _, order in self.highest) + 1)], np.array([[start]]))
+        guesses = {(field, order): float(jets[order,][field, 0]) for field, order in (*self.state, *self.highest)}
+        self.solve_odes = _Roots([each for each in problem.by_role if each.interior], self.highest, guesses)
+        self.initial = _Roots([each for each in problem.by_role if not each.interior], self.state, guesses)({})
+        self.evaluations = 0
+
+    def _rates(self, time: float, values: Floats) -> list[float]:
+        self.evaluations += 1
+        known: dict[Any, Any] = dict(zip(self.state, values, strict=True))
+        known[self.problem.coordinates[0]] = np.float64(time)
+        known |= zip(self.highest, self.solve_odes(known), strict=True)
+        return [known[field, order + 1] for field, order in self.state]
+
+    def integrate(self, tolerance: float) -> OdeSolution | None:
+        """The state all along the domain, or None if the integrator cannot reach its end."""
+        options = {"rtol": tolerance, "atol": tolerance * _SEED * self.sizes}
+        longest = abs(self.end - self.start) / _FEWEST_STEPS
+        solver = LSODA(self._rates, self.start, self.initial, self.end, max_step=longest, **options)
+        times = [self.start]
+        pieces = []
+        while solver.status == "running":
+            with warnings.catch_warnings(action="ignore"):  # it warns as well as failing
+                solver.step()
+            is_stuck = solver.status == "running" and solver.step_size <= _SHORTEST_STEP * abs(solver.t)
+            if is_stuck and (abs(solver.y) > _BLOW_UP * (self.sizes + abs(self.initial))).any():
+                at = place(self.problem, [solver.t])
+                raise NoEstimateError(f"The solution seems to become infinite near {at}, so the error has no size.")
+            if is_stuck or solver.status == "failed" or self.evaluations > _MOST_EVALUATIONS:
+                return None
+            times.append(solver.t)
+            pieces.append(solver.dense_output())
+        return OdeSolution(times, pieces)
+
+
+def _highest_slots(problem: Problem) -> list[Slot]:
+    """Each field's highest derivative in the ODEs."""
+    slots = [_slot(term) for equation in problem.equations if equation.interior for term in equation.terms]
+    return [
+        max((slot for slot in slots if slot[0] == field), default=(field, 0)) for field in range(len(problem.fields))
+    ]
+
+
+def _start_and_end(problem: Problem) -> tuple[float, float] | None:
+    """The ends of the domain, if the problem is of ODEs whose conditions give lower derivatives at the first."""
+    odes = [equation for equation in problem.equations if equation.interior]
+    if len(problem.box) > 1 or any(ode.cut_by or ode.sites != [(None,)] for ode in odes):
+        return None
+    given = [term for equation in problem.equations if not equation.interior for term in equation.terms]
+    orders = dict(_highest_slots(problem))
+    if not all(orders.values()) or any(term.order[0] >= orders[term.field] for term in given):
+        return None
+    low, high = problem.box[0]
+    return next((ends for ends in ((low, high), (high, low)) if {term.site for term in given} == {ends[:1]}), None)
+
+
+def _error(network: Jets, solution: OdeSolution, rows: list[int], points: Floats) -> Floats:
+    return values_of(network, points) - solution(points[:, 0])[rows]
+
+
 def integrator_trials(problem: Problem, amplitudes: Floats, network: Jets) -> Iterator[Trial]:
     """Ever better trials, or none if the problem is of another kind or cannot be integrated to its other end."""
-    odes = [equation for equation in problem.by_role if equation.interior]
-    conditions = [equation for equation in problem.by_role if not equation.interior]
-    sites = {site for condition in conditions for site in condition.sites}
-    if len(problem.box) > 1 or len(sites) != 1 or any(ode.cut_by or ode.sites != [(None,)] for ode in odes):
+    ends = _start_and_end(problem)
+    if not ends:
         return
-    start, end = problem.box[0][:: -1 if sites == {problem.box[0][1:]} else 1]
-    orders = [0] * len(problem.fields)
-    for field, order in (_slot(term) for ode in odes for term in ode.terms):
-        orders[field] = max(orders[field], order)
-    state = [(field, order) for field, highest in enumerate(orders) for order in range(highest)]
-    highest = list(enumerate(orders))
-    in_conditions = {_slot(term) for condition in conditions for term in condition.terms}
-    if sites != {(start,)} or not all(orders) or not in_conditions <= set(state):
-        return
-
-    at_start = network([(order,) for order in range(max(orders) + 1)], np.array([[start]]))
-    guesses = {(field, order): jet[field, 0] for (order,), jet in at_start.items() for field in range(len(orders))}
-    sizes = np.array([amplitudes[field] / abs(end - start) ** order for field, order in state])
-    fields = [state.index((field, 0)) for field in range(len(orders))]
-    solve_odes = _Roots(odes, highest, np.array([guesses[slot] for slot in highest]))
-
-    def rates(time: float, values: Floats) -> list[float]:
-        known: dict[Any, Any] = {problem.coordinates[0]: np.float64(time), **dict(zip(state, values, strict=True))}
-        known |= zip(highest, solve_odes(known), strict=True)
-        return [known[field, order + 1] for field, order in state]
-
-    evaluations = 0
-    for tolerance in _TOLERANCES:
-        times = [start]
-        pieces = []
-        try:
-            initial = _Roots(conditions, state, np.array([guesses[slot] for slot in state]))({})
-            longest = abs(end - start) / _FEWEST_STEPS
-            solver = LSODA(rates, start, initial, end, max_step=longest, rtol=tolerance, atol=tolerance * _SEED * sizes)
-            while solver.status == "running":
-                solver.step()
-                if solver.status == "failed" or evaluations + solver.nfev > _MOST_EVALUATIONS or solver.t == times[-1]:
-                    return
-                times.append(solver.t)
-                pieces.append(solver.dense_output())
-        except np.linalg.LinAlgError:
-            return
-        evaluations += solver.nfev
-        solution = OdeSolution(times, pieces)
-        equations = [sample_on(equation, [np.sort(times)], 2) for equation in problem.by_role]
-
-        def error(points: Floats, solution: OdeSolution = solution) -> Floats:
-            return values_of(network, points) - solution(points[:, 0])[fields]
-
-        yield Trial(error, risks_of(equations, read_terms(network, equations)))
+    with suppress(np.linalg.LinAlgError):  # too few or too many equations, or a singular point
+        system = _InitialValueProblem(problem, amplitudes, network, *ends)
+        rows = [system.state.index((field, 0)) for field in range(len(problem.fields))]
+        for tolerance in _TOLERANCES:
+            solution = system.integrate(tolerance)
+            if not solution:
+                return
+            equations = [sample_on(equation, [np.sort(solution.ts)], 2) for equation in problem.by_role]
+            yield Trial(partial(_error, network, solution, rows), risks_of(equations, read_terms(network, equations)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from pacviz.problems.sampling import in_box, stream
 # From rows of coordinates to each of the derivatives that are asked for, as (field, point), in the problem's units.
 Jets = Callable[[Sequence[Order], Floats], dict[Order, Floats]]
 Terms = dict[Term, Floats]
+_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 class NoEstimateError(Exception):
@@ -32,12 +33,16 @@ def rms(values: Floats) -> Floats:
     return np.sqrt(np.mean(values**2, -1))
 
 
-def gauss_rule(edges: Floats, per_cell: int) -> tuple[Floats, Floats]:
-    """Points and weights along one variable. The end cells are halved, since splines have most freedom there."""
-    edges = np.union1d(edges, [edges[:2].mean(), edges[-2:].mean()])
-    nodes, weights = np.polynomial.legendre.leggauss(per_cell)
-    widths = np.diff(edges)[:, None]
-    return (edges[:-1, None] + widths * (nodes + 1) / 2).ravel(), (widths * weights).ravel()
+def _gauss_rule(edges: Floats, per_cell: int, extra: int) -> tuple[Floats, Floats]:
+    """Points and weights along one variable. The end cells get `extra` points, since splines have most freedom there."""
+    points = []
+    weights = []
+    for part, count in ((edges[:2], per_cell + extra), (edges[1:-1], per_cell), (edges[-2:], per_cell + extra)):
+        nodes, shares = _legendre(count)
+        widths = np.diff(part)[:, None]
+        points.append((part[:-1, None] + widths * (nodes + 1) / 2).ravel())
+        weights.append((widths * shares).ravel())
+    return np.concatenate(points), np.concatenate(weights)
 
 
 def _edges_along(equation: Equation, axis: int, edges: Sequence[Floats]) -> Floats:
@@ -80,10 +85,8 @@ class Sampled:
 
 def sample_on(equation: Equation, edges: Sequence[Floats], per_cell: int) -> Sampled:
     """The equation at Gauss points of the cells with these edges along each coordinate."""
-    rules = [
-        gauss_rule(edges[axis] if axis < len(edges) else _edges_along(equation, axis, edges), per_cell)
-        for axis in equation.axes
-    ]
+    cells = [edges[axis] if axis < len(edges) else _edges_along(equation, axis, edges) for axis in equation.axes]
+    rules = [_gauss_rule(each, per_cell, 2 if len(edges) < 3 else 1) for each in cells]
     lines = [nodes for nodes, _ in rules]
     weights = reduce(np.multiply.outer, [each for _, each in rules], np.ones(()))
     points = np.tile(np.mean(equation.domain.ranges, axis=1), (weights.size, 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from pacviz.accuracy.estimate.levels import free_levels
 from pacviz.accuracy.estimate.residuals import rms
-from pacviz.accuracy.estimate.trial import Fit, Trial
+from pacviz.accuracy.estimate.trial import MOST_DRIFT, Fit, Trial
 from pacviz.common.formatting import listed, number, percent
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
@@ -19,7 +19,6 @@ AGREEMENT = 0.2  # how far two trials may differ, as a share of the error
 ROUNDING = 1e-10  # a relative error that is too small to estimate
 MOST_LEFTOVER = 0.3  # of the network's residual
 LEAST_PROGRESS = 1.5  # the factor by which the leftover must fall from one trial to the next
-MOST_DRIFT = 1.5  # the factor by which the amplification may rise
 MOST_AMPLIFICATION = 1e8
 FAR_OFF = 0.05  # a relative error that is called inaccurate even if it is only roughly known
 LARGE_RESIDUAL = 1e-2
@@ -73,7 +72,19 @@ class Evidence:
     def is_stable(self) -> bool:
         """Whether the amplification is known. While it grows, finer splines may find a change that costs nothing."""
         earlier = max((fit.amplification for fit in self.fits[:-1]), default=0.0)
-        return self.amplification <= MOST_DRIFT * earlier and not self.is_ill_conditioned
+        is_steady = self.amplification <= MOST_DRIFT * earlier and not self.is_ill_conditioned
+        return is_steady and all(fit.follows_network for fit in self.fits[-1:])
+
+    @cached_property
+    def has_stalled(self) -> bool:
+        """Whether the last two trials have hardly lowered a leftover that is not small."""
+        leftovers = [fit.leftover for fit in self.fits]
+        return len(leftovers) > 2 and leftovers[-1] > 0.9 * leftovers[-3] and self.hidden > ACCURATE
+
+    @property
+    def is_final(self) -> bool:
+        """Whether further trials would not help."""
+        return self.is_settled or self.is_ill_conditioned or (self.has_stalled and self.verdict == "inaccurate")
 
     @cached_property
     def is_settled(self) -> bool:
@@ -102,11 +113,15 @@ class Evidence:
         return "inaccurate" if is_credible and self.relative(agreed) > FAR_OFF else "unknown"
 
     def cause(self, is_about_network: bool) -> str | None:
-        """The two most useful things to say beside the verdict. It is not about the network if there is a subject."""
-        sentences = [self._doubt(), self._free_levels(), self._reliable_until()]
-        if is_about_network:
-            sentences.append(self._amplified())
-        return " ".join([sentence for sentence in sentences if sentence][:2]) or None
+        """The two most useful sentences to put beside the verdict. It is not about the network if there is a subject."""
+        remarks = [
+            self._doubt(),
+            self._free_levels(),
+            self._reliable_until(),
+            self._amplified() if is_about_network else None,
+        ]
+        sentences = [sentence for remark in remarks if remark for sentence in remark.removesuffix(".").split(". ")]
+        return ". ".join(sentences[:2]) + "." if sentences else None
 
     def _doubt(self) -> str | None:
         if self.is_settled:
@@ -120,9 +135,14 @@ class Evidence:
             )
         if self.is_ill_conditioned and self.verdict == "unknown":
             return "The equations are too ill-conditioned for the error to be estimated."
+        rough = "" if self.verdict == "unknown" else ", so its figures are rough"
+        if self.has_stalled:
+            return (
+                f"The estimate found nothing that meets all the equations{rough}. Either the network is far from "
+                "their solution, or they contradict each other."
+            )
         worst = self.survey[(abs(self.change) / self.variations[:, None]).max(0).argmax()]
-        ending = "." if self.verdict == "unknown" else ", so its figures are rough."
-        return f"The estimate did not settle near {place(self.problem, worst)}{ending}"
+        return f"The estimate did not settle near {place(self.problem, worst)}{rough}."
 
     def _free_levels(self) -> str | None:
         names = [self.problem.fields[field] for field in free_levels(self.problem)]
