@@ -20,14 +20,13 @@ from common import ROOT, show
 from references import REFERENCES
 from scipy.integrate import solve_ivp
 
-from pacviz.accuracy.estimate import Jets, estimate_error
+from pacviz.accuracy.estimate import estimate_error
+from pacviz.accuracy.residuals import Jets
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import MissingError
 from pacviz.common.model import Floats
 from pacviz.experiments.setup import problem_settings
-from pacviz.networks.jets import plan_for
-from pacviz.networks.kinds import load_network
-from pacviz.problems.expressions import Order
+from pacviz.networks.kinds import jets_of
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import exact_values, sample
 from pacviz.records.weights import Prior
@@ -52,7 +51,6 @@ HALVES = {"tuning": TUNING.split(), "held-out": HELD_OUT.split()}
 FOLDERS = ("examples", "benchmarks/problems", "benchmarks/problems/hard")
 FILES = {path.stem: path for folder in FOLDERS for path in (ROOT / folder).glob("*.toml")}
 FREE_LEVELS = ("channel", "insulated")  # whose last field is fixed only up to a constant
-CPU = torch.device("cpu")
 
 
 def trained(case: str, folder: Path) -> tuple[Problem, Prior]:
@@ -71,30 +69,9 @@ def trained(case: str, folder: Path) -> tuple[Problem, Prior]:
             try:
                 prior = workspace.find(setup, Settings()).records.prior
             except MissingError:
-                prior = compute(prior_request(setup), Context(CPU, lambda _: None))
+                prior = compute(prior_request(setup), Context(torch.device("cpu"), lambda _: None))
             path.write_bytes(prior.encode())
     return setup.problem, Prior.decode(path.read_bytes())
-
-
-def jets_of(problem: Problem, prior: Prior) -> Jets:
-    """The network's derivatives in double precision."""
-    prior = prior.replace(network=prior.network.replace(dtype="float64"))
-    network = load_network(prior, problem, CPU)
-    weights = network.tensor(prior.weights)[None]
-    sites = [(None,) * len(problem.coordinates)]
-    amplitudes = np.array(prior.scaling.amplitudes)[:, None]
-
-    def jets(orders: Sequence[Order], points: Floats) -> dict[Order, Floats]:
-        plan = plan_for(frozenset(orders))
-        chunks = network.tensor(points).split(1_024)
-        outputs = [network.forward(weights, plan, network.input_jet(plan, sites, chunk))[0, :, 0] for chunk in chunks]
-        raw = torch.cat(outputs, 1).mT.numpy()
-        return {
-            order: amplitudes * raw[plan.index[order]] if any(order) else prior.scaling.in_own_units(raw[0])
-            for order in orders
-        }
-
-    return jets
 
 
 def solution(name: str, problem: Problem) -> tuple[Floats, Floats]:
@@ -135,7 +112,7 @@ def main(folder: Path, names: list[str]) -> None:
         outcomes = []
         for case in cases:
             problem, prior = trained(case, folder)
-            network = jets_of(problem, prior)
+            network = jets_of(prior, problem, {})
             start = time.process_time()
             found = estimate_error(replace(problem, solution=None), prior.scaling, network, map_shape(problem))
             seconds = time.process_time() - start

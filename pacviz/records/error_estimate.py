@@ -10,7 +10,8 @@ from pacviz.common.record import Record, StoredArray
 
 Verdict = Literal["accurate", "inaccurate", "unknown"]
 ACCURATE = 0.01  # the largest root-mean-square error that is called accurate, over the field's variation
-_STEPS = 127  # on each side of zero in a map
+_STEPS = (127, 63, 31, 15, 7)  # on each side of zero in a map: the first that fits in _MOST_BYTES
+_MOST_BYTES = 28_000
 _OUTSIDE = -128
 
 
@@ -26,7 +27,7 @@ class ErrorMap(Model):
     """Each field's error on a grid, to the precision of a picture: one byte a point, and then compressed."""
 
     shape: tuple[int, ...]  # as `sampling.grid` takes it
-    peaks: tuple[float, ...]  # each field's largest absolute value
+    units: tuple[float, ...]  # the size of a step, for each field
     packed: StoredArray  # the differences between neighbours, which compress better than the values
 
     @classmethod
@@ -34,17 +35,20 @@ class ErrorMap(Model):
         """The map of errors given as (field, *shape), with NaN outside the domain."""
         rows = errors.reshape(len(errors), -1)
         peaks = np.nan_to_num(abs(rows)).max(1)
-        steps = np.rint(_STEPS * (rows / np.where(peaks, peaks, 1)[:, None]))
-        differences = np.diff(np.nan_to_num(steps, nan=_OUTSIDE).astype(np.int8).ravel(), prepend=np.int8(0))
-        packed = np.frombuffer(zlib.compress(differences.tobytes(), 9), np.uint8)
-        return cls(shape=errors.shape[1:], peaks=tuple(peaks), packed=packed)
+        for count in _STEPS:
+            units = np.where(peaks, peaks, 1) / count
+            steps = np.nan_to_num(np.rint(rows / units[:, None]), nan=_OUTSIDE).astype(np.int8)
+            packed = zlib.compress(np.diff(steps.ravel(), prepend=np.int8(0)).tobytes(), 9)
+            if len(packed) <= _MOST_BYTES:
+                break
+        return cls(shape=errors.shape[1:], units=tuple(units), packed=np.frombuffer(packed, np.uint8))
 
     def values(self) -> Floats:
         """The errors as (field, *shape), with NaN outside the domain."""
-        count = len(self.peaks) * int(np.prod(self.shape))
+        count = len(self.units) * int(np.prod(self.shape))
         differences = np.frombuffer(zlib.decompressobj().decompress(self.packed.tobytes(), count), np.int8)
-        steps = differences.cumsum(dtype=np.int8).reshape(len(self.peaks), -1)
-        rows = np.where(steps == _OUTSIDE, np.nan, steps / _STEPS * np.array(self.peaks)[:, None])
+        steps = differences.cumsum(dtype=np.int8).reshape(len(self.units), -1)
+        rows = np.where(steps == _OUTSIDE, np.nan, steps * np.array(self.units)[:, None])
         return rows.reshape(-1, *self.shape)
 
 

@@ -1,10 +1,10 @@
-"""Trials for ODEs whose conditions all hold at one end, by integrating from there with tighter and tighter tolerances.
+"""Trials for ODEs whose conditions all hold at the start, by integrating with tighter and tighter tolerances.
 
 An integrator needs no first guess, so it finds the solution however far off the network is.
 """
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.integrate import LSODA, OdeSolution
 
-from pacviz.accuracy.estimate.residuals import Jets, NoEstimateError, read_terms, risks_of, sample_on, values_of
-from pacviz.accuracy.estimate.trial import Trial
-from pacviz.accuracy.estimate.verdict import place
+from pacviz.accuracy.estimate.collocation import read_terms, risks_of, sample_on, values_of
+from pacviz.accuracy.estimate.verdict import Trial
+from pacviz.accuracy.residuals import Jets
 from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term, evaluate
@@ -23,131 +23,77 @@ from pacviz.problems.problem import Problem
 _TOLERANCES = (1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
 _SEED = 1e-6  # of a field's amplitude: values are followed to the tolerance down to this size, since they may grow
 _FEWEST_STEPS = 64
-_SHORTEST_STEP = 1e-14  # as a share of the coordinate
-_BLOW_UP = 1e6  # times a field's size
-_MOST_EVALUATIONS = 25_000
-_NEWTON_STEPS = 30
-Slot = tuple[int, int]  # a field and an order of derivative
+_MOST_EVALUATIONS = 30_000  # at all tolerances together
+Slot = tuple[int, int]  # a field, and an order of derivative
 
 
 def _slot(term: Term) -> Slot:
     return term.field, term.order[0]
 
 
-class _Roots:
-    """Solves equations for some derivatives of the fields, given the others, by Newton's method."""
-
-    def __init__(self, equations: Sequence[Equation], wanted: list[Slot], guesses: dict[Slot, float]) -> None:
-        self.residuals = [equation.residual for equation in equations]
-        self.terms = {term: _slot(term) for equation in equations for term in equation.terms}
-        self.wanted = wanted
-        self.found = np.array([guesses[slot] for slot in wanted])
-        self.slopes = [
-            (row, wanted.index(_slot(term)), slope)
-            for row, equation in enumerate(equations)
-            for term, slope in equation.partials.items()
-            if _slot(term) in wanted
-        ]
-        self.is_linear = not any(_slot(term) in wanted for *_, slope in self.slopes for term in slope.terms)
-
-    def __call__(self, given: dict[Any, Any]) -> Floats:
-        """Raises `LinAlgError` if they have no single solution. `given` holds the coordinate, and other slots."""
-        found = 0 * self.found if self.is_linear else self.found
-        for _ in range(_NEWTON_STEPS):
-            values = given | dict(zip(self.wanted, found, strict=True))
-            values |= {term: values[slot] for term, slot in self.terms.items()}
-            slopes = np.zeros((len(self.residuals), len(found)))
-            for row, column, slope in self.slopes:
-                slopes[row, column] += slope.constant or evaluate(slope, values)
-            step = np.linalg.solve(slopes, [evaluate(residual, values) for residual in self.residuals])
-            found = found - step
-            if np.isfinite(found).all() and (self.is_linear or (abs(step) <= 1e-10 * abs(found) + 1e-100).all()):
-                self.found = found
-                return found
-        raise np.linalg.LinAlgError
+def _solve_for(equations: list[Equation], wanted: list[Slot], given: dict[Any, Any]) -> Floats:
+    """The wanted derivatives, in which the equations are linear. `given` holds the coordinate and any other slots."""
+    values = given | {term: given.get(_slot(term), np.float64(0)) for each in equations for term in each.terms}
+    slopes = np.zeros((len(equations), len(wanted)))
+    for row, equation in enumerate(equations):
+        for term, slope in equation.partials.items():
+            if _slot(term) in wanted:
+                slopes[row, wanted.index(_slot(term))] += slope.constant or evaluate(slope, values)
+    return -np.linalg.solve(slopes, [evaluate(equation.residual, values) for equation in equations])
 
 
-class _InitialValueProblem:
-    """ODEs as a system of first order, whose state holds each field's derivatives below its highest."""
-
-    def __init__(self, problem: Problem, amplitudes: Floats, network: Jets, start: float, end: float) -> None:
-        self.problem = problem
-        self.start = start
-        self.end = end
-        self.highest = _highest_slots(problem)
-        self.state = [(field, order) for field, highest in self.highest for order in range(highest)]
-        self.sizes = np.array([amplitudes[field] / abs(end - start) ** order for field, order in self.state])
-        # Where an equation has several roots, the network's is taken.
-        jets = network([(order,) for order in range(max(order for _, order in self.highest) + 1)], np.array([[start]]))
-        guesses = {(field, order): float(jets[order,][field, 0]) for field, order in (*self.state, *self.highest)}
-        self.solve_odes = _Roots([each for each in problem.by_role if each.interior], self.highest, guesses)
-        self.initial = _Roots([each for each in problem.by_role if not each.interior], self.state, guesses)({})
-        self.evaluations = 0
-
-    def _rates(self, time: float, values: Floats) -> list[float]:
-        self.evaluations += 1
-        known: dict[Any, Any] = dict(zip(self.state, values, strict=True))
-        known[self.problem.coordinates[0]] = np.float64(time)
-        known |= zip(self.highest, self.solve_odes(known), strict=True)
-        return [known[field, order + 1] for field, order in self.state]
-
-    def integrate(self, tolerance: float) -> OdeSolution | None:
-        """The state all along the domain, or None if the integrator cannot reach its end."""
-        options = {"rtol": tolerance, "atol": tolerance * _SEED * self.sizes}
-        longest = abs(self.end - self.start) / _FEWEST_STEPS
-        solver = LSODA(self._rates, self.start, self.initial, self.end, max_step=longest, **options)
-        times = [self.start]
-        pieces = []
-        while solver.status == "running":
-            with warnings.catch_warnings(action="ignore"):  # it warns as well as failing
-                solver.step()
-            is_stuck = solver.status == "running" and solver.step_size <= _SHORTEST_STEP * abs(solver.t)
-            if is_stuck and (abs(solver.y) > _BLOW_UP * (self.sizes + abs(self.initial))).any():
-                at = place(self.problem, [solver.t])
-                raise NoEstimateError(f"The solution seems to become infinite near {at}, so the error has no size.")
-            if is_stuck or solver.status == "failed" or self.evaluations > _MOST_EVALUATIONS:
-                return None
-            times.append(solver.t)
-            pieces.append(solver.dense_output())
-        return OdeSolution(times, pieces)
+def _is_linear(equations: list[Equation], slots: list[Slot]) -> bool:
+    slopes = [slope for each in equations for term, slope in each.partials.items() if _slot(term) in slots]
+    return not any(_slot(term) in slots for slope in slopes for term in slope.terms)
 
 
-def _highest_slots(problem: Problem) -> list[Slot]:
-    """Each field's highest derivative in the ODEs."""
-    slots = [_slot(term) for equation in problem.equations if equation.interior for term in equation.terms]
-    return [
-        max((slot for slot in slots if slot[0] == field), default=(field, 0)) for field in range(len(problem.fields))
-    ]
-
-
-def _start_and_end(problem: Problem) -> tuple[float, float] | None:
-    """The ends of the domain, if the problem is of ODEs whose conditions give lower derivatives at the first."""
-    odes = [equation for equation in problem.equations if equation.interior]
-    if len(problem.box) > 1 or any(ode.cut_by or ode.sites != [(None,)] for ode in odes):
-        return None
-    given = [term for equation in problem.equations if not equation.interior for term in equation.terms]
-    orders = dict(_highest_slots(problem))
-    if not all(orders.values()) or any(term.order[0] >= orders[term.field] for term in given):
-        return None
-    low, high = problem.box[0]
-    return next((ends for ends in ((low, high), (high, low)) if {term.site for term in given} == {ends[:1]}), None)
-
-
-def _error(network: Jets, solution: OdeSolution, rows: list[int], points: Floats) -> Floats:
-    return values_of(network, points) - solution(points[:, 0])[rows]
+def _integrated(solver: LSODA, budget: int) -> OdeSolution | None:
+    """The solver's whole path, or None if it fails, gets stuck or needs too many evaluations."""
+    times = [solver.t]
+    pieces = []
+    while solver.status == "running":
+        with warnings.catch_warnings(action="ignore"):  # it warns as well as failing
+            solver.step()
+        is_stuck = solver.status == "running" and solver.step_size <= 1e-14 * abs(solver.t)
+        if solver.status == "failed" or is_stuck or solver.nfev > budget or not np.isfinite(solver.y).all():
+            return None
+        times.append(solver.t)
+        pieces.append(solver.dense_output())
+    return OdeSolution(times, pieces)
 
 
 def integrator_trials(problem: Problem, amplitudes: Floats, network: Jets) -> Iterator[Trial]:
-    """Ever better trials, or none if the problem is of another kind or cannot be integrated to its other end."""
-    ends = _start_and_end(problem)
-    if not ends:
+    """Ever better trials, or none if the problem is of another kind or cannot be integrated to its end."""
+    start, end = problem.box[0]
+    odes = [each for each in problem.by_role if each.sites == [(None,)] and not each.cut_by]
+    conditions = [each for each in problem.by_role if each.sites == [(start,)]]
+    slots = [_slot(term) for ode in odes for term in ode.terms]
+    orders = [max((order for each, order in slots if each == field), default=0) for field in range(len(amplitudes))]
+    highest = list(enumerate(orders))
+    state = [(field, order) for field, top in highest for order in range(top)]
+    given = {_slot(term) for condition in conditions for term in condition.terms}
+    is_initial = len(odes) + len(conditions) == len(problem.equations) and all(orders) and given == set(state)
+    if not (is_initial and _is_linear(odes, highest) and _is_linear(conditions, state)):
         return
+
+    def rates(time: float, values: Floats) -> list[float]:
+        known: dict[Any, Any] = {problem.coordinates[0]: np.float64(time), **dict(zip(state, values, strict=True))}
+        known |= zip(highest, _solve_for(odes, highest, known), strict=True)
+        return [known[field, order + 1] for field, order in state]
+
+    def error(solution: OdeSolution, points: Floats) -> Floats:
+        return values_of(network, points) - solution(points[:, 0])[[order == 0 for _, order in state]]
+
+    floors = np.array([_SEED * amplitudes[field] / (end - start) ** order for field, order in state])
+    longest = (end - start) / _FEWEST_STEPS
+    budget = _MOST_EVALUATIONS
     with suppress(np.linalg.LinAlgError):  # too few or too many equations, or a singular point
-        system = _InitialValueProblem(problem, amplitudes, network, *ends)
-        rows = [system.state.index((field, 0)) for field in range(len(problem.fields))]
-        for tolerance in _TOLERANCES:
-            solution = system.integrate(tolerance)
+        initial = _solve_for(conditions, state, {problem.coordinates[0]: start})
+        for tolerance in _TOLERANCES if np.isfinite(initial).all() else ():
+            solver = LSODA(rates, start, initial, end, max_step=longest, rtol=tolerance, atol=tolerance * floors)
+            solution = _integrated(solver, budget)
+            budget -= solver.nfev
             if not solution:
                 return
-            equations = [sample_on(equation, [np.sort(solution.ts)], 2) for equation in problem.by_role]
-            yield Trial(partial(_error, network, solution, rows), risks_of(equations, read_terms(network, equations)))
+            equations = [sample_on(equation, [solution.ts], 2) for equation in problem.by_role]
+            yield Trial(partial(error, solution), risks_of(equations, read_terms(network, equations)))

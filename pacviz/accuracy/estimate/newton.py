@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import NdBSpline
 
+from pacviz.accuracy.estimate.collocation import Sampled, Terms, read_terms, rms, values_of
 from pacviz.accuracy.estimate.least_squares import Augmented, Cholesky
-from pacviz.accuracy.estimate.residuals import Sampled, Terms, read_terms, rms, values_of
 from pacviz.accuracy.estimate.splines import Splines
-from pacviz.accuracy.estimate.trial import Fit
+from pacviz.accuracy.estimate.verdict import Fit
 from pacviz.common.model import Floats
 from pacviz.problems.expressions import Order
 from pacviz.problems.sampling import stream

@@ -5,13 +5,14 @@ from math import prod
 
 import numpy as np
 
+from pacviz.accuracy.estimate.collocation import Sampled, Terms, read_terms, risks_of, sample_on, values_of
 from pacviz.accuracy.estimate.least_squares import TooWideError
 from pacviz.accuracy.estimate.levels import gauge_equations
 from pacviz.accuracy.estimate.newton import Newton, System
 from pacviz.accuracy.estimate.ordering import best_layers, unknowns
-from pacviz.accuracy.estimate.residuals import Jets, Sampled, Terms, read_terms, risks_of, sample_on, values_of
 from pacviz.accuracy.estimate.splines import Splines
-from pacviz.accuracy.estimate.trial import MOST_DRIFT, Trial
+from pacviz.accuracy.estimate.verdict import MOST_DRIFT, Trial
+from pacviz.accuracy.residuals import Jets
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import grid

@@ -1,14 +1,15 @@
 """The checks of an estimate, its verdict, and the sentences that explain it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from pacviz.accuracy.estimate.collocation import rms
 from pacviz.accuracy.estimate.levels import free_levels
-from pacviz.accuracy.estimate.residuals import rms
-from pacviz.accuracy.estimate.trial import MOST_DRIFT, Fit, Trial
+from pacviz.accuracy.region import place_in_words
 from pacviz.common.formatting import listed, number, percent
 from pacviz.common.model import Floats
 from pacviz.problems.problem import Problem
@@ -19,11 +20,38 @@ AGREEMENT = 0.2  # how far two trials may differ, as a share of the error
 ROUNDING = 1e-10  # a relative error that is too small to estimate
 MOST_LEFTOVER = 0.3  # of the network's residual
 LEAST_PROGRESS = 1.5  # the factor by which the leftover must fall from one trial to the next
+MOST_DRIFT = 1.5  # the factor by which a known amplification may still rise from one trial to the next
+_MOST_UNRESOLVED = 0.005  # times the amplification. For a front that is free to move, that product stays over 0.01
 MOST_AMPLIFICATION = 1e8
 FAR_OFF = 0.05  # a relative error that is called inaccurate even if it is only roughly known
-LARGE_RESIDUAL = 1e-2
+LARGE_RESIDUAL = 1e-2  # a network that leaves more is no solution, however many solutions there are
 _NOTABLE_AMPLIFICATION = 1e3
 _TIME_SLICES = 50
+
+
+class Fit(NamedTuple):
+    """How well splines met the equations. Residuals are relative to their terms, and fields to their amplitudes."""
+
+    residual: float  # the network's, as a root mean square
+    leftover: float  # the same, once the error is taken away
+    unresolved: float  # the leftover when the splines are asked to find the network itself
+    amplification: float  # the largest ratio of a change in the fields to the change in residual that it makes
+    loosest: Floats  # the coordinates at which that change is largest
+    is_singular: bool  # whether that change in residual is lost in the solver's rounding
+
+    @property
+    def follows_network(self) -> bool:
+        """Whether the splines can follow the network. If not, they cannot tell what moving a front of it would cost."""
+        beyond_noise = self.unresolved - 2 * self.leftover  # they follow the network's own error only in part
+        return beyond_noise * max(self.amplification, 1) <= _MOST_UNRESOLVED
+
+
+class Trial(NamedTuple):
+    """The network's error at one resolution."""
+
+    error: Callable[[Floats], Floats]  # from rows of coordinates to (field, point)
+    risks: dict[str, float]  # each equation's mean squared residual for the network, in its own units
+    fit: Fit | None = None  # an integrator leaves no residual, so it has none
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +88,10 @@ class Evidence:
 
     @cached_property
     def hidden(self) -> float:
-        """The most relative error that the leftover residual could still cause."""
+        """The most relative error that the leftover residual could still cause. The amplification is for small ones."""
         leftover = self.fits[-1].leftover if self.fits else 0.0
+        if leftover > 1:
+            return np.inf
         return float(self.amplification * leftover * (self.scaling.amplitudes / self.variations).max())
 
     @cached_property
@@ -69,11 +99,15 @@ class Evidence:
         return self.amplification > MOST_AMPLIFICATION or any(fit.is_singular for fit in self.fits)
 
     @cached_property
-    def is_stable(self) -> bool:
-        """Whether the amplification is known. While it grows, finer splines may find a change that costs nothing."""
+    def is_growing(self) -> bool:
+        """Whether the amplification has no limit in sight, so that some change of the fields may cost nothing."""
         earlier = max((fit.amplification for fit in self.fits[:-1]), default=0.0)
-        is_steady = self.amplification <= MOST_DRIFT * earlier and not self.is_ill_conditioned
-        return is_steady and all(fit.follows_network for fit in self.fits[-1:])
+        return self.is_ill_conditioned or self.amplification > MOST_DRIFT * earlier
+
+    @cached_property
+    def is_stable(self) -> bool:
+        """Whether the amplification is known."""
+        return not self.is_growing and all(fit.follows_network for fit in self.fits[-1:])
 
     @cached_property
     def has_stalled(self) -> bool:
@@ -113,7 +147,7 @@ class Evidence:
         return "inaccurate" if is_credible and self.relative(agreed) > FAR_OFF else "unknown"
 
     def cause(self, is_about_network: bool) -> str | None:
-        """The two most useful sentences to put beside the verdict. It is not about the network if there is a subject."""
+        """The two most useful sentences to put beside the verdict, which may be about a subject instead."""
         remarks = [
             self._doubt(),
             self._free_levels(),
@@ -126,23 +160,21 @@ class Evidence:
     def _doubt(self) -> str | None:
         if self.is_settled:
             return None
-        if self.verdict == "unknown" and not self.is_stable and self.amplification > _NOTABLE_AMPLIFICATION:
+        if self.verdict == "unknown" and self.is_growing and self.amplification > _NOTABLE_AMPLIFICATION:
             times = number(self.amplification, 1, style="plain")
             return (
                 f"These equations amplify a residual at least {times} times, so a small residual says little about "
                 f"the error. Either a condition is missing, or the solution is very sensitive near "
-                f"{place(self.problem, self.fits[-1].loosest)}."
+                f"{self._place(self.fits[-1].loosest)}."
             )
-        if self.is_ill_conditioned and self.verdict == "unknown":
-            return "The equations are too ill-conditioned for the error to be estimated."
         rough = "" if self.verdict == "unknown" else ", so its figures are rough"
         if self.has_stalled:
             return (
-                f"The estimate found nothing that meets all the equations{rough}. Either the network is far from "
-                "their solution, or they contradict each other."
+                f"The estimate found nothing that meets all the equations{rough}. The network may be far from their "
+                "solution, that may vary too fast to follow, or they may contradict each other."
             )
         worst = self.survey[(abs(self.change) / self.variations[:, None]).max(0).argmax()]
-        return f"The estimate did not settle near {place(self.problem, worst)}{rough}."
+        return f"The estimate did not settle near {self._place(worst)}{rough}."
 
     def _free_levels(self) -> str | None:
         names = [self.problem.fields[field] for field in free_levels(self.problem)]
@@ -160,8 +192,8 @@ class Evidence:
         first_bad = np.argmax([self.relative(doubts[:, each]) >= ACCURATE for each in slices])
         if not first_bad:
             return None
-        until = _rounded(self.survey[slices[first_bad][0], -1], self.problem.domain.widths[-1])
-        return f"The solution is reliable until t = {until}, after which its error may pass {percent(ACCURATE)}."
+        until = self._place(self.survey[slices[first_bad][0]], first_axis=-1)
+        return f"The solution is reliable until {until}, after which its error may pass {percent(ACCURATE)}."
 
     def _amplified(self) -> str | None:
         risks = self.trials[-1].risks
@@ -172,13 +204,8 @@ class Evidence:
         times = number(size / residual, 1, style="plain")
         return f"Its residuals are small, but these equations amplify them about {times} times."
 
-
-def _rounded(value: float, width: float) -> str:
-    """A coordinate, to about a hundredth of its range."""
-    return f"{round(float(value), 2 - int(np.floor(np.log10(width)))) + 0.0:.12g}"
-
-
-def place(problem: Problem, point: Iterable[float]) -> str:
-    """A point as in "x = 0.3, t = 1"."""
-    each = zip(problem.coordinates, point, problem.domain.widths, strict=True)
-    return ", ".join(f"{name} = {_rounded(value, width)}" for name, value, width in each)
+    def _place(self, point: Floats, first_axis: int = 0) -> str:
+        """A point in words, to about a hundredth of each coordinate's range."""
+        digits = 2 - np.floor(np.log10(self.problem.domain.widths)).astype(int)
+        each = list(zip(self.problem.coordinates, point, digits, strict=True))[first_axis:]
+        return place_in_words({name: round(value, count) + 0.0 for name, value, count in each})

@@ -1,19 +1,18 @@
 """The equations at the Gauss points of a grid of cells, with the network's derivatives there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 
 import numpy as np
 
 from pacviz.accuracy.estimate.splines import spread_evenly
+from pacviz.accuracy.residuals import Jets
 from pacviz.common.model import Floats
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Order, Site, Term
 from pacviz.problems.sampling import in_box, stream
 
-# From rows of coordinates to each of the derivatives that are asked for, as (field, point), in the problem's units.
-Jets = Callable[[Sequence[Order], Floats], dict[Order, Floats]]
 Terms = dict[Term, Floats]
 _legendre = cache(np.polynomial.legendre.leggauss)
 
@@ -34,7 +33,7 @@ def rms(values: Floats) -> Floats:
 
 
 def _gauss_rule(edges: Floats, per_cell: int, extra: int) -> tuple[Floats, Floats]:
-    """Points and weights along one variable. The end cells get `extra` points, since splines have most freedom there."""
+    """Points and weights along one variable. The end cells get `extra` points, since splines are freest there."""
     points = []
     weights = []
     for part, count in ((edges[:2], per_cell + extra), (edges[1:-1], per_cell), (edges[-2:], per_cell + extra)):
