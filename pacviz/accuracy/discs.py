@@ -30,11 +30,16 @@ class Discs:
     centre: Floats
     symbols: Floats
     radius: Floats
+    known_spread: Floats | None = None  # Σ|symbols|, where that is known without a pass over them
+
+    @cached_property
+    def spread(self) -> Floats:
+        return abs(self.symbols).sum(-1, keepdims=True) if self.known_spread is None else self.known_spread
 
     @cached_property
     def reach(self) -> Floats:
         """The furthest that the quantity can be from its centre. It is NaN unless the quantity is bounded."""
-        reach = (abs(self.symbols).sum(-1, keepdims=True) + self.radius) * (1 + SLACK)
+        reach = (self.spread + self.radius) * (1 + SLACK)
         return np.where(np.isfinite(reach + self.centre), reach, np.nan)
 
     @property
@@ -60,8 +65,6 @@ def _padded(symbols: Floats, count: int) -> Floats:
 
 def _combined(first: Floats, a: Discs, second: Floats, b: Discs) -> Floats:
     """The symbols of first·a + second·b."""
-    if not b.symbols.size:
-        return first * a.symbols
     count = max(a.symbols.shape[-1], b.symbols.shape[-1])
     return first * _padded(a.symbols, count) + second * _padded(b.symbols, count)
 
@@ -69,6 +72,8 @@ def _combined(first: Floats, a: Discs, second: Floats, b: Discs) -> Floats:
 def _sum(a: Discs, b: Discs, sign: float) -> Discs:
     one = np.ones((1, 1, 1))
     radius = a.radius + b.radius + SLACK * (a.reach + b.reach + abs(a.centre + sign * b.centre))
+    if not b.symbols.size:  # such as a layer's bias
+        return Discs(a.centre + sign * b.centre, a.symbols, radius, a.spread)
     return Discs(a.centre + sign * b.centre, _combined(one, a, sign * one, b), radius)
 
 
@@ -147,7 +152,7 @@ _EXPANSIONS: dict[str, Callable[[Floats, Floats], Expansion]] = {
 def _expanded(expand: Callable[[Floats, Floats], Expansion], a: Discs) -> Discs:
     value, slope, rest = expand(a.centre, a.reach)
     rounding = SLACK * (abs(value) + abs(slope) * a.reach + rest) + TINY
-    return Discs(value, slope * a.symbols, abs(slope) * a.radius + rest + rounding)
+    return Discs(value, slope * a.symbols, abs(slope) * a.radius + rest + rounding, abs(slope) * a.spread)
 
 
 class DiscArithmetic(Arithmetic[Discs]):
@@ -206,8 +211,8 @@ class DiscArithmetic(Arithmetic[Discs]):
         patches, inputs, _ = np.broadcast_shapes(operand.centre.shape, operand.reach.shape)
         shared = np.broadcast_to(operand.symbols, (patches, inputs, operand.symbols.shape[-1]))
         symbols = np.zeros((patches, len(matrix), self.symbols + inputs))
-        symbols[..., : shared.shape[-1]] = matrix @ shared
-        symbols[..., self.symbols :] = matrix * operand.radius.swapaxes(1, 2)
+        np.matmul(matrix, shared, out=symbols[..., : shared.shape[-1]])
+        np.multiply(matrix, operand.radius.swapaxes(1, 2), out=symbols[..., self.symbols :])
         self.symbols += inputs
         rounding = (SLACK + inputs * 2.0**-52) * (abs(matrix) @ operand.size) + TINY
         return Discs(matrix @ operand.centre, symbols, rounding)

@@ -15,7 +15,7 @@ _DEGREES = (4, 8, 12, 16, 20, 24, 28, 32)
 _HIGHEST_DEGREE = (4, 32, 32, 20, 12)  # by the number of variables
 _SMALLEST = 2.0**-44  # of a variable's size: no patch is halved below it
 _PATCH_COST = 60  # bounding a patch on discs and intervals takes about as long as this many points do
-_WEIGHTS = 20_000  # beyond this many, a point of a network costs more than 1 of the budget
+_WEIGHTS = 50_000  # beyond this many, a point of a network costs more than 1 of the budget
 _BATCH = 2**20  # cells whose ranges are held at once
 
 
@@ -107,8 +107,10 @@ class Cover:
             patches["rounding"] = patches["high"] - patches["low"]
             return patches
 
-        stretches = 1 + (chebyshev.STRETCH - 1) * np.eye(self.variables)
-        swings = np.column_stack([residual.swing(boxes, stretch) for stretch in stretches])
+        swings = np.zeros((len(boxes), self.variables))
+        for axis, stretch in enumerate(1 + (chebyshev.STRETCH - 1) * np.eye(self.variables)):
+            if (is_analytic := np.isfinite(swings).all(1)).any():
+                swings[is_analytic, axis] = residual.swing(boxes[is_analytic], stretch)
         allowed = np.fmax(tolerance, 1e-3 * abs(at_centres))
         waiting = np.ones(len(boxes), bool)
         for degree in _DEGREES[: _DEGREES.index(_HIGHEST_DEGREE[self.variables]) + 1]:

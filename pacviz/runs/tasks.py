@@ -186,13 +186,13 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     pairs = list(itertools.product(ladder, measured))
     pairs.sort(key=lambda pair: pair[0] != sigma and pair[1] not in measured[:2])
     yield lambda: records.constant_risk
-    yield partial(records.maps, current)
+    yield partial(records.maps, current.untrained)
     yield partial(records.spread, current, sigma)
     yield from (partial(records.probes, each) for each in records.plotted_sigmas)
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
         yield partial(records.noiseless, weights, weights.labels or setup.most_labels)
     yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)
-    yield from (partial(records.maps, posterior) for posterior in posteriors)
+    yield from (partial(records.maps, posterior.untrained) for posterior in posteriors)
     for step, weights in pairs:
         yield partial(records.calibration, step)
         yield partial(records.measurement, weights, step, weights.labels or setup.most_labels)
