@@ -1,5 +1,6 @@
 """Jobs: work on a run that the app hands to a worker process, one at a time.
 
+A new job goes before any measuring in the background, which is stopped and later goes on from its finished stages.
 The registry is this module's, so every tab and every reload sees the same jobs.
 """
 
@@ -21,7 +22,7 @@ from pacviz.stages.progress import Progress
 State = Literal["waiting", "running", "finished", "cancelled", "failed"]
 
 _ONE_AT_A_TIME = threading.Lock()  # a worker uses every core
-_GUARD = threading.Lock()  # of the two collections below, and of each job's state
+_GUARD = threading.Condition()  # of the two collections below, and of each job's state; notified when a job ends
 _JOBS: dict[str, "Job"] = {}
 _SPARE: list[subprocess.Popen[str]] = []  # at most one worker, which waits for a task
 
@@ -76,13 +77,31 @@ class Job:
     def active(self) -> bool:
         return self.state in ("waiting", "running")
 
+    @property
+    def in_background(self) -> bool:
+        """Whether the pages can show its run already, so that nobody is waiting for the rest."""
+        return self.progress.usable
+
+    def _must_give_way(self) -> bool:
+        return self.active and self.in_background and not all(job.in_background for job in active_jobs())
+
+    def _stop(self, state: State) -> None:
+        self.state = state
+        if self.process:
+            self.process.kill()
+
+    def give_way(self) -> None:
+        """Go back to waiting, if this job is measuring in the background while a new one waits."""
+        with _GUARD:
+            if self.state == "running" and self._must_give_way():
+                self._stop("waiting")
+
     def cancel(self) -> None:
         """Stop the job. Finished stages are kept, and a prior resumes from its checkpoint."""
         with _GUARD:
             if self.active:
-                self.state = "cancelled"
-                if self.process:
-                    self.process.kill()
+                self._stop("cancelled")
+                _GUARD.notify_all()
 
     def _follow(self, process: subprocess.Popen[str]) -> bool:
         """Give the worker its task, and relay its messages until it exits. Returns whether it finished."""
@@ -98,9 +117,12 @@ class Job:
                 last_other_line = line.strip()[:300]
                 continue
             if "progress" in message:
-                self.progress = Progress.model_validate(message["progress"])
-                if self.progress.curve:
-                    self.training = self.progress
+                progress = Progress.model_validate(message["progress"])
+                if progress.usable or not self.in_background:  # a job that goes on passes its first steps again
+                    self.progress = progress
+                if progress.curve:
+                    self.training = progress
+                self.give_way()
             self.error = message.get("error", "")
             finished = message.get("finished", False)
         if not (finished or self.error):
@@ -108,24 +130,32 @@ class Job:
             self.error = f"The worker stopped with exit code {code}. Finished stages are kept. {last_other_line}"
         return finished
 
-    def run(self) -> None:
-        """Wait for any other job, and then do this one."""
+    def _take_turn(self) -> None:
         finished = False
-        with _ONE_AT_A_TIME:
-            try:
-                with _GUARD:
-                    if not self.active:  # cancelled while it waited
-                        return
-                    self.state = "running"
-                    self.process = _take_worker()
-                with self.process:
-                    finished = self._follow(self.process)
-            except OSError as error:
-                self.error = f"The worker could not be run: {error.strerror}."
-            finally:
-                with _GUARD:
-                    if self.active:
-                        self.state = "finished" if finished else "failed"
+        try:
+            with _GUARD:
+                if not self.active or self._must_give_way():  # either may have come about while it waited
+                    return
+                self.state = "running"
+                self.error = ""
+                self.process = _take_worker()
+            with self.process:
+                finished = self._follow(self.process)
+        except OSError as error:
+            self.error = f"The worker could not be run: {error.strerror}."
+        finally:
+            with _GUARD:
+                if self.state == "running":
+                    self.state = "finished" if finished else "failed"
+                _GUARD.notify_all()
+
+    def run(self) -> None:
+        """Wait for any other job, and then do this one. It waits again each time that it gives way."""
+        while self.active:
+            with _GUARD:
+                _GUARD.wait_for(lambda: not self._must_give_way())
+            with _ONE_AT_A_TIME:
+                self._take_turn()
 
 
 def find(task: Task) -> Job | None:
@@ -146,7 +176,7 @@ def active_jobs() -> list[Job]:
 def warm_up() -> None:
     """Start a worker before it is needed, since importing torch takes longer than training a small network."""
     with _GUARD, contextlib.suppress(OSError):  # the job that needs it will say why
-        if not active_jobs() and not any(spare.poll() is None for spare in _SPARE):
+        if all(job.in_background for job in active_jobs()) and not any(spare.poll() is None for spare in _SPARE):
             _SPARE[:] = [_spawn()]
 
 
@@ -157,5 +187,7 @@ def submit(task: Task, workspace: Workspace) -> Job:
         if not (job and job.active):
             job = Job(task, workspace)
             _JOBS[task.key] = job
+            for other in active_jobs():
+                other.give_way()
             threading.Thread(target=job.run, daemon=True).start()
         return job

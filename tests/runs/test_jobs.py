@@ -58,6 +58,47 @@ def test_a_killed_worker_loses_no_finished_stage():
     assert [step() for step in tasks.exploration(records, Settings())]  # the run's own file has everything
 
 
+# It finds the first screen ready, and then measures until the test lets it finish.
+STAND_IN = """
+import json, pathlib, sys, time
+order = json.loads(input())
+def reach(name):
+    while not pathlib.Path(sys.argv[1], f"{order['task']['run_id']}-{name}").exists():
+        time.sleep(0.01)
+print(json.dumps({"pacviz": {"progress": {"stage": "Training"}}}), flush=True)
+reach("trained")
+print(json.dumps({"pacviz": {"progress": {"stage": "Measuring", "usable": True}}}), flush=True)
+reach("measured")
+print(json.dumps({"pacviz": {"finished": True}}), flush=True)
+"""
+
+
+@pytest.mark.parametrize("arrives", ["while the first trains", "while it measures"])
+def test_a_new_job_goes_before_measuring_which_then_goes_on(monkeypatch, tmp_path, arrives):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    monkeypatch.setattr(jobs, "_spawn", lambda: subprocess.Popen([sys.executable, "-c", STAND_IN, tmp_path], **pipes))
+    workspace = open_workspace()
+
+    def let(job, step):
+        (tmp_path / f"{job.task.run_id}-{step}").touch()
+
+    old = jobs.submit(task_for(TINY, workspace), workspace)
+    wait_until(lambda: old.progress.stage == "Training")
+    if arrives == "while it measures":
+        let(old, "trained")
+        wait_until(lambda: old.in_background)
+    new = jobs.submit(task_for(ENDLESS, workspace), workspace)
+    if arrives == "while the first trains":
+        assert (old.state, new.state) == ("running", "waiting")
+        let(old, "trained")
+    wait_until(lambda: new.progress.stage == "Training", 20)
+    assert (old.state, old.in_background) == ("waiting", True)
+    for job, step in ((new, "trained"), (new, "measured"), (old, "measured")):
+        let(job, step)
+    wait_until(lambda: not jobs.active_jobs(), 20)
+    assert (old.state, old.error, new.state) == ("finished", "", "finished")
+
+
 def test_the_app_hears_the_workers_device_and_the_cause_of_its_failure(monkeypatch, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, stat; from pacviz.stages import compute, requests\n"
