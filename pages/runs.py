@@ -1,10 +1,13 @@
-"""The Runs page: the user's runs, newest first, with the means to compare, import and manage them."""
+"""The Runs page: the user's runs, latest first, with the means to compare, import and manage them."""
+
+import math
 
 import streamlit as st
 
 from pacviz import ui
 from pacviz.common.formatting import counted
 from pacviz.report import runs as report
+from pacviz.runs import listing
 from pacviz.ui import library, rights
 from pacviz.ui.view import workspace
 
@@ -12,7 +15,7 @@ PAGE_LENGTH = 12
 
 rights.require_owner()
 stored = workspace().library
-own = stored.own()[::-1]
+own = listing.latest_first(workspace())
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if own:
@@ -39,16 +42,26 @@ if fold:
         if len(chosen) > 1:
             reading = (
                 "Each run is at its own settings. The smallest of several bounds, picked afterwards, does not hold "
-                "at δ. A hollow mark is a bound that says nothing, or whose constants were exceeded."
+                "at δ. A mark is hollow if the solution is not known to be accurate, if the bound says nothing, or if "
+                "its constants were exceeded."
             )
+            ui.table(report.solutions(chosen))
             ui.chart(report.bounds_side_by_side(chosen), reading, "compared")
             ui.table(report.comparison(chosen))
 
+first = 0
 if len(own) > PAGE_LENGTH:
-    wanted = st.text_input("Find", placeholder="Find by name, problem or data file", label_visibility="collapsed")
-    own = [run for run in own if wanted.lower() in f"{run.name} {report.about(run)}".lower()]
-for run in own[:PAGE_LENGTH]:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        hint = "Find by name, problem, parameter or file, or by a word such as certified or inaccurate"
+        if wanted := st.text_input("Find", placeholder=hint, label_visibility="collapsed"):
+            own = [run for run in own if report.matches(run, listing.summary(workspace(), run), wanted)]
+        if len(own) > PAGE_LENGTH:
+            page_number = st.pagination(math.ceil(len(own) / PAGE_LENGTH), key=f"runs-page-{wanted}")
+            first = PAGE_LENGTH * (page_number - 1)
+    if not own:
+        ui.text("No run matches all of those words.")
+for run in own[first : first + PAGE_LENGTH]:
     library.card(run)
 if len(own) > PAGE_LENGTH:
-    ui.note(f"These are the newest {PAGE_LENGTH} of {len(own)}. Type above to find the others.")
+    ui.note(f"These are runs {first + 1} to {min(first + PAGE_LENGTH, len(own))} of {len(own)}.")
 ui.note(f"Runs are kept in {stored.folder}, apart from the cache.")

@@ -1,6 +1,7 @@
 """What `pacviz runs`, `pacviz cache` and the Runs page show of a workspace."""
 
 import contextlib
+from datetime import datetime
 from typing import Any
 
 from pacviz.certificate.as_json import Report
@@ -21,6 +22,15 @@ def status(workspace: Workspace, run: Run) -> str:
     if not run.result:
         return "failed" if run.progress == "failed" else "interrupted"
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])
+
+
+def latest_first(workspace: Workspace) -> list[Run]:
+    """The user's runs, by when each was last made, imported or certified."""
+
+    def latest(run: Run) -> datetime:
+        return max([run.imported or run.created, *(issued.date for issued in run.certificates)])
+
+    return sorted(workspace.library.own(), key=latest)[::-1]
 
 
 def standing_of_result(report: Report) -> str:

@@ -21,17 +21,17 @@ from pacviz.ui.view import open_run, workspace
 _BUSY = ("waiting", "training", "measuring")
 
 
-def _keep_outcome(action: Callable[[], str]) -> None:
+def _keep_outcome(action: Callable[[], str], refusal_key: str = "outcome") -> None:
     """A callback runs before the page is drawn, so what it has to say is kept for `outcome`."""
     try:
         st.session_state["outcome"] = {"message": action(), "failed": False}
     except InputError as error:
-        st.session_state["outcome"] = {"message": str(error), "failed": True}
+        st.session_state[refusal_key] = {"message": str(error), "failed": True}
 
 
-def outcome() -> None:
-    """Show, once, what came of the last import, renaming or deletion."""
-    if kept := st.session_state.pop("outcome", None):
+def outcome(key: str = "outcome") -> None:
+    """Show, once, what came of the last import, renaming or deletion. A run's menu has its own key for refusals."""
+    if kept := st.session_state.pop(key, None):
         show = elements.warning if kept["failed"] else elements.text
         show(kept["message"])
 
@@ -67,13 +67,15 @@ def _link(label: str, run: Run, settings: Settings, css_class: str) -> None:
 
 
 def _heading(run: Run, status: str, result: dict[str, Any] | None) -> None:
-    claim = f"{words.headline(run.result)} ({result['standing']}) · " if run.result and result else ""
-    st.html(
-        f'<p class="text"><b>{html_text(run.name)}</b> <span class="standing run-{status.split()[0]}">'
-        f'{html_text(status)}</span></p><p class="note">{html_text(words.about(run))}<br>'
-        f"{html_text(claim)}{words.date(run.created)}</p>",
-        width="stretch",
-    )
+    name = f'<b>{html_text(run.name)}</b> <span class="standing run-{status.split()[0]}">{html_text(status)}</span>'
+    solution = ""
+    bound = ""
+    if run.result and result:
+        sentences = html_text(f"{listing.verdict_in_words(run.result)} {words.learnt(run.result)}")
+        solution = f'<p class="{"warning" if listing.verdict(run.result) == "inaccurate" else "text"}">{sentences}</p>'
+        bound = html_text(f"{words.headline(run.result)} ({result['standing']}). {words.caution(run.result)}") + "<br>"
+    about = html_text(f"{words.about(run)} · {words.date(run.created)}")
+    st.html(f'<p class="text">{name}</p>{solution}<p class="note">{bound}{about}</p>', width="stretch")
 
 
 def _submit(run: Run, settings: Settings) -> None:
@@ -95,6 +97,7 @@ def _more_menu(run: Run, busy: bool) -> None:
     menu = st.popover("More", key=f"more-{run.id}-{run.name}", on_change="rerun")
     if not menu.open:
         return
+    refusal_key = f"refusal-{run.id}"
     with menu:
         try:
             content = transfer.export(workspace(), run)
@@ -104,10 +107,12 @@ def _more_menu(run: Run, busy: bool) -> None:
             elements.warning(str(error))
         with st.form(f"rename-{run.id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             st.text_input("Name", run.name, MAX_NAME, key=f"name-{run.id}")
-            st.form_submit_button("Rename", on_click=_keep_outcome, args=(partial(_rename, run),))
+            st.form_submit_button("Rename", on_click=_keep_outcome, args=(partial(_rename, run), refusal_key))
+        with st.container():  # It is always there, so that what follows keeps its place.
+            outcome(refusal_key)
         sure = st.checkbox(f"Delete it for good, with {run.contents}", key=f"sure-{run.id}", disabled=busy)
-        delete = partial(_delete, run)
-        st.button("Delete", f"delete-{run.id}", on_click=_keep_outcome, args=(delete,), disabled=busy or not sure)
+        deleting = (partial(_delete, run), refusal_key)
+        st.button("Delete", f"delete-{run.id}", on_click=_keep_outcome, args=deleting, disabled=busy or not sure)
 
 
 def _what_went_wrong(run: Run) -> None:
@@ -125,9 +130,10 @@ def _certificate(run: Run, issued: Issued, standing: str) -> None:
     report = issued.report
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         spent = f", on the rows reserved from {run.data_file}" if run.data_file else ""
-        text = html_text(f"{words.headline(report)}{spent}. {words.date(issued.date)}")
+        text = html_text(f"{words.headline(report)}{spent}, {words.date(issued.date)}. {words.caution(report)}")
         badge = html_text(standing)
-        st.html(f'<p class="note"><span class="standing {badge}">{badge}</span>{text}</p>')
+        colour = "" if standing == "certified" and words.caution(report) else badge  # green would be good news
+        st.html(f'<p class="note"><span class="standing {colour}">{badge}</span>{text}</p>')
         if standing != report["standing"]:  # the ledger no longer vouches for it
             return
         _, settings = read_settings(report)
