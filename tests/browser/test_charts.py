@@ -48,6 +48,7 @@ LINKS = {
     "constants?sigma=0.01&threshold_factor=0.001": 3,
     "comparators?q=0&kl=0&n=10000000": 1,
 }
+RANGES = "plot => [...plot._fullLayout.xaxis.range, ...plot._fullLayout.yaxis.range]"
 # The exact map's value at the centre of the plate, and the top of its colour scale.
 SHOWN = "plot => [plot._fullData[0].z[24][24], plot._fullData[0].zmax]"
 
@@ -81,6 +82,62 @@ def test_moved_marks_lie_where_plotly_would_draw_them_and_the_last_position_wins
     slips = [({"token": "x"}, 404), ({"moves": {"problem": "Reaction"}}, 400), ({"number": "x"}, 400)]
     for slip, status in [({}, 200), *slips, ({"token": "x" * 5_000}, 413)]:
         assert page.request.post(url, data=move | slip).status == status
+
+
+@pytest.mark.parametrize(
+    ("address", "chart", "slider"),
+    [("bounds?problem=Reaction", "what-if", "sigma"), ("basics?topic=coverage", "coverage", "lambda")],
+)
+def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, chart, slider):
+    plot = page.locator(f".st-key-chart-{chart} .chart-plot:has(.cartesianlayer)")
+
+    def expect_ranges(expected):
+        fits = f"([plot, ends]) => ({RANGES})(plot).every((end, k) => Math.abs(end - ends[k]) < 0.01 * Math.abs(end))"
+        page.wait_for_function(fits, arg=[plot.element_handle(), expected], timeout=20_000)
+
+    page.goto(f"{shared_server.url}/{address}")
+    at_first = plot.evaluate(RANGES)
+    drag = grab(page, slider)
+    for share in (0, 1):
+        with page.expect_response("**/frame"):
+            drag(share)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile(slider))
+    linked = page.context.new_page()
+    linked.goto(page.url)
+    fitted = linked.locator(f".st-key-chart-{chart} .chart-plot:has(.cartesianlayer)").evaluate(RANGES)
+    linked.close()
+    assert fitted != pytest.approx(at_first, rel=0.02)
+    expect_ranges(fitted)
+    page.get_by_role("button", name="Reset").click()
+    expect_ranges(at_first)
+
+
+def test_axes_hold_still_in_a_drag_that_changes_more_than_the_marks(page, shared_server):
+    page.goto(f"{shared_server.url}/basics?topic=coverage&drop_kl=true")
+    drawn(page, 1)
+    plot = page.locator(".chart-plot")
+    held, legend = plot.evaluate(RANGES), page.locator(".legend").text_content()
+    grab(page, "chance")(0.75)
+    expect(page.locator(".legend")).not_to_have_text(legend)
+    assert plot.evaluate(RANGES)[1:] == held[1:]  # the bounds fall, so only the left end may give way
+    page.mouse.up()
+    page.wait_for_function(f"([plot, held]) => ({RANGES})(plot)[1] < held[1]", arg=[plot.element_handle(), held])
+
+
+def test_the_focus_and_the_theme_outlast_a_change_of_page(page, shared_server):
+    page.goto(f"{shared_server.url}/glossary")
+    page.get_by_test_id("stMainMenu").get_by_role("button").click()
+    page.get_by_text("Dark", exact=True).click()
+    page.keyboard.press("Escape")
+    page.locator(".menu .pages").get_by_text("Basics").press("Enter")
+    expect(page.locator(".menu [aria-current=page]")).to_have_text("Basics")
+    expect(page.locator(".menu [aria-current=page]")).to_be_focused()
+    page.reload()
+    expect(page.locator(".menu")).to_be_visible()
+    scheme = page.get_by_test_id("stApp").evaluate("app => getComputedStyle(app).colorScheme")
+    page.evaluate("localStorage.clear()")
+    assert scheme == "dark"
 
 
 def test_touch_play_and_a_way_out_of_a_blank_zoom(page, shared_server):

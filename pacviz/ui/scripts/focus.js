@@ -1,5 +1,16 @@
-// Moves the keyboard's focus into the Save menu, which is filled only once it is open: too late for Streamlit to do so.
+// Keeps the keyboard's focus where Streamlit would drop it: on a change of page, and in the Save menu.
 
+let lastFocus = null; // { element, path }
+addEventListener("focusin", ({ target }) => (lastFocus = { element: target, path: location.pathname }));
+
+// Whatever chose the page has gone with the last one, so the focus goes to the new page's entry in the menu.
+new MutationObserver(() => {
+  if (!lastFocus || lastFocus.element.isConnected || document.activeElement !== document.body) return;
+  const hasChosenPage = lastFocus.path !== location.pathname || lastFocus.element.closest(".menu");
+  if (hasChosenPage) document.querySelector(".menu [aria-current=page]")?.focus({ preventScroll: true });
+}).observe(document.body, { childList: true, subtree: true });
+
+// The Save menu is filled only once it is open, which is too late for Streamlit to move the focus into it.
 const SAVE_MENUS_FIRST_BUTTON = ".st-key-save-handout button";
 let focusedOnOpening = null;
 

@@ -82,12 +82,7 @@ function keepUp(host) {
   const look = [host.clientWidth, color, fontSize].join();
   const lookChanged = host.look && look !== host.look;
   host.look = look;
-  if (lookChanged) {
-    draw(host);
-  } else if (slidersRest()) {
-    if (host.isOutOfDate || (host.axesAreHeld && needsFitting(host))) draw(host);
-    host.axesAreHeld = false;
-  }
+  if (lookChanged || (slidersRest() && (host.isOutOfDate || host.axesAreHeld))) draw(host);
   host.followPlayer?.(); // The play bar may arrive after the chart.
 }
 
@@ -108,7 +103,7 @@ function mountChart(parent, { name, moves: movesTaken, chart }, message) {
   host.style.minHeight = `${chart.figure.layout.height}px`;
   charts.set(name, host);
   sight.observe(host);
-  showChart(host, latest, false);
+  showChart(host, latest, !slidersRest()); // Some moves take a rerun.
 }
 
 export function mount(parent, bytes) {

@@ -1,7 +1,7 @@
 // Makes the menu keep the visitor's choices, and lets a presenter's clicker step through the lessons.
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest?.(".menu a");
+  const link = event.target.closest?.(".menu a, a.to-page");
   if (!link) return;
   writeMoves();
   link.search = location.search;
@@ -33,3 +33,5 @@ function stepLesson(event) {
   else card.querySelector(`.st-key-lesson-${direction} button`).click();
 }
 addEventListener("keydown", stepLesson, true);
+
+shareThemeBetween(() => [...document.querySelectorAll(".menu a")].map((link) => link.pathname));

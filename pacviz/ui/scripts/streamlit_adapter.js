@@ -36,3 +36,14 @@ function takeOverHistory(write) {
 function withStreamlitsClasses(katexMarkup) {
   return katexMarkup.replace(/katex-(?!display|mathml|html|error)/g, "");
 }
+
+// Streamlit stores the chosen theme under the path at which it was loaded, so a reload on another page would lose it.
+// This stores it under each of `paths()` too.
+function shareThemeBetween(paths) {
+  const store = Storage.prototype.setItem;
+  Storage.prototype.setItem = function (key, value) {
+    store.call(this, key, value);
+    const version = /^stActiveTheme-.*(-v\d+)$/.exec(key)?.[1];
+    if (version) for (const path of paths()) store.call(this, `stActiveTheme-${path}${version}`, value);
+  };
+}

@@ -3,8 +3,7 @@
 const MARGIN = 0.06; // The room beyond the marks, as a share of the range.
 const HEADROOM = 0.4; // A log axis that must grow takes at least this share more,
 const STEPS_AHEAD = 3; // and room for this many more such steps.
-const LEAST_FILL_WHILE_MOVING = 0.2; // An axis is fitted again once its marks fill less of it than this.
-const LEAST_FILL_AT_REST = 0.5;
+const LEAST_FILL = 0.2; // Even during a drag, a linear axis is fitted again once its marks fill less of it than this.
 
 // Each axis that fits itself to the marks: it runs `from` and `to`, and its marks lie between `low` and `high`.
 function freeAxes(host) {
@@ -35,10 +34,11 @@ function neededRange({ isLog, from, to, low, high, fill }) {
     const roomAbove = passesAbove ? headroom : Math.max(to - high, MARGIN * span);
     return [low - roomBelow, high + roomAbove];
   }
-  const fits = !passesBelow && !passesAbove && fill >= LEAST_FILL_WHILE_MOVING;
+  const fits = !passesBelow && !passesAbove && fill >= LEAST_FILL;
   if (fits || high === low) return null;
   const margin = MARGIN * (high - low);
-  return [low === 0 ? 0 : low - margin, high + 2 * margin];
+  if (fill < LEAST_FILL) return [low === 0 ? 0 : low - margin, high + 2 * margin];
+  return [passesBelow ? low - 2 * margin : from, passesAbove ? high + 2 * margin : to];
 }
 
 function holdAxes(host) {
@@ -50,8 +50,12 @@ function holdAxes(host) {
   if (Object.keys(changes).length) setRanges(plotOf(host), changes);
 }
 
-// Whether the marks have shrunk into a corner, so that the chart should be fitted again once the slider rests.
-const needsFitting = (host) => freeAxes(host).some(({ fill }) => fill < LEAST_FILL_AT_REST);
+// The drawn range of each free axis that means the same in the next figure, by the axis's name.
+function rangesToHold(host, next) {
+  const meaning = (figure, name) => only(figure.layout[name] ?? {}, ["type", "title", "range"]);
+  const kept = freeAxes(host).filter(({ name }) => alike(meaning(host.drawn.figure, name), meaning(next, name)));
+  return Object.fromEntries(kept.map(({ name, from, to }) => [name, [from, to]]));
+}
 
 // The reader's own drag reports each end of a range apart, and a double click reports autorange.
 function noteZoom(host, changes) {
@@ -65,8 +69,8 @@ function noteZoom(host, changes) {
 
 function showAll(host) {
   const { figure, reading, subject } = host.drawn;
-  drawChart(host, figure, reading, `${subject} again`); // Under another subject, Plotly forgets the zoom too.
-  host.drawn.subject = subject;
+  host.zoom = {};
+  drawChart(host, figure, reading, subject);
 }
 
 function offerShowAll(host) {

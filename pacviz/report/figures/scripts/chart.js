@@ -59,15 +59,17 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-// Plotly.react redraws in place, so nothing flashes.
-function drawInFull(host, figure, subject) {
+// Plotly.react redraws in place, so nothing flashes. Every axis that is not among the `ranges` is fitted.
+function drawInFull(host, figure, subject, ranges) {
   const plot = plotOf(host);
   const { data, layout } = themed(host, figure);
-  for (const [name, range] of Object.entries(host.zoom)) layout[name] = { ...layout[name], range, autorange: false };
+  for (const [name, range] of Object.entries(ranges)) layout[name] = { ...layout[name], range, autorange: false };
+  // This keeps hidden what the reader hid. On the whole layout, it would also keep each range that a drag widened.
+  layout.legend = { ...layout.legend, uirevision: subject };
   plot.style.height = `${figure.layout.height}px`;
   plot.laidOutFor = figure.layout;
   let frame = playersFrame(figure);
-  Plotly.react(plot, atFrame(data, frame), { ...layout, uirevision: subject }, PLOT_CONFIG);
+  Plotly.react(plot, atFrame(data, frame), layout, PLOT_CONFIG);
 
   function followPlayer() {
     if (frame === playersFrame(figure)) return;
@@ -89,11 +91,13 @@ function drawChart(host, figure, reading, subject = "", moving = false) {
   plot.setAttribute("aria-label", `${title}. ${reading}`);
 
   const before = host.drawn;
+  const isSameSubject = before?.subject === subject;
+  if (!isSameSubject) host.zoom = {};
+  const holds = moving && isSameSubject && !figure.frames && isDrawn(plot);
+  const marksMoved = holds && moveMarks(plot, before.figure, figure);
+  if (!marksMoved) drawInFull(host, figure, subject, { ...(holds && rangesToHold(host, figure)), ...host.zoom });
   host.drawn = { figure, reading, subject };
-  if (before?.subject !== subject) host.zoom = {};
-  const marksMoved = moving && before && !figure.frames && moveMarks(plot, before.figure, figure);
-  if (marksMoved) holdAxes(host);
-  else drawInFull(host, figure, subject);
+  if (holds) holdAxes(host);
 
   if (!before) {
     plot.on("plotly_afterplot", () => thinLabels(plot));

@@ -35,7 +35,7 @@ function moveMarks(plot, before, after) {
   const { data, layout } = after;
   const relabelled = axisNames(layout).filter((name) => !alike(before.layout[name]?.ticktext, layout[name].ticktext));
   const labelsFit = relabelled.every((name) => longestLabel(layout[name]) <= longestLabel(plot.laidOutFor[name]) + 1);
-  if (!isDrawn(plot) || !labelsFit || !alike(fixedPart(before), fixedPart(after))) return false;
+  if (!labelsFit || !alike(fixedPart(before), fixedPart(after))) return false;
 
   plot.layout.meta = layout.meta;
   if (!alike(before.data, data)) {
