@@ -7,12 +7,12 @@ take is kept for the next.
 import contextlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import streamlit as st
 
 from pacviz.certificate.records import Records
-from pacviz.common.errors import InputError, shorten
+from pacviz.common.errors import InputError, MissingError, shorten
 from pacviz.problems.reader import BENCHMARKS, BUILT_IN
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
@@ -23,6 +23,7 @@ from pacviz.ui.frames import Choices, Moves
 from pacviz.ui.view import View, benchmark, open_run, own_runs, workspace
 
 THRESHOLD_PREFIX = "L_"  # L_p=0.5 is a threshold for the loss p, typed by hand.
+PIN = "pin"  # Its value is itself a query: the run and the settings that were pinned.
 _CONTROLS = SHARED | ON_PAGES | SWITCHES | {"preset": PRESET}
 
 
@@ -72,14 +73,15 @@ def as_text(label: object) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
-def label_of(key: str, control: Control, records: Records | None) -> Any:
-    """The label of the control's chosen option, or of its default if this run cannot take the choice."""
-    match = control.match(records, choices()[key]) if key in choices() else None
+def label_of(key: str, control: Control, records: Records | None, chosen: Choices | None = None) -> Any:
+    """The label of the option in `chosen` or the visitor's choices, or of the default if this run cannot take it."""
+    text = (choices() if chosen is None else chosen).get(key)
+    match = None if text is None else control.match(records, text)
     return match.label if match else control.default_label(records)
 
 
-def value_of(key: str, control: Control, records: Records | None = None) -> Any:
-    return control.options_for(records)[label_of(key, control, records)]
+def value_of(key: str, control: Control, records: Records | None = None, chosen: Choices | None = None) -> Any:
+    return control.options_for(records)[label_of(key, control, records, chosen)]
 
 
 def is_on(switch: str) -> bool:
@@ -122,7 +124,7 @@ def _is_kept_as_given(key: str, records: Records | None) -> bool:
     """With no run to check them against, the controls' values wait for another run."""
     if key.startswith(THRESHOLD_PREFIX):
         return not records or key.removeprefix(THRESHOLD_PREFIX) in records.setup.losses
-    return key == "lesson" or (not records and key in _CONTROLS and key not in SWITCHES)
+    return key in ("lesson", PIN) or (not records and key in _CONTROLS and key not in SWITCHES)
 
 
 def read(values: Mapping[str, object]) -> tuple[Choices, list[str]]:
@@ -137,6 +139,8 @@ def read(values: Mapping[str, object]) -> tuple[Choices, list[str]]:
     for key, text in given.items():
         if key == "problem":
             chosen[key] = problem_label(own, given) or text
+        elif key == PIN and not pinned_view(own, text):
+            remarks.append("the pin was dropped, as its result is not here")
         elif _is_kept_as_given(key, records):
             chosen[key] = text
         elif key not in _CONTROLS:
@@ -151,9 +155,9 @@ def read(values: Mapping[str, object]) -> tuple[Choices, list[str]]:
     return chosen, remarks
 
 
-def typed_threshold(loss: str) -> dict[str, float]:
+def typed_threshold(loss: str, chosen: Choices | None = None) -> dict[str, float]:
     """The threshold typed for that loss, by its name, or nothing. An unusable one raises `InputError`."""
-    typed = choices().get(THRESHOLD_PREFIX + loss, "").strip()
+    typed = (choices() if chosen is None else chosen).get(THRESHOLD_PREFIX + loss, "").strip()
     return Settings.checked({"thresholds": {loss: typed}}).thresholds if typed else {}
 
 
@@ -162,18 +166,38 @@ def losses_with_thresholds(records: Records) -> list[str]:
     return [loss for loss in records.setup.losses if loss not in records.setup.problem.at_points]
 
 
-def view_of(run: ChosenRun) -> View:
-    """That run, at the settings that the visitor's choices mean for it."""
+def view_of(run: ChosenRun, chosen: Choices | None = None) -> View:
+    """That run, at the settings that `chosen` or the visitor's choices mean for it."""
     records = run.opened.records
-    values = {key: value_of(key, control, records) for key, control in SHARED.items()}
+    values = {key: value_of(key, control, records, chosen) for key, control in SHARED.items()}
     if values["threshold_rule"] == "hand":
         values |= {"threshold_rule": "gap", "thresholds": {}}
         for loss in losses_with_thresholds(records):
             with contextlib.suppress(InputError):  # Its box says what is wrong.
-                values["thresholds"] |= typed_threshold(loss)
+                values["thresholds"] |= typed_threshold(loss, chosen)
     if values["sigma"] == SHARED["sigma"].default(records):
         values["sigma"] = None  # This is still right once training has found the default.
     return View(run.opened, run.stored.name, Settings.checked({**values, "optimised": run.stored.settings.optimised}))
+
+
+def pin(view: View) -> None:
+    """Pins the view that the choices now give. It may be their certified result."""
+    kept = ("problem", "preset", *SHARED)
+    pinned = {key: text for key, text in choices().items() if key in kept or key.startswith(THRESHOLD_PREFIX)}
+    change({PIN: urlencode(pinned | ({"fresh": "true"} if view.settings.fresh else {}))})
+
+
+def pinned_view(own: dict[str, Run], query: str) -> View | None:
+    """The view that a pin's query means, unless this visitor has no such run or result."""
+    chosen = dict(parse_qsl(query))
+    if "problem" not in chosen:
+        return None
+    try:
+        view = view_of(chosen_run(own, chosen), chosen)
+        shown = view.frozen if "fresh" in chosen else view
+        return shown if shown.certificate else None
+    except (InputError, MissingError):
+        return None
 
 
 def _link_values(settings: Settings) -> dict[str, object]:

@@ -39,23 +39,26 @@ def _network_addresses() -> list[str]:
     return [address for address in addresses if not address.startswith(("127.", "169.254."))]
 
 
+def hosts_for_others() -> list[str]:
+    """The addresses at which other computers reach this server. There are none if it listens only on loopback."""
+    listens_at = st.get_option("server.address")
+    if listens_at in _EVERY_INTERFACE:
+        return _network_addresses()
+    return [] if listens_at in (LOOPBACK, "localhost", "::1") else [listens_at]
+
+
 def welcome() -> None:
     """Prints the app's addresses, and opens a browser unless the server is headless.
 
     Streamlit's own welcome is switched off, since it may ask an outside host for this machine's address.
     """
     listens_at = st.get_option("server.address")
-    if listens_at in _EVERY_INTERFACE:
-        own_host = "localhost"
-        hosts = _network_addresses() or [own_host]
-    else:
-        own_host = listens_at
-        hosts = [own_host]
+    own_host = "localhost" if listens_at in _EVERY_INTERFACE else listens_at
     if os.environ.get("PACVIZ_CLASSROOM") == "1":
         print("Give the class this link. Training, uploads and equation entry are off.")
     else:
         print("pacviz is running. Ctrl+C stops it.")
-    for host in hosts:
+    for host in hosts_for_others() or [own_host]:
         print(f"  {streamlit_adapter.server_url(host)}", flush=True)
     if not st.get_option("server.headless"):
         streamlit_adapter.open_browser(streamlit_adapter.server_url(own_host))

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common import escaping
 from pacviz.common.errors import InputError, MissingError, shorten
-from pacviz.report.lessons import Lesson
+from pacviz.report.lessons import Lesson, lesson_files
 from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.ui import (
@@ -28,13 +28,23 @@ from pacviz.ui import (
     teaching,
     training,
 )
-from pacviz.ui.catalogue import SHARED
+from pacviz.ui.catalogue import FIRST_PROBLEM, SHARED
 from pacviz.ui.menu import PAGES
 from pacviz.ui.view import View, own_runs
 
 _MOST_REMARKS = 8
 _LONGEST_WAIT_SECONDS = 5
 _turn = threading.Lock()
+
+
+def _leave_missing_run() -> None:
+    """The pages that make new runs must work once the chosen one is deleted. The others show none in its place."""
+    if link.problem_label(own_runs(), link.choices()) is None:
+        name = shorten(link.choices()["problem"], 60)
+        st.session_state["notice"] = (
+            f"The run {name} is no longer here, so {FIRST_PROBLEM.title()} is now the open run."
+        )
+        link.change({"problem": FIRST_PROBLEM.title()})
 
 
 def _settle_choices(key: str, pages: menu.Pages) -> Lesson | InputError | None:
@@ -44,7 +54,9 @@ def _settle_choices(key: str, pages: menu.Pages) -> Lesson | InputError | None:
     """
     remarks = st.session_state.setdefault("remarks", [])
     if "choices" not in st.session_state:
-        chosen, unusable = link.read(link.from_address())
+        given = link.from_address()
+        starts_a_lesson = "problem" not in given and given.get("lesson") in lesson_files()  # Its run checks the values.
+        chosen, unusable = (given, []) if starts_a_lesson else link.read(given)
         link.replace(chosen)
         remarks += unusable
     elif streamlit_adapter.is_history_navigation():
@@ -62,6 +74,8 @@ def _settle_choices(key: str, pages: menu.Pages) -> Lesson | InputError | None:
         st.session_state.pop("pinned", None)
         if lesson.page != key and lesson.page in pages:
             st.switch_page(pages[lesson.page], query_params=link.choices())
+    if PAGES[key].group == menu.OWNERS_GROUP and key in pages:
+        _leave_missing_run()
     is_broken_at_its_start = lesson and teaching.is_starting()  # It must still start once it is mended.
     if not is_broken_at_its_start:
         link.name_problem()
@@ -75,6 +89,7 @@ def _settings_in_a_line() -> str:
     facts = []
     if page.state()["uses_run"] and isinstance(view, View):
         facts.append(f"{view.setup.problem.title} ({view.name})")
+        facts += filter(None, [page.as_shown(view).sample])
         for key, control in SHARED.items():
             if key in ("delta", "sigma", "m_d") or key in link.choices():
                 facts.append(f"{control.label} = {link.label_of(key, control, view.records)}")
@@ -84,6 +99,8 @@ def _settings_in_a_line() -> str:
 
 def _show_remarks() -> None:
     """They are shown once, by a rerun, and stay while sliders move."""
+    if notice := st.session_state.pop("notice", None):
+        elements.html(f'<p class="note" role="status">{html_text(notice)}</p>', in_handout=False, live=False)
     remarks = st.session_state.pop("remarks", None)
     if remarks:
         listed = "; ".join(remarks[:_MOST_REMARKS])
@@ -101,7 +118,8 @@ def _draw_page(
     """Draws all that follows a slider. Reruns and replays both come here."""
     page.start(view, page_controls)
     try:
-        with st.container():  # One for all that may or may not precede the page, so that its charts keep their place.
+        top = st.container()  # One for all that may or may not precede the page, so that its charts keep their place.
+        with top:
             _show_remarks()
             if lesson:
                 teaching.card(lesson, view)
@@ -109,6 +127,10 @@ def _draw_page(
                 title = f'<h1 class="page-title">{html_text(PAGES[key].title)}</h1>'
                 elements.html(title, in_handout=False, live=False)
         script()
+        if page.state()["uses_run"] and isinstance(view, View):
+            with top:  # A handout has its own words for this.
+                notice = page.as_shown(view).notice
+                elements.html(notice and f'<p class="text"><b>{html_text(notice)}</b></p>', in_handout=False)
     except MissingError:
         training.needs_training(page.current_view())
     except InputError as error:
@@ -158,6 +180,8 @@ def run_app() -> None:
     sound_lesson = lesson if isinstance(lesson, Lesson) else None
     own = own_runs()
     run, view = _open_view(own)
+    if link.PIN in link.choices():
+        st.session_state["pinned"] = link.pinned_view(own, link.choices()[link.PIN])
     st.html(styling.common())
     st.html(menu.bar(key, pages))
     sync_place = st.container(key="hidden")

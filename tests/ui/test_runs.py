@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import zipfile
+from datetime import UTC, datetime
 from urllib.parse import parse_qsl
 
 import pytest
@@ -12,11 +13,12 @@ import pytest
 import pacviz
 from pacviz.common import formatting as fmt
 from pacviz.runs import jobs, tasks, transfer
+from pacviz.runs.runfile import RunFile
 from pacviz.runs.startup import open_workspace, workspace_at
 from pacviz.settings import Settings
 from pacviz.ui import view
 from tests.conftest import ROOT, TINY
-from tests.ui.conftest import button, charts, ran, saved_files, visit, words
+from tests.ui.conftest import button, charts, markup, ran, saved_files, visit, words
 
 FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 ROD_FRESH = json.loads((FORMAT1 / "results" / "rod-fresh.json").read_text(encoding="utf-8"))
@@ -53,8 +55,7 @@ def cards(app):
 
 def follow(label, page="overview"):
     """The pages that the Runs page's links of that name lead to, newest run first."""
-    markup = " ".join(each.proto.body for each in visit("runs").get("html"))
-    links = re.findall(rf'href="\./\?([^"]*)">{label}<', markup)
+    links = re.findall(rf'href="\./\?([^"]*)">{label}<', " ".join(markup(visit("runs"))))
     return [visit(page, **dict(parse_qsl(html.unescape(link)))) for link in links]
 
 
@@ -62,6 +63,102 @@ def with_menu_open(run):
     app = visit("runs")
     app.session_state[f"more-{run.id}-{run.name}"] = True
     return ran(app)
+
+
+def store(run, name, **changes):
+    """A copy of a run under that name and id. The `changes` to its result make it differ without training."""
+    library = open_workspace().library
+    copy = run.replace(id=name, name=name, created=datetime.now(UTC), result=run.result | changes)
+    with library.locked():
+        library.write(RunFile(copy, library.require_file(run.id).members))
+    return copy
+
+
+def judged(verdict):
+    claim = {"kind": "solution_error", "value": 0.5, "sentence": f"The solution is {verdict}."}
+    return {"solution_error": {"verdict": verdict, "relative": 0.5, "bound": None}, "claims": [claim]}
+
+
+def listed(app):
+    return re.findall(r'<p class="text"><b>(.*?)</b>', cards(app))
+
+
+def compare(*names):
+    app = visit("runs")
+    app.session_state["details-compare"] = True
+    ran(app).multiselect[0].set_value(list(names))
+    app.session_state["details-compare"] = True
+    return ran(app)
+
+
+@pytest.mark.parametrize("verdict", ["accurate", "inaccurate", "unknown"])
+def test_a_run_leads_with_its_verdict_and_only_an_accurate_ones_bound_is_good_news(rod, verdict):
+    pacviz.certify(settings=ROD_FRESH)
+    rod = open_workspace().library.named(rod.name)
+    issued = [each.replace(report=each.report | judged(verdict)) for each in rod.certificates]
+    store(rod.replace(certificates=issued), "judged", **judged(verdict))
+    app = compare("judged", rod.name)
+    card, certificate = [body for body in markup(app) if "standing" in body and "<style" not in body][:2]
+    assert card.index(f"The solution is {verdict}.") < card.index("Capped bound")
+    is_good_news = [
+        "does not show that the solution is right" not in card,
+        "does not show that the solution is right" not in certificate,
+        'class="standing certified"' in certificate,
+        charts(app)[0]["data"][0]["marker"]["symbol"][0] == "circle",
+        "judged (" not in words(app),
+    ]
+    assert is_good_news == [verdict == "accurate"] * 5 and ">certified<" in certificate
+    assert re.search(f"The solution is[^A-Z]*{verdict}.*50% of the variation.*Capped", words(app))
+
+
+def test_runs_with_unknowns_show_and_compare_their_estimates():
+    growth = view.benchmark("growth", "fast").run
+    for name, estimate in (("one", 4.5), ("other", 5.25)):
+        found = {"mean": 5, "sd": 1, "estimate": estimate, "standard_error": 0.012}
+        store(growth, name, coefficients={"kappa": found})
+    app = compare("one", "other")
+    assert re.search(r"κ = 5.250 ± 0.012.*true κ = 5 .*κ = 4.500 ± 0.012", cards(app))
+    assert re.search(r"Estimate of κ[^A-Z]*4.500 ± 0.012[^A-Z]*5.250 ± 0.012", words(app))
+
+
+def test_a_new_certificate_brings_its_run_to_the_top(rod):
+    store(rod, "later")
+    assert listed(visit("runs"))[0] == "later"
+    pacviz.certify(settings=ROD_FRESH)
+    assert listed(visit("runs"))[:2] == [rod.name, "later"]
+
+
+@pytest.mark.slow
+def test_every_one_of_many_runs_can_be_paged_to_and_found(rod):
+    pacviz.certify(settings=ROD_FRESH)
+    for number in range(10):
+        store(rod, f"copy-{number}", **judged("inaccurate"))
+    store(rod.replace(parameters={"beta": 30}), "steep", **judged("accurate"))
+    app = visit("runs")
+    first_page = listed(app)
+    app.session_state["runs-page-"] = 2
+    assert sorted(first_page + listed(ran(app))) == sorted(run.name for run in open_workspace().library.own())
+    assert len(first_page) == 12 and "runs 13 to 14 of 14" in words(app)
+    certified = {run.name for run in open_workspace().library.own() if run.certificates}
+    expected = {"β": {"steep"}, "BETA 30": {"steep"}, "accurate": {"steep"}, "certified": certified, "(": set()}
+    assert {wanted: set(listed(ran(app.text_input[0].set_value(wanted)))) for wanted in expected} == expected
+    assert rod.name in certified and "No run matches" in words(ran(app.text_input[0].set_value("nowhere")))
+
+
+def test_a_refused_name_is_reported_in_the_runs_own_menu(rod):
+    app = with_menu_open(rod)
+    app.text_input(key=f"name-{rod.id}").set_value("wave-fast")
+    app.session_state[f"more-{rod.id}-{rod.name}"] = True
+    ran(button(app, "Rename").click())
+    assert any("already called" in body for menu in app.get("popover") for body in markup(menu))
+
+
+@pytest.mark.parametrize(("page", "label"), [("problem", "Download the TOML"), ("train", "Train a new prior")])
+def test_new_runs_can_be_made_after_the_open_one_is_deleted(rod, page, label):
+    app = visit(page, problem=rod.id)
+    view.workspace().delete(rod)
+    assert label in [each.label for each in (*ran(app).button, *app.get("download_button"))]
+    assert any(rod.name in body and "Growth is now the open run" in body for body in markup(app))
 
 
 def test_a_card_says_what_the_run_is(rod):
@@ -159,11 +256,8 @@ def test_deleting_asks_first_and_importing_brings_it_back(rod):
 
 
 def test_runs_are_compared_side_by_side(rod):
-    app = visit("runs")
-    app.session_state["details-compare"] = True
-    ran(app).multiselect[0].set_value([rod.name, "wave-fast"])
-    app.session_state["details-compare"] = True
-    ours, waves = (trace["x"][0] for trace in charts(ran(app))[0]["data"])
+    app = compare(rod.name, "wave-fast")
+    ours, waves = (trace["x"][0] for trace in charts(app)[0]["data"])
     expected = [report["bounds"]["capped"]["value"] for report in (rod.result, pacviz.certify("wave"))]
     assert [ours, waves] == pytest.approx(expected, rel=1e-12, abs=0)
     assert fmt.bound(waves) in words(app)

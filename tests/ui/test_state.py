@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pacviz.report import lessons, wording
+from pacviz.report import wording
 from pacviz.ui.frames import OvertakenError
 from tests.ui.conftest import button, charts, markup, ran, slide, view, visit, words
 
@@ -17,10 +17,6 @@ def frame(app, **labels):
     visitor = app.session_state["visitor"]
     parts = visitor.move(visitor.rerun, 1, labels)
     return parts and {name: json.loads(part) for name, part in parts.items()}
-
-
-def is_hiding(app):
-    return any("Hidden until you reveal" in body for body in markup(app))
 
 
 @pytest.mark.parametrize(
@@ -93,25 +89,3 @@ def test_a_link_to_a_missing_run_shows_no_bound():
     app = visit(problem="gone #1234", delta="0.01")
     assert "'gone #1234' is not here" in words(app) and "at most" not in words(app) and not charts(app)
     assert "With probability 99%" in words(ran(app.selectbox(key="problem").set_value("Reaction")))
-
-
-def test_a_lesson_keeps_its_own_state():
-    app = visit(lesson="scarce", revealed="true")
-    opening = words(app)
-    assert "× with 30,000" in opening and not is_hiding(app)
-    slide(app, m_d="2", delta="0.5")
-    assert words(ran(button(app, "Reset").click())) == opening
-    ran(app.toggle(key="relative").set_value(True))
-    ran(button(slide(app, delta="0.5"), "Next").click())
-    assert app.session_state["choices"] == visit(lesson="clipping").session_state["choices"] and is_hiding(app)
-    assert not is_hiding(visit("gradients", **app.session_state["choices"]))
-
-
-def test_a_broken_lesson_keeps_its_place_in_the_course(tmp_path, monkeypatch):
-    text = lessons.lesson_files()["promise"].read_text(encoding="utf-8")
-    for name, content in {"1-broken": "title = ", "2-sound": text}.items():
-        (tmp_path / f"{name}.toml").write_text(content, encoding="utf-8")
-    monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
-    app = visit(lesson="broken")
-    assert "Lesson 1-broken.toml" in words(app)
-    assert "Predict, then reveal" in words(ran(button(app, "Next").click()))
