@@ -5,7 +5,7 @@ import streamlit as st
 from pacviz import ui
 from pacviz.report import coefficient_wording
 from pacviz.report.figures import coefficients
-from pacviz.ui import link
+from pacviz.ui import accuracy, link
 from pacviz.ui.catalogue import FIRST_PROBLEM
 from pacviz.ui.view import View
 
@@ -35,6 +35,8 @@ if not view.setup.problem.unknowns:
     st.button("Open the benchmark with an unknown rate", type="primary", on_click=link.change, args=(first,))
 else:
     ui.learnt(view.certificate, is_answer=True)
+    if view.certificate.accuracy.verdict != "accurate":  # The estimates take the network to be right.
+        accuracy.verdict(view, is_answer=False)
     ui.note(coefficient_wording.beforehand(view.certificate))
     ui.warnings(view.certificate.doubts)
     if view.setup.is_family:

@@ -20,7 +20,7 @@ from pacviz.problems.scales import choose_scaling
 from pacviz.report.figures.style import GREY
 from pacviz.runs import jobs
 from pacviz.runs.workspace import OpenRun
-from pacviz.ui import controls, draft, editor, gallery, rights, training, uploads
+from pacviz.ui import accuracy, controls, draft, editor, gallery, rights, training, uploads
 from pacviz.ui.view import View, workspace
 
 
@@ -90,6 +90,7 @@ def point_to_other_run(view: View) -> None:
 
 rights.require_owner()
 view = ui.current_view()
+shown = ui.certified_or_current_view()
 job = training.job_for(view.task)
 with st.container():  # It is there with or without a job, so that the editor keeps its place.
     if job and job.active:
@@ -101,10 +102,10 @@ left, right = st.columns(2, gap="medium")
 source = editor.edit(view, tools, left)
 actions = left.container(horizontal=True, vertical_alignment="center")
 below_actions = left.container()
+result = right.container()  # It is beside the editor, which would otherwise jump as an edit removed it.
 above_equations = right.container()
 with right.container(key="typeset"):
     problem = read_and_show(source)
-result = right.container()  # It is beside the editor, which would otherwise jump as an edit removed it.
 caveats = st.container()
 uploads.uploader()
 
@@ -147,10 +148,10 @@ with result:
         if job and not job.active:
             training.job_panel(job)
         with contextlib.suppress(MissingError, InputError):
-            ui.headline(view.certificate)
+            accuracy.result(shown)
             ui.note("Every page now shows this run.")
-            offer_unknowns(view.certificate)
+            offer_unknowns(shown.certificate)
             with caveats:
-                ui.caveats(view.certificate, said=rows.warnings if rows else ())
+                ui.caveats(shown.certificate, said=rows.warnings if rows else ())
     else:
         point_to_other_run(view)

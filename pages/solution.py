@@ -1,14 +1,13 @@
-"""The Solution page: what the network has learnt, and where it is worst."""
+"""The Solution page: how wrong the network is, what it has learnt, and where it is worst."""
 
 from dataclasses import replace
 
 import streamlit as st
 
 from pacviz import ui
-from pacviz.certificate.claims import other_claims
-from pacviz.report import coefficient_wording, player, wording
+from pacviz.report import player, solution_wording
 from pacviz.report.figures import solution
-from pacviz.ui import controls, elements, link
+from pacviz.ui import accuracy, controls, elements, link, training
 from pacviz.ui.catalogue import ON_PAGES
 
 view = ui.current_view()
@@ -25,9 +24,14 @@ with ui.page_sidebar():
         share = controls.draw("slice", replace(ON_PAGES["slice"], label=label), None)
 fields = view.fields(field, equation)
 
-ui.answer(wording.accuracy(certificate))
-ui.text(wording.worst(fields))
-ui.warnings(certificate.doubts)
+accuracy.verdict(view)
+ui.text(solution_wording.worst(certificate, fields))
+with st.container():  # One for all that comes and goes, so that the charts keep their place.
+    ui.warnings(certificate.doubts)
+    accuracy.next_step(view)
+    if not certificate.accuracy.estimate and (job := training.job_for(view.task)):
+        training.job_panel(job, charts=False)
+    accuracy.conditions(view)
 if coordinates > 2:
     time = ON_PAGES["time"]  # The play bar runs in the browser, which writes its place into the link.
     elements.html(player.markup(fields, link.value_of("time", time), time.options_for(None)), live=False)
@@ -37,13 +41,6 @@ cells = st.columns(first_row) + st.columns(len(charts) - first_row)
 for cell, (key, chart) in zip(cells, charts.items(), strict=True):
     ui.chart(*chart, key, f"{field} {equation}", place=cell)
 
+ui.note(f"{solution_wording.about_pictures(certificate, fields)} {solution_wording.relative_error(certificate)}")
 ui.warnings(certificate.data_warnings)
-ui.claims(other_claims(certificate))
-points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
-about = (
-    f"The pictures show {coefficient_wording.pictured(certificate)}, on {points} points. "
-    "The spread and the error in the first sentence follow σ."
-)
-if coordinates > 1:
-    about += " A rare spike may pass the end of its colour scale: point at it to read its value."
-ui.note(about)
+accuracy.proved_residuals(certificate)

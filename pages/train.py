@@ -6,7 +6,6 @@ import streamlit as st
 
 from pacviz import ui
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate.certificate import Certificate
 from pacviz.common import escaping
 from pacviz.experiments.setup import Setup, problem_of
 from pacviz.problems.typeset import greek
@@ -14,7 +13,7 @@ from pacviz.report.figures import probes, solution
 from pacviz.report.wording import quoted
 from pacviz.runs import jobs
 from pacviz.settings import Experiment, Settings
-from pacviz.ui import elements, rights, training
+from pacviz.ui import accuracy, elements, rights, training
 from pacviz.ui.view import View, workspace
 
 SIZES = {"width": ("Units per layer", 4, 512), "depth": ("Layers", 1, 6), "steps": ("Most steps", 1, 1_000_000)}
@@ -84,12 +83,13 @@ def offer_new_posterior(view: View) -> None:
         start(view.setup.experiment, view.settings.optimised_for(headline.name))
 
 
-def show_bound(certificate: Certificate) -> None:
-    ui.headline(certificate)
+def show_result(view: View) -> None:
+    accuracy.result(view)
+    certificate = view.certificate
     result = certificate.headline
     if result.noisy:  # A Poincaré bound is left at the prior, so it is evaluated at the posterior here.
         trained = result if result.weights.objective else replace(result, evidence=certificate.evidence)
-        ui.text(f"It is {quoted(trained)} at the posterior, and {quoted(result.untaught)} at the prior.")
+        ui.text(f"The bound is {quoted(trained)} at the posterior, and {quoted(result.untaught)} at the prior.")
 
 
 def show_training(view: View) -> None:
@@ -120,14 +120,15 @@ with right, st.container(border=True):
 
 job = training.job_for(view.task)
 for other in jobs.active_jobs():
-    if other is not job:
+    is_shown_below = other.task.run_id == view.task.run_id and other.task.work == "prove"
+    if other is not job and not is_shown_below:
         ui.note(f"Also running: {other.stored.name}.")
         training.job_panel(other, charts=False)
 if job and job.active:
     training.job_panel(job)
 else:
-    certificate = view.certificate  # If it is missing, the shell shows the job and offers to go on with it.
+    view.certificate  # noqa: B018  # If it is missing, the shell shows the job and offers to go on with it.
     if job:
         training.job_panel(job)
-    show_bound(certificate)
+    show_result(ui.certified_or_current_view())
     show_training(view)

@@ -9,6 +9,7 @@ from pacviz.certificate.accuracy import Accuracy
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.certificate.unknowns import Coefficient, coefficients_of
+from pacviz.common.formatting import listed
 from pacviz.experiments.network_kinds import NetworkKind
 from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA, Problem
@@ -78,11 +79,12 @@ class Certificate:
     def network_name(self, noisy: bool) -> str:
         """The one network whose error is taken, for a bound with or without weight noise."""
         name = "the posterior's centre" if noisy and self.posterior.objective else "the network as trained"
-        fit = self.evidence.fit
-        values = fit.posterior.mode if fit else self.prior.coefficients or ()
-        pairs = zip(self.problem.unknowns, values, strict=True)
-        at = ", ".join(f"{greek(unknown)} = {value:.4g}" for unknown, value in pairs)
-        return f"{name}, at {at}" if at else name
+        return f"{name}, at {self.fitted}" if self.problem.unknowns else name
+
+    @property
+    def fitted(self) -> str:
+        """Such as "the fitted κ". It has no number, since an unknown's one value in a sentence is its estimate."""
+        return f"the fitted {listed(map(greek, self.problem.unknowns))}"
 
     @property
     def error_network(self) -> str:

@@ -29,6 +29,7 @@ class Curve(NamedTuple):
     test_risks: Floats
     noisy: bool
     flags: list[Flags]
+    uncapped_test_risks: Floats
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve
         tests = (summary.histogram for summary in measurement.test.values())
         test_risks.append(capped_means(tests, bound.caps(evidence)).sum())
         flags.append(Flags(bool(why_nothing(bound, evidence, value, records.constant_network)), failed))
-    return Curve(steps, values, np.array(test_risks), all(each.weights.noisy for each in shown), flags)
+    uncapped = [sum(summary.histogram.mean() for summary in each.measurement.test.values()) for each in shown]
+    noisy = all(each.weights.noisy for each in shown)
+    return Curve(steps, values, np.array(test_risks), noisy, flags, np.array(uncapped))
 
 
 def what_if(records: Records, chosen: Settings, knob: Knob, bounds: list[Bound]) -> WhatIf:

@@ -6,12 +6,13 @@ from functools import partial
 
 from pacviz.certificate import largest_gradients
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims import residuals, solution_error
 from pacviz.certificate.comparator_families import families
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import InputError, unknown
 from pacviz.report import wording
-from pacviz.report.figures import bounds, coefficients, comparators, probes, slack, solution
+from pacviz.report.figures import bounds, coefficients, comparators, probes, slack, solution, true_risk
 from pacviz.report.figures.fields import Fields
 from pacviz.report.figures.style import Figure
 
@@ -101,6 +102,23 @@ def _picture(name: str, subject: Subject) -> Figure:
     return charts[name].figure
 
 
+def _estimated_error(subject: Subject) -> Figure:
+    certificate = subject.certificate
+    estimate = certificate.accuracy.estimate
+    if not (estimate and estimate.map):
+        raise InputError(f"There is no map of the error. {solution_error.estimate_claim(certificate).plain_sentence}")
+    field = _index("field", subject.field, certificate.problem.fields)
+    fields = Fields(subject.records, certificate.posterior.untrained, field, estimate=estimate)
+    return solution.error_and_residual(fields, 0.5)["estimated_error"].figure
+
+
+def _true_risk(subject: Subject) -> Figure:
+    if not (drawn := true_risk.chart(subject.certificate)):
+        reasons = [each for claim in residuals.claims(subject.certificate, "plain") for each in claim.conditions]
+        raise InputError(" ".join(["The true risk is not proved, so there is no chart of it.", *reasons]))
+    return drawn.figure
+
+
 def _coefficients(subject: Subject, close: bool) -> Figure:
     """The posterior over the unknowns' whole range, or `close` around their estimate."""
     subject.require_unknowns()
@@ -141,6 +159,8 @@ CHARTS: dict[str, Callable[[Subject], Figure]] = {
     "poincare_slack": partial(_slack, "poincare"),
     **{knob: partial(_what_if, knob) for knob in _KNOBS},
     **{name: partial(_picture, name) for name in _PICTURES},
+    "estimated_error": _estimated_error,
+    "true_risk": _true_risk,
     "coefficients": partial(_coefficients, close=False),
     "estimate": partial(_coefficients, close=True),
     "fan": _fan,

@@ -58,17 +58,6 @@ def price(certificate: Certificate) -> str:
     return f"{risk} The sample shows {measured}, and the other {gap} is the price of certainty."
 
 
-def pictured(certificate: Certificate) -> str:
-    """A phrase for the network that a picture of the solution shows."""
-    fit = certificate.evidence.fit
-    if fit:
-        at = _values(zip(certificate.problem.unknowns, fit.posterior.mode, strict=True))
-        return f"the network without weight noise at {at}, which the posterior favours most"
-    network = "the centre of the posterior" if certificate.posterior.objective else "the network"
-    fitted = [(name, found.estimate) for name, found in certificate.coefficients.items()]
-    return f"{network} as it was trained" + (f", with {_values(fitted)}" if fitted else "")
-
-
 def beforehand(certificate: Certificate) -> str:
     """What the prior allows of the unknowns, or why there is no posterior over them."""
     if not certificate.evidence.fit:

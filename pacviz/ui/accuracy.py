@@ -7,9 +7,11 @@ import streamlit as st
 from pacviz.accuracy.proof import why_no_proof
 from pacviz.accuracy.residuals import with_values
 from pacviz.certificate.accuracy import MOST_COORDINATES
+from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import residuals, risk, solution_error
 from pacviz.problems.problem import Problem
-from pacviz.report import exports
+from pacviz.report import exports, solution_wording
+from pacviz.report.figures import true_risk
 from pacviz.report.tables import html_text
 from pacviz.runs import jobs
 from pacviz.ui import elements, panels, rights, training
@@ -66,9 +68,12 @@ def next_step(view: View) -> None:
         training.job_panel(job, charts=False)
     elif not certificate.accuracy.estimate:
         if not _active_job(view, "explore"):
-            training.offer(view.task, "Estimate the error", "It comes from the equations alone, and keeps the network.")
+            training.offer_button(view.task, "Estimate it", "It comes from the equations, and keeps the network.")
     elif proof:
-        elements.note(proof.sentence if proof.value is None else "")
+        if proof.value is None:
+            elements.note(proof.sentence)
+        if len(certificate.problem.coordinates) > MOST_COORDINATES:  # Then the same button proved the residuals.
+            elements.note(residuals.risk_sentence(certificate).replace("**", ""))
     elif rights.is_owner() and (about := _what_a_proof_adds(view)):
         training.offer(view.task.replace(work="prove"), "Prove it", about)
 
@@ -83,6 +88,18 @@ def conditions(view: View) -> None:
             items.append(_why_no_proof(certificate.problem, accuracy.coefficients) or "No proof has been tried.")
         with fold:  # A handout ends with the same conditions.
             elements.html(f"<ul>{''.join(f'<li>{html_text(item)}</li>' for item in items)}</ul>", in_handout=False)
+
+
+def proved_residuals(certificate: Certificate) -> None:
+    """Draws the true risk, each equation's residual, and the held-out bound beside them."""
+    if not (found := certificate.accuracy.residuals):
+        return
+    _say(residuals.risk_sentence(certificate))
+    elements.table(solution_wording.residuals_table(certificate, found))
+    grounds = [each for claim in residuals.claims(certificate, "page") for each in claim.conditions]
+    elements.note(" ".join(["Each row is in its equation's own units, before any scaling of the losses.", *grounds]))
+    if drawn := true_risk.chart(certificate):
+        elements.chart(*drawn, "true-risk")
 
 
 def result(view: View) -> None:

@@ -101,16 +101,22 @@ def job_panel(job: jobs.Job, *, charts: bool = True, awaited: bool = False) -> N
         elements.error(job.error)
 
 
-def offer(task: jobs.Task, label: str, about: str, *, awaited: bool = False) -> None:
-    """Draws the owner a button that starts the task beside a line `about` it, or else the job that is doing it."""
-    job = job_for(task)
-    if rights.is_owner() and not (job and job.active):
+def offer_button(task: jobs.Task, label: str, about: str, *, primary: bool = False) -> None:
+    """Draws the owner a button that starts the task, beside a line `about` it."""
+    if rights.is_owner():
         words, button = st.columns(WORDS_AND_BUTTON, vertical_alignment="center")
         with words:
-            elements.text(about)
-        if button.button(label, type="primary" if awaited else "secondary", width="stretch"):
+            elements.text(about, in_handout=False)
+        if button.button(label, type="primary" if primary else "secondary", width="stretch"):
             submit(task)
             st.rerun()
+
+
+def offer(task: jobs.Task, label: str, about: str, *, awaited: bool = False) -> None:
+    """Draws that button, or else the job that is doing the task."""
+    job = job_for(task)
+    if not (job and job.active):
+        offer_button(task, label, about, primary=awaited)
     if job:
         job_panel(job, charts=awaited and not job.progress.usable, awaited=awaited)
 

@@ -5,7 +5,7 @@ import base64
 import numpy as np
 import pytest
 
-from pacviz.certificate.claims import other_claims
+from pacviz.certificate.claims import coefficients
 from pacviz.experiments.observations import Observations
 from pacviz.runs import jobs, tasks
 from pacviz.settings import Settings
@@ -81,7 +81,7 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
     peak = shading["x0"] + column * shading["dx"], shading["y0"] + row * shading["dy"]
     assert peak == pytest.approx(certificate.evidence.fit.posterior.mode)
     assert np.concatenate(trace(close, "true")).tolist() == [0.4, 2.2]
-    steps, risks = trace(falling, "test risk")
+    steps, risks = trace(falling, "Gibbs, test risk")
     assert risks[steps == 100] == pytest.approx(certificate.headline.uncapped_test_risk)
     assert risks[0] > 10 * trace(falling, "Gibbs")[1][0]
 
@@ -129,7 +129,24 @@ def test_a_prior_that_saw_labels_gives_only_an_estimate():
 @pytest.mark.parametrize("page", ["overview", "coefficients", "train"])
 def test_each_estimate_is_shown_as_its_claim_with_all_its_conditions(page):
     app = visit(page, problem="Drift")
-    stated = other_claims(view(app).certificate)
+    stated = list(coefficients.claims(view(app).certificate, "page"))
     assert len(stated) == 2
     for claim in stated:
         assert all(text in words(app) for text in (claim.plain_sentence, *claim.conditions))
+
+
+def test_each_bound_falls_towards_the_test_risk_of_its_own_network():
+    app = visit("coefficients", problem="Growth", sigma="0.01")
+    results = view(app).certificate.results
+    assert results["gibbs"].uncapped_test_risk > 10 * results["held_out"].value
+    for result in (results["gibbs"], results["held_out"]):
+        steps, risks = trace(charts(app)[-1], f"{result.bound.label}, test risk")
+        assert risks[steps == 100] == pytest.approx(result.uncapped_test_risk)
+
+
+@pytest.mark.parametrize("page", ["overview", "coefficients", "solution", "train"])
+def test_an_unknown_has_one_value_on_every_page(page):
+    app = visit(page, problem="Growth")
+    fit = view(app).certificate.evidence.fit
+    assert f"{fit.posterior.mode[0]:.4g}" != f"{fit.estimate[0]:.4g}"
+    assert f"κ = {fit.posterior.mode[0]:.4g}" not in words(app)

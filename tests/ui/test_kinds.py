@@ -57,7 +57,7 @@ def train(name):
     """Stores a run with what the pages need at the default settings, and returns its id."""
     opened = computing(Experiment(problem=name, source=SOURCES[name], width=6, depth=1, steps=8, sizes=SIZES))
     records, certificate = opened.records, build.certify(opened.records, Settings())
-    records.maps(certificate.posterior)
+    records.maps(certificate.posterior.untrained)
     records.spread(certificate.posterior, certificate.settings.sigma)
     for sigma in records.plotted_sigmas:
         records.probes(sigma)
@@ -151,7 +151,7 @@ def test_the_worst_error_is_named_and_marked_where_it_is(runs, kind):
 def test_with_no_solution_the_chosen_equations_worst_residual_is_shown(runs):
     app = visit("solution", problem=runs["lotka-volterra"], equation="predators")
     shown = view(app)
-    residual = shown.records.maps(shown.certificate.posterior).residual[1]
+    residual = shown.records.maps(shown.certificate.posterior.untrained).residual[1]
     assert f"worst residual of predators is {fmt.number(abs(residual).max(), 2)}" in words(app)
     assert trace(titled(app)["Residual of predators"], "worst")["x"] == pytest.approx([abs(residual).argmax() * 6e-4])
     path, curves = trace(titled(app)["Phase plot"], "predicted"), titled(app)["The solution"]

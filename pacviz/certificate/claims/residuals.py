@@ -23,6 +23,16 @@ def true_risk(certificate: Certificate) -> tuple[float, float] | None:
     return low, high
 
 
+def risk_sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
+    """The claim's first sentence, for a page that has each equation's figures in a table."""
+    if not (ends := true_risk(certificate)):
+        return "The true physics risk is not proved."
+    return (
+        f"With no cap, no δ and no weight noise, the true physics risk is provably between "
+        f"**{fmt.lower_bound(ends[0], style)}** and **{fmt.bound(ends[1], style)}**."
+    )
+
+
 def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     """One claim, once the residuals have been looked at."""
     if not (residuals := certificate.accuracy.residuals):
@@ -33,15 +43,12 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
         if found.why_not:
             reasons.setdefault(found.why_not, []).append(name)
     conditions = [f"For {fmt.listed(names)}: {reason}" for reason, names in reasons.items()]
+    sentence = risk_sentence(certificate, style)
     if not (ends := true_risk(certificate)):
-        yield Claim("residuals", _QUANTITY, None, "proved", "The true physics risk is not proved.", tuple(conditions))
+        yield Claim("residuals", _QUANTITY, None, "proved", sentence, tuple(conditions))
         return
     worst = fmt.listed([f"{fmt.bound(found.worst or 0, style)} in {name}" for name, found in equations.items()])
-    sentence = (
-        f"With no cap, no δ and no weight noise, the true physics risk is provably between "
-        f"**{fmt.lower_bound(ends[0], style)}** and **{fmt.bound(ends[1], style)}**. "
-        f"In the equations' own units, no residual anywhere passes {worst}."
-    )
+    sentence += f" In the equations' own units, no residual anywhere passes {worst}."
     aim = "The held-out bound is on the same network. It aims at this risk under a cap"
     aim += ", plus the risk on the observations." if certificate.settings.m_d else "."
     yield Claim("residuals", _QUANTITY, ends[1], "proved", sentence, (*conditions, aim, ROUNDING))

@@ -12,11 +12,21 @@ from pacviz.records.error_estimate import ACCURATE, ErrorEstimate
 
 KIND = "solution_error"
 _QUANTITY = "estimated error over the variation"
+_NO_FIGURE = "The estimate checks itself, and gives no figure where it cannot tell. The solution may be right or wrong."
 
 
 def _solution(certificate: Certificate) -> str:
-    values = ", ".join(f"{greek(name)} = {value:.4g}" for name, value in certificate.accuracy.coefficients)
-    return f"the solution at {values}" if values else "the solution"
+    return f"the solution at {certificate.fitted}" if certificate.problem.unknowns else "the solution"
+
+
+def _unknowns(certificate: Certificate) -> Iterator[str]:
+    """Where exactly any unknowns are held, and that their own error is not covered."""
+    if not (coefficients := certificate.accuracy.coefficients):
+        return
+    held = fmt.listed(f"{greek(name)} = {value:.4g}" for name, value in coefficients)
+    if fit := certificate.evidence.fit:
+        held += f". That is the best of the prior's {fit.count:,} values, so it is not exactly the estimate"
+    yield f"The network and the equations are taken at {held}. Any error in {certificate.fitted} is not covered."
 
 
 def _sizes(estimate: ErrorEstimate, style: fmt.Style) -> str:
@@ -32,6 +42,7 @@ def _conditions(certificate: Certificate, estimate: ErrorEstimate, style: fmt.St
     )
     through = "" if certificate.network.trainable else ", with the help of a network that pacviz trained"
     yield f"It comes from the equations alone{through}, so it cannot tell whether they describe your measurements."
+    yield from _unknowns(certificate)
     for name, found in estimate.fields.items():
         worst = fmt.number(found.worst, 2, style=style)
         yield f"The worst error in {name} is about {worst}, at {place_in_words(found.at)}."
@@ -44,10 +55,11 @@ def estimate_claim(certificate: Certificate, style: fmt.Style = "page") -> Claim
     if not estimate:
         return Claim(KIND, _QUANTITY, None, "estimated", f"The error of {solution} has not been estimated yet.", ())
     cause = f" {estimate.cause}" if estimate.cause else ""
+    if style == "page":
+        cause = fmt.exponents_for_page(cause)
     if estimate.verdict == "unknown":
-        return Claim(
-            KIND, _QUANTITY, None, "estimated", f"It is **unknown** whether {solution} is accurate.{cause}", ()
-        )
+        sentence = f"It is **unknown** whether {solution} is accurate.{cause}"
+        return Claim(KIND, _QUANTITY, None, "estimated", sentence, (_NO_FIGURE, *_unknowns(certificate)))
     sentence = f"T{solution[1:]} is **{estimate.verdict}**: its error is about {_sizes(estimate, style)}"
     if estimate.verdict == "inaccurate" and estimate.relative:
         whose = "its" if len(estimate.fields) == 1 else "the worst field's"

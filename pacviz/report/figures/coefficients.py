@@ -8,7 +8,6 @@ import numpy as np
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.choices import default_posterior
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import what_if
 from pacviz.common.formatting import listed
@@ -193,20 +192,23 @@ def fan(problem: Problem, found: Fan) -> Chart:
 
 
 def falling(records: Records, certificate: Certificate) -> Chart:
-    """The bounds as m_d grows, beside the test risk.
+    """The bounds as m_d grows, each beside the test risk of its own network.
 
     That is drawn uncapped, since a cap that few observations chose can hide nearly all of it.
     """
     shown = dict.fromkeys([HELD_OUT, GIBBS, certificate.headline.bound])  # The baseline's curve lies underneath.
     found = what_if(records, certificate.chosen, "m_d", list(shown))
     steps = found.curves[GIBBS].steps
-    sigma = certificate.settings.sigma
     drawn = bounds.what_if(found)
-    tests = (records.measurement(default_posterior(records, m), sigma, m).test for m in map(int, steps))
-    risks = [sum(summary.histogram.mean() for summary in test.values()) for test in tests]
     traces = [trace for trace in drawn["data"] if not trace["name"].startswith("test risk")]
-    traces.append(line("test risk", steps, risks, INK, dash="dot", width=2))
+    for bound, curve in found.curves.items():
+        look: Spec = {"dash": "dot", "width": 2, "legendgroup": bound.name, "showlegend": False}
+        name = f"{bound.label}, test risk"
+        traces.append(line(name, curve.steps, curve.uncapped_test_risks, style.bound_colour(bound), **look))
     layout = drawn["layout"] | {"height": _HEIGHT, "meta": {"title": "The bound, as observations are added"}}
     layout["xaxis"] = layout["xaxis"] | {"range": [math.log10(steps[0]) - 0.1, math.log10(steps[-1]) + 0.1]}
     layout["yaxis"] = layout["yaxis"] | {"nticks": 4}
-    return Chart({"data": traces, "layout": layout}, "The test risk is uncapped: a low cap can put a bound below it.")
+    reading = f"Dotted: the test risk of each bound's own network. {HELD_OUT.label}'s has no weight noise."
+    if any((curve.values < curve.uncapped_test_risks).any() for curve in found.curves.values()):
+        reading += " They have no cap, so a bound can lie below."
+    return Chart({"data": traces, "layout": layout}, reading)

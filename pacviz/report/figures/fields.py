@@ -13,7 +13,7 @@ from pacviz.common.errors import MissingError
 from pacviz.common.model import Floats
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import exact_values, grid
-from pacviz.records.error_estimate import ErrorEstimate
+from pacviz.records.error_estimate import ErrorEstimate, FieldError
 
 _MOST_DOTS = 200
 
@@ -46,10 +46,11 @@ class Fields:
     a first axis for the problem's fields, and the others are of the chosen field or equation.
 
     Args:
-        weights: The distribution whose spread is pictured.
+        weights: The distribution whose centre is pictured.
         field: An index into the problem's fields.
         equation: An index into its interior equations.
-        estimate: Of the error of the network as trained. Its map stands in where there is no exact solution.
+        estimate: If it is given, its map is the `error`, in place of the difference from an exact solution.
+        posterior: The distribution whose spread is pictured, if that is not `weights`.
     """
 
     def __init__(
@@ -59,15 +60,12 @@ class Fields:
         field: int = 0,
         equation: int = 0,
         estimate: ErrorEstimate | None = None,
+        posterior: Distribution | None = None,
     ) -> None:
-        self.is_as_trained = True  # so that it is the network that the verdict is about
-        try:
-            maps = records.maps(weights.untrained)
-        except MissingError:  # an earlier release stored only the pictures of the posterior's centre
-            maps = records.maps(weights)
-            self.is_as_trained = False
+        maps = records.maps(weights)
         self.records = records
         self.weights = weights
+        self.posterior = posterior or weights
         self.setup = records.setup
         self.problem = records.setup.problem
         self.field = field
@@ -77,7 +75,10 @@ class Fields:
         self.all_predicted = records.prior.scaling.in_own_units(maps.predicted.astype(float))
         self.predicted = self.all_predicted[field]
         self.error = maps.error[field] if maps.error is not None and self.is_solved(field) else None
-        self.estimated_error = estimate.map.values()[field] if estimate and estimate.map else None
+        self.estimate: FieldError | None = None
+        if estimate and estimate.map:
+            self.error = estimate.map.values()[field]
+            self.estimate = estimate.fields[self.name]
 
     def is_solved(self, field: int) -> bool:
         return self.problem.fields[field] in (self.problem.solution or ())
@@ -117,7 +118,7 @@ class Fields:
 
     @cached_property
     def misfit(self) -> Floats:
-        """The size of the error or, with no exact solution, of the residual."""
+        """The size of the error or, if that is not known, of the residual."""
         sizes = np.abs(self.residual if self.error is None else self.error)
         return np.where(np.isfinite(sizes), sizes, np.nan)
 
@@ -126,14 +127,18 @@ class Fields:
         """Where `misfit` is largest. It is None if a thin domain slips between all the grid's points."""
         if np.isnan(self.misfit).all():
             return None
+        signed = self.residual if self.error is None else self.error
+        if self.estimate:  # Its map is too coarse to tell which of several cells is the worst.
+            at = tuple(self.estimate.at[name] for name in self.problem.coordinates)
+            cell = tuple(int(abs(steps - value).argmin()) for steps, value in zip(self.steps, at, strict=True))[::-1]
+            return Worst(math.copysign(self.estimate.worst, signed[cell]), cell, at)
         index = tuple(map(int, np.unravel_index(np.nanargmax(self.misfit), self.misfit.shape)))
         place = tuple(float(steps[k]) for steps, k in zip(self.steps, index[::-1], strict=True))
-        signed = self.residual if self.error is None else self.error
         return Worst(float(signed[index]), index, place)
 
     def spread(self, sigma: float) -> Floats:
         """The standard deviation over weight draws, on a coarser grid."""
-        spread = self.records.spread(self.weights, sigma)
+        spread = self.records.spread(self.posterior, sigma)
         return spread.largest * spread.relative[self.field].astype(float)
 
     @property
@@ -149,5 +154,11 @@ _cached_fields = lru_cache(maxsize=32)(Fields)
 
 
 def fields_of(records: Records, certificate: Certificate, field: int = 0, equation: int = 0) -> Fields:
-    """The pictures that go with a certificate."""
-    return _cached_fields(records, certificate.posterior, field, equation, certificate.accuracy.estimate)
+    """The pictures of the network that the verdict is about. A field with no exact solution has the estimate's map."""
+    problem = certificate.problem
+    posterior = certificate.posterior
+    estimate = None if problem.fields[field] in (problem.solution or ()) else certificate.accuracy.estimate
+    try:
+        return _cached_fields(records, posterior.untrained, field, equation, estimate, posterior)
+    except MissingError:  # An earlier release stored only the pictures of the posterior's centre.
+        return _cached_fields(records, posterior, field, equation, estimate)

@@ -113,7 +113,7 @@ def history(fields: Fields) -> Chart:
     steps = fields.steps[-1]
     name = fields.problem.coordinates[-1]
     sizes = np.fmax.reduce(fields.misfit.reshape(len(steps), -1), axis=1).astype(float)
-    what = "residual" if fields.error is None else "error"
+    what = "residual" if fields.error is None else "estimated error" if fields.estimate else "error"
     now = [dots("shown", [at], [size], style.BLUE, hoverinfo="skip") for at, size in zip(steps, sizes, strict=True)]
     traces = [line(f"worst {what}", steps, sizes, style.BLUE), now[0]]
     if fields.worst:

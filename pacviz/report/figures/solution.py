@@ -20,7 +20,7 @@ def _draw(fields: Fields, share: float, title: str, values: Floats, signed: bool
 
 
 @lru_cache(maxsize=32)
-def _error_and_residual(fields: Fields, share: float) -> dict[str, Chart]:
+def error_and_residual(fields: Fields, share: float) -> dict[str, Chart]:
     """The worst place is ringed on the error's chart, or on the residual's if the error is not known."""
     ring = "The ring is the worst" + (", faint on other slices." if fields.predicted.ndim > 2 else ".")
     title = f"Residual of {fields.equation.name}"
@@ -28,6 +28,10 @@ def _error_and_residual(fields: Fields, share: float) -> dict[str, Chart]:
     unmet = "Where the equation is not met."
     if fields.error is None:
         return {"residual": Chart(residual, f"{unmet} {ring}")}
+    if fields.estimate:
+        error = _draw(fields, share, f"Estimated error in {fields.name}", fields.error, signed=True, ringed=True)
+        reading = f"From the equations alone, and not a proof. {ring}"
+        return {"estimated_error": Chart(error, reading), "residual": Chart(residual, unmet)}
     error = _draw(fields, share, f"Error in {fields.name}", fields.error, signed=True, ringed=True)
     return {"error": Chart(error, f"Predicted − exact. {ring}"), "residual": Chart(residual, unmet)}
 
@@ -47,7 +51,9 @@ def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]
         found = {"exact": maps.exact(fields, depth)} if fields.is_solved(fields.field) else {}
         found["predicted"] = maps.predicted(fields, share, at.m_d)
         found["slice"] = maps.section(fields, share) if dimensions == 2 else maps.history(fields)
-    found |= _error_and_residual(fields, depth)
+    found |= error_and_residual(fields, depth)
+    if not at.sigma:  # as in a quick report, which has no weight noise
+        return found
     spread = _draw(fields, share, "Posterior spread", fields.spread(at.sigma), signed=False)
     causes = "the posterior's unknowns and weight noise move" if fields.setup.is_family else "noise moves"
     return found | {"spread": Chart(spread, f"How far {causes} {fields.name}, as a standard deviation over 48 draws.")}

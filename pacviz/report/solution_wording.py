@@ -1,0 +1,75 @@
+"""The Solution page's sentences and its table of residuals. The verdict itself is in `claims/solution_error.py`."""
+
+import numpy as np
+
+from pacviz.accuracy.region import place_in_words
+from pacviz.bounds.held_out import HELD_OUT
+from pacviz.certificate.certificate import Certificate
+from pacviz.common import formatting as fmt
+from pacviz.records.residuals import Residuals
+from pacviz.report.coefficient_wording import names
+from pacviz.report.figures.fields import Fields, place_text
+from pacviz.report.tables import Table
+
+
+def worst(certificate: Certificate, fields: Fields) -> str:
+    """How large the pictured error gets, and where. If no error is known, it is about the residual."""
+    if not fields.worst:
+        return "The domain is too thin for the pictures' grid."
+    place = ", ".join(place_text(fields.problem, axis, at) for axis, at in enumerate(fields.worst.place))
+    size = f"{fmt.number(abs(fields.worst.value), 2)}, at {place}"
+    if fields.error is None:
+        return f"On the pictures' grid, the worst residual of {fields.equation.name} is {size}."
+    if fields.estimate:
+        return (
+            f"With no exact solution, the error map is an estimate. The worst error in {fields.name} is about {size}."
+        )
+    unknowns = names(fields.problem) if fields.problem.unknowns else ""
+    exact = f"the exact solution at the true {unknowns}" if unknowns else "the exact solution"
+    whose = f"for {certificate.network_name(noisy=True)}, " if fields.weights.objective else ""
+    typical = fmt.number(float(np.sqrt(np.nanmean(np.square(fields.misfit, dtype=float)))), 2)
+    included = f" That includes the error of the fitted {unknowns}." if unknowns else ""
+    measured = f"Against {exact}, {whose}the error in {fields.name} is {typical}.{included}"
+    return f"{measured} The worst error in {fields.name} is {size}."
+
+
+def relative_error(certificate: Certificate) -> str:
+    """The L2 error of the network as trained, if the test split has labels."""
+    result = certificate.results.get(HELD_OUT.name)
+    if not result or result.measurement.relative_l2_error is None:
+        return ""
+    fields = certificate.problem.fields
+    # Around 1,000 K even a constant has a small relative error.
+    share = result.measurement.error_over_variation
+    beside = "" if share is None else f", and {fmt.number(share, 2)} of its variation"
+    error = fmt.number(result.measurement.relative_l2_error, 2)
+    size = f"{error} of the size of {fields[0]}" if len(fields) == 1 else f"at most {error} of a field's size"
+    where = " on the test observations" if certificate.data_file else ""
+    return f"For {certificate.network_name(noisy=False)}, the L2 error{where} is {size}{beside}."
+
+
+def about_pictures(certificate: Certificate, fields: Fields) -> str:
+    """Which network the pictures show, and what moves them."""
+    network = certificate.network_name(noisy=bool(fields.weights.objective))
+    points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
+    sentences = [f"The pictures show {network}, with no weight noise, on {points} points. Only the spread follows σ."]
+    if fields.weights.objective and fields.estimate:
+        sentences.append("The estimated error is that of the network as trained.")
+    if len(fields.steps) > 1:
+        sentences.append("A rare spike may pass the end of its colour scale: point at it to read its value.")
+    return " ".join(sentences)
+
+
+def residuals_table(certificate: Certificate, residuals: Residuals) -> Table:
+    """Each equation's residual, in its own units."""
+    rows = [
+        [
+            name,
+            fmt.lower_bound(found.worst_seen),  # so that it never reads as more than its bound
+            fmt.exponents_for_page(place_in_words(found.at) or certificate.region(name)),
+            "not proved" if found.worst is None else fmt.bound(found.worst),
+            f"{fmt.lower_bound(found.risk[0])} to {fmt.bound(found.risk[1])}" if found.risk else "not proved",
+        ]
+        for name, found in residuals.equations.items()
+    ]
+    return Table(["Equation", "Worst residual seen", "Where", "Provably at most", "True risk"], rows, words={0})
