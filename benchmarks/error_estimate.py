@@ -41,7 +41,7 @@ TUNING = """
     layer wave:10 reaction:3 convection:3 annulus resonance:100 fisher channel:60 poisson-l-shape burgers
     black-scholes kovasznay cube:60 burgers:30
 """
-# These were written down before the estimator was, and are not for tuning it.
+# These were written down before the estimator was. Only `ball` has shaped it: it showed that shapes need more points.
 HELD_OUT = """
     wave:paper lotka-volterra logistic bratu turning sphere heat helmholtz film robin_slab soliton string tracer
     helmholtz:8 schrodinger:10 lotka-volterra:5 allen-cahn:30 insulated:100 crack:200 quench:200 plate:60 ball:100

@@ -21,6 +21,10 @@ ROD = "[domain]\nx = [0, 1]\nt = [0, 1]\n"
 SQUARE = "[domain]\nx = [0, 1]\ny = [0, 1]\n"
 PLATE = "[domain]\nx = [0, 1]\ny = [0, 1]\nt = [0, 1]\n"
 DISK = '[domain]\nx = [-1, 1]\ny = [-1, 1]\ninside = "x^2 + y^2 < 1"\n[along]\ns = [0, "2*pi"]\n'
+BALL = (
+    '[domain]\nx = [-1, 1]\ny = [-1, 1]\nz = [-1, 1]\ninside = "x^2 + y^2 + z^2 < 1"\n'
+    '[along]\na = [0, "pi"]\nb = [0, "2*pi"]\n'
+)
 
 
 def source(domain, equations, fields="u"):
@@ -69,6 +73,11 @@ CASES = {
     ),
     "nonlinear": (source(ROD, "u_t + u*u_x = 0; u(x, 0) = x; u(0, t) = 0"), ["x/(1 + t)"], ["cos(3*x - t)"]),
     "curved": (source(DISK, "u_xx + u_yy = 0; u(cos(s), sin(s)) = cos(2*s)"), ["x^2 - y^2"], ["cos(3*x + 2*y)"]),
+    "ball": (
+        source(BALL, "u_xx + u_yy + u_zz = 0; u(sin(a)*cos(b), sin(a)*sin(b), cos(a)) = cos(a)"),
+        ["z"],
+        ["cos(2*x + y*z)"],
+    ),
     "beam": (source(LINE, "u_xxxx = 24; u(0) = 0; u_x(0) = 0; u_xx(1) = 12; u_xxx(1) = 24"), ["x^4"], ["cos(7*x)"]),
     "layer": (source(LINE, "u_x - 0.001*u_xx = 1; u(0) = 0; u(1) = 0"), ["x - exp(1000*(x - 1))"], ["cos(7*x)"]),
     "system": (

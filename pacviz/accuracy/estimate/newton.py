@@ -123,8 +123,9 @@ class Newton:
             after = np.linalg.norm(leftover)
             is_linear = share == 1 and np.linalg.norm(leftover - expected) <= 0.1 * np.linalg.norm(expected) + 1e-14
             if is_linear or after < before:
-                shares = [(1 - share, part) for part in self.parts if share < 1] + [(share, spline)]
-                self.parts = [NdBSpline(part.t, factor * part.c, part.k) for factor, part in shares]
+                kept = [NdBSpline(part.t, (1 - share) * part.c, part.k) for part in self.parts if share < 1]
+                same_cells = kept.pop().c if kept and kept[-1].c.shape == spline.c.shape else 0
+                self.parts = [*kept, NdBSpline(spline.t, share * spline.c + same_cells, spline.k)]
                 self._terms = terms
                 self.leftover = leftover
                 return bool(not is_linear and not is_small and after < 0.98 * before)

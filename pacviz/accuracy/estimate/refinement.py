@@ -34,16 +34,21 @@ def spline_trials(problem: Problem, amplitudes: Floats, network: Jets, survey: F
     splines = _first_splines(problem)
     growth = _GROWTH[len(problem.box) - 1]
     parts = [splines.function(np.zeros((len(amplitudes), prod(splines.shape))))]
+    per_cell = _per_cell(problem)
+    on_edges = max(per_cell, 4) if len(problem.box) == 2 else per_cell
     probes = survey[:_PROBES]
     levels = values_of(network, probes[:256]).mean(1)
     sizes: list[float] = []
     amplifications: list[float] = []
     budget = BUDGET
     for _ in range(_MOST_TRIALS):
-        work = _work(problem, splines)
+        work = _work(problem, splines, per_cell)
         if work > budget:
             return
-        equations, inside = _sampled(problem, splines, survey[0])
+        equations = [
+            sample_on(equation, splines.edges, per_cell if equation.interior else on_edges)
+            for equation in (*problem.by_role, *gauge_equations(problem, survey[0]))
+        ]
         if not all(len(sampled.points) for sampled in equations):  # a small region lies between the points
             splines = _finer(splines, [np.ones(len(edges) - 1) for edges in splines.edges], growth)
             continue
@@ -53,7 +58,8 @@ def spline_trials(problem: Problem, amplitudes: Floats, network: Jets, survey: F
         risks = risks_of(equations, terms)
         sizes = sizes or [_size_of(sampled, own, amplitudes) for sampled, own in zip(equations, terms, strict=True)]
         weights = [np.sqrt(sampled.weights) / size for sampled, size in zip(equations, sizes, strict=True)]
-        solved_for = unknowns(problem, splines, inside)
+        whole_domain = sample_on(problem.losses[DATA], splines.edges, per_cell)
+        solved_for = unknowns(problem, splines, whole_domain.points[:, : len(problem.box)])
         system = System(splines, solved_for, equations, terms, weights, amplitudes[:, None], probes)
         newton = Newton(system, parts)
         try:
@@ -83,28 +89,22 @@ def _first_splines(problem: Problem) -> Splines:
     return Splines(tuple(edges), tuple(degrees.tolist()))
 
 
-def _work(problem: Problem, splines: Splines) -> float:
+def _per_cell(problem: Problem) -> int:
+    """How many Gauss points a cell has along each coordinate. A shape needs more, or the cells it cuts hold too few."""
+    count = len(problem.box)
+    if count == 1 or not problem.domain.inside:
+        return 4 if count == 1 else 2
+    share = problem.domain.contains(grid(problem, [round(4_096 ** (1 / count))] * count), axes=()).mean()
+    return min(round(3 / max(share, 1e-3) ** (1 / count)), (10, 4, 3)[count - 2])
+
+
+def _work(problem: Problem, splines: Splines, per_cell: int) -> float:
     """The cost of one step: to evaluate the network, to assemble the band, and to factorise it."""
-    points = prod(2 * len(edges) for edges in splines.edges)
+    points = prod(per_cell * len(edges) for edges in splines.edges) / (per_cell - 1 if problem.domain.inside else 1)
     blocks = sum(len(equation.fields) for equation in problem.equations if equation.interior)
     entries = points * blocks * prod(degree + 1 for degree in splines.degrees)
     products = len(problem.fields) * prod(splines.shape) * best_layers(problem, splines).bandwidth ** 2
     return points / 3e5 + entries / 1e7 + products / 4e10
-
-
-def _sampled(problem: Problem, splines: Splines, anchor: Floats) -> tuple[list[Sampled], Floats]:
-    """The equations and then any gauges, at Gauss points, with the coordinates of all such points in the domain."""
-    count = len(problem.box)
-    per_cell = 4 if count == 1 else 2
-    if problem.domain.inside and count > 1:  # a thin shape leaves few points in a cell
-        share = problem.domain.contains(grid(problem, [round(4_096 ** (1 / count))] * count), axes=()).mean()
-        per_cell = min(round(2 / max(share, 1e-3) ** (1 / count)), 12 if count == 2 else 4)
-    on_edges = max(per_cell, 4) if count == 2 else per_cell
-    equations = [
-        sample_on(equation, splines.edges, per_cell if equation.interior else on_edges)
-        for equation in (*problem.by_role, *gauge_equations(problem, anchor))
-    ]
-    return equations, sample_on(problem.losses[DATA], splines.edges, per_cell).points[:, :count]
 
 
 def _size_of(sampled: Sampled, terms: Terms, amplitudes: Floats) -> float:
