@@ -22,6 +22,7 @@ MOST_LEFTOVER = 0.3  # of the network's residual
 LEAST_PROGRESS = 1.5  # the factor by which the leftover must fall from one trial to the next
 MOST_DRIFT = 1.5  # the factor by which a known amplification may still rise from one trial to the next
 _MOST_UNRESOLVED = 0.005  # times the amplification. For a front that is free to move, that product stays over 0.01
+_NEARLY_RESOLVED = 1e-3  # enough once the budget is spent
 MOST_AMPLIFICATION = 1e8
 FAR_OFF = 0.05  # a relative error that is called inaccurate even if it is only roughly known
 LARGE_RESIDUAL = 1e-2  # a network that leaves more is no solution, however many solutions there are
@@ -139,7 +140,8 @@ class Evidence:
         size = self.relative(self.error)
         if self.is_settled:
             return "accurate" if size < ACCURATE else "inaccurate"
-        if self.is_stable and size + self.relative(self.change) + self.hidden < ACCURATE:
+        nearly_follows = all(fit.follows_network or fit.unresolved < _NEARLY_RESOLVED for fit in self.fits[-1:])
+        if nearly_follows and not self.is_growing and size + self.relative(self.change) + self.hidden < ACCURATE:
             return "accurate"
         # Where a small residual is amplified without limit, a large correction may only lead to another solution.
         is_credible = self.is_stable or self.fits[-1].residual > LARGE_RESIDUAL
