@@ -2,7 +2,7 @@
 
 `paint` drags each slider with the mouse, and times each step until the page that shows it has been painted.
 `train` times from pressing Train to the first map of the new network, and to its bounds.
-`first-chart` times from the address to the Overview's painted chart, on a first visit and on later ones.
+`first-chart` times from the address to the Overview's four painted charts, on a first visit and on later ones.
 """
 
 import argparse
@@ -43,7 +43,7 @@ WATCH_MOVES = f"""() => {{
 WATCH_FIRST_CHART = f"""{{
   {AFTER_PAINT}
   new MutationObserver((_, observer) => {{
-    if (!document.querySelector(".chart .scatterlayer .point")) return;
+    if (!document.querySelector(".st-key-chart-poincare .scatterlayer .point")) return;
     observer.disconnect();
     afterPaint(() => (window.firstChart = performance.now()));
   }}).observe(document, {{ childList: true, subtree: true }});

@@ -1,25 +1,39 @@
-"""The Bounds page: what the headline bound is made of, and how the bounds follow each setting."""
+"""The Bounds page: every bound, what the headline is made of, and how the bounds follow each setting."""
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz import ui
-from pacviz.bounds.gradient import POINCARE, POOLED, SOBOLEV
+from pacviz.bounds.gradient import POOLED
 from pacviz.bounds.protocol import Bound
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.slack import climbable
 from pacviz.certificate.what_if import Knob, WhatIf
+from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report import tables, wording
 from pacviz.report.figures import bounds, pooling, slack
+from pacviz.report.lessons import Lesson
+from pacviz.ui import teaching
 from pacviz.ui.view import View
 
 
-def bounds_to_draw(certificate: Certificate, count: int) -> list[Bound]:
-    """The headline comes first, and then the paper's two."""
-    offered = [result.bound for result in certificate.results.values()]
-    in_order = dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered])
-    return [bound for bound in in_order if bound in offered][:count]
+def show_every_bound(certificate: Certificate) -> None:
+    pin = ui.pinned()
+    pinned = pin.certificate if pin else None
+    reading = wording.changes(pinned, certificate) if pinned else "Shorter bars are tighter."
+    reading += f" {wording.key(certificate, dagger=True)}"
+    headline = certificate.headline
+    facts = [
+        ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}"),
+        ("Above the cap", fmt.percent(headline.risk_above_caps), "of the test risk is not covered"),
+        ("Reduce first", *wording.largest_part(certificate)),
+    ]
+    chart, beside = st.columns([3.2, 1], gap="medium")
+    ui.chart(bounds.overview(certificate, pinned), reading, "overview", place=chart)
+    with beside:
+        ui.facts(facts)
+    ui.note(f"{wording.against_baseline(certificate)} {wording.proved_beside_baseline(certificate)}")
 
 
 def dashed_curves(view: View, knob: Knob, drawn: list[Bound]) -> tuple[WhatIf | None, str, str]:
@@ -44,13 +58,21 @@ def show_what_if(view: View, place: DeltaGenerator) -> None:
         with st.container(width=160):
             count = ui.page_control("curves", hide_label=True)
         relative = ui.page_control("relative")
-    drawn = bounds_to_draw(view.certificate, count)
+    drawn = bounds.leading(view.certificate, count)
     dashed, dashed_name, reading = dashed_curves(view, knob, drawn)
     further_labels = view.certificate.headline.calibration_labels
     if knob == "m_d" and further_labels:
         reading += f" Calibrating spends {further_labels:,} further labels."
-    figure = bounds.what_if(view.what_if(knob, drawn), dashed, dashed_name, relative)
-    ui.chart(figure, reading, "what-if", f"{knob} {relative}", place=place)
+    found = view.what_if(knob, drawn)
+    figure = bounds.what_if(found, dashed, dashed_name, relative)
+    ui.chart(figure, f"{reading} {wording.why_it_rises(found)}".strip(), "what-if", f"{knob} {relative}", place=place)
+
+
+def show_curves_and_parts(view: View) -> None:
+    curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
+    reading = "Grey is measured; colour is the price of certainty."
+    ui.chart(bounds.decomposition(view.certificate), reading, "parts", place=parts)
+    show_what_if(view, curves)
 
 
 def show_gap_and_posterior(certificate: Certificate) -> None:
@@ -58,11 +80,14 @@ def show_gap_and_posterior(certificate: Certificate) -> None:
     reading = "Parts under one square root are shown as shares of its square."
     ui.chart(bounds.gap_shares(certificate), reading, "gap", place=left)
     with right:
-        if certificate.headline.noisy:
-            reading = "Learning from the sample can lower the risk, but moving from the prior costs KL."
+        headline = certificate.headline
+        if not headline.noisy:
+            ui.text("This bound is on the network as it was trained, so there is no posterior, and no KL to pay.")
+        elif headline.weights.objective or headline.evidence.fit:
+            reading = "Learning from the sample can lower the risk, but moving from the prior has a price."
             ui.chart(bounds.prior_and_posterior(certificate), reading, "trained")
         else:
-            ui.text("This bound is on the network as it was trained, so there is no posterior, and no KL to pay.")
+            ui.text("This bound keeps the prior's weights, so it pays nothing for learning.")
 
 
 def show_slack(certificate: Certificate) -> None:
@@ -79,11 +104,16 @@ def show_slack(certificate: Certificate) -> None:
 view = ui.current_view()
 certificate = view.certificate
 
+ui.verdict(view, is_answer=False)
 ui.answer(wording.split_of_bound(certificate))
 ui.alerts(certificate)
-curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
-ui.chart(bounds.decomposition(certificate), "Grey is measured; colour is the price of certainty.", "parts", place=parts)
-show_what_if(view, curves)
+lesson = teaching.current()
+if isinstance(lesson, Lesson) and "along" in lesson.set:  # The lesson is about the curves, so they come first.
+    show_curves_and_parts(view)
+    show_every_bound(certificate)
+else:
+    show_every_bound(certificate)
+    show_curves_and_parts(view)
 if why_no_gradient_bounds := wording.no_gradient_bounds(certificate):
     ui.note(why_no_gradient_bounds)
 ui.formula(wording.formula(certificate), in_handout=False)  # A handout ends with it.

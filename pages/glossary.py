@@ -8,6 +8,7 @@ TERMS = [
     ("PINN", "A physics-informed neural network: one trained to satisfy a differential equation and its conditions."),
     ("Field", "A function that the network learns, such as u. A system has several."),
     ("Residual", "An equation's left side minus its right side, with the network in place of the fields."),
+    ("Misfit", "A residual, or the network minus an observation. It can be small while the solution is wrong."),
     ("Loss ℓ", "A residual squared, at one point. The loss d is (network − observation)². There are N losses."),
     ("Risk R", "A loss averaged over its whole region. The bounds are on the plain sum of the risks."),
     (
@@ -16,7 +17,7 @@ TERMS = [
     ),
     ("Empirical risk R̂", "The same average over the m points of the posterior split. M is the sum of the m."),
     ("Test risk", "The same average over points kept aside. It shows how tight a bound is, and never enters one."),
-    ("Gap", "What a bound adds to the empirical risk."),
+    ("Gap", "What a bound adds to the empirical risk: the price of certainty."),
     ("Unknown", "A coefficient, such as κ, known only by its range. The network takes it as one more input."),
     ("Prior π", "A Gaussian over weights, centred on a trained network. It is uniform over any unknowns."),
     ("Posterior ρ", "The prior, moved or narrowed to lower the bound. U(π) and U(ρ) are the bound at each."),

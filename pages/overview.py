@@ -1,53 +1,70 @@
-"""The Overview page: what is guaranteed, how tight that is, and the button that certifies it."""
+"""The first screen: what is promised, in one sentence, above four pictures that each lead to their own page."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pacviz import ui
-from pacviz.certificate.certificate import Certificate
-from pacviz.common import formatting as fmt
+from pacviz.common.errors import MissingError
 from pacviz.report import wording
-from pacviz.report.figures import bounds
+from pacviz.report.figures import first_screen
+from pacviz.report.figures.style import Chart
+from pacviz.ui import elements
+from pacviz.ui.view import View
 
 
-def show_bounds(certificate: Certificate) -> None:
+def solution(view: View) -> Chart:
+    """The first field that was measured, or else the first. Certifying stores no picture of its own sample."""
+    certificate = view.certificate
+    m_d = certificate.settings.m_d
+    usual = ui.current_view()
+    every_field = (usual.fields(index) for index in range(len(certificate.problem.fields)))
+    fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
+    figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
+    whose = " The picture is from before certifying." if view.settings.fresh else ""
+    return Chart(figure, f"{reading} {wording.estimates(certificate)}{whose}".strip())
+
+
+def three_bounds(view: View) -> Chart:
     pin = ui.pinned()
     pinned = pin.certificate if pin else None
-    reading = wording.changes(pinned, certificate) if pinned else "Shorter bars are tighter."
-    ui.chart(bounds.overview(certificate, pinned), f"{reading} {wording.key(certificate, dagger=True)}", "overview")
-    ui.text(f"{wording.against_baseline(certificate)} {wording.no_gradient_bounds(certificate)}")
+    reading = "Grey: measured. Colour: price of certainty. ◆ True risk, estimated."
+    if pinned:
+        reading += f" {wording.changes(pinned, view.certificate)}"
+    return Chart(first_screen.three_bounds(view.certificate, pinned), reading)
 
 
-def accuracy(certificate: Certificate) -> tuple[str, str]:
-    """The relative error, and the network that it belongs to."""
-    error = certificate.errors[0]
-    if error is None:
-        return "unknown", "no solution or data to compare"
-    worst = "the worst field of " if len(certificate.problem.fields) > 1 else ""
-    network = fmt.exponents_for_page(certificate.error_network)
-    unbroken = network.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    return fmt.number(error, 2), f"for {worst}{unbroken}"
-
-
-def show_facts(certificate: Certificate) -> None:
-    headline = certificate.headline
-    facts = [
-        ("Tightness", fmt.ratio(headline.tightness), f"the test risk of {fmt.number(headline.test_risk)}"),
-        ("Relative L2 error", *accuracy(certificate)),
-        ("Above the cap", fmt.percent(headline.risk_above_caps), "of the test risk is not covered"),
-        ("Reduce first", *wording.largest_part(certificate)),
-    ]
-    ui.facts(facts)
+def show(draw: Callable[[], Chart], key: str, page: str, place: DeltaGenerator) -> bool:
+    """Draws a picture whose title leads to `page`. Returns whether the run has the records that it needs."""
+    with place, contextlib.suppress(MissingError):
+        elements.chart_with_link(draw(), key, page)
+        return True
+    return False
 
 
 view = ui.certified_or_current_view()
 certificate = view.certificate
 
-ui.headline(certificate)
-left, right = st.columns([3.2, 1], gap="medium")
-with left:
-    show_bounds(certificate)
-with right:
-    show_facts(certificate)
-ui.unmeasured(view)
+ui.verdict(view, is_answer=False)
+ui.answer(wording.promise(certificate))
 ui.certification(ui.current_view(), view)
-ui.caveats(certificate)
+ui.alerts(certificate)
+with st.container(key="pictures"):
+    left, right = st.columns(2, gap="medium")
+    drawn = [
+        show(partial(solution, view), "solution", "solution", left),
+        show(partial(three_bounds, view), "three-bounds", "bounds", right),
+    ]
+    if why_no_gradient_bounds := wording.no_gradient_bounds(certificate):
+        ui.note(why_no_gradient_bounds)
+    else:
+        left, right = st.columns(2, gap="medium")
+        drawn += [
+            show(partial(first_screen.gradients, certificate, view.records), "gradients", "gradients", left),
+            show(partial(first_screen.poincare, certificate, view.records), "poincare", "constants", right),
+        ]
+ui.unmeasured(view, lacks_pictures=not all(drawn))
+ui.caveats(certificate, terms=False)

@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 PICTURE = Path(__file__).parents[1] / "docs" / "drag.gif"
 PORT = 8597
 WIDTH = 1280
-HEIGHT = 656  # It ends below the chart, where no line of text is cut.
+HEIGHT = 710  # It ends below the four pictures, where no line of text is cut.
 SCALE = 1.5
 # How long a frame stays on the way up, on the way back, and at either end.
 UP_MS = 350
@@ -67,7 +67,7 @@ def drag(page: Page) -> list[tuple[Image.Image, int]]:
     def show(step: int) -> Image.Image:
         page.mouse.move(box["x"] + 8 + (box["width"] - 16) * step / last, box["y"] + box["height"] / 2)
         page.wait_for_function("settled()")
-        return Image.open(io.BytesIO(page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": HEIGHT})))
+        return Image.open(io.BytesIO(page.screenshot()))
 
     frames = [(show(start), PAUSE_MS)]
     page.mouse.down()
@@ -88,9 +88,9 @@ def save(frames: list[tuple[Image.Image, int]]) -> None:
 def main() -> None:
     with serving(), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        page = browser.new_page(viewport={"width": WIDTH, "height": 720}, device_scale_factor=SCALE)
+        page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, device_scale_factor=SCALE)
         page.goto(f"http://127.0.0.1:{PORT}")
-        page.wait_for_selector(".chart .cartesianlayer")
+        page.wait_for_selector(".st-key-chart-poincare .cartesianlayer")
         page.wait_for_timeout(2_000)  # The fonts and the rest of the page are still to come.
         frames = drag(page)
     save(frames)

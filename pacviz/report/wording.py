@@ -1,6 +1,7 @@
 """The sentences that answer each page's question. Text between ** is emphasised; none of it comes from users."""
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,33 +10,72 @@ from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import risk
+from pacviz.certificate.claims import residuals, risk
+from pacviz.certificate.claims.coefficients import estimate_in_words
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.certificate.result import Result
+from pacviz.certificate.what_if import WhatIf
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
-from pacviz.problems.problem import DATA
+from pacviz.problems.problem import DATA, Problem
+from pacviz.problems.typeset import greek
+from pacviz.report.figures.bounds import divergence_name
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE
 
+_LONGEST_EQUATION = 30  # characters, in a picture's title
 STANDINGS = {
-    "fixed in advance": "The network and the settings were fixed before this sample was drawn.",
-    "exploratory": "It is a guarantee only for settings fixed before the sample was seen; certifying ensures that.",
+    "fixed in advance": "The settings were chosen before the sample.",
+    "exploratory": "It becomes a guarantee when you certify these settings.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
 }
 
 
+def promise(certificate: Certificate) -> str:
+    """The claim on the risk, for a reader who has not met that word."""
+    observations = " and observations" if certificate.settings.m_d else ""
+    return risk.sentence(certificate, quantity=f"mean squared misfit to its equations{observations}")
+
+
+def meaning_of_risk(certificate: Certificate) -> str:
+    """What follows `promise`: the name of its quantity, and the cap."""
+    is_scaled = set(certificate.prior.scaling.losses.values()) != {1}
+    scaled = ", rescaled," if is_scaled else ""
+    cap = certificate.headline.cap_in_words()
+    return f"This misfit{scaled} is the **risk**. Squares above {cap} count as that much (the cap)."
+
+
+def what_is_solved(problem: Problem) -> str:
+    """A title for the solution's picture, with the equation if there is just one and it is short."""
+    first, *others = (equation.text for equation in problem.equations if equation.interior)
+    if others or len(first) > _LONGEST_EQUATION:
+        return f"Learnt solution: {problem.title}"
+    with_letters = re.sub(r"[^\W\d]\w*", lambda word: greek(word[0]), first)
+    return f"Learnt solution of {with_letters.replace('**', '^').replace('*', '·').replace('-', '−')}"
+
+
+def estimates(certificate: Certificate) -> str:
+    """A sentence with the estimate of each unknown, or nothing if there are none."""
+    found = [f"{greek(name)} = {estimate_in_words(each)}" for name, each in certificate.coefficients.items()]
+    has_error = any(each.standard_error is not None for each in certificate.coefficients.values())
+    return f"Fitted {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
+
+
+def firmness(certificate: Certificate) -> str:
+    """How firm the headline bound is."""
+    result = certificate.headline
+    if result.bound.constant and result.standing != "conditional":
+        return "Even when certified, it rests on estimated constants."
+    return STANDINGS[result.standing]
+
+
 def standing(certificate: Certificate) -> str:
     """How firm the headline bound is, and how many labels it really spends."""
-    result = certificate.headline
+    spent = certificate.labels_spent
     m_d = certificate.settings.m_d
-    sentences = [STANDINGS[result.standing]]
-    if result.bound.constant and result.standing != "conditional":
-        sentences.append("It is conditional on estimated constants.")
-    if result.labels_spent > m_d:
-        sentences.append(f"It spends {result.labels_spent:,} labels, not just these {m_d:,}.")
-    return " ".join(sentences)
+    labels = f" It spends {spent:,} labels, not just these {m_d:,}." if spent > m_d else ""
+    return f"{firmness(certificate)}{labels}"
 
 
 def quoted(result: Result) -> str:
@@ -52,6 +92,28 @@ def key(certificate: Certificate, dagger: bool = False) -> str:
 def against_baseline(certificate: Certificate) -> str:
     """How the PAC-Bayes bounds compare with the held-out one."""
     return baseline.sentence(found) if (found := baseline.compare(certificate)) else ""
+
+
+def proved_beside_baseline(certificate: Certificate) -> str:
+    """What the row below Held-out shows, or nothing if the true risk is not proved."""
+    if not (ends := residuals.true_risk(certificate)):
+        return ""
+    rest = ", and adds the risk on the observations" if certificate.settings.m_d else ""
+    return (
+        f"That network's true physics risk, with no cap, is provably between {fmt.lower_bound(ends[0])} and "
+        f"{fmt.bound(ends[1])}. Held-out bounds the same risk under a cap{rest}."
+    )
+
+
+def why_it_rises(found: WhatIf) -> str:
+    """Why a larger δ loosens one of these bounds, or nothing if it loosens none."""
+    for bound, curve in found.curves.items():
+        if found.knob == "delta" and (rises := np.flatnonzero(curve.values[1:] > curve.values[:-1])).size:
+            return (
+                f"{bound.label} rises after δ = {fmt.number(curve.steps[rises[0]])}, since each δ gets its own "
+                f"{'thresholds' if bound.constant else 'λ'}, chosen without seeing the sample."
+            )
+    return ""
 
 
 def no_gradient_bounds(certificate: Certificate) -> str:
@@ -158,10 +220,14 @@ def split_of_bound(certificate: Certificate) -> str:
     result = certificate.headline
     if not math.isfinite(result.value):
         return risk.sentence(certificate)
+    remark = risk.if_it_says_nothing(result) or risk.reservation(certificate)
+    if result.price_of_kl > result.value / 2:
+        ending = ", and it **says nothing**." if result.why_nothing else f".{remark}"
+        remark = f" Most of it is the price of learning, paid in {divergence_name(result)}{ending}"
     return (
         f"The {result.bound.label} bound of **{fmt.bound(result.value)}** is a measured risk of "
         f"**{fmt.number(result.empirical_risk)}** plus a gap of **{fmt.bound(result.value - result.empirical_risk)}**."
-        f"{risk.if_it_says_nothing(result)}"
+        f"{remark}"
     )
 
 

@@ -96,10 +96,8 @@ def _default_sigma(records: Records) -> float:
 
 
 def default_headline(records: Records) -> str:
-    """The bound that a run opens on. The paper's network has the paper's own, as `capped` is loose at its cap."""
-    setup = records.setup
-    in_paper = setup.experiment.preset == "paper" and not setup.is_family and not SOBOLEV.why_not(setup)
-    return SOBOLEV.name if in_paper else setup.default_settings.bound
+    """The bound that a run opens on, which is the terminal's too."""
+    return records.setup.default_settings.bound
 
 
 def _slider(label: str, steps: Iterable[float], default: float, about: str) -> Control:
@@ -155,14 +153,16 @@ def _shares(steps: int) -> Options:
 # fmt: off
 # These are in the sidebar of every page that shows a run. Their keys are fields of `Settings`.
 SHARED = {
-    "delta": _slider("Chance of failure δ", DELTA_STEPS, 0.05, "The bound holds for all but this share of samples."),
+    "delta": _slider("Chance of failure δ", DELTA_STEPS, 0.05,
+        "The bound holds for all but this share of samples. A larger δ tightens it, or else the Bounds page says why."),
     "sigma": Control("slider", "Weight noise σ", _sigmas, _default_sigma,
         "The bound is on a network whose weights are each perturbed by this much. "
         "It is the width of both the prior and the posterior."),
     "m_d": Control("slider", "Observations m_d", _m_d_steps, lambda records: records.setup.default_m_d or None,
         "How many measured values the posterior and the bound use."),
-    "threshold_factor": _slider("Gradient thresholds ×", FACTOR_STEPS, 1.0,
-        "Multiplies every threshold L at which a squared input gradient is clipped. Only bounds marked † have any."),
+    "threshold_factor": _slider("Gradient clipping ×", FACTOR_STEPS, 1.0,
+        "A gradient above a threshold L counts as L, and this multiplies every L. "
+        "It moves only the Sobolev and Poincaré bounds."),
     "bound": Control("menu", "Headline bound", _bounds, default_headline,
         "The one bound that the sentences are about. Picking the smallest afterwards is exploration."),
     "cap": Control("slider", "Loss cap B", {**_numbers(CAP_STEPS), "paper": "paper"},

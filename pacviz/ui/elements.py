@@ -3,6 +3,7 @@
 import contextlib
 import json
 import mimetypes
+import re
 from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
@@ -27,6 +28,13 @@ export default function ({ data, parentElement }) {
   import(new URL("SCRIPT_URL", location).href).then((app) => app.mount(parentElement, data), failed);
 }
 """
+
+_SUBSCRIPTED = re.compile(r"\b([^\W_])_([^\W_]+)\b")  # One letter, an underscore and more letters, as in u_xx.
+
+
+def subscripted(words: str) -> str:
+    """Text as HTML, with the subscripts of any derivatives set low."""
+    return _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", html_text(words))
 
 
 def _mount(key: str, data: bytes) -> None:
@@ -80,6 +88,13 @@ def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: D
     moves = frames.visitor().last_taken
     with place or contextlib.nullcontext():  # st.plotly_chart would remount, which flashes and loses the zoom.
         _mount(name, b'{"name":%b,"moves":%d,"chart":%b}' % (to_json(name), moves, frame.parts[name]))
+
+
+def chart_with_link(shown: Chart, key: str, page: str) -> None:
+    """Draws a chart whose title is a link to that page. The style sheet hides the chart's own title."""
+    title = subscripted(shown.figure["layout"]["meta"]["title"])
+    html(f'<a class="to-page" href="./{page}" title="Open the {page.title()} page">{title}</a>', in_handout=False)
+    chart(*shown, key)
 
 
 def answer(sentence: str) -> None:

@@ -104,6 +104,5 @@ def bar(current: str, keys: Iterable[str]) -> str:
             pages = links
         else:
             tabs += f'<div>{_link(members[0], group)}<div class="drop">{links}</div></div>'
-    return (
-        f'<nav class="menu" aria-label="Pages"><div class="groups">{tabs}</div><div class="pages">{pages}</div></nav>'
-    )
+    both = f'<div class="groups">{tabs}</div><div class="pages">{pages}</div>'
+    return f'<nav class="menu" aria-label="Pages" data-page="{current}">{both}</nav>'

@@ -1,7 +1,6 @@
 """Panels that say how far a bound can be trusted."""
 
 import json
-import re
 from collections.abc import Container, Iterable
 
 import streamlit as st
@@ -20,21 +19,25 @@ from pacviz.runs import tasks
 from pacviz.ui import elements, rights, training
 from pacviz.ui.view import View, workspace
 
-_SUBSCRIPTED = re.compile(r"\b([^\W_])_([^\W_]+)\b")  # One letter, an underscore and more letters, as in u_xx.
-
 
 def alerts(certificate: Certificate) -> None:
     """Draws the warnings that must stand beside the headline bound."""
     elements.warnings(alerts_of(certificate))
 
 
+def _badge(certificate: Certificate) -> str:
+    """The headline's standing as markup. It is green only if the solution is accurate too."""
+    result = certificate.headline
+    is_good_news = (
+        result.standing == "certified" and certificate.accuracy.verdict == "accurate" and not any(result.flags)
+    )
+    look = "standing certified" if is_good_news else "standing"
+    return f'<span class="{look}">{result.bound.label} bound: {result.standing}</span>'
+
+
 def standing(certificate: Certificate) -> None:
     """Draws the headline bound's standing, and any doubt that it is a bound on the problem that was meant."""
-    result = certificate.headline
-    elements.html(
-        f'<p class="text"><span class="standing {result.standing}">{result.bound.label} bound: '
-        f"{result.standing}</span>{wording.standing(certificate)}</p>"
-    )
+    elements.html(f'<p class="text">{_badge(certificate)}{wording.standing(certificate)}</p>')
     elements.warnings(certificate.doubts)
 
 
@@ -49,7 +52,7 @@ def learnt(certificate: Certificate, is_answer: bool = False) -> None:
     if is_answer:
         elements.answer(sentences)
     else:
-        question = _SUBSCRIPTED.sub(r"\1<sub>\2</sub>", html_text(coefficient_wording.question(certificate.problem)))
+        question = elements.subscripted(coefficient_wording.question(certificate.problem))
         elements.html(f'<p class="text">{question} {exports.emphasised(sentences)}</p>')
     elements.note(" ".join(dict.fromkeys(condition for claim in stated for condition in claim.conditions)))
 
@@ -86,7 +89,7 @@ def report_download(view: View, label: str) -> None:
 def _why_not_and_cost(view: View) -> tuple[str | None, str]:
     """Why these settings cannot be certified, if so, and what one more attempt would cost, if anything."""
     if not rights.is_owner():
-        return "Certifying trains a posterior, which is switched off in the classroom.", ""
+        return "Certifying is switched off in the classroom.", ""
     ledger = workspace().ledger
     try:
         made = ledger.on_problem(view.setup)
@@ -106,55 +109,59 @@ def _certify_button(view: View, disabled: bool) -> None:
             elements.text(notice, in_handout=False)
             pressed = st.button("Spend the reserve and certify", type="primary")
     else:
-        pressed = st.button("Certify these settings", type="primary", disabled=disabled, width="stretch")
+        about = "Freezes the settings, then trains and bounds on a sample that nobody has seen."
+        pressed = st.button("Certify these settings", help=about, type="primary", disabled=disabled, width="stretch")
     if pressed and not disabled:
         training.submit(view.frozen.task)
         st.rerun()
 
 
 def certification(view: View, shown: View) -> None:
-    """Draws the button that certifies `view`, or its job, or the certificate if the page has `shown` that."""
+    """Draws what the `shown` bound means and how firm it is, beside the button that certifies `view`, or its result."""
+    certificate = shown.certificate
     job = training.job_for(view.frozen.task)
-    if job and job.active:
-        training.job_panel(job, charts=False)
-        return
-    words, button = st.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
-    if shown.settings.fresh:
-        data_file = shown.certificate.data_file
-        spent = f"The rows reserved from {data_file} were spent on these settings. " if data_file else ""
-        attempts = attempts_sentence(shown.certificate.attempts)
-        with words:
-            elements.note(f"{spent}{attempts} The other pages show the usual split.")
-        with button:
-            report_download(shown, "Download the certificate")
-        return
-    reason, cost = _why_not_and_cost(view)
-    with words:
-        usual = "Certifying freezes the settings, then trains and bounds on a sample that nobody has seen."
-        elements.note(reason or f"{usual} {cost}", in_handout=bool(reason))
+    panel = st.container(key="firmness")  # It holds what comes and goes, so that the charts below keep their place.
+    words, button = panel.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
     with button:
-        _certify_button(view, disabled=bool(reason))
-    if job:
-        training.job_panel(job)
+        if shown.settings.fresh:
+            data_file = certificate.data_file
+            spent = f"The rows reserved from {data_file} were spent on these settings. " if data_file else ""
+            remark = spent + (attempts_sentence(certificate.attempts) if len(certificate.attempts) > 1 else "")
+            report_download(shown, "Download the certificate")
+        else:
+            reason, cost = _why_not_and_cost(view)
+            remark = reason or cost
+            _certify_button(view, disabled=bool(reason or (job and job.active)))
+    with words:
+        elements.html(
+            f'<p class="text">{exports.emphasised(wording.meaning_of_risk(certificate))}</p>'
+            f'<p class="text">{_badge(certificate)}{wording.firmness(certificate)} {html_text(remark)}</p>'
+        )
+    with panel:
+        if job and (job.active or not shown.settings.fresh):
+            training.job_panel(job, charts=False)
+        elements.warnings(certificate.doubts)
 
 
-def unmeasured(view: View) -> None:
-    """Offers to measure the bounds that pacviz gained after the run was stored."""
+def unmeasured(view: View, lacks_pictures: bool = False) -> None:
+    """Offers to measure any pictures that the run lacks, and the bounds that pacviz gained after it was stored."""
     names = ", ".join(BOUNDS[name].label for name in view.certificate.unmeasured)
-    job = training.job_for(view.task)
-    is_shown_already = view.settings.fresh and job and job.active  # It is in the place of the button that certifies.
-    if names and not is_shown_already:
-        about = f"This run was stored before the {names} bound existed. Measuring it keeps the network."
-        training.offer(view.task, "Measure the rest", about)
+    task = view.task.replace(settings=view.settings.replace(fresh=False)) if lacks_pictures else view.task
+    job = training.job_for(task)
+    is_shown_already = task.settings.fresh and job and job.active  # It is below the button that certifies.
+    if (names or lacks_pictures) and not is_shown_already:
+        lack = f"This run was stored before the {names} bound existed." if names else "Some pictures are missing."
+        training.offer(task, "Measure the rest", f"{lack} Measuring keeps the network.", awaited=lacks_pictures)
 
 
-def caveats(certificate: Certificate, said: Container[str] = ()) -> None:
-    """Draws the warnings that the page has not `said` already, and a fold with all that the bound rests on."""
+def caveats(certificate: Certificate, said: Container[str] = (), terms: bool = True) -> None:
+    """Draws the warnings not `said` already, the bound's `terms` in a line, and a fold with all that it rests on."""
     items = headline_caveats(certificate)
     warnings = [*certificate.data_warnings, *(item.text for item in items if item.warning and not item.urgent)]
     elements.warnings(warning for warning in warnings if warning not in said)
-    tags = ", ".join(item.tag for item in items)
-    elements.note(f"This bound's terms: {tags}. {wording.provenance(certificate)}", in_handout=False)
+    if terms:
+        tags = ", ".join(item.tag for item in items)
+        elements.note(f"This bound's terms: {tags}. {wording.provenance(certificate)}", in_handout=False)
     if fold := elements.details("What it rests on", "caveats"):
         with fold:
             elements.html(exports.grounds(certificate), in_handout=False)  # A handout ends with it.

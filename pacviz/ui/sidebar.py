@@ -19,7 +19,8 @@ from pacviz.ui.catalogue import PRESET, SHARED, SWITCHES
 from pacviz.ui.view import View, own_runs
 
 _MAIN_CONTROLS = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
-_KEPT_BY_RESET = ("problem", "preset", "presenter", "view", "topic", "lesson")  # They say what is looked at.
+# These say what is looked at.
+_KEPT_BY_RESET = ("problem", "preset", "presenter", "view", "topic", "lesson", link.PIN)
 _MENU_LABELS = {"Growth": "Growth, at an unknown rate", "Drift": "Drift, with two unknowns"}
 
 
@@ -38,12 +39,13 @@ def _reset() -> None:
 
 def _toggle_pin() -> None:
     if st.session_state.pop("pinned", None):
+        link.change({link.PIN: None})
         return
     link.take_moves()
     with contextlib.suppress(MissingError, InputError):  # Then there is nothing to pin.
         view = page.as_shown(link.view_of(link.chosen_run(own_runs(), link.choices())))
         if view.certificate:
-            st.session_state["pinned"] = view
+            link.pin(view)
 
 
 def _problem_menu(own: dict[str, Run], label: str | None) -> None:
@@ -97,6 +99,12 @@ def _shared_controls(records: Records, in_sight: list[str], main: DeltaGenerator
         with place:
             if controls.draw(key, control, records) == "hand":
                 _threshold_boxes(records)
+
+
+def hide_sliders() -> None:
+    """For a page that is showing something other than the chosen run, whose settings would move nothing on it."""
+    hidden = ".st-key-first > :has(.slider), .st-key-more, :has(> .st-key-more), .st-key-pin, .st-key-reset"
+    st.html(f"<style>{hidden} {{ display: none }}</style>")
 
 
 def draw(own: dict[str, Run], view: View | InputError, lesson: Lesson | None) -> Places:

@@ -22,7 +22,7 @@ def test_a_cold_deep_link(page, server):
     page.goto(f"{server.url}/bounds?problem=Reaction&bound=Sobolev&m_d=300")
     expect(page.locator(".answer")).to_contain_text("The Sobolev bound of")
     expect(page.locator(".note").last).to_contain_text("md = 300")
-    drawn(page, 4)
+    drawn(page, 5)
     expect(page.locator(".katex-error")).to_have_count(0)
 
 
@@ -32,7 +32,7 @@ def test_a_link_round_trip(page, server):
     expect(page.locator(".answer")).to_contain_text("98%")
     page.get_by_text("More settings", exact=True).click()
     page.get_by_role("radio", name="Borrowed").click()
-    expect(page.locator(".note").last).to_contain_text("cap from a menu")
+    expect(page).to_have_url(re.compile("constants=Borrowed"))
     page.get_by_text("More settings", exact=True).click()
     expect(page.locator(".st-key-cap")).to_have_count(0)
     sentence = page.locator(".answer").inner_text()
@@ -47,10 +47,30 @@ def test_a_link_round_trip(page, server):
     expect(page.locator(".answer")).to_have_text(sentence)
 
 
+def test_the_first_screen_fits_a_laptop_and_its_titles_lead_to_pages_with_the_choices(page, server):
+    page.goto(f"{server.url}/")
+    drawn(page, 4)
+    for part in (".answer", ".st-key-chart-solution", ".st-key-chart-three-bounds"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1, timeout=5_000)
+    nudge(page, "delta")
+    expect(page.locator(".answer")).to_contain_text("98%")
+    page.get_by_role("link", name="Three bounds on the risk").click()
+    expect(page).to_have_url(re.compile(r"bounds\?problem=Growth&delta=0.02"))
+    expect(page.locator(".st-key-chart-overview")).to_be_in_viewport()
+
+
+def test_on_a_phone_the_bounds_are_wide_and_above_the_sliders(page, server):
+    page.set_viewport_size({"width": 390, "height": 780})
+    page.goto(f"{server.url}/")
+    drawn(page, 4)
+    plot = page.locator(".st-key-chart-three-bounds .nsewdrag").bounding_box()
+    assert plot["width"] > 240 and plot["y"] + plot["height"] < page.get_by_test_id("stSidebar").bounding_box()["y"]
+
+
 def test_pages_fit_a_phone(page, server):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{server.url}/bounds")
-    drawn(page, 4)
+    drawn(page, 5)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 390
     for key in ("delta", "sigma", "m_d", "threshold_factor"):
         expect(page.locator(f"#slider-{key}")).to_be_in_viewport(ratio=1, timeout=5_000)

@@ -14,7 +14,7 @@ def test_the_app_works_in_an_unrelated_folder_and_connects_on_loopback_only(page
     with serving(tmp_path, package=os.environ.get("PACVIZ_INSTALLED_AT", ROOT)) as server:
         page.goto(server.url)
         expect(page.locator(".answer")).to_contain_text("With probability 95%")
-        drawn(page, 1)
+        drawn(page, 4)
         grab(page, "delta")(1)
         expect(page.locator(".answer")).to_contain_text("With probability 50%")
         page.mouse.up()

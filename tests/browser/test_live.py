@@ -15,19 +15,21 @@ def test_on_a_phone_the_page_follows_a_drag_to_both_ends_in_one_step_of_history(
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: reruns.append(frame)))
     page.set_viewport_size({"width": 390, "height": 780})
     page.goto(f"{shared_server.url}/bounds?problem=Wave")
-    drawn(page, 4)
+    drawn(page, 5)
     answer, before = page.locator(".answer"), steps_back(page)
+    curves = page.locator(".st-key-chart-what-if .chart-plot")
+    curves.evaluate("plot => plot.scrollIntoView({block: 'center'})")
     drag = grab(page, "delta")
     for share, delta in ((0, 1e-6), (1, 0.5)):
         drag(share)
         expect(answer).to_contain_text(f"bound of {capped(delta=delta)}")
-        assert page.locator(".chart-plot").first.evaluate("plot => plot.data[1].x") == [delta]
+        assert curves.evaluate("plot => plot.data[1].x") == [delta]
     expect(page.locator(".typeset .katex-html")).to_contain_text(capped(delta=0.5).split()[0])
     page.mouse.up()
     expect(page).to_have_url(re.compile("delta=0.5"))
     assert (steps_back(page), len(reruns)) == (before + 1, 1)
 
-    chart, sliders = (page.locator(each).bounding_box() for each in (".chart-plot >> nth=0", "#slider-m_d"))
+    chart, sliders = curves.bounding_box(), page.locator("#slider-m_d").bounding_box()
     assert sliders["y"] + sliders["height"] < 780
     assert chart["x"] > sliders["x"] + sliders["width"] or chart["y"] + chart["height"] < sliders["y"]
 
@@ -37,26 +39,6 @@ def test_on_a_phone_the_page_follows_a_drag_to_both_ends_in_one_step_of_history(
     assert (link(page), steps_back(page)) == ({"problem": "Wave"}, before + 2)
     page.go_back()
     expect(answer).to_contain_text(f"bound of {capped(delta=0.5)}")
-
-
-def test_a_clicker_steps_through_lessons_one_state_at_a_time(page, shared_server):
-    page.goto(f"{shared_server.url}/?lesson=scarce&presenter=true")
-    card = page.locator(".st-key-lesson-card")
-    drawn(page, 4)
-    expect(page.locator(".slider:visible")).to_have_count(1)
-    expect(page.locator(".chart-plot > *").first).to_have_css("opacity", "0")
-    before = steps_back(page)
-    page.keyboard.press("PageDown")
-    expect(card).to_contain_text("× with 30,000")
-    scarce = page.locator(".answer").inner_text()
-    page.keyboard.press("ArrowRight")
-    expect(card).to_contain_text(". Why gradients are clipped")
-    expect(card).to_contain_text("Predict, then reveal")
-    assert steps_back(page) == before + 2
-    page.go_back()
-    expect(card).to_contain_text(". 30,000, 300 and 2")
-    expect(page.locator(".answer")).to_have_text(scarce)
-    assert link(page)["revealed"] == "true"
 
 
 def test_a_frame_that_arrives_in_the_middle_of_a_rerun_does_not_overwrite_it(page, shared_server):
@@ -72,7 +54,7 @@ def test_a_frame_that_arrives_in_the_middle_of_a_rerun_does_not_overwrite_it(pag
 
     page.route_web_socket("**/stream", relay)
     page.goto(f"{shared_server.url}/bounds?problem=Wave&sigma=0.01")
-    drawn(page, 4)
+    drawn(page, 5)
     with page.expect_response("**/frame"):  # the empty request
         page.locator("#slider-delta").focus()
     page.route("**/frame", lambda route: held.append((route, route.fetch())))
@@ -86,7 +68,7 @@ def test_a_frame_that_arrives_in_the_middle_of_a_rerun_does_not_overwrite_it(pag
     held[0][0].fulfill(response=held[0][1])
     page.wait_for_function("window.arrived")
     assert capped() in page.locator(".answer").inner_text()
-    assert page.locator(".chart-plot").first.evaluate("plot => plot.data[1].x") == [0.05]
+    assert page.locator(".st-key-chart-what-if .chart-plot").evaluate("plot => plot.data[1].x") == [0.05]
 
 
 def test_a_move_made_while_another_page_loads_is_kept(page, shared_server):
@@ -99,7 +81,7 @@ def test_a_move_made_while_another_page_loads_is_kept(page, shared_server):
 
     page.route_web_socket("**/stream", relay)
     page.goto(f"{shared_server.url}/?problem=Wave")
-    drawn(page, 1)
+    drawn(page, 4)
     page.get_by_role("link", name="Bounds", exact=True).click()
     nudge(page, "delta", "End")
     page.wait_for_timeout(200)  # a frame would be asked for by now

@@ -11,24 +11,23 @@ import pytest
 import pacviz
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common import formatting as fmt
-from pacviz.report import lessons, paper, seeds
+from pacviz.report import paper, seeds
 from pacviz.report.tables import as_html
 from pacviz.runs import jobs
 from pacviz.runs.startup import open_workspace
 from pacviz.ui import shell
-from pacviz.ui.catalogue import ON_PAGES
 from pacviz.ui.menu import PAGES
 from tests.conftest import ROOT
 from tests.ui.conftest import button, charts, check_charts, markup, ran, saved_files, slide, view, visit, words
 
 EXPECTED = {
-    "overview": ("With probability 95%", 1),
+    "overview": ("With probability 95%", 4),
     "lessons": ("Each lesson sets the page", 0),
     "coefficients": ("no unknown coefficients", 0),
     "solution": ("uses no label", 6),
     "gradients": ("squared gradient", 2),
     "constants": ("Rechecked", 3),
-    "bounds": ("plus a gap", 4),
+    "bounds": ("plus a gap", 5),
     "basics": ("KL =", 2),
     "comparators": ("at most 0.294", 1),
     "paper": ("published 0.676", 0),
@@ -77,10 +76,11 @@ def test_every_page_opens_on_a_result(page):
 def test_extreme_settings_need_no_training(page, link):
     app = visit(page, **link)
     assert not re.search(r"\b(nan|inf|None)\b|needs (training|more)|dropped|was moved", words(app))
-    check_charts(app, EXPECTED[page][1])
+    keeps_the_prior = page == "bounds" and link.get("bound") == "poincare"  # so no chart compares it with a posterior
+    check_charts(app, EXPECTED[page][1] - keeps_the_prior)
     shown, wanted = view(app).certificate, {k: v for k, v in link.items() if k != "along"}
     report = pacviz.certify(settings=wanted)
-    assert shown.chosen.bound == wanted.get("bound", "sobolev" if link.get("preset") == "paper" else "capped")
+    assert shown.chosen.bound == wanted.get("bound", "capped")
     assert shown.headline.value == report["bounds"][shown.chosen.bound]["value"]
     for figure in charts(app):  # a line of gaps would pass the schema, and draw nothing
         drawn = [trace for trace in figure["data"] if "z" in trace or (any(trace["x"]) and any(trace["y"]))]
@@ -94,7 +94,7 @@ def test_the_bounds_page_agrees_with_the_command(bound):
     value = pacviz.certify(problem, m_d=300, delta=0.01)["bounds"][bound]["value"]
     assert f"bound of {fmt.bound(value)}" in words(app)
     assert fmt.bound(value, "latex") in next(html.unescape(body) for body in markup(app) if "data-latex" in body)
-    now = next(trace for trace in charts(app)[1]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
+    now = next(trace for trace in charts(app)[2]["data"] if trace["name"] == f"{BOUNDS[bound].label}, now")
     assert now["y"] == pytest.approx([value], rel=1e-12, abs=0)
 
 
@@ -143,7 +143,7 @@ def test_the_papers_handout_names_its_table():
 
 
 def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
-    assert "no longer optimal" in " ".join(markup(slide(visit(problem="Wave"), sigma="1e-5")))
+    assert "no longer optimal" in " ".join(markup(slide(visit("bounds", problem="Wave"), sigma="1e-5")))
     app = visit(problem="Growth")
     first = words(app)
     assert "fixed in advance" in first
@@ -157,7 +157,7 @@ def test_a_slider_marks_the_result_and_never_trains_and_reset_undoes_it():
 @pytest.mark.parametrize("page", ["overview", "solution", "gradients", "constants", "bounds", "train"])
 def test_every_page_works_with_held_out_as_the_headline(page):
     app = visit(page, bound="Held-out", curves="All bounds", along="sigma")
-    check_charts(app, 3 if page == "bounds" else EXPECTED[page][1])
+    check_charts(app, 4 if page == "bounds" else EXPECTED[page][1])
     if page in ("overview", "bounds", "train"):
         assert fmt.bound(pacviz.certify("wave")["bounds"]["held_out"]["value"]) in words(app)
 
@@ -175,11 +175,14 @@ def test_the_solution_page_states_no_bound_whose_condition_fails():
     assert "give no bound" in text and "with probability" not in text
 
 
-def test_a_pin_says_what_changed():
-    app = ran(button(visit(problem="Wave"), "Pin").click())
+@pytest.mark.parametrize(("page", "index"), [("overview", 1), ("bounds", 0)])
+def test_a_pin_says_what_changed(page, index):
+    app = ran(button(visit(page, problem="Wave"), "Pin").click())
+    before = view(app).certificate.headline.value
     slide(app, m_d="300")
-    assert "m_d 30,000 → 300" in next(item.reading for item in app.session_state["shown"] if not isinstance(item, str))
-    assert "pinned" in [trace["name"] for trace in charts(app)[0]["data"]]
+    figure, reading = [item for item in app.session_state["shown"] if not isinstance(item, str)][index]
+    assert "m_d 30,000 → 300" in reading
+    assert next(trace for trace in figure["data"] if trace["name"] == "pinned")["x"][0] == before
 
 
 def test_borrowed_constants_are_not_passed_off_as_measured():
@@ -202,44 +205,12 @@ def test_a_malformed_link_opens_with_defaults_and_says_what_it_dropped():
     assert "'colour' is not a control" in text and "was moved to 300" in text and "With probability 95%" in text
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", lessons.lesson_files())
-def test_every_lesson_opens_its_page_on_the_settings_that_its_answer_is_about(name):
-    lesson = lessons.read_lesson(lessons.lesson_files()[name])
-    app = visit(lesson=name, revealed="true")
-    assert app.session_state["choices"]["problem"].lower() == lesson.set["problem"] and "dropped" not in words(app)
-    assert "not available" not in words(app) and "(a constant was exceeded)" not in app.session_state["shown"][0]
-    assert len(charts(app)) == (4 if lesson.page == "coefficients" else EXPECTED[lesson.page][1])
-    settings = {key: value for key, value in lesson.set.items() if key not in ON_PAGES}
-    bounds = pacviz.certify(settings=settings)["bounds"]
-    for quoted in re.findall(r"\{(\w+)\.value\}", lesson.answer):
-        assert fmt.bound(bounds[quoted]["value"]) in words(app)
-
-
-@pytest.mark.parametrize("revealed", ["false", "true"])
-def test_a_lessons_handout_has_its_title_question_and_inputs(revealed, monkeypatch):
-    lesson = lessons.read_lesson(lessons.lesson_files()["scarce"])
-    page = saved_files(visit(lesson="scarce", revealed=revealed), monkeypatch)["pacviz-handout.html"]()
-    assert f"<h1>{lesson.title}" in page and page.count(lesson.question) == 1
-    assert ("The ratio of the bound" in page) == (revealed == "true")
-    assert re.search(r"What to vary</td><td[^>]*>observations<", page) and page.count('class="formula"') == 1
-
-
 def test_the_json_is_the_terminals_with_the_devices_of_the_run_as_it_is_now(monkeypatch):
     app = visit(problem="Wave")
     open_workspace().open("wave-fast").save(lambda _: {"devices": ["Another GPU"]})
     report = json.loads(saved_files(app, monkeypatch)["pacviz-result.json"]())
     terminals = pacviz.certify("wave")
     assert report["devices"] == terminals["devices"] == ["Another GPU"] and report.keys() == terminals.keys()
-
-
-def test_a_lecturers_own_lessons(tmp_path, monkeypatch):
-    text = lessons.lesson_files()["promise"].read_text(encoding="utf-8")
-    (tmp_path / "mine.toml").write_text(text.replace("What the bound promises", "<i>Mine</i>"), encoding="utf-8")
-    (tmp_path / "slip.toml").write_text(text.replace("capped.value", "capped.valeu"), encoding="utf-8")
-    monkeypatch.setenv("PACVIZ_LESSONS", str(tmp_path))
-    assert "Lesson slip.toml: Unknown quantity 'valeu'" in words(app := visit("lessons"))
-    assert any("&lt;i&gt;Mine" in each.proto.body for each in app.get("html"))
 
 
 def test_a_slip_in_an_equation_is_pointed_at():

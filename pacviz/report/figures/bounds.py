@@ -4,17 +4,21 @@ import math
 import statistics
 import textwrap
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from pacviz.bounds.gibbs import GIBBS
+from pacviz.bounds.gradient import POINCARE, SOBOLEV
+from pacviz.bounds.held_out import HELD_OUT
+from pacviz.bounds.protocol import Bound
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims.residuals import true_risk
 from pacviz.certificate.result import Result
 from pacviz.certificate.what_if import Curve, WhatIf
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
+from pacviz.common.model import Floats
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, Spec, axis, bound_colour, dots, figure, line, room_for
 
@@ -25,13 +29,21 @@ _KNOB_TITLES = {
     "threshold_factor": "multiplier on every threshold",
 }
 _KNOB_NAMES = {"delta": "δ", "sigma": "σ", "m_d": "the number of observations", "threshold_factor": "the thresholds"}
-_FAR = 30  # a constant network's risk that is this many times above or below the bounds is drawn at the edge
+_FAR = 30  # a risk that is this many times above or below the bounds is drawn at the edge
+_PROVED = "Its physics, proved"  # the row below Held-out
 _HOVER = "%{x:.3g}"
 _LEGEND_AT_RIGHT = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
 
 
+def leading(certificate: Certificate, count: int) -> list[Bound]:
+    """The bounds for a chart that has room for only `count`: the headline, the paper's two, and then the rest."""
+    offered = [result.bound for result in certificate.results.values()]
+    in_order = dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered])
+    return [bound for bound in in_order if bound in offered][:count]
+
+
 def _rows_and_headings(certificate: Certificate) -> tuple[dict[str, int], list[Spec]]:
-    """Each bound's row by name, and a heading in a row of its own above each group of bounds."""
+    """Each bound's row by name, then that of any proved risk, and a heading in its own row above each group."""
     bounds = [result.bound for result in certificate.results.values()]
     if GIBBS in bounds:  # a problem with unknowns opens on it, and the sentences set it against the baseline
         bounds.sort(key=lambda bound: (bound is not GIBBS, not bound.baseline))
@@ -42,7 +54,9 @@ def _rows_and_headings(certificate: Certificate) -> tuple[dict[str, int], list[S
         headings.append({"text": f"<i>{group}</i>", "showarrow": False, "opacity": 0.75, **place})
         for bound in members:
             rows[bound.name] = len(rows) + len(headings)
-    return {name: rows[name] for name in certificate.results}, headings
+            if bound is HELD_OUT and true_risk(certificate):
+                rows[_PROVED] = len(rows) + len(headings)
+    return {name: rows[name] for name in (*certificate.results, _PROVED) if name in rows}, headings
 
 
 def _drawn_at(result: Result) -> float:
@@ -72,25 +86,37 @@ def _value_dot(result: Result, row: int) -> Spec:
     return dot
 
 
-def _row_names(results: Iterable[Result]) -> Spec:
+def row_names(results: Iterable[Result]) -> Spec:
     """A trace's `meta`, from which its exported data get the bounds' names in place of row numbers."""
     return {"rows": [result.bound.label for result in results]}
 
 
-def _constant_network_marks(certificate: Certificate, rows: dict[str, int], low: float, high: float) -> list[Spec]:
-    """The constant network's risk under each bound's cap. Far outside `low` to `high`, it is an arrow at the edge."""
-    results = certificate.results.values()
-    risks = np.array([result.constant_risk for result in results])
+def _kept_in_sight(risks: Floats, low: float, high: float, symbol: str) -> tuple[Floats, list[str]]:
+    """Where to mark each risk, and with which symbol. Far outside `low` to `high`, it is an arrow at the edge."""
     far = [risks < low / _FAR, risks > high * _FAR]
     near = risks[~np.any(far, axis=0)]
     margin = max(high / low, 1.2) ** 0.08
     places = np.select(far, [near.min(initial=low) / margin, near.max(initial=high) * margin], risks)
-    symbols = np.select(far, ["triangle-left-open", "triangle-right-open"], "line-ns-open").tolist()
+    return places, np.select(far, ["triangle-left-open", "triangle-right-open"], symbol).tolist()
 
+
+def _proved_mark(ends: tuple[float, float], row: int, low: float, high: float) -> Spec:
+    """The upper end of the proved physics risk."""
+    places, (symbol,) = _kept_in_sight(np.array(ends[1:]), low, high, "square")
+    hover = f"Provably between {fmt.lower_bound(ends[0])} and {fmt.bound(ends[1])}, with no cap<extra></extra>"
+    mark = dots("true physics risk", places, [row], bound_colour(HELD_OUT), symbol=symbol, hovertemplate=hover)
+    return mark | {"meta": {"rows": [_PROVED], "x": [ends[1]]}, "showlegend": False, "cliponaxis": False}
+
+
+def _constant_network_marks(certificate: Certificate, rows: list[int], low: float, high: float) -> list[Spec]:
+    """The constant network's risk under each bound's cap."""
+    results = certificate.results.values()
+    risks = np.array([result.constant_risk for result in results])
+    places, symbols = _kept_in_sight(risks, low, high, "line-ns-open")
     name = f"{certificate.constant_name}, under the same cap"
-    marks = dots(name, places, rows.values(), style.INK, cliponaxis=False, showlegend=False)
+    marks = dots(name, places, rows, style.INK, cliponaxis=False, showlegend=False)
     marks["marker"] |= {"symbol": symbols, "line": {"width": 1.5}}
-    marks["meta"] = _row_names(results) | {"x": risks.tolist()}
+    marks["meta"] = row_names(results) | {"x": risks.tolist()}
     marks["hovertemplate"] = [fmt.number(risk, 2) for risk in risks]
     legend_entry = dots(name, [math.nan], [math.nan], style.INK, symbol=statistics.mode(symbols))
     legend_entry["marker"]["line"] = {"width": 1.5}
@@ -105,6 +131,9 @@ def _names_and_values(certificate: Certificate, rows: dict[str, int]) -> list[Sp
         emphasis = "<b>{}</b>" if result is certificate.headline else "{}"
         labels.append(emphasis.format(f"{result.bound.label} †" if result.bound.constant else result.bound.label))
         numbers.append(emphasis.format(result.flags.signed(fmt.bound(result.value))))
+    if _PROVED in rows and (ends := true_risk(certificate)):
+        labels.append(_PROVED)
+        numbers.append(fmt.bound(ends[1]))
     return style.text_columns(labels, numbers, rows.values(), bottom=max(rows.values()) + 0.7, standoff=6)
 
 
@@ -112,11 +141,12 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     """A row for each bound, from its test risk to its value, with the `pinned` value marked below it."""
     results = list(certificate.results.values())
     rows, headings = _rows_and_headings(certificate)
+    bound_rows = [rows[name] for name in certificate.results]
     test_risks = [result.test_risk for result in results]
-    tests = dots("test risk", test_risks, rows.values(), style.INK, symbol="diamond", size=9, hovertemplate=_HOVER)
-    traces = [tests | {"meta": _row_names(results), "zorder": 2}]
+    tests = dots("test risk", test_risks, bound_rows, style.INK, symbol="diamond", size=9, hovertemplate=_HOVER)
+    traces = [tests | {"meta": row_names(results), "zorder": 2}]
     shapes = []
-    for result, row in zip(results, rows.values(), strict=True):
+    for result, row in zip(results, bound_rows, strict=True):
         traces.append(_value_dot(result, row))
         bar: Spec = {"colour": bound_colour(result.bound), "width": 5, "opacity": 0.3 if result.why_nothing else 1}
         shapes.append(style.bar_between(result.test_risk, _drawn_at(result), row, **bar))
@@ -126,13 +156,15 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         values = [each.value for each in before]
         below = [rows[each.bound.name] + 0.3 for each in before]
         marks = dots("pinned", values, below, style.GREY, symbol="triangle-up", size=12, hovertemplate=_HOVER)
-        traces.append(marks | {"meta": _row_names(before)})
+        traces.append(marks | {"meta": row_names(before)})
         drawn += values
 
     # A log axis needs ends that are positive, and that stay finite when they are widened.
     low = max(min(drawn), 1e-300)
     high = min(max(drawn), 1e250) or 1e-300
-    traces += [*_constant_network_marks(certificate, rows, low, high), style.right_axis_trace()]
+    traces += [*_constant_network_marks(certificate, bound_rows, low, high), style.right_axis_trace()]
+    if _PROVED in rows and (ends := true_risk(certificate)):
+        traces.append(_proved_mark(ends, rows[_PROVED], low, high))
     shapes.append(room_for("x", high * max(high / low, 1.2) ** 0.03))
     names, numbers = _names_and_values(certificate, rows)
     return figure(
@@ -141,7 +173,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
         axis("risk", log=True, nticks=6),
         names,
         yaxis2=numbers,
-        height=375 if len(results) > 3 else 240,
+        height=max(240, 80 + 21 * (len(rows) + len(headings))),
         shapes=shapes,
         annotations=headings,
         showlegend=True,
@@ -181,14 +213,15 @@ def gap_shares(certificate: Certificate) -> Figure:
     return _stacked("The gap alone", _shares(certificate, 1), axis("share of the gap", tickformat=".0%"), 260)
 
 
-def prior_and_posterior(certificate: Certificate) -> Figure:
-    """The headline bound at the prior and at the posterior, each split into its risk and what δ and KL add.
+def divergence_name(result: Result) -> str:
+    """What the bound pays in for moving from the prior."""
+    return "χ²" if result.bound.constant == POINCARE.constant else "KL"
 
-    Here even a Poincaré bound is evaluated at the posterior, which shows why it is otherwise left at the prior.
-    """
+
+def prior_and_posterior(certificate: Certificate) -> Figure:
+    """The headline bound at the prior and at the posterior, each split into its risk and what δ and learning add."""
     result = certificate.headline
-    trained = result.evidence if result.weights.objective else certificate.evidence
-    both = {"prior, U(π)": result.untaught, "posterior, U(ρ)": replace(result, evidence=trained)}
+    both = {"prior, U(π)": result.untaught, "posterior, U(ρ)": result}
     rows = [f"{name}<br>{each.flags.signed(fmt.bound(each.value))}" for name, each in both.items()]
     risks = np.array([each.empirical_risk for each in both.values()])
     prices_of_kl = np.array([each.price_of_kl for each in both.values()])
@@ -197,7 +230,7 @@ def prior_and_posterior(certificate: Certificate) -> Figure:
     traces = [
         _bars("empirical risk", rows, risks, style.GREY, _HOVER),
         _bars("confidence", rows, prices_of_delta, colour, _HOVER),
-        _bars("KL", rows, prices_of_kl, style.AMBER if colour == style.PINK else style.PINK, _HOVER),
+        _bars(divergence_name(result), rows, prices_of_kl, style.AMBER if colour == style.PINK else style.PINK, _HOVER),
     ]
     return _stacked("Before and after learning from the sample", traces, axis("risk", nticks=5), 260)
 

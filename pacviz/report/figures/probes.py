@@ -4,6 +4,7 @@ A probe is the prior's weights moved a distance r in a random direction. The con
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def _legend(problem: Problem) -> Spec:
     return {"legend": {"tracegroupgap": 0, "font": {"size": 12}}}
 
 
-def _draw_radius(certificate: Certificate) -> float:
+def draw_radius(certificate: Certificate) -> float:
     """σ√n, the typical distance of n noisy weights from their centre."""
     return certificate.settings.sigma * math.sqrt(certificate.prior.network.size)
 
@@ -56,7 +57,7 @@ def _outer_rule(certificate: Certificate) -> Spec:
 
 def _radius_span(certificate: Certificate, radii: Floats) -> float:
     """The ratio of the axis's ends. A label needs a share of the axis, and so a power of this."""
-    return max(radii.max(), _outer_radius(certificate)) / min(radii[radii > 0].min(), _draw_radius(certificate))
+    return max(radii.max(), _outer_radius(certificate)) / min(radii[radii > 0].min(), draw_radius(certificate))
 
 
 def gradients(certificate: Certificate, found: Steepness, own: Steepness) -> Figure:
@@ -75,9 +76,9 @@ def gradients(certificate: Certificate, found: Steepness, own: Steepness) -> Fig
             traces.append(thin | {"name": f"{thin['name']}, first {own.directions}", "showlegend": False})
     span = _radius_span(certificate, found.radii)
     shapes = [
-        rule("x", _draw_radius(certificate), "σ√n ", colour=style.INK, dash="dash"),
+        rule("x", draw_radius(certificate), "σ√n ", colour=style.INK, dash="dash"),
         _outer_rule(certificate),
-        room_for("x", _draw_radius(certificate) / span**0.2),
+        room_for("x", draw_radius(certificate) / span**0.2),
         room_for("x", _outer_radius(certificate) * span**0.1),
     ]
     x = axis(_RADIUS, log=True)
@@ -106,6 +107,11 @@ def loss_histograms(certificate: Certificate) -> Figure:
     return figure("Losses under the prior, and their caps", traces, x, y, height=420, **_legend(certificate.problem))
 
 
+@lru_cache(maxsize=16)
+def _at_every_radius(records: Records) -> Probes:
+    return constants.join_probes([records.probes(sigma) for sigma in distances(records)])
+
+
 class LossConstants:
     """The figures behind one loss's constants. A loss that borrows them shows the probes of the loss that lends."""
 
@@ -127,7 +133,7 @@ class LossConstants:
 
     def poincare(self, records: Records) -> Figure:
         """A dot for each probe's Poincaré ratio, even beyond R, under the constant C_P: the paper's Fig. 7."""
-        probes = constants.join_probes([records.probes(sigma) for sigma in distances(records)])
+        probes = _at_every_radius(records)
         radii = probes.radius[self.row]
         ratios = self._poincare_ratios(probes)
         constant = self.chosen.c_poincare[self.index]

@@ -1,0 +1,162 @@
+"""The first screen's four pictures. They are small, and say in plain words what their own pages say in symbols."""
+
+import math
+
+import numpy as np
+
+from pacviz.certificate import largest_gradients
+from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.records import Records
+from pacviz.certificate.result import Result
+from pacviz.common import formatting as fmt
+from pacviz.common.model import Floats
+from pacviz.report.figures import bounds, curves, planes, probes, style
+from pacviz.report.figures.fields import Fields, place_text
+from pacviz.report.figures.style import Chart, Figure, Spec, axis, dots, figure
+
+_UPPER_HEIGHT = 200
+_LOWER_HEIGHT = 180
+
+
+def solution(fields: Fields, m_d: int, title: str) -> Chart:
+    """The network's field with the observations. Beyond two coordinates, it is the slice through the middle."""
+    problem = fields.problem
+    if len(problem.coordinates) == 1:
+        drawn = curves.solution(fields, m_d).figure
+        drawn["layout"] |= {"height": _UPPER_HEIGHT, "meta": {"title": title}}
+        shown = sum(len(trace["x"]) for trace in drawn["data"] if trace["name"] == "observations")
+        reading = ""
+    else:
+        middle = tuple(count // 2 for count in fields.predicted.shape[:-2])
+        rows = fields.observations(m_d)
+        seen = dots(
+            "observations", rows[:, 0], rows[:, 1], "white", size=5 if len(rows) <= 100 else 3.5, hoverinfo="skip"
+        )
+        seen["marker"]["line"] = {"color": "black", "width": 0.5}
+        drawn = planes.heatmap(title, problem, fields.predicted[middle], overlay=[seen], height=_UPPER_HEIGHT)
+        drawn["layout"]["xaxis"].pop("constraintoward", None)  # so that a map that is to scale is centred
+        drawn["data"][0]["colorbar"] = style.COLOUR_BAR | {"title": {"text": fields.name, "side": "right"}}
+        shown = len(rows)
+        places = [place_text(problem, k, fields.steps[k][step]) for k, step in enumerate(reversed(middle), start=2)]
+        reading = f"At {', '.join(places)}. " if places else ""
+    if not shown:
+        return Chart(drawn, f"{reading}There are no observations.")
+    count = f"{shown} of {m_d:,}" if shown < m_d else str(shown)
+    slices = ", from every slice" if len(problem.coordinates) > 2 else ""
+    return Chart(drawn, f"{reading}Dots: {count} observations{slices}.")
+
+
+def _name(certificate: Certificate, result: Result, row: int) -> Spec:
+    """A bound's name above its bar, with the few words that matter most about it."""
+    if result.exceeded:
+        remark = "its constant failed a second check"
+    elif result.why_nothing:
+        remark = "too loose here to promise anything"
+    elif result is certificate.headline:
+        remark = "the promise above, with weight noise" if result.noisy else "the promise above"
+    elif result.bound.constant:
+        remark = "relies on the two pictures below"
+    else:
+        remark = "with weight noise" if result.noisy else "with no weight noise"
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": row - 0.13, "yanchor": "bottom", "borderpad": 0}
+    return {"text": f"<b>{result.bound.label}</b>: {remark}", "showarrow": False, "font": {"size": 13}, **place}
+
+
+def three_bounds(certificate: Certificate, pinned: Certificate | None = None) -> Figure:
+    """Three bounds, each as the measured risk plus a price, beside its test risk and any `pinned` value.
+
+    The names stand above the bars, which leaves a phone its whole width for them.
+    """
+    results = [certificate.results[bound.name] for bound in bounds.leading(certificate, 3)]
+    rows = range(len(results))
+    common: Spec = {"meta": bounds.row_names(results), "hovertemplate": "%{x:.3g}"}
+    measured = np.array([result.empirical_risk for result in results])
+    ends = np.array([result.value for result in results])
+    test_risks = [result.test_risk for result in results]
+    colours = [style.bound_colour(result.bound) for result in results]
+    bar = {"type": "bar", "orientation": "h", "y": list(rows), "width": 0.3, **common}
+    traces = [
+        bar | {"name": "measured", "x": style.values(measured), "marker": {"color": style.GREY}},
+        bar | {"name": "price of certainty", "x": style.values(ends - measured), "marker": {"color": colours}},
+        dots("test risk", test_risks, rows, style.INK, symbol="diamond", size=9, **common),
+        style.right_axis_trace(),
+    ]
+    if pinned:
+        before = [pinned.results.get(result.bound.name) for result in results]
+        values = [each.value if each else math.nan for each in before]
+        traces.append(dots("pinned", values, np.add(rows, 0.25), style.GREY, symbol="triangle-up", **common))
+    numbers = [fmt.bound(result.value) for result in results]
+    left, right = style.text_columns([], numbers, rows, bottom=len(results) - 0.65, standoff=4)
+    top = {"range": [len(results) - 0.65, -0.6]}
+    return figure(
+        "Three bounds on the risk",
+        traces,
+        axis("risk", log=True, nticks=6),
+        left | top | {"showticklabels": False},
+        yaxis2=right | top,
+        height=_UPPER_HEIGHT,
+        barmode="stack",
+        shapes=[style.room_for("x", max(min(*measured, *test_risks), 1e-300) / 2)],
+        annotations=[_name(certificate, result, row) for row, result in enumerate(results)],
+        showlegend=False,
+    )
+
+
+def _first_equation(certificate: Certificate) -> str:
+    """The loss that the lower two pictures are of. Their own pages have the others."""
+    return next(equation.name for equation in certificate.problem.equations if equation.interior)
+
+
+def _radius_axis() -> Spec:
+    return axis("radius: how far the weights are moved", log=True, nticks=5)
+
+
+def _is_in_upper_half(value: float, values: Floats) -> bool:
+    """Whether it lies nearer to the largest of the values than to the smallest, on a log axis."""
+    return bool(value * value > np.nanmin(values) * np.nanmax(values))
+
+
+def _noise_rule(certificate: Certificate, radii: Floats) -> Spec:
+    """The radius of the weight noise. Both pictures rise to the right, so the label takes the corner left free."""
+    radius = probes.draw_radius(certificate)
+    is_right = _is_in_upper_half(radius, radii)
+    rule = style.rule("x", radius, " noise σ ", colour=style.INK, dash="dash", side="start" if is_right else "end")
+    rule["label"]["xanchor"] = "right" if is_right else "left"
+    return rule
+
+
+def gradients(certificate: Certificate, records: Records) -> Chart:
+    """The largest squared gradient against the radius, with the weight noise's radius and the clipping threshold."""
+    shown = probes.LossConstants(certificate, _first_equation(certificate))
+    found = largest_gradients.probed(records)
+    largest = found.largest[shown.index]
+    side = "start" if _is_in_upper_half(shown.threshold, largest) else "end"
+    clipping = style.rule("y", shown.threshold, " clipped here", colour=style.INK, side=side)
+    drawn = figure(
+        "Gradients against the radius",
+        [style.line(shown.loss, found.radii, largest, shown.colour)],
+        _radius_axis(),
+        axis("gradient²", log=True, nticks=5),
+        height=_LOWER_HEIGHT,
+        shapes=[_noise_rule(certificate, found.radii), clipping],
+        showlegend=False,
+    )
+    is_system = sum(equation.interior for equation in certificate.problem.equations) > 1
+    return Chart(drawn, f"How steep the {'first ' if is_system else ''}equation's misfit gets.")
+
+
+def poincare(certificate: Certificate, records: Records) -> Chart:
+    """The Constants page's chart of the Poincaré ratios, with words for its symbols."""
+    drawn = probes.LossConstants(certificate, _first_equation(certificate)).poincare(records)
+    constant, _, *room = drawn["layout"]["shapes"]
+    constant["label"]["text"] = " assumed limit"
+    radii = np.concatenate([trace["x"] for trace in drawn["data"]])
+    drawn["layout"] |= {
+        "height": _LOWER_HEIGHT,
+        "meta": {"title": "Poincaré ratios"},
+        "xaxis": _radius_axis(),
+        "yaxis": axis("variance ÷ gradient²", log=True, nticks=5),
+        "shapes": [constant, _noise_rule(certificate, radii), *room],
+        "showlegend": False,
+    }
+    return Chart(drawn, "Each dot is a moved network. Near ones (filled) set the limit.")
