@@ -56,7 +56,7 @@ if len(own) > PAGE_LENGTH:
         if wanted := st.text_input("Find", placeholder=hint, label_visibility="collapsed"):
             own = [run for run in own if report.matches(run, listing.summary(workspace(), run), wanted)]
         if len(own) > PAGE_LENGTH:
-            page_number = st.pagination(math.ceil(len(own) / PAGE_LENGTH), key=f"runs-page-{wanted}")
+            page_number = st.pagination(math.ceil(len(own) / PAGE_LENGTH), width=320, key=f"runs-page-{wanted}")
             first = PAGE_LENGTH * (page_number - 1)
     if not own:
         ui.text("No run matches all of those words.")

@@ -18,7 +18,7 @@ from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
 from pacviz.report.tables import Table, html_text
-from pacviz.runs.listing import standing_of_result, verdict
+from pacviz.runs.listing import standing_of_result, verdict, verdict_in_words
 from pacviz.runs.runfile import Run
 from pacviz.settings import EVEN_SHARE
 
@@ -56,10 +56,11 @@ def _estimates(report: Report) -> dict[str, str]:
     }
 
 
-def learnt(report: Report) -> str:
-    """A sentence with the estimates of the unknowns, if there are any."""
+def solution(report: Report) -> str:
+    """The verdict on a report's solution, and then the estimates of any unknowns."""
     estimates = [f"{greek(name)} = {estimate}" for name, estimate in _estimates(report).items()]
-    return f"It estimates {fmt.listed(estimates)}." if estimates else ""
+    learnt = f" The observations give {fmt.listed(estimates)}." if estimates else ""
+    return fmt.exponents_for_page(verdict_in_words(report)) + learnt
 
 
 def _parameters(run: Run) -> str:

@@ -71,7 +71,7 @@ def _heading(run: Run, status: str, result: dict[str, Any] | None) -> None:
     solution = ""
     bound = ""
     if run.result and result:
-        sentences = html_text(f"{listing.verdict_in_words(run.result)} {words.learnt(run.result)}")
+        sentences = html_text(words.solution(run.result))
         solution = f'<p class="{"warning" if listing.verdict(run.result) == "inaccurate" else "text"}">{sentences}</p>'
         bound = html_text(f"{words.headline(run.result)} ({result['standing']}). {words.caution(run.result)}") + "<br>"
     about = html_text(f"{words.about(run)} · {words.date(run.created)}")

@@ -128,7 +128,7 @@ def test_axes_hold_still_in_a_drag_that_changes_more_than_the_marks(page, shared
 def test_the_focus_and_the_theme_outlast_a_change_of_page(page, shared_server):
     page.goto(f"{shared_server.url}/glossary")
     page.get_by_test_id("stMainMenu").get_by_role("button").click()
-    page.get_by_text("Dark", exact=True).click()
+    page.get_by_role("menuitemradio", name="Dark").click()
     page.keyboard.press("Escape")
     page.locator(".menu .pages").get_by_text("Basics").press("Enter")
     expect(page.locator(".menu [aria-current=page]")).to_have_text("Basics")
