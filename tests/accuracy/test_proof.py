@@ -96,9 +96,10 @@ SOLVED = {
     ),
     "half a disk": ("0*a", ROUND.format("x^2 + y^2 < 1 and y > 0", "pi"), "u_xx + u_yy = 0", RIM, "u(x, 0) = 0"),
 }  # fmt: skip
+SLOW = ("heat on a ring", "a shared edge", "cooled disk", "half a disk", "nonlinear diffusion")
 
 
-@pytest.mark.parametrize("name", SOLVED)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in SOLVED])
 def test_the_bound_holds_and_is_not_far_off(name):
     solution, *text = SOLVED[name]
     problem = posed(*text)
@@ -118,7 +119,7 @@ def test_the_bound_holds_and_is_not_far_off(name):
     [
         ("below resonance", "sin(pi*a)"),  # its residual is a tenth of what its curvature suggests
         ("periodic, steady", "(a - pi)"),  # most of it is the gap between the ends
-        ("heat on a ring", "((a - pi)^2/2 + b)"),  # it solves the equation, and is fed by the seam's kink
+        pytest.param("heat on a ring", "((a - pi)^2/2 + b)", marks=pytest.mark.slow),  # it is fed by the seam's kink
         ("periodic", "(9*b - a)"),  # it solves the equation, and grows with each passage through the seam
     ],
 )
@@ -199,6 +200,8 @@ REFUSED = {
     "a gap cut by where": ("boundary near", DISK, LAPLACE, RIM + "; abs(s - 1) > 1e-4"),
     "a curve inside the rim": ("boundary near", DISK, LAPLACE, "u(0.9999*cos(s), 0.9999*sin(s)) = 0"),
     "a dent in the curve": ("boundary near", DISK, LAPLACE, "u(cos(s) - 0.1*exp(-((s - 1)/1e-4)^2), sin(s)) = 0"),
+    "a dent in a side": ("boundary near", SQUARE + '\ninside = "y > max(0, 0.02 - (x - 0.5)^2)"', LAPLACE, *SIDES),
+    "a shallow dent": ("boundary near", SQUARE + '\ninside = "y > max(0, 1e-5*(0.02 - (x - 0.5)^2))"', LAPLACE, *SIDES),
     "a pinhole": ("boundary near", ROUND.format("x^2 + y^2 < 1 and (x - 0.3)^2 + y^2 > 1e-10", "2*pi"), LAPLACE, RIM),
     "a rim that the box cuts": ("boundary near", DISK.replace("y = [-1", "y = [0").replace("2*pi", "pi"), LAPLACE, RIM),
     "past resonance": ("maximum principle", LINE, "u_xx + 11*u = 0", "u(0) = 0", "u(1) = 0"),

@@ -8,6 +8,7 @@ rectangle or holds no boundary. What remains, at corners and where arcs end, mus
 Boxes are arrays of (box, coordinate, low or high end).
 """
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -37,6 +38,7 @@ from pacviz.problems.expressions import ONE, Expression, Node, Term, leaf, numbe
 from pacviz.problems.symbolic import total_derivative
 
 TOLERANCE = 1e-6  # of the box's side. An identity such as cos² + sin² = 1 can be checked only up to rounding.
+_OFFSET = 1e-9  # of an arc from the boundary. It is under `ROUNDING`, so `inside` does not cut such an arc away.
 _HALVINGS = 25
 _MOST_BOXES = 4096
 _POSITIVE = number(1e-200)  # taken off a quantity that must not even be 0
@@ -74,6 +76,12 @@ class _Curve:
 
     def along(self, node: Node) -> Node:
         return rewritten(node, lambda part: self.places.get(part.value, part))
+
+    def largest(self, level: Node, network: Circuit, budget: float) -> float:
+        """A bound on the level's size wherever `where` holds. A straight edge is left to intervals, arc by arc."""
+        if not self.equation.along:  # its region is cut by `inside` too, so an enclosure would skip a dent in the edge
+            return math.inf
+        return enclose(on_region_of(self.equation, self.along(level)), network, budget).worst
 
     def arcs(self, span: int) -> tuple[Floats, Floats]:
         """A box around the arc from each knot to the `span`th next, and whether the condition holds all along it."""
@@ -154,11 +162,7 @@ class Shape:
         """Raises `NoProofError` unless every boundary point is within `TOLERANCE` of one of the `edges`."""
         for level in self._levels:
             curves = [_Curve(equation, self.plane) for equation in self.edges]
-            offsets = {
-                curve: enclose(on_region_of(curve.equation, curve.along(level)), network, budget).worst
-                for curve in curves
-                if self._lies_on(curve, level)
-            }
+            offsets = {curve: curve.largest(level, network, budget) for curve in curves if self._lies_on(curve, level)}
             boxes = self.faces.get(level, self.box)[None]
             for _ in range(_HALVINGS):
                 boxes = self._halved(boxes)
@@ -173,6 +177,7 @@ class Shape:
                     curve.refine(boxes)
             reach = TOLERANCE * np.ptp(self.box, axis=1)[:, None] * [-1, 1]
             for points, holds in (curve.arcs(0) for curve in curves):
+                holds &= ranges(self.inside, self.names, points + reach * _OFFSET / TOLERANCE).high > 0
                 boxes = boxes[~_within(boxes, points[holds][..., ::-1] + reach)]
             if len(boxes):
                 place = place_in_words(dict(zip(self.names, boxes[len(boxes) // 2].mean(1), strict=True)))
@@ -189,6 +194,7 @@ class Shape:
     def _rectangles(self, curve: _Curve, level: Node, offset: float) -> Floats:
         """Rectangles in which each zero of the level is very near the curve, along which it is at most `offset`."""
         (points, _), (arcs, holds) = curve.arcs(0), curve.arcs(2)
+        offsets = np.fmin(offset, ranges(level, self.names, arcs).magnitude)
         found = []
         for axis, other in ((0, 1), (1, 0)):
             first, last = points[:-2, axis], points[2:, axis]
@@ -198,5 +204,5 @@ class Shape:
             rectangles[:, other] += np.ptp(crossed, axis=1)[:, None] * [-0.5, 0.5]
             steepness = ranges(total_derivative(level, self.names[other]), self.names, rectangles).mignitude
             is_defined = np.isfinite(ranges(level, self.names, rectangles).magnitude)
-            found.append(rectangles[holds & is_defined & (offset < TOLERANCE * np.ptp(self.box[other]) * steepness)])
+            found.append(rectangles[holds & is_defined & (offsets < _OFFSET * np.ptp(self.box[other]) * steepness)])
         return np.concatenate(found)
