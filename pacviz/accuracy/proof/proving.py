@@ -24,7 +24,7 @@ from pacviz.records.error_bound import ErrorBound
 if TYPE_CHECKING:
     from pacviz.accuracy.proof.search import Search
 
-_CELLS = {1: (48, 160), 2: (12, 20), 3: (4,)}  # a side, for each try at barriers, by the number of coordinates
+_CELLS = {1: (48, 160), 2: (12, 20), 3: (2, 4)}  # a side, for each try at barriers, by the number of coordinates
 _REPAIRS = 3
 _ROUNDED_UP = 1 + 1e-9  # for the few sums and products of proved numbers
 _CLASSICAL = (

@@ -19,7 +19,7 @@ from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Term
 
 _GRID = {1: 4096, 2: 240, 3: 40}  # points a side, by the number of coordinates
-_MARGIN = 0.15  # of the residual at the point, plus its mean
+_MARGIN = 0.15  # of the largest residual nearby, plus its mean
 
 
 def _row_products(a: Floats, b: Floats) -> Floats:
@@ -39,31 +39,33 @@ class Samples:
     ) -> None:
         self.equation = equation
         count = _GRID[len(basis)]
-        lines = [each.places(count) for each in basis]
+        lines = [each.places(max(count, 7 * len(each.knots))) for each in basis]
         lines += [np.linspace(*ends, 3 * count) for ends in equation.domain.along.values()]
         lines = [line if axis in equation.axes else line[:1] for axis, line in enumerate(lines)]
-        is_grid = points is None and not equation.along
+        self._is_grid = is_grid = points is None and not equation.along
+        self._shape = shape = [len(line) for line in lines] if points is None else [len(points)]
         points = mesh(lines) if points is None else points
         self._kept = equation.holds_at(points)
         if is_grid and equation.interior:  # one step beyond a shape, since the equation must hold on its rim too
-            beyond = ndimage.maximum_filter(self._kept.reshape([len(line) for line in lines]), 3).ravel()
             given = equation.evaluate(equation.residual, points, dict.fromkeys(equation.terms, 1.0))
-            self._kept |= beyond & np.isfinite(given)
+            self._kept |= ndimage.maximum_filter(self._kept.reshape(shape), 3).ravel() & np.isfinite(given)
         self.points = points[self._kept]
         self._network, self._factors = {}, {}
         for site in equation.sites:
             terms = [term for term in equation.terms if term.site == site]
             places = equation.places(site, self.points)
             jets = network.jets([term.order for term in terms], places)
-            on_grid = [line if at is None else np.full(len(line), at) for line, at in zip(lines, site, strict=False)]
+            if is_grid:
+                along = [line if at is None else np.full(len(line), at) for line, at in zip(lines, site, strict=False)]
             for term in terms:
                 self._network[term] = jets[term.order][0]
-                factors = list(map(Gaussians.values, basis, on_grid if is_grid else places.T, term.order))
+                factors = list(map(Gaussians.values, basis, along if is_grid else places.T, term.order))
                 self._factors[term] = factors if is_grid else [reduce(_row_products, factors)]
-        if not is_grid:
-            self._kept = self._kept[self._kept]
         self.size = abs(equation.evaluate(equation.residual, self.points, self._network))
-        self.margin = _MARGIN * (self.size + self.size.mean())
+        nearby = ndimage.maximum_filter(self._spread(self.size).reshape(shape), 7).ravel()[self._kept]
+        self.margin = _MARGIN * (nearby + self.size.mean())
+        if not is_grid:  # its factors are for the kept points alone
+            self._kept = self._kept[self._kept]
         self._slopes: dict[Term, Floats] = {}
 
     def _correction(self, term: Term, weights: Floats) -> Floats:
@@ -82,7 +84,14 @@ class Samples:
             return side * self.equation.evaluate(node, self.points, terms) / self.margin
 
         self._slopes = {term: in_margins(partial) for term, partial in self.equation.partials.items()}
-        return in_margins(self.equation.residual)
+        values = in_margins(self.equation.residual)
+        if self._is_grid:  # between two points it may sag, by an eighth of its second difference
+            grid = self._spread(values * self.margin).reshape(self._shape)
+            for axis in self.equation.axes:
+                ends = [(int(each == axis),) * 2 for each in range(grid.ndim)]
+                sag = np.pad(np.diff(grid, 2, axis), ends, "edge").clip(0) / 8
+                values -= sag.ravel()[self._kept] / self.margin
+        return values
 
     def times(self, weights: Floats) -> Any:
         """A @ weights."""

@@ -19,9 +19,9 @@ from pacviz.problems.equation import Equation
 from pacviz.problems.scales import Scaling
 
 _STEPS = 60
-_LINEARISATIONS = 4
-_ENOUGH = -0.4  # a barrier may fall short of a margin by this share of it
-_RIDGE = 1e-3
+_FIRST_SLACK = 1e3  # in margins. The method stalls if it starts below the slacks at a shock.
+_SHORTFALL = 0.2  # a barrier may fall short of a margin by this share of it
+_RIDGE = 1e-4
 
 
 class Search:
@@ -37,9 +37,10 @@ class Search:
         typical = max(each.size.mean() / scale for each, scale in zip(self.samples, scales, strict=True))
         for each, scale in zip(self.samples, scales, strict=True):
             each.margin += scale * max(1e-3 * typical, 1e-10)
-        # What is minimised is the correction's mean square, and a little of its weights'.
+        # What is minimised is the correction's mean square, and a little of each term's, so that they do not cancel.
         tables = [each.values(each.places(8 * len(each.knots)), 0) for each in basis]
-        self._objective = reduce(np.kron, [at.T @ at / len(at) + _RIDGE * np.eye(at.shape[1]) for at in tables])
+        self._objective = reduce(np.kron, [table.T @ table / len(table) for table in tables])
+        self._objective += _RIDGE * np.diag(self._objective.diagonal())
 
     def insist(self, equation: Equation, points: Floats) -> None:
         """Adds points at which a barrier failed this inequality."""
@@ -60,54 +61,43 @@ class Search:
         matrix[np.diag_indices_from(matrix)] *= 1 + 1e-12
         return linalg.cho_factor(matrix, overwrite_a=True)
 
-    def _times(self, weights: Floats) -> Floats:
-        return np.concatenate([each.times(weights) for each in self.samples])
-
     def _transposed(self, values: Floats) -> Floats:
         return np.sum([each.transposed(part) for each, part in self._parts(values)], axis=0)
 
     @np.errstate(all="ignore")
     def correction(self, side: int) -> Floats | None:
         """The weights of an upper barrier's correction for a `side` of 1, or of a lower one's for −1, or None."""
+        try:
+            weights = self._minimised(side)
+        except (ValueError, linalg.LinAlgError):  # it overflowed, or left the equation's domain
+            return None
+        return weights if self._excess(weights, side).min() > -_SHORTFALL else None
+
+    def _minimised(self, side: int) -> Floats:
         weights = np.zeros(len(self._objective))
         excess = self._excess(weights, side)
-        try:
-            for _ in range(_LINEARISATIONS):
-                found = self._minimised(excess - self._times(weights))
-                if found is None:
-                    return None
-                weights, excess = found, self._excess(found, side)
-                if excess.min() > _ENOUGH:
-                    return weights
-        except (ValueError, linalg.LinAlgError):  # it overflowed, or left the equation's domain
-            pass
-        return None
-
-    def _minimised(self, offsets: Floats) -> Floats | None:
-        """The least weights for which A @ weights + offsets ≥ 0, roughly."""
-        weights, excess = np.zeros(len(self._objective)), offsets
-        slacks, prices = np.maximum(offsets, 0) + 1e3, np.ones(len(offsets))
+        slacks, prices = np.full(len(excess), _FIRST_SLACK), np.ones(len(excess))
         # The objective's scale comes from the correction that would raise every inequality by those slacks.
         rough = linalg.cho_solve(self._factorised(0 * self._objective, prices), self._transposed(slacks))
         objective = self._objective * slacks.sum() / (rough @ self._objective @ rough)
         for _ in range(_STEPS):
-            gap = slacks @ prices
-            if excess.min() > _ENOUGH / 4 and gap < 0.1 * weights @ objective @ weights:
+            gap, size = slacks @ prices, weights @ objective @ weights
+            if gap < 0.8 * size:  # the first corrections are far too large to linearise at
+                excess = self._excess(weights, side)
+            if gap < 0.2 * size and excess.min() > -_SHORTFALL:
                 break
             factor = self._factorised(objective, prices / slacks)
             target = np.zeros(len(slacks))
             for _phase in ("predictor", "corrector"):
                 pull = (target + prices * (slacks - excess)) / slacks
                 move = linalg.cho_solve(factor, self._transposed(pull) - objective @ weights)
-                slack_move = self._times(move) + excess - slacks
+                slack_move = np.concatenate([each.times(move) for each in self.samples]) + excess - slacks
                 price_move = (target - prices * slack_move) / slacks - prices
                 length = 1 / max(1, -(slack_move / slacks).min() / 0.95, -(price_move / prices).min() / 0.95)
                 shrinkage = (slacks + length * slack_move) @ (prices + length * price_move) / gap
                 target = max(shrinkage**2, 0.05) * gap / len(slacks) - length * slack_move * price_move
-            excess = excess + length * (slack_move + slacks - excess)
-            weights, slacks, prices = (
-                weights + length * move,
-                slacks + length * slack_move,
-                prices + length * price_move,
-            )
-        return weights if excess.min() > _ENOUGH else None
+            excess += length * (slack_move + slacks - excess)
+            weights += length * move
+            slacks += length * slack_move
+            prices += length * price_move
+        return weights
