@@ -62,9 +62,8 @@ def read_scene() -> figures.Scene:
 def how_a_bound_arises(scene: figures.Scene) -> None:
     sentence = st.container()
     left, right = st.columns([1, 1.1], gap="medium")
-    with left:
-        chart = st.container()
-        name = ui.page_control("comparator", hide_label=True)
+    with ui.page_sidebar():
+        name = ui.page_control("comparator")
     ui.table(figures.table(scene), place=right)
     with sentence:
         if objection := scene.objection(name):
@@ -78,7 +77,9 @@ def how_a_bound_arises(scene: figures.Scene) -> None:
             f"**{fmt.bound(float(scene.bound(name)))}**, {claim}."
         )
     reading = "The bound is the largest p whose Δ(q, p) the budget can pay for."
-    ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=chart)
+    ui.chart(figures.meeting(scene, name), reading, "meeting", name, place=left)
+    ui.formula(figures.formula(scene, name))
+    ui.note(figures.symbols(scene, name))
 
 
 def swept(scene: figures.Scene, draw: Callable[[figures.Scene, str], Chart]) -> None:

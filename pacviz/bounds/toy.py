@@ -58,14 +58,19 @@ class Redraws:
         return self.true_risks > self.bounds
 
 
+def catoni_rate(n: int) -> float:
+    """Catoni's γ, as a positive number. It suits δ = 0.05. If it followed δ, a larger δ could loosen the bound."""
+    return math.sqrt(8 * math.log(20) / n)
+
+
+def catoni_bound(fitted: Gibbs, n: int, delta: float, with_kl: bool = True) -> Floats:
+    return comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, -catoni_rate(n))
+
+
 def redraws(n: int, rate: float, delta: float, with_kl: bool) -> Redraws:
-    """Refit the posterior on every sample, and bound it by Catoni's bound with γ fixed from n and δ alone."""
+    """Refit the posterior on every sample, and bound it by Catoni's bound."""
     fitted = gibbs(PRIOR, empirical_risks(n), rate)
-    gamma = -math.sqrt(8 * math.log(1 / delta) / n)
-    return Redraws(
-        fitted.posterior @ TRUE_RISKS,
-        comparators.bound("catoni", fitted.empirical, fitted.kl * with_kl, n, delta, gamma),
-    )
+    return Redraws(fitted.posterior @ TRUE_RISKS, catoni_bound(fitted, n, delta, with_kl))
 
 
 def binomial_limits(n: int, delta: float) -> Floats:

@@ -4,12 +4,14 @@ An answer holds placeholders such as `{sobolev.gap at m_d=300}`. docs/teaching.m
 """
 
 import contextlib
+import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +25,9 @@ from pacviz.common.errors import InputError, MissingError, unknown
 from pacviz.common.files import read_text
 from pacviz.common.model import Model
 from pacviz.problems.entries import parse_toml
+from pacviz.report import examples, lesson_text
+from pacviz.report.figures.style import BLUE
+from pacviz.report.tables import html_text
 from pacviz.settings import Settings
 
 
@@ -64,6 +69,8 @@ _DOUBLED = re.compile(rf"\{{({_BRACED})\}}")  # shown as text, with single brace
 _CHANGE = r"\w+\s*=[^,=]+"
 _QUOTE = re.compile(rf"(?P<bound>\w+)\.(?P<quantity>\w+)(?:\s+at\s+(?P<changes>{_CHANGE}(?:,\s*{_CHANGE})*))?")
 _COMPARISON = re.compile(r"(?P<left>[^<>]+)<(?:\s*(?P<factor>\d*\.?\d+)\s*\*)?(?P<right>[^<>]+)")
+_NOT_COMPARED = "Neither bound is informative, so they are not compared."
+_SWITCH = {"true": True, "false": False}
 _NO_LESSON = "none"  # what a link says when no lesson is open, so no lesson may have this name
 
 
@@ -80,50 +87,86 @@ class Lesson(Model):
     question: str
     answer: str  # may hold {bound.quantity} or {bound.quantity at control=value, control=value}
     verdicts: list[Verdict] = []  # the first that holds opens the answer
+    bars: dict[str, str] = {}  # numbers to draw under the answer, by label, as {"Joint": "sobolev.gap"}
     controls: list[str] = []  # those that the class is to move
     set: dict[str, str | float | bool] = {}  # as in a link
 
 
-class _Quote(NamedTuple):
-    """One number that a lesson quotes or compares."""
+class Scene(NamedTuple):
+    """What a lesson is answered from."""
 
-    bound: str
-    quantity: str
-    changes: dict[str, str]
+    records: Records
+    settings: Settings
+    inputs: Mapping[str, Any] = {}  # the toy problems' controls, where they are not at their defaults
 
-    @classmethod
-    def parse(cls, text: str) -> "_Quote":
-        match = _QUOTE.fullmatch(text.strip())
-        if not match:
-            raise InputError(f"'{text.strip()}' should look like sobolev.value or sobolev.gap at m_d=300.")
-        bound, quantity, assignments = match.groups(default="")
-        bound_named(bound)
-        if quantity not in QUANTITIES:
-            raise unknown("quantity", quantity, QUANTITIES)
-        changes = {name: value.strip() for name, value in re.findall(r"(\w+)\s*=([^,]+)", assignments)}
-        Settings.checked(changes)
-        return cls(bound, quantity, changes)
 
-    def _certificate(self, records: Records, chosen: Settings) -> Certificate:
-        settings = chosen.replace(**self.changes | {"bound": self.bound})
-        for step in records.setup.recipe.ladder:  # a lesson writes σ as the slider's label does, with two digits
+class _Number(NamedTuple):
+    """A number that a lesson quotes or compares."""
+
+    value: float
+    text: str  # A figure of a bound comes with that bound's caveats.
+    is_uninformative_bound: bool = False
+
+
+_Quote = Callable[[Scene], _Number]
+
+
+def _quote_of_bound(bound: str, quantity: str, changes: dict[str, str]) -> _Quote:
+    bound_named(bound)
+    if quantity not in QUANTITIES:
+        raise unknown("quantity", quantity, QUANTITIES)
+    Settings.checked(changes)
+
+    def quote(scene: Scene) -> _Number:
+        settings = scene.settings.replace(**changes | {"bound": bound})
+        for step in scene.records.setup.recipe.ladder:  # a lesson writes σ as the slider's label does, with two digits
             if fmt.reads_as(settings.sigma, step):
                 settings = settings.replace(sigma=step)
-        return certify(records, settings, partial=True)
+        shown = certify(scene.records, settings, partial=True)
+        value = QUANTITIES[quantity].read(shown)
+        text = QUANTITIES[quantity].write(value)
+        if quantity not in ("value", "value_at_prior", "gap", "ratio"):
+            return _Number(value, text)
+        flags = (shown.headline.untaught if quantity == "value_at_prior" else shown.headline).flags
+        return _Number(value, flags.worded(text), flags.says_nothing and quantity.startswith("value"))
 
-    def value(self, records: Records, chosen: Settings) -> float:
-        return QUANTITIES[self.quantity].read(self._certificate(records, chosen))
+    return quote
 
-    def text(self, records: Records, chosen: Settings) -> str:
-        """The number as an answer shows it. A figure of a bound comes with that bound's caveats."""
-        quantity = QUANTITIES[self.quantity]
-        shown = self._certificate(records, chosen)
-        number = quantity.write(quantity.read(shown))
-        if self.quantity == "value_at_prior":
-            return shown.headline.untaught.flags.worded(number)
-        if self.quantity in ("value", "gap", "ratio"):
-            return shown.headline.flags.worded(number)
-        return number
+
+def _step_of(key: str, text: str) -> float:
+    """The value of a toy problem's control that `text` means."""
+    steps = {f"{step:g}": step for step in examples.SLIDERS[key].steps} if key in examples.SLIDERS else _SWITCH
+    with contextlib.suppress(ValueError):
+        text = f"{float(text):g}"
+    if text not in steps:
+        raise unknown(f"value of {key}", text, steps)
+    return steps[text]
+
+
+def _quote_of_example(name: str, quantity: str, changes: dict[str, str]) -> _Quote:
+    kind = examples.ON_PINNS_PAGE[name]
+    keys = [field.name for field in fields(kind)]
+    if quantity not in kind.quantities:
+        raise unknown("quantity", quantity, kind.quantities)
+    for key in changes:
+        if key not in keys:
+            raise unknown("control", key, keys)
+    changed = {key: _step_of(key, text) for key, text in changes.items()}
+
+    def quote(scene: Scene) -> _Number:
+        example = kind(**{key: scene.inputs[key] for key in keys if key in scene.inputs} | changed)
+        return _Number(getattr(example, quantity), example.quoted(quantity))
+
+    return quote
+
+
+def _parse_quote(text: str) -> _Quote:
+    match = _QUOTE.fullmatch(text.strip())
+    if not match:
+        raise InputError(f"'{text.strip()}' should look like sobolev.value or sobolev.gap at m_d=300.")
+    subject, quantity, assignments = match.groups(default="")
+    changes = {name: value.strip() for name, value in re.findall(r"(\w+)\s*=([^,]+)", assignments)}
+    return (_quote_of_example if subject in examples.ON_PINNS_PAGE else _quote_of_bound)(subject, quantity, changes)
 
 
 def _parse_comparison(text: str) -> tuple[_Quote, float, _Quote]:
@@ -131,33 +174,49 @@ def _parse_comparison(text: str) -> tuple[_Quote, float, _Quote]:
     match = _COMPARISON.fullmatch(text)
     if not match:
         raise InputError(f"'{text}' should look like sobolev.gap < poincare.gap or sobolev.gap < 0.5 * poincare.gap.")
-    return _Quote.parse(match["left"]), float(match["factor"] or 1), _Quote.parse(match["right"])
+    return _parse_quote(match["left"]), float(match["factor"] or 1), _parse_quote(match["right"])
 
 
-def _verdict(lesson: Lesson, records: Records, chosen: Settings) -> str:
+def _verdict(lesson: Lesson, scene: Scene) -> str:
     """The words of the first verdict that holds. There are none if this run lacks the numbers to judge by."""
     with contextlib.suppress(MissingError, InputError):
         for verdict in lesson.verdicts:
             if not verdict.when:
                 return verdict.say
-            left, factor, right = _parse_comparison(verdict.when)
-            if left.value(records, chosen) < factor * right.value(records, chosen):
+            quote_left, factor, quote_right = _parse_comparison(verdict.when)
+            left = quote_left(scene)
+            right = quote_right(scene)
+            if left.is_uninformative_bound and right.is_uninformative_bound:
+                return _NOT_COMPARED
+            if left.value < factor * right.value:
                 return verdict.say
     return ""
 
 
-def answer(lesson: Lesson, records: Records, chosen: Settings) -> str:
-    """The lesson's verdict and answer, with each placeholder filled from this run at the `chosen` settings."""
+def _number(placeholder: str, scene: Scene) -> _Number:
+    quote = _parse_quote(placeholder)
+    try:
+        return quote(scene)
+    except (MissingError, InputError):
+        return _Number(math.nan, "[not available for this run]")
 
-    def fill(match: re.Match[str]) -> str:
-        quote = _Quote.parse(match[1])
-        try:
-            return quote.text(records, chosen)
-        except (MissingError, InputError):
-            return "[not available for this run]"
 
-    text = " ".join(f"{_verdict(lesson, records, chosen)} {lesson.answer}".split())
-    return _DOUBLED.sub(r"\1", _PLACEHOLDER.sub(fill, text))
+def answer(lesson: Lesson, scene: Scene) -> str:
+    """The lesson's verdict and answer, with each placeholder filled. Blank lines part its paragraphs."""
+    text = "\n\n".join(lesson_text.paragraphs(f"{_verdict(lesson, scene)} {lesson.answer}"))
+    return _DOUBLED.sub(r"\1", _PLACEHOLDER.sub(lambda match: _number(match[1], scene).text, text))
+
+
+def bars(lesson: Lesson, scene: Scene) -> str:
+    """The lesson's bars as HTML, on a linear scale from zero."""
+    numbers = {label: _number(placeholder, scene) for label, placeholder in lesson.bars.items()}
+    lengths = {label: each.value for label, each in numbers.items() if 0 < each.value < math.inf}
+    rows = ""
+    for label, number in numbers.items():
+        share = lengths[label] / max(lengths.values()) if label in lengths else 0
+        bar = f'<div style="width: {share:.1%}; border-top: 0.8rem solid {BLUE}"></div>'
+        rows += f'<tr><td>{html_text(label)}</td><td style="width: 55%">{bar}</td><td>{number.text}</td></tr>'
+    return f'<div class="figures"><table>{rows}</table></div>' if rows else ""
 
 
 def _read(path: Path) -> Lesson:
@@ -167,7 +226,10 @@ def _read(path: Path) -> Lesson:
         if verdict.when:
             _parse_comparison(verdict.when)
     text = " ".join([*(verdict.say for verdict in lesson.verdicts), *lesson.answer.split()])
-    quoted = {_Quote.parse(placeholder).bound for placeholder in _PLACEHOLDER.findall(text)}
+    placeholders = [*_PLACEHOLDER.findall(text), *lesson.bars.values()]
+    for placeholder in placeholders:
+        _parse_quote(placeholder)
+    quoted = {each.partition(".")[0].strip() for each in placeholders} - examples.ON_PINNS_PAGE.keys()
     if len(quoted) == 1:  # so that the page shows the bound that the answer is about
         return lesson.model_copy(update={"set": {"bound": quoted.pop()} | lesson.set})
     return lesson

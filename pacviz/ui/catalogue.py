@@ -13,6 +13,7 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
+from pacviz.report import examples
 from pacviz.report.figures.comparators import LABELS
 from pacviz.settings import CAP_STEPS, DELTA_STEPS, EVEN_SHARE, FACTOR_STEPS, PRESET_NAMES, SHARE_STEPS
 
@@ -198,6 +199,10 @@ ON_PAGES = {
     "time": Control("slider", "Time of the slice", _shares(24), 0.5, "As a share of the whole time span."),
     "slice": Control("slider", "Slice", _shares(16), 0.5, "As a share of that coordinate's range."),
     "table": Control("buttons", "Table", {f"Table {k}": k for k in range(1, 7)}, 3),
+    "example": Control("buttons", "Example",
+        {each.title: name for name, each in examples.ON_PINNS_PAGE.items()}, "learning"),
+    **{key: _slider(*each) for key, each in examples.SLIDERS.items()},
+    "drop_start": _switch("Drop the initial conditions", "Train on the equation's loss alone."),
     "topic": Control("buttons", "Topic",
         {"The Gibbs posterior": "gibbs", "What 1 − δ means": "coverage", "A close call": "close"}, "gibbs"),
     "examples": _slider("Sample size n", (20, 50, 100, 200, 500, 1000), 100,

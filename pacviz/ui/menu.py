@@ -29,6 +29,7 @@ PAGES = {
     "constants": Entry("Explore", "Constants", "How the constants are estimated"),
     "bounds": Entry("Explore", "Bounds", "Where the bound comes from"),
     "lessons": Entry("Learn", "Lessons", "Lessons"),
+    "pinns": Entry("Learn", "PINNs", "Physics-informed networks on toy problems"),
     "basics": Entry("Learn", "Basics", "PAC-Bayes on a toy problem"),
     "comparators": Entry("Learn", "Comparators", "Comparators"),
     "paper": Entry("Learn", "Paper", "The paper's experiment, run again"),

@@ -20,7 +20,7 @@ from pacviz.ui.view import View, own_runs
 
 _MAIN_CONTROLS = ("problem", "preset", "delta", "sigma", "m_d", "threshold_factor")
 # These say what is looked at.
-_KEPT_BY_RESET = ("problem", "preset", "presenter", "view", "topic", "lesson", link.PIN)
+_KEPT_BY_RESET = ("problem", "preset", "presenter", "view", "topic", "example", "lesson", link.PIN)
 _MENU_LABELS = {"Growth": "Growth, at an unknown rate", "Drift": "Drift, with two unknowns"}
 
 

@@ -1,21 +1,26 @@
 """The lesson in progress: its card above the page, and the controls that it sets."""
 
+from dataclasses import fields
+
 import streamlit as st
 
 from pacviz.common.errors import InputError, unknown
-from pacviz.report import lessons
-from pacviz.report.lessons import Lesson
+from pacviz.problems.reader import BUILT_IN
+from pacviz.report import examples, lesson_text, lessons
+from pacviz.report.lessons import Lesson, Scene
 from pacviz.report.tables import html_text
 from pacviz.ui import controls, elements, frames, link
 from pacviz.ui.catalogue import ON_PAGES, SHARED, SWITCHES, UNNAMED_PROBLEM
+from pacviz.ui.frames import Choices
 from pacviz.ui.menu import PAGES
-from pacviz.ui.view import View
+from pacviz.ui.view import View, own_runs
 
 _CONTROLS = ["problem", "preset", *SHARED, *ON_PAGES]
+_TOY_CONTROLS = [field.name for kind in examples.ON_PINNS_PAGE.values() for field in fields(kind)]
 
 
 def load(name: str) -> Lesson:
-    """Reads the lesson of that name. One that names a page or control that the app lacks is an `InputError`."""
+    """Reads the lesson of that name. A page, control or problem that the app lacks is an `InputError`."""
     path = lessons.lesson_files()[name]
     lesson = lessons.read_lesson(path)
     if lesson.page not in PAGES:
@@ -23,6 +28,9 @@ def load(name: str) -> Lesson:
     for key in lesson.controls:
         if key not in _CONTROLS:
             raise InputError(f"Lesson {path.name}: {unknown('control', key, _CONTROLS)}")
+    problem = str(lesson.set.get("problem", UNNAMED_PROBLEM))
+    if problem not in BUILT_IN and link.problem_label(own := own_runs(), {"problem": problem}) is None:
+        raise InputError(f"Lesson {path.name}: {unknown('problem', problem, [*BUILT_IN, *own])}")
     return lesson
 
 
@@ -46,19 +54,34 @@ def leave() -> None:
 
 
 def is_starting() -> bool:
-    """Whether the lesson has yet to set its controls. Otherwise the link says where it has got to."""
-    return link.choices().keys() <= {"lesson", *SWITCHES}
+    """Whether the lesson has yet to set its controls. A link that the app wrote names the problem and sets them all."""
+    return "problem" not in link.choices()
+
+
+def _opening(lesson: Lesson, given: Choices) -> tuple[Choices, list[str]]:
+    return link.read({"problem": UNNAMED_PROBLEM, **lesson.set, **given})
 
 
 def start(lesson: Lesson) -> list[str]:
-    """Sets the lesson's controls, and returns a remark on each value that could not be used."""
-    opening, remarks = link.read({"problem": UNNAMED_PROBLEM, **lesson.set})
-    link.replace(link.choices() | opening)
+    """Sets the lesson's controls, but for those that the link sets. Returns a remark on each unusable value."""
+    opening, remarks = _opening(lesson, link.choices())
+    link.replace(opening)
     return remarks
 
 
+def _scene(view: View, chosen: Choices) -> Scene:
+    inputs = {key: link.value_of(key, ON_PAGES[key], None, chosen) for key in _TOY_CONTROLS if key in chosen}
+    return Scene(view.records, view.settings, inputs)
+
+
+def opening_scene(lesson: Lesson) -> Scene:
+    """What the lesson is answered from before any control is moved."""
+    chosen, _ = _opening(lesson, {})
+    return _scene(link.view_of(link.chosen_run(own_runs(), chosen), chosen), chosen)
+
+
 def _title_bar(lesson: Lesson | InputError) -> None:
-    """A clicker presses these buttons by their keys, in navigation.js."""
+    """A clicker presses these buttons by their containers' keys, in navigation.js."""
     names = list(lessons.lesson_files())
     index = names.index(link.choices()["lesson"])
     title = lesson.title if isinstance(lesson, Lesson) else names[index]
@@ -68,19 +91,34 @@ def _title_bar(lesson: Lesson | InputError) -> None:
             controls.draw("revealed", SWITCHES["revealed"], None)
         for label, neighbour in (("Back", index - 1), ("Next", index + 1)):
             name = names[neighbour] if 0 <= neighbour < len(names) else None
-            key = f"lesson-{label.lower()}"
-            st.button(label, key, on_click=go_to, args=(name,), disabled=not name, type="tertiary")
+            with st.container(key=f"lesson-{label.lower()}", width="content"):
+                # Each lesson has its own buttons, or a second press of the last one's would count as a press of these.
+                key = f"{label}-from-{index}"
+                st.button(label, key, on_click=go_to, args=(name,), disabled=not name, type="tertiary")
         st.button("Leave", on_click=leave, type="tertiary")
 
 
+def _passage(kind: str, text: str, ending: str = "") -> None:
+    """Draws a lesson's text, which a handout gets with formulas that need no script."""
+
+    def markup(typeset: lesson_text.Typesetter) -> str:
+        return f'<div class="{kind}">{lesson_text.as_html(text, typeset)}{ending}</div>'
+
+    elements.html(markup(lesson_text.for_app), in_handout=False)
+    if not frames.current().is_replay:
+        elements.shown().append(markup(lesson_text.for_print))
+
+
 def card(lesson: Lesson | InputError, view: View | InputError) -> None:
-    """Draws the lesson's title and buttons, above its question or, once revealed, its answer."""
+    """Draws the lesson's title and buttons, its question and, once revealed, its answer."""
     with st.container(key="lesson-card"):
         if not frames.current().is_replay:
             _title_bar(lesson)
         if isinstance(lesson, InputError):
             elements.error(str(lesson))
         elif link.is_on("revealed") and isinstance(view, View):
-            elements.text(lessons.answer(lesson, view.records, view.settings))
+            scene = _scene(view, link.choices())
+            _passage("question", lesson.question)
+            _passage("revealed", lessons.answer(lesson, scene), lessons.bars(lesson, scene))
         else:
-            elements.text(f"{lesson.question} Predict, then reveal.")
+            _passage("question", f"{lesson.question.strip()} Predict, then reveal.")

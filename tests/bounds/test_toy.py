@@ -33,3 +33,9 @@ def test_the_close_call_nearly_spends_delta_and_never_more(n):
         assert 0.75 * delta < call.chance <= delta < cheat.chance
         for each in (call, cheat):
             assert binomtest(int(each.failed.sum()), toy.REDRAWS, each.chance).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(("n", "rate"), [(20, 1000), (100, 100), (1000, 1000)])
+def test_a_larger_delta_never_loosens_the_bound(n, rate):
+    bounds = [toy.redraws(n, rate, delta, with_kl=True).bounds for delta in (1e-6, 0.05, 0.2, 0.5)]
+    assert (np.diff(bounds, axis=0) <= 0).all()

@@ -28,6 +28,7 @@ EXPECTED = {
     "gradients": ("squared gradient", 2),
     "constants": ("Rechecked", 3),
     "bounds": ("plus a gap", 5),
+    "pinns": ("training steps", 3),
     "basics": ("KL =", 2),
     "comparators": ("at most 0.294", 1),
     "paper": ("published 0.676", 0),

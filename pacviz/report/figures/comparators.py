@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pacviz.bounds import comparators
-from pacviz.bounds.gaps import Array
+from pacviz.bounds.gaps import EPSILON, Array
 from pacviz.certificate.comparator_families import Families
 from pacviz.common import formatting as fmt
 from pacviz.common.flags import Flags
@@ -24,6 +24,17 @@ LABELS = {
     "poisson": "Poisson",
     "gamma": "Gamma",
     "laplace": "Laplace",
+}
+_BINARY_KL = r"q \ln\frac{q}{p} + (1 - q) \ln\frac{1 - q}{1 - p}"
+_COMPARATORS = {  # Δ(q, p). One that has a parameter ends with its symbol.
+    "mcallester": "2(p - q)^2",
+    "catoni": r"\gamma q - \ln(1 - p + p\,e^{\gamma}), \quad \gamma",
+    "kl": _BINARY_KL,
+    "kl_exact_upsilon": _BINARY_KL,
+    "gaussian": r"\frac{(p - q)^2}{2s^2}, \quad s",
+    "poisson": r"p - q + q \ln\frac{q}{p}",
+    "gamma": r"k \left(\frac{q}{p} - 1 - \ln\frac{q}{p}\right), \quad k",
+    "laplace": r"w - 1 - \ln\frac{1 + w}{2}, \quad w = \sqrt{1 + (p - q)^2/b^2}, \quad b",
 }
 _PALETTE = (style.AMBER, style.RED, style.BLUE, style.SKY, style.GREEN, style.VIOLET, style.OLIVE, style.PINK)
 COLOURS = dict(zip(LABELS, _PALETTE, strict=True))
@@ -152,6 +163,57 @@ def meeting(scene: Scene, name: str) -> Figure:
     x = axis("true risk p", nticks=4)
     y = axis("Δ(q, p)", autorangeoptions={"include": [1.15 * budget]})
     return figure("The curve meets its budget", traces, x, y, height=310, shapes=shapes, showlegend=False)
+
+
+def _budget_as_latex(name: str, form: str, kl: str, n: str, delta: str, upsilon: str) -> str:
+    """What `comparators.budget_of` computes, in symbols or with numbers in their place."""
+    if form == "average":
+        return rf"\frac{{{kl}}}{{{n}}}"
+    moment = "1"
+    size = n
+    if form == "high_probability" and name != "catoni":
+        if name == "kl_exact_upsilon":
+            moment = upsilon
+        elif name in ("mcallester", "kl"):
+            moment = rf"2\sqrt{{{n}}}"
+        else:
+            moment = f"{1 / EPSILON:g}"
+            size = rf"{1 - EPSILON:g} \cdot {n}"
+    return rf"\frac{{{kl} + \ln\frac{{{moment}}}{{{delta}}}}}{{{size}}}"
+
+
+def formula(scene: Scene, name: str) -> str:
+    """As LaTeX: the comparator, its budget with the scene's numbers in it, and the bound at which the two meet."""
+    comparator = _COMPARATORS[name]
+    parameter = scene.parameter(name)
+    if scene.form == "fixed_t" and name != "catoni":
+        comparator = rf"t\,q - \Psi_p(t), \quad t = {scene.t:g}"
+    elif parameter is not None:
+        comparator += f" = {parameter:.3g}"
+    symbols = _budget_as_latex(name, scene.form, r"\mathrm{KL}", "n", r"\delta", r"\Upsilon")
+    upsilon = comparators.exact_upsilon(scene.n)
+    given = (fmt.number(each, 4, style="latex") for each in (scene.kl, scene.n, scene.delta, upsilon))
+    budget = fmt.number(float(comparators.budget_of(name, scene.form, scene.kl, scene.n, scene.delta)), style="latex")
+    return (
+        rf"\begin{{aligned}} \Delta(q, p) &= {comparator} \\[4pt] "
+        rf"\text{{budget}} &= {symbols} = {_budget_as_latex(name, scene.form, *given)} = {budget} \\[4pt] "
+        rf"\Delta({scene.q:g}, p) &\le {budget} \quad \text{{gives}} \quad "
+        rf"p \le \mathbf{{{fmt.bound(float(scene.bound(name)), 'latex')}}} \end{{aligned}}"
+    )
+
+
+def symbols(scene: Scene, name: str) -> str:
+    """What the letters of `formula` stand for."""
+    sentences = ["q is the empirical risk and p the true risk."]
+    if scene.form == "fixed_t" and name != "catoni":
+        sentences.append("Ψ is the largest ln E exp(t·loss) that the assumption allows at the mean p.")
+    elif scene.form == "high_probability" and name == "kl_exact_upsilon":
+        sentences.append("Υ is the largest mean of exp(nΔ) over samples, which is at most 2√n.")
+    elif scene.form == "high_probability" and name not in comparators.ON_UNIT_INTERVAL:
+        sentences.append(
+            f"The mean of exp(nΔ) is infinite for this family, so the bound gives up {EPSILON:.0%} of the sample."
+        )
+    return " ".join(sentences)
 
 
 def swept_axis(scene: Scene, along: str) -> tuple[Spec, list[Spec]]:
