@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pacviz.accuracy.arithmetic import TINY
 from pacviz.accuracy.circuit import Circuit
 from pacviz.accuracy.patches import Cover
 from pacviz.accuracy.region import place_in_words
@@ -67,7 +68,7 @@ def _why_unfinished(cover: Cover, unsettled: Floats, trouble: str = "may be infi
 
 def _risk(patches: Floats) -> tuple[float, float]:
     square, volume = patches["square"].sum(0), patches["volume"].sum(0)
-    low, high = square[0] / volume[1] * (1 - _OWN_ROUNDING), square[1] / volume[0] * (1 + _OWN_ROUNDING)
+    low, high = square[0] / volume[1] * (1 - _OWN_ROUNDING), (square[1] + TINY) / volume[0] * (1 + _OWN_ROUNDING)
     return (float(low) if low < math.inf else 0.0), (float(high) if high < math.inf else math.inf)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +37,9 @@ class Intervals(NamedTuple):
 def outward(low: Floats, high: Floats, error: float = 2 * ROUNDOFF) -> Intervals:
     """Widened by a relative error. An underflow keeps its sign, so a result that cannot be negative stays so."""
     undefined = np.isnan(low) | np.isnan(high)
-    low = low - abs(low) * error - TINY * np.signbit(low)
-    high = high + abs(high) * error + TINY * ~np.signbit(high)
+    # No end is moved past 0. An end of +0 or −0 says on which side the value lies, and keeps saying so.
+    low = np.copysign(np.maximum(low - abs(low) * error - TINY, np.where(np.signbit(low), -np.inf, 0)), low)
+    high = np.copysign(np.minimum(high + abs(high) * error + TINY, np.where(np.signbit(high), 0, np.inf)), high)
     undefined |= np.isnan(low) | np.isnan(high)
     return Intervals(np.where(undefined, np.nan, low), np.where(undefined, np.nan, high))
 
@@ -53,12 +55,14 @@ def _only_where(defined: Floats, result: Intervals) -> Intervals:
 
 def _monotone(operator: Operator, *operands: Intervals) -> Intervals:
     """For an operator that is monotone in each operand, whose extremes therefore lie at the corners."""
-    if len(operands) == 1:
-        corners = [operator.evaluate(end) for end in operands[0]]
-    else:
-        corners = [operator.evaluate(first, second) for first in operands[0] for second in operands[1]]
-    error = 2 * ROUNDOFF if operator.name in "+-*/" else relative_error(operator)
-    return outward(np.minimum.reduce(corners), np.maximum.reduce(corners), error)
+    corners = np.array([operator.evaluate(*corner) for corner in product(*operands)])
+    low, high = corners.min(0), corners.max(0)
+    if operator in ops.CHOICES.values():  # these are exact
+        return Intervals(low, high)
+    # min and max take −0 and +0 for equal, but either may stand for a value that underflowed.
+    is_negative = np.signbit(corners)
+    low, high = np.copysign(low, 0.5 - is_negative.any(0)), np.copysign(high, 0.5 - is_negative.all(0))
+    return outward(low, high, 2 * ROUNDOFF if operator.name in "+-*/" else relative_error(operator))
 
 
 def _even(operator: Operator, a: Intervals) -> Intervals:

@@ -27,12 +27,17 @@ _DISC_NUMBERS = 2**20  # in one layer's symbols, for one chunk of patches
 
 
 def _defined_everywhere(residual: Node) -> Node:
-    """The same wherever it is defined, since a patch that an edge cuts may reach where a given root is not."""
+    """The same wherever it is defined, since a patch that an edge cuts may reach where a given root is not.
+
+    A condition is left alone, since it is false where a root in it has no value. So is a power whose exponent varies,
+    since that may be whole, and then allows a negative base.
+    """
 
     def visit(node: Node, operands: list[Node]) -> Node:
-        if not node.operator:
+        if not node.operator or node.is_condition:
             return node
-        if break_of(node, "edge") and not node.args[0].terms:
+        exponent_varies = node.operator is ops.POWER and node.args[1].constant is None
+        if break_of(node, "edge") and not node.args[0].terms and not exponent_varies:
             operands[0] = apply(ops.CHOICES["max"], operands[0], ZERO)
         return Node(node.operator, tuple(operands))
 

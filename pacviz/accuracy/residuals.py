@@ -16,7 +16,7 @@ from pacviz.problems.problem import Problem
 from pacviz.records.residuals import ProvedResidual
 
 Jets = Callable[[Sequence[Order], Floats], dict[Order, Floats]]  # as `Circuit.jets`
-_SPIKE = 100  # times the largest in a sample
+SPIKE = 100  # times what a sample finds
 
 
 def with_values(problem: Problem, coefficients: Mapping[str, float]) -> Problem:
@@ -61,5 +61,5 @@ def bound_residual(equation: Equation, network: Jets, circuit: Circuit | str, bu
             worst_seen, at = found.worst_seen, found.at
         if not found.why_not:
             worst, risk = found.worst, found.risk
-    is_spike = worst_seen > _SPIKE * sizes[: len(sample)].max() > 0
+    is_spike = worst_seen > SPIKE * sizes[: len(sample)].max() > 0
     return ProvedResidual(worst=worst, risk=risk, why_not=why_not, worst_seen=worst_seen, at=at, is_spike=is_spike)

@@ -4,13 +4,15 @@ Intervals show in which boxes a function may take values far beyond those that a
 halved, so the search costs little in any number of variables. It proves nothing: it only proposes places to look at.
 """
 
+import math
+
 import numpy as np
 
 from pacviz.accuracy.intervals import IntervalArithmetic, Intervals
 from pacviz.accuracy.region import Region
 from pacviz.common.model import Floats
 from pacviz.problems import operators as ops
-from pacviz.problems.expressions import Node, evaluate_at
+from pacviz.problems.expressions import Node, evaluate_at, number, substitute
 
 _BOXES = 64
 _HALVINGS = 40  # of each variable
@@ -19,9 +21,14 @@ _NEGLIGIBLE = 1e-30  # as in a pulse's tails, which are 0 at every sampled point
 
 
 def _given_functions(residual: Node) -> list[Node]:
-    """The parts of the residual that involve no field, and that can be sharp: all but sums and products."""
+    """The parts of the residual that involve no field, and that can be sharp: all but sums and products.
+
+    Last is the whole of it, with a number for each term, since two steps that are not thin can add up to a thin pulse.
+    """
     gentle = (None, ops.ADD, ops.SUBTRACT, ops.NEGATE, ops.MULTIPLY)
-    return [node for node in residual.postorder if node.operator not in gentle and not node.terms]
+    parts = [node for node in residual.postorder if node.operator not in gentle and not node.terms]
+    stand_ins = {term: number(math.log(k + 2)) for k, term in enumerate(residual.terms)}  # unlike, so none cancel
+    return [*parts, substitute(residual, lambda node: stand_ins.get(node.value, node))] if parts else []
 
 
 def _search(region: Region, function: Node, sample: Floats) -> list[Floats]:

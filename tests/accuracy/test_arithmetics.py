@@ -106,3 +106,27 @@ def test_a_network_on_a_polydisc_stays_within_its_affine_form(seed, activation):
         linear = sum(float(slope) * unit for slope, unit in zip(found.symbols[0, 0], units, strict=False))
         largest = max(largest, float(abs(value - found.centre.item() - linear)))
     assert largest <= rest < 100 * largest
+
+
+@pytest.mark.parametrize(
+    ("text", "low", "high"),
+    [("log(exp(a))", -745.0, -744.0), ("log(exp(a))", -744.3, -744.2), ("sign(a*1e-200)", -1e-200, 1e-200)],
+)
+def test_an_interval_holds_a_value_that_passed_through_an_underflow(text, low, high):
+    found = IntervalArithmetic().compute(text, Intervals(np.full((1, 1, 1), low), np.full((1, 1, 1), high)))
+    at_low, at_high = (in_flint(formula(text), {"a": flint.arb(end)}) for end in (low, high))
+    assert found.low.item() <= at_low and at_high <= found.high.item()
+
+
+def test_a_sum_that_cancels_is_enclosed_by_each_arithmetic():
+    """In floating point it is 0."""
+    matrix, values = np.array([[1.0, 1.0, -1.0]]), np.array([[[1.0], [1e-17], [1.0]]])
+    rounded = RoundedArithmetic().linear(matrix, Rounded(values, 0 * values))
+    on_disc = DiscArithmetic().linear(matrix, DiscArithmetic().constant(values))
+    for low, high in (IntervalArithmetic().linear(matrix, Intervals(values, values)), rounded.hull, on_disc.real):
+        assert low <= 1e-17 <= high
+
+
+@pytest.mark.parametrize("text", ["sqrt(max(-a, 0))", "sqrt(max(0, -a))", "sqrt(a*a)", "sqrt(-(-a))"])
+def test_a_root_is_defined_where_its_operand_only_touches_zero(text):
+    assert np.isfinite(IntervalArithmetic().compute(text, Intervals(np.zeros((1, 1, 1)), np.ones((1, 1, 1))))).all()

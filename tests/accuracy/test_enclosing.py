@@ -9,6 +9,7 @@ from scipy.integrate import quad
 
 from pacviz.accuracy import chebyshev
 from pacviz.accuracy.enclosing import enclose, prove_positive
+from pacviz.accuracy.patches import Cover
 from pacviz.accuracy.residual import Residual
 from pacviz.accuracy.residuals import bound_residual
 from pacviz.problems.reader import read_problem
@@ -141,7 +142,10 @@ def test_a_spent_budget_gives_a_reason_and_bounds_that_still_hold():
 
 @pytest.mark.parametrize(
     "pulse",
-    ["exp(-((t - 0.3)/1e-7)^2)", "sech(1e7*(t - 0.3))", "where(0.3 < t < 0.3000001, 1, 0)", "exp(-1e12*(t - x)^2)"],
+    [
+        *("exp(-((t - 0.3)/1e-7)^2)", "sech(1e7*(t - 0.3))", "where(0.3 < t < 0.3000001, 1, 0)"),
+        *("exp(-1e12*(t - x)^2)", "tanh(1e8*(t - 0.3)) - 1e4*tanh(1e8*(t - 0.3000001))"),
+    ],
 )
 def test_a_thin_feature_is_found_in_three_coordinates_with_no_proof(pulse):
     equation = equation_of(f"u_t = u_xx + u_yy + cos(x) + 1e4*{pulse}", "x = [0, 1]\ny = [0, 1]\nt = [0, 1]")
@@ -159,3 +163,50 @@ def test_a_sign_is_proved_only_if_no_thin_dip_crosses_zero(dip, positive):
     found = prove_positive(equation_of(f"u_x = {dip}*exp(-((x - 0.61)/1e-6)^2)"), of_formula("a"))
     assert found.proved == positive
     assert positive or found.counterexamples[:, 0] == pytest.approx(0.61, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "worst", "risk"),
+    [("(-2)^where(x < 0.5, 2, 3)", 8, 40), ("where(sqrt(x - 0.5) < 0.1, 0, 7)", 7, 0.99 * 49)],
+)
+def test_a_negative_operand_is_not_taken_for_zero_where_the_residual_has_a_value(given, worst, risk):
+    found = enclose(equation_of(f"u = {given}"), of_formula("0*a"), 1e4)
+    assert found.worst >= worst and found.risk[0] <= risk <= found.risk[1]
+
+
+def test_a_risk_that_underflows_is_not_proved_to_be_zero():
+    assert enclose(equation_of("u = 0"), of_formula("1e-200*a"), 1e3).risk[1] > 0
+
+
+def test_the_lebesgue_constant_is_at_least_the_largest_amplification():
+    boxes = np.tile([[[-1.0, 1.0]]], (17, 1, 1))
+    cardinals = chebyshev.Interpolants(boxes, np.eye(17), 16).coefficients
+    largest = abs(np.polynomial.chebyshev.chebval(np.linspace(-1, 1, 999), cardinals.T)).sum(0).max()
+    assert largest <= chebyshev.lebesgue_constant(16) < 1.05 * largest
+
+
+def test_the_interpolation_error_is_trefethens_with_later_variables_amplified():
+    (bound,) = chebyshev.interpolation_error(np.array([[3.0, 6.0]]), 8)
+    assert bound == pytest.approx((4 + 8 * chebyshev.lebesgue_constant(8)) / 4**8)
+    assert chebyshev.STRETCH == 2.125  # the end of the ellipse for ρ = 4
+
+
+def test_a_peak_between_two_cells_edges_is_within_the_cells_ranges():
+    box = np.array([[[-1.0, 1.0]]])
+    peak = math.sin(math.pi / 512)  # in the middle of a cell
+    values = 1 - (chebyshev.points_in(box, 4)[..., 0] - peak) ** 2
+    assert chebyshev.Interpolants(box, values, 4).cell_ranges()[1].max() >= 1
+    assert chebyshev.Interpolants(box, -values, 4).cell_ranges()[0].min() <= -1
+
+
+def test_what_lies_between_the_nodes_is_covered_by_the_interpolation_error():
+    """The residual is x·(1 − x²)·(1 − 2x²), which is 0 at all five nodes of the lowest degree."""
+    cover = Cover(Residual(equation_of("u = 0", "x = [-1, 1]"), of_formula("a*(1 - a^2)*(1 - 2*a^2)")), 1e4)
+    (patch,) = cover._enclosed(cover.region.box[None], tolerance=1e3)
+    assert patch["rounding"] > 0 and abs(patch["seen"]).max() < 1e-12
+    assert patch["low"] <= -0.2 and patch["high"] >= 0.2 and patch["square"][1] >= 0.01
+
+
+def test_a_residual_that_rounding_wipes_out_is_still_enclosed():
+    found = enclose(equation_of("u = 0"), of_formula("(a + 1e17) - 1e17"), 1e4)
+    assert found.worst_seen == 0 and found.worst >= 1 and found.risk[1] >= 1 / 3
