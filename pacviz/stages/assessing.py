@@ -7,8 +7,9 @@ from pacviz.accuracy.circuit import NoCircuitError
 from pacviz.accuracy.estimate import estimate_error
 from pacviz.accuracy.proof import prove_error
 from pacviz.accuracy.region import place_in_words
-from pacviz.accuracy.residuals import bound_residual, with_values
+from pacviz.accuracy.residuals import SPIKE, bound_residual, with_values
 from pacviz.networks.kinds import circuit_of, jets_of
+from pacviz.problems.scales import Scaling
 from pacviz.records.error_bound import ErrorBound
 from pacviz.records.error_estimate import ACCURATE, ErrorEstimate
 from pacviz.records.residuals import ProvedResidual, Residuals
@@ -35,15 +36,22 @@ def enclose_residuals(request: EncloseResiduals, context: Context) -> Residuals:
     return Residuals(equations=found)
 
 
-def _unless_it_missed_a_spike(estimate: ErrorEstimate, residuals: Mapping[str, ProvedResidual]) -> ErrorEstimate:
+def _unless_it_missed_a_spike(
+    estimate: ErrorEstimate, residuals: Mapping[str, ProvedResidual], scaling: Scaling
+) -> ErrorEstimate:
     """An estimate sees the residuals only at its own points. It is withdrawn if what it missed could matter."""
     if estimate.verdict != "accurate":
         return estimate
     for name, residual in residuals.items():
         seen = math.sqrt(estimate.risks[name])
-        # Without a proof, a spike's width is unknown, and so its height must stand in.
-        there = math.sqrt(residual.risk[0]) if residual.risk else residual.worst_seen * residual.is_spike
-        if there > _MISSED * seen and there * (estimate.relative or 0) >= ACCURATE * seen:
+        there = math.sqrt(residual.risk[0]) if residual.risk else 0.0
+        # Without a tight proof, a spike's width is unknown, and so its height must stand in.
+        if residual.why_not and residual.worst_seen > SPIKE * seen:
+            there = residual.worst_seen
+        # The residual that was seen is amplified less than a spike would be, if it oscillates. So its scale counts too.
+        is_amplified = there * (estimate.relative or 0) >= ACCURATE * seen
+        is_large = there >= ACCURATE * math.sqrt(scaling.losses[name])
+        if there > _MISSED * seen and (is_amplified or is_large):
             cause = (
                 f"Equation {name} has a feature near {place_in_words(residual.at)} that is too thin for the estimate."
             )
@@ -57,7 +65,7 @@ def estimate(request: EstimateError, context: Context) -> ErrorEstimate:
     network = jets_of(request.prior, problem, values)
     subject = jets_of(request.subject, problem, values) if request.subject else None
     found = estimate_error(with_values(problem, values), request.prior.scaling, network, request.shape, subject)
-    return _unless_it_missed_a_spike(found, request.residuals.equations)
+    return _unless_it_missed_a_spike(found, request.residuals.equations, request.prior.scaling)
 
 
 def prove(request: ProveError, context: Context) -> ErrorBound:
