@@ -53,6 +53,8 @@ def finish(job, opened):
 @pytest.mark.parametrize("page", ["solution", "problem", "train"])
 def test_the_verdict_comes_first_and_its_conditions_are_a_click_away(page):
     app = visit(page, problem="Reaction")
+    if page == "problem":
+        ran(app.selectbox(key="example").set_value("reaction"))
     assert re.match(r"The solution is accurate: its error is about .* provably under", answer(app))
     assert "With probability" not in words(app).partition(answer(app))[0] and "Prove it" not in labels(app)
     app.session_state["details-verdict"] = True
@@ -67,7 +69,7 @@ def test_the_pictures_are_of_the_network_that_the_verdict_is_about():
     x, t = np.meshgrid(*fields.steps)
     network = pacviz.network(pacviz.certify("reaction")).double()
     predicted = network(torch.tensor(np.column_stack([x.ravel(), t.ravel()]))).detach().numpy().reshape(x.shape)
-    assert fields.error == pytest.approx(predicted - fields.all_exact[0], abs=0.02 * abs(fields.error).max())
+    assert fields.error == pytest.approx(predicted - fields.all_exact[0], abs=0.02 * abs(fields.worst.value))
 
 
 def test_only_the_spread_follows_sigma():
