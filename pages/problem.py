@@ -82,7 +82,8 @@ def offer_unknowns(certificate: Certificate) -> None:
 
 
 def point_to_other_run(view: View) -> None:
-    ui.note(f"The sliders and the other pages belong to another run: {view.setup.problem.title} ({view.name}).")
+    ui.hide_sliders()
+    ui.note(f"The other pages show another run: {view.setup.problem.title} ({view.name}).")
     its_work = draft.work_of(view)
     if not draft.is_same(draft.current().work, its_work):
         st.button("Edit that run's problem", on_click=draft.load, args=(its_work,))

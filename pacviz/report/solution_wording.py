@@ -7,7 +7,6 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
 from pacviz.records.residuals import Residuals
-from pacviz.report.coefficient_wording import names
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.report.tables import Table
 
@@ -24,13 +23,14 @@ def worst(certificate: Certificate, fields: Fields) -> str:
         return (
             f"With no exact solution, the error map is an estimate. The worst error in {fields.name} is about {size}."
         )
-    unknowns = names(fields.problem) if fields.problem.unknowns else ""
-    exact = f"the exact solution at the true {unknowns}" if unknowns else "the exact solution"
+    against = "Against the exact solution"
+    if fields.problem.unknowns:  # Then this error can pass the proved bound, and the reader must see why.
+        against = (
+            f"The verdict leaves out the error of {certificate.fitted} itself. With it, against the exact solution"
+        )
     whose = f"for {certificate.network_name(noisy=True)}, " if fields.weights.objective else ""
     typical = fmt.number(float(np.sqrt(np.nanmean(np.square(fields.misfit, dtype=float)))), 2)
-    included = f" That includes the error of the fitted {unknowns}." if unknowns else ""
-    measured = f"Against {exact}, {whose}the error in {fields.name} is {typical}.{included}"
-    return f"{measured} The worst error in {fields.name} is {size}."
+    return f"{against}, {whose}the error in {fields.name} is {typical}. The worst error in {fields.name} is {size}."
 
 
 def relative_error(certificate: Certificate) -> str:

@@ -1,5 +1,6 @@
 """The panel on how wrong the solution is. All of it is about the network without noise that `pacviz.network` gives."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import streamlit as st
@@ -82,12 +83,18 @@ def conditions(view: View) -> None:
     """Draws a fold with all that the verdict rests on."""
     certificate = view.certificate
     accuracy = certificate.accuracy
-    if accuracy.estimate and (fold := elements.details("What this verdict rests on", "verdict")):
-        items = [each for claim in solution_error.claims(certificate, "page") for each in claim.conditions]
-        if not accuracy.bound:
-            items.append(_why_no_proof(certificate.problem, accuracy.coefficients) or "No proof has been tried.")
-        with fold:  # A handout ends with the same conditions.
-            elements.html(f"<ul>{''.join(f'<li>{html_text(item)}</li>' for item in items)}</ul>", in_handout=False)
+    if not (accuracy.estimate and (fold := elements.details("What this verdict rests on", "verdict"))):
+        return
+    of_proof: Sequence[str]
+    if proof := solution_error.proof_claim(certificate):
+        of_proof = proof.conditions or [proof.sentence]
+    else:
+        of_proof = [_why_no_proof(certificate.problem, accuracy.coefficients) or "None has been tried."]
+    parts = {"The estimate": solution_error.estimate_claim(certificate).conditions, "The proof": of_proof}
+    with fold:
+        for heading, items in parts.items():
+            bullets = "".join(f"<li>{html_text(item)}</li>" for item in items)
+            elements.html(f"<b>{heading}</b><ul>{bullets}</ul>", in_handout=False)  # A handout ends with them.
 
 
 def proved_residuals(certificate: Certificate) -> None:

@@ -87,7 +87,7 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
 
 
 def test_an_estimate_from_two_observations_stays_in_its_range_and_is_doubted():
-    text = words(visit(problem="Growth", m_d="2"))
+    text = words(visit("coefficients", problem="Growth", m_d="2"))
     assert "κ = 8 ± 150. Truly, κ = 5." in text and "a standard error is unreliable" in text
 
 
@@ -126,7 +126,7 @@ def test_a_prior_that_saw_labels_gives_only_an_estimate():
     assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
 
 
-@pytest.mark.parametrize("page", ["overview", "coefficients", "train"])
+@pytest.mark.parametrize("page", ["coefficients", "train"])
 def test_each_estimate_is_shown_as_its_claim_with_all_its_conditions(page):
     app = visit(page, problem="Drift")
     stated = list(coefficients.claims(view(app).certificate, "page"))

@@ -101,9 +101,10 @@ def check(app):
 @pytest.mark.parametrize(
     ("kind", "pages"),
     [
-        ("oscillator", ["gradients", "constants", "comparators"]),  # It has conditions at one point.
+        ("oscillator", ["overview", "gradients", "constants", "comparators"]),  # It has conditions at one point.
         ("lotka-volterra", ["overview", "bounds", "train", "problem"]),  # It has no labels.
-        ("four", ["train"]),
+        ("four", ["overview", "train"]),
+        ("kovasznay", ["overview"]),
         ("jump", ["overview", "gradients", "constants", "bounds", "comparators"]),  # It has no gradient bounds.
     ],
 )
@@ -166,7 +167,7 @@ def test_a_lone_fields_phase_plot_is_against_its_rate(runs):
 
 def test_a_disk_is_round_and_blank_outside(runs):
     for title, figure in titled(visit("solution", problem=runs["poisson-disk"], slice="25%")).items():
-        if title != "At y = -0.5":
+        if title != "At y = -0.5" and "Held-out" not in title:
             assert figure["layout"]["yaxis"]["scaleanchor"] == "x"
             assert np.isfinite(unpacked(figure["data"][0])).mean() == pytest.approx(np.pi / 4, abs=0.06)
     assert "scaleanchor" not in charts(visit("solution", problem="Wave"))[0]["layout"]["yaxis"]

@@ -185,4 +185,4 @@ def test_where_nothing_can_be_written_bundled_runs_open_and_training_says_why_no
         next(each for each in app.number_input if each.label == "Seed").set_value(1)
     text = words(ran(button(app, label).click()))
     assert "Training did not start. Cannot write to" in text and app.session_state["choices"]["sigma"] == "0.01"
-    assert ("With probability" if page == "train" else "belong to another run") in text  # The page goes on.
+    assert ("With probability" if page == "train" else "show another run") in text  # The page goes on.

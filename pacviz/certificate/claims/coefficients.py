@@ -17,7 +17,7 @@ def estimate_in_words(found: Coefficient, style: fmt.Style = "page") -> str:
     return fmt.plus_minus(found.estimate, found.standard_error, style)
 
 
-def _conditions(certificate: Certificate, found: Coefficient, style: fmt.Style) -> Iterator[str]:
+def _conditions(certificate: Certificate, name: str, found: Coefficient, style: fmt.Style) -> Iterator[str]:
     if found.mean is None:
         yield "The prior saw those labels and fitted the unknowns with its weights, so there is no standard error."
         return
@@ -27,8 +27,8 @@ def _conditions(certificate: Certificate, found: Coefficient, style: fmt.Style) 
         yield "± is one standard error of the least-squares fit. It takes the equation and the network to be right."
         if certificate.settings.m_d < ENOUGH_FOR_AN_ERROR:
             yield "With so few observations, a standard error is unreliable."
-    spread = fmt.plus_minus(found.mean, found.sd, style)
-    yield f"The posterior's mean and spread are {spread}, which is not a confidence interval."
+    spread = fmt.number(found.sd or 0.0, 2, style=style)
+    yield f"The posterior over {greek(name)} has a spread of {spread}, which is not a confidence interval."
 
 
 def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
@@ -36,5 +36,5 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     count = certificate.settings.m_d if certificate.evidence.fit else certificate.headline.prior_labels
     for name, found in certificate.coefficients.items():
         sentence = f"{count:,} observations give **{greek(name)} = {estimate_in_words(found, style)}**."
-        conditions = tuple(_conditions(certificate, found, style))
+        conditions = tuple(_conditions(certificate, name, found, style))
         yield Claim("coefficients", f"coefficient {name}", found.estimate, "estimated", sentence, conditions)

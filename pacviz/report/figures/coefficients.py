@@ -208,7 +208,7 @@ def falling(records: Records, certificate: Certificate) -> Chart:
     layout = drawn["layout"] | {"height": _HEIGHT, "meta": {"title": "The bound, as observations are added"}}
     layout["xaxis"] = layout["xaxis"] | {"range": [math.log10(steps[0]) - 0.1, math.log10(steps[-1]) + 0.1]}
     layout["yaxis"] = layout["yaxis"] | {"nticks": 4}
-    reading = f"Dotted: the test risk of each bound's own network. {HELD_OUT.label}'s has no weight noise."
+    reading = f"Dotted: the uncapped test risk of each bound's own network. {HELD_OUT.label} has no weight noise."
     if any((curve.values < curve.uncapped_test_risks).any() for curve in found.curves.values()):
-        reading += " They have no cap, so a bound can lie below."
+        reading += " A bound covers only the capped part."
     return Chart({"data": traces, "layout": layout}, reading)
