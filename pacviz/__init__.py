@@ -9,14 +9,15 @@ from pacviz.common.errors import InputError
 
 if TYPE_CHECKING:
     from pacviz.api.certifying import certify
-    from pacviz.api.results import figure, network, table
+    from pacviz.api.results import export, figure, network, table
     from pacviz.bounds.comparators import comparator_bound
     from pacviz.bounds.generic import generic_bound
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "certify", "comparator_bound", "figure", "generic_bound", "network", "table"]
+__all__ = ["InputError", "certify", "comparator_bound", "export", "figure", "generic_bound", "network", "table"]
 _HOMES = {
     "certify": "api.certifying",
+    "export": "api.results",
     "figure": "api.results",
     "network": "api.results",
     "table": "api.results",

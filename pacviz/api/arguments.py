@@ -84,6 +84,15 @@ def _joined(data: Any, problem: Problem) -> Any:
     return np.hstack([points, values])
 
 
+def reading_choices(observations: object, columns: object, orientation: object, drop_bad_rows: object) -> Choices:
+    """How the observations are to be read. It is an error to say so without any."""
+    reading = {"columns": plain(columns), "orientation": orientation, "drop_bad_rows": bool(drop_bad_rows)}
+    choices = Choices.checked(reading)
+    if observations is None and any(reading.values()):
+        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
+    return choices
+
+
 def observed(observations: object, choices: Choices, problem: Problem) -> Observations:
     """The observations in a file, a DataFrame, a mapping of arrays, an array of rows or a pair (points, values)."""
     if isinstance(observations, str | os.PathLike):

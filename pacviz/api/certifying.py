@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pacviz.api.arguments import FileName, observed, problem_values, settings_values
+from pacviz.api.arguments import FileName, observed, problem_values, reading_choices, settings_values
+from pacviz.api.exporting import check_target, write_export
 from pacviz.api.progress import showing
 from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
@@ -15,7 +16,6 @@ from pacviz.experiments.network_kinds import network_kind
 from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import Setup, problem_of
-from pacviz.problems.observations import Choices
 from pacviz.runs import tasks
 from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.startup import open_workspace
@@ -29,15 +29,6 @@ def _starting_values(workspace: Workspace, stored: OpenRun, fresh: bool) -> dict
     unfinished = workspace.unfinished(stored.run) if fresh else []
     settings = unfinished[0] if unfinished else stored.run.settings
     return stored.run.experiment.model_dump() | settings.model_dump()
-
-
-def _read_observations(observations: Any, reading: dict[str, Any], experiment: Experiment) -> Observations | None:
-    choices = Choices.checked(reading)
-    if observations is not None:
-        return observed(observations, choices, problem_of(experiment))
-    if any(reading.values()):
-        raise InputError("columns, orientation and drop_bad_rows describe an observations file, and none was given.")
-    return None
 
 
 def _check_unchanged(stored: Experiment, asked: Experiment, run: str) -> None:
@@ -119,6 +110,8 @@ def certify(
     fresh: bool | None = None,
     device: str = "auto",
     settings: FileName | Mapping[str, Any] | None = None,
+    export: FileName | None = None,
+    overwrite: bool = False,
     progress: Listener | bool | None = None,
     confirm: tasks.Confirm | None = None,
 ) -> dict[str, Any]:
@@ -155,6 +148,8 @@ def certify(
             certificate. With observations this spends their reserve, and can be done once.
         device: "auto", "cpu", "cuda" or "cuda:N".
         settings: A JSON file or a mapping, such as an earlier report. The other arguments override it.
+        export: A .tex or .html file to write as `pacviz.export` does. It is checked before anything is trained.
+        overwrite: Let `export` replace a file that is not an unedited export of this run.
         progress: False for no progress bar, or a function that is called in its place.
         confirm: A function that is given a notice before `fresh` spends a reserve, and may return False to stop.
             Without it the notice is logged.
@@ -197,8 +192,8 @@ def certify(
         chosen = chosen.optimised_for(optimise)
         check_bounds(chosen)
 
-    reading = {"columns": plain(columns), "orientation": orientation, "drop_bad_rows": bool(drop_bad_rows)}
-    rows = _read_observations(observations, reading, experiment)
+    choices = reading_choices(observations, columns, orientation, drop_bad_rows)
+    rows = None if observations is None else observed(observations, choices, problem_of(experiment))
     if stored:
         _check_unchanged(stored.run.experiment, experiment, stored.run.name)
     if network is not None or (rows and not network_kind(experiment).trainable):
@@ -211,6 +206,7 @@ def certify(
         chosen = chosen.replace(bound=setup.default_settings.bound)
 
     opened = stored or workspace.find(setup, chosen, values.get("run"))
+    target = None if export is None else check_target(export, opened.run, overwrite)
     retrained = _note_on_trainer(values, opened)
     for note in retrained:
         log.warning("Note: %s", note)
@@ -224,4 +220,6 @@ def certify(
 
     with bars:
         report = tasks.certify(opened, chosen, str(device), bars, ask, depth)
+        if target:
+            write_export(target, opened, chosen, quick, overwrite)
     return report | {"warnings": [*report["warnings"], *retrained]}

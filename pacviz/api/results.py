@@ -1,9 +1,11 @@
-"""What a report gives: its network, its table and its charts."""
+"""What a report gives: its network, its table, its charts and its exports."""
 
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from pacviz.api.arguments import FileName
+from pacviz.api.exporting import check_target, write_export
 from pacviz.api.progress import showing
 from pacviz.certificate import build
 from pacviz.common.checks import plain, require
@@ -63,6 +65,21 @@ def table(report: Mapping[str, Any]) -> "pd.DataFrame":
     return frame[first + [name for name in frame if name not in first]]
 
 
+def export(report: Mapping[str, Any], path: FileName, *, overwrite: bool = False) -> None:
+    """Write the report for a paper. Both kinds of file lead with the verdict, and give every claim's conditions.
+
+    Args:
+        path: A .tex file gets a methods paragraph and tables. It compiles alone, or through \\input with booktabs.
+            An .html file gets the same with figures, and opens offline.
+        overwrite: Replace the file even if it is not an unedited export of the same run.
+    """
+    content = _checked(report)
+    with showing(None) as bars:
+        opened, settings = reopening.reopen(open_workspace(), content, bars)
+        is_quick = content.get("sigma") is None
+        write_export(check_target(path, opened.run, overwrite), opened, settings, is_quick, overwrite)
+
+
 def figure(
     report: Mapping[str, Any],
     name: str = "overview",
@@ -77,6 +94,7 @@ def figure(
     Of the bounds: overview, parts, gap, posterior; and against one setting: delta, sigma, m_d, threshold_factor.
     Of the climb from the test risk to a bound: sobolev_slack, poincare_slack.
     Of the solution, for one `field`: predicted, exact, error, spread, slice, phase; and for one `loss`: residual.
+    Of the network as trained: true_risk; and for one `field`: estimated_error.
     Of unknown coefficients: fan, learning; and for one `coefficient`, or both of two: coefficients, estimate.
     Of the losses: training, histograms, gradients; and for one `loss`: poincare, sobolev, threshold, cumulants.
     With `further_directions`, gradients probes the paper's 100 directions, which takes minutes.

@@ -1,8 +1,7 @@
 """The subcommands. Each imports what it needs when it runs, so that all of them start quickly."""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +23,10 @@ Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Columns = Annotated[str | None, typer.Option(help="How to read the data: x=pos,t=date,u=3,unit=days.")]
 Orientation = Annotated[str | None, typer.Option(help="A grid's axes: xt if its rows are positions, tx if times.")]
 DropBadRows = Annotated[bool, typer.Option("--drop-bad-rows", help="Leave out, and list, rows that cannot be used.")]
+Parameter = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="Overrides one of the problem's. Repeat it for more.")
+]
+Observations = Annotated[Path | None, typer.Option(help="A file of measurements.")]
 Weighted = Annotated[bool, typer.Option("--weighted", help="Also print the bounds on the sample-weighted risk.")]
 
 
@@ -55,6 +58,20 @@ def _parameters(items: list[str]) -> dict[str, float]:
     return values
 
 
+def _can_certify(report: dict[str, Any]) -> bool:
+    """Whether --fresh would be accepted. Points can always be drawn again, but a file's reserve serves only once."""
+    if not report["observations"]:
+        return True
+    from pacviz.certificate.as_json import read_settings
+    from pacviz.certificate.choices import posterior_for
+
+    here = workspace()
+    opened = here.open(here.library.named(report["run"]).id)
+    _, settings = read_settings(report)
+    split_seed = posterior_for(opened.records, settings.replace(fresh=True)).split_seed
+    return not here.ledger.why_not(opened.setup, split_seed, report["m_d"])
+
+
 @cli.command()
 def app(
     classroom: Annotated[bool, typer.Option("--classroom", help="Serve the local network, read-only.")] = False,
@@ -84,10 +101,8 @@ def certify(
     m_d: Annotated[
         int | None, typer.Option(help="How many observations to use. Default all, or 100 on growth and drift.")
     ] = None,
-    parameter: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Overrides one of the problem's. Repeat it for more.")
-    ] = None,
-    observations: Annotated[Path | None, typer.Option(help="A file of measurements.")] = None,
+    parameter: Parameter = None,
+    observations: Observations = None,
     columns: Columns = None,
     orientation: Orientation = None,
     drop_bad_rows: DropBadRows = False,
@@ -100,6 +115,11 @@ def certify(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before --fresh spends reserved rows.")] = False,
     device: Device = "auto",
     settings: Annotated[Path | None, typer.Option(help="JSON from the app or from --json.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(help="Also write a .tex file for a paper, or an .html handout with figures.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --export replace any file.")] = False,
+    details: Annotated[bool, typer.Option("--details", help="Print every bound, loss and assumption.")] = False,
     weighted: Weighted = False,
     as_json: AsJson = False,
 ) -> None:
@@ -107,7 +127,7 @@ def certify(
     from pacviz.cli.report import print_report
 
     # The other options have the names of the function's arguments.
-    not_passed_on = ("parameter", "fresh", "yes", "weighted", "as_json")
+    not_passed_on = ("parameter", "fresh", "yes", "details", "weighted", "as_json")
     report = pacviz.certify(
         **{name: value for name, value in context.params.items() if name not in not_passed_on},
         parameters=_parameters(parameter or []),
@@ -115,7 +135,33 @@ def certify(
         progress=True,
         confirm=lambda notice: output.agreed(notice, "Spend them?", yes),
     )
-    output.show(report, as_json, partial(print_report, weighted=weighted))
+
+    def in_words(report: dict[str, Any]) -> None:
+        print_report(report, details, weighted, is_stored=run is not None, can_certify=_can_certify(report))
+        if export:
+            output.say(f"Wrote {export}.")
+
+    output.show(report, as_json, in_words)
+
+
+@cli.command()
+def check(
+    problem: Annotated[str, typer.Argument(help="A .toml file or a benchmark.")],
+    parameter: Parameter = None,
+    observations: Observations = None,
+    columns: Columns = None,
+    orientation: Orientation = None,
+    drop_bad_rows: DropBadRows = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show how a problem and its data are read, with every warning. It trains and stores nothing."""
+    from pacviz.api.arguments import problem_values, reading_choices, settings_values
+    from pacviz.cli import checking
+    from pacviz.settings import Experiment
+
+    experiment = Experiment.checked(problem_values(problem) | settings_values(None, _parameters(parameter or [])))
+    choices = reading_choices(observations, columns, orientation, drop_bad_rows)
+    output.show(checking.check(experiment, observations, choices), as_json, checking.print_check)
 
 
 @cli.command()

@@ -1,4 +1,7 @@
-"""The report of `pacviz certify`, as the terminal shows it. All of it is read from the report's JSON."""
+"""The report of `pacviz certify`, as the terminal shows it. All of it is read from the report's JSON.
+
+By default it fits one screen, and answers in order: is the solution right, what is guaranteed, and what to do next.
+"""
 
 import itertools
 from collections.abc import Iterator
@@ -7,6 +10,7 @@ from typing import Any
 from rich.table import Table
 
 from pacviz.bounds.gradient import POOLED
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.as_json import NOT_ASKED, Report
 from pacviz.certificate.claims import solution_error
@@ -14,17 +18,76 @@ from pacviz.cli.output import figure, say, table_of
 from pacviz.common import flags, formatting
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import VACUOUS
+from pacviz.records import residuals
+from pacviz.report.methods import on_the_solution, on_the_unknowns, whether_certified
 from pacviz.settings import EVEN_SHARE
+
+_SHORTENED = (solution_error.KIND, "coefficients", "risk", "residuals")  # other kinds keep all their conditions
+_MOST_EFFORT = 100
+_MORE_EFFORT = 4  # times as much
 
 
 def _title(report: Report) -> str:
-    parts = [f"preset {report['preset']}", f"seed {report['seed']}"]
+    parts = ["your network" if report["network"] else f"preset {report['preset']}", f"seed {report['seed']}"]
     if report["effort"] != 1:
         parts.append(f"effort {report['effort']:g}")
-    parts.append(formatting.setting(report["delta"], report["sigma"], report["m_d"], "plain", report["labels_spent"]))
-    if not report["m_d"]:
-        parts.append("physics only")
-    return f"{report['title']}: {', '.join(parts)}\n"
+    sigma = report["sigma"] if report["bounds"][report["bound"]]["weight_noise"] else None
+    parts.append(formatting.setting(report["delta"], sigma, report["m_d"], "plain", report["labels_spent"]))
+    return f"{report['title']} (run {report['run']}): {', '.join(parts)}"
+
+
+def _claims(report: Report, kind: str) -> list[dict[str, Any]]:
+    return [claim for claim in report["claims"] if claim["kind"] == kind]
+
+
+def _what_is_guaranteed(report: Report) -> Iterator[str]:
+    """A paragraph on the headline bound, and one that sets the proved true risk beside the held-out bound."""
+    name = report["bound"]
+    headline = report["bounds"][name]
+    (risk,) = _claims(report, "risk")
+    caps = formatting.listed(dict.fromkeys(figure(cap, 2) for cap in headline["caps"].values()))
+    errors = "residuals and data errors" if report["m_d"] else "residuals"
+    scaled = "scaled " if any(loss["scale"] != 1 for loss in report["losses"].values()) else ""
+    noise = " under weight noise" if headline["weight_noise"] else ""
+    meaning = f"The risk sums the mean squared {scaled}{errors}{noise}, each square capped at {caps}."
+    firmness = whether_certified(BOUNDS[name], risk["standing"], report["attempts"] or 0)
+    yield f"{risk['sentence']} {meaning} {firmness}"
+
+    sentences = []
+    if name != HELD_OUT.name and (held_out := report["bounds"].get(HELD_OUT.name)):
+        value = Flags.of(held_out).worded(figure(held_out["value"], up=True))
+        sentences.append(f"Without the noise, {HELD_OUT.label} gives {value}, under its own cap.")
+    # The claim goes on to list every equation's largest residual.
+    sentences += [claim["sentence"].partition(". ")[0].rstrip(".") + "." for claim in _claims(report, "residuals")]
+    if sentences:
+        yield " ".join(sentences)
+    for claim in report["claims"]:
+        if claim["kind"] not in _SHORTENED:
+            yield " ".join([claim["sentence"], *claim["conditions"]])
+
+
+def _to_improve(report: Report, is_stored: bool) -> str:
+    """How to get a better network. A stored run's effort is fixed, so then it takes the problem again."""
+    if report["network"]:
+        return "Train your network further, and give it to pacviz.certify again."
+    if report["effort"] >= _MOST_EFFORT:
+        return "Check the equations with pacviz check, or try another seed."
+    effort = f"--effort {min(_MORE_EFFORT * report['effort'], _MOST_EFFORT):g}"
+    without = " and without --fresh" if report["fresh"] else ""
+    how = f"certify its problem, in place of --run, with {effort}" if is_stored else f"repeat this with {effort}"
+    return f"To train for longer, {how}{without}."
+
+
+def _what_next(report: Report, is_stored: bool, can_certify: bool) -> Iterator[str]:
+    found = report["solution_error"]
+    if found["verdict"] != "accurate":
+        yield _to_improve(report, is_stored)
+    if found["verdict"] != "inaccurate" and found["why_not"] == NOT_ASKED:
+        yield "Add --prove to try for a proof of the error."
+    elif any(each["why_not"] == residuals.NOT_ASKED for each in (report["residuals"] or {}).values()):
+        yield "Add --prove to try for a proof of the true risk."
+    if found["verdict"] == "accurate" and can_certify and not report["fresh"]:
+        yield f"Add --fresh to bound on {'the reserved rows, once' if report['observations'] else 'a new sample'}."
 
 
 def _bound_row(name: str, bound: dict[str, Any]) -> list[str]:
@@ -96,27 +159,35 @@ def _print_weighted(report: Report) -> None:
         say(key)
 
 
-def print_report(report: Report, weighted: bool = False) -> None:
-    """Print the verdict, the headline bound, every bound, the losses and each claim's conditions."""
-    claims = report["claims"]
-    on_solution = [claim for claim in claims if claim["kind"] == solution_error.KIND]
-    (risk,) = (claim for claim in claims if claim["kind"] == "risk")
-    others = [claim for claim in claims if claim is not risk and claim not in on_solution]
-    say(_title(report), *(claim["sentence"] for claim in on_solution))
-    if report["solution_error"]["why_not"] == NOT_ASKED and report["solution_error"]["verdict"] == "accurate":
-        say("That is an estimate. Add --prove to try for a proof.")
-    say(f"\n{risk['sentence']} ({report['bound']}, {risk['standing']})")
-    say(*(f"Warning: {warning}" for warning in report["warnings"]))
+def _print_details(report: Report) -> None:
     say(_bounds_table(report["bounds"]), *_about_the_bounds(report))
-    for claim in others:
-        say(f"\n{claim['sentence']}", *(f"- {condition}" for condition in claim["conditions"]))
     say(_losses_table(report["losses"]), *_about_the_network(report))
-    for claim in on_solution:
-        if claim["conditions"]:
-            heading = "proof" if claim["standing"] == "proved" else "estimate"
-            say(f"\nWhat the {heading} of the error rests on:", *(f"- {each}" for each in claim["conditions"]))
-    say(f"\nWhat {report['bound']} rests on (--json lists this for every bound):")
-    say(*(f"- {condition}" for condition in risk["conditions"] if condition not in report["warnings"]))
-    say(f"\nThis is the run {report['run']}.")
+    say("\nEvery claim, and what it rests on (--json lists this for every bound):")
+    for claim in report["claims"]:
+        conditions = (each for each in claim["conditions"] if each not in report["warnings"])
+        say(f"\n{claim['sentence']}", *(f"- {each}" for each in conditions))
+
+
+def print_report(
+    report: Report, details: bool = False, weighted: bool = False, is_stored: bool = False, can_certify: bool = False
+) -> None:
+    """Print the verdict, the headline bound and the warnings, then whatever more is asked for, then the next steps.
+
+    Args:
+        details: Also every bound and loss, and all the conditions of every claim.
+        weighted: Also the bounds on the sample-weighted risk.
+        is_stored: Whether the command named a stored run, and not a problem.
+        can_certify: Whether a fresh split can be drawn for these settings.
+    """
+    is_it_right = filter(None, [on_the_solution(report["claims"]), on_the_unknowns(report["claims"])])
+    say(_title(report), "", *is_it_right, "", *_what_is_guaranteed(report))
+    say(*(f"Warning: {warning}" for warning in report["warnings"]))
+    if details:
+        _print_details(report)
     if weighted:
         _print_weighted(report)
+    steps = list(_what_next(report, is_stored, can_certify))
+    if not details:
+        steps.append("--details shows every bound and condition.")
+    if steps:
+        say(f"\nNext: {' '.join(steps)}")

@@ -10,7 +10,7 @@ from pacviz.cli import output
 from pacviz.cli.output import AsJson
 from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.files import read_bytes, read_json
-from pacviz.common.writing import write_whole, writing_to
+from pacviz.common.writing import check_output, write_whole, writing_to
 
 if TYPE_CHECKING:
     from pacviz.runs.workspace import Workspace
@@ -33,11 +33,8 @@ def _done(as_json: bool, name: str, sentence: str) -> None:
 
 
 def _write(file: Path, content: bytes, may_replace: Callable[[], bool], what: str) -> None:
+    check_output(file, may_replace, what)
     with writing_to(file):
-        if file.exists() and not file.is_file():
-            raise InputError(f"Cannot write to {file}, which is a folder, a pipe or a device. Name a file.")
-        if file.is_file() and file.stat().st_size and not may_replace():
-            raise InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with --overwrite.")
         write_whole(file, content, durable=True)
 
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pacviz.common.errors import InputError
@@ -52,3 +52,12 @@ def writing_to(place: Path, advice: str = "") -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write to {place}: {error.strerror}. {advice}".rstrip()) from None
+
+
+def check_output(file: Path, may_replace: Callable[[], bool], what: str, option: str = "--overwrite") -> None:
+    """Refuse a file that the user named, if it is no plain file or holds something other than `what`."""
+    with writing_to(file):
+        if file.exists() and not file.is_file():
+            raise InputError(f"Cannot write to {file}, which is a folder, a pipe or a device. Name a file.")
+        if file.is_file() and file.stat().st_size and not may_replace():
+            raise InputError(f"{file} exists, and is not {what}. Choose another name, or replace it with {option}.")

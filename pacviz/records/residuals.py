@@ -3,6 +3,8 @@
 from pacviz.common.model import Model
 from pacviz.common.record import Record
 
+NOT_ASKED = "In three or more coordinates the proof takes longer, so it is done only when you ask for proofs."
+
 
 class ProvedResidual(Model):
     """One equation's residual on its whole region. `why_not` says why a bound is None, or is loose."""

@@ -1,4 +1,4 @@
-"""The bounds as a LaTeX table. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
+"""A run's result as LaTeX. It is ASCII, needs only booktabs, and fits the text width of an `article`."""
 
 from collections.abc import Callable
 from itertools import compress, groupby
@@ -6,13 +6,21 @@ from itertools import compress, groupby
 from pacviz.certificate import weighted
 from pacviz.certificate.caveats import alerts, attempts_sentence
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import other_claims
 from pacviz.certificate.result import Result
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
-from pacviz.report import wording
+from pacviz.report import methods, tables, wording
 from pacviz.report.latex_text import text
 
+# LaTeX empties \@nodocument once a document has begun, so the file can tell whether it is part of a paper.
+_OPENING = r"""% Compile this file as it is, or \input it in a paper that has \usepackage{booktabs}.
+\expandafter\ifx\csname @nodocument\endcsname\relax
+  \def\pacvizend{}
+\else
+  \documentclass{article}\usepackage{booktabs}\def\pacvizend{\end{document}}\begin{document}
+\fi
+\begin{sloppypar}"""
+_CLOSING = r"\end{sloppypar}\pacvizend"
 _SIGNS = (r"$^\emptyset$", r"$^\ddagger$")
 
 
@@ -39,12 +47,6 @@ def _row(result: Result) -> str:
     return _line(result.bound.label, result.flags, numbers)
 
 
-def _other_claims(certificate: Certificate) -> list[str]:
-    """A paragraph for each, to stand under the table."""
-    paragraphs = (" ".join([claim.plain_sentence, *claim.conditions]) for claim in other_claims(certificate))
-    return [rf"  \par\smallskip\raggedright {text(paragraph)}" for paragraph in paragraphs]
-
-
 def _what_was_run(certificate: Certificate, target: str) -> list[str]:
     at = certificate.settings
     problem = certificate.problem
@@ -56,11 +58,14 @@ def _what_was_run(certificate: Certificate, target: str) -> list[str]:
         labels = f"$m_d = {fmt.number(at.m_d, 7, style='latex')}$ {text(source)}"
         if spent := [result.labels_spent for result in certificate.results.values() if result.labels_spent > at.m_d]:
             labels += f" (with calibration and the prior, a bound spends up to {max(spent):,})"
+    is_noisy = any(result.noisy for result in certificate.results.values())
+    sigma = rf" $\sigma = {fmt.number(at.sigma, style='latex')}$," if is_noisy else ""
+    posterior = f" Posterior: {settings['posterior']}." if is_noisy else ""
     return [
         text(f"{problem.title}{parameters}: bounds on the {target}, at"),
-        rf"$\delta = {fmt.number(at.delta, style='latex')}$, $\sigma = {fmt.number(at.sigma, style='latex')}$,",
+        rf"$\delta = {fmt.number(at.delta, style='latex')}$,{sigma}",
         f"{labels}.",
-        text(f"Network: {settings['network']}, seed {settings['seed']}. Posterior: {settings['posterior']}."),
+        text(f"Network: {settings['network']}, seed {settings['seed']}.{posterior}"),
     ]
 
 
@@ -69,18 +74,19 @@ def _what_is_claimed(certificate: Certificate, signs: list[flags.Flags], of: str
     settings = wording.settings_of(certificate)
     withheld = wording.no_gradient_bounds(certificate)
     free = [result for result in certificate.results.values() if not result.bound.constant]
-    sentences = [
-        text(f"{fmt.listed(result.bound.label for result in free)}: {free[0].standing}."),
-        text(f"No gradient bound is offered. {withheld}")
-        if withheld
-        else "The others are also conditional on estimated constants.",
-    ]
+    has_constants = len(free) < len(certificate.results)
+    sentences = [text(f"{fmt.listed(result.bound.label for result in free)}: {free[0].standing}.")]
+    if has_constants:
+        sentences.append("The others are also conditional on estimated constants.")
+    elif withheld:
+        sentences.append(text(f"No gradient bound is offered. {withheld}"))
     if certificate.chosen.fresh:
         sentences.append(text(f"The split is fresh. {attempts_sentence(certificate.attempts)}"))
-    sentences.append(text(f"The cap is {certificate.noisy_headline.cap_in_words()}."))
+    if any(result.noisy for result in certificate.results.values()):
+        sentences.append(text(f"The cap is {certificate.noisy_headline.cap_in_words()}."))
     for result in (result for result in free if not result.noisy):
         sentences.append(text(f"{result.bound.label} has no weight noise, and its cap is {result.cap_in_words()}."))
-    if not withheld:
+    if has_constants:
         sentences.append(text(f"Thresholds: {settings['thresholds']}; constants: {settings['constants']}."))
     sentences += filter(None, [text(wording.uneven_split(certificate))])
     sentences += filter(None, [flags.key(signs, _SIGNS)])
@@ -113,20 +119,58 @@ def _table(certificate: Certificate, sentences: list[str], headings: list[str], 
     rows = []
     for _, members in groupby(certificate.results.values(), lambda result: result.bound.group):
         rows += [r"    \midrule", *map(row, members)]
-    caption = "\n    ".join(sentences)
+    return _float("\n    ".join(sentences), "l" + "r" * len(headings), ["Bound", *headings], rows)
+
+
+def _float(caption: str, columns: str, headings: list[str], rows: list[str]) -> str:
     lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
+        r"\begin{table}[!htbp]",
         r"  \centering\sloppy",
         rf"  \caption{{{caption}}}",
         r"  \smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
-        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}l" + "r" * len(headings) + "@{}}",
+        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}" + columns + "@{}}",
         r"    \toprule",
-        rf"    Bound & {' & '.join(headings)} \\",
+        rf"    {' & '.join(headings)} \\",
         *rows,
         r"    \bottomrule",
         r"  \end{tabular*}",
-        *_other_claims(certificate),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _plain_table(caption: str, columns: str, content: tables.Table) -> str:
+    # The braces keep a cell that starts with [ or * from being read as an option of the line's end before it.
+    rows = [
+        "    {}" + " & ".join(rf"\raggedright {text(cell)}" if k in content.words else text(cell) for k, cell in cells)
+        for cells in map(enumerate, content.rows)
+    ]
+    return _float(
+        text(caption), columns, content.headings, [r"    \midrule", *(rf"{row} \tabularnewline" for row in rows)]
+    )
+
+
+def _conditions(certificate: Certificate) -> list[str]:
+    return [
+        rf"\paragraph{{{text(heading)}.}} {text(' '.join(conditions))}"
+        for heading, conditions in methods.conditions(certificate).items()
+    ]
+
+
+def document(certificate: Certificate, on_weighted_risk: bool = False) -> str:
+    """The verdict, a methods paragraph, tables of the equations and the bounds, and what each claim rests on."""
+    certificate = methods.without_noisy_copies(certificate)
+    regions = "".join(rf"p{{{share}\linewidth}}" for share in (0.25, 0.4, 0.3))
+    parts = [
+        _OPENING,
+        rf"\paragraph{{Result.}} {text(methods.verdict(certificate).replace('**', ''))}",
+        *(rf"\paragraph{{Warning.}} {text(warning)}" for warning in methods.warnings(certificate)),
+        rf"\paragraph{{Methods.}} {text(methods.paragraph(certificate))}",
+        _plain_table("Each loss, and where it is sampled.", regions, tables.regions_table(certificate)),
+        _plain_table(tables.RESIDUALS, "lrrrrr", tables.residuals_table(certificate)),
+        weighted_table(certificate) if on_weighted_risk else table(certificate),
+        r"\subsubsection*{What each claim rests on}",
+        *_conditions(certificate),
+        _CLOSING,
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -1,5 +1,6 @@
 """Any text as ASCII that pdflatex can set with its standard fonts."""
 
+import re
 import unicodedata
 
 from pacviz.common import escaping
@@ -22,6 +23,13 @@ _ACCENTS = dict(
 )
 _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 _GREEK = "αβγδεζηθικλμνξοπρστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
+# What our sentences write in plain text and LaTeX sets as mathematics: 1.5 × 10⁻⁷, and the symbols with a subscript.
+_FORMULA = re.compile(r"(\b(?:\d(?:\.\d+)? × )?10⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+|\b(?:m_d|C_P|C_S)\b)")
+
+
+def _formula(plain: str) -> str:
+    with_power = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", lambda power: f"^{{{unicodedata.normalize('NFKD', power[0])}}}", plain)
+    return "$" + with_power.replace(" × ", r"{\times}").replace("−", "-") + "$"
 
 
 def _character(character: str) -> str:
@@ -51,4 +59,5 @@ def _characters(words: str) -> str:
 
 def text(words: str) -> str:
     """Any text, for pdflatex. A character that its fonts lack is written as its code point."""
-    return _characters(" ".join(words.split()))
+    pieces = _FORMULA.split(" ".join(words.split()))
+    return "".join(_formula(piece) if index % 2 else _characters(piece) for index, piece in enumerate(pieces))

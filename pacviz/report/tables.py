@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.caveats import caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.weighted import all_weighted
@@ -22,6 +23,12 @@ MEANINGS = {
     "U(ρ)": "The bound at the posterior",
     "Rechecked": "The largest ratio on new probes and at the posterior, as a share of its constant",
 }
+RESIDUALS = (
+    "Each equation's residual in its own units, for the network without weight noise and with no cap: its mean square "
+    "on the test sample, proved limits on its true mean square, and a proved limit on its size anywhere. A dash is not "
+    "proved. The bounds on the risk divide each squared residual by its scale."
+)
+_NONE = "–"
 
 
 @dataclass(frozen=True)
@@ -133,6 +140,21 @@ def regions_table(certificate: Certificate) -> Table:
         for name in certificate.losses
     ]
     return Table(["Loss", "Equation", "Region"], rows, words={0, 1, 2})
+
+
+def residuals_table(certificate: Certificate) -> Table:
+    """Each equation's figures in its own units, for the network without noise. `RESIDUALS` is its caption."""
+    held_out = certificate.results.get(HELD_OUT.name)  # a converted run may not have measured it
+    residuals = certificate.accuracy.residuals
+    rows = []
+    for equation in certificate.problem.equations:
+        scale = certificate.prior.scaling.losses[equation.name]
+        tested = fmt.number(held_out.measurement.test[equation.name].histogram.mean() * scale) if held_out else _NONE
+        found = residuals.equations[equation.name] if residuals else None
+        ends = [fmt.lower_bound(found.risk[0]), fmt.bound(found.risk[1])] if found and found.risk else [_NONE] * 2
+        worst = _NONE if not found or found.worst is None else fmt.bound(found.worst)
+        rows.append([equation.name, tested, *ends, worst, fmt.number(scale)])
+    return Table(["Equation", "Test sample", "True, at least", "True, at most", "Size, at most", "Scale"], rows)
 
 
 def losses_table(certificate: Certificate) -> Table:

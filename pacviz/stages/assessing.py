@@ -12,19 +12,18 @@ from pacviz.networks.kinds import circuit_of, jets_of
 from pacviz.problems.scales import Scaling
 from pacviz.records.error_bound import ErrorBound
 from pacviz.records.error_estimate import ACCURATE, ErrorEstimate
-from pacviz.records.residuals import ProvedResidual, Residuals
+from pacviz.records.residuals import NOT_ASKED, ProvedResidual, Residuals
 from pacviz.stages.accuracy_requests import EncloseResiduals, EstimateError, ProveError
 from pacviz.stages.context import Context
 from pacviz.stages.progress import Progress
 
-_NOT_ASKED = "In three or more coordinates the proof takes longer, so it is done only when you ask for proofs."
 _MISSED = 3  # times the root-mean-square residual that an estimate saw
 
 
 def enclose_residuals(request: EncloseResiduals, context: Context) -> Residuals:
     network = (request.prior, request.problem, request.coefficients)
     try:
-        circuit = circuit_of(*network) if request.budget else _NOT_ASKED
+        circuit = circuit_of(*network) if request.budget else NOT_ASKED
     except NoCircuitError as error:
         circuit = str(error)
     jets = jets_of(*network)

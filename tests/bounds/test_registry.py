@@ -40,7 +40,7 @@ def test_a_bound_in_the_registry_appears_with_no_other_change(monkeypatch, tmp_p
     bounds = pacviz.certify("wave", settings={"bound": "doubled"})["bounds"]
     assert bounds["doubled"]["value"] == close(2 * bounds["capped"]["empirical_risk"])
     assert "It rests on nothing." in bounds["doubled"]["caveats"]
-    assert "doubled" in command("certify", "wave").out
+    assert "doubled" in command("certify", "wave", "--details").out
     (tmp_path / "grid.toml").write_text('problem = "wave"')
     assert command("sweep", tmp_path / "grid.toml", "--out", tmp_path).code == 0
     rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())

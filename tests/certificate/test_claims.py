@@ -31,8 +31,8 @@ def shown(problem, preset="fast", **settings):
     return certify(records, records.setup.default_settings.replace(**settings))
 
 
-def printed(capsys, report):
-    print_report(report)
+def printed(capsys, report, details=False):
+    print_report(report, details)
     return " ".join(capsys.readouterr().out.split())
 
 
@@ -89,7 +89,7 @@ def test_every_surface_says_when_a_bound_says_nothing(m_d, silent, capsys):
         assert ("says nothing" in sentence) is silent
     assert (tables.bounds_table(certificate).rows[-1][1] == f"{value} ∅") is silent
     assert (r"Gibbs$^\emptyset$" in latex.table(certificate)) is silent
-    assert ("∅" in bounds.overview(certificate)["layout"]["yaxis2"]["ticktext"][-1]) is silent
+    assert ("∅" in bounds.overview(certificate)["layout"]["yaxis2"]["ticktext"][len(certificate.results) - 1]) is silent
 
 
 def test_a_curve_marks_the_steps_at_which_the_certificate_says_nothing():
@@ -155,7 +155,7 @@ def test_a_new_kind_of_claim_reaches_every_output_with_its_conditions(problem, m
     assert [each["value"] for each in report["claims"]] == [each.value for each in all_claims(certificate)]
     assert [each["kind"] for each in report["claims"]][:3] == ["solution_error", "solution_error", "risk"]
     page = exports.handout("Title", [], bundled(problem).records, certificate)
-    for text in (str(report["claims"]), printed(capsys, report), latex.table(certificate), page):
+    for text in (str(report["claims"]), printed(capsys, report), latex.document(certificate), page):
         assert "The mass is " in text and "The scales were level." in text
 
 
@@ -211,11 +211,10 @@ def test_capped_divides_delta_among_the_posteriors_that_it_chooses_from():
 
 
 def test_an_error_names_its_network_and_a_figure_its_labels(capsys):
-    text = printed(capsys, pacviz.certify("reaction", m_d=300))
+    text = printed(capsys, pacviz.certify("reaction", m_d=300), details=True)
     assert "m_d = 300 with 10,300 labels spent" in text and "of its variation, for the posterior's centre" in text
     assert shown("reaction", bound="held_out").error_network == "the network as trained"
-    growth = shown("growth")
-    assert growth.error_network == f"the network as trained, at κ = {growth.evidence.fit.posterior.mode[0]:.4g}"
+    assert shown("growth").error_network == "the network as trained, at the fitted κ"
 
 
 def test_a_network_of_very_few_weights_is_told_what_the_ball_may_leave_out():

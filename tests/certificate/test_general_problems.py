@@ -20,7 +20,7 @@ def test_a_jump_leaves_the_bounds_that_need_no_gradient(capsys):
     assert list(content["bounds"]) == ["capped", "held_out"] and content["posterior"]["objective"] == "capped"
     assert "ic has a jump" in content["not_offered"]["poincare"]
     assert read_settings(content)[0] == certificate.experiment
-    print_report(content)
+    print_report(content, details=True)
     printed = " ".join(capsys.readouterr().out.split())
     assert "ic has a jump" in printed and "ic x in [0, 1], t = 0" in printed
     for settings in (Settings(bound="sobolev"), Settings().optimised_for("sobolev")):

@@ -58,8 +58,8 @@ def test_every_surface_names_the_split(tmp_path):
     certificate = certify(bundled("wave").records, Settings.checked(settings))
     result = certificate.results["pooled_sobolev"]
     (file := tmp_path / "settings.json").write_text(json.dumps(settings))
-    assert said in " ".join(command("certify", "wave", "--settings", file).out.split())
+    assert said in " ".join(command("certify", "wave", "--settings", file, "--details").out.split())
     assert latex.text(said) in latex.table(certificate) and "s = 0.03" in result.formula.where
     assert pooling.split(certificate).figure["data"][-1]["y"] == close([result.value - result.empirical_risk])
     app = visit("bounds", problem="Wave", bound="Pooled Sobolev", m_d="2", physics_share="0.03")
-    assert f"bound of {fmt.bound(result.value)}" in words(app) and len(charts(app)) == 5
+    assert f"bound of {fmt.bound(result.value)}" in words(app) and len(charts(app)) == 6

@@ -44,7 +44,7 @@ def test_a_report_is_also_a_settings_file(tmp_path):
 
 
 def test_the_table_lists_every_bound():
-    code, out, _ = command("certify", "convection")
+    code, out, _ = command("certify", "convection", "--details")
     assert code == 0
     assert all(name in out for name in [*BOUNDS.keys() - {"gibbs"}, "With probability 95%", "the cap"])
     assert re.search(r"held_out +9\.98e-14 ", out)
@@ -121,7 +121,9 @@ def test_stored_results_need_neither_torch_nor_sympy(name, statistics):
 def test_the_heading_names_an_unusual_effort(tmp_path):
     settings = tmp_path / "settings.json"
     settings.write_text(TINY.model_dump_json(include={"width", "depth", "steps", "sizes"}))
-    assert "seed 0, effort 1.5, δ" in command("certify", "reaction", "--settings", settings, "--effort", 1.5)[1]
+    assert "seed 0, effort 1.5, δ" in " ".join(
+        command("certify", "reaction", "--settings", settings, "--effort", 1.5).out.split()
+    )
     assert "seed 0, δ" in command("certify", "convection")[1]
 
 

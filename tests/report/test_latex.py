@@ -12,15 +12,16 @@ from pacviz.common import formatting as fmt
 from pacviz.report import latex
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
+from tests.conftest import bundled
 from tests.report.test_exports import certificate, records
 
 
-def compiled(folder, body):
-    """pdflatex's log."""
+def compiled(folder, body, alone=False):
+    """pdflatex's log, for the body of an article or for a file that is compiled `alone`."""
     if not shutil.which("pdflatex"):
         (pytest.fail if os.environ.get("PACVIZ_REQUIRE_LATEX") else pytest.skip)("pdflatex is not on the PATH")
     source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    (folder / "paper.tex").write_text(source, encoding="ascii")
+    (folder / "paper.tex").write_text(body if alone else source, encoding="ascii")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout[-800:]
@@ -67,3 +68,22 @@ def test_tables_fit_an_article(tmp_path):
     shown += [certificate(), certify(records(), Settings.checked(far | {"m_d": 2}))]
     tables = [*map(latex.table, shown), *map(latex.weighted_table, shown[-3:])]
     assert re.findall("Overfull.*", compiled(tmp_path, r"\clearpage".join(tables))) == []
+
+
+def test_a_document_compiles_alone_and_within_a_paper(tmp_path):
+    document = latex.document(certificate())
+    assert "Overfull" not in compiled(tmp_path, document, alone=True)
+    (tmp_path / "result.tex").write_text(document, encoding="ascii")
+    assert "and it goes on" in compiled(tmp_path, r"\input{result}\typeout{and it goes on}")
+
+
+def test_a_document_gives_an_unknown_with_what_its_error_means():
+    records = bundled("growth").records
+    document = latex.document(certify(records, records.setup.default_settings))
+    (paragraph,) = (line for line in document.splitlines() if line.startswith(r"\paragraph{Methods.}"))
+    assert r"5.024 $\pm$ 0.025" in paragraph and "one standard error" in paragraph
+    assert r"$\kappa$ unknown in [2, 8]" in paragraph and "rate: bounds" in document
+
+
+def test_powers_of_ten_are_set_as_mathematics():
+    assert latex.text("1.5 × 10⁻¹², 10⁵, 3 × 24, m_d") == r"$1.5{\times}10^{-12}$, $10^{5}$, 3 $\times$ 24, $m_d$"

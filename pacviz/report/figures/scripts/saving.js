@@ -19,7 +19,7 @@ function rowsOfMap(trace) {
 }
 
 function rowsOfMarks(trace) {
-  const colours = typeof trace.marker?.color === "object" ? trace.marker.color : null;
+  const colours = trace.marker?.colorscale ? trace.marker.color : null; // Only on a scale do they stand for numbers.
   const holdsSeveralCurves = trace.mode === "lines" && trace.x?.includes(null); // A null ends each curve.
   const rows = [];
   let curve = 1;
@@ -42,12 +42,15 @@ function rowsOfLine({ name, label, xref, x0, y0 }) {
 }
 
 function csvOf(plot) {
-  const traces = computedTraces(plot).filter(({ type }) => type !== "contour");
+  // An outline is no data, and nor are the nameless points that only make room on an axis.
+  const traces = computedTraces(plot).filter(({ type, name }) => type !== "contour" && name);
   const rows = [
     ...traces.flatMap((trace) => (trace.z ? rowsOfMap(trace) : rowsOfMarks(trace))),
     ...(plot.layout.shapes ?? []).flatMap(rowsOfLine),
   ];
-  const header = ["series", plot.layout.xaxis.title?.text || "x", plot.layout.yaxis.title?.text || "y"];
+  // An axis with no title lists named rows, or is the height of a curve.
+  const untitled = rows.some((row) => typeof row[2] === "string") ? "name" : "height";
+  const header = ["series", plot.layout.xaxis.title?.text || "position", plot.layout.yaxis.title?.text || untitled];
   if (rows.some((row) => row.length > header.length)) header.push("value");
   const lines = [header, ...rows].map((row) => header.map((_, k) => csvCell(row[k])).join(","));
   return `${lines.join("\n")}\n`;
