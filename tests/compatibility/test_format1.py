@@ -55,7 +55,8 @@ def assert_same(now, then, where="report"):
 
 
 def no_training(progress):
-    assert "training" not in progress.stage.lower()
+    """Only a network to compare a user's with may be trained, since no earlier release stored one."""
+    assert "training" not in progress.stage.lower() or "to compare yours with" in progress.stage
 
 
 def command(*arguments):
@@ -194,6 +195,9 @@ def test_a_certificate_is_reproduced_from_an_empty_cache():
 def test_an_old_link_opens_on_the_same_numbers(link):
     text = words(visit(link["page"], **link["query"] or {"problem": "Wave"}))  # a bare address opens on Growth
     assert text and "dropped" not in text
+    if "Residuals alone" in link["answer"]:  # that bound could be false, and a proved one stands in its place
+        assert "provably under" in text
+        return
     corrected = {"1.6 × 10⁸": "1.7 × 10⁸"}  # the largest squared gradient is rounded upward, like its limit
     assert {corrected.get(number, number) for number in link["numbers"]} <= set(NUMBER.findall(text)), (
         f"It said: {link['answer']}"

@@ -22,9 +22,12 @@ def recorded(name):
 
 
 def assert_same_result(now, then):
-    """A problem's text may be rewritten, so that it keeps the meaning that it was trained with."""
-    then = still_offered(then, now)
-    assert_same(now, {name: value for name, value in then.items() if name not in ("source", "attempts")})
+    """A problem's text may be rewritten, so that it keeps the meaning that it was trained with.
+
+    The old bound on the solution's error could be false, and is no longer given.
+    """
+    reworded = ("source", "attempts", "solution_error", "error_network")
+    assert_same(now, {name: value for name, value in still_offered(then, now).items() if name not in reworded})
 
 
 @pytest.fixture
