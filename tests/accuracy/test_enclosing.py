@@ -207,6 +207,26 @@ def test_what_lies_between_the_nodes_is_covered_by_the_interpolation_error():
     assert patch["low"] <= -0.2 and patch["high"] >= 0.2 and patch["square"][1] >= 0.01
 
 
+def interpolated(equation, network, degree):
+    """The whole box as one patch, with no allowance for the interpolant's own error."""
+    cover = Cover(Residual(equation, of_formula(network)), 1e4)
+    (is_within, _), patches = cover.region.meets(cover.patches["box"]), cover.patches
+    patches["low"], patches["high"], patches["square"] = -math.inf, math.inf, [0, math.inf]
+    return cover._interpolated(patches, is_within, degree, np.zeros(1))[0]
+
+
 def test_a_residual_that_rounding_wipes_out_is_still_enclosed():
-    found = enclose(equation_of("u = 0"), of_formula("(a + 1e17) - 1e17"), 1e4)
-    assert found.worst_seen == 0 and found.worst >= 1 and found.risk[1] >= 1 / 3
+    patch = interpolated(equation_of("u = 0"), "(a + 1e17) - 1e17", 4)
+    assert not patch["seen"].any() and patch["high"] >= 1 and patch["square"][1] >= 1 / 3
+
+
+def test_the_mean_square_on_a_cut_patch_includes_the_variance_within_its_cells():
+    patch = interpolated(equation_of("u = 0", 'x = [0, 1]\ninside = "x < 0.9999999"'), "sin(4*pi*a)", 32)
+    assert 0.499 < patch["square"][0] <= 0.5 <= patch["square"][1] < 0.501
+
+
+def test_cauchys_estimate_is_attained_by_a_power():
+    """At 0 the fourth derivative of x⁴ is 24, and the estimate from any circle is 4!·r⁴/r⁴."""
+    residual = Residual(equation_of("u_xxxx = 0", "x = [-1, 1]"), of_formula("a^4"))
+    (swing,) = residual.swing(np.array([[[-1.0, 1.0]]]), np.zeros(1))
+    assert 24 <= swing < 24.001
