@@ -34,18 +34,19 @@ def worst(certificate: Certificate, fields: Fields) -> str:
 
 
 def relative_error(certificate: Certificate) -> str:
-    """The L2 error of the network as trained, if the test split has labels."""
-    result = certificate.results.get(HELD_OUT.name)
-    if not result or result.measurement.relative_l2_error is None:
+    """The L2 error, if the test split has labels. A converted run may have only that of the posterior's centre."""
+    held_out = certificate.results.get(HELD_OUT.name)
+    measured = held_out.measurement if held_out else certificate.measurement
+    if measured.relative_l2_error is None:
         return ""
     fields = certificate.problem.fields
     # Around 1,000 K even a constant has a small relative error.
-    share = result.measurement.error_over_variation
+    share = measured.error_over_variation
     beside = "" if share is None else f", and {fmt.number(share, 2)} of its variation"
-    error = fmt.number(result.measurement.relative_l2_error, 2)
+    error = fmt.number(measured.relative_l2_error, 2)
     size = f"{error} of the size of {fields[0]}" if len(fields) == 1 else f"at most {error} of a field's size"
     where = " on the test observations" if certificate.data_file else ""
-    return f"For {certificate.network_name(noisy=False)}, the L2 error{where} is {size}{beside}."
+    return f"For {certificate.network_name(noisy=not held_out)}, the L2 error{where} is {size}{beside}."
 
 
 def about_pictures(certificate: Certificate, fields: Fields) -> str:

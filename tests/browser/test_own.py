@@ -64,11 +64,11 @@ def test_an_edit_that_was_never_sent_outlasts_a_reload_back_an_example_and_is_do
 
     button(page, "Edit that run's problem").click()
     button(page, "Show its bounds").click()
-    expect(page.locator(".chart")).to_be_visible()
+    expect(page.locator(".chart").first).to_be_visible()
     page.go_back()
     editor(page).fill(titled("Left by the browser's button"))
     page.go_forward()
-    expect(page.locator(".chart")).to_be_visible()
+    expect(page.locator(".chart").first).to_be_visible()
     page.go_back()
     expect(page.locator(".st-key-typeset")).to_contain_text("Left by the browser's button")
 
