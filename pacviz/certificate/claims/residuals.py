@@ -6,7 +6,10 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims.claim import Claim
 from pacviz.common import formatting as fmt
 
-ROUNDING = "Rounding is included, provided that functions such as sin and exp are right to 16 units in the last place."
+ROUNDING = (
+    "It is about the network in exact arithmetic. The rounding within the proof is included, provided that functions "
+    "such as sin and exp are right to 16 units in the last place."
+)
 _QUANTITY = "true physics risk"
 
 
