@@ -22,6 +22,7 @@ from scipy.integrate import solve_ivp
 
 from pacviz.accuracy.estimate import estimate_error
 from pacviz.accuracy.residuals import Jets
+from pacviz.certificate.accuracy import DEFAULT_BUDGET, MOST_COORDINATES
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import MissingError
 from pacviz.common.model import Floats
@@ -29,9 +30,11 @@ from pacviz.experiments.setup import problem_settings
 from pacviz.networks.kinds import jets_of
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import exact_values, sample
+from pacviz.records.error_estimate import ErrorEstimate
 from pacviz.records.weights import Prior
 from pacviz.runs.workspace import Workspace
 from pacviz.settings import Experiment, Settings
+from pacviz.stages.accuracy_requests import EncloseResiduals, EstimateError
 from pacviz.stages.compute import compute
 from pacviz.stages.context import Context
 from pacviz.stages.grids import map_shape
@@ -50,6 +53,7 @@ HELD_OUT = """
 HALVES = {"tuning": TUNING.split(), "held-out": HELD_OUT.split()}
 FOLDERS = ("examples", "benchmarks/problems", "benchmarks/problems/hard")
 FILES = {path.stem: path for folder in FOLDERS for path in (ROOT / folder).glob("*.toml")}
+CONTEXT = Context(torch.device("cpu"), lambda _: None)
 FREE_LEVELS = ("channel", "insulated")  # whose last field is fixed only up to a constant
 
 
@@ -69,7 +73,7 @@ def trained(case: str, folder: Path) -> tuple[Problem, Prior]:
             try:
                 prior = workspace.find(setup, Settings()).records.prior
             except MissingError:
-                prior = compute(prior_request(setup), Context(torch.device("cpu"), lambda _: None))
+                prior = compute(prior_request(setup), CONTEXT)
             path.write_bytes(prior.encode())
     return setup.problem, Prior.decode(path.read_bytes())
 
@@ -104,6 +108,21 @@ def true_error(name: str, problem: Problem, network: Jets, amplitudes: Sequence[
     return (np.sqrt(np.mean(errors**2, 1)) / np.where(truth.std(1), truth.std(1), amplitudes)).max()
 
 
+def estimated(problem: Problem, prior: Prior) -> tuple[ErrorEstimate, float]:
+    """The estimate that pacviz reports, and the processor time that it takes beside the proved residuals."""
+    start = time.process_time()
+    found = estimate_error(problem, prior.scaling, jets_of(prior, problem, {}), map_shape(problem))
+    seconds = time.process_time() - start
+    if found.verdict == "accurate":  # which the proved residuals may withdraw
+        budget = DEFAULT_BUDGET if len(problem.coordinates) <= MOST_COORDINATES else 0
+        residuals = compute(EncloseResiduals(problem, prior, {}, budget), CONTEXT)
+        found = compute(EstimateError(problem, prior, {}, residuals, map_shape(problem)), CONTEXT)
+        for name, each in residuals.equations.items():
+            if budget and each.why_not:
+                print(f"{problem.title}, {name}: {each.why_not}", file=sys.stderr)
+    return found, seconds
+
+
 def main(folder: Path, names: list[str]) -> None:
     torch.set_num_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
@@ -113,9 +132,7 @@ def main(folder: Path, names: list[str]) -> None:
         for case in cases:
             problem, prior = trained(case, folder)
             network = jets_of(prior, problem, {})
-            start = time.process_time()
-            found = estimate_error(replace(problem, solution=None), prior.scaling, network, map_shape(problem))
-            seconds = time.process_time() - start
+            found, seconds = estimated(replace(problem, solution=None), prior)
             truth = true_error(case.partition(":")[0], problem, network, prior.scaling.amplitudes)
             ratio = np.nan if found.relative is None else found.relative / truth
             outcomes.append((truth, ratio, found.verdict))

@@ -7,49 +7,24 @@ sees no solution.
 
 import resource
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
-from common import ROOT, show
+from common import show
+from error_estimate import trained
 
 from pacviz.accuracy.circuit import Circuit, Dense, Formula
 from pacviz.accuracy.proof import prove_error
-from pacviz.certificate.records import prior_request
-from pacviz.common.errors import MissingError
+from pacviz.certificate.accuracy import PROOF_BUDGET
 from pacviz.common.model import Floats
-from pacviz.experiments.setup import problem_settings
 from pacviz.networks.kinds import circuit_of
 from pacviz.problems.problem import Problem
 from pacviz.problems.sampling import exact_values, grid
-from pacviz.records.weights import Prior
-from pacviz.runs.workspace import Workspace
-from pacviz.settings import Experiment, Settings
-from pacviz.stages.compute import compute
-from pacviz.stages.context import Context
 
 CASES = "reaction convection heat poisson-disk wave reaction:rough reaction:paper convection:paper heat-plate burgers"
-BUDGET = 40_000_000
 HEADINGS = ["Case", "Proved worst", "Over the true", "Proved root mean square", "Over the true", "Processor time"]
-
-
-def trained(name: str, preset: str, folder: Path) -> tuple[Problem, Prior]:
-    """A problem and its network, which is a bundled one, or one kept in the folder, or else is trained."""
-    example = ROOT / "examples" / f"{name}.toml"
-    experiment = Experiment(**problem_settings(example if example.exists() else name), preset=preset)
-    with tempfile.TemporaryDirectory() as empty:
-        workspace = Workspace(Path(empty, "data"), Path(empty))
-        setup = workspace.setup(experiment)
-        try:
-            return setup.problem, workspace.find(setup, Settings()).records.prior
-        except MissingError:
-            path = folder / name
-    if not path.exists():
-        path.write_bytes(compute(prior_request(setup), Context(torch.device("cpu"), lambda _: None)).encode())
-    return setup.problem, Prior.decode(path.read_bytes())
 
 
 def heat(x: Floats, t: Floats) -> Floats:
@@ -90,13 +65,13 @@ def ripples(problem: Problem, size: float) -> Circuit:
 
 def row(case: str, folder: Path) -> list[str]:
     name, _, variant = case.partition(":")
-    problem, prior = trained(name, "paper" if variant == "paper" else "fast", folder)
+    problem, prior = trained(case if variant == "paper" else name, folder)
     network = circuit_of(prior, problem, {})
     subject = (
         network.plus(ripples(problem, 1000 * true_errors(name, problem, network)[0])) if variant == "rough" else None
     )
     start = time.process_time()
-    bound = prove_error(replace(problem, solution=None), prior.scaling, network, BUDGET, subject)
+    bound = prove_error(replace(problem, solution=None), prior.scaling, network, PROOF_BUDGET, subject)
     seconds = time.process_time() - start
     cells = []
     for proved, true in zip((bound.worst, bound.rms), true_errors(name, problem, subject or network), strict=True):

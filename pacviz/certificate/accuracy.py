@@ -18,7 +18,7 @@ from pacviz.common.formatting import number
 from pacviz.experiments.setup import Setup
 from pacviz.records.error_bound import ErrorBound
 from pacviz.records.error_estimate import ErrorEstimate, Verdict
-from pacviz.records.residuals import Residuals
+from pacviz.records.residuals import ProvedResidual, Residuals
 from pacviz.records.weights import Prior
 from pacviz.stages import grids
 from pacviz.stages.accuracy_requests import EncloseResiduals, EstimateError, ProveError, TrainCompanion
@@ -47,6 +47,10 @@ def companion_request(setup: Setup) -> TrainCompanion:
     """The network that pacviz would train for a user's equations, by default and without observations."""
     ours = Setup.of(setup.experiment.replace(network=None, observations=None))
     return TrainCompanion(**vars(prior_request(ours)))
+
+
+def _spikes(residuals: Residuals | None) -> dict[str, ProvedResidual]:
+    return {name: found for name, found in residuals.equations.items() if found.is_spike} if residuals else {}
 
 
 class Assessor:
@@ -99,6 +103,8 @@ class Assessor:
         if estimate and subject and estimate.verdict == "unknown":  # ours may have failed where theirs did not
             network, subject = prior, None
             estimate = self._estimate(network, subject, compute)
+        elif estimate and subject and estimate.verdict == "accurate" and _spikes(residuals):
+            estimate = self._estimate(prior, None, compute)  # the comparison's points may have missed a spike
         bound = self._answer(ProveError, network, PROOF_BUDGET, subject, compute=prove) if network else None
         return Accuracy(self.coefficients, residuals, estimate, bound)
 
@@ -115,10 +121,8 @@ def accuracy_of(records: Records, posterior: Distribution, compute: bool = False
 
 def spike_warnings(accuracy: Accuracy) -> list[str]:
     """One for each residual that has a spike too thin for a sample to find."""
-    equations = accuracy.residuals.equations if accuracy.residuals else {}
     return [
         f"The residual of {name} reaches {number(found.worst_seen, 2, style='plain')} in a thin spike near "
         f"{place_in_words(found.at)}. Random points miss it, so the bounds on the capped risk say nothing of it."
-        for name, found in equations.items()
-        if found.is_spike
+        for name, found in _spikes(accuracy.residuals).items()
     ]

@@ -87,6 +87,13 @@ def test_a_users_network_that_flips_in_a_thin_layer_gets_its_true_error_and_no_s
     assert report["residuals"]["p"]["worst"] > 3e7
 
 
+@pytest.mark.slow
+def test_a_users_network_with_a_thin_spike_of_its_own_is_not_called_accurate(monkeypatch):
+    monkeypatch.setattr(accuracy, "companion_request", companion_request)
+    spiked = Applied(lambda t: torch.exp(-t) + 1e3 * torch.exp(-(((t - 0.3) / 1e-6) ** 2)))
+    assert pacviz.certify(DECAY, network=spiked, settings=LIGHT)["solution_error"]["verdict"] != "accurate"
+
+
 def test_neither_the_exact_solution_nor_labels_reach_the_estimate():
     plain, misled = (
         pacviz.certify(source, settings=LIGHT | {"steps": 10}) for source in (DECAY, f'solution = "5 + t"\n{DECAY}')
