@@ -20,7 +20,6 @@ from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import greek
 from pacviz.report.figures.bounds import divergence_name
-from pacviz.report.figures.fields import Fields, place_text
 from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE
 
 _LONGEST_EQUATION = 30  # characters, in a picture's title
@@ -134,30 +133,6 @@ def at_points(certificate: Certificate) -> str:
     if not names:
         return ""
     return f"Left out: {', '.join(names)}. A condition at one point has no sampling error, so it needs no constants."
-
-
-def accuracy(certificate: Certificate) -> str:
-    """The error that was measured against the exact solution or the observations."""
-    measured = certificate.measurement
-    names = certificate.problem.fields
-    if measured.relative_l2_error is None:
-        return "With no exact solution or observations, only the residual shows the quality."
-    # Around 1,000 K even a constant has a small relative error.
-    share = measured.error_over_variation
-    beside = "" if share is None else f", and **{fmt.number(share, 2)}** of its variation"
-    error = f"**{fmt.number(measured.relative_l2_error, 2)}**"
-    size = f"{error} of the size of {names[0]}" if len(names) == 1 else f"at most {error} of a field's size"
-    where = " on the test observations" if certificate.data_file else ""
-    return f"For {fmt.exponents_for_page(certificate.network_name(noisy=True))}, the L2 error{where} is {size}{beside}."
-
-
-def worst(fields: Fields) -> str:
-    """Where the error is largest, or the residual if the error is not known."""
-    if not fields.worst:
-        return "The domain is too thin for the pictures' grid."
-    place = ", ".join(place_text(fields.problem, axis, at) for axis, at in enumerate(fields.worst.place))
-    what = f"residual of {fields.equation.name}" if fields.error is None else f"error in {fields.name}"
-    return f"The worst {what} is {fmt.number(abs(fields.worst.value), 2)}, at {place}."
 
 
 def _remedies(certificate: Certificate, part: str, loss: str) -> list[str]:

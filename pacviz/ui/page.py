@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common.errors import InputError
-from pacviz.ui import link, panels
+from pacviz.ui import link
 from pacviz.ui.view import View
 
 
@@ -42,12 +42,12 @@ def certified_or_current_view() -> View:
     """The certified result if the current settings have one. Pin and Save then use it too."""
     view = current_view()
     state()["prefers_certified"] = True
-    return panels.certified(view) or view
+    return view.certified or view
 
 
 def as_shown(view: View) -> View:
     """The view as the last page showed it: certified, if that page prefers a certified result and there is one."""
-    return (panels.certified(view) or view) if state()["prefers_certified"] else view
+    return (view.certified or view) if state()["prefers_certified"] else view
 
 
 def pinned() -> View | None:

@@ -1,7 +1,7 @@
 """Panels that say how far a bound can be trusted."""
 
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Container
 
 import streamlit as st
 
@@ -11,7 +11,7 @@ from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import Claim, coefficients, risk
+from pacviz.certificate.claims import coefficients
 from pacviz.common.errors import InputError, MissingError
 from pacviz.report import coefficient_wording, exports, wording
 from pacviz.report.tables import html_text
@@ -41,10 +41,6 @@ def standing(certificate: Certificate) -> None:
     elements.warnings(certificate.doubts)
 
 
-def claims(stated: Iterable[Claim]) -> None:
-    elements.html(exports.claims_as_html(stated))
-
-
 def learnt(certificate: Certificate, is_answer: bool = False) -> None:
     """Draws the claims on the unknowns above their conditions, as the page's answer or after what is unknown."""
     stated = list(coefficients.claims(certificate, "page"))
@@ -55,17 +51,6 @@ def learnt(certificate: Certificate, is_answer: bool = False) -> None:
         question = elements.subscripted(coefficient_wording.question(certificate.problem))
         elements.html(f'<p class="text">{question} {exports.emphasised(sentences)}</p>')
     elements.note(" ".join(dict.fromkeys(condition for claim in stated for condition in claim.conditions)))
-
-
-def headline(certificate: Certificate) -> None:
-    """Draws what was learnt of any unknowns, and then the claim on the risk with its standing and its warnings."""
-    if certificate.problem.unknowns:
-        learnt(certificate)
-    elements.answer(risk.sentence(certificate))
-    if certificate.problem.unknowns:
-        elements.text(coefficient_wording.price(certificate))
-    standing(certificate)
-    alerts(certificate)
 
 
 def certified(view: View) -> View | None:

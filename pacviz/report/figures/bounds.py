@@ -12,6 +12,7 @@ from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Bound
+from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims.residuals import true_risk
 from pacviz.certificate.result import Result
@@ -37,7 +38,7 @@ _LEGEND_AT_RIGHT = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yan
 
 def leading(certificate: Certificate, count: int) -> list[Bound]:
     """The bounds for a chart that has room for only `count`: the headline, the paper's two, and then the rest."""
-    offered = [result.bound for result in certificate.results.values()]
+    offered = [BOUNDS[name] for name in certificate.results]
     in_order = dict.fromkeys([certificate.headline.bound, SOBOLEV, POINCARE, *offered])
     return [bound for bound in in_order if bound in offered][:count]
 

@@ -68,6 +68,8 @@ def field_colour(field: int) -> str:
 
 def values(items: Iterable[float] | Floats) -> list[float | None]:
     """The numbers as a list that JSON can hold. NaN and infinity become None, which is drawn as a gap."""
+    if isinstance(items, np.ndarray) and np.isfinite(items).all():
+        return items.tolist()
     listed = items.tolist() if isinstance(items, np.ndarray) else [float(item) for item in items]
     return [item if math.isfinite(item) else None for item in listed]
 
