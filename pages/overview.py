@@ -15,6 +15,8 @@ from pacviz.report.figures.style import Chart
 from pacviz.ui import elements
 from pacviz.ui.view import View
 
+ENOUGH_ROWS = 200  # To tell whether a field is measured, without reading every observation at each move.
+
 
 def solution(view: View) -> Chart:
     """The first field that was measured, or else the first. Certifying stores no picture of its own sample."""
@@ -22,7 +24,7 @@ def solution(view: View) -> Chart:
     m_d = certificate.settings.m_d
     usual = ui.current_view()
     every_field = (usual.fields(index) for index in range(len(certificate.problem.fields)))
-    fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
+    fields = next((each for each in every_field if len(each.observations(min(m_d, ENOUGH_ROWS)))), usual.fields())
     figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
     whose = " The picture is from before certifying." if view.settings.fresh else ""
     return Chart(figure, f"{reading} {wording.estimates(certificate)}{whose}".strip())

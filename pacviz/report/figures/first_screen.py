@@ -1,6 +1,7 @@
 """The first screen's four pictures. They are small, and say in plain words what their own pages say in symbols."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _UPPER_HEIGHT = 200
 _LOWER_HEIGHT = 180
 
 
+@lru_cache(maxsize=64)
 def solution(fields: Fields, m_d: int, title: str) -> Chart:
     """The network's field with the observations. Beyond two coordinates, it is the slice through the middle."""
     problem = fields.problem
