@@ -99,8 +99,8 @@ def proved_beside_baseline(certificate: Certificate) -> str:
         return ""
     rest = ", and adds the risk on the observations" if certificate.settings.m_d else ""
     return (
-        f"That network's true physics risk, with no cap, is provably between {fmt.lower_bound(ends[0])} and "
-        f"{fmt.bound(ends[1])}. Held-out bounds the same risk under a cap{rest}."
+        f"With no cap, the true physics risk of Held-out's network is provably between {fmt.lower_bound(ends[0])} "
+        f"and {fmt.bound(ends[1])}. Held-out bounds the same risk under a cap{rest}."
     )
 
 

@@ -24,7 +24,7 @@ EXPECTED = {
     "overview": ("With probability 95%", 4),
     "lessons": ("Each lesson sets the page", 0),
     "coefficients": ("no unknown coefficients", 0),
-    "solution": ("uses no label", 6),
+    "solution": ("The solution is accurate", 6),
     "gradients": ("squared gradient", 2),
     "constants": ("Rechecked", 3),
     "bounds": ("plus a gap", 5),

@@ -37,7 +37,7 @@ def solution(fields: Fields, m_d: int, title: str) -> Chart:
         seen["marker"]["line"] = {"color": "black", "width": 0.5}
         drawn = planes.heatmap(title, problem, fields.predicted[middle], overlay=[seen], height=_UPPER_HEIGHT)
         drawn["layout"]["xaxis"].pop("constraintoward", None)  # so that a map that is to scale is centred
-        drawn["data"][0]["colorbar"] = style.COLOUR_BAR | {"title": {"text": fields.name, "side": "right"}}
+        drawn["data"][0]["colorbar"] = style.COLOUR_BAR | {"title": {"text": fields.name, "font": {"size": 14}}}
         shown = len(rows)
         places = [place_text(problem, k, fields.steps[k][step]) for k, step in enumerate(reversed(middle), start=2)]
         reading = f"At {', '.join(places)}. " if places else ""
@@ -93,7 +93,7 @@ def three_bounds(certificate: Certificate, pinned: Certificate | None = None) ->
     return figure(
         "Three bounds on the risk",
         traces,
-        axis("risk", log=True, nticks=6),
+        axis("risk", log=True, nticks=6, showgrid=False, ticks="outside"),
         left | top | {"showticklabels": False},
         yaxis2=right | top,
         height=_UPPER_HEIGHT,
@@ -122,7 +122,8 @@ def _noise_rule(certificate: Certificate, radii: Floats) -> Spec:
     """The radius of the weight noise. Both pictures rise to the right, so the label takes the corner left free."""
     radius = probes.draw_radius(certificate)
     is_right = _is_in_upper_half(radius, radii)
-    rule = style.rule("x", radius, " noise σ ", colour=style.INK, dash="dash", side="start" if is_right else "end")
+    side = "start" if is_right else "end"
+    rule = style.rule("x", radius, " the noise's reach ", colour=style.INK, dash="dash", side=side)
     rule["label"]["xanchor"] = "right" if is_right else "left"
     return rule
 
