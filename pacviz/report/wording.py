@@ -34,7 +34,10 @@ STANDINGS = {
 def promise(certificate: Certificate) -> str:
     """The claim on the risk, for a reader who has not met that word."""
     observations = " and observations" if certificate.settings.m_d else ""
-    return risk.sentence(certificate, quantity=f"mean squared misfit to its equations{observations}")
+    sentence = risk.sentence(certificate, quantity=f"mean squared misfit to its equations{observations}")
+    if reason := risk.if_it_says_nothing(certificate.headline):  # The Bounds page gives that reason in full.
+        return sentence.replace(reason, " That **says nothing**: a poor network could meet it too.")
+    return sentence
 
 
 def meaning_of_risk(certificate: Certificate) -> str:

@@ -103,7 +103,7 @@ def _shared_controls(records: Records, in_sight: list[str], main: DeltaGenerator
 
 def hide_sliders() -> None:
     """For a page that is showing something other than the chosen run, whose settings would move nothing on it."""
-    hidden = ".st-key-first > :has(.slider), .st-key-more, :has(> .st-key-more), .st-key-pin, .st-key-reset"
+    hidden = ".st-key-first > :has(.slider), .st-key-more, .st-key-pin, .st-key-reset"
     st.html(f"<style>{hidden} {{ display: none }}</style>")
 
 

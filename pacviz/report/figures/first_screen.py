@@ -113,18 +113,11 @@ def _radius_axis() -> Spec:
     return axis("radius: how far the weights are moved", log=True, nticks=5)
 
 
-def _is_in_upper_half(value: float, values: Floats) -> bool:
-    """Whether it lies nearer to the largest of the values than to the smallest, on a log axis."""
-    return bool(value * value > np.nanmin(values) * np.nanmax(values))
-
-
 def _noise_rule(certificate: Certificate, radii: Floats) -> Spec:
-    """The radius of the weight noise. Both pictures rise to the right, so the label takes the corner left free."""
+    """The radius of the weight noise, with a label on the side that has more room."""
     radius = probes.draw_radius(certificate)
-    is_right = _is_in_upper_half(radius, radii)
-    side = "start" if is_right else "end"
-    rule = style.rule("x", radius, " the noise's reach ", colour=style.INK, dash="dash", side=side)
-    rule["label"]["xanchor"] = "right" if is_right else "left"
+    rule = style.rule("x", radius, " the noise's reach ", colour=style.INK, dash="dash")
+    rule["label"]["xanchor"] = "right" if radius > math.sqrt(radii.min() * radii.max()) else "left"
     return rule
 
 
@@ -133,7 +126,7 @@ def gradients(certificate: Certificate, records: Records) -> Chart:
     shown = probes.LossConstants(certificate, _first_equation(certificate))
     found = largest_gradients.probed(records)
     largest = found.largest[shown.index]
-    side = "start" if _is_in_upper_half(shown.threshold, largest) else "end"
+    side = "start" if shown.threshold > np.median(largest) else "end"  # clear of a curve that rises to the right
     clipping = style.rule("y", shown.threshold, " clipped here", colour=style.INK, side=side)
     drawn = figure(
         "Gradients against the radius",
