@@ -33,7 +33,8 @@ def show_every_bound(certificate: Certificate) -> None:
     ui.chart(bounds.overview(certificate, pinned), reading, "overview", place=chart)
     with beside:
         ui.facts(facts)
-    ui.note(f"{wording.against_baseline(certificate)} {wording.proved_beside_baseline(certificate)}")
+    confidence = f"Each bound is for a probability of {fmt.confidence(certificate.settings.delta)}."
+    ui.note(f"{confidence} {wording.against_baseline(certificate)} {wording.proved_beside_baseline(certificate)}")
 
 
 def dashed_curves(view: View, knob: Knob, drawn: list[Bound]) -> tuple[WhatIf | None, str, str]:

@@ -46,18 +46,6 @@ def truth(certificate: Certificate) -> str:
     return f"Truly, {_values(certificate.true_values.items())}." if certificate.true_values else ""
 
 
-def price(certificate: Certificate) -> str:
-    """What risk is, and how much of the headline bound was measured."""
-    result = certificate.headline
-    is_scaled = set(certificate.prior.scaling.losses.values()) != {1}
-    risk = f"Risk is mean squared error{', with each loss divided by its scale' if is_scaled else ''}."
-    if not math.isfinite(result.value):
-        return risk
-    measured = fmt.number(result.empirical_risk)
-    gap = fmt.bound(result.value - result.empirical_risk)
-    return f"{risk} The sample shows {measured}, and the other {gap} is the price of certainty."
-
-
 def beforehand(certificate: Certificate) -> str:
     """What the prior allows of the unknowns, or why there is no posterior over them."""
     if not certificate.evidence.fit:

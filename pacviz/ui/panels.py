@@ -12,7 +12,7 @@ from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import coefficients
-from pacviz.common.errors import InputError, MissingError
+from pacviz.common.errors import InputError
 from pacviz.report import coefficient_wording, exports, wording
 from pacviz.report.tables import html_text
 from pacviz.runs import tasks
@@ -51,15 +51,6 @@ def learnt(certificate: Certificate, is_answer: bool = False) -> None:
         question = elements.subscripted(coefficient_wording.question(certificate.problem))
         elements.html(f'<p class="text">{question} {exports.emphasised(sentences)}</p>')
     elements.note(" ".join(dict.fromkeys(condition for claim in stated for condition in claim.conditions)))
-
-
-def certified(view: View) -> View | None:
-    """The view of a fresh split, if the ledger says that these very settings have been certified."""
-    frozen = view.frozen
-    try:
-        return frozen if rights.is_owner() and frozen.certificate else None
-    except (MissingError, InputError):
-        return None
 
 
 def report_download(view: View, label: str) -> None:

@@ -7,7 +7,7 @@ from pacviz.certificate.build import certify
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
-from pacviz.report import coefficient_wording, wording
+from pacviz.report import wording
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -59,7 +59,7 @@ def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
 def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled():
     certificate = certify(records(), Settings())
     scaling = certificate.prior.scaling
-    assert coefficient_wording.price(certificate).startswith("Risk is mean squared error. ")
+    assert wording.meaning_of_risk(certificate).startswith("This misfit is the **risk**. ")
     scaled = scaling.model_copy(update={"losses": scaling.losses | {"d": 1200}})
     prior = certificate.prior.model_copy(update={"scaling": scaled})
-    assert "divided by its scale" in coefficient_wording.price(replace(certificate, prior=prior))
+    assert "rescaled" in wording.meaning_of_risk(replace(certificate, prior=prior))

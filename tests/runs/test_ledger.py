@@ -18,7 +18,6 @@ from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
 from pacviz.runs.ledger import Ledger
 from pacviz.runs.startup import open_workspace
-from pacviz.ui import panels
 from pacviz.ui.view import View
 from tests.conftest import ROOT, TINY
 from tests.helpers import (
@@ -150,7 +149,7 @@ def test_two_uses_of_one_reserve_that_meet_are_both_refused(own, tmp_path, monke
             pacviz.certify(run="dye", fresh=True, delta=delta)
     assert [each["standing"] for each in listed()["dye"]["certificates"]] == ["its reserve was used twice"] * 2
     opened = open_workspace().open(open_workspace().library.named("dye").id)
-    assert panels.certified(View(opened, "dye", opened.run.settings.replace(delta=0.1))) is None
+    assert View(opened, "dye", opened.run.settings.replace(delta=0.1)).certified is None
 
 
 def test_a_run_remembers_its_reserve_when_the_ledger_is_lost(own, cache):
