@@ -8,7 +8,7 @@ import streamlit as st
 
 from pacviz.report import examples, lessons
 from pacviz.ui import elements, server
-from tests.ui.conftest import button, check_charts, markup, ran, slide, view, visit, words
+from tests.ui.conftest import button, check_charts, markup, ran, saved_files, slide, view, visit, words
 
 
 def is_hiding(app):
@@ -75,6 +75,14 @@ def test_a_broken_lesson_is_named_and_keeps_its_place_in_the_course(tmp_path, mo
     assert "Predict, then reveal" in words(ran(button(app, "Next").click()))
     app = visit("lessons")
     assert "Lesson a.toml" in words(app) and any("2. &lt;i&gt;Mine" in each for each in markup(app))
+
+
+@pytest.mark.parametrize("revealed", [False, True])
+def test_a_handout_has_the_answer_only_once_it_is_revealed(revealed, monkeypatch):
+    page = saved_files(visit(lesson="scarce", revealed=str(revealed)), monkeypatch)["pacviz-handout.html"]()
+    assert "<h1>30,000, 300 and 2" in page and page.count("Physics points are free") == 1
+    for part in ("The ratio of the bound", "plus a gap", '<div class="chart">'):
+        assert (part in page) == revealed
 
 
 @pytest.mark.slow
