@@ -70,12 +70,15 @@ def _to_improve(report: Report, is_stored: bool) -> str:
     """How to get a better network. A stored run's effort is fixed, so then it takes the problem again."""
     if report["network"]:
         return "Train your network further, and give it to pacviz.certify again."
+    again = "certify its problem, in place of --run," if is_stored else "repeat this"
+    unfrozen = " and without --fresh" if report["fresh"] else ""
+    if limits := [name for name in ("width", "depth", "steps") if report[name]]:  # more effort cannot make up for them
+        return f"To let pacviz choose, {again} with no setting for {formatting.listed(limits)}{unfrozen}."
     if report["effort"] >= _MOST_EFFORT:
         return "Check the equations with pacviz check, or try another seed."
-    effort = f"--effort {min(_MORE_EFFORT * report['effort'], _MOST_EFFORT):g}"
-    without = " and without --fresh" if report["fresh"] else ""
-    how = f"certify its problem, in place of --run, with {effort}" if is_stored else f"repeat this with {effort}"
-    return f"To train for longer, {how}{without}."
+    return (
+        f"To train for longer, {again} with --effort {min(_MORE_EFFORT * report['effort'], _MOST_EFFORT):g}{unfrozen}."
+    )
 
 
 def _what_next(report: Report, is_stored: bool, can_certify: bool) -> Iterator[str]:

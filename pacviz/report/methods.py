@@ -36,9 +36,10 @@ def on_the_solution(claims: Iterable[Mapping[str, Any]]) -> str:
 
 
 def on_the_unknowns(claims: Iterable[Mapping[str, Any]]) -> str:
-    """The same for the claims on unknown coefficients, whose first condition says what ± means. It may be empty."""
+    """The same for the claims on unknown coefficients. It is empty if there are none."""
     learnt = [claim for claim in claims if claim["kind"] == "coefficients"]
-    essential = dict.fromkeys(claim["conditions"][0] for claim in learnt)
+    # Where a claim has several conditions, the last is on the posterior's spread, which its sentence does not give.
+    essential = dict.fromkeys(each for claim in learnt for each in claim["conditions"][:-1] or claim["conditions"])
     return " ".join([*(claim["sentence"] for claim in learnt), *essential])
 
 

@@ -53,6 +53,12 @@ def test_the_true_risk_stands_beside_the_held_out_bound_and_the_rest_is_under_de
 
 
 @pytest.mark.slow
+def test_an_unknown_comes_with_what_its_error_is_worth():
+    text = " ".join(command("certify", "growth", "--m-d", 5).out.split())
+    assert "one standard error" in text and "a standard error is unreliable" in text and "spread" not in text
+
+
+@pytest.mark.slow
 @pytest.mark.trains
 def test_a_system_of_twelve_equations_fits_with_its_warning(tiny):
     text = answer(ROOT / "examples" / "kovasznay.toml", *tiny)
@@ -73,11 +79,17 @@ def test_following_the_advice_proves_and_certifies_and_then_none_is_left(tmp_pat
 
 @pytest.mark.slow
 @pytest.mark.trains
-def test_the_advised_effort_gives_a_better_network(tiny):
-    assert "repeat this with --effort 4" in answer("reaction", *tiny)
-    before, after = (command("certify", "reaction", *tiny, *more, "--json").json for more in ([], ["--effort", 4]))
+def test_the_advice_on_an_inaccurate_solution_gives_a_better_one(tmp_path):
+    (problem := tmp_path / "decay.toml").write_text(DECAY.replace("[0, 1]", "[0, 9]") + "[training.steps]\nfast = 1\n")
+    (light := tmp_path / "light.json").write_text(json.dumps({"sizes": SMALL.model_dump(), "width": 4}))
+    assert "repeat this with no setting for width" in answer(problem, "--settings", light)
+    light.write_text(json.dumps({"sizes": SMALL.model_dump()}))
+    assert "repeat this with --effort 4" in answer(problem, "--settings", light)
+    before, after = (
+        command("certify", problem, "--settings", light, *more, "--json").json for more in ([], ["--effort", 4])
+    )
     assert after["solution_error"]["relative"] < before["solution_error"]["relative"]
-    assert "in place of --run, with --effort 16" in answer("--run", after["run"])
+    assert "in place of --run, with --effort 4" in answer("--run", before["run"])
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ def test_saved_files_lead_with_the_verdict(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("revealed", [False, True])
 def test_a_lessons_handout_has_its_answer_only_after_reveal(monkeypatch, revealed):
-    app = visit(lesson="06-promise", **({"revealed": "1"} if revealed else {}))
+    app = visit(lesson="promise", **({"revealed": "true"} if revealed else {}))
     page = saved_files(app, monkeypatch)["pacviz-handout.html"]().partition("<script>")[0].partition("</h1>")[2]
     assert page.count('class="question"') == 1
     assert [part in page for part in ('class="revealed"', 'class="chart"', "With probability")] == [revealed] * 3
