@@ -1,7 +1,8 @@
 """Loads a classroom server on loopback, speaking the browser's protocols: python benchmarks/classroom.py --help
 
-Visitors are spread over the five result pages and the six bundled runs. Each moves a random slider, and every
-answer is compared with what this process computes for that visitor's own settings.
+Visitors are spread over the five result pages and seven bundled runs, with the one that the app opens on. Each moves
+a random slider, and every answer is compared with what this process computes for that visitor's own
+settings.
 """
 
 import argparse
@@ -36,7 +37,7 @@ from pacviz.common import formatting as fmt
 from pacviz.problems.reader import BENCHMARKS
 from pacviz.report.tables import as_html, constants_table
 from pacviz.settings import PRESET_NAMES, Experiment, Settings
-from pacviz.ui.catalogue import SHARED, default_headline
+from pacviz.ui.catalogue import FIRST_PROBLEM, SHARED, default_headline
 from pacviz.ui.view import View, benchmark
 
 PAGES = ("overview", "bounds", "solution", "constants", "gradients")
@@ -172,6 +173,7 @@ def summary(label: str, visitors: list[Visitor]) -> list[str]:
 
 def measure(port: int, server: psutil.Process, count: int, minutes: float) -> None:
     runs = [Experiment(problem=problem, preset=preset) for preset in PRESET_NAMES for problem in BENCHMARKS]
+    runs.append(Experiment(problem=FIRST_PROBLEM))
     room = [Visitor(PAGES[k % len(PAGES)], runs[k % len(runs)], random.Random(k)) for k in range(count)]
     for visitor in room:  # so that this process does not read its own copy of a run in the middle of a move
         SHARED["sigma"].options_for(benchmark(visitor.experiment.problem, visitor.experiment.preset).records)
@@ -180,7 +182,7 @@ def measure(port: int, server: psutil.Process, count: int, minutes: float) -> No
     busy = cpu_seconds(server) - before
     headings = ["Load", "Moves", "Median", "95th percentile", "Slowest", "Wrong"]
     show("From a slider move to its answer", headings, [summary(f"{count} visitors, {minutes:g} min", room)])
-    print(f"Server time per move, arrivals included: {1e3 * busy / sum(len(each.moves) for each in room):.0f} ms")
+    print(f"Server time per move, arrivals included: {1e3 * busy / sum(len(each.moves) for each in room):.1f} ms")
     print("Server memory, at each tenth of the run:", ", ".join(f"{value:.0f}" for value in memory), "MB")
 
 

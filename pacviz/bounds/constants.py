@@ -96,15 +96,19 @@ def at_caps(probes: Probes, table: Floats, caps: Floats) -> Floats:
     return table[(*np.indices(index.shape, sparse=True), index)]
 
 
-def clipped_gradient(probes: Probes, thresholds: Floats) -> Floats:
-    """E min(|∇ℓ|², τ) as (loss, probe, τ), from (loss, τ) thresholds. Linear between stored points."""
-    steepest = probes.steepest[..., None]
+def clipped_gradient(probes: Probes, thresholds: Floats, rows: Sequence[int] | None = None) -> Floats:
+    """E min(|∇ℓ|², τ) as (loss, probe, τ), from (loss, τ) thresholds. Linear between stored points.
+
+    `rows` says which of the probed losses serves for each row of thresholds. By default each serves for its own.
+    """
+    loss = np.array(range(len(probes.steepest)) if rows is None else rows)
+    steepest = probes.steepest[loss, :, None]
     fraction = np.minimum(thresholds[:, None, :], steepest) / steepest
     knots = np.concatenate([[0], np.exp2(probes.grids.clips)])
     above = np.searchsorted(knots[1:-1], fraction)
-    values = np.concatenate([np.zeros_like(steepest), probes.clipped], axis=-1)
-    low = np.take_along_axis(values, above, -1)
-    high = np.take_along_axis(values, above + 1, -1)
+    curve = loss[:, None, None], np.arange(steepest.shape[1])[:, None]
+    high = probes.clipped[(*curve, above)].astype(float)
+    low = np.where(above > 0, probes.clipped[(*curve, above - 1)], 0)  # the first knot is the origin
     along = (fraction - knots[above]) / (knots[above + 1] - knots[above])
     return np.maximum(steepest * (low + along * (high - low)), _TINY)
 
@@ -128,15 +132,20 @@ class Ratios:
             return (self.variance[..., None] / clipped).max(1), (self.cumulant[..., None] / clipped).max(1)
 
 
+@lru_cache(maxsize=1024)
+def _ratios(probes: Probes, caps: tuple[float, ...], rows: tuple[int, ...]) -> Ratios:
+    probed = Ratios.of(probes, np.array(caps))
+    return Ratios(probed.variance[list(rows)], probed.cumulant[list(rows)])
+
+
 @lru_cache(maxsize=4096)
 def at_thresholds(
     probes: Probes, caps: tuple[float, ...], rows: tuple[int, ...], thresholds: tuple[float, ...]
 ) -> tuple[Floats, Floats]:
     """Each loss's C_P and C_S at its threshold. `rows` says which of the probed losses serves for each."""
-    # Every probed loss is taken at every threshold, since one may serve two.
-    clipped = clipped_gradient(probes, np.tile(thresholds, (len(caps), 1)))
-    c_poincare, c_sobolev = Ratios.of(probes, np.array(caps)).constants(clipped)
-    return c_poincare[rows, range(len(rows))], c_sobolev[rows, range(len(rows))]
+    clipped = clipped_gradient(probes, np.array(thresholds)[:, None], rows)
+    c_poincare, c_sobolev = _ratios(probes, caps, rows).constants(clipped)
+    return c_poincare[:, 0], c_sobolev[:, 0]
 
 
 def gap_by_threshold(delta: float, m: Floats, gradient: Floats, thresholds: Floats, c_sobolev: Floats) -> Floats:

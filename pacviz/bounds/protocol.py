@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -72,12 +73,12 @@ class Distribution:
     labels: int = 0  # how many observations the posterior over any unknowns has seen; without noise, its best node
     separate_caps: bool = False  # a certificate that was issued with a cap for each loss keeps those
 
-    @property
+    @cached_property
     def untrained(self) -> "Distribution":
         """The prior's weights, with whatever was learnt of the unknowns."""
         return replace(self, objective=None, trained_at=None)
 
-    @property
+    @cached_property
     def prior(self) -> "Distribution":
         """The prior over both the weights and the unknowns, on the same split."""
         return replace(self.untrained, labels=0)

@@ -1,6 +1,6 @@
 """Gathering a run's records into a `Certificate`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pacviz.bounds.protocol import Bound, Distribution
@@ -63,6 +63,35 @@ def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribut
     )
 
 
+def _fetch_for(records: Records, bound: Bound, at: Settings, posterior: Distribution) -> None:
+    """Asks for every record that `result_of` will need, so that a missing one is computed or reported now."""
+    for candidate in best_posterior.candidates_for(records, at, bound.distribution(posterior)):
+        choices.observe(records, at, candidate.weights.prior)
+    if bound.constant:
+        best_posterior.probes_to_recheck(records, at.sigma, posterior)
+
+
+class _Results(Mapping[str, Result]):
+    """Each bound's result, which is worked out when it is first read, since most pages show few of them."""
+
+    def __init__(self, names: list[str], make: Callable[[str], Result]) -> None:
+        self._made: dict[str, Result | None] = dict.fromkeys(names)
+        self._make = make
+
+    def __getitem__(self, name: str) -> Result:
+        self._made[name] = result = self._made[name] or self._make(name)
+        return result
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._made
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+
 def certify(
     records: Records, chosen: Settings, attempts: Sequence[Attempt] = (), partial: bool = False, quick: bool = False
 ) -> Certificate:
@@ -85,16 +114,22 @@ def certify(
         posterior = replace(posterior, separate_caps=not attempt.one_cap)
     _, evidence, measurement = choices.observe(records, at, posterior)
     untouched = _untouched(records, chosen, at)
-    results = {}
-    for name, bound in offered.items():
+
+    def result_named(name: str) -> Result:
         standing: Standing = "fixed in advance" if untouched else "exploratory"
         if chosen.fresh:
-            standing = "conditional" if bound.constant else "certified"
+            standing = "conditional" if offered[name].constant else "certified"
+        return result_of(records, offered[name], at, posterior, standing)
+
+    measured = []
+    for name, bound in offered.items():
         try:
-            results[name] = result_of(records, bound, at, posterior, standing)
+            _fetch_for(records, bound, at, posterior)
+            measured.append(name)
         except MissingError:
             if not partial or name == chosen.bound:
                 raise
+    results = _Results(measured, result_named)
     trained = records.posterior(posterior)
     misfits = _misfits(records, partial)
     accuracy = accuracy_of(records, posterior)

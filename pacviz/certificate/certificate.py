@@ -1,10 +1,13 @@
 """Everything that is known of one run at one choice of settings. The claims are made from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from pacviz.bounds.calibrated import Constants
 from pacviz.bounds.evidence import Evidence
 from pacviz.bounds.protocol import Distribution
+from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.accuracy import Accuracy
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
@@ -43,7 +46,7 @@ class Certificate:
     settings: Settings  # with the run's defaults filled in
     posterior: Distribution
     skipped_steps: int
-    results: dict[str, Result]
+    results: Mapping[str, Result]
     unmeasured: list[str]  # bounds that wait for a measurement, as a converted run's may
     not_offered: dict[str, str]  # bounds that do not apply, and why
     untouched: bool  # the experiment and settings were fixed before the sample was drawn
@@ -68,7 +71,7 @@ class Certificate:
     @property
     def noisy_headline(self) -> Result:
         """For what describes the posterior: the headline, unless that is on the network without noise."""
-        return next(result for result in (self.headline, *self.results.values()) if result.noisy)
+        return next(result for result in chain([self.headline], self.results.values()) if result.noisy)
 
     @property
     def errors(self) -> tuple[float | None, float | None]:
@@ -125,7 +128,7 @@ class Certificate:
 
     def has_constants(self, loss: str) -> bool:
         """Whether any bound uses this loss's input gradients, constants and threshold."""
-        return loss not in self.problem.at_points and any(result.bound.constant for result in self.results.values())
+        return loss not in self.problem.at_points and any(BOUNDS[name].constant for name in self.results)
 
     def borrows_from(self, loss: str) -> str | None:
         """The loss whose probes and constants stand in for this one's, if any does."""

@@ -1,6 +1,6 @@
 """The estimated constants, tried again on probes that they were not fitted to."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,15 +31,34 @@ def worst_of(checks: list[Recheck]) -> Recheck:
     return max(current_failures or checks)
 
 
-def rechecked(evidence: Evidence, place: str, probes: RecheckedProbes) -> Iterator[Recheck]:
-    """A check for each constant of each loss that does not borrow its constants."""
-    chosen = evidence.constants
-    rows = tuple(evidence.rows.values())
-    ratios = constants.at_thresholds(probes, tuple(chosen.caps), rows, tuple(chosen.threshold))
-    limits = np.maximum([chosen.c_poincare, chosen.c_sobolev], 1e-300)
+class _Fitted(NamedTuple):
+    """All that a recheck needs of the evidence. Most settings that differ in δ or m_d alone agree on it."""
+
+    rows: tuple[tuple[str, int], ...]
+    borrowed: bool
+    caps: tuple[float, ...]
+    threshold: tuple[float, ...]
+    c_poincare: tuple[float, ...]
+    c_sobolev: tuple[float, ...]
+
+
+@lru_cache(maxsize=8192)
+def _rechecked(fitted: _Fitted, place: str, probes: RecheckedProbes) -> list[Recheck]:
+    losses, rows = zip(*fitted.rows, strict=True)
+    ratios = constants.at_thresholds(probes, fitted.caps, rows, fitted.threshold)
     with np.errstate(over="ignore"):
-        shares = np.nan_to_num(ratios, nan=np.inf) / limits
-    for symbol, by_loss in zip(("C_P", "C_S"), shares.tolist(), strict=True):
-        for loss, share in zip(evidence.rows, by_loss, strict=True):
-            if not (loss == DATA and evidence.settings.borrowed):
-                yield Recheck(share, loss, symbol, place, probes.saw_new_points(loss))
+        shares = np.nan_to_num(ratios, nan=np.inf) / np.maximum([fitted.c_poincare, fitted.c_sobolev], 1e-300)
+    return [
+        Recheck(share, loss, symbol, place, probes.saw_new_points(loss))
+        for symbol, by_loss in zip(("C_P", "C_S"), shares.tolist(), strict=True)
+        for loss, share in zip(losses, by_loss, strict=True)
+        if not (loss == DATA and fitted.borrowed)
+    ]
+
+
+def rechecked(evidence: Evidence, places: list[tuple[str, RecheckedProbes]]) -> list[Recheck]:
+    """A check in each place for each constant of each loss that does not borrow its constants."""
+    chosen = evidence.constants
+    numbers = (tuple(each.tolist()) for each in (chosen.caps, chosen.threshold, chosen.c_poincare, chosen.c_sobolev))
+    fitted = _Fitted(tuple(evidence.rows.items()), evidence.settings.borrowed, *numbers)
+    return [check for place, probes in places for check in _rechecked(fitted, place, probes)]

@@ -66,15 +66,17 @@ def _along(records: Records, start: Settings, knob: Knob) -> list[tuple[Settings
 @lru_cache(maxsize=2048)
 def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve:
     steps = []
-    shown = []
+    candidates = []
     exceeded = []
     for at, posterior in _along(records, start, knob):
         with contextlib.suppress(NotFiniteError):  # as at a large σ, which the curve then leaves out
-            shown.append(best_posterior.shown_for(records, bound, at, posterior))
+            candidates.append(best_posterior.candidates_for(records, at, bound.distribution(posterior)))
             steps.append(getattr(at, knob))
             checks = best_posterior.checks_for(records, at, posterior) if bound.constant else []
             exceeded.append(any(check.share > 1 for check in checks if check.constant == bound.constant))
-    values = bound.values([each.evidence for each in shown])
+    best = best_posterior.best_of_each(bound, candidates)
+    shown = [candidate for candidate, _ in best]
+    values = np.array([value for _, value in best])
     test_risks = []
     flags = []
     for (_, evidence, measurement), value, failed in zip(shown, values, exceeded, strict=True):

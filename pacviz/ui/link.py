@@ -169,6 +169,7 @@ def losses_with_thresholds(records: Records) -> list[str]:
 def view_of(run: ChosenRun, chosen: Choices | None = None) -> View:
     """That run, at the settings that `chosen` or the visitor's choices mean for it."""
     records = run.opened.records
+    chosen = choices() if chosen is None else chosen
     values = {key: value_of(key, control, records, chosen) for key, control in SHARED.items()}
     if values["threshold_rule"] == "hand":
         values |= {"threshold_rule": "gap", "thresholds": {}}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -81,6 +82,7 @@ def routes() -> list[Route]:
 @contextlib.asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     """What `st.App` does as the server starts: prepare the largest script, and say where the app is."""
+    gc.set_threshold(20_000)  # By default a slider's move would collect garbage several times, and find next to none.
     threading.Thread(target=assets.compressed, args=("plotly",), daemon=True).start()
     asyncio.get_running_loop().call_soon(server.welcome)
     if not rights.trusts_this_machine():
