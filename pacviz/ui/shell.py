@@ -71,7 +71,6 @@ def _settle_choices(key: str, pages: menu.Pages) -> Lesson | InputError | None:
         teaching.leave()
     elif isinstance(lesson, Lesson) and teaching.is_starting():
         remarks += teaching.start(lesson)
-        st.session_state.pop("pinned", None)
         if lesson.page != key and lesson.page in pages:
             st.switch_page(pages[lesson.page], query_params=link.choices())
     if PAGES[key].group == menu.OWNERS_GROUP and key in pages:
@@ -180,8 +179,7 @@ def run_app() -> None:
     sound_lesson = lesson if isinstance(lesson, Lesson) else None
     own = own_runs()
     run, view = _open_view(own)
-    if link.PIN in link.choices():
-        st.session_state["pinned"] = link.pinned_view(own, link.choices()[link.PIN])
+    st.session_state["pinned"] = link.pinned_view(own, link.choices().get(link.PIN, ""))
     st.html(styling.common())
     st.html(menu.bar(key, pages))
     sync_place = st.container(key="hidden")

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from pacviz.common import formatting as fmt
 from tests.browser.conftest import capped, drawn, grab, link, nudge, saved, steps_back
 
 pytestmark = pytest.mark.slow
@@ -40,28 +39,30 @@ CUT = """() => [...document.querySelectorAll(".chart svg text")].filter((text) =
 SETTLED = """() => [...document.querySelectorAll(".chart-plot")].every((plot) =>
   Math.abs(plot.querySelector("svg").clientWidth - plot.clientWidth) < 2)"""
 LINKS = {
-    "?sigma=0.01&delta=1e-6&m_d=2&threshold_factor=1000": 1,
-    "?problem=Growth&sigma=0.01&delta=1e-6&m_d=2": 1,
-    "?sigma=1e-9&delta=0.5&threshold_factor=0.001": 1,
+    "?sigma=0.01&delta=1e-6&m_d=2&threshold_factor=1000": 4,
+    "?problem=Growth&sigma=0.01&delta=1e-6&m_d=2": 4,
+    "?sigma=1e-9&delta=0.5&threshold_factor=0.001": 4,
+    "bounds?sigma=0.01&delta=1e-6&m_d=2&threshold_factor=1000": 5,
     "coefficients?problem=Growth&m_d=2&sigma=0.01": 4,
     "gradients?sigma=0.01&problem=Damped oscillator": 2,
     "constants?sigma=0.01&threshold_factor=0.001": 3,
     "comparators?q=0&kl=0&n=10000000": 1,
 }
+CURVES = ".st-key-chart-what-if .chart-plot"
 RANGES = "plot => [...plot._fullLayout.xaxis.range, ...plot._fullLayout.yaxis.range]"
 # The exact map's value at the centre of the plate, and the top of its colour scale.
 SHOWN = "plot => [plot._fullData[0].z[24][24], plot._fullData[0].zmax]"
 
 
 def test_moved_marks_lie_where_plotly_would_draw_them_and_the_last_position_wins(page, shared_server):
-    page.goto(f"{shared_server.url}/?problem=Wave")
-    drawn(page, 1)
+    page.goto(f"{shared_server.url}/bounds?problem=Wave")
+    drawn(page, 5)
     axis = "plot => plot._fullLayout.xaxis.range"
-    held, drag = page.locator(".chart-plot").evaluate(axis), grab(page, "delta")
+    held, drag = page.locator(".chart-plot").first.evaluate(axis), grab(page, "delta")
     drag(0.85)
     delta = float(page.locator(".st-key-delta output").inner_text())
-    expect(page.locator(".answer")).to_contain_text(f"{fmt.confidence(delta)}, the network's capped risk")
-    assert delta != 0.05 and page.locator(".chart-plot").evaluate(axis) == held
+    expect(page.locator(".answer")).to_contain_text(capped(delta=delta))
+    assert delta != 0.05 and page.locator(".chart-plot").first.evaluate(axis) == held
     moved, anew = page.evaluate(AS_DRAWN_AND_ANEW)
     assert len(moved) > 30 and moved == [mark if isinstance(mark, str) else pytest.approx(mark, abs=1) for mark in anew]
     page.mouse.up()
@@ -95,7 +96,9 @@ def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, ch
         fits = f"([plot, ends]) => ({RANGES})(plot).every((end, k) => Math.abs(end - ends[k]) < 0.01 * Math.abs(end))"
         page.wait_for_function(fits, arg=[plot.element_handle(), expected], timeout=20_000)
 
+    page.set_viewport_size({"width": 1280, "height": 1400})  # a chart that is out of sight does not follow a drag
     page.goto(f"{shared_server.url}/{address}")
+    expect(plot).to_be_visible()
     at_first = plot.evaluate(RANGES)
     drag = grab(page, slider)
     for share in (0, 1):
@@ -104,6 +107,7 @@ def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, ch
     page.mouse.up()
     expect(page).to_have_url(re.compile(slider))
     linked = page.context.new_page()
+    linked.set_viewport_size(page.viewport_size)
     linked.goto(page.url)
     fitted = linked.locator(f".st-key-chart-{chart} .chart-plot:has(.cartesianlayer)").evaluate(RANGES)
     linked.close()
@@ -120,13 +124,14 @@ def test_axes_hold_still_in_a_drag_that_changes_more_than_the_marks(page, shared
     held, legend = plot.evaluate(RANGES), page.locator(".legend").text_content()
     grab(page, "chance")(0.75)
     expect(page.locator(".legend")).not_to_have_text(legend)
-    assert plot.evaluate(RANGES)[1:] == held[1:]  # the bounds fall, so only the left end may give way
+    assert plot.evaluate(RANGES)[1::2] == held[1::2]  # the bounds fall, so only the lower ends may give way
     page.mouse.up()
-    page.wait_for_function(f"([plot, held]) => ({RANGES})(plot)[1] < held[1]", arg=[plot.element_handle(), held])
+    page.wait_for_function(f"([plot, held]) => ({RANGES})(plot)[1] !== held[1]", arg=[plot.element_handle(), held])
 
 
 def test_the_focus_and_the_theme_outlast_a_change_of_page(page, shared_server):
     page.goto(f"{shared_server.url}/glossary")
+    expect(page.locator(".menu")).to_be_visible()
     page.get_by_test_id("stMainMenu").get_by_role("button").click()
     page.get_by_role("menuitemradio", name="Dark").click()
     page.keyboard.press("Escape")
@@ -142,8 +147,9 @@ def test_the_focus_and_the_theme_outlast_a_change_of_page(page, shared_server):
 
 def test_touch_play_and_a_way_out_of_a_blank_zoom(page, shared_server):
     page.goto(f"{shared_server.url}/bounds?problem=Wave&m_d=10000")
-    drawn(page, 4)
-    box = page.locator(".nsewdrag").first.bounding_box()
+    drawn(page, 5)
+    page.locator(f"{CURVES} .nsewdrag").scroll_into_view_if_needed()
+    box = page.locator(f"{CURVES} .nsewdrag").bounding_box()
     page.mouse.move(box["x"] + 5, box["y"] + 5)
     page.mouse.down()
     page.mouse.move(box["x"] + 90, box["y"] + 70, steps=4)
@@ -158,7 +164,7 @@ def test_touch_play_and_a_way_out_of_a_blank_zoom(page, shared_server):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     page.locator(".chart-blank").get_by_role("button", name="Show all").click()
     expect(page.get_by_role("button", name="Show all")).to_have_count(0)
-    assert page.locator(".chart-plot").first.evaluate("plot => plot._fullLayout.yaxis.range[1]") > 5
+    assert page.locator(CURVES).evaluate("plot => plot._fullLayout.yaxis.range[1]") > 5
 
     before = steps_back(page)
     page.get_by_role("button", name="Play Observations").click()
@@ -189,10 +195,10 @@ def test_a_failed_chart_says_so_and_files_name_their_loss(page, shared_server):
 
 def test_a_change_of_theme_leaves_charts_where_the_slider_put_them(page, shared_server):
     page.goto(f"{shared_server.url}/bounds?problem=Wave")
-    drawn(page, 4)
+    drawn(page, 5)
     nudge(page, "delta", "End")
     expect(page.locator(".answer")).to_contain_text(capped(delta=0.5))
-    plot, ink = page.locator(".chart-plot").first, "() => document.querySelector('.chart-plot').layout.font.color"
+    plot, ink = page.locator(CURVES), "() => document.querySelector('.chart-plot').layout.font.color"
     light = page.evaluate(ink)
     page.emulate_media(color_scheme="dark")
     page.wait_for_function(f"light => ({ink})() !== light", arg=light)
@@ -200,9 +206,9 @@ def test_a_change_of_theme_leaves_charts_where_the_slider_put_them(page, shared_
 
 
 def test_a_slider_redraws_in_place_and_keeps_the_zoom(page, shared_server):
-    page.goto(shared_server.url)
-    drawn(page, 1)
-    plot, box = page.locator(".chart-plot"), page.locator(".chart .nsewdrag").first.bounding_box()
+    page.goto(f"{shared_server.url}/bounds")
+    drawn(page, 5)
+    plot, box = page.locator(".chart-plot").first, page.locator(".chart .nsewdrag").first.bounding_box()
     page.mouse.move(box["x"] + 40, box["y"] + 100)
     page.mouse.down()
     page.mouse.move(box["x"] + 200, box["y"] + 102, steps=4)
@@ -219,7 +225,7 @@ def test_a_slider_redraws_in_place_and_keeps_the_zoom(page, shared_server):
 
 def test_take_aways(page, shared_server, tmp_path):
     page.goto(f"{shared_server.url}/solution?problem=Wave")
-    drawn(page, 6)
+    drawn(page, 7)
     svg, png, numbers = (
         saved(page, page.get_by_role("button", name=name).first).read_bytes() for name in ("SVG", "PNG", "CSV")
     )
@@ -232,7 +238,7 @@ def test_take_aways(page, shared_server, tmp_path):
     expect(page.get_by_role("button", name="LaTeX")).to_be_focused()
     (tmp_path / "handout.html").write_bytes(saved(page, page.get_by_role("button", name="handout")).read_bytes())
     page.goto((tmp_path / "handout.html").as_uri())
-    drawn(page, 10)
+    drawn(page, 11)
     expect(page.get_by_role("row", name="Time of the slice")).to_contain_text("50%")
     expect(page.locator("math mfrac").first).to_be_visible()
     page.locator(".chart .nsewdrag").last.hover(force=True)

@@ -12,7 +12,7 @@ import pytest
 
 import pacviz
 from pacviz.common import formatting as fmt
-from pacviz.runs import jobs, tasks, transfer
+from pacviz.runs import jobs, listing, tasks, transfer
 from pacviz.runs.runfile import RunFile
 from pacviz.runs.startup import open_workspace, workspace_at
 from pacviz.settings import Settings
@@ -140,7 +140,8 @@ def test_every_one_of_many_runs_can_be_paged_to_and_found(rod):
     assert sorted(first_page + listed(ran(app))) == sorted(run.name for run in open_workspace().library.own())
     assert len(first_page) == 12 and "runs 13 to 14 of 14" in words(app)
     certified = {run.name for run in open_workspace().library.own() if run.certificates}
-    expected = {"β": {"steep"}, "BETA 30": {"steep"}, "accurate": {"steep"}, "certified": certified, "(": set()}
+    accurate = {run.name for run in open_workspace().library.own() if listing.verdict(run.result) == "accurate"}
+    expected = {"β": {"steep"}, "BETA 30": {"steep"}, "accurate": accurate, "certified": certified, "(": set()}
     assert {wanted: set(listed(ran(app.text_input[0].set_value(wanted)))) for wanted in expected} == expected
     assert rod.name in certified and "No run matches" in words(ran(app.text_input[0].set_value("nowhere")))
 
@@ -228,19 +229,20 @@ def test_the_app_asks_before_it_spends_a_reserve(at_once):
 
 def test_a_converted_run_opens_at_once_and_gains_held_out_on_request(rod, at_once):
     app = visit(problem=rod.id)
-    assert "before the Held-out bound existed" in words(app)
+    assert "before the Held-out bound existed" in " ".join(markup(app))
     ran(button(app, "Measure the rest").click())
-    assert "Held-out" in charts(app)[0]["layout"]["yaxis"]["ticktext"] and "existed" not in words(app)
+    assert "existed" not in " ".join(markup(app))
+    assert "Held-out" in charts(visit("bounds", problem=rod.id))[0]["layout"]["yaxis"]["ticktext"]
 
 
 def test_renaming_keeps_the_link_and_the_choice_in_the_menu(rod):
     watching, app = visit(problem=f"{rod.name} #{rod.id}"), with_menu_open(rod)
-    before = watching.session_state["shown"][0]
+    before = charts(watching)
     app.text_input(key=f"name-{rod.id}").set_value("<i>mine</i> #2")
     app.session_state[f"more-{rod.id}-{rod.name}"] = True
     assert "&lt;i&gt;mine&lt;/i&gt; #2" in cards(ran(button(app, "Rename").click()))
-    assert ran(watching).session_state["shown"][0] == before
-    assert visit(problem=f"{rod.name} #{rod.id}").session_state["shown"][0] == before
+    assert before and charts(ran(watching)) == before
+    assert charts(visit(problem=f"{rod.name} #{rod.id}")) == before
 
 
 def test_deleting_asks_first_and_importing_brings_it_back(rod):
@@ -302,8 +304,10 @@ def test_a_damaged_run_says_how_to_repair_it_and_an_import_does(rod):
 
 
 def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
+    assert visit(pin=f"problem={rod.id}").session_state["pinned"].name == rod.name
     monkeypatch.setenv("PACVIZ_CLASSROOM", "1")
-    app = visit(problem=rod.id)
+    app = visit(problem=rod.id, pin=f"problem={rod.id}")
+    assert not app.session_state["pinned"]
     shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
     shipped |= {"Growth, at an unknown rate", "Drift, with two unknowns"}
     assert "is not here" in words(app) and set(app.selectbox(key="problem").options) == shipped

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pacviz.certificate import build
 from pacviz.report import wording
 from pacviz.ui.frames import OvertakenError
 from tests.ui.conftest import button, charts, markup, ran, slide, view, visit, words
@@ -38,7 +39,7 @@ def test_a_frame_shows_what_a_rerun_would(page, moves):
     )
     sentences = [part for name, part in parts.items() if "html" in name]
     assert all(any(part in body for body in markup(expected)) for part in sentences)
-    assert sentences and frame(app, **moves) == {}
+    assert bool(sentences) == (words(app) != words(expected)) and frame(app, **moves) == {}
     assert words(ran(app)) == words(expected)
 
 
@@ -49,7 +50,7 @@ def test_a_move_that_changes_the_layout_takes_a_rerun():
 def test_a_page_that_has_gone_out_of_date_takes_a_rerun(monkeypatch):
     """The browser shows nothing of the empty request with which it starts."""
     app = visit(problem="Wave")
-    monkeypatch.setattr(wording, "provenance", lambda _: "Another tab has changed this.")
+    monkeypatch.setattr(wording, "promise", lambda _: "Another tab has changed this.")
     assert [frame(app), frame(app, delta="0.5")] == [None, None]
 
 
@@ -85,7 +86,35 @@ def test_sigma_outlasts_a_visit_to_the_other_network(sigma):
     assert settings(app).sigma == pytest.approx(float(sigma))
 
 
+def test_a_link_keeps_the_pin():
+    app = ran(button(slide(visit("bounds", problem="Reaction"), m_d="300"), "Pin").click())
+    ran(button(app, "Reset").click())
+    ran(app.selectbox(key="problem").set_value("Wave"))
+    linked = visit("bounds", **app.session_state["choices"])
+    pinned = linked.session_state["pinned"]
+    assert (pinned.name, pinned.settings.m_d, view(linked).name) == ("reaction-fast", 300, "wave-fast")
+    assert charts(linked) == charts(app)
+    ran(button(linked, "Unpin").click())
+    assert linked.session_state["choices"] == {"problem": "Wave"} and not linked.session_state["pinned"]
+
+
+@pytest.mark.parametrize("pin", ["problem=gone", "problem=Wave&fresh=true", "nonsense"])
+def test_a_pin_whose_result_is_not_here_is_dropped_with_a_remark(pin):
+    app = visit("glossary", problem="Wave", pin=pin)
+    assert not app.session_state["pinned"] and any("the pin was dropped" in body for body in markup(app))
+
+
 def test_a_link_to_a_missing_run_shows_no_bound():
     app = visit(problem="gone #1234", delta="0.01")
     assert "'gone #1234' is not here" in words(app) and "at most" not in words(app) and not charts(app)
     assert "With probability 99%" in words(ran(app.selectbox(key="problem").set_value("Reaction")))
+
+
+def test_a_page_works_out_only_the_bounds_that_it_shows(monkeypatch):
+    worked_out = []
+    result_of = build.result_of
+    app = visit("gradients", problem="Wave")
+    frame(app)
+    monkeypatch.setattr(build, "result_of", lambda *given: worked_out.append(given[1].name) or result_of(*given))
+    assert frame(app, sigma="1e-4", delta="0.2", m_d="10", threshold_factor="100")
+    assert len(worked_out) < 5 < len(view(app).certificate.results)
