@@ -36,7 +36,7 @@ def test_a_link_round_trip(page, server):
     page.get_by_text("More settings", exact=True).click()
     expect(page.locator(".st-key-cap")).to_have_count(0)
     sentence = page.locator(".answer").inner_text()
-    page.get_by_role("link", name="Learn").click()
+    page.get_by_role("link", name="Learn", exact=True).click()
     expect(page.locator(".answer")).to_contain_text("Each lesson")
     page.get_by_role("link", name="Explore").click()
     expect(page.locator(".answer")).to_have_text(sentence)
