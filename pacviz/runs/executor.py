@@ -68,13 +68,16 @@ class Executor:
                 if record := source(asked):
                     self.used[asked.slot] = record
                     return record
-        record = self.cache.get(request.key, request.makes) or self._compute(request, compute)
+        record = self.cache.get(request.key, request.makes)
+        if not (record or compute):
+            raise MissingError(type(request).__name__)
+        record = record or self._compute(request)
         self.used[request.slot] = record
         return record
 
-    def _compute(self, request: Request[R], wanted: bool) -> R:
+    def _compute(self, request: Request[R]) -> R:
         listener = self._listener
-        if not (listener and wanted):
+        if not listener:
             raise MissingError(type(request).__name__)
         placement = self._placed()
         from pacviz.stages.compute import compute

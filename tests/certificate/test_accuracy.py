@@ -131,7 +131,8 @@ def test_the_apps_bounds_can_be_shown_before_the_error_is_estimated():
 def test_with_unknowns_it_is_about_the_network_at_the_chosen_value():
     report = pacviz.certify("growth", m_d=300)
     (value,) = pacviz.network(report).coefficients.values()
-    assert f"= {value:.4g} is accurate" in report["claims"][0]["sentence"]
+    estimate = report["claims"][0]
+    assert "at the fitted κ is accurate" in estimate["sentence"] and f"{value:.4g}" in " ".join(estimate["conditions"])
 
 
 def test_quick_claims_nothing_of_the_solution_and_cannot_prove():

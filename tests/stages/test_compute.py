@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from pacviz.certificate import build, choices
+from pacviz.certificate import accuracy, build, choices
 from pacviz.experiments.splits import Split
 from pacviz.stages import compute, device_choice
 from tests.conftest import TINY, computing
@@ -32,6 +32,8 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     posterior = choices.default_posterior(records, 300)
     records.maps(posterior), records.spread(posterior, SIGMA), records.outcome(posterior), records.baseline(15)
     records.further_probes(SIGMA, 2)
+    accuracy.accuracy_of(records, posterior, compute=True, prove=True)
+    records.fetch(accuracy.companion_request(records.setup.of(experiment.replace(seed=1))))
     family = computing(experiment.replace(problem="growth"), observed(20)).records
     family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits, family.fan(5)
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
@@ -54,8 +56,8 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
     run_every_stage(monkeypatch, within)
     calibration, posterior, test = ({name, f"{name} labels"} for name in ("calibration", "posterior", "test"))
     assert seen == {
-        "no stage": test,  # the constant network
         "TrainPrior": {"prior"},
+        "TrainCompanion": {"prior"},
         "ChooseSigma": {"calibration"},
         "Calibrate": calibration,
         "Probe": calibration,
@@ -90,4 +92,9 @@ def test_every_tensor_is_made_on_the_chosen_device(preset, monkeypatch):
     device = torch.device("cpu:1")
     monkeypatch.setattr(device_choice, "choose_device", lambda _: device)
     monkeypatch.setattr(torch, "from_numpy", None)  # it takes no device
-    run_every_stage(monkeypatch, lambda _: OnlyOn(device), TINY.replace(preset=preset))
+    on_the_cpu = ("EncloseResiduals", "EstimateError", "ProveError")
+
+    def around(name):
+        return OnlyOn(torch.device("cpu") if name in on_the_cpu else device)
+
+    run_every_stage(monkeypatch, around, TINY.replace(preset=preset))
