@@ -24,6 +24,9 @@ FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 SAVED = {"rod": "3253c1", "rod-optimised": "395fff", "reaction-50": "3382b8"}  # what old links end in
 
 
+ADDED_SINCE = ["Compare", "EncloseResiduals", "EstimateError", "MeasureNoiseless"]  # stages that format 1 lacked
+
+
 def recorded(name):
     return json.loads((FORMAT1 / "results" / f"{name}.json").read_text(encoding="utf-8"))
 
@@ -36,7 +39,7 @@ def assert_reproduced(name, **options):
     """From stored records, but for the two that format 1 lacked."""
     with computed() as stages:
         report = pacviz.certify(**(options or {"settings": recorded(name)}))
-    assert set(stages) <= {"MeasureNoiseless", "Compare"}
+    assert set(stages) <= set(ADDED_SINCE)
     found = values(report)
     assert found.pop("held_out") > report["bounds"]["held_out"]["test_risk"]
     then = values(recorded(name))
@@ -75,7 +78,7 @@ def test_saved_runs_are_listed_and_moving_them_loses_nothing(cache, data):
 
 def test_held_out_is_measured_once_and_without_training():
     name = names()[SAVED["rod"]]
-    assert sorted(assert_reproduced("rod", run=name)) == ["Compare", "MeasureNoiseless"]
+    assert sorted(assert_reproduced("rod", run=name)) == ADDED_SINCE
     command("cache", "--clear")
     assert assert_reproduced("rod", run=name) == []
 
