@@ -61,7 +61,8 @@ def _monotone(operator: Operator, *operands: Intervals) -> Intervals:
         return Intervals(low, high)
     # min and max take −0 and +0 for equal, but either may stand for a value that underflowed.
     is_negative = np.signbit(corners)
-    low, high = np.copysign(low, 0.5 - is_negative.any(0)), np.copysign(high, 0.5 - is_negative.all(0))
+    low = np.copysign(low, np.where(is_negative.any(0), -1.0, 1.0))
+    high = np.copysign(high, np.where(is_negative.all(0), -1.0, 1.0))
     return outward(low, high, 2 * ROUNDOFF if operator.name in "+-*/" else relative_error(operator))
 
 
@@ -103,6 +104,7 @@ def _power(operator: Operator, a: Intervals, b: Intervals) -> Intervals:
 
 
 def _truth(surely_true: Floats, surely_false: Floats) -> Intervals:
+    """A condition as [1, 1] where it is true, [0, 0] where it is false, and [0, 1] where it is undecided."""
     return Intervals(np.where(surely_true, 1.0, 0.0), np.where(surely_false, 0.0, 1.0))
 
 
@@ -113,7 +115,7 @@ def _comparison(operator: Operator, a: Intervals, b: Intervals) -> Intervals:
 
 
 def _logic(operator: Operator, a: Intervals, b: Intervals | None = None) -> Intervals:
-    if b is None:
+    if b is None:  # the operator is `not`
         return _truth(a.high < 1, a.low > 0)
     if operator is ops.AND:
         return _truth((a.low > 0) & (b.low > 0), (a.high < 1) | (b.high < 1))
@@ -127,7 +129,7 @@ def _where(_: Operator, condition: Intervals, a: Intervals, b: Intervals) -> Int
     return Intervals(low, high)
 
 
-def _unknown(_: Operator, a: Intervals, *__: Intervals) -> Intervals:
+def _no_rule(_: Operator, a: Intervals, *__: Intervals) -> Intervals:
     return Intervals(np.nan * a.low, np.nan * a.high)
 
 
@@ -146,7 +148,7 @@ _RULES: dict[str, Callable[..., Intervals]] = {
 
 
 class IntervalArithmetic(Arithmetic[Intervals]):
-    """It also notes in `switches` which patches a kink or a jump may cross."""
+    """Intervals have the axes (patch, unit, point). `switches` marks patches that a kink or jump may cross."""
 
     def __init__(self) -> None:
         self.switches: Floats = np.zeros(1, bool)
@@ -162,10 +164,9 @@ class IntervalArithmetic(Arithmetic[Intervals]):
             self.switches = self.switches | ~switch.excludes_zero.all((1, 2))
         if operator.name == "sign":  # it is exact, and whoever asks whether it is constant compares its ends
             return Intervals(np.sign(lifted[0].low), np.sign(lifted[0].high))
-        shapes = np.broadcast_arrays(*(end for operand in lifted for end in operand))
-        return _RULES.get(operator.shape or operator.name, _unknown)(
-            operator, *map(Intervals, shapes[::2], shapes[1::2])
-        )
+        ends = np.broadcast_arrays(*(end for operand in lifted for end in operand))
+        rule = _RULES.get(operator.shape or operator.name, _no_rule)
+        return rule(operator, *map(Intervals, ends[::2], ends[1::2]))
 
     def linear(self, matrix: Floats, operand: Intervals) -> Intervals:
         middle = (operand.low + operand.high) / 2

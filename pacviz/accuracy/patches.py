@@ -1,7 +1,8 @@
 """Covering an equation's region by patches, with a proved enclosure of the residual on each.
 
-Where discs show the residual to be analytic well beyond a patch, it is interpolated at Chebyshev points, and the
-interpolant's error is bounded. Elsewhere real intervals enclose it, which is far cruder. Halving a patch tightens both.
+A patch is a box, and an enclosure is a range that surely holds every value. Where arithmetic on complex discs shows
+the residual to be analytic well beyond a patch, it is interpolated at Chebyshev points, and the interpolant's error is
+bounded. Elsewhere real intervals enclose it, which is far cruder. Halving a patch tightens both.
 """
 
 import numpy as np
@@ -15,19 +16,19 @@ _DEGREES = (4, 8, 12, 16, 20, 24, 28, 32)
 _HIGHEST_DEGREE = (4, 32, 32, 20, 12)  # by the number of variables
 _SMALLEST = 2.0**-44  # of a variable's size: no patch is halved below it
 _PATCH_COST = 60  # bounding a patch on discs and intervals takes about as long as this many points do
-_WEIGHTS = 50_000  # beyond this many, a point of a network costs more than 1 of the budget
-_BATCH = 2**20  # cells whose ranges are held at once
+_FULL_BUDGET_WEIGHTS = 50_000  # a network with more weights gets a proportionally smaller budget
+_BATCH = 2**20  # how many cells (the parts of a patch's grid) have their ranges in memory at once
 
 
 def _patch_type(variables: int) -> np.dtype:
     return np.dtype([
         ("box", float, (variables, 2)),
         ("low", float), ("high", float),  # the residual lies between, on the part of the patch that is in the region
-        ("square", float, 2),  # its square's integral over that part lies between
-        ("volume", float, 2),  # and that part's volume does, as a share of the whole box's
+        ("square", float, 2),  # a lower and an upper bound on its square's integral over that part
+        ("volume", float, 2),  # the same for that part's volume, as a share of the region's box
         ("rounding", float),  # how much of the enclosure is rounding, which no halving removes
         ("seen", float, 2),  # the lowest and the highest value that was computed in the region
-        ("at", float, (2, variables)),
+        ("at", float, (2, variables)),  # where those two were seen
     ])  # fmt: skip
 
 
@@ -38,7 +39,7 @@ class Cover:
         self.residual = residual
         self.region = residual.region
         self.variables = len(self.region.names)
-        self.budget = budget / max(1, residual.circuit.weights / _WEIGHTS)
+        self.budget = budget / max(1, residual.circuit.weights / _FULL_BUDGET_WEIGHTS)
         self.spent = 0
         self.patches = self._enclosed(self.region.box[None], 0.0)
 
@@ -50,6 +51,7 @@ class Cover:
         """Halves the patches whose looseness is over 1, the loosest first. Returns False if it can do no more.
 
         Args:
+            looseness: For each patch, how loose its enclosure is over what the caller accepts. NaN counts as loosest.
             tolerance: The error that an interpolant may have.
         """
         can_halve = self.can_halve()
@@ -74,7 +76,7 @@ class Cover:
             return np.zeros(len(boxes), int)
         stretches = chebyshev.STRETCH * np.eye(self.variables)
         scores = np.column_stack([self.residual.swing(boxes, stretch, roughly=True) for stretch in stretches])
-        has_switch = self.residual.by_intervals(boxes)[:, 2] > 0
+        has_switch = self.residual.by_intervals(boxes)[:, 2] > 0  # a kink or a jump may cross the box
         if has_switch.any():  # no halving makes these analytic, so intervals must do
             for axis, is_free in enumerate(np.eye(self.variables, dtype=bool)):
                 lines = np.where(is_free[:, None], boxes[has_switch], boxes[has_switch].mean(-1, keepdims=True))
@@ -107,12 +109,12 @@ class Cover:
             patches["rounding"] = patches["high"] - patches["low"]
             return patches
 
-        swings = np.zeros((len(boxes), self.variables))
+        swings = np.zeros((len(boxes), self.variables))  # the residual's variation on discs; NaN if not analytic
         for axis, stretch in enumerate(1 + (chebyshev.STRETCH - 1) * np.eye(self.variables)):
             if (is_analytic := np.isfinite(swings).all(1)).any():
                 swings[is_analytic, axis] = residual.swing(boxes[is_analytic], stretch)
         allowed = np.fmax(tolerance, 1e-3 * abs(at_centres))
-        waiting = np.ones(len(boxes), bool)
+        waiting = np.ones(len(boxes), bool)  # each patch takes the lowest degree that is accurate enough, if any
         for degree in _DEGREES[: _DEGREES.index(_HIGHEST_DEGREE[self.variables]) + 1]:
             errors = chebyshev.interpolation_error(swings, degree)
             (ready,) = np.nonzero(waiting & (errors <= allowed))

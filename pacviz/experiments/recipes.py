@@ -17,13 +17,13 @@ from pacviz.problems.problem import Problem
 from pacviz.settings import DEFAULT_CAP, Experiment
 
 TRAINER = 2  # raise it when Gauss-Newton training gives other weights
-HIGHEST_SIGMA_STEP = -4
-PLOTTED_RADIUS = 10
+HIGHEST_SIGMA_STEP = -4  # a step of σ is half a decade, so this is σ = 0.01
+PLOTTED_RADIUS = 10  # the distance from the prior's weights that plots must reach
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
-POINTS_ON_A_LINE = 200
+POINTS_ON_A_LINE = 200  # the most in a first batch, for a network of one input
 STEPS_BEFORE_GROWTH = 100
 MOST_GROWTH = 4
-# One network for a whole range of unknown coefficients is never so exact that less noise or a lower risk would show.
+# A family is one network that takes the unknowns as inputs. It is too inexact to gain from a lower σ or tolerance.
 FAMILY_LOWEST_SIGMA_STEP = -14
 FAMILY_TOLERANCE = 1e-10
 
@@ -38,12 +38,12 @@ class GaussNewton(Model):
     interior: _Batch = 400  # points in the first batch of an equation that holds inside the domain
     edge: _Batch = 48  # points in the first batch of a condition
     tolerance: float = 3e-13  # on the held-out risk, relative to that of a constant network
-    trainer: int | None = unwritten_if_none()  # None is the first
-    shallow_width: Width | None = unwritten_if_none()  # of the one-layer starts that race the recipe's network
-    effort: Annotated[float, Field(ge=1, le=100)] | None = unwritten_if_none()
+    trainer: int | None = unwritten_if_none()  # the version of the training; None means 1
+    shallow_width: Width | None = unwritten_if_none()  # of one-layer networks that compete with the recipe's own
+    effort: Annotated[float, Field(ge=1, le=100)] | None = unwritten_if_none()  # multiplies the training time
 
     def growth(self, step: int) -> float:
-        """The factor by which batches have grown. A slow solution has thin features, which small batches miss."""
+        """The factor by which batches have grown. Slow training suggests thin features, which small batches miss."""
         return min(max(1, step / STEPS_BEFORE_GROWTH), MOST_GROWTH)
 
 
@@ -57,7 +57,7 @@ class Adam(Model):
 
 
 class Schedule(Model):
-    """How the posterior's offset z is trained."""
+    """How the posterior's offset z = (θρ − θπ)/σ from the prior's weights is trained."""
 
     steps: int = Field(default=200, ge=1, le=1_000_000)
     batch: _Batch = 300
@@ -85,7 +85,7 @@ class Recipe(Model):
     @model_validator(mode="before")
     @classmethod
     def _from_stored(cls, values: Any) -> Any:
-        """Older runs store an optimiser beside a traced network, although none ran."""
+        """Older runs store an optimiser beside a user's own (traced) network, although none ran."""
         match values:
             case {"network": {"own_size": _}}:
                 return values | {"optimiser": None}
@@ -110,7 +110,10 @@ class Recipe(Model):
         return [sigma_of(step) for step in range(self.lowest_sigma_step, HIGHEST_SIGMA_STEP + 1)]
 
     def probe_sigmas(self, sigma: float) -> list[float]:
-        """The σ′ whose probes, at the radius σ′√n, give the constants at σ: 0, and each step until one reaches 3σ."""
+        """The σ′ whose probes give the constants at σ: 0, and each step until one reaches 3σ.
+
+        A probe is the network with its n weights moved by a distance of σ′√n.
+        """
         sigmas = [0.0]
         step = self.lowest_sigma_step
         while sigmas[-1] < 3 * sigma:
@@ -155,7 +158,7 @@ def _fitted_to_shape(optimiser: GaussNewton, problem: Problem, inputs: int) -> G
         optimiser = optimiser.replace(interior=optimiser.interior // min(fields, 3), edge=optimiser.edge // 2)
     if inputs == 1:
         return optimiser.replace(interior=min(optimiser.interior, POINTS_ON_A_LINE))
-    # With more losses and derivatives, measuring takes the other half of the time.
+    # These have more losses and derivatives to measure afterwards, so training gets half the steps.
     if coordinates > 2 or (coordinates == 2 and fields > 1):
         return optimiser.replace(steps=math.ceil(optimiser.steps / 2))
     return optimiser

@@ -21,11 +21,11 @@ class Rewritten(NamedTuple):
 
 @lru_cache(maxsize=32)
 def could_be_unknown(problem: Problem) -> dict[str, Rewritten]:
-    """For each parameter that may be an unknown, the file in which it is one, from half to twice its value."""
+    """For each parameter that may be an unknown, the file rewritten so that it ranges from half to twice its value."""
     found = {}
     for name, value in problem.parameters.items():
         rewritten = _with_unknown(problem, name, value)
-        with contextlib.suppress(InputError):  # as for one that sets the domain, or is unknown already
+        with contextlib.suppress(InputError):  # the reader refuses one that sets the domain, or is unknown already
             read_problem(rewritten.source)
             found[name] = rewritten
     return found
@@ -35,7 +35,7 @@ def _with_unknown(problem: Problem, name: str, value: float) -> Rewritten:
     low, high = sorted((value / 2, value * 2)) if value else (-1, 1)
     key = name if name.isascii() else f'"{name}"'
     entry = f"{key} = [{low:.3g}, {high:.3g}]"
-    # With a solution, the parameter's value stays, since it makes the labels.
+    # With an exact solution it also stays under [parameters], as the true value from which labels are made.
     source = problem.source if problem.solution else _without_parameter(problem.source, name)
     heading = re.search(rf"^{_INDENT}\[unknowns\].*\n", source, re.MULTILINE)
     if heading:

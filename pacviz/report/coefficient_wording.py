@@ -1,4 +1,4 @@
-"""The sentences about unknown coefficients. Text between ** is emphasised, which no name in a problem can hold."""
+"""The sentences about unknown coefficients. The page takes ** for emphasis, so no equation with ** is quoted."""
 
 import math
 import re
@@ -32,8 +32,8 @@ def _equation(problem: Problem) -> str:
         return "its equations"
     if len(texts[0]) > _LONGEST_EQUATION or "**" in texts[0]:
         return "its equation"
-    with_letters = re.sub(r"[^\W\d]\w*", lambda word: greek(word[0]), texts[0])
-    return with_letters.replace("*", "·").replace("-", "−")
+    with_greek = re.sub(r"[^\W\d]\w*", lambda word: greek(word[0]), texts[0])
+    return with_greek.replace("*", "·").replace("-", "−")
 
 
 def question(problem: Problem) -> str:
@@ -56,7 +56,7 @@ def beforehand(certificate: Certificate) -> str:
 
 
 def bargain(certificate: Certificate) -> str:
-    """How far learning the unknowns lowered the Gibbs bound, and the KL that it paid for that."""
+    """The Gibbs bound before and after learning the unknowns, and what it and the held-out bound pay to learn."""
     result = certificate.results[GIBBS.name]
     fit = certificate.evidence.fit
     assert fit

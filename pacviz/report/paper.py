@@ -44,7 +44,7 @@ _ABOUT_BASELINES = (
 
 
 def published_bounds(number: int) -> list[PublishedRow]:
-    """The rows of Table 1, 3, 4 or 5. In print Table 1 contradicts the others, so it takes their rows for wave."""
+    """The rows of Table 1, 3, 4 or 5. The printed Table 1 contradicts the others, so we use their rows for wave."""
     if number == 1:
         return [row for row in published("bounds") if row["problem"] == "wave"]
     return [row for row in published("bounds") if row["table"] == str(number)]
@@ -64,8 +64,8 @@ def about_caveats(cells: list[Cell]) -> str:
         "The last two columns count the seeds in which our bound is no lower than a constant network's risk, and "
         "those in which an estimated constant was exceeded when checked again, so that the bound's premise fails."
     ]
-    if shares := [cell.exceeded for cell in cells if cell.exceeded]:
-        sentences.append(f"The worst check reached {fmt.percent(max(shares))} of its constant.")
+    if ratios_to_constant := [cell.exceeded for cell in cells if cell.exceeded]:
+        sentences.append(f"The worst check reached {fmt.percent(max(ratios_to_constant))} of its constant.")
     sentences.append("Seeds 1 to 4 were checked on the points that gave their constants, which may miss some.")
     further_labels = {cell.m_d: cell.labels_spent - cell.m_d for cell in cells if cell.labels_spent > cell.m_d}
     for m_d, labels in further_labels.items():
@@ -178,8 +178,8 @@ def main_result(ours: Figures) -> str:
 
 def main_caveats(ours: Figures) -> str:
     """What qualifies `main_result`, in sentences."""
-    bundled = fmt.listed(fmt.bound(ours.beside(row)[0].value) for row in _main_rows())
-    sentences = [f"Seed 0, which ships with pacviz, gives {bundled}. These bounds rest on estimated constants."]
+    at_seed_0 = fmt.listed(fmt.bound(ours.beside(row)[0].value) for row in _main_rows())
+    sentences = [f"Seed 0, which ships with pacviz, gives {at_seed_0}. These bounds rest on estimated constants."]
     for row in _main_rows():
         says_nothing, exceeded = caveat_counts(ours.beside(row))
         if says_nothing:

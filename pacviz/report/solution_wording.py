@@ -1,4 +1,4 @@
-"""The Solution page's sentences and its table of residuals. The verdict itself is in `claims/solution_error.py`."""
+"""The Solution page's sentences and table of residuals. The verdict is in `certificate/claims/solution_error.py`."""
 
 import numpy as np
 
@@ -24,29 +24,29 @@ def worst(certificate: Certificate, fields: Fields) -> str:
             f"With no exact solution, the error map is an estimate. The worst error in {fields.name} is about {size}."
         )
     against = "Against the exact solution"
-    if fields.problem.unknowns:  # Then this error can pass the proved bound, and the reader must see why.
+    if fields.problem.unknowns:  # The exact solution uses their true values, so this error can exceed the proved bound.
         against = (
             f"The verdict leaves out the error of {certificate.fitted} itself. With it, against the exact solution"
         )
     whose = f"for {certificate.network_name(noisy=True)}, " if fields.weights.objective else ""
-    typical = fmt.number(float(np.sqrt(np.nanmean(np.square(fields.misfit, dtype=float)))), 2)
-    return f"{against}, {whose}the error in {fields.name} is {typical}. The worst error in {fields.name} is {size}."
+    rms = fmt.number(float(np.sqrt(np.nanmean(np.square(fields.misfit, dtype=float)))), 2)
+    return f"{against}, {whose}the error in {fields.name} is {rms}. The worst error in {fields.name} is {size}."
 
 
 def relative_error(certificate: Certificate) -> str:
-    """The L2 error, if the test split has labels. A converted run may have only that of the posterior's centre."""
+    """The L2 error, if the test split has labels. An old format's run may have it only for the posterior's centre."""
     held_out = certificate.results.get(HELD_OUT.name)
     measured = held_out.measurement if held_out else certificate.measurement
     if measured.relative_l2_error is None:
         return ""
     fields = certificate.problem.fields
-    # Around 1,000 K even a constant has a small relative error.
+    # The error over the variation is given too: for a field near 1,000 K, even a constant has a small relative error.
     share = measured.error_over_variation
-    beside = "" if share is None else f", and {fmt.number(share, 2)} of its variation"
+    of_variation = "" if share is None else f", and {fmt.number(share, 2)} of its variation"
     error = fmt.number(measured.relative_l2_error, 2)
     size = f"{error} of the size of {fields[0]}" if len(fields) == 1 else f"at most {error} of a field's size"
     where = " on the test observations" if certificate.data_file else ""
-    return f"For {certificate.network_name(noisy=not held_out)}, the L2 error{where} is {size}{beside}."
+    return f"For {certificate.network_name(noisy=not held_out)}, the L2 error{where} is {size}{of_variation}."
 
 
 def about_pictures(certificate: Certificate, fields: Fields) -> str:

@@ -15,6 +15,7 @@ from pacviz.stages.requests import DrawMaps, DrawSpread
 
 
 def draw_maps(request: DrawMaps, context: Context) -> Maps:
+    """The fields, errors and residuals of the network without weight noise, at one value of any unknowns."""
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = on_grid(problem, grid(problem, request.shape), centre(problem, request.coefficients))
@@ -22,7 +23,7 @@ def draw_maps(request: DrawMaps, context: Context) -> Maps:
     predicted[:, ~problem.domain.contains(points)] = np.nan
 
     def residual(loss: Loss) -> Floats:
-        values = measure.residuals(loss, loaded.centre, points)[0] / loss.unit
+        values = measure.residuals(loss, loaded.centre, points)[0] / loss.unit  # back in the equation's own units
         return np.where(loss.equation.holds_at(points), values, np.nan)
 
     def stored(values: Floats) -> Floats:
@@ -37,6 +38,7 @@ def draw_maps(request: DrawMaps, context: Context) -> Maps:
 
 
 def draw_spread(request: DrawSpread, context: Context) -> Spread:
+    """Each field's standard deviation over draws of both the weight noise and any unknowns."""
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = grid(problem, request.shape)
@@ -51,5 +53,5 @@ def draw_spread(request: DrawSpread, context: Context) -> Spread:
     inside = problem.domain.contains(points)
     largest = float(spread[:, inside].max(initial=0)) or 1.0
     relative = np.where(inside, spread / largest, np.nan).reshape(-1, *request.shape)
-    # Fields in different units can lie further apart than half precision reaches.
+    # All fields are divided by one `largest`, so in half precision a field in smaller units could round to 0.
     return Spread(largest=largest, relative=relative.astype(np.float16 if len(spread) == 1 else np.float32))

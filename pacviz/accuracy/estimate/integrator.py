@@ -1,6 +1,7 @@
 """Trials for ODEs whose conditions all hold at the start, by integrating with tighter and tighter tolerances.
 
-An integrator needs no first guess, so it finds the solution however far off the network is.
+A trial is the network's error against one numerical solution. An integrator needs no first guess, so it finds that
+solution however far off the network is.
 """
 
 import warnings
@@ -21,7 +22,7 @@ from pacviz.problems.expressions import Term, evaluate
 from pacviz.problems.problem import Problem
 
 _TOLERANCES = (1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
-_SEED = 1e-6  # of a field's amplitude: values are followed to the tolerance down to this size, since they may grow
+_SMALLEST_SHARE = 1e-6  # of a field's amplitude: the tolerance stays relative down to here, as small values may grow
 _FEWEST_STEPS = 64
 _MOST_EVALUATIONS = 30_000  # at all tolerances together
 Slot = tuple[int, int]  # a field, and an order of derivative
@@ -33,6 +34,7 @@ def _slot(term: Term) -> Slot:
 
 def _solve_for(equations: list[Equation], wanted: list[Slot], given: dict[Any, Any]) -> Floats:
     """The wanted derivatives, in which the equations are linear. `given` holds the coordinate and any other slots."""
+    # With the wanted slots at 0, each residual is its equation's constant term.
     values = given | {term: given.get(_slot(term), np.float64(0)) for each in equations for term in each.terms}
     slopes = np.zeros((len(equations), len(wanted)))
     for row, equation in enumerate(equations):
@@ -69,10 +71,10 @@ def integrator_trials(problem: Problem, amplitudes: Floats, network: Jets) -> It
     conditions = [each for each in problem.by_role if each.sites == [(start,)]]
     slots = [_slot(term) for ode in odes for term in ode.terms]
     orders = [max((order for each, order in slots if each == field), default=0) for field in range(len(amplitudes))]
-    highest = list(enumerate(orders))
-    state = [(field, order) for field, top in highest for order in range(top)]
-    given = {_slot(term) for condition in conditions for term in condition.terms}
-    is_initial = len(odes) + len(conditions) == len(problem.equations) and all(orders) and given == set(state)
+    highest = list(enumerate(orders))  # the slots that the ODEs are solved for
+    state = [(field, order) for field, top in highest for order in range(top)]  # all lower slots, which are integrated
+    at_start = {_slot(term) for condition in conditions for term in condition.terms}
+    is_initial = len(odes) + len(conditions) == len(problem.equations) and all(orders) and at_start == set(state)
     if not (is_initial and _is_linear(odes, highest) and _is_linear(conditions, state)):
         return
 
@@ -84,13 +86,13 @@ def integrator_trials(problem: Problem, amplitudes: Floats, network: Jets) -> It
     def error(solution: OdeSolution, points: Floats) -> Floats:
         return values_of(network, points) - solution(points[:, 0])[[order == 0 for _, order in state]]
 
-    floors = np.array([_SEED * amplitudes[field] / (end - start) ** order for field, order in state])
-    longest = (end - start) / _FEWEST_STEPS
+    floors = np.array([_SMALLEST_SHARE * amplitudes[field] / (end - start) ** order for field, order in state])
+    longest_step = (end - start) / _FEWEST_STEPS
     budget = _MOST_EVALUATIONS
     with suppress(np.linalg.LinAlgError):  # too few or too many equations, or a singular point
         initial = _solve_for(conditions, state, {problem.coordinates[0]: start})
         for tolerance in _TOLERANCES if np.isfinite(initial).all() else ():
-            solver = LSODA(rates, start, initial, end, max_step=longest, rtol=tolerance, atol=tolerance * floors)
+            solver = LSODA(rates, start, initial, end, max_step=longest_step, rtol=tolerance, atol=tolerance * floors)
             solution = _integrated(solver, budget)
             budget -= solver.nfev
             if not solution:

@@ -1,4 +1,7 @@
-"""The functions that a barrier is made of: products of one Gaussian for each coordinate."""
+"""The functions that are added to the network to make a barrier: products of one Gaussian for each coordinate.
+
+Barriers are functions that provably lie above and below the solution. docs/proofs.md has the argument.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +18,9 @@ _OVERLAP = 1.7  # a Gaussian's width over the gap between two; sums of narrower 
 
 @dataclass(frozen=True, eq=False)
 class Gaussians:
-    """exp(−(slope·x + shift)²) along one coordinate. The first is constant, and the next few span its whole range."""
+    """exp(−(slope·x + shift)²) along one coordinate. The first is constant, and the next two span its whole range."""
 
-    knots: Floats  # the centres of the others that lie within the range
+    knots: Floats  # the centres of the remaining, narrow ones, except for one more beyond each end
     slopes: Floats
     shifts: Floats
 
@@ -45,7 +48,10 @@ def mesh(lines: Sequence[Floats]) -> Floats:
 
 
 def graded_basis(domain: Domain, network: Circuit, cells: int) -> list[Gaussians]:
-    """Gaussians on this many cells a side, and on up to three times as many if the network is sharply curved."""
+    """Gaussians for each coordinate, packed closer where the network is sharply curved.
+
+    Their knots make `cells` cells a side. In one or two coordinates, curvature can raise that up to fourfold.
+    """
     basis = []
     for axis, ends in enumerate(domain.box):
         line = np.linspace(*ends, 1025)
@@ -56,9 +62,10 @@ def graded_basis(domain: Domain, network: Circuit, cells: int) -> list[Gaussians
         sizes = np.maximum(steepness / steepness.mean(), 1) ** -1.5
         # Neighbouring cells must be alike, so a size may grow only in proportion to the distance.
         sizes = (sizes + 3 * abs(line - line[:, None]) / np.ptp(line)).min(1)
-        shares = np.concatenate([[0], np.cumsum(2 / (sizes[1:] + sizes[:-1]))]) / (len(line) - 1)
-        count = int(cells * min(shares[-1] if len(domain.box) < 3 else 1, 4))
-        basis.append(Gaussians.at(np.interp(np.linspace(0, shares[-1], max(count, cells) + 1), shares, line)))
+        # The cells needed up to each place, as a multiple of `cells`. Knots lie at equal steps of it.
+        needed = np.concatenate([[0], np.cumsum(2 / (sizes[1:] + sizes[:-1]))]) / (len(line) - 1)
+        count = int(cells * min(needed[-1] if len(domain.box) < 3 else 1, 4))
+        basis.append(Gaussians.at(np.interp(np.linspace(0, needed[-1], max(count, cells) + 1), needed, line)))
     return basis
 
 
@@ -68,7 +75,7 @@ def as_circuit(basis: Sequence[Gaussians], weights: Floats) -> Circuit:
 
     def add(step: Dense | Formula) -> int:
         steps.append(step)
-        return len(steps)
+        return len(steps)  # by which later steps read its result; 0 is the coordinates
 
     def dense(source: int, matrix: Floats) -> int:
         return add(Dense((source,), matrix, np.zeros(len(matrix))))
@@ -77,6 +84,7 @@ def as_circuit(basis: Sequence[Gaussians], weights: Floats) -> Circuit:
         matrix = np.outer(basis[axis].slopes, np.eye(len(basis))[axis])
         return add(Formula((add(Dense((0,), matrix, basis[axis].shifts)),), "exp(-a^2)"))
 
+    # Sum over one coordinate's Gaussians at a time, from the last. `units` counts the partial sums that remain.
     matrix = weights.reshape(-1, len(basis[-1].slopes))
     total, units = dense(gaussians(len(basis) - 1), matrix), len(matrix)
     for axis in reversed(range(len(basis) - 1)):
