@@ -112,7 +112,9 @@ def _estimated_error(report: Report) -> str:
 
 
 def _proved_error(report: Report) -> str:
-    bound = (report.get("solution_error") or {}).get("bound")
+    found = report.get("solution_error") or {}
+    # A report with no verdict is an earlier release's. Its bound assumed that no residual passes its cap.
+    bound = found.get("bound") if "verdict" in found else None
     return "–" if bound is None else f"under {fmt.bound(fmt.from_json(bound))}"
 
 
