@@ -25,7 +25,7 @@ from pacviz.settings import CAP_STEPS, DEFAULT_CAP, EVEN_SHARE
 _LONGEST_EQUATION = 30  # characters, in a picture's title
 STANDINGS = {
     "fixed in advance": "The settings were chosen before the sample.",
-    "exploratory": "It becomes a guarantee when you certify these settings.",
+    "exploratory": "For a guarantee, certify these settings.",
     "certified": "The settings were frozen first, and the sample drawn afterwards.",
     "conditional": "The sample is fresh, but the bound still rests on estimated constants.",
 }
@@ -34,7 +34,8 @@ STANDINGS = {
 def promise(certificate: Certificate) -> str:
     """The claim on the risk, for a reader who has not met that word."""
     observations = " and observations" if certificate.settings.m_d else ""
-    sentence = risk.sentence(certificate, quantity=f"mean squared misfit to its equations{observations}")
+    scaled = "" if set(certificate.prior.scaling.losses.values()) == {1} else "rescaled "
+    sentence = risk.sentence(certificate, quantity=f"{scaled}mean squared misfit to its equations{observations}")
     if reason := risk.if_it_says_nothing(certificate.headline):  # The Bounds page gives that reason in full.
         return sentence.replace(reason, " That **says nothing**: a poor network could meet it too.")
     return sentence
@@ -42,10 +43,8 @@ def promise(certificate: Certificate) -> str:
 
 def meaning_of_risk(certificate: Certificate) -> str:
     """What follows `promise`: the name of its quantity, and the cap."""
-    is_scaled = set(certificate.prior.scaling.losses.values()) != {1}
-    scaled = ", rescaled," if is_scaled else ""
     cap = certificate.headline.cap_in_words()
-    return f"This misfit{scaled} is the **risk**. Squares above {cap} count as that much (the cap)."
+    return f"This misfit is the **risk**. Squares above {cap} count as that much (the cap)."
 
 
 def what_is_solved(problem: Problem) -> str:
@@ -64,7 +63,7 @@ def estimates(certificate: Certificate) -> str:
     return f"Fitted {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
 
 
-def firmness(certificate: Certificate) -> str:
+def _firmness(certificate: Certificate) -> str:
     """How firm the headline bound is."""
     result = certificate.headline
     if result.bound.constant and result.standing != "conditional":
@@ -77,7 +76,7 @@ def standing(certificate: Certificate) -> str:
     spent = certificate.labels_spent
     m_d = certificate.settings.m_d
     labels = f" It spends {spent:,} labels, not just these {m_d:,}." if spent > m_d else ""
-    return f"{firmness(certificate)}{labels}"
+    return f"{_firmness(certificate)}{labels}"
 
 
 def quoted(result: Result) -> str:

@@ -111,7 +111,7 @@ def certification(view: View, shown: View) -> None:
     with words:
         elements.html(
             f'<p class="text">{exports.emphasised(wording.meaning_of_risk(certificate))}</p>'
-            f'<p class="text">{_badge(certificate)}{wording.firmness(certificate)} {html_text(remark)}</p>'
+            f'<p class="text">{_badge(certificate)}{wording.standing(certificate)} {html_text(remark)}</p>'
         )
     with panel:
         if job and (job.active or not shown.settings.fresh):

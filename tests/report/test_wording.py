@@ -59,7 +59,7 @@ def test_a_coefficient_is_written_as_other_numbers_are_with_every_digit():
 def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled():
     certificate = certify(records(), Settings())
     scaling = certificate.prior.scaling
-    assert wording.meaning_of_risk(certificate).startswith("This misfit is the **risk**. ")
+    assert "network's mean squared misfit" in wording.promise(certificate)
     scaled = scaling.model_copy(update={"losses": scaling.losses | {"d": 1200}})
     prior = certificate.prior.model_copy(update={"scaling": scaled})
-    assert "rescaled" in wording.meaning_of_risk(replace(certificate, prior=prior))
+    assert "rescaled mean squared misfit" in wording.promise(replace(certificate, prior=prior))
