@@ -46,7 +46,8 @@ def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
     records, experiment = opened.records, opened.setup.experiment
     for step in tasks.exploration(records, opened.setup.default_settings):
         step()
-    accuracy_of(records, choices.posterior_for(records, opened.setup.default_settings), compute=True, prove=True)
+    for m_d in opened.setup.m_d_steps or [0]:  # which moves any unknowns, and so the network
+        accuracy_of(records, choices.default_posterior(records, m_d), compute=True, prove=True)
     if experiment.source is not None or experiment.problem not in BENCHMARKS:
         return
     records.outcome(paper.own_posterior(records, SOBOLEV, paper.FULL_M_D))

@@ -53,7 +53,7 @@ def test_it_covers_and_its_control_does_not(form):
     ],
 )
 def test_on_the_bundled_runs_it_is_the_lowest_bound(problem, preset, expected):
-    results = certify(bundled(problem, preset).records, Settings()).results
+    results = dict(certify(bundled(problem, preset).records, Settings()).results)
     held_out = results.pop("held_out")
     assert float(f"{held_out.value:.1e}") == expected
     assert held_out.test_risk < held_out.value < min(result.value for result in results.values())

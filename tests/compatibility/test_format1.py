@@ -199,6 +199,7 @@ def test_an_old_link_opens_on_the_same_numbers(link):
         assert "provably under" in text
         return
     corrected = {"1.6 × 10⁸": "1.7 × 10⁸"}  # the largest squared gradient is rounded upward, like its limit
+    corrected["507"] = "537"  # on Basics γ followed δ, and so a larger δ could loosen the bound
     assert {corrected.get(number, number) for number in link["numbers"]} <= set(NUMBER.findall(text)), (
         f"It said: {link['answer']}"
     )

@@ -95,7 +95,8 @@ def test_a_proxy_that_adds_no_header_serves_nobody_until_its_name_is_listed(conn
     app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
     assert "STREAMLIT_SERVER_ALLOWED_HOSTS" in ran(app).error[0].value and not app.get("html")
     options["server.allowedHosts"] = ["pacviz.example"]
-    assert "With probability" in words(ran(app)) and not owns(app)
+    app = visit()
+    assert "With probability" in words(app) and not owns(app)
 
 
 def passes_the_gate(kind, headers, method="GET", path="/"):
@@ -163,7 +164,7 @@ def test_a_guest_sees_nothing_of_the_owners_on_a_bundled_run(connect, monkeypatc
 
 
 def test_a_frame_has_the_rights_of_its_own_visitor(connect, monkeypatch):
-    monkeypatch.setattr(panels.wording, "provenance", lambda shown: f"{shown.settings.delta} {rights.is_owner()}")
+    monkeypatch.setattr(panels.wording, "promise", lambda shown: f" {shown.settings.delta} {rights.is_owner()}")
     visitors = {}
     for owner, peer in {True: "127.0.0.1", False: "192.0.2.7"}.items():
         connect(peer, HERE)
@@ -220,6 +221,6 @@ def test_pacviz_app_keeps_the_variable_unless_it_opens_a_classroom(monkeypatch, 
 def test_only_the_owner_reads_the_details_of_a_crash(connect, monkeypatch, peer, told):
     connect(peer, HERE)
     app = visit()
-    monkeypatch.setattr(panels.wording, "standing", lambda _: int("a private path"))
+    monkeypatch.setattr(panels.wording, "promise", lambda _: int("a private path"))
     shown = app.run().exception[0]
     assert ("a private path" in shown.message) == told == bool(shown.stack_trace)
