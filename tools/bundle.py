@@ -46,6 +46,7 @@ def _ask_for_everything(opened: OpenRun, paper_schedule: OpenRun) -> None:
     records, experiment = opened.records, opened.setup.experiment
     for step in tasks.exploration(records, opened.setup.default_settings):
         step()
+    records.maps(choices.posterior_for(records, opened.setup.default_settings))  # which `pacviz.figure` draws
     for m_d in opened.setup.m_d_steps or [0]:  # which moves any unknowns, and so the network
         accuracy_of(records, choices.default_posterior(records, m_d), compute=True, prove=True)
     if experiment.source is not None or experiment.problem not in BENCHMARKS:

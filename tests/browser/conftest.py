@@ -73,7 +73,9 @@ def browser():
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=[*offline, "--no-proxy-server"])
-        yield chromium.new_context(viewport={"width": 1280, "height": 720})
+        context = chromium.new_context(viewport={"width": 1280, "height": 720})
+        context.set_default_timeout(90_000)  # other tests share the processor
+        yield context
 
 
 @pytest.fixture

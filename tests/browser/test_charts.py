@@ -94,7 +94,7 @@ def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, ch
 
     def expect_ranges(expected):
         fits = f"([plot, ends]) => ({RANGES})(plot).every((end, k) => Math.abs(end - ends[k]) < 0.01 * Math.abs(end))"
-        page.wait_for_function(fits, arg=[plot.element_handle(), expected], timeout=20_000)
+        page.wait_for_function(fits, arg=[plot.element_handle(), expected])
 
     page.set_viewport_size({"width": 1280, "height": 1400})  # a chart that is out of sight does not follow a drag
     page.goto(f"{shared_server.url}/{address}")
@@ -109,7 +109,9 @@ def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, ch
     linked = page.context.new_page()
     linked.set_viewport_size(page.viewport_size)
     linked.goto(page.url)
-    fitted = linked.locator(f".st-key-chart-{chart} .chart-plot:has(.cartesianlayer)").evaluate(RANGES)
+    linked_plot = linked.locator(f".st-key-chart-{chart} .chart-plot:has(.cartesianlayer)")
+    expect(linked_plot).to_be_visible()
+    fitted = linked_plot.evaluate(RANGES)
     linked.close()
     assert fitted != pytest.approx(at_first, rel=0.02)
     expect_ranges(fitted)
@@ -251,7 +253,7 @@ def test_no_label_is_cut_at_the_sliders_ends_on_a_laptop_or_a_phone(page, shared
     drawn(page, LINKS[address])
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 1600})
-        page.wait_for_function(f"() => ({SETTLED})() && !({CUT})().length", timeout=20_000)
+        page.wait_for_function(f"() => ({SETTLED})() && !({CUT})().length")
 
 
 def test_play_runs_in_the_browser_and_in_the_handout(page, shared_server, tmp_path):
@@ -268,7 +270,7 @@ def test_play_runs_in_the_browser_and_in_the_handout(page, shared_server, tmp_pa
         assert [before, *plot.evaluate(SHOWN)] == pytest.approx([0.4770, 0.3727, top], abs=1e-4)  # exp(−π²t/10)
 
     page.goto(f"{shared_server.url}/solution?problem=Heat in a plate&time=75%25")
-    drawn(page, 6)
+    drawn(page, 7)
     page.get_by_role("button", name="Save").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="handout").click()

@@ -147,6 +147,9 @@ def poincare(certificate: Certificate, records: Records) -> Chart:
     constant, _, *room = drawn["layout"]["shapes"]
     constant["label"]["text"] = " assumed limit"
     radii = np.concatenate([trace["x"] for trace in drawn["data"]])
+    ratios = np.concatenate([trace["y"] for trace in drawn["data"]])
+    if limit := constant["y0"]:  # The labels need a share of the axis above it.
+        room.append(style.room_for("y", limit * (limit / ratios[ratios > 0].min(initial=limit / 10)) ** 0.4))
     drawn["layout"] |= {
         "height": _LOWER_HEIGHT,
         "meta": {"title": "Poincaré ratios"},
