@@ -83,7 +83,12 @@ def _to_improve(report: Report, is_stored: bool) -> str:
 
 def _what_next(report: Report, is_stored: bool, can_certify: bool) -> Iterator[str]:
     found = report["solution_error"]
-    if found["verdict"] != "accurate":
+    if found["verdict"] == "unknown" and report["prior_status"] == "converged" and report["residuals"]:
+        yield (
+            "The sampled residuals are small already, so more training will not settle this. Remove the cause from the "
+            "equations, or compare with a classical solver."
+        )
+    elif found["verdict"] != "accurate":
         yield _to_improve(report, is_stored)
     if found["verdict"] != "inaccurate" and found["why_not"] == NOT_ASKED:
         yield "Add --prove to try for a proof of the error."

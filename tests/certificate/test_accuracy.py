@@ -59,7 +59,9 @@ def test_a_pulse_that_every_sample_misses_is_found_and_the_small_risk_is_no_good
     assert residual["risk"][0] <= 1e6 / np.sqrt(2 * np.pi) <= residual["risk"][1] < 1.05 * residual["risk"][0]
     assert residual["at"]["t"] == pytest.approx(0.3, abs=1e-6)
     assert any("thin spike near t = 0.3" in warning for warning in report["warnings"])
-    assert "does not show that the solution is right" in printed(capsys, report)
+    text = printed(capsys, report)
+    assert "does not show that the solution is right" in text
+    assert "more training will not settle this" in text and "--effort" not in text
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def solution(fields: Fields, m_d: int, title: str) -> Chart:
 def _name(certificate: Certificate, result: Result, row: int) -> Spec:
     """A bound's name above its bar, with the few words that matter most about it."""
     if result.exceeded:
-        remark = "its constant failed a second check"
+        remark = "its assumed limit was exceeded"
     elif result.why_nothing:
         remark = "too loose here to promise anything"
     elif result is certificate.headline:
