@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import link, steps_back
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_clicker_steps_through_lessons_one_state_at_a_time(page, shared_server):

@@ -16,6 +16,8 @@ from pacviz.cli import main
 from tests.conftest import ROOT
 from tests.helpers import command
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments, before="", **options):
     code = f"import sys; {before}\nfrom pacviz.cli import main; main()"

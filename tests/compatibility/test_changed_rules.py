@@ -13,6 +13,8 @@ from pacviz.runs.startup import open_workspace
 from tests.compatibility.test_format1 import assert_same, no_training, still_offered
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).with_name("changed-rules")
 RUNS = json.loads((FOLDER / "runs.json").read_text(encoding="utf-8"))
 

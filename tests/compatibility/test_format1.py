@@ -25,6 +25,8 @@ from pacviz.certificate import best_posterior
 from pacviz.records.weights import Posterior
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
+pytestmark = pytest.mark.slow
+
 FORMAT1 = Path(__file__).with_name("format1")
 RESULTS = ["rod", "rod-fresh", "rod-optimised", "drift", "drift-fresh", "convection-fresh", "reaction-50"]
 # Prose, a version and a storage key.

@@ -19,7 +19,7 @@ from pacviz.stages.requests import Calibrate
 from tests.conftest import ROOT
 from tests.helpers import close, command, computed, contents, listed, refusing_writes, values
 
-pytestmark = pytest.mark.usefixtures("separate_caps")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("separate_caps")]
 FORMAT1 = ROOT / "tests" / "compatibility" / "format1"
 SAVED = {"rod": "3253c1", "rod-optimised": "395fff", "reaction-50": "3382b8"}  # what old links end in
 

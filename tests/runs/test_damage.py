@@ -17,7 +17,7 @@ from tests.conftest import ROOT
 from tests.helpers import TINY_SETTINGS, command, computed, contents, listed
 from tests.runs.conftest import refused
 
-pytestmark = pytest.mark.trains
+pytestmark = [pytest.mark.slow, pytest.mark.trains]
 FORMAT2 = ROOT / "tests" / "compatibility" / "format2" / "exported.pacviz"
 DAMAGED = "is damaged, or is not a pacviz run"
 

@@ -14,6 +14,8 @@ from tests.conftest import TINY, bundled, computing
 from tests.helpers import TINY_SETTINGS, close, contents, wait_until
 from tests.ui.conftest import button, charts, main_module, ran, visit, words  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def test_given_the_probes_own_directions_it_finds_their_gradients(monkeypatch):
     records = computing(TINY).records

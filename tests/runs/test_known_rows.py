@@ -15,6 +15,8 @@ from pacviz.settings import Sizes
 from tests.conftest import ROOT, TINY, reading
 from tests.helpers import FRESH, TINY_SETTINGS, contents, listed, random_rows, workspace_in
 
+pytestmark = pytest.mark.slow
+
 ROWS = random_rows(4000)
 EXPERIMENT = TINY.replace(sizes=Sizes())
 COMPATIBILITY = ROOT / "tests" / "compatibility"

@@ -12,6 +12,8 @@ from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import TINY, bundled, reading
 
+pytestmark = pytest.mark.slow
+
 REACTION = Experiment(problem="reaction")
 
 

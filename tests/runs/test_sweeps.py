@@ -20,6 +20,8 @@ from pacviz.stages import requests
 from tests.conftest import ROOT, SMALL
 from tests.helpers import TINY_SETTINGS, close, computed, contents, listed, wait_until, write_rows
 
+pytestmark = pytest.mark.slow
+
 GRID = f"""
 problem = "reaction"
 seed = [0, 1]

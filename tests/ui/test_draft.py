@@ -8,6 +8,8 @@ from pacviz.runs.startup import open_workspace
 from pacviz.ui import draft, gallery, uploads
 from tests.ui.conftest import button, ran, visit, words
 
+pytestmark = pytest.mark.slow
+
 COFFEE = 'title = "Coffee"\n[domain]\nt = [0, 1]\n[equations]\np = "u_t = -u"\nic = "u(0) = 1"\n'
 TEA = COFFEE.replace("Coffee", "Tea")
 
