@@ -20,9 +20,10 @@ from common import ROOT, show
 from references import REFERENCES
 from scipy.integrate import solve_ivp
 
+from pacviz.accuracy.enclosing import BUDGET
 from pacviz.accuracy.estimate import estimate_error
 from pacviz.accuracy.residuals import Jets
-from pacviz.certificate.accuracy import DEFAULT_BUDGET, MOST_COORDINATES
+from pacviz.certificate.accuracy import MOST_COORDINATES
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import MissingError
 from pacviz.common.model import Floats
@@ -114,7 +115,7 @@ def estimated(problem: Problem, prior: Prior) -> tuple[ErrorEstimate, float]:
     found = estimate_error(problem, prior.scaling, jets_of(prior, problem, {}), map_shape(problem))
     seconds = time.process_time() - start
     if found.verdict == "accurate":  # which the proved residuals may withdraw
-        budget = DEFAULT_BUDGET if len(problem.coordinates) <= MOST_COORDINATES else 0
+        budget = BUDGET if len(problem.coordinates) <= MOST_COORDINATES else 0
         residuals = compute(EncloseResiduals(problem, prior, {}, budget), CONTEXT)
         found = compute(EstimateError(problem, prior, {}, residuals, map_shape(problem)), CONTEXT)
         for name, each in residuals.equations.items():

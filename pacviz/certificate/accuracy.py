@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from pacviz.accuracy.enclosing import BUDGET
 from pacviz.accuracy.region import place_in_words
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
@@ -24,14 +25,15 @@ from pacviz.stages import grids
 from pacviz.stages.accuracy_requests import EncloseResiduals, EstimateError, ProveError, TrainCompanion
 from pacviz.stages.requests import R, Request
 
-# The work for one equation, in evaluations of a small network at a point. A million take about five seconds.
-DEFAULT_BUDGET = 2_000_000
-PROOF_BUDGET = 40_000_000
+PROOF_BUDGET = 20 * BUDGET
 MOST_COORDINATES = 2  # in which residuals are proved by default
 
 
 class Accuracy(NamedTuple):
-    """What is known of the network without noise, at these values of any unknowns. None is not computed yet."""
+    """What is known of the network without noise, at these values of any unknowns.
+
+    A part is None until it has been computed.
+    """
 
     coefficients: tuple[tuple[str, float], ...] = ()
     residuals: Residuals | None = None
@@ -81,7 +83,7 @@ class Assessor:
 
     def _residuals(self, network: Prior, compute: bool) -> Residuals | None:
         is_small = len(self.records.setup.problem.coordinates) <= MOST_COORDINATES
-        return self._answer(EncloseResiduals, network, DEFAULT_BUDGET if is_small else 0, compute=compute)
+        return self._answer(EncloseResiduals, network, BUDGET if is_small else 0, compute=compute)
 
     def _estimate(self, network: Prior | None, subject: Prior | None, compute: bool) -> ErrorEstimate | None:
         if not (network and (residuals := self._residuals(network, compute))):

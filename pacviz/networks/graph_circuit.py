@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pacviz.accuracy.circuit import Circuit, Dense, Formula, NoCircuitError
 from pacviz.networks.graph_program import Program, resolve
-from pacviz.networks.graph_rules import LINEAR, Jet, map_nested
+from pacviz.networks.graph_rules import LINEAR, Jet, found_in, map_nested
 from pacviz.networks.jets import values_only
 from pacviz.problems.operators import FUNCTIONS
 from pacviz.records.graph import INPUT, ITEM, LAYER, Step
@@ -81,7 +81,7 @@ class _Builder:
 
     def linear(self, function: Callable[..., Tensor], arguments: list[Any]) -> int:
         """The result of an operator that is affine in its varying arguments, from its value on each unit vector."""
-        varying = list(dict.fromkeys(_varying_in(arguments)))
+        varying = list(dict.fromkeys(found_in(arguments, _Varying)))
         sizes = [each.value.numel() for each in varying]
 
         def of_units(flat: Tensor) -> Tensor:
@@ -117,19 +117,13 @@ class _Builder:
         name = step.op.partition(".")[0]
         if name in _FORMULAS and "rounding_mode" not in options:
             return self.pointwise(name, arguments, options, value.shape)
-        varying = _varying_in(arguments)
-        is_indexed = name in ("index", "gather", "index_select") and bool(_varying_in(arguments[1:]))
+        varying = found_in(arguments, _Varying)
+        is_indexed = name in ("index", "gather", "index_select") and bool(found_in(arguments[1:], _Varying))
         is_rounded = value.dtype != torch.float64 and varying[0].value.dtype == torch.float64
         if (name in LINEAR or (name in ("mm", "bmm") and len(varying) == 1)) and not (is_indexed or is_rounded):
             function = torch.reshape if name == "view" else partial(operator, **options)
             return self.linear(function, arguments)
         raise NoCircuitError(f"The network uses the operation {name} in a way that pacviz cannot enclose.")
-
-
-def _varying_in(arguments: Any) -> list[_Varying]:
-    if isinstance(arguments, list):
-        return [each for item in arguments for each in _varying_in(item)]
-    return [arguments] if isinstance(arguments, _Varying) else []
 
 
 def graph_circuit(program: Program, weights: Tensor, points: Tensor) -> Circuit:
@@ -154,7 +148,7 @@ def graph_circuit(program: Program, weights: Tensor, points: Tensor) -> Circuit:
             results[index] = _Varying(value, 1)
         elif step.op == ITEM:
             results[index] = arguments[0][arguments[1]]
-        elif not _varying_in(arguments) or step.op.startswith("full_like."):
+        elif not found_in(arguments, _Varying) or step.op.startswith("full_like."):
             results[index] = value
         elif isinstance(value, list):  # several results, as of a split
 

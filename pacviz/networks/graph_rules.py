@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from torch import Tensor
 from pacviz.networks.jets import ACTIVATIONS, JetPlan, Products, activate
 from pacviz.problems.expressions import Order
 
+T = TypeVar("T")
 Operator = Any  # an overload of an ATen operator, such as torch.ops.aten.add.Tensor
 aten = torch.ops.aten
 
@@ -69,10 +70,11 @@ def map_nested(arguments: Any, function: Callable[[Any], Any]) -> Any:
     return [map_nested(item, function) for item in arguments] if isinstance(arguments, list) else function(arguments)
 
 
-def _jets_in(arguments: Any) -> list[Jet]:
+def found_in(arguments: Any, kind: type[T]) -> list[T]:
+    """Everything of this kind in the nested lists, in order."""
     if isinstance(arguments, list):
-        return [jet for item in arguments for jet in _jets_in(item)]
-    return [arguments] if isinstance(arguments, Jet) else []
+        return [each for item in arguments for each in found_in(item, kind)]
+    return [arguments] if isinstance(arguments, kind) else []
 
 
 def _value(item: Any) -> Any:
@@ -163,7 +165,7 @@ def _by_forward_mode(plan: JetPlan, function: Callable[..., Tensor], arguments: 
     def along(inner: Callable[[Tensor], Tensor], direction: Tensor, step: Tensor) -> Any:
         return torch.func.jvp(inner, (step,), (direction,))[1]
 
-    example = _jets_in(arguments)[0][0]
+    example = found_in(arguments, Jet)[0][0]
     directions = torch.eye(len(wanted), dtype=example.dtype, device=example.device)
     derivative = after_step
     for direction, count in zip(directions, wanted, strict=True):
@@ -187,7 +189,7 @@ def _general(plan: JetPlan, function: Callable[..., Any], arguments: list[Any], 
 def apply(plan: JetPlan, operator: Operator, arguments: list[Any], options: dict[str, Any]) -> Any:
     """Calls an operator on arguments of which some may be jets. It gives a tensor, a jet, or a list of those."""
     name = _name(operator)
-    jets = _jets_in(arguments)
+    jets = found_in(arguments, Jet)
     # A derivative need not lie in memory as the traced value did, which `view` would require.
     function: Callable[..., Any] = torch.reshape if name == "view" else partial(operator, **options)
     is_division = name == "div" and not options.get("rounding_mode")

@@ -62,7 +62,10 @@ class Executor:
         return progress.model_copy(update={"device": self._placement.in_words}) if self._placement else progress
 
     def fetch(self, request: Request[R], compute: bool = True) -> R:
-        """The request's record. Raises `MissingError` if it is stored nowhere, unless it may and is to be computed."""
+        """The request's record, which is computed if it is stored nowhere.
+
+        It raises `MissingError` instead if `compute` is false, or if `allow` has not been called.
+        """
         for asked in filter(None, (request, request.predecessor)):
             for source in self.sources:
                 if record := source(asked):

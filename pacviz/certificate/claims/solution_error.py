@@ -16,7 +16,7 @@ _NO_FIGURE = "The estimate checks itself, and gives no figure where it cannot te
 
 
 def _solution(certificate: Certificate) -> str:
-    return f"the solution at {certificate.fitted}" if certificate.problem.unknowns else "the solution"
+    return f"solution at {certificate.fitted}" if certificate.problem.unknowns else "solution"
 
 
 def _unknowns(certificate: Certificate) -> Iterator[str]:
@@ -53,14 +53,15 @@ def estimate_claim(certificate: Certificate, style: fmt.Style = "page") -> Claim
     estimate = certificate.accuracy.estimate
     solution = _solution(certificate)
     if not estimate:
-        return Claim(KIND, _QUANTITY, None, "estimated", f"The error of {solution} has not been estimated yet.", ())
+        sentence = f"The error of the {solution} has not been estimated yet."
+        return Claim(KIND, _QUANTITY, None, "estimated", sentence, ())
     cause = f" {estimate.cause}" if estimate.cause else ""
     if style == "page":
         cause = fmt.exponents_for_page(cause)
     if estimate.verdict == "unknown":
-        sentence = f"It is **unknown** whether {solution} is accurate.{cause}"
+        sentence = f"It is **unknown** whether the {solution} is accurate.{cause}"
         return Claim(KIND, _QUANTITY, None, "estimated", sentence, (_NO_FIGURE, *_unknowns(certificate)))
-    sentence = f"T{solution[1:]} is **{estimate.verdict}**: its error is about {_sizes(estimate, style)}"
+    sentence = f"The {solution} is **{estimate.verdict}**: its error is about {_sizes(estimate, style)}"
     if estimate.verdict == "inaccurate" and estimate.relative:
         whose = "its" if len(estimate.fields) == 1 else "the worst field's"
         sentence += f", which is {fmt.number(100 * estimate.relative, 2, style=style)}% of {whose} variation"
