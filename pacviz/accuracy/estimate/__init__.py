@@ -58,7 +58,7 @@ def estimate_error(
         return evidence
 
     try:
-        evidence = follow(integrator_trials(problem, amplitudes, network))
+        evidence = follow(integrator_trials(problem, network))
         evidence = evidence or follow(spline_trials(problem, amplitudes, network, survey))
         if not evidence:
             raise NoEstimateError("The problem is too large, or one of its regions too thin, to estimate the error.")
