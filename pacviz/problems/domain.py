@@ -15,6 +15,7 @@ TIME = "t"
 # How far a place may lie outside the domain, as a share of each side.
 ROUNDING = 1e-8  # for a place that was computed
 FEW_DIGITS = 1e-4  # for one that was typed or measured, so that 6.2832 still counts as 2π
+_DECADES_APART = 100 * (1 - 1e-12)  # the ratio of a range's ends from which it is logarithmic, less their rounding
 Interval = tuple[float, float]
 
 
@@ -34,6 +35,7 @@ class Domain:
     inside: Expression | None = None  # the condition that cuts the box
     along: Mapping[str, Interval] = field(default_factory=dict)  # the variables that run along curved edges
     unknowns: Mapping[str, Interval] = field(default_factory=dict)  # coefficients, to be found from observations
+    linear: frozenset[str] = frozenset()  # the unknowns that are uniform in their value, however wide their range
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -44,6 +46,34 @@ class Domain:
     def ranges(self) -> tuple[Interval, ...]:
         """The range of each of the `variables`."""
         return (*self.box, *self.along.values(), *self.unknowns.values())
+
+    @property
+    def logarithmic(self) -> frozenset[str]:
+        """The unknowns whose ranges span decades. They are searched, and given their prior, in the logarithm."""
+        wide = (name for name, (low, high) in self.unknowns.items() if 0 < _DECADES_APART * low <= high)
+        return frozenset(wide) - self.linear
+
+    def evened(self, values: Floats) -> Floats:
+        """Values as (..., unknown), on the scale in which their prior is uniform."""
+        is_logarithmic = np.array([name in self.logarithmic for name in self.unknowns], bool)
+        return np.log(values, out=np.array(values, float), where=is_logarithmic)
+
+    @property
+    def ends(self) -> Floats:
+        """The unknowns' lowest and highest values, as (2, unknown)."""
+        return np.reshape(list(self.unknowns.values()), (-1, 2)).T
+
+    def positions(self, values: Floats) -> Floats:
+        """Values as (..., unknown), as positions from 0 to 1 in their ranges. The prior is uniform in those."""
+        low, high = self.evened(self.ends)
+        return (self.evened(values) - low) / (high - low)
+
+    def values(self, positions: Floats | float) -> Floats:
+        """The inverse of `positions`. One that is outside a range gives exactly that range's end."""
+        low, high = self.evened(self.ends)
+        values = low + (high - low) * np.clip(positions, 0, 1)
+        np.exp(values, out=values, where=np.array([name in self.logarithmic for name in self.unknowns], bool))
+        return np.select([np.less_equal(positions, 0), np.greater_equal(positions, 1)], list(self.ends), values)
 
     @property
     def widths(self) -> Floats:
