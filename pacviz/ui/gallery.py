@@ -15,6 +15,7 @@ from pacviz.ui.view import View, workspace
 _DESCRIPTIONS = {
     "oscillator": "an ODE, from two initial values",
     "lotka-volterra": "two ODEs, for prey and predators",
+    "influenza": "two rates, learnt from real counts of 1978",
     "beam": "a fourth-order ODE, with conditions at both ends",
     "poisson-disk": "steady, with a curved edge",
     "poisson-l-shape": "steady, with an inner corner",
