@@ -23,7 +23,8 @@ DURATIONS = {
 }
 
 
-def start(wanted: Experiment, settings: Settings) -> None:
+def start(view: View, wanted: Experiment, settings: Settings) -> None:
+    settings = settings.replace(fresh=view.opened.keeps_rows_unseen)  # Another try must not look at them either.
     training.start(workspace().find(workspace().setup(wanted), settings), settings)
 
 
@@ -69,7 +70,7 @@ def offer_new_prior(view: View) -> None:
     jobs.warm_up()
     if pressed:
         chosen = experiment.replace(seed=seed, parameters=parameters, effort=effort, **sizes)
-        start(chosen, view.settings.replace(sigma=None, optimised=None))
+        start(view, chosen, view.settings.replace(sigma=None, optimised=None))
 
 
 def offer_new_posterior(view: View) -> None:
@@ -80,7 +81,7 @@ def offer_new_posterior(view: View) -> None:
     else:
         ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
     if st.button("Optimise the posterior", disabled=not can_be_trained):
-        start(view.setup.experiment, view.settings.optimised_for(headline.name))
+        start(view, view.setup.experiment, view.settings.optimised_for(headline.name))
 
 
 def show_result(view: View) -> None:

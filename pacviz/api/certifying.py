@@ -10,7 +10,7 @@ from pacviz.certificate.as_json import read_settings
 from pacviz.certificate.choices import check_bounds
 from pacviz.certificate.records import prior_request
 from pacviz.common.checks import plain, require
-from pacviz.common.errors import InputError
+from pacviz.common.errors import DeclinedError, InputError
 from pacviz.common.log import log
 from pacviz.experiments.network_kinds import network_kind
 from pacviz.experiments.observations import Observations
@@ -145,14 +145,14 @@ def certify(
         prior_labels: The share of the unreserved labels that the prior trains on. The default is none.
         optimise: The name of a bound to train the posterior on, at these settings.
         fresh: Freeze the settings and draw a posterior split that nobody has seen, which makes the result a
-            certificate. With observations this spends their reserve, and can be done once.
+            certificate. With observations it can be done once, and with under 1,000 only before exploring them.
         device: "auto", "cpu", "cuda" or "cuda:N".
         settings: A JSON file or a mapping, such as an earlier report. The other arguments override it.
         export: A .tex or .html file to write as `pacviz.export` does. It is checked before anything is trained.
         overwrite: Let `export` replace a file that is not an unedited export of this run.
         progress: False for no progress bar, or a function that is called in its place.
-        confirm: A function that is given a notice before `fresh` spends a reserve, and may return False to stop.
-            Without it the notice is logged.
+        confirm: A function that is given a notice before rows are spent, by `fresh` or by first exploring a small
+            file, and may return False to stop. Without it the notice is logged.
 
     Returns:
         The report that `pacviz certify --json` prints. It holds its own settings, so it can be given as `settings`.
@@ -218,6 +218,8 @@ def certify(
         log.warning(notice)
         return True
 
+    if not chosen.fresh and (notice := tasks.first_look_notice(opened)) and not ask(notice):
+        raise DeclinedError("Nothing was trained, and the rows are unspent.")
     with bars:
         report = tasks.certify(opened, chosen, str(device), bars, ask, depth)
         if target:

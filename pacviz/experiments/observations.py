@@ -1,6 +1,7 @@
 """Uploaded observations, and the parts that their rows are shared out into. docs/splits.md says why that is valid."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -92,7 +93,7 @@ class Observations(Record):
         else:
             order = stream("rows", self.digest).permutation(count)
             reserved = count // 3
-        if count >= ROWS_TO_RESERVE:
+        if self.has_reserve:
             posterior = min(count // 3, reserved)
             calibration = count // 6
         else:
@@ -103,16 +104,36 @@ class Observations(Record):
         parts = np.split(unreserved, [posterior, posterior + calibration])
         return {"posterior": parts[0], "calibration": parts[1], "test": parts[2], "reserve": reserve}
 
+    @property
+    def has_reserve(self) -> bool:
+        return len(self.rows) >= ROWS_TO_RESERVE
+
+    @property
+    def certifying(self) -> Floats:
+        """The indices of the rows that can certify. With no reserve they are the posterior's, until those are seen."""
+        return self.parts["reserve" if self.has_reserve else "posterior"]
+
+    @property
+    def certifying_name(self) -> str:
+        """What a sentence calls those rows."""
+        return f"rows reserved from {self.name}" if self.has_reserve else f"rows of {self.name}"
+
     def fingerprints(self, indices: Floats | slice = slice(None)) -> Floats:
         """Those of the measurements in some rows, sorted and without repeats."""
         places, values = np.hsplit(self.rows[indices], [-len(self.fields)])
         return np.unique(row_hashes.fingerprints(places, values)[~np.isnan(values)])
 
-    def reserved_among(self, fingerprints: Floats) -> Floats:
-        """For each row of the reserve, whether it holds a measurement with one of these fingerprints."""
-        places, values = np.hsplit(self.rows[self.parts["reserve"]], [-len(self.fields)])
+    def certifying_among(self, fingerprints: Floats) -> Floats:
+        """For each `certifying` row, whether it holds a measurement with one of these fingerprints."""
+        places, values = np.hsplit(self.rows[self.certifying], [-len(self.fields)])
         is_among: Floats = np.isin(row_hashes.fingerprints(places, values), fingerprints)
         return np.asarray(is_among.any(axis=1))
+
+
+def rows_to_give(posterior: float) -> int:
+    """How many rows a file needs for its posterior part to have so many."""
+    without_reserve = math.ceil(posterior * 4 / 3)
+    return without_reserve if without_reserve < ROWS_TO_RESERVE else math.ceil(3 * posterior)
 
 
 def field_rows(rows: Floats, coordinates: int, fields: Sequence[str]) -> dict[str, Floats]:

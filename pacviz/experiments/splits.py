@@ -52,7 +52,7 @@ def label_counts(experiment: Experiment, observations: Observations | None) -> d
     return counts
 
 
-def _prior_rows(observations: Observations, share: float) -> Floats:
+def prior_rows(observations: Observations, share: float) -> Floats:
     """The prior takes the end of each part and a split the start, so no choice of sizes makes them meet."""
     parts = (observations.parts[name] for name in _EXPLORED)
     return np.concatenate([part[len(part) - round(share * len(part)) :] for part in parts])
@@ -62,16 +62,16 @@ def explored_rows(experiment: Experiment, observations: Observations) -> Floats:
     """The indices of all the rows that this experiment uses without certifying."""
     counts = label_counts(experiment, observations)
     in_splits = [observations.parts[name][: counts[name]] for name in _EXPLORED]
-    return np.concatenate([*in_splits, _prior_rows(observations, experiment.prior_labels)])
+    return np.concatenate([*in_splits, prior_rows(observations, experiment.prior_labels)])
 
 
 def certifying_rows(observations: Observations, withheld: str) -> Floats:
-    """The indices of the reserved rows, without those that an attempt `withheld`."""
-    reserve = observations.parts["reserve"]
+    """The indices of the rows that can certify, without those that an attempt `withheld`."""
+    rows = observations.certifying
     if not withheld:
-        return reserve
-    bits = np.unpackbits(np.frombuffer(bytes.fromhex(withheld), np.uint8), count=len(reserve))
-    return reserve[bits == 0]
+        return rows
+    bits = np.unpackbits(np.frombuffer(bytes.fromhex(withheld), np.uint8), count=len(rows))
+    return rows[bits == 0]
 
 
 def label_source(problem: Problem, observations: Observations | None) -> list[str | None]:
@@ -95,7 +95,7 @@ class Split:
     split_seed: str = ""  # names a fresh posterior split
     prior_share: float = 0.0  # of the uploaded rows; only the prior's split has it
     coefficients: Coefficients | None = None  # what each point's unknowns are drawn from
-    withheld: str = ""  # the reserved rows that a fresh split leaves out, as in its `Attempt`
+    withheld: str = ""  # the rows that a fresh split leaves out, as in its `Attempt`
 
     @property
     def identity(self) -> list[Any]:
@@ -124,7 +124,7 @@ class Split:
 
     def _uploaded(self, observations: Observations) -> Floats:
         if self.name == "prior":
-            return observations.rows[_prior_rows(observations, self.prior_share)]
+            return observations.rows[prior_rows(observations, self.prior_share)]
         part = certifying_rows(observations, self.withheld) if self.split_seed else observations.parts[self.name]
         return observations.rows[part[: self.labels]]
 

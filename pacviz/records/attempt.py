@@ -18,7 +18,7 @@ class Attempt(Model):
     settings: Settings | None = None  # format 1 did not keep them
     spent_on: str = ""  # the run and the settings, in words
     one_cap: bool = False  # formats 1 and 2 gave each loss a cap of its own, and their certificates keep those
-    # The reserved rows that it left out because the ledger knew them: a bit for each row, in hexadecimal.
+    # The `certifying` rows that it left out because the ledger knew them: a bit for each row, in hexadecimal.
     # Formats 1 and 2 did not look for any, and have None.
     withheld: str | None = Field(default=None, pattern="^([0-9a-f]{2})*$")
 

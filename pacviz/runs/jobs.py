@@ -51,7 +51,7 @@ class Task(Model):
 
     run_id: str
     settings: Settings
-    work: Literal["explore", "survey", "prove"] = "explore"  # a function of `tasks`
+    work: Literal["explore", "train", "survey", "prove"] = "explore"  # a function of `tasks`
 
     @property
     def key(self) -> str:

@@ -2,6 +2,9 @@
 
 Each fresh posterior split is one attempt at δ, so the best of k holds only at kδ. The ledger fails closed: if it cannot
 be read whole, or an attempt cannot be written, nothing is certified.
+
+A large file certifies on its reserve. A small one has none, and certifies on the very rows that exploring would show.
+So a run of a small file either has explored, or has fresh settings and no result, and has read none of those rows.
 """
 
 import contextlib
@@ -22,6 +25,8 @@ from pacviz.problems.identity import content_key
 from pacviz.records.attempt import Attempt
 from pacviz.records.known_rows import KnownRows
 from pacviz.runs import ledger_rows
+from pacviz.runs.ledger_rows import EXPLORED
+from pacviz.runs.library import Library
 from pacviz.settings import Experiment, Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
@@ -31,9 +36,12 @@ _NO_RECORD = "The ledger has no record of this attempt, so it is not a certifica
 class StoredRuns(Protocol):
     """What the ledger can learn from the user's runs, which may be older than it or have outlived it."""
 
+    library: Library
+
     def attempts(self) -> list[Attempt]: ...
 
-    def experiments(self) -> list[Experiment]: ...
+    def experiments(self) -> list[Experiment]:
+        """Those that have explored their rows, bundled ones among them."""
 
     def observations(self, key: str) -> Observations: ...
 
@@ -41,7 +49,7 @@ class StoredRuns(Protocol):
 def _spent_message(observations: Observations, attempt: Attempt) -> str:
     what = attempt.spent_on or f"δ = {attempt.delta:g}; an earlier pacviz did not record the rest"
     return (
-        f"The rows reserved from {observations.name} were spent on other settings ({what}). "
+        f"The {observations.certifying_name} were spent on other settings ({what}). "
         "The headline bound is one of the settings. Certifying others takes new measurements."
     )
 
@@ -100,16 +108,36 @@ class Ledger:
         return [attempt for attempt in self.known() if observations and attempt.spent(observations)]
 
     def catch_up(self) -> None:
-        """Enter the rows that stored runs have explored or spent, wherever that has not been done."""
+        """Enter the rows that stored runs have seen or spent, wherever that has not been done."""
         with self._failing_closed("written"):
-            for experiment in self._runs.experiments():
-                if not experiment.observations or self._rows.knows(experiment):
+            waiting = [run.experiment for run in self._runs.library.own() if run.settings.fresh]
+            looks = [(each.observations, each.prior_labels) for each in waiting]
+            looks += [(each.observations, EXPLORED) for each in self._runs.experiments()]
+            for key, share in looks:
+                if not key or self._rows.knows(key, share):
                     continue
                 try:
-                    observations = self._runs.observations(experiment.observations)
+                    observations = self._runs.observations(key)
                 except InputError:  # a damaged run must not stop all others from certifying
                     continue
-                self._rows.enter(experiment, observations, self.known())
+                self._rows.enter_spent(observations, self.known())
+                self._rows.enter_seen(observations, share)
+
+    def look(self, observations: Observations, keeping: bool) -> None:
+        """Enter a look outside any run, at all unreserved rows. With `keeping`, the `certifying` ones stay unseen."""
+        with self._failing_closed("written"):
+            self._rows.enter_spent(observations, self.known())
+            self._rows.enter_seen(observations, 0.0 if keeping else EXPLORED)
+
+    def at_stake(self, observations: Observations | None) -> int:
+        """How many rows could certify now, and no longer would after exploring. It is 0 if they are too few to."""
+        if not observations or observations.has_reserve:
+            return 0
+        with contextlib.suppress(InputError):  # then nothing can be certified, and exploring goes on
+            is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations)
+            if (new := int(np.count_nonzero(~is_known))) >= 2:
+                return new
+        return 0
 
     def _known_rows(self) -> KnownRows:
         self.catch_up()
@@ -133,32 +161,33 @@ class Ledger:
         return [other for other in self.known() if other.split_seed != attempt.split_seed and is_rival(other)]
 
     def _why_too_few(self, observations: Observations, m_d: int) -> str | None:
-        is_known, spent_by = ledger_rows.known_in_reserve(self._known_rows(), observations)
+        is_known, spent_by = ledger_rows.known_among_certifying(self._known_rows(), observations)
         new = np.count_nonzero(~is_known)
         if new >= max(m_d, 2):
             return None
         spenders = [attempt for attempt in self.known() if attempt.split_seed in spent_by]
         if new < 2 and spenders:
             return _spent_message(observations, spenders[0])
+        if new < 2 and not observations.has_reserve:
+            return (
+                f"The rows of {observations.name} have been looked at, and a file of under {ROWS_TO_RESERVE:,} rows "
+                "can certify only before that. Certifying takes new measurements."
+            )
         advice = f"Certify with m_d at most {new:,}, or add" if new >= 2 else "Certifying takes"
         return (
-            f"Of the {len(is_known):,} rows reserved from {observations.name}, {is_known.sum():,} were seen or spent "
-            f"in another upload. {advice} new measurements."
+            f"Of the {len(is_known):,} {observations.certifying_name} that could certify, {is_known.sum():,} were seen "
+            f"or spent in another upload or run. {advice} new measurements."
         )
 
     def why_not(self, setup: Setup, split_seed: str = "", m_d: int = 0) -> str | None:
         """Why uploaded rows cannot certify, or None if they can. Unlike other points, they cannot be drawn again.
 
         Args:
-            split_seed: Names the attempt. Without it, this only says whether there is a reserve at all.
-            m_d: How many reserved rows the attempt needs.
+            split_seed: Names the attempt. Without it, rows that were spent pass, since this may be the same attempt.
+            m_d: How many unseen rows the attempt needs.
         """
         observations = setup.observations
-        if not observations:
-            return None
-        if not setup.labels["reserve"]:
-            return f"No rows were reserved for certifying: that takes at least {ROWS_TO_RESERVE:,} observations."
-        if not split_seed:
+        if not observations or (not split_seed and self.on_rows(setup)):
             return None
         made = self._attempt(split_seed)
         others = self.rivals(made) if made else self.on_rows(setup)
@@ -170,6 +199,8 @@ class Ledger:
         """Enter an attempt, which `spent_on` puts in words, before its split is drawn. Repeating it counts once."""
         observations = setup.observations
         with self._writing():
+            if observations:  # so that no row that the prior trained on can certify it
+                self._rows.enter_seen(observations, setup.experiment.prior_labels)
             if reason := self.why_not(setup, split_seed, settings.m_d or setup.default_m_d):
                 raise InputError(reason)
             attempt = self._attempt(split_seed) or Attempt(
@@ -185,17 +216,17 @@ class Ledger:
             if attempt not in self.read():
                 self._write(attempt)
             if observations:
-                self._rows.enter(setup.experiment, observations, [attempt])
+                self._rows.enter_spent(observations, [attempt])
         return attempt
 
     def _to_withhold(self, observations: Observations | None) -> str:
         if not observations:
             return ""
-        is_known, _ = ledger_rows.known_in_reserve(self._known_rows(), observations)
+        is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations)
         return np.packbits(is_known).tobytes().rstrip(b"\0").hex()
 
     def withheld(self, split_seed: str) -> str:
-        """The reserved rows that an attempt left out. A fresh split must ask, so none can show rows unrecorded."""
+        """The rows that an attempt left out. A fresh split must ask, so none can show rows unrecorded."""
         attempt = self._attempt(split_seed)
         if not attempt:
             raise InputError(_NO_RECORD)
@@ -244,7 +275,8 @@ class Ledger:
         """Enter what `for_export` gave elsewhere. An export of format 2 has no `rows`, so its run must tell."""
         self.add(attempts)
         with self._failing_closed("written"):
-            if setup.observations:
-                self._rows.enter(setup.experiment, setup.observations, attempts)
             if rows:
                 self._rows.add(rows)
+            elif setup.observations:
+                self._rows.enter_spent(setup.observations, attempts)
+                self._rows.enter_seen(setup.observations, EXPLORED)

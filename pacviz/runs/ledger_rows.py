@@ -11,15 +11,15 @@ from typing import TypeVar
 import numpy as np
 
 from pacviz.common.errors import InputError
-from pacviz.common.keys import make_key, named
+from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.common.writing import write_whole
 from pacviz.experiments.observations import Observations
-from pacviz.experiments.splits import certifying_rows, explored_rows
+from pacviz.experiments.splits import certifying_rows, prior_rows
 from pacviz.records.attempt import Attempt
 from pacviz.records.known_rows import KnownRows
-from pacviz.settings import Experiment
 
+EXPLORED = 1.0  # the share of the unreserved rows that exploring shows
 _SUFFIX = ".safetensors"
 Entry = TypeVar("Entry")
 
@@ -43,6 +43,11 @@ def entries(folder: Path, suffix: str) -> list[Path]:
         return []
 
 
+def _never_certifying(observations: Observations) -> Floats:
+    """The fingerprints of the rows that are not `certifying`."""
+    return observations.fingerprints(np.delete(np.arange(len(observations.rows)), observations.certifying))
+
+
 # The app asks with every move of a slider, so these three are cached until a file changes.
 @lru_cache(maxsize=1)
 def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
@@ -50,15 +55,13 @@ def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
 
 
 @lru_cache(maxsize=4)
-def known_in_reserve(known: KnownRows, observations: Observations) -> tuple[Floats, frozenset[str]]:
-    """For each reserved row, whether it was seen or spent; and the split seeds of the attempts that spent any."""
-    reserve = observations.parts["reserve"]
-    known = known.among(observations.fingerprints(reserve))
-    # While a file holds a measurement twice, the reserved one is another draw, and leaving it out would bias the
+def known_among_certifying(known: KnownRows, observations: Observations) -> tuple[Floats, frozenset[str]]:
+    """For each `certifying` row, whether it was seen or spent; and the split seeds of the attempts that spent any."""
+    known = known.among(observations.fingerprints(observations.certifying))
+    # While a file holds a measurement twice, the certifying one is another draw, and leaving it out would bias the
     # sample. Once the explored one is deleted, we cannot tell which of the two is left.
-    unreserved = np.delete(np.arange(len(observations.rows)), reserve)
-    no_longer_copies = np.setdiff1d(known.seen_copies, observations.fingerprints(unreserved), assume_unique=True)
-    is_known = observations.reserved_among(np.concatenate([known.seen, no_longer_copies, *known.spent.values()]))
+    no_longer_copies = np.setdiff1d(known.seen_copies, _never_certifying(observations), assume_unique=True)
+    is_known = observations.certifying_among(np.concatenate([known.seen, no_longer_copies, *known.spent.values()]))
     return is_known, frozenset(known.spent)
 
 
@@ -80,30 +83,30 @@ class RowMemory:
         stats = {path: path.stat() for path in entries(self.folder, _SUFFIX)}
         return _merged(tuple((path, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()))
 
-    def _seen_path(self, experiment: Experiment) -> Path:
-        sizes = named(experiment.sizes, "posterior calibration_labels test")
-        return self.folder / (make_key("seen", experiment.observations, sizes, experiment.prior_labels) + _SUFFIX)
+    def _seen_path(self, key: str, share: float) -> Path:
+        return self.folder / (make_key("seen", key, float(share)) + _SUFFIX)
 
-    def _spent_path(self, attempt: Attempt) -> Path:
-        return self.folder / (make_key("spent", attempt.split_seed) + _SUFFIX)
+    def knows(self, key: str, share: float) -> bool:
+        """Whether `enter_seen` has been done for the observations with this key."""
+        return self._seen_path(key, share).exists()
 
-    def knows(self, experiment: Experiment) -> bool:
-        """Whether the rows that this experiment explores have been entered."""
-        return self._seen_path(experiment).exists()
-
-    def enter(self, experiment: Experiment, observations: Observations, attempts: Iterable[Attempt]) -> None:
-        """Enter whatever is missing of the rows that an experiment explores, and of those that the attempts spent."""
-        for attempt in attempts:
-            if attempt.rows == observations.digest and not self._spent_path(attempt).exists():
-                spent = observations.fingerprints(certifying_rows(observations, attempt.withheld or ""))
-                entry = KnownRows(spent={attempt.split_seed: spent})
-                write_whole(self._spent_path(attempt), entry.encode(), durable=True)
-        if self.knows(experiment):
+    def enter_seen(self, observations: Observations, share: float) -> None:
+        """Enter the rows that never certify, and this share of the posterior's, which is taken as a prior takes it."""
+        if self.knows(observations.key, share):
             return
-        explored = observations.fingerprints(explored_rows(experiment, observations))
-        is_copy = np.isin(explored, observations.fingerprints(observations.parts["reserve"]), assume_unique=True)
-        entry = KnownRows(seen=explored[~is_copy], seen_copies=explored[is_copy])
-        write_whole(self._seen_path(experiment), entry.encode(), durable=True)
+        others = _never_certifying(observations)
+        is_copy = np.isin(others, observations.fingerprints(observations.certifying), assume_unique=True)
+        lost = observations.fingerprints(np.intersect1d(prior_rows(observations, share), observations.certifying))
+        entry = KnownRows(seen=np.union1d(others[~is_copy], lost), seen_copies=others[is_copy])
+        write_whole(self._seen_path(observations.key, share), entry.encode(), durable=True)
+
+    def enter_spent(self, observations: Observations, attempts: Iterable[Attempt]) -> None:
+        """Enter whatever is missing of the rows that these attempts spent."""
+        for attempt in attempts:
+            path = self.folder / (make_key("spent", attempt.split_seed) + _SUFFIX)
+            if attempt.rows == observations.digest and not path.exists():
+                spent = observations.fingerprints(certifying_rows(observations, attempt.withheld or ""))
+                write_whole(path, KnownRows(spent={attempt.split_seed: spent}).encode(), durable=True)
 
     def add(self, known: KnownRows) -> None:
         """Enter what another ledger knew."""

@@ -19,6 +19,8 @@ def status(workspace: Workspace, run: Run) -> str:
         return "damaged"
     if workspace.is_busy(run):
         return "measuring" if run.result else "training"
+    if run.settings.fresh and run.progress != "failed":
+        return "waiting to certify"
     if not run.result:
         return "failed" if run.progress == "failed" else "interrupted"
     return "finished" if run.result["prior_status"] == "converged" else str(run.result["prior_status"])

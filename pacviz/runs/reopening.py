@@ -9,7 +9,7 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate import choices
 from pacviz.certificate.as_json import Report, read_settings
-from pacviz.common.errors import InputError
+from pacviz.common.errors import InputError, MissingError
 from pacviz.common.model import Floats
 from pacviz.records.attempt import Attempt
 from pacviz.records.portable import portable
@@ -28,6 +28,8 @@ def attempts_for(opened: OpenRun, settings: Settings) -> list[Attempt]:
     would show the reserve.
     """
     choices.check(opened.setup, settings)
+    if opened.keeps_rows_unseen and not settings.fresh:
+        raise MissingError("This run keeps its rows unseen for a certificate.")
     split_seed = choices.posterior_for(opened.records, settings).split_seed if settings.fresh else ""
     return opened.workspace.ledger.behind(opened.setup, split_seed)
 
@@ -41,7 +43,7 @@ def _certified_weights(opened: OpenRun, settings: Settings) -> Distribution:
 
 def allow_measuring(opened: OpenRun, listener: Listener) -> None:
     """Lets the run compute whatever is missing, except its prior. Raises `InputError` if that is missing."""
-    if not opened.has_prior():
+    if opened.keeps_rows_unseen or not opened.has_prior():
         raise InputError(f"{opened.run.name} has not finished training. Finish it with certify --run.")
     opened.executor.allow("auto", listener)
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal
 
+from pacviz.bounds.calibrated import neighbourhood
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.bounds.registry import BOUNDS
@@ -56,10 +57,26 @@ def reserve_notice(opened: OpenRun, settings: Settings) -> str | None:
         return None
     doubt = "" if status == "converged" else f" Note that the network's training has {status}."
     return (
-        f"Certifying spends the rows reserved from {setup.observations.name} on the {BOUNDS[settings.bound].label} "
+        f"Certifying spends the {setup.observations.certifying_name} on the {BOUNDS[settings.bound].label} "
         f"bound at {_in_words(opened.records, settings)}. That can be done once: another headline, setting, network "
         f"or equation will need new measurements.{doubt}"
     )
+
+
+def first_look_notice(opened: OpenRun) -> str | None:
+    """What to tell the user before exploring, if that would lose a small file its certificate."""
+    rows = opened.setup.observations
+    if not (rows and (count := opened.workspace.ledger.at_stake(rows))):
+        return None
+    return (
+        f"{count:,} unseen rows of {rows.name} could certify a bound: for that, add --fresh (fresh=True in Python). "
+        "The file is too small to keep a reserve, so exploring spends them."
+    )
+
+
+def _showing_rows(run: Run) -> dict[str, Any]:
+    """The change after which a run no longer keeps a small file's rows unseen, and the ledger counts them as seen."""
+    return {"settings": run.settings.replace(fresh=False)}
 
 
 def _enter_attempt(opened: OpenRun, settings: Settings, confirm: Confirm) -> list[Attempt]:
@@ -73,13 +90,17 @@ def _enter_attempt(opened: OpenRun, settings: Settings, confirm: Confirm) -> lis
     if split_seed not in (issued.split_seed for issued in opened.run.certificates):
         check_defined(setup.problem, labels_from_solution=not setup.observations)
     # A network that has no bound at this σ fails here, with nothing spent.
-    choices.observe(records, choices.resolve(records, settings), Distribution())
+    at = choices.resolve(records, settings)
+    if opened.keeps_rows_unseen:  # its usual split holds the rows that are to certify
+        neighbourhood(records.calibration(at.sigma), records.probes_around(at.sigma))
+    else:
+        choices.observe(records, at, Distribution())
     if (notice := reserve_notice(opened, settings)) and not confirm(notice):
-        raise DeclinedError("Nothing was certified, and the reserve is unspent.")
+        raise DeclinedError("Nothing was certified, and the rows are unspent.")
     spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {_in_words(records, settings)}"
     opened.workspace.library.make_own(opened.run)  # so that the attempt is listed even if the next save fails
     attempt = ledger.claim(setup, split_seed, settings, f"{spent_on}, on {datetime.now().astimezone():%Y-%m-%d}")
-    opened.save(lambda run: {"attempts": list(dict.fromkeys([*run.attempts, attempt]))})
+    opened.save(lambda run: {"attempts": list(dict.fromkeys([*run.attempts, attempt]))} | _showing_rows(run))
     return ledger.vouch(setup, split_seed)
 
 
@@ -136,7 +157,7 @@ def _check(opened: OpenRun, settings: Settings, quick: bool) -> None:
             "These settings are for a network of your own, which no run here holds with this problem. Import its run, "
             "or give it again in Python: pacviz.certify(problem, network=module)."
         )
-    if settings.fresh and (reason := opened.workspace.ledger.why_not(setup)):
+    if settings.fresh and (reason := opened.workspace.ledger.why_not(setup, m_d=settings.m_d or setup.default_m_d)):
         raise InputError(reason)
     if not opened.run.result:  # a stored result still opens
         check_defined(setup.problem, labels_from_solution=not setup.observations)
@@ -159,6 +180,8 @@ def certify(
     if setup.experiment.source is not None and not opened.run.result:  # before the wait, as well as with the result
         for warning in problem_warnings(setup.problem, bool(setup.experiment.prior_labels)):
             log.warning("Warning: %s", warning)
+    if opened.keeps_rows_unseen and not settings.fresh:
+        opened.save(_showing_rows)
     with _working(opened, device, listener):
         if setup.network.counts_as_attempt:
             ledger.count_network(setup, settings)
@@ -204,9 +227,13 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
 
 def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
     """Measure everything, so that no slider move has to wait. Whoever asks for a fresh split has agreed already."""
-    certify(opened, settings, device, listener, lambda _: True, "estimate" if settings.fresh else "bounds")
     if settings.fresh:
-        return
+        is_first_look = opened.keeps_rows_unseen
+        certify(opened, settings, device, listener, lambda _: True)
+        if not is_first_look:
+            return
+        settings = settings.replace(fresh=False)
+    certify(opened, settings, device, listener, lambda _: True, "bounds")
 
     def estimate_error() -> None:
         posterior = choices.posterior_for(opened.records, settings)
@@ -224,6 +251,13 @@ def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener
             with contextlib.suppress(NotFiniteError):
                 step()
         opened.save(lambda _: {"progress": "explored"})
+
+
+def train(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
+    """Do all that comes before the question whether to certify. None of it reads a row that could."""
+    with _working(opened, device, listener):
+        status_of(opened.records)
+        choices.resolve(opened.records, settings)
 
 
 def prove(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:

@@ -42,7 +42,7 @@ def _send(**message: Any) -> None:
 def _work(order: dict[str, Any]) -> None:
     task = Task.model_validate(order["task"])
     opened = workspace_at(Path(order["data"]), Path(order["cache"])).open(task.run_id)
-    work = {"explore": tasks.explore, "survey": tasks.survey, "prove": tasks.prove}[task.work]
+    work = {"explore": tasks.explore, "train": tasks.train, "survey": tasks.survey, "prove": tasks.prove}[task.work]
     with_device = opened.executor.with_device
     work(opened, task.settings, "auto", lambda progress: _send(progress=with_device(progress).model_dump()))
 

@@ -82,12 +82,12 @@ class Workspace:
         return [attempt for run in self.library.own() for attempt in run.attempts]
 
     def experiments(self) -> list[Experiment]:
-        return [run.experiment for run in self.library.own()]
+        return [run.experiment for run in self.library.everything() if not run.settings.fresh]
 
     def observations(self, key: str) -> Observations:
         """The observations that an experiment names, from any run that holds them."""
         failure = InputError("These settings use observations that no run here holds. Give the data file again.")
-        for run in self.library.own():
+        for run in self.library.everything():
             if run.experiment.observations == key:
                 try:
                     return Observations.decode(self.library.require_file(run.id).members[OBSERVATIONS])
@@ -141,6 +141,7 @@ class Workspace:
         """A new run, which is not stored until it is saved."""
         setup = self._keeping_conventions(self._keeping_prior(setup))
         key = _run_key(setup, settings)
+        keeps_rows_unseen = settings.fresh and bool(self.ledger.at_stake(setup.observations))
         run = Run(
             id=self.library.free_id(run_id or key[-6:]),
             name=self.library.free_name(_suggested_name(setup, settings)),
@@ -151,7 +152,7 @@ class Workspace:
             experiment=setup.experiment,
             source=setup.problem.source,
             recipe=setup.recipe,
-            settings=settings.replace(fresh=False),
+            settings=settings.replace(fresh=keeps_rows_unseen),
             key=key,
             prior_key=prior_request(setup).key,
         )
@@ -254,6 +255,11 @@ class OpenRun:
             return bool(self.records.prior)
         except MissingError:
             return False
+
+    @property
+    def keeps_rows_unseen(self) -> bool:
+        """Whether it is waiting to certify on a small file. Another process may end that, so its file is asked."""
+        return self.run.settings.fresh and (self.workspace.library.file(self.run.id) or self).run.settings.fresh
 
     def made(self, attempt: Attempt) -> bool:
         """Whether an attempt is this run's: its settings give this run the same fresh split."""

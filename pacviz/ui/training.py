@@ -5,9 +5,9 @@ import streamlit as st
 
 from pacviz.certificate import choices
 from pacviz.common import escaping
-from pacviz.common.errors import InputError
+from pacviz.common.errors import InputError, MissingError
 from pacviz.report.figures import probes, solution
-from pacviz.runs import jobs
+from pacviz.runs import jobs, tasks
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun
 from pacviz.settings import Settings
@@ -19,21 +19,36 @@ REFRESH_SECONDS = 0.5
 WORDS_AND_BUTTON = (3.2, 1)  # The widths of their columns.
 
 
-def submit(task: jobs.Task) -> None:
-    """Starts a job. This is the one way from a page to the worker, and it refuses a guest."""
+def submit(task: jobs.Task, *, spend_unseen_rows: bool = False) -> None:
+    """Starts a job. This is the one way from a page to the worker, and it refuses a guest.
+
+    Unless `spend_unseen_rows` is set, a run that keeps its rows unseen is only trained, and the Overview then asks.
+    """
     rights.require_owner()
+    file = workspace().library.file(task.run_id)
+    if file and file.run.settings.fresh and not spend_unseen_rows:
+        jobs.submit(task.replace(work="train"), workspace())
+        controls.choose_run(file.run, page="overview")
     jobs.submit(task, workspace())
 
 
 def job_for(task: jobs.Task) -> jobs.Job | None:
     """The task's latest job. A guest neither sees nor cancels the owner's jobs, even on a bundled run."""
-    return jobs.find(task) if rights.is_owner() else None
+    if not rights.is_owner():
+        return None
+    if task.work == "explore":  # A run that began with its rows unseen has other tasks in this one's place.
+        for job in jobs.for_run(task.run_id):
+            if job.active and job.stored.settings.fresh:
+                return job
+    return jobs.find(task)
 
 
 def resume_label(run: Run) -> str:
     """The label of the button that goes on with a run whose job was stopped."""
     if run.result:
         return "Measure the rest"
+    if run.settings.fresh:
+        return "Certify or explore"
     return "Try again" if run.progress == "failed" else "Resume"
 
 
@@ -49,11 +64,25 @@ def start(opened: OpenRun, settings: Settings, *, from_defaults: bool = False) -
     except InputError as error:
         elements.error(f"Training did not start. {error}")
         return
-    submit(jobs.Task(run_id=run.id, settings=settings))
     if from_defaults:
         link.change({"sigma": None, "m_d": None})
     st.session_state["scroll_to_top"] = True  # That is where the job appears.
+    submit(jobs.Task(run_id=run.id, settings=settings), spend_unseen_rows=not settings.fresh)
     controls.choose_run(run)
+
+
+def offer_to_keep_unseen(wanted: OpenRun) -> None:
+    """Draws, for a new run of a small file that could still certify, a button that trains it without a look."""
+    count = workspace().ledger.at_stake(wanted.setup.observations)
+    if not count or workspace().library.file(wanted.run.id):
+        return
+    elements.note(
+        f"This file is too small to keep a reserve. Its {count:,} unseen rows can certify a bound only before the "
+        "first look, and “Train and bound” looks at them."
+    )
+    if st.button("Train, and certify first"):
+        settings = wanted.run.settings.replace(fresh=True)
+        start(workspace().draft(wanted.setup, settings), settings, from_defaults=True)
 
 
 def _charts(job: jobs.Job) -> None:
@@ -121,10 +150,36 @@ def offer(task: jobs.Task, label: str, about: str, *, awaited: bool = False) -> 
         job_panel(job, charts=awaited and not job.progress.usable, awaited=awaited)
 
 
+def _certify_or_explore(view: View) -> None:
+    """Draws the choice that a run must make while it keeps its rows unseen. The sidebar holds what would be frozen."""
+    if (job := job_for(view.task)) and job.active:
+        job_panel(job, awaited=True)
+        return
+    for stopped in jobs.for_run(view.task.run_id):
+        job_panel(stopped)
+    try:
+        notice = tasks.reserve_notice(view.opened, view.settings)
+    except MissingError:
+        offer_button(view.task, "Resume", "Training has not finished. The rows are still unseen.", primary=True)
+        return
+    reason = workspace().ledger.why_not(view.setup, m_d=view.settings.m_d or view.setup.default_m_d)
+    elements.answer("The network is trained. Choose the settings in the sidebar, and **certify before you look**.")
+    elements.text(reason or notice or "These rows have been spent meanwhile.")
+    with st.container(horizontal=True):
+        certifies = st.button("Spend the rows and certify", type="primary", disabled=bool(reason or not notice))
+        explores = st.button("Explore, with no certificate")
+    if certifies or explores:
+        submit(view.frozen.task if certifies else view.task, spend_unseen_rows=True)
+        st.rerun()
+
+
 def needs_training(view: View) -> None:
     """Draws, in place of a view that has not been computed, a button that computes it. No slider starts training."""
     if not rights.is_owner():
         elements.warning("This view needs training, which is switched off in the classroom.")
+        return
+    if view.opened.keeps_rows_unseen:
+        _certify_or_explore(view)
         return
     elements.text("This view has not been computed yet.")
     stored = workspace().library.file(view.task.run_id)

@@ -1,5 +1,6 @@
 """Reading an uploaded file: preview what was read, and ask about whatever is ambiguous."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from pacviz.problems.problem import Problem
 from pacviz.report.figures.observations import measured
 from pacviz.report.tables import Table
 from pacviz.ui import elements
+from pacviz.ui.view import workspace
 
 _ADVICE = {
     "columns": "Choose the columns below.",
@@ -177,11 +179,20 @@ def _in_the_apps_words(error: InputError) -> str:
 
 
 def _preview(reading: Reading, observations: Observations, problem: Problem) -> None:
-    """Shows how the file was read, with none of the reserved rows, which must stay unseen."""
-    rows = np.delete(observations.rows, observations.parts["reserve"], axis=0)
+    """Shows how the file was read, with none of the rows that could certify. The ledger counts the others as seen."""
+    ledger = workspace().ledger
+    keeping = bool(ledger.at_stake(observations))
+    with contextlib.suppress(InputError):  # Exploring goes on without a ledger.
+        ledger.look(observations, keeping)
+    hidden = observations.certifying if keeping else observations.parts["reserve"]
+    rows = np.delete(observations.rows, hidden, axis=0)
     rows = rows[np.lexsort(rows.T[::-1])]
     elements.text(f"{reading.name}: {len(reading.rows):,} observations, read as {reading.layout}.")
     elements.warnings(reading.warnings)
+    if keeping:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            elements.note(f"{len(hidden):,} rows are hidden here, so that they can still certify a bound.")
+            st.button("Show them, and give that up", on_click=ledger.look, args=(observations, False))
     table, chart = st.columns(2, gap="medium")
     with table:
         headings = [role if name == role else f"{role}, from {name[:60]}" for role, name in reading.columns.items()]

@@ -62,7 +62,7 @@ def test_a_small_upload_gets_only_bounds_that_cover_its_data_risk_and_limits_m_d
     assert list(result["bounds"]) == ["capped", "held_out"]
     assert "too few" in result["not_offered"]["sobolev"]
     assert all(bound["share_of_risk_above_caps"] < 0.01 for bound in result["bounds"].values())
-    for settings, message in [(BASE.replace(m_d=31), "from 2 to 30"), (FRESH, "No rows were reserved")]:
+    for settings, message in [(BASE.replace(m_d=31), "from 2 to 30"), (FRESH, "have been looked at")]:
         with pytest.raises(InputError, match=message):
             certify(settings=settings, rows=observed(40))
 

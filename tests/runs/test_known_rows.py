@@ -160,7 +160,7 @@ def test_stored_runs_restore_a_ledger_that_was_lost(cache):
 
 def test_nothing_is_certified_while_the_memory_of_rows_is_damaged(cache):
     opened = explore(ROWS)
-    ((entry, content),) = contents(cache / "data" / "ledger").items()
+    entry, content = contents(cache / "data" / "ledger").popitem()
     entry.write_bytes(content[:-1])
     with pytest.raises(InputError, match=f"{entry.name} is damaged"):
         spend(opened, "a")

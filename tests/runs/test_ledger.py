@@ -206,7 +206,7 @@ def test_a_claim_cannot_slip_between_anothers_check_and_its_entry(tmp_path, monk
 
 def test_the_user_is_asked_once_and_declining_spends_nothing(own, cache):
     before, notices = contents(cache), []
-    with pytest.raises(InputError, match="the reserve is unspent"):
+    with pytest.raises(InputError, match="the rows are unspent"):
         pacviz.certify(run="dye", fresh=True, confirm=lambda notice: notices.append(notice) or False)
     assert contents(cache) == before
     assert "from rows.csv on the Capped bound at δ = 0.05, σ = 1e-8, m_d = 300" in notices[0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pacviz.runs.startup import open_workspace
 from tests.problems.observations.helpers import CASES
 from tests.ui.conftest import charts, ran, visit, words
 
@@ -44,3 +45,16 @@ def test_the_preview_shows_no_reserved_row():
     observations = app.session_state["reading"][1][1]
     reserved = observations.rows[observations.parts["reserve"], 1]
     assert len(reserved) > 0 and set(charts(app)[0]["data"][0]["y"]) == set(rows[:, 1]) - set(reserved)
+
+
+def test_the_preview_of_a_small_file_keeps_its_certificate_until_the_rows_are_asked_for():
+    rows = np.random.default_rng(0).random((40, 2))
+    app = uploaded("chain", "a.csv", ("t,m1\n" + "".join(f"{t},{m1}\n" for t, m1 in rows)).encode())
+    observations = app.session_state["reading"][1][1]
+    ledger = open_workspace().ledger
+    assert set(charts(app)[0]["data"][0]["y"]) == set(rows[:, 1]) - set(observations.rows[observations.certifying, 1])
+    assert ledger.at_stake(observations) == 30
+
+    ran(next(each for each in app.button if each.label.startswith("Show them")).click())
+    assert len(charts(app)[0]["data"][0]["y"]) == 40
+    assert ledger.at_stake(observations) == 0
