@@ -9,7 +9,7 @@ from pacviz.certificate import best_posterior, choices
 from pacviz.certificate.accuracy import accuracy_of, spike_warnings
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.convergence import status_of
-from pacviz.certificate.misfit import misfit_warnings
+from pacviz.certificate.misfit import beyond_the_network, misfit_warnings
 from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
 from pacviz.certificate.unknowns import coefficient_warnings
@@ -131,8 +131,8 @@ def certify(
                 raise
     results = _Results(measured, result_named)
     trained = records.posterior(posterior)
-    misfits = _misfits(records, partial)
     accuracy = accuracy_of(records, posterior)
+    misfits = beyond_the_network(_misfits(records, partial), status_of(records), accuracy.estimate)
     doubts = setup.network.warnings(setup.problem, status_of(records)) + spike_warnings(accuracy)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         doubts += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))

@@ -8,9 +8,11 @@ import numpy as np
 
 from pacviz.bounds.protocol import Caveat
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.informativeness import observations_needed
 from pacviz.certificate.rechecks import Recheck
 from pacviz.certificate.result import Result
 from pacviz.common.formatting import confidence, listed, number, percent, ratio
+from pacviz.experiments.observations import rows_to_give
 from pacviz.problems.problem import DATA
 from pacviz.problems.regions import is_convex
 from pacviz.records.attempt import Attempt
@@ -28,6 +30,23 @@ def attempts_sentence(made: Sequence[Attempt]) -> str:
     return (
         f"{len(made)} attempts have been made on this problem. Each holds at its own δ, but the best of them "
         f"holds only {held}, because their δs add up to {number(spent)}."
+    )
+
+
+@lru_cache(maxsize=16)
+def too_few(certificate: Certificate) -> str:
+    """If the headline bound says nothing for want of uploaded rows, the sentences that take its place. Else empty."""
+    result = certificate.headline
+    if not (certificate.data_file and result.why_nothing):
+        return ""
+    needed = observations_needed(result.bound, result.evidence, result.constant_network)
+    if not needed:
+        return ""
+    rows = rows_to_give(needed / (1 - certificate.experiment.prior_labels))
+    how = f", which takes a file of {rows:,} rows" if needed > certificate.most_labels else ": raise m_d"
+    return (
+        f"The {result.bound.label} bound on the risk has {certificate.settings.m_d:,} observations, **too few to say "
+        f"anything**. About {needed:,} like them would do{how}."
     )
 
 
@@ -58,8 +77,8 @@ def _cap(result: Result) -> Caveat:
     return Caveat(
         f"{percent(result.risk_above_caps)} above the cap",
         f"The bound is on the capped risk: a loss above {result.cap_in_words()} counts as that much. Above the cap lie "
-        f"{percent(result.points_above_caps)} of the test points and {percent(result.risk_above_caps)} of the test "
-        f"risk, which is {number(result.uncapped_test_risk)} uncapped.",
+        f"{percent(result.points_above_caps)} of some separate test points, and {percent(result.risk_above_caps)} of "
+        f"the risk on those, which is {number(result.uncapped_test_risk)} uncapped.",
         RISK_ABOVE_CAPS_WARNING < result.risk_above_caps <= HIDDEN_BY_CAPS,
     )
 
@@ -69,9 +88,10 @@ def _hidden(certificate: Certificate, result: Result) -> Iterator[Caveat]:
         return
     hidden = np.array([summary.histogram.mean() for summary in result.test]) - result.test_risks
     loss = certificate.losses[hidden.argmax()]
+    where = "misfit to the observations" if loss == DATA else f"residual of {certificate.problem.losses[loss].label}"
     text = (
-        f"The cap hides {percent(result.risk_above_caps)} of the test risk, mostly in {loss}. Uncapped it is "
-        f"{number(result.uncapped_test_risk, 2)}, and the bound does not cover that."
+        f"The cap hides {percent(result.risk_above_caps)} of the risk on separate test points, mostly in the {where}. "
+        f"Uncapped it is {number(result.uncapped_test_risk, 2)}, and the bound does not cover that."
     )
     misfits = certificate.misfits.fields if certificate.misfits and loss == DATA else {}
     if outliers := [f"{name} = {each.furthest:g}" for name, each in misfits.items() if each.furthest is not None]:
@@ -99,8 +119,8 @@ def _constants(certificate: Certificate, check: Recheck) -> Iterator[Caveat]:
     )
     if check.share > 1:
         text = (
-            f"Checked again {check.place}, the ratio for {check.loss} is {ratio(check.share)} its {symbol}. The "
-            "constant is too small, so this bound's premise fails here."
+            f"Checked again {check.place}, the ratio for {certificate.problem.losses[check.loss].label} is "
+            f"{ratio(check.share)} its {symbol}. The constant is too small, so this bound's premise fails here."
         )
         yield Caveat("a constant was exceeded", text, warning=True, urgent=True)
         return
@@ -195,7 +215,8 @@ def caveats(certificate: Certificate, result: Result) -> list[Caveat]:
         items.append(Caveat("a jump", text))
     if result.value < result.test_risk:
         text = (
-            "This bound lies below its test risk. Either its assumptions fail here, or this is one of the δ of samples."
+            "This bound lies below the risk on separate test points. Either its assumptions fail here, or this "
+            "is one of the δ of samples."
         )
         items.append(Caveat("below the test risk", text, warning=True, urgent=True))
     return [*items, *_posterior(certificate, result)] if result.noisy else items
@@ -208,5 +229,7 @@ def headline_caveats(certificate: Certificate) -> tuple[Caveat, ...]:
 
 
 def alerts(certificate: Certificate) -> list[str]:
-    """The warnings that stand beside the headline."""
+    """The warnings that stand beside the headline. One that has too few observations is not shown, and needs none."""
+    if too_few(certificate):
+        return []
     return [caveat.text for caveat in headline_caveats(certificate) if caveat.urgent]

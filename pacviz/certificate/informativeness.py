@@ -1,7 +1,9 @@
 """Whether a bound says anything: it must rule out something that its cap, or a network that learnt nothing, allow."""
 
+import bisect
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +16,8 @@ from pacviz.experiments.splits import Split
 from pacviz.problems.scales import Scaling
 from pacviz.records.histogram import Histogram, pack
 
+# Round numbers from 5 to 30,000, about a fifth apart.
+_COUNTS = [5, 6, 8, *(step * 10**power for power in range(4) for step in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80))][:-4]
 _BINS_PER_OCTAVE = 16
 _ALL_OCTAVES = 1_000  # a good network's cap lies far below these losses
 _ABOVE_ANY_CAP = 1e100  # for a residual that a constant leaves undefined
@@ -63,3 +67,20 @@ def why_nothing(bound: Bound, evidence: Evidence, value: float, constant: Consta
                 f"{evidence.settings.m_d:,} observations"
             )
     return constant.why_no_better(value, caps)
+
+
+def observations_needed(bound: Bound, evidence: Evidence, constant: ConstantNetwork) -> int | None:
+    """About how many observations would make a bound say something, if their losses and the KL were like these.
+
+    It is None if no number would, as when the network or the noise is the cause.
+    """
+
+    def would_do(m_d: int) -> bool:
+        sample = copy.copy(evidence.sample)
+        sample.m = np.append(sample.m[:-1], m_d)
+        with_more = replace(evidence, sample=sample, settings=evidence.settings.model_copy(update={"m_d": m_d}))
+        return not why_nothing(bound, with_more, bound.value(with_more), constant)
+
+    counts = [count for count in _COUNTS if count > evidence.settings.m_d]
+    first = bisect.bisect_left(counts, True, key=would_do)
+    return counts[first] if first < len(counts) else None

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from pacviz.common.formatting import number
 from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.problem import Problem
+from pacviz.records.error_estimate import ErrorEstimate
 from pacviz.records.misfit import Misfit, Misfits
+from pacviz.records.weights import Status
 
 _ZERO_CELSIUS = 273.15  # in kelvin
+_MARGIN = 3  # times the network's estimated error, which a misfit must exceed to be blamed on anything else
 
 
 def _near(value: float, target: float) -> bool:
@@ -56,6 +59,19 @@ def _difference(misfit: Misfit) -> str:
     if misfit.pattern == "factor":
         return times
     return f"{times}, {'plus' if misfit.offset > 0 else 'minus'} {offset}"
+
+
+def beyond_the_network(misfits: Misfits | None, status: Status, estimate: ErrorEstimate | None) -> Misfits | None:
+    """The misfits, without any pattern that the network's own error could explain. That is no fault of the data."""
+    if not misfits:
+        return None
+    errors = estimate.fields if estimate and estimate.verdict != "unknown" else {}
+
+    def judged(name: str, misfit: Misfit) -> Misfit:
+        is_beyond = misfit.size > _MARGIN * errors[name].estimate if name in errors else status == "converged"
+        return misfit if is_beyond else misfit.replace(pattern="none")
+
+    return misfits.replace(fields={name: judged(name, misfit) for name, misfit in misfits.fields.items()})
 
 
 def suggests_a_coefficient(misfits: Misfits | None) -> bool:

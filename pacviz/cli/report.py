@@ -12,17 +12,20 @@ from rich.table import Table
 from pacviz.bounds.gradient import POOLED
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.registry import BOUNDS
-from pacviz.certificate.as_json import NOT_ASKED, Report
+from pacviz.certificate.as_json import NOT_ASKED, Report, read_settings
 from pacviz.certificate.claims import solution_error
+from pacviz.certificate.claims.residuals import LARGEST
 from pacviz.cli.output import figure, say, table_of
 from pacviz.common import flags, formatting
 from pacviz.common.flags import Flags
 from pacviz.common.formatting import VACUOUS
 from pacviz.records import residuals
 from pacviz.report.methods import on_the_solution, on_the_unknowns, whether_certified
+from pacviz.report.solution_wording import is_misfit
 from pacviz.settings import EVEN_SHARE
 
-_SHORTENED = (solution_error.KIND, "coefficients", "risk", "residuals")  # other kinds keep all their conditions
+# These kinds have a place of their own, or are left to --details. Any other is printed with all its conditions.
+_SHORTENED = (solution_error.KIND, "coefficients", "risk", "residuals", LARGEST)
 _MOST_EFFORT = 100
 _MORE_EFFORT = 4  # times as much
 
@@ -40,6 +43,12 @@ def _claims(report: Report, kind: str) -> list[dict[str, Any]]:
     return [claim for claim in report["claims"] if claim["kind"] == kind]
 
 
+def _has_too_few(report: Report) -> bool:
+    """Whether the observations are too few for the headline bound. Its claim then says so, and has no value."""
+    (risk,) = _claims(report, "risk")
+    return risk["value"] is None
+
+
 def _what_is_guaranteed(report: Report) -> Iterator[str]:
     """A paragraph on the headline bound, and one that sets the proved true risk beside the held-out bound."""
     name = report["bound"]
@@ -51,14 +60,14 @@ def _what_is_guaranteed(report: Report) -> Iterator[str]:
     noise = " under weight noise" if headline["weight_noise"] else ""
     meaning = f"The risk sums the mean squared {scaled}{errors}{noise}, each square capped at {caps}."
     firmness = whether_certified(BOUNDS[name], risk["standing"], report["attempts"] or 0)
-    yield f"{risk['sentence']} {meaning} {firmness}"
+    yield risk["sentence"] if _has_too_few(report) else f"{risk['sentence']} {meaning} {firmness}"
 
     sentences = []
-    if name != HELD_OUT.name and (held_out := report["bounds"].get(HELD_OUT.name)):
+    held_out = report["bounds"].get(HELD_OUT.name) if name != HELD_OUT.name else None
+    if held_out and not (_has_too_few(report) and held_out["says_nothing"]):
         value = Flags.of(held_out).worded(figure(held_out["value"], up=True))
         sentences.append(f"Without the noise, {HELD_OUT.label} gives {value}, under its own cap.")
-    # The claim goes on to list every equation's largest residual.
-    sentences += [claim["sentence"].partition(". ")[0].rstrip(".") + "." for claim in _claims(report, "residuals")]
+    sentences += [claim["sentence"] for claim in _claims(report, "residuals")]
     if sentences:
         yield " ".join(sentences)
     for claim in report["claims"]:
@@ -94,7 +103,7 @@ def _what_next(report: Report, is_stored: bool, can_certify: bool) -> Iterator[s
         yield "Add --prove to try for a proof of the error."
     elif any(each["why_not"] == residuals.NOT_ASKED for each in (report["residuals"] or {}).values()):
         yield "Add --prove to try for a proof of the true risk."
-    if found["verdict"] == "accurate" and can_certify and not report["fresh"]:
+    if found["verdict"] == "accurate" and can_certify and not (report["fresh"] or _has_too_few(report)):
         yield f"Add --fresh to bound on {'the reserved rows, once' if report['observations'] else 'a new sample'}."
 
 
@@ -152,7 +161,9 @@ def _about_the_network(report: Report) -> Iterator[str]:
     if report["relative_l2_error"] is not None:
         share = report["error_over_variation"]
         beside = "" if share is None else f" of the solution's size, and {figure(share)} of its variation"
-        yield f"Relative L2 error: {figure(report['relative_l2_error'])}{beside}, for {report['error_network']}."
+        experiment, _ = read_settings(report)
+        what = "Relative misfit to the test rows, noise included" if is_misfit(experiment) else "Relative L2 error"
+        yield f"{what}: {figure(report['relative_l2_error'])}{beside}, for {report['error_network']}."
 
 
 def _print_weighted(report: Report) -> None:
@@ -187,8 +198,10 @@ def print_report(
         is_stored: Whether the command named a stored run, and not a problem.
         can_certify: Whether a fresh split can be drawn for these settings.
     """
-    is_it_right = filter(None, [on_the_solution(report["claims"]), on_the_unknowns(report["claims"])])
-    say(_title(report), "", *is_it_right, "", *_what_is_guaranteed(report))
+    is_it_right = [on_the_solution(report["claims"]), on_the_unknowns(report["claims"])]
+    if _has_too_few(report):  # then the estimates are the result
+        is_it_right.reverse()
+    say(_title(report), "", *filter(None, is_it_right), "", *_what_is_guaranteed(report))
     say(*(f"Warning: {warning}" for warning in report["warnings"]))
     if details:
         _print_details(report)

@@ -6,9 +6,12 @@ from pacviz.accuracy.region import place_in_words
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
 from pacviz.common import formatting as fmt
+from pacviz.experiments.setup import problem_of
+from pacviz.problems.problem import DATA
 from pacviz.records.residuals import Residuals
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.report.tables import Table
+from pacviz.settings import Experiment
 
 
 def worst(certificate: Certificate, fields: Fields) -> str:
@@ -33,8 +36,13 @@ def worst(certificate: Certificate, fields: Fields) -> str:
     return f"{against}, {whose}the error in {fields.name} is {rms}. The worst error in {fields.name} is {size}."
 
 
+def is_misfit(experiment: Experiment) -> bool:
+    """Whether a run's `relative_l2_error` is taken against observations. With their noise in it, it is no error."""
+    return bool(experiment.observations) and not problem_of(experiment).solution
+
+
 def relative_error(certificate: Certificate) -> str:
-    """The L2 error, if the test split has labels. An old format's run may have it only for the posterior's centre."""
+    """The L2 error, or the misfit to any test rows. An old format's run may have it only for the posterior's centre."""
     held_out = certificate.results.get(HELD_OUT.name)
     measured = held_out.measurement if held_out else certificate.measurement
     if measured.relative_l2_error is None:
@@ -45,8 +53,10 @@ def relative_error(certificate: Certificate) -> str:
     of_variation = "" if share is None else f", and {fmt.number(share, 2)} of its variation"
     error = fmt.number(measured.relative_l2_error, 2)
     size = f"{error} of the size of {fields[0]}" if len(fields) == 1 else f"at most {error} of a field's size"
-    where = " on the test observations" if certificate.data_file else ""
-    return f"For {certificate.network_name(noisy=not held_out)}, the L2 error{where} is {size}{of_variation}."
+    what = "L2 error"
+    if is_misfit(certificate.experiment):
+        what = f"misfit to {fmt.counted(measured.test[DATA].m, 'test observation')}, noise included,"
+    return f"For {certificate.network_name(noisy=not held_out)}, the {what} is {size}{of_variation}."
 
 
 def about_pictures(certificate: Certificate, fields: Fields) -> str:

@@ -119,7 +119,7 @@ def test_caps_that_hide_a_marker_for_missing_values_name_it(tmp_path, monkeypatc
     tiny = {"width": 6, "depth": 1, "steps": 10, "sizes": SMALL.model_dump()}
     borrowing = {"bound": "sobolev", "constants": "borrowed"}
     report = pacviz.certify("reaction", observations=tmp_path / "rows.csv", settings=tiny | borrowing)
-    assert "The cap hides 100% of the test risk, mostly in d" in report["warnings"][0]
+    assert "The cap hides 100% of the risk on separate test points, mostly in the misfit" in report["warnings"][0]
     assert "u = -9999" in report["warnings"][0]
     assert report["standing"] == "exploratory"
 

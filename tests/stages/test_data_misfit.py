@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from pacviz.certificate.misfit import misfit_warnings
+from pacviz.certificate.misfit import beyond_the_network, misfit_warnings
 from pacviz.problems.parameter_to_unknown import could_be_unknown
 from pacviz.problems.reader import problem_source, read_problem
+from pacviz.records.error_estimate import ErrorEstimate, FieldError
 from pacviz.records.misfit import Misfit, Misfits
 from pacviz.settings import Settings
 from pacviz.stages.data_misfit import misfit_of
@@ -51,6 +52,26 @@ def test_a_disagreement_is_named(observe, words):
 def test_an_unknown_is_suggested_only_for_a_network_that_can_take_one(own_network):
     (text,) = misfit_warnings(ROD, Misfits(fields={"u": Misfit(pattern="structure", size=1, noise=0)}), own_network)
     assert ("[unknowns]" in text) is not own_network
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "is_blamed"),
+    [("converged", None, True), ("not converged", None, False), ("converged", 5, False), ("not converged", 1, True)],
+)
+def test_units_are_blamed_only_for_more_than_the_networks_own_error(status, error, is_blamed):
+    misfits = Misfits(fields={"u": Misfit(pattern="factor", factor=10, size=9, noise=0)})
+    fields = {"u": FieldError(estimate=error, worst=error, at={})} if error else {}
+    estimate = ErrorEstimate(verdict="inaccurate" if error else "unknown", fields=fields)
+    assert ("units" in " ".join(misfit_warnings(ROD, beyond_the_network(misfits, status, estimate)))) is is_blamed
+
+
+@pytest.mark.slow
+@pytest.mark.trains
+def test_right_observations_are_not_blamed_for_a_network_that_has_not_converged():
+    known = DECAY.replace("[unknowns]\nk = [0.5, 3]", "[parameters]\nk = 2")
+    report = certify(decay(known, steps=1), Settings(sigma=1e-7), decaying(400))
+    assert report["solution_error"]["verdict"] != "accurate"
+    assert "disagree" not in " ".join(report["warnings"])
 
 
 def test_three_rows_are_enough_to_see_kelvin():

@@ -10,6 +10,7 @@ ROUNDING = (
     "It is about the network in exact arithmetic. The rounding within the proof is included, provided that functions "
     "such as sin and exp are right to 16 units in the last place."
 )
+LARGEST = "largest_residual"
 _QUANTITY = "true physics risk"
 
 
@@ -27,7 +28,7 @@ def true_risk(certificate: Certificate) -> tuple[float, float] | None:
 
 
 def risk_sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
-    """The claim's first sentence, for a page that has each equation's figures in a table."""
+    """The claim's sentence, for a page that has each equation's figures in a table."""
     if not (ends := true_risk(certificate)):
         return "The true physics risk is not proved."
     return (
@@ -40,9 +41,8 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     """One claim, once the residuals have been looked at."""
     if not (residuals := certificate.accuracy.residuals):
         return
-    equations = residuals.equations
     reasons: dict[str, list[str]] = {}
-    for name, found in equations.items():
+    for name, found in residuals.equations.items():
         if found.why_not:
             reasons.setdefault(found.why_not, []).append(name)
     conditions = [f"For {fmt.listed(names)}: {reason}" for reason, names in reasons.items()]
@@ -50,8 +50,15 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     if not (ends := true_risk(certificate)):
         yield Claim("residuals", _QUANTITY, None, "proved", sentence, tuple(conditions))
         return
-    worst = fmt.listed([f"{fmt.bound(found.worst or 0, style)} in {name}" for name, found in equations.items()])
-    sentence += f" In the equations' own units, no residual anywhere passes {worst}."
     aim = "The held-out bound is on the same network. It aims at this risk under a cap"
     aim += ", plus the risk on the observations." if certificate.settings.m_d else "."
     yield Claim("residuals", _QUANTITY, ends[1], "proved", sentence, (*conditions, aim, ROUNDING))
+
+
+def largest_claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
+    """One claim on every equation's largest residual, if all are proved."""
+    if certificate.accuracy.residuals and true_risk(certificate):
+        worst = {name: found.worst or 0 for name, found in certificate.accuracy.residuals.equations.items()}
+        sizes = fmt.listed(f"{fmt.bound(size, style)} in {name}" for name, size in worst.items())
+        sentence = f"In the equations' own units, no residual anywhere passes {sizes}."
+        yield Claim(LARGEST, "largest residual", max(worst.values()), "proved", sentence, (ROUNDING,))

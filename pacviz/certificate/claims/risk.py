@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from pacviz.certificate.caveats import headline_caveats
+from pacviz.certificate.caveats import headline_caveats, too_few
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims.claim import Claim
 from pacviz.certificate.result import Result
@@ -31,6 +31,8 @@ def reservation(certificate: Certificate) -> str:
 def sentence(certificate: Certificate, style: fmt.Style = "page", quantity: str = "") -> str:
     """The claim's sentence alone, for a page that shows the conditions further down. `quantity` renames the risk."""
     result = certificate.headline
+    if shortage := too_few(certificate):
+        return shortage
     if not math.isfinite(result.value):
         return f"The {result.bound.label} bound is **vacuous** here: it is too large to compute, and says nothing."
     network = "network" if result.noisy else "noiseless network"
@@ -45,4 +47,5 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
     """The headline bound, with its caveats as the conditions."""
     result = certificate.headline
     conditions = tuple(caveat.text for caveat in headline_caveats(certificate))
-    yield Claim("risk", _quantity(certificate), result.value, result.standing, sentence(certificate, style), conditions)
+    value = None if too_few(certificate) else result.value
+    yield Claim("risk", _quantity(certificate), value, result.standing, sentence(certificate, style), conditions)
