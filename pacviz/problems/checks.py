@@ -70,7 +70,7 @@ def _worst_residual(equation: Equation, formulas: Mapping[str, Node], points: Fl
 
 def _with_typical_unknowns(problem: Problem) -> Problem:
     """Each unknown takes the value that makes the labels, or else one off the middle of its range, which may be 0."""
-    typical = {name: low + 0.618 * (high - low) for name, (low, high) in problem.unknowns.items()}
+    typical = dict(zip(problem.unknowns, problem.domain.values(0.618).tolist(), strict=True))
     values = {name: problem.parameters.get(name, value) for name, value in typical.items()}
     domain = replace(problem.domain, unknowns={})
     equations = [replace(each, residual=bind(each.residual, values), domain=domain) for each in problem.equations]

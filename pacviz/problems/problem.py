@@ -92,6 +92,8 @@ class Problem:
         for key, ranges in (("along", self.domain.along), ("unknowns", self.unknowns)):
             if ranges:
                 identity[key] = [[name, *_spelt_ends([ends])] for name, ends in ranges.items()]
+        if self.domain.logarithmic:
+            identity["logarithmic"] = sorted(self.domain.logarithmic)
         return identity
 
     @property

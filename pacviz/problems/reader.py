@@ -33,6 +33,7 @@ MAX_COORDINATES = 4
 MAX_FIELDS = 6
 MAX_ALONG = 8
 MAX_UNKNOWNS = 3
+LINEAR = "linear"  # after an unknown's two ends, it keeps a range that spans decades from being logarithmic
 SCALE_LIMIT = 1e140  # so that a loss can still be squared
 _KEYS = (
     "title", "fields", "solution", "noise", "scales", "domain", "along", "parameters", "unknowns", "equations",
@@ -196,12 +197,15 @@ def _domain(document: dict[str, Any], coordinates: tuple[str, ...], parameters: 
     inside = None
     if "inside" in table:
         inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
+    sought = document.get("unknowns", {})
+    linear = {name: ends[:2] for name, ends in sought.items() if isinstance(ends, list) and ends[2:] == [LINEAR]}
     return Domain(
         coordinates=coordinates,
         box=tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates),
         inside=inside,
         along=_ranges(document, "along", MAX_ALONG, parameters),
-        unknowns=_ranges(document, "unknowns", MAX_UNKNOWNS, parameters),
+        unknowns=_ranges({"unknowns": sought | linear}, "unknowns", MAX_UNKNOWNS, parameters),
+        linear=frozenset(linear),
     )
 
 
