@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pacviz.accuracy.region import place_in_words
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.model import Floats
 from pacviz.networks.device import to_numpy
@@ -69,11 +70,6 @@ def explained_as(explanation: str) -> Iterator[None]:
         raise InputError(f"{explanation}: {type(error).__name__}: {shorten(str(error), 300)}") from error
 
 
-def point_in_words(problem: Problem, point: Floats) -> str:
-    """Such as "x = 0.5, t = 0"."""
-    return ", ".join(f"{name} = {value:.6g}" for name, value in zip(problem.coordinates, point, strict=True))
-
-
 class Caller:
     """Calls a module on copies of its weights and buffers, its `state`, and checks what comes back."""
 
@@ -105,7 +101,7 @@ class Caller:
             values = to_numpy(self.function(self.tensor(points), copies))
         finite = np.isfinite(values).all(1)
         if not finite.all():
-            place = point_in_words(self.problem, points[~finite][0])
+            place = place_in_words(dict(zip(self.problem.coordinates, points[~finite][0], strict=True)))
             raise InputError(f"The network's output is NaN or infinite at {place}.")
         return values.astype(float)
 

@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pacviz.accuracy.region import place_in_words
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.model import Floats
 from pacviz.experiments.architectures import MAX_WEIGHTS
 from pacviz.experiments.network_kinds import traced_architecture
 from pacviz.networks import measure
-from pacviz.networks.caller import Caller, explained_as, in_eval_mode, point_in_words
+from pacviz.networks.caller import Caller, explained_as, in_eval_mode
 from pacviz.networks.device import to_numpy
 from pacviz.networks.graph_network import GraphNetwork
 from pacviz.networks.graph_program import BrokenGraphError
@@ -138,7 +139,8 @@ def _check_jumps(network: GraphNetwork, weights: Tensor) -> str | None:
                 if not rough and derivative.find_jump(axis) is not None:
                     rough = derivative.name
             elif (jump := derivative.find_jump(axis)) is not None:
-                place = point_in_words(problem, jump.round(6) + 0.0)  # adding zero turns −0 into 0
+                point = jump.round(6) + 0.0  # adding zero turns −0 into 0
+                place = place_in_words(dict(zip(problem.coordinates, point, strict=True)))
                 raise InputError(
                     f"This network's {derivative.name} jumps along {coordinate}, near {place}, and the equations "
                     "differentiate it there. Autograd misses jumps, so a small residual would mean nothing. "
