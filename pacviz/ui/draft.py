@@ -128,3 +128,9 @@ def follow(view: View) -> None:
     is_stored = any(run.source == draft.work.text for run in workspace().library.everything())
     if not is_same(draft.work, work_of(view)) and (is_stored or not _is_users_text(draft.work.text)):
         load(work_of(view))
+
+
+def pass_over(view: View) -> None:
+    """Keeps the work on show although this run is now chosen, because a lesson chose it."""
+    if "draft" in st.session_state:
+        st.session_state["draft"] = current().replace(run_id=view.opened.run.id)
