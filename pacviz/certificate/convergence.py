@@ -10,7 +10,7 @@ from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.records import Records
 from pacviz.problems.constant import constant_error, constant_risks
 from pacviz.problems.problem import DATA
-from pacviz.problems.scales import natural_scaling
+from pacviz.problems.scales import guided_scaling
 from pacviz.records.weights import Status
 
 WELL_UNDER = 0.2
@@ -35,7 +35,7 @@ def _comparisons(records: Records) -> list[tuple[float, float]]:
     constant = constant_risks(setup.problem, scaling)
     pairs = [(sum(risks[name] for name in constant), sum(constant.values()))]
     if setup.problem.scales:  # which can make any one loss negligible, so natural units are tried too
-        natural = natural_scaling(setup.problem).losses
+        natural = guided_scaling(setup.problem).losses
         ours = sum(risks[name] * scaling.losses[name] / natural[name] for name in constant)
         pairs.append((ours, sum(constant[name] * scaling.losses[name] / natural[name] for name in constant)))
     # Noise in the labels is no fault of the prior, and nor is a wrong value of an unknown.

@@ -16,7 +16,7 @@ from pacviz.experiments.conventions import Conventions
 from pacviz.problems.problem import Problem
 from pacviz.settings import DEFAULT_CAP, Experiment
 
-TRAINER = 2  # raise it when Gauss-Newton training gives other weights
+TRAINER = 3  # raise it when Gauss-Newton training gives other weights
 HIGHEST_SIGMA_STEP = -4  # a step of σ is half a decade, so this is σ = 0.01
 PLOTTED_RADIUS = 10  # the distance from the prior's weights that plots must reach
 MAX_GAUSS_NEWTON_WEIGHTS = 20_000
@@ -24,6 +24,7 @@ POINTS_ON_A_LINE = 200  # the most in a first batch, for a network of one input
 STEPS_BEFORE_GROWTH = 100
 MOST_GROWTH = 4
 # A family is one network that takes the unknowns as inputs. It is too inexact to gain from a lower σ or tolerance.
+MOST_IN_A_FAMILY = 3  # unknowns. With more, a network is trained at one value of them
 FAMILY_LOWEST_SIGMA_STEP = -14
 FAMILY_TOLERANCE = 1e-10
 
@@ -168,7 +169,7 @@ def training_recipe(experiment: Experiment, problem: Problem) -> Recipe:
     """The experiment's preset, fitted to the problem. What the experiment asks for overrides the problem's hints."""
     preset = PRESETS[experiment.preset]
     assert isinstance(preset.network, Perceptron) and preset.optimiser
-    is_family = bool(problem.unknowns) and not experiment.prior_labels
+    is_family = 0 < len(problem.unknowns) <= MOST_IN_A_FAMILY and not experiment.prior_labels
     network = preset.network.replace(
         width=experiment.width or preset.network.width,
         depth=experiment.depth or preset.network.depth,

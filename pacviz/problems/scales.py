@@ -1,23 +1,27 @@
 """Units for a problem, read off its equations. The only labels that count are those that the prior is given.
 
-Each field gets a level and an amplitude from the conditions on it. A loss's scale is then the squared residual that
-*trial fields* would leave: random values of the terms, of the size that those amplitudes imply.
+Each field gets a level and an amplitude from a classical solution, or else from the conditions on it. A loss's scale
+is then the squared residual that *trial fields* would leave: random values of the terms, of the size that those imply.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pacviz.common.errors import InputError
 from pacviz.common.model import Floats, Model
+from pacviz.problems.classical import ROUGH, ROUNDING, classical_solution, guided_cases
+from pacviz.problems.classical.solution import Solution
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.sampling import sample_region, stream
+from pacviz.problems.sampling import sample, sample_region, stream
 
 _POINTS = 512
+_SURVEY_POINTS = 4_096
 MAX_FREQUENCY = 15.0
 MAX_RESCALING = 1e50  # of a scale in the file over the natural one, either way: beyond it, caps and floors meet
 
@@ -40,8 +44,8 @@ class Scaling(Model):
 
 
 def choose_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None) -> Scaling:
-    """The units to use: those of `natural_scaling`, overridden by the file's `scales`."""
-    natural = natural_scaling(problem, labels)
+    """The units to use: those of `guided_scaling`, overridden by the file's `scales`."""
+    natural = natural_scaling(problem) if problem.dimensionless else guided_scaling(problem, labels)
     if problem.dimensionless:
         return Scaling(
             offsets=(0,) * len(problem.fields),
@@ -56,6 +60,28 @@ def choose_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None)
                 "compute with. Correct it or remove it."
             )
     return natural.replace(losses={**natural.losses, **problem.scales})
+
+
+def varying_fields(problem: Problem, solution: Solution) -> dict[str, Floats]:
+    """The values that a classical solution takes, for each field that it finds to vary."""
+    values = solution.at(sample(problem, _SURVEY_POINTS, "scales")).swapaxes(0, 1)
+    pairs = zip(problem.fields, values, strict=True)
+    return {name: each.ravel() for name, each in pairs if each.std() > ROUNDING * abs(each).max()}
+
+
+@lru_cache(maxsize=32)
+def _rough_values(problem: Problem) -> dict[str, Floats]:
+    cases = guided_cases(problem)
+    solution = None if cases is None else classical_solution(problem, cases, tolerance=ROUGH)
+    return varying_fields(problem, solution) if solution else {}
+
+
+def guided_scaling(problem: Problem, labels: Mapping[str, Floats] | None = None) -> Scaling:
+    """`natural_scaling`, where a field without labels has its size from a classical solution if there is one."""
+    labels = labels or {}
+    return natural_scaling(
+        problem, labels if len(labels) == len(problem.fields) else {**_rough_values(problem), **labels}
+    )
 
 
 @np.errstate(all="ignore")

@@ -18,11 +18,13 @@ class Curve(Model):
 
     steps: list[int] = []
     risks: dict[str, list[float]] = {}
+    distances: list[float] | None = unwritten_if_none()  # from any guide: mean squares, over the fields' variations
 
-    def extended(self, step: int, risks: dict[str, float]) -> "Curve":
+    def extended(self, step: int, risks: dict[str, float], distance: float | None = None) -> "Curve":
         """The same curve with one more point."""
         longer = {name: [*self.risks.get(name, []), risk] for name, risk in risks.items()}
-        return Curve(steps=[*self.steps, step], risks=longer)
+        distances = None if distance is None else [*(self.distances or []), distance]
+        return Curve(steps=[*self.steps, step], risks=longer, distances=distances)
 
 
 class Prior(Record):

@@ -1,6 +1,7 @@
 """Damped Gauss-Newton (Levenberg-Marquardt) steps with geodesic acceleration, each on a fresh batch of points."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,13 +79,17 @@ class LevenbergMarquardt:
     seed: int
     noisy: str | None = None  # a loss with a floor that no network can pass. It takes large batches, drawn evenly
     parallel_map: Map = map
+    guides: Sequence[TrainingLoss] = ()  # the last of the losses, if they are distances from a guide
+    guide_risk: float = 0  # the distance that the guide's own error explains
     round_length: int = 10
 
     def __post_init__(self) -> None:
         losses = self.losses
         self.network = losses[0].network
         tensor = self.network.tensor
-        self._importance = tensor(np.array([self.importance[loss.name] for loss in losses]))
+        self._importance = tensor(
+            np.array([1.0 if loss in self.guides else self.importance[loss.name] for loss in losses])
+        )
         self._is_pde = tensor(np.array([loss.equation.interior for loss in losses]), torch.bool)
         self._is_condition = ~self._is_pde & tensor(np.array([loss.name != self.noisy for loss in losses]), torch.bool)
         self._shares = tensor(np.array(list(_DAMPING_BY_SHARE)))[:, None]
@@ -101,6 +106,8 @@ class LevenbergMarquardt:
 
         A stiff PDE term finds the right family of solutions, but then allows only tiny steps along it.
         """
+        if self.guides:
+            return self._guided_weights(risks)
         easing = self.state["easing"]
         weighted = self._importance * risks
         balance = easing * (weighted * self._is_pde).sum() / (weighted * self._is_condition).sum() / _EASED_BELOW
@@ -108,12 +115,22 @@ class LevenbergMarquardt:
         easing.mul_(change).clamp_(1e-3, 1)
         return self._importance * torch.where(self._is_pde, easing, 1)
 
+    def _guided_weights(self, risks: Tensor) -> Tensor:
+        """No equation outweighs the guide, whose own weight fades as the network comes within the guide's error."""
+        count = len(self.guides)
+        distance = risks[-count:].sum()
+        doubted = distance + self.guide_risk
+        weights = torch.fmin(self._importance, doubted / risks)
+        weights[-count:] = (distance / doubted).nan_to_num(1.0)
+        return weights
+
     def _draw_batches(
         self, loss: TrainingLoss, points: Tensor, first: int, count: int, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         """A batch for each of a round's `count` steps, and the loss's risk on the pool that they were drawn from."""
         is_noisy = loss.name == self.noisy
-        first_size = self.settings.interior if loss.equation.interior or is_noisy else self.settings.edge
+        fills_domain = loss.equation.interior or is_noisy or loss in self.guides
+        first_size = self.settings.interior if fills_domain else self.settings.edge
         size = min(len(points), round(first_size * self.settings.growth(first)))
         chosen = rng.choice(len(points), min(len(points), _POOL * size), replace=False)
         pool = points[self.network.tensor(chosen, torch.int64)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -17,20 +17,28 @@ from pacviz.experiments.recipes import Adam, GaussNewton
 from pacviz.networks.cores import Map, own_threads
 from pacviz.networks.device import to_numpy
 from pacviz.networks.perceptron import PerceptronNetwork
+from pacviz.problems.classical import classical_solution, guided_cases
+from pacviz.problems.classical.solution import Solution
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import stream
-from pacviz.problems.scales import choose_scaling, constant_residual, natural_scaling
+from pacviz.problems.scales import choose_scaling, constant_residual, guided_scaling, varying_fields
 from pacviz.records.weights import Checkpoint, Prior, Status
 from pacviz.training.adam import KernelAdam
 from pacviz.training.gauss_newton import LevenbergMarquardt
+from pacviz.training.guide import Guide
 from pacviz.training.losses import LossWithUnknowns, TrainingLoss
-from pacviz.training.race import ELIMINATIONS, Race, Training, most_steps
+from pacviz.training.race import ELIMINATIONS, GUIDED_ELIMINATIONS, Race, Training, most_steps
 from pacviz.training.starts import frequency_start, starts_for, uniform_start
 from pacviz.training.stopping import Stopping
 
 CONVERGED = 1e-3  # the held-out risk in natural units, relative to a constant network's
 WATCHED = 1_000  # the most points of a loss on which its risk is measured
 WATCHED_INSIDE = 5_000  # the same inside the domain, where Gauss-Newton must see thin features
+SHALLOW_TURN = 1 / 15  # of the steps
+GUIDE_TOLERANCE = 1e-6  # on the guide's own error, at an effort of 1
+GUIDE_DOUBT = 3  # times the error that the guide estimates for itself
+GUIDED_UNIT = 5  # multiplies the tolerance. With a guide, a small risk no longer hides a larger error
+GUIDE_POINTS = 50_000
 UNKNOWN_FREQUENCY = 0.5  # of the first layer along an unknown, where a solution usually varies gently
 
 
@@ -64,22 +72,29 @@ class PriorTraining:
             for name in problem.at_points:  # its rows are all alike, so one is trained on and one is watched
                 self.points[name] = self.points[name][:2]
 
-        labels = None
+        cases = guided_cases(problem)
+        solution = self._solve_classically(cases)
+        labels = varying_fields(problem, solution) if solution else None
         if self.observed:
             by_field = field_rows(self.points[DATA], coordinates, self.measured)
             labels = {name: rows[:, -1] for name, rows in by_field.items()}
         self.scaling = choose_scaling(problem, labels)
-        natural = natural_scaling(problem, labels)
+        natural = guided_scaling(problem, labels)
+        self.guide = None
+        if solution and cases is not None:
+            self.guide = Guide(problem, solution, cases, np.array(natural.amplitudes) / 2)
         self._natural_weights = {name: self.scaling.losses[name] / natural.losses[name] for name in self.points}
         self.importance = {}
         for name in self.points:
             weight = problem.hints.weights.get(name, self._natural_weights[name])
             self.importance[name] = 1.0 if isinstance(weight, str) else weight  # an expression goes into the residual
 
-        self.starts = starts_for(problem, self.architecture, self.optimiser)
+        self.starts = starts_for(problem, self.architecture, self.optimiser, self.guide)
+        self._eliminations = GUIDED_ELIMINATIONS if self.guide else ELIMINATIONS
         self.stopping = None
         if isinstance(self.optimiser, GaussNewton):
-            self.stopping = Stopping(self.optimiser, self.optimiser.tolerance * self._constant_risk(self.importance))
+            unit = GUIDED_UNIT if self.guide else self._constant_risk(self.importance)
+            self.stopping = Stopping(self.optimiser, self.optimiser.tolerance * unit)
 
     def run(self, checkpoint: Checkpoint | None, watch: Callable[[Race], None]) -> Prior:
         """Trains the prior, from any `checkpoint` on. `watch` is called after each round of steps."""
@@ -105,7 +120,27 @@ class PriorTraining:
         """The most steps that all starts can take together, or the exact number once the winner's last is known."""
         if race and len(race.alive) == 1 and (last_step := self._last_step(race)):
             return race.dropped_steps + last_step
-        return most_steps(len(self.starts), self.optimiser.steps)
+        return most_steps(len(self.starts), self.optimiser.steps, self._eliminations)
+
+    def _solve_classically(self, cases: Floats | None) -> Solution | None:
+        """Labels may stand in for a condition or set an unknown, so a prior that has some gets no guide."""
+        if self.observed or cases is None or not isinstance(self.optimiser, GaussNewton):
+            return None
+        effort = self.optimiser.effort or 1
+        return classical_solution(self.problem, cases, GUIDE_TOLERANCE / effort**2, math.sqrt(effort))
+
+    @cached_property
+    def _guide_points(self) -> list[Floats]:
+        return self.guide.labelled(GUIDE_POINTS, stream("guide", self.seed)) if self.guide else []
+
+    def _with_sharp_places(self, loss: TrainingLoss, rows: Tensor) -> Tensor:
+        """Uniform points would miss a thin layer, so some of a PDE's move to the guide's places."""
+        if not (self.guide and loss.equation.interior):
+            return rows
+        places = self.guide.draw(len(rows) // 2, stream("sharp places", self.seed))[0]
+        rows = rows.clone()
+        rows[: len(places), : places.shape[1]] = loss.network.tensor(places, torch.float64)
+        return rows
 
     def _constant_risk(self, weights: dict[str, float]) -> float:
         scaling = self.scaling
@@ -139,14 +174,33 @@ class PriorTraining:
             watched = [(loss, rows[-WATCHED:]) for loss, rows in zip(losses, points, strict=True)]
             return Training(adam, watched, self.importance, keep_best=False)
 
+        own = len(losses)
+        guide_risk = 0.0
+        if self.guide:
+            losses += self.guide.losses(network)
+            points += [network.tensor(rows, torch.float64) for rows in self._guide_points]
+            guide_risk = (GUIDE_DOUBT * self.guide.solution.error) ** 2
         used, held_out = zip(*map(_hold_out, losses, points), strict=True)
         frequencies = start.frequencies + (UNKNOWN_FREQUENCY,) * self._unknown_inputs
-        weights = with_unknowns(frequency_start(start.network, frequencies, stream("start", self.seed, index)))
-        noisy = DATA if self.observed else None
+        rng = stream("start", self.seed, index)
+        first = frequency_start(start.network, frequencies, rng, start.focus)
+        # A shallow network has few weights to fix, and a guide's losses take half of the rows.
+        halvings = start.shallow + bool(self.guide)
+        settings = self.optimiser.replace(interior=math.ceil(self.optimiser.interior / 2**halvings))
         optimiser = LevenbergMarquardt(
-            losses, list(used), weights, self.optimiser, self.importance, self.seed, noisy, parallel_map
+            losses,
+            list(map(self._with_sharp_places, losses, used)),
+            with_unknowns(first),
+            settings,
+            self.importance,
+            self.seed,
+            noisy=DATA if self.observed else None,
+            parallel_map=parallel_map,
+            guides=losses[own:],
+            guide_risk=guide_risk,
         )
-        return Training(optimiser, list(zip(losses, held_out, strict=True)), self.importance, keep_best=True)
+        watched = list(zip(losses, held_out, strict=True))
+        return Training(optimiser, watched[:own], self.importance, True, watched[own:], guide_risk)
 
     def _line_up(self, parallel_map: Map) -> Race:
         """A race between the starts whose first risks are finite."""
@@ -174,15 +228,17 @@ class PriorTraining:
 
     def _run_to_elimination(self, race: Race, after_round: Callable[[], None]) -> None:
         """Each start takes its turn, and goes on while it is on course. A leader that has finished wins at once."""
-        share, survivors = ELIMINATIONS[race.eliminations]
-        end_of_turn = max(int(share * self.optimiser.steps), 1)
+        share, survivors = self._eliminations[race.eliminations]
 
-        def goes_on(training: Training) -> bool:
+        def goes_on(training: Training, end_of_turn: int) -> bool:
             on_course = self.stopping is not None and self.stopping.on_course(training.risks)
             return self._usual_end(training) is None and (training.step < end_of_turn or on_course)
 
-        for training in race.alive.values():
-            training.run(self.optimiser.steps, after_round, goes_on)
+        for index, training in race.alive.items():
+            # A shallow start's steps are cheap, and it often waits on a plateau before it plunges.
+            turn = max(share, SHALLOW_TURN) if self.starts[index].shallow else share
+            end_of_turn = max(int(turn * self.optimiser.steps), 1)
+            training.run(self.optimiser.steps, after_round, partial(goes_on, end_of_turn=end_of_turn))
             if self._usual_end(training) is not None and training is race.leader:
                 survivors = 1
                 break

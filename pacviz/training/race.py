@@ -1,9 +1,10 @@
 """The race that picks the prior: several starts are trained in turn, and the slower ones are eliminated."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +18,7 @@ from pacviz.training.starts import Start
 
 HOPELESS = 1_000  # times the risk of the best deep start
 ELIMINATIONS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, at most so many starts continue
+GUIDED_ELIMINATIONS = ((1 / 30, 2), (1 / 20, 1))  # the distance from a guide shows the winner sooner
 
 
 @dataclass(eq=False)
@@ -27,6 +29,8 @@ class Training:
     watched: list[tuple[TrainingLoss, Tensor]]  # each loss, with the points on which its risk is measured
     importance: dict[str, float]  # each loss's weight in the total risk, in the same order
     keep_best: bool  # whether `kept` holds the weights with the lowest risk so far, or else the last finite ones
+    guided: Sequence[tuple[TrainingLoss, Tensor]] = ()  # the same for any guide's losses
+    guide_risk: float = 0  # the distance that the guide's own error explains
 
     def __post_init__(self) -> None:
         self.network = self.watched[0][0].network
@@ -38,9 +42,18 @@ class Training:
 
     @property
     def risks(self) -> list[float]:
-        """The total risk after each round."""
+        """The total risk after each round, by which starts are compared and training is stopped.
+
+        With a guide it is the geometric mean of that and the distance from the guide, so that a small residual cannot
+        hide a wrong solution. A distance that the guide's own error explains is not held against the network.
+        """
         by_loss = [[self.importance[name] * risk for risk in risks] for name, risks in self.curve.risks.items()]
-        return [sum(one_round) for one_round in zip(*by_loss, strict=True)]
+        totals = np.sum(by_loss, axis=0)
+        if not self.curve.distances:
+            return totals.tolist()
+        distances = np.array(self.curve.distances)
+        distances = np.where(distances < self.guide_risk, np.minimum(distances, totals), distances)
+        return np.sqrt(distances * np.maximum(totals, distances)).tolist()
 
     @property
     def kept_index(self) -> int:
@@ -55,12 +68,13 @@ class Training:
 
     def _measure(self) -> None:
         weights = self.optimiser.state["position"]
-        on_device = torch.stack([loss.residual(weights, points).square().mean() for loss, points in self.watched])
-        risks = dict(zip(self.importance, on_device.tolist(), strict=True))
+        pairs = [*self.watched, *self.guided]
+        measured = torch.stack([loss.residual(weights, points).square().mean() for loss, points in pairs]).tolist()
+        risks = dict(zip(self.importance, measured, strict=False))
         self.not_finite = [name for name, risk in risks.items() if not math.isfinite(risk)]
         if self.not_finite:
             return
-        self.curve = self.curve.extended(self.step, risks)
+        self.curve = self.curve.extended(self.step, risks, sum(measured[len(risks) :]) if self.guided else None)
         if self.kept_index == len(self.curve.steps) - 1:
             self.kept = weights.clone()
 
@@ -89,10 +103,10 @@ class Training:
         self.not_finite = checkpoint.not_finite
 
 
-def most_steps(starts: int, steps: int) -> int:
+def most_steps(starts: int, steps: int, eliminations: Sequence[tuple[float, int]]) -> int:
     """The steps of the whole race, if its winner takes `steps` and every other start stays as long as it may."""
     total = steps
-    for share, survivors in ELIMINATIONS:
+    for share, survivors in eliminations:
         total += max(starts - survivors, 0) * int(share * steps)
         starts = min(starts, survivors)
     return total
@@ -127,7 +141,7 @@ class Race:
 
     alive: dict[int, Training]  # by the index of its start, in the order in which they take their turns
     dropped_steps: int = 0  # taken by starts that were eliminated
-    eliminations: int = 0  # how many of `ELIMINATIONS` are over
+    eliminations: int = 0  # how many are over
 
     @property
     def steps(self) -> int:

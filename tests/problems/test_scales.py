@@ -36,7 +36,9 @@ def test_each_field_has_its_own_units():
         return choose_scaling(problem_on("t = [0, 5]", equations, f"u_t = v/{unit}", 'fields = ["u", "v"]'))
 
     one, other = spring(1), spring(1e6)
-    assert one.offsets == other.offsets == (302, 0)
+    # u = 300 + 2 cos t and v = −2 sin t have the means 299.62 and −0.287 over these times.
+    assert one.offsets == pytest.approx((299.62, -0.287), abs=0.1)
+    assert other.offsets == pytest.approx((one.offsets[0], 1e6 * one.offsets[1]))
     assert other.amplitudes == pytest.approx((one.amplitudes[0], 1e6 * one.amplitudes[1]))
     assert all(0.2 < amplitude < 20 for amplitude in one.amplitudes)
 

@@ -51,7 +51,7 @@ def test_more_effort_goes_on_from_the_same_network_to_a_lower_risk():
     usual, longer = (computing(TINY.replace(steps=20, effort=effort)).records.prior.curve for effort in (1, 3))
     assert (usual.steps[-1], longer.steps[-1]) == (20, 60)
     assert longer.risks["p"][:3] == usual.risks["p"]
-    assert sum(risks[-1] for risks in longer.risks.values()) < sum(risks[-1] for risks in usual.risks.values())
+    assert min(longer.distances) < min(usual.distances)
 
 
 def test_effort_multiplies_adams_steps_and_refuses_less_than_one():
@@ -62,7 +62,7 @@ def test_effort_multiplies_adams_steps_and_refuses_less_than_one():
 
 def shapes(**choices):
     setup = Setup.of(Experiment(problem="wave", **choices))
-    starts = starts_for(setup.problem, setup.recipe.network, setup.recipe.optimiser)
+    starts = starts_for(setup.problem, setup.recipe.network, setup.recipe.optimiser, None)
     return {(start.network.depth, start.network.width) for start in starts}
 
 

@@ -11,15 +11,30 @@ import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.classical.first_order import FirstOrder
-from pacviz.problems.classical.method_of_lines import evolution_solutions
-from pacviz.problems.classical.odes import boundary_value_solutions, initial_value_solutions
 from pacviz.problems.classical.solution import Solution
 from pacviz.problems.problem import Problem
-from pacviz.problems.sampling import sample
+from pacviz.problems.sampling import sample, sample_region
 
 ROUGH = 0.01  # the largest difference between two solutions that agree, over the variation
+_CASES = 128
 _MOST_GAIN = 30  # by which a solution is trusted to beat the one before
 ROUNDING = 1e-9  # of a field's largest value: a field that varies less is constant
+
+
+def guided_cases(problem: Problem) -> Floats | None:
+    """The values of any unknowns at which a guide is wanted, as (case, unknown), or None if none is.
+
+    Hinted frequencies already say how to train. With unknowns, only an ODE is cheap enough to solve many times.
+    """
+    if problem.hints.frequencies or (problem.unknowns and not _is_initial_value_ode(problem)):
+        return None
+    if not problem.unknowns:
+        return np.empty((1, 0))
+    return sample_region(problem.by_role[0], _CASES, "guide")[:, -len(problem.unknowns) :]
+
+
+def _is_initial_value_ode(problem: Problem) -> bool:
+    return len(problem.coordinates) == 1 and FirstOrder(problem).initial() is not None
 
 
 def _together(cases: tuple[Solution, ...]) -> Solution:
@@ -36,11 +51,15 @@ def _together(cases: tuple[Solution, ...]) -> Solution:
 
 
 def _ever_finer(problem: Problem, values: Floats, effort: float) -> Iterator[Solution]:
+    # SciPy's solvers take a third of a second to import, which reading a problem should not wait for.
+    from pacviz.problems.classical.method_of_lines import evolution_solutions
+    from pacviz.problems.classical.odes import boundary_value_solutions, initial_value_solutions
+
     system = FirstOrder(problem)
     is_ode = len(problem.coordinates) == 1
     if not system.exists or not (is_ode or problem.domain.time == 1):
         return iter(())
-    if is_ode and system.initial():
+    if _is_initial_value_ode(problem):
         return initial_value_solutions(system, values, effort)
     method = boundary_value_solutions if is_ode else evolution_solutions
     by_case = [method(system, dict(zip(problem.unknowns, case, strict=True)), effort) for case in values]
