@@ -29,6 +29,11 @@ def show_equations(problem: Problem) -> None:
     ui.facts([("", problem.title, "")])
     if problem.unknowns:
         st.latex(rf"\small \textsf{{\textbf{{unknown}}}} \quad {typeset.unknowns(problem)}")
+    for function in problem.functions.values():
+        if function.typed:
+            st.latex(typeset.definition(function))
+        else:
+            ui.note(f"{function.call}: {function.text}.")
     for equation in problem.equations:
         where = typeset.region(equation).replace(r",\ ", r",\ \allowbreak ")  # A line may end at any comma.
         scale = scales[equation.name]
@@ -77,7 +82,7 @@ def offer_unknowns(certificate: Certificate) -> None:
         return
     with st.container(horizontal=True):
         for name, changed in could_be_unknown(certificate.problem).items():
-            work = draft.current().work.replace(text=changed.source)
+            work = draft.current().work.replace(text=draft.Work.of(changed.source).text)
             st.button(f"Make {escaping.markdown(name)} unknown", on_click=draft.load, args=(work,))
 
 
@@ -100,20 +105,23 @@ with st.container():  # It is there with or without a job, so that the editor ke
 
 tools = st.container(horizontal=True)
 left, right = st.columns(2, gap="medium")
-source = editor.edit(view, tools, left)
+editor.edit(view, tools, left)
+with left.container():
+    has_its_tables = uploads.tables()
+    uploads.uploader()
+source = draft.current().work.source
 actions = left.container(horizontal=True, vertical_alignment="center")
 below_actions = left.container()
 result = right.container()  # It is beside the editor, which would otherwise jump as an edit removed it.
 above_equations = right.container()
 with right.container(key="typeset"):
-    problem = read_and_show(source)
+    problem = read_and_show(source) if has_its_tables else None
 caveats = st.container()
-uploads.uploader()
 
 rows = None
 wanted = None
 should_train = False
-about = ""
+about = "" if has_its_tables else "First upload each table, above."
 if problem:
     try:
         rows = uploads.observations(problem, view, below_actions)

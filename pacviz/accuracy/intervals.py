@@ -1,7 +1,8 @@
 """Real interval arithmetic on arrays, rounded outward. An end that is NaN means that the value may be undefined."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from pacviz.accuracy.arithmetic import ROUNDOFF, TINY, Arithmetic, relative_erro
 from pacviz.common.model import Floats
 from pacviz.problems import operators as ops
 from pacviz.problems.operators import Operator
+from pacviz.problems.splines import Spline, horner
 
 
 class Intervals(NamedTuple):
@@ -129,6 +131,41 @@ def _where(_: Operator, condition: Intervals, a: Intervals, b: Intervals) -> Int
     return Intervals(low, high)
 
 
+def _on_cells(spline: Spline, cells: Any, low: Any, high: Any) -> Intervals:
+    """The range of each cell's polynomial p, on the part of a box that is in the cell.
+
+    If P has the sizes of p's coefficients, then |p(m + z) − p(m)| ≤ P(|m| + r) − P(|m|) wherever |z| ≤ r.
+    """
+    middles, sizes, reaches = [], [], []
+    for knots, ends, cell, start, end in zip(spline.knots, spline.ends, cells, low, high, strict=True):
+        edges = np.r_[ends[0], knots[1:-1], ends[1]]
+        first, last = (np.clip(each, edges[cell], edges[cell + 1]) - knots[cell] for each in (start, end))
+        middles.append((first + last) / 2)
+        sizes.append(abs(middles[-1]))
+        reaches.append(np.maximum(abs(first), abs(last)))
+    coefficients = spline.coefficients[(..., *cells)]
+    most = horner(abs(coefficients), reaches)
+    rounding = 256 * ROUNDOFF * most + TINY  # each of the three values takes at most 24 steps
+    return around(horner(coefficients, middles), most - horner(abs(coefficients), sizes) + rounding)
+
+
+def _table(spline: Spline, low: Sequence[Floats], high: Sequence[Floats]) -> Intervals:
+    """A box that meets at most two cells along each axis has a corner in each. A wider one takes its cells whole."""
+    first, last = spline.cells(low), spline.cells(high)
+    corners = np.array([_on_cells(spline, cells, low, high) for cells in product(*zip(first, last, strict=True))])
+    found = Intervals(corners[:, 0].min(0), corners[:, 1].max(0))
+    for box in zip(*np.nonzero((last - first > 1).any(0)), strict=True):
+        block = tuple(map(slice, first[:, *box], last[:, *box] + 1))
+        whole = _on_all_cells(spline)
+        found.low[box], found.high[box] = whole.low[block].min(), whole.high[block].max()
+    return _only_where(spline.covers(low) & spline.covers(high), found)
+
+
+@lru_cache(maxsize=32)
+def _on_all_cells(spline: Spline) -> Intervals:
+    return _on_cells(spline, np.indices([len(knots) - 1 for knots in spline.knots]), *np.transpose(spline.ends))
+
+
 def _no_rule(_: Operator, a: Intervals, *__: Intervals) -> Intervals:
     return Intervals(np.nan * a.low, np.nan * a.high)
 
@@ -165,6 +202,10 @@ class IntervalArithmetic(Arithmetic[Intervals]):
         if operator.name == "sign":  # it is exact, and whoever asks whether it is constant compares its ends
             return Intervals(np.sign(lifted[0].low), np.sign(lifted[0].high))
         ends = np.broadcast_arrays(*(end for operand in lifted for end in operand))
+        if isinstance(operator, Spline):
+            crosses_knot = operator.cells(ends[::2]) < operator.cells(ends[1::2], "left")
+            self.switches = self.switches | crosses_knot.any((0, 2, 3))
+            return _table(operator, ends[::2], ends[1::2])
         rule = _RULES.get(operator.shape or operator.name, _no_rule)
         return rule(operator, *map(Intervals, ends[::2], ends[1::2]))
 

@@ -41,7 +41,9 @@ class Cover:
         self.variables = len(self.region.names)
         self.budget = budget / max(1, residual.circuit.weights / _FULL_BUDGET_WEIGHTS)
         self.spent = 0
-        self.patches = self._enclosed(self.region.box[None], 0.0)
+        self.typical_cost = _PATCH_COST + (_HIGHEST_DEGREE[self.variables] / 2) ** self.variables
+        boxes = residual.pieces.cut_at_knots(self.region.box, most=self.budget / (2 * self.typical_cost))
+        self.patches = self._enclosed(boxes, 0.0)
 
     def can_halve(self) -> Floats:
         """For each patch and variable, whether floating point has room for two halves."""
@@ -58,8 +60,7 @@ class Cover:
         (chosen,) = np.nonzero(~(looseness <= 1) & can_halve.any(1))
         if not len(chosen) or self.spent >= self.budget:
             return False
-        typical_cost = _PATCH_COST + (_HIGHEST_DEGREE[self.variables] / 2) ** self.variables
-        affordable = 1 + int((self.budget - self.spent) / (4 * typical_cost))
+        affordable = 1 + int((self.budget - self.spent) / (4 * self.typical_cost))
         chosen = chosen[np.argsort(-np.nan_to_num(looseness[chosen], nan=np.inf), kind="stable")[:affordable]]
         boxes = self.patches["box"][chosen]
         rows = np.arange(len(boxes))

@@ -9,7 +9,7 @@ from pacviz.accuracy.intervals import IntervalArithmetic, Intervals
 from pacviz.common.model import Floats
 from pacviz.problems.domain import ROUNDING
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Site
+from pacviz.problems.expressions import Site, places_of
 from pacviz.problems.sampling import sample_region
 
 _SAMPLE = 2_000
@@ -43,13 +43,7 @@ class Region:
 
     def places(self, arithmetic: Arithmetic[T], site: Site, variables: dict[Any, T]) -> list[T]:
         """Each coordinate of a site, given the sampled variables."""
-        places = []
-        for name, place in zip(self.equation.domain.coordinates, site, strict=True):
-            if isinstance(place, Expression):
-                places.append(arithmetic.evaluate(place.node, variables))
-            else:
-                places.append(variables[name] if place is None else arithmetic.constant(place))
-        return places
+        return arithmetic.evaluate_all(places_of(site, self.equation.domain.coordinates), variables)
 
     def meets(self, boxes: Floats) -> tuple[Floats, Floats]:
         """Which boxes surely lie within the region, and which may meet it. This is `Equation.holds_at` on intervals."""

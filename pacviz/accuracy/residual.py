@@ -13,6 +13,7 @@ from pacviz.accuracy.arithmetic import ROUNDOFF, Arithmetic, Plain
 from pacviz.accuracy.circuit import CHUNK, Circuit, with_lower_orders
 from pacviz.accuracy.discs import SLACK, DiscArithmetic, Discs, disc
 from pacviz.accuracy.intervals import IntervalArithmetic, Intervals
+from pacviz.accuracy.pieces import Pieces
 from pacviz.accuracy.region import Region
 from pacviz.accuracy.rounding import Rounded, RoundedArithmetic
 from pacviz.common.model import Floats
@@ -59,17 +60,21 @@ class Residual:
         self.region = Region(equation)
         self.circuit = circuit
         self.node = _defined_everywhere(equation.residual)
+        self.pieces = Pieces(self.node, self.region.names)
         self.width = max(circuit.widths)
         self.terms = {site: [term for term in equation.terms if term.site == site] for site in equation.sites}
 
-    def _value(self, arithmetic: Arithmetic[Any], variables: list[Any]) -> Any:
-        """The residual, with its derivatives carried through the network."""
+    def _leaves(self, arithmetic: Arithmetic[Any], variables: list[Any]) -> dict[Any, Any]:
+        """The variables and terms, with derivatives carried through the network."""
         leaves: dict[Any, Any] = dict(zip(self.region.names, variables, strict=True))
         for site, terms in self.terms.items():
             coordinates = arithmetic.stacked(self.region.places(arithmetic, site, leaves))
             jet = self.circuit.run(arithmetic, coordinates, with_lower_orders(term.order for term in terms))
             leaves |= {term: arithmetic.unit(jet[term.order], term.field, self.circuit.widths[-1]) for term in terms}
-        return arithmetic.evaluate(self.node, leaves)
+        return leaves
+
+    def _value(self, arithmetic: Arithmetic[Any], variables: list[Any]) -> Any:
+        return arithmetic.evaluate(self.node, self._leaves(arithmetic, variables))
 
     def at(self, points: Floats) -> Floats:
         """Its values at rows of its sampled variables, in ordinary floating point."""
@@ -99,7 +104,7 @@ class Residual:
             variables = [
                 Rounded(points[:, None, :, k], misplaced[:, k, None, None]) for k in range(len(self.region.names))
             ]
-            found = self._value(RoundedArithmetic(), variables)
+            found = self.pieces.evaluate(RoundedArithmetic(), some, self._leaves(RoundedArithmetic(), variables))
             values = np.broadcast_to(found.values[:, 0], points.shape[:2])
             return np.column_stack([values, np.broadcast_to(found.error.ravel(), len(some))])
 
@@ -128,7 +133,7 @@ class Residual:
                 used = [term._replace(order=(0,) * len(site)) if roughly else term for term in terms]
                 found = self._terms_on_discs(used, self.region.places(DiscArithmetic(), site, leaves), shares)
                 leaves |= zip(terms, found, strict=True)
-            return np.zeros(len(some)) + DiscArithmetic().evaluate(self.node, leaves).reach.ravel()
+            return np.zeros(len(some)) + self.pieces.evaluate(DiscArithmetic(), some, leaves).reach.ravel()
 
         return _in_chunks(work, boxes, _DISC_NUMBERS // (self.width * sum(self.circuit.widths)))
 

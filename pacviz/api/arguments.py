@@ -16,6 +16,7 @@ from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import problem_settings
 from pacviz.problems.observations import Choices, read_data, read_file
 from pacviz.problems.problem import Problem
+from pacviz.problems.tables import with_tables
 
 FileName = str | os.PathLike[str]
 _UNNAMED = "problem"  # in place of a file's name
@@ -38,13 +39,28 @@ def _as_toml(problem: Mapping[str, Any]) -> str:
     return tomli_w.dumps(document)
 
 
+def _source_of(problem: Mapping[str, Any]) -> str:
+    """A mapping as a problem's source. Each of its tables is a file, or else data in memory."""
+    functions = problem.get("functions")
+    given = {}
+    for name, entry in functions.items() if isinstance(functions, Mapping) else ():
+        if isinstance(entry, Mapping) and "table" in entry:
+            table = entry["table"]
+            if not isinstance(table, str | os.PathLike):
+                given[name], table = table, "data in Python"
+            problem = {**problem, "functions": {**problem["functions"], name: {**entry, "table": os.fspath(table)}}}
+    return with_tables(_as_toml(problem), Path(), given)
+
+
 def problem_values(problem: object) -> dict[str, str | None]:
     """The fields of an `Experiment` for a problem given as a benchmark's name, a file, TOML text or a mapping."""
     if isinstance(problem, Mapping):
-        return {"problem": _UNNAMED, "source": _as_toml(problem)}
+        return {"problem": _UNNAMED, "source": _source_of(problem)}
     if isinstance(problem, str):
         is_toml_text = "\n" in problem or (" = " in problem and not problem.endswith(".toml"))
-        return {"problem": _UNNAMED, "source": problem} if is_toml_text else problem_settings(problem)
+        return (
+            {"problem": _UNNAMED, "source": with_tables(problem, Path())} if is_toml_text else problem_settings(problem)
+        )
     if isinstance(problem, os.PathLike):
         return problem_settings(Path(problem))
     raise InputError(

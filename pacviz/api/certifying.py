@@ -122,7 +122,8 @@ def certify(
         >>> report["bounds"]["capped"]["value"]
 
     Args:
-        problem: A benchmark's name, a .toml file, that file's text, or a mapping with the same entries.
+        problem: A benchmark's name, a .toml file, that file's text, or a mapping with the same entries. In a
+            mapping, a `table` under `functions` may also be a DataFrame or a mapping of arrays.
         run: The name of a stored run, in place of a problem. Its own settings are the defaults.
         network: A trained `torch.nn.Module` to bound, in place of one that pacviz trains.
         unseen: With `network` and `observations`: whether those played no part in training or choosing it.

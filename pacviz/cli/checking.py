@@ -50,6 +50,7 @@ def check(experiment: Experiment, file: Path | None, choices: Choices) -> dict[s
         "fields": list(problem.fields),
         "parameters": {name: value for name, value in problem.parameters.items() if name not in problem.unknowns},
         "unknowns": {name: list(ends) for name, ends in problem.unknowns.items()},
+        "functions": {each.call: each.text for each in problem.functions.values()},
         "equations": {
             each.name: {"text": each.text, "role": each.role, "region": plain_region(each), "scale": scales[each.name]}
             for each in problem.equations
@@ -72,6 +73,7 @@ def print_check(found: dict[str, Any]) -> None:
         "Domain": _ranges(found["domain"]),
         "Parameters": ", ".join(f"{name} = {value:.6g}" for name, value in found["parameters"].items()),
         "Unknowns": _ranges(found["unknowns"]),
+        **{f"Function {call}": text for call, text in found["functions"].items()},
         "Exact solution": ", ".join(found["solution"]) and f"given for {listed(found['solution'])}",
         "Proof of the error": f"none. {found['why_no_proof']}"
         if found["why_no_proof"]

@@ -41,7 +41,7 @@ def read_text(path: Path, limit: int = 1_000_000) -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     """The one JSON object that a file holds."""
-    text = read_text(path)
+    text = read_text(path, limit=10_000_000)  # a report holds its problem's tables
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:

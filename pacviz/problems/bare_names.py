@@ -6,14 +6,12 @@ taken only if it leaves an equation for each field, and nothing in the equation 
 is refused, and both spellings are shown. No name plays a part, not even that of time.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pacviz.common.errors import InputError
-from pacviz.problems import operators as ops
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node, Term, apply, leaf, number, place_text, substitute
+from pacviz.problems.expressions import Expression, Node, Term, leaf, number, place_text, substitute, with_places
 from pacviz.problems.parser import TermWithArguments
 
 
@@ -131,25 +129,13 @@ def _at_edge(root: Node, equation: Equation) -> Node:
     if not edge:
         return root
     values = {name: place.node if isinstance(place, Expression) else number(place) for name, place in edge.items()}
-    placed = root.fold(lambda node, args: _apply_if_defined(node, args) if args else values.get(node.value, node))
+    placed = with_places(root, values)
     if placed is None:
         at = ", ".join(f"{name} = {place_text(place)}" for name, place in edge.items())
         raise InputError(
             f"Equation {equation.name} divides by zero or has no finite value at {at}. Write its limit there instead."
         )
     return placed
-
-
-def _apply_if_defined(node: Node, args: list[Node | None]) -> Node | None:
-    """`apply`, or None where there is no finite value. A factor of 0 would otherwise hide that, as in x*(y/x)."""
-    assert node.operator
-    if node.operator is ops.WHERE and args[0] and args[0].constant is not None:
-        return args[1] if args[0].constant else args[2]  # the other branch need have no value
-    defined = [arg for arg in args if arg]
-    if len(defined) < len(args) or (node.operator is ops.DIVIDE and defined[1].constant == 0):
-        return None
-    result = apply(node.operator, *defined)
-    return result if math.isfinite(result.constant or 0) else None
 
 
 def stray_variables(equation: Equation, terms: Iterable[Term]) -> list[str]:

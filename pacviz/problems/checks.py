@@ -30,7 +30,7 @@ def problem_warnings(stated: Problem, prior_sees_labels: bool = False) -> list[s
     """Sentences on what seems missing or inconsistent. Labels that the prior sees stand in for what is missing."""
     problem = _with_typical_unknowns(stated)
     scaling = natural_scaling(problem)
-    warnings = []
+    warnings = [warning for function in problem.functions.values() for warning in function.warnings]
     if not prior_sees_labels:
         profiles = {name: node for each in problem.by_role for name, node in _initial_profile(each).items()}
         warnings += missing_warnings(problem, profiles) or _constant_warnings(problem, scaling)

@@ -53,8 +53,8 @@ def _refusal(problem: Problem, labels_from_solution: bool) -> str | None:
         if len(points):
             return (
                 f"{subject} is undefined on part of its region, such as at {_describe(equation, points[0])}. A root, "
-                "logarithm or fractional power meets a negative value there, or it divides by zero or overflows. "
-                "Correct it, shrink the domain, or guard the formula, as in sqrt(max(…, 0))."
+                "logarithm or fractional power meets a negative value there, or it divides by zero, overflows or reads "
+                "a table beyond its ends. Correct it, shrink the domain, or guard the formula, as in sqrt(max(…, 0))."
             )
     return None
 

@@ -7,10 +7,13 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pacviz.common.errors import InputError, shorten, unknown
-from pacviz.problems.domain import Interval
+from pacviz.problems.domain import TIME, Interval
 from pacviz.problems.expressions import Node, bind
 from pacviz.problems.parser import CONSTANTS, parse_expression
+from pacviz.problems.typeset import greek
+from pacviz.problems.typing_hints import Names
 
+MAX_COORDINATES = 4
 TOML_STRING_OR_COMMENT = "|".join(
     [
         r'"""(?:\\[\s\S]|[^\\])*?"{3,5}',
@@ -74,6 +77,27 @@ def table(document: dict[str, Any], key: str, required: bool = False) -> dict[st
     return found
 
 
+def coordinates(document: dict[str, Any]) -> tuple[str, ...]:
+    """The names under [domain], in the order of the file, but with t last."""
+    domain = table(document, "domain", required=True)
+    names = sorted((name for name in domain if name != "inside"), key=lambda name: name == TIME)
+    for name in names:
+        letter = greek(name)
+        if letter != name and letter not in CONSTANTS:
+            raise InputError(
+                f"[domain] has {name!r}, but a coordinate is a single letter. Write {letter} for {name} everywhere, "
+                f"as in u_{letter}{letter}."
+            )
+        if len(name) != 1 or not name.isalpha() or name in CONSTANTS:
+            raise InputError(
+                f"[domain] has {shorten(name)}, but it takes only `inside` and coordinates, each a single letter "
+                "other than e and π."
+            )
+    if not 1 <= len(names) <= MAX_COORDINATES:
+        raise InputError(f"[domain] needs 1 to {MAX_COORDINATES} coordinates, such as x = [0, 1], not {len(names)}.")
+    return tuple(names)
+
+
 def text(value: Any, subject: str) -> str:
     """An entry that is a string or a number, as text."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -81,15 +105,15 @@ def text(value: Any, subject: str) -> str:
     return str(value)
 
 
-def formula(value: Any, subject: str, parameters: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
-    """An entry as an expression in `variables`, with the parameters' values in it."""
-    typed = parse_expression(text(value, subject), subject, parameters, variables)
-    return bind(typed, {**CONSTANTS, **parameters})
+def formula(value: Any, subject: str, names: Names) -> Node:
+    """An entry as an expression in these names, with the parameters' values in it."""
+    typed = parse_expression(text(value, subject), subject, names)
+    return bind(typed, {**CONSTANTS, **names.constants})
 
 
 def constant(value: Any, subject: str, parameters: Mapping[str, float]) -> float:
     """An entry that is a number, or an expression in the parameters, as a finite number."""
-    result = value if isinstance(value, float) else formula(value, subject, parameters).value
+    result = value if isinstance(value, float) else formula(value, subject, Names(parameters)).value
     if not math.isfinite(result):
         raise InputError(f"{subject} must be a finite number, not {shorten(value)}.")
     return float(result)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pacviz.common.model import Floats
 from pacviz.problems.domain import ROUNDING, Domain
-from pacviz.problems.expressions import Expression, Node, Site, Term, apply, evaluate_at, locate, variables_in
+from pacviz.problems.expressions import Expression, Node, Site, Term, apply, evaluate_at, places_of, variables_in
 from pacviz.problems.operators import SQRT
 from pacviz.problems.symbolic import partial_derivative, total_derivative
 
@@ -131,9 +131,7 @@ class Equation:
 
     def places(self, site: Site, points: Floats) -> Floats:
         """The coordinates at which a site lies, for each row of its `columns`."""
-        values = dict(zip(self.columns, points.T, strict=False))
-        located = locate(site, self.domain.coordinates, values)
-        return np.column_stack([np.zeros(len(points)) + each for each in located])
+        return np.column_stack([self.evaluate(place, points) for place in places_of(site, self.domain.coordinates)])
 
     def holds_at(self, points: Floats, slack: float = ROUNDING) -> Floats:
         """Which rows of its `columns` lie in its region. A fixed place may miss `inside` by `slack` of a side."""

@@ -1,7 +1,7 @@
 """Reading a problem file's [equations] table, and checking that each equation can be sampled."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,10 @@ from pacviz.problems import entries
 from pacviz.problems.bare_names import read_bare_names, stray_variables
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Node, apply, bind
+from pacviz.problems.expressions import Expression, Node, apply, bind, written_length
 from pacviz.problems.jumps import has_jump
-from pacviz.problems.operators import BRACKET_DERIVATIVE
+from pacviz.problems.normals import normal_derivative
+from pacviz.problems.operators import BRACKET_DERIVATIVE, NORMAL_DERIVATIVE
 from pacviz.problems.parser import CONSTANTS, parse_condition, parse_equation
 from pacviz.problems.problem import DATA
 from pacviz.problems.regions import check_region
@@ -24,13 +25,10 @@ MAX_OPERATIONS = 20_000  # in a bracket's derivative, written out
 _KEYS = ("equation", "where")
 
 
-def parse_equations(
-    table: dict[str, Any], domain: Domain, fields: tuple[str, ...], parameters: Mapping[str, float]
-) -> list[Equation]:
+def parse_equations(table: dict[str, Any], domain: Domain, names: Names) -> list[Equation]:
     """The equations as they were typed, before their bare names are read."""
     if len(table) > MAX_EQUATIONS:
         raise InputError(f"There are {len(table)} equations; the limit is {MAX_EQUATIONS}.")
-    names = Names(parameters, domain.variables, domain.coordinates, fields)
     return [_equation(name, entry, domain, names) for name, entry in table.items()]
 
 
@@ -68,11 +66,11 @@ def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
     if "where" in entry:
         where_subject = f"The `where` of equation {name}"
         where_text = entries.text(entry["where"], where_subject)
-        where = parse_condition(where_text, where_subject, names.constants, domain.variables)
+        where = parse_condition(where_text, where_subject, replace(names, coordinates=(), fields=()))
     text = entries.text(entry["equation"], subject)
     left, right = parse_equation(text, subject, names)
     residual = bind(left - right, {**CONSTANTS, **names.constants})
-    residual = _with_brackets_differentiated(residual, name, domain)
+    residual = _with_derivatives_written_out(residual, name, domain, where)
     if not residual.terms:
         raise InputError(
             f"{subject} does not involve {' or '.join(names.fields)}. An unknown with another name must be listed at "
@@ -81,20 +79,21 @@ def _equation(name: str, entry: Any, domain: Domain, names: Names) -> Equation:
     return Equation(name, residual, (left, right), domain, text, where)
 
 
-def _with_brackets_differentiated(residual: Node, name: str, domain: Domain) -> Node:
+def _with_derivatives_written_out(residual: Node, name: str, domain: Domain, where: Expression | None) -> Node:
     def differentiated(bracket: Node, coordinate: str) -> Node:
         if has_jump(bracket, domain, across=coordinate):
             raise InputError(
                 f"Equation {name} differentiates a jump along {coordinate}, which would lose what happens at the jump. "
-                "Smooth the step with tanh, or make the bracket a field of its own."
+                "Smooth the step with tanh, make a table cubic, or make the bracket a field of its own."
             )
         derivative = total_derivative(bracket, coordinate)
-        operations = derivative.fold(lambda _, counts: 1 + sum(counts))
-        if operations > MAX_OPERATIONS:
+        if written_length(derivative) > MAX_OPERATIONS:
             raise InputError(f"A bracket's derivative in equation {name} is too long to write out. Simplify it.")
         return derivative
 
     def visit(node: Node, args: list[Node]) -> Node:
+        if node.operator is NORMAL_DERIVATIVE:
+            return normal_derivative(args, domain, where, f"Equation {name}")
         if node.operator is not BRACKET_DERIVATIVE:
             return apply(node.operator, *args) if node.operator else node
         bracket, *coordinates = args

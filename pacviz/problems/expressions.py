@@ -1,10 +1,12 @@
 """Expressions as graphs of nodes, which can be evaluated on NumPy arrays or torch tensors.
 
-A leaf is a number, a name or a term. `u_x(1, t) + 2*k` has the term u_x at the site (1, t), and the name k.
+A leaf is a number, a name or a term. `u_x(1, t) + 2*k` has the term u_x at the site (1, t), and the name k. As typed,
+it may also be a `Call` of a function from [functions].
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -93,7 +95,7 @@ class Node:
 
     operator: Operator | None
     args: tuple[Node, ...] = ()
-    value: Any = None  # a leaf's float, name or `Term`
+    value: Any = None  # a leaf's float, name, `Term` or `Call`
 
     @property
     def constant(self) -> float | None:
@@ -155,7 +157,36 @@ class Node:
         return apply(ops.DIVIDE, self, other)
 
 
-def leaf(value: str | Term) -> Node:
+class Function(NamedTuple):
+    """An entry of [functions]."""
+
+    name: str
+    node: Node  # with the functions that it uses written out, and parameters by name
+    coordinates: tuple[str, ...]  # all of the problem's
+    text: str  # its formula, or what its table holds
+    typed: Node | None = None  # its formula, for typesetting
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The coordinates that it depends on."""
+        return tuple(name for name in self.coordinates if name in self.node.names)
+
+    @property
+    def call(self) -> str:
+        """As it is typed with its arguments, such as k(x)."""
+        return f"{self.name}({', '.join(self.arguments)})" if self.arguments else self.name
+
+
+class Call(NamedTuple):
+    """One use of a function. It is typeset by its name, and `bind` puts `node` in its place."""
+
+    name: str
+    arguments: tuple[Node, ...]  # as typed, so none if it stands bare
+    node: Node
+
+
+def leaf(value: str | Term | Call) -> Node:
     return Node(None, value=value)
 
 
@@ -195,8 +226,36 @@ def substitute(root: Node, replace: Callable[[Node], Node]) -> Node:
 
 
 def bind(root: Node, values: Mapping[str, float]) -> Node:
-    """The expression with numbers in place of these names."""
-    return substitute(root, lambda node: number(values[node.value]) if node.value in values else node)
+    """The expression with numbers in place of these names, and with its calls written out."""
+
+    def bound(node: Node) -> Node:
+        if isinstance(node.value, Call):
+            return bind(node.value.node, values)
+        return number(values[node.value]) if node.value in values else node
+
+    return substitute(root, bound)
+
+
+def with_places(root: Node, places: Mapping[str, Node]) -> Node | None:
+    """The expression with these in place of its coordinates, or None if it then has no finite value."""
+    return root.fold(lambda node, args: _apply_if_defined(node, args) if args else places.get(node.value, node))
+
+
+def _apply_if_defined(node: Node, args: list[Node | None]) -> Node | None:
+    """`apply`, or None where there is no finite value. A factor of 0 would otherwise hide that, as in x*(y/x)."""
+    assert node.operator
+    if node.operator is ops.WHERE and args[0] and args[0].constant is not None:
+        return args[1] if args[0].constant else args[2]  # the other branch need have no value
+    defined = [arg for arg in args if arg]
+    if len(defined) < len(args) or (node.operator is ops.DIVIDE and defined[1].constant == 0):
+        return None
+    result = apply(node.operator, *defined)
+    return result if math.isfinite(result.constant or 0) else None
+
+
+def written_length(root: Node) -> int:
+    """How many nodes it has when shared ones are written out each time, as its spelling does."""
+    return root.fold(lambda _, counts: 1 + sum(counts))
 
 
 def evaluate(root: Node, values: Mapping[Any, Any]) -> Any:
@@ -219,15 +278,15 @@ def evaluate_at(root: Node, columns: Sequence[Any], points: Floats, terms: Mappi
 
 def locate(site: Site, coordinates: Sequence[str], values: Mapping[str, Any]) -> list[Any]:
     """Each coordinate of a site, as an array or a float, given the sampled variables' `values`."""
-    located = []
-    for name, place in zip(coordinates, site, strict=True):
-        if place is None:
-            located.append(values[name])
-        elif isinstance(place, Expression):
-            located.append(evaluate(place.node, values))
-        else:
-            located.append(place)
-    return located
+    return [evaluate(place, values) for place in places_of(site, coordinates)]
+
+
+def places_of(site: Site, coordinates: Sequence[str]) -> list[Node]:
+    """Each coordinate of a site, as an expression in the sampled variables."""
+    return [
+        leaf(name) if place is None else place.node if isinstance(place, Expression) else number(place)
+        for name, place in zip(coordinates, site, strict=True)
+    ]
 
 
 def variables_in(root: Node) -> set[str]:

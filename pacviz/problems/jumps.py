@@ -15,6 +15,7 @@ from pacviz.problems import operators as ops
 from pacviz.problems.domain import Domain
 from pacviz.problems.expressions import Node, evaluate_at, variables_in
 from pacviz.problems.sampling import bisect, stream
+from pacviz.problems.splines import Spline
 from pacviz.problems.symbolic import break_of
 
 _TRIALS = 50_000
@@ -35,6 +36,11 @@ def has_jump(
         holds_at: Says which rows of the domain's variables count. The default is all.
         across: If given, only switches that depend on this variable count.
     """
+    for node in root.postorder:
+        if isinstance(node.operator, Spline):  # a derivative of a table, which may step at every knot
+            stepping = [place for axis, place in enumerate(node.args) if node.operator.jumps_along(axis)]
+            if any(across in place.names if across else place.names for place in stepping):
+                return True
     switches = [node for node in root.postorder if _is_switch(node)]
     if across is not None:
         switches = [node for node in switches if across in variables_in(node)]

@@ -1,6 +1,7 @@
 """The table of operators: for each, how to evaluate, differentiate, enclose and typeset it, and where it is not smooth.
 
 To add a function of one argument, add one entry to `FUNCTIONS`. The parser, its hints and the checks then know it.
+A table of measured values is an operator too, which `splines.py` makes for each problem.
 
 Formulas in the table are in the syntax of a problem file. The operands are a, b and c, their derivatives are da, db
 and dc, and f is the result. A derivative uses f where it can, which is cheaper and overflows later.
@@ -55,7 +56,7 @@ def _arrays_among(operands: tuple[Any, ...]) -> list[Any]:
     return [operand for operand in operands if not isinstance(operand, float)]
 
 
-def _namespace(*operands: Any) -> Any:
+def namespace(*operands: Any) -> Any:
     """NumPy or torch. The wrapper that `array_namespace` gives for NumPy is slow to import, and adds nothing."""
     arrays = _arrays_among(operands)
     if not arrays or isinstance(arrays[0], np.ndarray):
@@ -63,18 +64,18 @@ def _namespace(*operands: Any) -> Any:
     return array_namespace(arrays[0])
 
 
-def _as_arrays(*operands: Any) -> list[Any]:
+def as_arrays(*operands: Any) -> list[Any]:
     """With floats widened to the arrays beside them, since torch would refuse one or round it to single precision."""
     arrays = _arrays_among(operands)
     if not arrays:
         return list(operands)
-    xp = _namespace(*operands)
+    xp = namespace(*operands)
     return [xp.full_like(arrays[0], each) if isinstance(each, float) else each for each in operands]
 
 
 def _standard(name: str) -> Callable[..., Any]:
     """The function of that name in the array API."""
-    return lambda *operands: getattr(_namespace(*operands), name)(*_as_arrays(*operands))
+    return lambda *operands: getattr(namespace(*operands), name)(*as_arrays(*operands))
 
 
 def _special(name: str) -> Callable[..., Any]:
@@ -91,19 +92,19 @@ def _special(name: str) -> Callable[..., Any]:
 
 
 def _sech(a: Any) -> Any:
-    xp = _namespace(a)
+    xp = namespace(a)
     decay = xp.exp(-xp.abs(a))  # 1/cosh would overflow
     return 2 * decay / (1 + decay * decay)
 
 
 def _where(*operands: Any) -> Any:
-    condition, if_true, if_false = _as_arrays(*operands)
-    return _namespace(*operands).where(condition != 0, if_true, if_false)
+    condition, if_true, if_false = as_arrays(*operands)
+    return namespace(*operands).where(condition != 0, if_true, if_false)
 
 
 def _comparison(name: str, compare: Callable[[Any, Any], Any], latex: str) -> Operator:
     def evaluate(a: Any, b: Any) -> Any:
-        xp = _namespace(a, b)
+        xp = namespace(a, b)
         return xp.asarray(compare(a, b), dtype=xp.float64)
 
     return Operator(
@@ -202,6 +203,8 @@ LOGIC = _by_name(AND, OR, NOT)
 # (a)_xx, with a and then each coordinate as operands. It stands only in an equation as typed: the residual has it
 # worked out, so it is never evaluated or differentiated.
 BRACKET_DERIVATIVE = Operator("_", NotImplemented, "", lambda tex, a, *coordinates: tex.subscripted(a, coordinates))
+# u_n, with the field's slopes in space as operands. It too stands only in an equation as typed.
+NORMAL_DERIVATIVE = Operator("_n", NotImplemented, "")
 
 ARITHMETIC = _by_name(ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER)
 ALIASES = {"ln": "log", "arctan": "atan"}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pacviz.common.errors import InputError
 from pacviz.problems.problem import Problem
 from pacviz.problems.reader import read_problem
+from pacviz.problems.tables import Source
 
 _INDENT = r"[^\S\n]*"
 
@@ -36,11 +37,14 @@ def _with_unknown(problem: Problem, name: str, value: float) -> Rewritten:
     key = name if name.isascii() else f'"{name}"'
     entry = f"{key} = [{low:.3g}, {high:.3g}]"
     # With an exact solution it also stays under [parameters], as the true value from which labels are made.
-    source = problem.source if problem.solution else _without_parameter(problem.source, name)
-    heading = re.search(rf"^{_INDENT}\[unknowns\].*\n", source, re.MULTILINE)
+    stated = Source.of(problem.source)
+    text = stated.text if problem.solution else _without_parameter(stated.text, name)
+    heading = re.search(rf"^{_INDENT}\[unknowns\].*\n", text, re.MULTILINE)
     if heading:
-        return Rewritten(entry, f"{source[: heading.end()]}{entry}\n{source[heading.end() :]}")
-    return Rewritten(entry, f"{source.rstrip()}\n\n[unknowns]\n{entry}\n")
+        text = f"{text[: heading.end()]}{entry}\n{text[heading.end() :]}"
+    else:
+        text = f"{text.rstrip()}\n\n[unknowns]\n{entry}\n"
+    return Rewritten(entry, stated.replace(text=text).joined)
 
 
 def _without_parameter(source: str, name: str) -> str:

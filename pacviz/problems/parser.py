@@ -6,19 +6,34 @@ in the result, so that it can be typeset.
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple, NoReturn
 
 from pacviz.problems import operators as ops
-from pacviz.problems.expressions import Expression, Node, Place, Site, Term, bind, leaf, number
+from pacviz.problems.expressions import (
+    Call,
+    Expression,
+    Function,
+    Node,
+    Place,
+    Site,
+    Term,
+    bind,
+    leaf,
+    number,
+    with_places,
+    written_length,
+)
 from pacviz.problems.operators import Operator
+from pacviz.problems.splines import Spline
 from pacviz.problems.tokens import Token, Tokens
 from pacviz.problems.typing_hints import Names, about_name, about_symbol
 
 MAX_NESTING = 20
 MAX_EXPONENT = 32
 MAX_ORDER = 4
+MAX_WRITTEN_LENGTH = 2_000  # of one use of a function
 
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 
@@ -210,6 +225,11 @@ class _Parser(Tokens):
             return self.term(token, name)
         if name in self.constants or name in self.names.variables:
             return leaf(name)
+        if name in self.names.functions:
+            return self.call(token, self.names.functions[name])
+        stem, _, letters = name.rpartition("_")
+        if stem in self.names.functions and letters and set(letters) <= set(self.names.functions[stem].coordinates):
+            self.fail(token, f"a function is differentiated in a bracket, in an equation: write ({stem})_{letters}.")
         if name in ops.FUNCTIONS or name in ops.CHOICES:
             self.fail(token, f"a function needs brackets: write {token.text}(…).")
         stems = [field for field in self.names.fields if name.startswith(f"{field}_")]
@@ -229,9 +249,43 @@ class _Parser(Tokens):
             self.fail(token, f"{token.text} takes two or more values, as in {token.text}(x, 1 - x).")
         return _chain(operator, operands)
 
+    def call(self, token: Token, function: Function) -> Node:
+        """A function, bare or at a place. That has its own coordinates, or else all of the problem's."""
+        known = {*self.constants, *self.names.variables}
+        if stray := [name for name in function.node.names if name not in known]:
+            self.fail(token, f"{function.name} depends on {stray[0]}, which cannot be used here.")
+        arguments = tuple(each.node for each in self.arguments(self.sum)) if self.take("(") else ()
+        node: Node | None = function.node
+        if arguments:
+            names = function.coordinates if len(arguments) == len(function.coordinates) else function.arguments
+            if len(arguments) != len(names) or any(argument.terms for argument in arguments):
+                self.fail(token, f"write {function.call}, or give places for its coordinates. To multiply, write '*'.")
+            places = {name: bind(argument, self.constants) for name, argument in zip(names, arguments, strict=True)}
+            node = with_places(bind(function.node, self.constants), places)
+        if node is None:
+            self.fail(token, f"{function.name} has no finite value there. A table has none beyond its ends.")
+        if written_length(node) > MAX_WRITTEN_LENGTH:
+            self.fail(token, f"{function.name} is too long to write out here. Simplify it.")
+        return self.differentiated(leaf(Call(function.name, arguments, node)))
+
+    def normal_derivative(self, token: Token, field: str) -> Node:
+        """u_n at a site. Its normal is found once the equation's region is known."""
+        coordinates = self.names.coordinates
+        space = [name for name in coordinates if name != "t"]
+        if not space:
+            self.fail(token, f"{token.text} is a normal derivative, and this problem has no coordinate of space.")
+        if not self.take("("):
+            self.fail(token, f"the normal derivative needs its place on the edge: give {self.names.call(token.text)}.")
+        site = self.site(token)
+        orders = [tuple(int(name == axis) for name in coordinates) for axis in space]
+        slopes = [leaf(Term(order, site, self.names.fields.index(field), field, coordinates)) for order in orders]
+        return Node(ops.NORMAL_DERIVATIVE, tuple(slopes))
+
     def term(self, token: Token, field: str) -> Node:
         names = self.names
         letters = token.text[len(field) + 1 :]
+        if letters == "n" and "n" not in names.coordinates:
+            return self.normal_derivative(token, field)
         if token.text != field and not (letters and set(letters) <= set(names.coordinates)):
             along = ", ".join(names.coordinates)
             self.fail(token, f"{token.text!r} is neither a derivative along the coordinates {along}, nor a parameter.")
@@ -265,7 +319,14 @@ class _Parser(Tokens):
                 f"this argument must be {coordinate} itself, a constant, or an expression in variables of [along]. "
                 f"The order is {self.names.call(self.names.fields[0])}. Delays and shifts are not supported.",
             )
-        return Expression.of(bound, argument.node, argument.text)
+        return self.geometry(argument.start, argument.node, argument.text)
+
+    def geometry(self, start: Token, typed: Node, text: str) -> Expression:
+        """An expression that says where something holds."""
+        bound = bind(typed, self.constants)
+        if any(isinstance(node.operator, Spline) for node in bound.postorder):
+            self.fail(start, "a table cannot shape a region or a curve. Fit a formula to it.")
+        return Expression.of(bound, typed, text)
 
 
 class _TableParser(_Parser):
@@ -278,17 +339,17 @@ def parse_table_formula(text: str, names: tuple[str, ...]) -> Node:
     return _TableParser(text, "The table of operators", Names({}, names)).rest()
 
 
-def parse_expression(text: str, subject: str, constants: Mapping[str, float], variables: tuple[str, ...] = ()) -> Node:
-    """An expression in the parameters `constants` and in `variables`. `subject` names the text in errors."""
-    return _Parser(text, subject, Names(constants, variables)).rest()
+def parse_expression(text: str, subject: str, names: Names) -> Node:
+    """An expression in these names. `subject` names the text in errors."""
+    return _Parser(text, subject, names).rest()
 
 
-def parse_condition(text: str, subject: str, constants: Mapping[str, float], variables: tuple[str, ...]) -> Expression:
+def parse_condition(text: str, subject: str, names: Names) -> Expression:
     """A comparison, or several joined by and, or, not. The arguments are those of `parse_expression`."""
-    parser = _Parser(text, subject, Names(constants, variables))
+    parser = _Parser(text, subject, names)
     start = parser.ahead
     node = parser.checked_condition(start, parser.rest())
-    return Expression.of(bind(node, parser.constants), node, parser.since(start))
+    return parser.geometry(start, node, parser.since(start))
 
 
 def parse_equation(text: str, subject: str, names: Names) -> tuple[Node, Node]:

@@ -11,7 +11,7 @@ from pacviz.common.model import Model
 from pacviz.problems import operators as ops
 from pacviz.problems.domain import Domain, Interval
 from pacviz.problems.equation import ROLES, Equation
-from pacviz.problems.expressions import ZERO, Node, Term, apply, canonical, leaf, number
+from pacviz.problems.expressions import ZERO, Function, Node, Term, apply, canonical, leaf, number
 
 DATA = "d"  # the name of the data loss
 DEFAULT_FIELDS = ("u",)
@@ -38,10 +38,11 @@ class Problem:
     """All that a problem file states. `reader.read_problem` makes one."""
 
     title: str
-    source: str  # the file's text
+    source: str  # the file's text, and then its tables: see `tables.py`
     domain: Domain
     fields: tuple[str, ...]
     parameters: Mapping[str, float]  # one that is also an unknown reaches the solution alone
+    functions: Mapping[str, Function]  # they are written out wherever they are used
     equations: tuple[Equation, ...]  # in the order of the file
     solution: Mapping[str, Node] | None  # in the order of `fields`, though some may be missing
     noise: float  # the standard deviation added to labels that come from the solution

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,15 +14,16 @@ from pacviz.common.errors import InputError, shorten, unknown
 from pacviz.common.files import read_text
 from pacviz.problems import entries
 from pacviz.problems import operators as ops
-from pacviz.problems.domain import TIME, Domain, Interval
+from pacviz.problems.domain import Domain, Interval
 from pacviz.problems.equation import Equation
 from pacviz.problems.equation_reader import finish_equations, parse_equations
-from pacviz.problems.expressions import Node
-from pacviz.problems.parser import CONSTANTS, parse_condition
+from pacviz.problems.expressions import Function, Node, bind
+from pacviz.problems.observations import SUFFIXES
+from pacviz.problems.parser import CONSTANTS, parse_condition, parse_expression
 from pacviz.problems.problem import DATA, DEFAULT_FIELDS, Hints, Problem
-from pacviz.problems.tokens import NAME
-from pacviz.problems.typeset import greek
-from pacviz.problems.typing_hints import NO_TABLES
+from pacviz.problems.tables import Source, interpolated, table_entry, with_tables
+from pacviz.problems.tokens import NAME, Tokens
+from pacviz.problems.typing_hints import USE_FUNCTIONS, Names
 from pacviz.settings import PRESET_NAMES
 
 BENCHMARKS = ("wave", "reaction", "convection")  # the paper's
@@ -29,15 +32,16 @@ BUILT_IN = (*INVERSE_BENCHMARKS, *BENCHMARKS)
 UNTITLED = "Untitled problem"
 MAX_FILE_LENGTH = 20_000
 MAX_TITLE_LENGTH = 120
-MAX_COORDINATES = 4
 MAX_FIELDS = 6
 MAX_ALONG = 8
+MAX_FUNCTIONS = 60
 MAX_UNKNOWNS = 3
 LINEAR = "linear"  # after an unknown's two ends, it keeps a range that spans decades from being logarithmic
 SCALE_LIMIT = 1e140  # so that a loss can still be squared
+_DATA_FILES = tuple(f".{suffix}" for suffix in SUFFIXES)
 _KEYS = (
     "title", "fields", "solution", "noise", "scales", "domain", "along", "parameters", "unknowns", "equations",
-    "training",
+    "functions", "training",
 )  # fmt: skip
 # A parameter may have an operator's name, so that a new operator never makes a stored file unreadable.
 _RESERVED = {"pi", "π", *ops.ALIASES}
@@ -52,17 +56,18 @@ class TypedProblem(NamedTuple):
     fields: tuple[str, ...]
     parameters: dict[str, float]
     known: dict[str, float]  # the parameters that are not also unknowns
+    functions: dict[str, Function]
     equations: list[Equation]
 
 
 def problem_source(name_or_path: str | Path) -> str:
-    """The TOML text of a built-in problem, or of a file."""
+    """The TOML text of a built-in problem, or of a file with the tables that it names."""
     if name_or_path in BUILT_IN:
         return (data.FOLDER / "benchmarks" / f"{name_or_path}.toml").read_text(encoding="utf-8")
     path = Path(name_or_path)
     if path.suffix.lower() != ".toml" and not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on a long name
         raise unknown("problem", str(name_or_path), [*BUILT_IN, "or a .toml file"])
-    return read_text(path, limit=4 * MAX_FILE_LENGTH)
+    return with_tables(read_text(path, limit=4 * MAX_FILE_LENGTH), path.parent)
 
 
 def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> Problem:
@@ -72,26 +77,28 @@ def read_problem(source: str, parameters: Mapping[str, float] | None = None) -> 
 
 @lru_cache(maxsize=32)
 def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
-    document, domain, fields, parameters, known, typed_equations = read_as_typed(source, dict(overrides))
+    document, domain, fields, parameters, known, functions, typed_equations = read_as_typed(source, dict(overrides))
     equations = finish_equations(typed_equations, fields)
     names = [equation.name for equation in equations]
     hints = _hints(entries.table(document, "training"), names, domain.coordinates)
     dimensionless = document.get("scales") == 1
     title = entries.text(document.get("title", ""), "title")
+    in_solution = Names(parameters, domain.coordinates, functions=functions)
     return Problem(
         title=" ".join(title.split())[:MAX_TITLE_LENGTH] or UNTITLED,
         source=source,
         domain=domain,
         fields=fields,
         parameters=parameters,
+        functions=functions,
         equations=equations,
-        solution=_solution(document.get("solution", {}), fields, domain.coordinates, parameters),
+        solution=_solution(document.get("solution", {}), fields, in_solution),
         noise=_noise(document, known),
         dimensionless=dimensionless,
         scales={} if dimensionless else _scales(entries.table(document, "scales"), known, names),
         hints=hints,
         emphasis={
-            name: entries.formula(weight, f"Weight {name}", known, domain.variables)
+            name: entries.formula(weight, f"Weight {name}", Names(known, domain.variables, functions=functions))
             for name, weight in hints.weights.items()
             if isinstance(weight, str)
         },
@@ -100,44 +107,31 @@ def _read(source: str, overrides: tuple[tuple[str, float], ...]) -> Problem:
 
 def read_as_typed(source: str, overrides: Mapping[str, float]) -> TypedProblem:
     """The first half of `read_problem`, which declares the names and parses the equations."""
-    if len(source) > MAX_FILE_LENGTH:
-        raise InputError(f"The problem file has {len(source):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
-    document = entries.parse_toml(source, "The problem file")
-    for key in ("tables", "functions"):
-        if key in document:
-            raise InputError(f"[{key}] cannot be used. {NO_TABLES}")
+    stated = Source.of(source)
+    if len(stated.text) > MAX_FILE_LENGTH:
+        raise InputError(f"The problem file has {len(stated.text):,} characters; the limit is {MAX_FILE_LENGTH:,}.")
+    document = entries.parse_toml(stated.text, "The problem file")
+    if "tables" in document:
+        raise InputError(f"[tables] cannot be used. {USE_FUNCTIONS}")
     entries.check_keys(document, _KEYS, "entry in the problem file:")
     given = entries.table(document, "parameters")
     along = entries.table(document, "along")
     sought = entries.table(document, "unknowns")
-    coordinates = _coordinates(entries.table(document, "domain", required=True))
+    defined = entries.table(document, "functions")
+    coordinates = entries.coordinates(document)
     fields = _fields(document)
-    _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought])
-    parameters = _parameters(given, overrides, sought)
+    _check_names(coordinates, fields, along, sought, [name for name in given if name not in sought], defined)
+    parameters = _parameters(given, overrides, sought, (*coordinates, *defined))
     known = _without(parameters, sought)
     domain = _domain(document, coordinates, known)
-    equations = parse_equations(entries.table(document, "equations", required=True), domain, fields, known)
-    return TypedProblem(document, domain, fields, parameters, known, equations)
-
-
-def _coordinates(table: dict[str, Any]) -> tuple[str, ...]:
-    """In the order of the file, but with t last."""
-    names = sorted((name for name in table if name != "inside"), key=lambda name: name == TIME)
-    for name in names:
-        letter = greek(name)
-        if letter != name and letter not in CONSTANTS:
-            raise InputError(
-                f"[domain] has {name!r}, but a coordinate is a single letter. Write {letter} for {name} everywhere, "
-                f"as in u_{letter}{letter}."
-            )
-        if len(name) != 1 or not name.isalpha() or name in CONSTANTS:
-            raise InputError(
-                f"[domain] has {shorten(name)}, but it takes only `inside` and coordinates, each a single letter "
-                "other than e and π."
-            )
-    if not 1 <= len(names) <= MAX_COORDINATES:
-        raise InputError(f"[domain] needs 1 to {MAX_COORDINATES} coordinates, such as x = [0, 1], not {len(names)}.")
-    return tuple(names)
+    functions = _functions(defined, stated, domain, known)
+    if "inside" in document["domain"]:
+        inside = entries.text(document["domain"]["inside"], "inside")
+        condition = parse_condition(inside, "inside", Names(known, coordinates, functions=functions))
+        domain = replace(domain, inside=condition)
+    names = Names(known, domain.variables, coordinates, fields, functions)
+    equations = parse_equations(entries.table(document, "equations", required=True), domain, names)
+    return TypedProblem(document, domain, fields, parameters, known, functions, equations)
 
 
 def _fields(document: dict[str, Any]) -> tuple[str, ...]:
@@ -154,6 +148,7 @@ def _check_names(
     along: Iterable[str],
     sought: Iterable[str],
     parameters: Iterable[str],
+    functions: Iterable[str],
 ) -> None:
     """Refuses a name that would mean two things."""
     meanings = dict.fromkeys(coordinates, "a coordinate")
@@ -163,6 +158,7 @@ def _check_names(
         ("a variable under [along]", along, {*_WORDS, *CONSTANTS}),
         ("an unknown", sought, {*_WORDS, *CONSTANTS}),
         ("a parameter", parameters, _RESERVED),
+        ("an entry of [functions]", functions, {*_WORDS, *CONSTANTS}),
     ]:
         for name in names:
             if not re.fullmatch(NAME, name):
@@ -181,28 +177,56 @@ def _without(parameters: Mapping[str, float], sought: Container[str]) -> dict[st
     return {name: value for name, value in parameters.items() if name not in sought}
 
 
-def _parameters(table: dict[str, Any], overrides: Mapping[str, float], sought: Container[str]) -> dict[str, float]:
-    """Each parameter's value. One may use those above it."""
+def _parameters(
+    table: dict[str, Any], overrides: Mapping[str, float], sought: Container[str], varying: Iterable[str]
+) -> dict[str, float]:
+    """Each parameter's value. One may use those above it, but none of the names that are `varying`."""
     entries.check_keys(overrides, table, "parameter")
     values: dict[str, float] = {}
     for name, value in {**table, **overrides}.items():
-        if isinstance(value, list | dict) or str(value).lower().endswith((".csv", ".txt", ".dat", ".npz", ".mat")):
-            raise InputError(f"Parameter {name} must be one number. {NO_TABLES}")
-        values[name] = entries.constant(value, f"Parameter {name}", _without(values, sought))
+        subject = f"Parameter {name}"
+        is_table = isinstance(value, list | dict) or str(value).lower().endswith(_DATA_FILES)
+        if is_table or _mentioned(value, subject, varying):
+            raise InputError(f"{subject} must be one number. {USE_FUNCTIONS}")
+        values[name] = entries.constant(value, subject, _without(values, sought))
     return values
+
+
+def _mentioned(formula: Any, subject: str, names: Iterable[str]) -> list[str]:
+    """Those of the names that occur in a formula."""
+    words = {token.text for token in Tokens(entries.text(formula, subject), subject).tokens}
+    return [name for name in names if name in words]
+
+
+def _functions(
+    table: dict[str, Any], source: Source, domain: Domain, known: Mapping[str, float]
+) -> dict[str, Function]:
+    """The entries of [functions], which may use one another in any order."""
+    if len(table) > MAX_FUNCTIONS:
+        raise InputError(f"[functions] has {len(table)} entries, and the limit is {MAX_FUNCTIONS}.")
+    formulas = {name: value for name, value in table.items() if not isinstance(value, dict)}
+    uses = {name: _mentioned(value, f"Function {name}", formulas) for name, value in formulas.items()}
+    try:
+        order = list(TopologicalSorter(uses).static_order())
+    except CycleError as error:
+        raise InputError(f"A function cannot depend on itself, and {' uses '.join(error.args[1][::-1])}.") from None
+    tables = {name: table_entry(name, value) for name, value in table.items() if name not in formulas}
+    found = {name: interpolated(name, entry, source, domain) for name, entry in tables.items()}
+    for name in order:
+        text = str(formulas[name])
+        names = Names(known, (*domain.coordinates, *domain.unknowns), functions=found)
+        typed = parse_expression(text, f"Function {name}", names)
+        found[name] = Function(name, bind(typed, {}), domain.coordinates, text, typed)
+    return {name: found[name] for name in table}
 
 
 def _domain(document: dict[str, Any], coordinates: tuple[str, ...], parameters: Mapping[str, float]) -> Domain:
     table = document["domain"]
-    inside = None
-    if "inside" in table:
-        inside = parse_condition(entries.text(table["inside"], "inside"), "inside", parameters, coordinates)
     sought = document.get("unknowns", {})
     linear = {name: ends[:2] for name, ends in sought.items() if isinstance(ends, list) and ends[2:] == [LINEAR]}
     return Domain(
         coordinates=coordinates,
         box=tuple(entries.interval(table[name], "domain", name, parameters) for name in coordinates),
-        inside=inside,
         along=_ranges(document, "along", MAX_ALONG, parameters),
         unknowns=_ranges({"unknowns": sought | linear}, "unknowns", MAX_UNKNOWNS, parameters),
         linear=frozenset(linear),
@@ -217,17 +241,15 @@ def _ranges(document: dict[str, Any], key: str, limit: int, parameters: Mapping[
     return {name: entries.interval(table[name], key, name, parameters) for name in sorted(table)}
 
 
-def _solution(
-    entry: Any, fields: tuple[str, ...], coordinates: tuple[str, ...], parameters: Mapping[str, float]
-) -> dict[str, Node] | None:
+def _solution(entry: Any, fields: tuple[str, ...], names: Names) -> dict[str, Node] | None:
     if not isinstance(entry, dict):
         if len(fields) > 1:
             pairs = ", ".join(f'{name} = "…"' for name in fields)
             raise InputError(f"With several fields, give each its own solution: solution = {{ {pairs} }}.")
-        return {fields[0]: entries.formula(entry, "solution", parameters, coordinates)}
+        return {fields[0]: entries.formula(entry, "solution", names)}
     entries.check_keys(entry, fields, "field in the solution:")
     given = [name for name in fields if name in entry]
-    return {name: entries.formula(entry[name], f"solution {name}", parameters, coordinates) for name in given} or None
+    return {name: entries.formula(entry[name], f"solution {name}", names) for name in given} or None
 
 
 def _noise(document: dict[str, Any], parameters: Mapping[str, float]) -> float:

@@ -6,6 +6,7 @@ from functools import cache
 from pacviz.problems import operators as ops
 from pacviz.problems.expressions import ONE, ZERO, Expression, Node, Term, apply, bind, leaf, substitute
 from pacviz.problems.parser import CONSTANTS, parse_table_formula
+from pacviz.problems.splines import Spline
 
 _OPERANDS = ("a", "b", "c")
 _SLOPES = ("da", "db", "dc")
@@ -51,6 +52,9 @@ def _differentiate(root: Node, of_leaf: Callable[[Node], Node]) -> Node:
             return of_leaf(node)
         if all(slope.constant == 0 for slope in slopes):
             return ZERO
+        if isinstance(node.operator, Spline):
+            along = node.operator.along
+            return sum((slope * apply(along(axis), *node.args) for axis, slope in enumerate(slopes)), ZERO)
         slope = _filled_in(node.operator.derivative, node, slopes)
         if _is_root_of_pieces(node):
             # On a flat zero, 0·∞ must give 0. Testing the inner slope alone would lose the curvature at a peak.

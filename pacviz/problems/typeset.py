@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pacviz.common.formatting import Style, number
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Expression, Node, Term
+from pacviz.problems.expressions import Call, Expression, Function, Node, Term, leaf
+from pacviz.problems.operators import NORMAL_DERIVATIVE
 from pacviz.problems.problem import Problem
 
 _GREEK_NAMES = (
@@ -45,15 +46,20 @@ def _place(place: float | Expression) -> str:
     return _typeset(place.typed).latex if isinstance(place, Expression) else _number(place)
 
 
-def _term(term: Term) -> str:
+def _term(term: Term, letters: str) -> str:
     text = _symbol(term.stem)
-    if term.letters:
+    if letters:
         base = f"{{{text}}}" if "_" in text else text  # LaTeX refuses two subscripts
-        text = f"{base}_{{{''.join(map(_symbol, term.letters))}}}"
+        text = f"{base}_{{{''.join(map(_symbol, letters))}}}"
     if term.is_free:
         return text
     pairs = zip(term.coordinates, term.site, strict=True)
     return f"{text}({', '.join(_symbol(name) if place is None else _place(place) for name, place in pairs)})"
+
+
+def _call(name: str, arguments: Sequence[Node]) -> str:
+    places = ", ".join(_typeset(argument).latex for argument in arguments)
+    return rf"{_symbol(name)}\left({places}\right)" if places else _symbol(name)
 
 
 def _typeset(root: Node) -> Any:
@@ -61,12 +67,16 @@ def _typeset(root: Node) -> Any:
     from pacviz.problems import notation
 
     def visit(node: Node, args: list[notation.Typeset]) -> notation.Typeset:
+        if node.operator is NORMAL_DERIVATIVE:
+            return notation.verbatim(_term(node.args[0].value, "n"))
+        if isinstance(node.value, Call):
+            return notation.verbatim(_call(node.value.name, node.value.arguments))
         if node.operator and node.operator.typeset:
             return node.operator.typeset(notation, *args)
         if node.operator:
             return notation.function(node.operator.name, *args)
         if node.term:
-            return notation.verbatim(_term(node.term))
+            return notation.verbatim(_term(node.term, node.term.letters))
         return notation.verbatim(_symbol(node.value) if node.constant is None else _number(node.value))
 
     return root.fold(visit)
@@ -75,6 +85,12 @@ def _typeset(root: Node) -> Any:
 def latex(equation: Equation) -> str:
     """An equation as LaTeX, with any bare field at the place where it was read."""
     return " = ".join(_typeset(side).latex for side in equation.sides)
+
+
+def definition(function: Function) -> str:
+    """A formula of [functions] as LaTeX."""
+    assert function.typed
+    return f"{_call(function.name, list(map(leaf, function.arguments)))} = {_typeset(function.typed).latex}"
 
 
 def _spans(

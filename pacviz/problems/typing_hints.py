@@ -1,12 +1,13 @@
 """What to tell someone whose expression holds a name or a symbol that the parser does not know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pacviz.common.errors import suggestion
+from pacviz.problems.expressions import Function
 from pacviz.problems.operators import CHOICES, FUNCTIONS
 
-NO_TABLES = "Tabulated functions are not supported. Fit a formula to the table, in pieces with where(…) if need be."
+USE_FUNCTIONS = 'A formula in the coordinates goes under [functions], and so does a table, as k = { table = "k.csv" }.'
 _SYMBOLS = {
     "[": "Use round brackets.",
     "²": "Write ^2.",
@@ -29,6 +30,7 @@ class Names:
     variables: tuple[str, ...] = ()
     coordinates: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
+    functions: Mapping[str, Function] = field(default_factory=dict)
 
     def derivatives(self) -> str:
         """Two examples of derivatives, such as "u_t or u_xx"."""
@@ -50,13 +52,13 @@ def about_symbol(symbol: str, names: Names) -> str | None:
 def about_name(name: str, names: Names, called: bool) -> str:
     """What is wrong with an unknown name, and what to write. `called` says whether a bracket follows it."""
     if called:
-        functions = (*FUNCTIONS, *CHOICES)
+        functions = (*names.functions, *FUNCTIONS, *CHOICES)
         message = f"unknown function {name!r}.{suggestion(name, functions)} Allowed: {', '.join(functions)}."
-        message += " Integral terms and tabulated functions are not supported."
+        message += " Define your own formulas and tables under [functions]. Integral terms are not supported."
     else:
-        known = (*names.variables, *names.fields, *names.constants)
+        known = (*names.variables, *names.fields, *names.constants, *names.functions)
         message = f"unknown name {name!r}.{suggestion(name, known)} Known here: {', '.join(known) or 'none'}."
-        message += " Give a parameter's value under [parameters]."
+        message += " Give a parameter's value under [parameters], and a formula or a table under [functions]."
     if names.fields:
         message += f' Write derivatives as {names.derivatives()}, and list all fields at the top: fields = ["u", "v"].'
     elif not called:

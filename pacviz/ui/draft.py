@@ -6,12 +6,13 @@ the knowledge of which measurements were meant.
 """
 
 import secrets
-from typing import Any
+from typing import Any, Self
 
 import streamlit as st
 
 from pacviz.common.model import Model
 from pacviz.problems.problem import Problem
+from pacviz.problems.tables import Grid, Source, named_tables
 from pacviz.ui import gallery
 from pacviz.ui.upload_questions import row_layout
 from pacviz.ui.view import View, workspace
@@ -31,8 +32,19 @@ class Work(Model):
     """All that decides which run Your problem asks for."""
 
     text: str
+    grids: dict[str, Grid] = {}  # The tables that were uploaded for it.
     measurements: Measurements | None = None
     prior_labels: float = 0.0
+
+    @classmethod
+    def of(cls, source: str) -> Self:
+        return cls(**dict(Source.of(source)))
+
+    @property
+    def source(self) -> str:
+        """The text, with the tables that it names."""
+        named, _ = named_tables(self.text)
+        return Source(text=self.text, grids={name: self.grids[name] for name in named if name in self.grids}).joined
 
     @property
     def rows_key(self) -> str | None:
@@ -73,12 +85,13 @@ def show(draft: Draft) -> None:
     st.session_state["source"] = draft.work.text
 
 
-def _is_users_text(text: str) -> bool:
-    return bool(text.strip()) and all(text != example.source for example in gallery.examples().values())
+def _is_users_text(work: Work) -> bool:
+    source = work.source
+    return bool(source.strip()) and all(source != example.source for example in gallery.examples().values())
 
 
 def _worth_keeping(work: Work) -> list[Work]:
-    return [work] if _is_users_text(work.text) or work.measurements else []
+    return [work] if _is_users_text(work) or work.measurements else []
 
 
 def load(work: Work) -> None:
@@ -102,14 +115,14 @@ def work_of(view: View) -> Work:
     measurements = None
     if rows:
         measurements = Measurements(name=rows.name, title=problem.title, key=rows.key, layout=layout_of(problem))
-    return Work(text=problem.source, measurements=measurements, prior_labels=view.setup.experiment.prior_labels)
+    return Work.of(problem.source).replace(measurements=measurements, prior_labels=view.setup.experiment.prior_labels)
 
 
 def is_same(one: Work, other: Work) -> bool:
     """Whether the two ask for the same run, wherever their rows come from."""
     if any(work.measurements and not work.rows_key for work in (one, other)):
         return False
-    return (one.text, one.rows_key, one.prior_labels) == (other.text, other.rows_key, other.prior_labels)
+    return (one.source, one.rows_key, one.prior_labels) == (other.source, other.rows_key, other.prior_labels)
 
 
 def follow(view: View) -> None:
@@ -125,8 +138,8 @@ def follow(view: View) -> None:
     if draft.run_id == run_id:
         return
     st.session_state["draft"] = draft.replace(run_id=run_id)
-    is_stored = any(run.source == draft.work.text for run in workspace().library.everything())
-    if not is_same(draft.work, work_of(view)) and (is_stored or not _is_users_text(draft.work.text)):
+    is_stored = draft.work.source in (run.source for run in workspace().library.everything())
+    if not is_same(draft.work, work_of(view)) and (is_stored or not _is_users_text(draft.work)):
         load(work_of(view))
 
 

@@ -15,7 +15,7 @@ _SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 def _load_example() -> None:
     name = st.session_state["example"]
     if name:
-        draft.load(draft.Work(text=gallery.examples()[name].source))
+        draft.load(draft.Work.of(gallery.examples()[name].source))
         st.session_state.update(example=None, example_chosen=True)
 
 
@@ -39,20 +39,21 @@ def _tools(shown: draft.Draft) -> None:
         st.button("Bring back your text", on_click=draft.bring_back)
     st.download_button("Download the TOML", shown.work.text, "problem.toml", key="download-source", on_click="ignore")
     keep_in_browser = streamlit_adapter.component("pacviz_editor", _SCRIPT)
-    keep_in_browser(key="keeper", data=shown.model_dump(), on_restored_change=_restore)
+    kept = shown.model_dump(exclude={"earlier": {"__all__": {"grids"}}})  # A tab's storage holds only a few tables.
+    keep_in_browser(key="keeper", data=kept, on_restored_change=_restore)
 
 
-def edit(view: View, tools: DeltaGenerator, place: DeltaGenerator) -> str:
-    """Draws the picker and buttons in `tools` and the editor in `place`, and returns the text."""
+def edit(view: View, tools: DeltaGenerator, place: DeltaGenerator) -> None:
+    """Draws the picker and buttons in `tools` and the editor in `place`."""
     draft.follow(view)
     shown = draft.current()
-    if st.session_state.pop("example_chosen", False) and (run := gallery.trained(shown.work.text)):
+    if st.session_state.pop("example_chosen", False) and (run := gallery.trained(shown.work.source)):
         controls.choose_run(run)
     with tools:
         _tools(shown)
-    return place.text_area(
+    place.text_area(
         "Problem file",
-        height=380,
+        height=320,
         max_chars=MAX_FILE_LENGTH,
         key="source",
         persist_state="session",

@@ -22,6 +22,7 @@ _DESCRIPTIONS = {
     "helmholtz": "a standing wave in a square",
     "kovasznay": "steady Navier-Stokes, with three fields",
     "heat": "diffusion in x and t, in physical units",
+    "wall": "diffusion driven by a table of temperatures",
     "heat-plate": "diffusion in x, y and t",
     "black-scholes": "an option's price, backwards from its payoff",
     "schrodinger": "a soliton, as the two parts of a complex field",

@@ -1,15 +1,17 @@
-"""Turning the draft's measurements into observations, and saying on the page which ones training will use."""
+"""Turning the draft's uploads into tables and observations, and saying on the page which ones training will use."""
 
 from functools import lru_cache
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pacviz.common import escaping
 from pacviz.common.errors import InputError
 from pacviz.experiments.observations import Observations
 from pacviz.problems.observations import SUFFIXES
 from pacviz.problems.observations.choices import MAX_ROWS
 from pacviz.problems.problem import Problem
+from pacviz.problems.tables import MAX_BYTES, Grid, TableEntry, named_tables, read_grid
 from pacviz.ui import draft, elements, rights
 from pacviz.ui.draft import Measurements
 from pacviz.ui.upload_questions import Upload, read_upload
@@ -46,6 +48,33 @@ def uploader() -> None:
     subject = "Other measurements" if draft.current().work.measurements else "Measurements, if you have any"
     label = f"{subject} (up to {MAX_ROWS:,})"
     st.file_uploader(label, list(SUFFIXES), key=key, on_change=_take_upload, args=(key,))
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _grid(name: str, entry: str, content: bytes, coordinates: tuple[str, ...]) -> Grid:
+    return read_grid(name, TableEntry.model_validate_json(entry), content, coordinates)
+
+
+def tables() -> bool:
+    """Draws a box for each table that the text names, and returns whether all have been read. It opens no path."""
+    shown = draft.current()
+    named, coordinates = named_tables(shown.work.text)
+    are_read = True
+    for name, entry in named.items():
+        held = shown.work.grids.get(name)
+        is_read = held is not None and held.reading == entry.reading
+        label = escaping.markdown(f"{'Replace' if is_read else 'Upload'} {entry.table}, the table {name}")
+        key = f"table-{shown.version}-{name}-{entry.table}"  # Other work, or another file, gets an empty box.
+        file = st.file_uploader(label, key=key, max_upload_size=MAX_BYTES // 10**6)
+        try:
+            if file and (grid := _grid(name, entry.model_dump_json(), file.getvalue(), coordinates)) != held:
+                draft.update(grids=shown.work.grids | {name: grid})
+                st.rerun()  # The browser's copy of the draft was sent earlier in this rerun.
+        except InputError as error:
+            elements.error(str(error))
+            is_read = False
+        are_read &= is_read
+    return are_read
 
 
 def _stored_rows(key: str | None, view: View) -> Observations | None:

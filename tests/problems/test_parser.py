@@ -14,6 +14,7 @@ from pacviz.problems.expressions import bind, canonical
 from pacviz.problems.parser import CONSTANTS, parse_expression
 from pacviz.problems.reader import problem_source, read_problem
 from pacviz.problems.scales import choose_scaling
+from pacviz.problems.typing_hints import Names
 from tests.problems.helpers import problem_with
 
 
@@ -37,7 +38,7 @@ from tests.problems.helpers import problem_with
     ],
 )
 def test_expressions_follow_the_usual_precedence(text, value):
-    assert bind(parse_expression(text, "it", {}), CONSTANTS).value == pytest.approx(value)
+    assert bind(parse_expression(text, "it", Names({})), CONSTANTS).value == pytest.approx(value)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_expressions_follow_the_usual_precedence(text, value):
         ("u_t = min(x)", 7, "two or more"),
         ("u_t = integral(u, x)", 7, "Integral terms"),
         ("u_t = ∫u", 7, "Integral terms"),
-        ("u_t = interp(x)", 7, "tabulated functions"),
+        ("u_t = interp(x)", 7, "[functions]"),
         ("ut = u", 1, "derivatives as u_t"),
         ("u_t = u(t, 0)", 9, "must be x itself"),
         ("u_t = u^9^9", 9, "exponents must lie"),

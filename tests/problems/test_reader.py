@@ -28,7 +28,7 @@ def test_free_variables_say_where_an_equation_is_sampled():
         ({"top": 'fields = ["u", "v"]\nsolution = "x"', "pde": "u = v"}, "each its own solution"),
         ({"more": 'b = { equation = "u(0, t) = 0", if = "t > 0" }'}, "entry in equation b"),
         ({"more": 'b = "u(0, t) = s"\n[along]\ns = [0, 1]'}, "none of its terms runs along s"),
-        ({"more": "[parameters]\nk = [1, 2, 3]"}, "Tabulated"),
+        ({"more": "[parameters]\nk = [1, 2, 3]"}, "a table, as k ="),
         ({"more": "[training]\nfrequencies = [[1, 2, 3]]"}, "one number a coordinate"),
         ({"pde": "u_t = (where(x < 0.5, 1, 2)*u_x)_x"}, "differentiates a jump"),
         ({"pde": f"u_t = ({'x*' * 400}u)_xxxx"}, "too long"),

@@ -12,6 +12,7 @@ from pacviz.problems.expressions import bind, evaluate
 from pacviz.problems.operators import CHOICES, COMPARISONS, FUNCTIONS
 from pacviz.problems.parser import parse_expression
 from pacviz.problems.symbolic import break_of, total_derivative
+from pacviz.problems.typing_hints import Names
 from tests.problems.helpers import ROOT, case, problem_with
 
 
@@ -30,7 +31,7 @@ from tests.problems.helpers import ROOT, case, problem_with
     ],
 )
 def test_derivatives_match_finite_differences(text):
-    node, x = parse_expression(text, "it", {}, ("x",)), np.array([0.4, 0.9])
+    node, x = parse_expression(text, "it", Names({}, ("x",))), np.array([0.4, 0.9])
     expected = (evaluate(node, {"x": x + 1e-6}) - evaluate(node, {"x": x - 1e-6})) / 2e-6
     assert evaluate(total_derivative(node, "x"), {"x": x}) + 0 * x == pytest.approx(expected, abs=1e-7)
 
@@ -47,7 +48,7 @@ def test_derivatives_match_finite_differences(text):
     ],
 )
 def test_the_table_says_where_each_operator_is_not_smooth(text):
-    node, x = parse_expression(text, "it", {}, ("x",)), np.linspace(0, 3, 3_000)
+    node, x = parse_expression(text, "it", Names({}, ("x",))), np.linspace(0, 3, 3_000)
     values = evaluate(node, {"x": x})
     is_rough = ~(abs(np.diff(values, 2)) < 1e-4)
     margins = [break_of(node, kind) for kind in ("jump", "kink", "pole", "edge")]
@@ -78,7 +79,7 @@ def test_a_function_gives_the_same_on_arrays_and_tensors(name):
     ],
 )
 def test_derivatives_at_awkward_points(text, order, x, expected):
-    node = bind(parse_expression(text, "it", {}, ("x", "t")), {})
+    node = bind(parse_expression(text, "it", Names({}, ("x", "t"))), {})
     for _ in range(order):
         node = total_derivative(node, "x")
     found = evaluate(node, {"x": np.float64(x), "t": np.float64(0.5)})
@@ -112,7 +113,7 @@ assert "sympy" not in sys.modules
 
 
 def test_a_brackets_derivative_is_worked_out():
-    points, formulas = np.array([[0.3, 0.6]]), {"u": parse_expression("x^2*t", "it", {}, ("x", "t"))}
+    points, formulas = np.array([[0.3, 0.6]]), {"u": parse_expression("x^2*t", "it", Names({}, ("x", "t")))}
     u, u_x, u_xx, u_t = 0.054, 0.36, 1.2, 0.09
     assert residual_of(case("flux-form").equations[0], formulas, points) == pytest.approx(u_t - u_x**2 - (1 + u) * u_xx)
 
@@ -129,14 +130,14 @@ def test_a_brackets_derivative_is_worked_out():
     ],
 )
 def test_a_root_of_a_flat_zero_is_flat(text, array):
-    node = bind(parse_expression(text, "it", {}, ("x",)), {})
+    node = bind(parse_expression(text, "it", Names({}, ("x",))), {})
     for expected in ([0, -0.75, 0], [-2, -0.25 / 0.4**3, 0]):
         node = total_derivative(node, "x")
         assert evaluate(node, {"x": array([0, 0.3, 0.8])}).tolist() == pytest.approx(expected)
 
 
 def test_a_flat_root_leaves_weight_gradients_finite():
-    node = total_derivative(parse_expression("w*sqrt(max(0.25 - x^2, 0))", "it", {}, ("x", "w")), "x")
+    node = total_derivative(parse_expression("w*sqrt(max(0.25 - x^2, 0))", "it", Names({}, ("x", "w"))), "x")
     w = torch.ones(2, dtype=torch.float64, requires_grad=True)
     evaluate(node, {"x": torch.tensor([0.3, 0.8], dtype=torch.float64), "w": w}).sum().backward()
     assert w.grad.tolist() == pytest.approx([-0.75, 0])

@@ -34,7 +34,7 @@ from pacviz.common.model import Floats
 from pacviz.problems import operators as ops
 from pacviz.problems.domain import Domain
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import ONE, Expression, Node, Term, leaf, number
+from pacviz.problems.expressions import ONE, Node, Term, leaf, number, places_of
 from pacviz.problems.symbolic import total_derivative
 
 TOLERANCE = 1e-6  # of the box's side. An identity such as cos² + sin² = 1 can be checked only up to rounding.
@@ -67,11 +67,8 @@ class _Curve:
         self.equation = equation
         self.axes = [axis for axis in equation.axes if axis in plane or axis >= len(site)]
         self.names = [domain.variables[axis] for axis in self.axes]
-        self.places = {}
-        for axis in plane:
-            name, place = domain.coordinates[axis], site[axis]
-            fixed = place.node if isinstance(place, Expression) else None if place is None else number(place)
-            self.places[name] = fixed or leaf(name)
+        places = places_of(site, domain.coordinates)
+        self.places = {domain.coordinates[axis]: places[axis] for axis in plane}
         self.knots = np.linspace(*domain.ranges[self.axes[0]], 33) if self.axes else np.empty(0)
 
     def along(self, node: Node) -> Node:

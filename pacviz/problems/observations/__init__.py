@@ -5,7 +5,6 @@ A file or a Python object first becomes a `Table` of named columns (`formats.py`
 refused (`faults.py`). Wherever there are two readings, a `ChoiceError` asks the user, whose answers are `Choices`.
 """
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,14 +14,22 @@ import numpy as np
 from pacviz.common.errors import InputError, unknown
 from pacviz.common.files import read_bytes
 from pacviz.common.model import Floats
-from pacviz.problems.observations.choices import MAX_BYTES, SUFFIXES, ChoiceError, Choices, check_limit, quoted
-from pacviz.problems.observations.roles import Roles
+from pacviz.problems.observations.choices import (
+    MAX_BYTES,
+    SUFFIXES,
+    ChoiceError,
+    Choices,
+    check_limit,
+    quoted,
+    with_keywords,
+)
+from pacviz.problems.observations.roles import Roles, stem
 from pacviz.problems.problem import Problem
 
 if TYPE_CHECKING:  # the modules that read need pandas, which is slow to import, so functions import them
-    from pacviz.problems.observations.table import Table
+    from pacviz.problems.observations.table import Rows, Table
 
-__all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_data", "read_file"]
+__all__ = ["SUFFIXES", "ChoiceError", "Choices", "Reading", "read_content", "read_data", "read_file", "read_function"]
 
 
 @dataclass(frozen=True)
@@ -58,14 +65,19 @@ def _roles(problem: Problem | None, choices: Choices) -> Roles:
     return roles
 
 
+def _rows(table: "Table", choices: Choices, roles: Roles) -> "Rows":
+    from pacviz.problems.observations import long, wide
+
+    if headings := wide.wide_headings(table, choices, roles):
+        return wide.read_wide(table, headings, choices, roles)
+    return long.read_long(table, choices.answers(roles), choices.orientation, roles)
+
+
 def _read(name: str, table: "Table", choices: Choices, roles: Roles, problem: Problem | None) -> Reading:
-    from pacviz.problems.observations import doubts, experiments, faults, long, wide
+    from pacviz.problems.observations import doubts, experiments, faults
 
     answers = choices.answers(roles)
-    if headings := wide.wide_headings(table, choices, roles):
-        found = wide.read_wide(table, headings, choices, roles)
-    else:
-        found = long.read_long(table, answers, choices.orientation, roles)
+    found = _rows(table, choices, roles)
     check_limit(len(found.numbers))
     found = experiments.one_experiment(found, answers, roles)
     axes = len(roles.coordinates)
@@ -93,6 +105,24 @@ def read_file(path: Path, choices: Choices, problem: Problem | None = None) -> R
     return read_content(path.name, read_bytes(path, MAX_BYTES), choices, problem)
 
 
+def read_function(name: str, suffix: str, data: Any, choices: Choices, coordinates: tuple[str, ...]) -> "Rows":
+    """A function's rows, from a file's bytes or from data in memory. Its coordinates are those that are named."""
+    from pacviz.problems.observations import arrays, formats, wide
+
+    roles = Roles(coordinates, (name,))
+    roles.needed = ("a coordinate", name)
+    if isinstance(data, bytes):
+        table = formats.from_content(suffix, data, choices, roles)
+    else:
+        table = arrays.from_memory(data, choices, roles)
+    headings = [heading for heading in table.names if stem(heading) != "T"]  # which may be a temperature
+    named = {*map(roles.suggested_by, headings), *map(roles.mentioned_by, headings), *choices.answers(roles)}
+    own = tuple(axis for axis in coordinates if axis in named or axis in (choices.orientation or ""))
+    if not own or (len(own) == 1 and wide.wide_headings(table, choices, roles)):
+        own = coordinates
+    return _rows(table, choices, Roles(own, (name,)))
+
+
 def read_data(data: Any, choices: Choices, problem: Problem) -> Reading:
     """The observations in a DataFrame, a mapping of arrays or one array. Errors name keywords in place of options."""
     from pacviz.problems.observations.arrays import from_memory
@@ -102,5 +132,4 @@ def read_data(data: Any, choices: Choices, problem: Problem) -> Reading:
         return _read("the data given in Python", from_memory(data, choices, roles), choices, roles, problem)
     except InputError as error:
         message = str(error).replace("The file", "The data").replace("--drop-bad-rows", "drop_bad_rows=True")
-        message = re.sub(r'--columns (?:"([^"]+)"|(\S+=\S*[^\s.,]))', r'columns="\1\2"', message)
-        raise InputError(re.sub("--(columns|orientation)", r"\1", message)) from None
+        raise InputError(with_keywords(message)) from None

@@ -79,6 +79,12 @@ def as_option(answers: dict[str, str]) -> str:
     return f'--columns "{text}"' if re.search(r"[^\w.,:=@#+-]", text) else f"--columns {text}"
 
 
+def with_keywords(message: str) -> str:
+    """A message that names keywords, as in Python or a problem file, in place of the command line's options."""
+    message = re.sub(r'--columns (?:"([^"]+)"|(\S+=\S*[^\s.,]))', r'columns="\1\2"', message)
+    return re.sub("--(columns|orientation)", r"\1", message)
+
+
 def check_limit(count: int, what: str = "observations", limit: int = MAX_ROWS) -> None:
     if count > limit:
         raise InputError(f"The file has {count:,} {what}, and the limit is {limit:,}. A random sample of rows will do.")
