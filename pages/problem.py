@@ -69,7 +69,7 @@ def offer_next_step(wanted: OpenRun) -> tuple[bool, str]:
         about = "It is waiting for another job to finish." if job.state == "waiting" else "It is being trained."
     elif workspace().library.file(run.id):
         label = training.resume_label(run)
-        about = "It goes on from its last checkpoint."
+        about = "It keeps its rows unseen." if run.settings.fresh else "It goes on from its last checkpoint."
     else:
         label = "Train and bound"
         about = "It takes seconds, or a minute if the solution is steep."
@@ -138,9 +138,11 @@ if problem:
             st.button("Train and bound", type="primary", disabled=True)
         uploads.name_data(rows)
 
-if wanted and should_train:
+if wanted:
     with below_actions:
-        training.start(wanted, wanted.run.settings, from_defaults=True)
+        if should_train:
+            training.start(wanted, wanted.run.settings, from_defaults=True)
+        training.offer_to_keep_unseen(wanted)
 
 if wanted and rows:
     counts = ", ".join(f"{count:,} {name}" for name, count in wanted.setup.labels.items() if count)

@@ -1,6 +1,7 @@
 """`pacviz check`: how a problem and its observations are read. It opens no workspace, so it can store nothing."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,23 @@ from pacviz.problems.scales import choose_scaling
 from pacviz.problems.typeset import plain_region
 from pacviz.settings import Experiment
 
+_WITHOUT_A_RESERVE = (
+    "posterior rows. So small a file can certify only before they are looked at: "
+    "for a certificate, give --fresh the first time that you run certify."
+)
+
 
 def _observations(experiment: Experiment, file: Path, choices: Choices) -> dict[str, Any]:
-    """As `pacviz observations` gives them, but with no reserved row among the ranges, and with the splits' sizes."""
+    """As `pacviz observations` gives them, but with the splits' sizes, and with no row that could certify."""
     problem = problem_of(experiment)
     reading = read_file(file, choices, problem)
     rows = Observations.of(reading.name, reading.rows, reading.warnings, reading.measured(problem))
     splits = Setup.of(experiment, rows).labels
-    unreserved = np.delete(rows.rows, rows.parts["reserve"], axis=0)
-    return replace(reading, rows=unreserved).summary() | {"rows": len(rows.rows), "splits": splits}
+    shown = np.delete(rows.rows, rows.certifying, axis=0)
+    has_values = ~np.isnan(shown).all(axis=0)  # a few rows may all lack one field
+    columns = dict(compress(reading.columns.items(), np.ravel(has_values)))
+    visible = replace(reading, rows=shown[:, has_values], columns=columns)
+    return visible.summary() | {"rows": len(rows.rows), "splits": splits}
 
 
 def check(experiment: Experiment, file: Path | None, choices: Choices) -> dict[str, Any]:
@@ -88,6 +97,6 @@ def print_check(found: dict[str, Any]) -> None:
     if observations := found["observations"]:
         print_reading(observations | {"warnings": []})
         counts = listed(f"{count:,} {name}" for name, count in observations["splits"].items() if count)
-        hidden = " The table leaves out the reserve." if observations["splits"]["reserve"] else ""
-        say(f"They are split at random: {counts}.{hidden}")
+        hidden = "reserve." if observations["splits"]["reserve"] else _WITHOUT_A_RESERVE
+        say(f"They are split at random: {counts}. The table leaves out the {hidden}")
     say(*([f"Warning: {warning}" for warning in found["warnings"]] or ["No warnings."]))
