@@ -1,7 +1,6 @@
 """The Basics page: the Gibbs posterior, the PAC-Bayes theorem and what 1 − δ means, on a toy problem."""
 
 import numpy as np
-import streamlit as st
 
 from pacviz import ui
 from pacviz.bounds import toy
@@ -57,7 +56,7 @@ def gibbs_posterior(rate: int, n: int, delta: float) -> None:
         "The Gibbs posterior ρ takes the prior's weight π on each classifier h, multiplies it by exp(−λR̂), where R̂ "
         "is h's error rate on the sample, and rescales the weights to add up to 1. KL measures how far they have moved."
     )
-    left, right = st.columns(2, gap="medium")
+    left, right = ui.columns([1, 1], gap="medium")
     reading = "As λ grows, weight moves from the prior to whichever classifier was luckiest on this sample."
     ui.chart(basics.posterior(risks, fitted), reading, "posterior", place=left)
     reading = "The circles are computed from the prior alone, and fall on the sum: the Donsker-Varadhan identity."
@@ -86,7 +85,7 @@ def coverage(rate: int, n: int, delta: float, with_kl: bool) -> None:
     redraws = toy.redraws(n, rate, delta, with_kl)
     failures = int(redraws.failed.sum())
     margin = float(np.median(redraws.bounds - redraws.true_risks))
-    with st.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
+    with ui.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
         show_failures(failures, delta, with_kl)
         if with_kl:
             ui.text(

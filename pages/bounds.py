@@ -1,8 +1,5 @@
 """The Bounds page: every bound, what the headline is made of, and how the bounds follow each setting."""
 
-import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-
 from pacviz import ui
 from pacviz.bounds.gradient import POOLED
 from pacviz.bounds.protocol import Bound
@@ -15,6 +12,7 @@ from pacviz.report import tables, wording
 from pacviz.report.figures import bounds, pooling, slack
 from pacviz.report.lessons import Lesson
 from pacviz.ui import teaching
+from pacviz.ui.elements import Place
 from pacviz.ui.view import View
 
 
@@ -29,7 +27,7 @@ def show_every_bound(certificate: Certificate) -> None:
         ("Above the cap", fmt.percent(headline.risk_above_caps), "of the test risk is not covered"),
         ("Reduce first", *wording.largest_part(certificate)),
     ]
-    chart, beside = st.columns([3.2, 1], gap="medium")
+    chart, beside = ui.columns([3.2, 1], gap="medium")
     ui.chart(bounds.overview(certificate, pinned), reading, "overview", place=chart)
     with beside:
         ui.facts(facts)
@@ -53,10 +51,10 @@ def dashed_curves(view: View, knob: Knob, drawn: list[Bound]) -> tuple[WhatIf | 
     return None, "", "Dots mark the current setting. Everything else is held still."
 
 
-def show_what_if(view: View, place: DeltaGenerator) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+def show_what_if(view: View, place: Place) -> None:
+    with ui.container(horizontal=True, vertical_alignment="center"):
         knob = ui.page_control("along", view.records, hide_label=True)
-        with st.container(width=160):
+        with ui.container(width=160):
             count = ui.page_control("curves", hide_label=True)
         relative = ui.page_control("relative")
     drawn = bounds.leading(view.certificate, count)
@@ -70,14 +68,14 @@ def show_what_if(view: View, place: DeltaGenerator) -> None:
 
 
 def show_curves_and_parts(view: View) -> None:
-    curves, parts = (st.container(), st.container()) if ui.presenting() else st.columns([1.4, 1], gap="medium")
+    curves, parts = (ui.container(), ui.container()) if ui.presenting() else ui.columns([1.4, 1], gap="medium")
     reading = "Grey is measured; colour is the price of certainty."
     ui.chart(bounds.decomposition(view.certificate), reading, "parts", place=parts)
     show_what_if(view, curves)
 
 
 def show_gap_and_posterior(certificate: Certificate) -> None:
-    left, right = st.columns(2, gap="medium")
+    left, right = ui.columns([1, 1], gap="medium")
     reading = "Parts under one square root are shown as shares of its square."
     ui.chart(bounds.gap_shares(certificate), reading, "gap", place=left)
     with right:
@@ -97,7 +95,7 @@ def show_slack(certificate: Certificate) -> None:
     if not fold:
         return
     with fold:
-        for result, column in zip(results, st.columns(len(results), gap="medium"), strict=True):
+        for result, column in zip(results, ui.columns([1] * len(results), gap="medium"), strict=True):
             ui.chart(*slack.ladder(result), f"slack-{result.bound.name}", place=column)
         ui.note(slack.HOW_TO_READ)
 

@@ -25,7 +25,7 @@ def on_the_network() -> None:
         ui.warning(
             f"The data loss has no probes of its own here. These are {stand_in}'s, so the comparison is a guess."
         )
-    left, right = st.columns([1.4, 1], gap="medium")
+    left, right = ui.columns([1.4, 1], gap="medium")
     reading = (
         "A family applies if it lies above every probe, each compared at its own mean. "
         "Dots mark the t that its bound uses."
@@ -60,8 +60,8 @@ def read_scene() -> figures.Scene:
 
 
 def how_a_bound_arises(scene: figures.Scene) -> None:
-    sentence = st.container()
-    left, right = st.columns([1, 1.1], gap="medium")
+    sentence = ui.container()
+    left, right = ui.columns([1, 1.1], gap="medium")
     with ui.page_sidebar():
         name = ui.page_control("comparator")
     ui.table(figures.table(scene), place=right)
@@ -83,7 +83,7 @@ def how_a_bound_arises(scene: figures.Scene) -> None:
 
 
 def swept(scene: figures.Scene, draw: Callable[[figures.Scene, str], Chart]) -> None:
-    chart = st.container()
+    chart = ui.container()
     along = ui.page_control("against", hide_label=True)
     ui.chart(*draw(scene, along), "swept", f"{draw.__name__} {along}", place=chart)
 

@@ -1,7 +1,5 @@
 """The Constants page: how the Poincaré and Sobolev constants and the thresholds are estimated."""
 
-import streamlit as st
-
 from pacviz import ui
 from pacviz.common import formatting as fmt
 from pacviz.report import tables, wording
@@ -11,7 +9,7 @@ view = ui.current_view()
 
 
 def show_constants() -> None:
-    sentence, chooser = st.columns([2, 1], vertical_alignment="center")
+    sentence, chooser = ui.columns([2, 1], vertical_alignment="center")
     with chooser:
         loss = ui.page_control("loss", view.records, hide_label=True)
     shown = probes.LossConstants(view.certificate, loss)
@@ -29,8 +27,8 @@ def show_constants() -> None:
                 "gradient."
             )
 
-    upper_left, upper_right = st.columns(2, gap="medium")
-    lower_left, lower_right = st.columns([1, 1.7], gap="medium")
+    upper_left, upper_right = ui.columns([1, 1], gap="medium")
+    lower_left, lower_right = ui.columns([1, 1.7], gap="medium")
     reading = "A probe is the prior moved in a random direction. The constant is the highest filled dot."
     ui.chart(shown.poincare(view.records), reading, "poincare", loss, place=upper_left)
     reading = "Each curve starts at its probe's Poincaré ratio. The constant is the highest point of any."

@@ -1,7 +1,5 @@
 """The Gradients page: how fast input gradients grow away from the prior, and where the cap falls."""
 
-import streamlit as st
-
 from pacviz import ui
 from pacviz.certificate import largest_gradients
 from pacviz.common import formatting as fmt
@@ -17,7 +15,7 @@ certificate = view.certificate
 if withheld := wording.no_gradient_bounds(certificate):
     ui.answer("This problem has **no gradient bounds**, so only its losses are capped.")
     ui.text(withheld)
-    right = st.container()
+    right = ui.container()
 else:
     own = largest_gradients.probed(view.records)
     try:
@@ -25,7 +23,7 @@ else:
     except MissingError:
         widest = own
     ui.answer(wording.steepest(certificate, widest))
-    left, right = st.columns(2, gap="medium")
+    left, right = ui.columns([1, 1], gap="medium")
     reading = "A random draw of the weights lies at σ√n. The constants are estimated out to R, and no further."
     if certificate.problem.at_points:
         reading += " A condition at one point has no gradient."

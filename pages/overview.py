@@ -4,18 +4,14 @@ import contextlib
 from collections.abc import Callable
 from functools import partial
 
-import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-
 from pacviz import ui
 from pacviz.common.errors import MissingError
 from pacviz.report import wording
 from pacviz.report.figures import first_screen
 from pacviz.report.figures.style import Chart
 from pacviz.ui import elements
+from pacviz.ui.elements import Place
 from pacviz.ui.view import View
-
-ENOUGH_ROWS = 200  # To tell whether a field is measured, without reading every observation at each move.
 
 
 def solution(view: View) -> Chart:
@@ -24,7 +20,7 @@ def solution(view: View) -> Chart:
     m_d = certificate.settings.m_d
     usual = ui.current_view()
     every_field = (usual.fields(index) for index in range(len(certificate.problem.fields)))
-    fields = next((each for each in every_field if len(each.observations(min(m_d, ENOUGH_ROWS)))), usual.fields())
+    fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
     figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
     whose = " The picture is from before certifying." if view.settings.fresh else ""
     return Chart(figure, f"{reading} {wording.estimates(certificate)}{whose}".strip())
@@ -39,7 +35,7 @@ def three_bounds(view: View) -> Chart:
     return Chart(first_screen.three_bounds(view.certificate, pinned), reading)
 
 
-def show(draw: Callable[[], Chart], key: str, page: str, place: DeltaGenerator) -> bool:
+def show(draw: Callable[[], Chart], key: str, page: str, place: Place) -> bool:
     """Draws a picture whose title leads to `page`. Returns whether the run has the records that it needs."""
     with place, contextlib.suppress(MissingError):
         elements.chart_with_link(draw(), key, page)
@@ -54,8 +50,8 @@ ui.verdict(view, is_answer=False)
 ui.answer(wording.promise(certificate))
 ui.certification(ui.current_view(), view)
 ui.alerts(certificate)
-with st.container(key="pictures"):
-    left, right = st.columns(2, gap="medium")
+with ui.container(key="pictures"):
+    left, right = ui.columns([1, 1], gap="medium")
     drawn = [
         show(partial(solution, view), "solution", "solution", left),
         show(partial(three_bounds, view), "three-bounds", "bounds", right),
@@ -63,7 +59,7 @@ with st.container(key="pictures"):
     if why_no_gradient_bounds := wording.no_gradient_bounds(certificate):
         ui.note(why_no_gradient_bounds)
     else:
-        left, right = st.columns(2, gap="medium")
+        left, right = ui.columns([1, 1], gap="medium")
         drawn += [
             show(partial(first_screen.gradients, certificate, view.records), "gradients", "gradients", left),
             show(partial(first_screen.poincare, certificate, view.records), "poincare", "constants", right),

@@ -2,8 +2,6 @@
 
 from dataclasses import fields
 
-import streamlit as st
-
 from pacviz import ui
 from pacviz.report import examples
 
@@ -11,10 +9,10 @@ kind = examples.ON_PINNS_PAGE[ui.page_control("example", hide_label=True)]
 with ui.page_sidebar():
     example = kind(**{field.name: ui.page_control(field.name) for field in fields(kind)})
 
-with st.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
+with ui.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
     ui.answer(example.sentence())
 charts = example.charts()
-for number, (chart, column) in enumerate(zip(charts, st.columns(len(charts), gap="medium"), strict=True)):
+for number, (chart, column) in enumerate(zip(charts, ui.columns([1] * len(charts), gap="medium"), strict=True)):
     ui.chart(*chart, f"{kind.__name__}-{number}", place=column)
 ui.formula(example.formula)
 ui.text(example.explanation)

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import streamlit as st
-
 from pacviz import ui
 from pacviz.report import player, solution_wording
 from pacviz.report.figures import solution
@@ -26,7 +24,7 @@ fields = view.fields(field, equation)
 
 accuracy.verdict(view)
 ui.text(solution_wording.worst(certificate, fields))
-with st.container():  # One for all that comes and goes, so that the charts keep their place.
+with ui.container():  # One for all that comes and goes, so that the charts keep their place.
     ui.warnings(certificate.doubts)
     accuracy.next_step(view)
     if not certificate.accuracy.estimate and (job := training.job_for(view.task)):
@@ -37,7 +35,7 @@ if coordinates > 2:
     elements.html(player.markup(fields, link.value_of("time", time), time.options_for(None)), live=False)
 charts = solution.charts(fields, certificate.settings, share)
 first_row = 2 if coordinates == 1 or len(charts) == 4 else 3
-cells = st.columns(first_row) + st.columns(len(charts) - first_row)
+cells = [*ui.columns([1] * first_row), *ui.columns([1] * (len(charts) - first_row))]
 for cell, (key, chart) in zip(cells, charts.items(), strict=True):
     ui.chart(*chart, key, f"{field} {equation}", place=cell)
 

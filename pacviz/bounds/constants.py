@@ -148,6 +148,14 @@ def at_thresholds(
     return c_poincare[:, 0], c_sobolev[:, 0]
 
 
+@lru_cache(maxsize=2048)
+def poincare_ratios(probes: Probes, caps: tuple[float, ...], row: int, threshold: float) -> Floats:
+    """One probed loss's ratio on each probe, at this threshold."""
+    clipped = clipped_gradient(probes, np.array([[threshold]]), [row])[0, :, 0]
+    with np.errstate(all="ignore"):
+        return _ratios(probes, caps, (row,)).variance[0] / clipped
+
+
 def gap_by_threshold(delta: float, m: Floats, gradient: Floats, thresholds: Floats, c_sobolev: Floats) -> Floats:
     """Each loss's own gap U_i(δ) at KL = 0, as (loss, τ)."""
     k = ((np.log(2 * m) - np.log(delta)) / (m - 1))[:, None]

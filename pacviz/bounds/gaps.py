@@ -67,7 +67,7 @@ class Statistics:
 
 def stack(items: list[Statistics]) -> Statistics:
     """Several settings' statistics as one batch."""
-    return Statistics(*(np.stack([getattr(item, each.name) for item in items]) for each in fields(Statistics)))
+    return Statistics(*(np.array([getattr(item, each.name) for item in items]) for each in fields(Statistics)))
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def total(values: Array) -> Array:
 
 
 def _share(xp: Any, part: Array, whole: Array) -> Array:
-    return part / xp.where(whole > 0, whole, xp.ones_like(whole))
+    return part / xp.where(whole > 0, whole, 1.0)
 
 
 def _gap(xp: Any, gradient: Array, threshold: Array, log_factor: Array) -> Gap:
@@ -173,12 +173,14 @@ def equal_sizes(s: Statistics) -> Array:
 def joint_gap(formula: GapFormula, s: Statistics) -> Gap:
     """The programme's gap, or with equal sizes N times the sample-weighted gap, which is the formula with a = 1."""
     equal = equal_sizes(s)
-    direct = formula(s)
     if equal.all():
-        return direct
+        return formula(s)
     each, budget = programme(formula, s)
     size = knapsack(s.xp, s.risk + each.gradient + each.threshold, s.weights, budget) - total(s.risk)
     solved = replace(each.times(_share(s.xp, size, each.size)), size=size)
+    if not equal.any():
+        return solved
+    direct = formula(s)
     return Gap(*(s.xp.where(equal, getattr(direct, f.name), getattr(solved, f.name)) for f in fields(Gap)))
 
 

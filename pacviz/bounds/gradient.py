@@ -5,7 +5,7 @@ A condition at one point has no sampling error. They add its mean over the weigh
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -105,7 +105,7 @@ class GradientBound(Bound):
         return self.evaluate(s.of_losses(evidence.sampled))[0] + s.risk[..., evidence.unsampled].sum(-1)
 
     def value(self, evidence: Evidence) -> float:
-        return float(self._total(evidence.statistics, evidence))
+        return float(_evaluated(self, evidence)[0] + evidence.statistics.risk[evidence.unsampled].sum())
 
     def values(self, curve: Sequence[Evidence]) -> Floats:
         return self._total(gaps.stack([evidence.statistics for evidence in curve]), curve[0])
@@ -115,7 +115,7 @@ class GradientBound(Bound):
 
     def parts(self, evidence: Evidence) -> Parts:
         s = evidence.statistics
-        _, gap = self.evaluate(s.of_losses(evidence.sampled))
+        _, gap = _evaluated(self, evidence)
         shares = np.zeros((2, s.count))
         shares[:, evidence.sampled] = gap.gradient, gap.threshold
         return Parts(s.risk, *shares)
@@ -157,6 +157,12 @@ class GradientBound(Bound):
             text = f"The data loss borrows the constants of {evidence.stand_in}. That is an unchecked guess."
             items.append(Caveat("borrowed constants", text, warning=True))
         return items
+
+
+@lru_cache(maxsize=256)
+def _evaluated(bound: GradientBound, evidence: Evidence) -> tuple[Array, Gap]:
+    """The bound on the sampled losses. Its value and its parts both need this."""
+    return bound.evaluate(evidence.statistics.of_losses(evidence.sampled))
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """The largest squared input gradient against the distance from the prior: the paper's Fig. 4."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ def lacking(records: Records) -> int:
     return max(PAPERS_DIRECTIONS - records.setup.experiment.sizes.directions, 0)
 
 
+@lru_cache(maxsize=16)
 def probed(records: Records) -> Steepness:
     """The largest gradients in the directions that the constants rest on."""
     probes = [records.probes(sigma) for sigma in distances(records)]

@@ -16,6 +16,7 @@ from pacviz.common.errors import NotFiniteError
 from pacviz.common.flags import Flags
 from pacviz.common.model import Floats
 from pacviz.experiments.setup import Setup
+from pacviz.records.statistics import Measurement
 from pacviz.settings import DELTA_STEPS, FACTOR_STEPS, Settings
 
 Knob = Literal["delta", "sigma", "m_d", "threshold_factor"]
@@ -29,7 +30,11 @@ class Curve(NamedTuple):
     test_risks: Floats
     noisy: bool
     flags: list[Flags]
-    uncapped_test_risks: Floats
+    measurements: list[Measurement]
+
+    @property
+    def uncapped_test_risks(self) -> Floats:
+        return np.array([sum(loss.histogram.mean() for loss in each.test.values()) for each in self.measurements])
 
 
 @dataclass(frozen=True)
@@ -83,9 +88,8 @@ def _curve(records: Records, start: Settings, knob: Knob, bound: Bound) -> Curve
         tests = (summary.histogram for summary in measurement.test.values())
         test_risks.append(capped_means(tests, bound.caps(evidence)).sum())
         flags.append(Flags(bool(why_nothing(bound, evidence, value, records.constant_network)), failed))
-    uncapped = [sum(summary.histogram.mean() for summary in each.measurement.test.values()) for each in shown]
     noisy = all(each.weights.noisy for each in shown)
-    return Curve(steps, values, np.array(test_risks), noisy, flags, np.array(uncapped))
+    return Curve(steps, values, np.array(test_risks), noisy, flags, [each.measurement for each in shown])
 
 
 def what_if(records: Records, chosen: Settings, knob: Knob, bounds: list[Bound]) -> WhatIf:

@@ -196,7 +196,8 @@ def _pictures(records: Records, certificate: Certificate) -> list[Chart | str]:
     def charts(field: int, equation: int, *wanted: str) -> list[Chart]:
         fields = fields_of(records, certificate, field, equation)
         drawn = solution.charts(fields, certificate.settings.model_copy(update={"sigma": 0.0}))  # so with no spread
-        drawn["predicted"].figure["layout"].pop("shapes", None)  # the line of a slice, which is not shown here
+        figure, reading = drawn["predicted"]  # Its only shape is the line of a slice, which is not shown here.
+        drawn["predicted"] = Chart(figure | {"layout": figure["layout"] | {"shapes": []}}, reading)
         return [drawn[key] for key in wanted if key in drawn]
 
     found: list[Chart | str] = []

@@ -3,6 +3,7 @@
 import html
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.caveats import caveats
@@ -40,6 +41,7 @@ class Table:
     span: int = 1  # so many rows share a first cell, which the later ones leave empty
 
 
+@lru_cache(maxsize=1024)
 def html_text(text: str) -> str:
     """Text as HTML, with the few symbols that have subscripts set properly."""
     return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))

@@ -4,13 +4,12 @@ import contextlib
 import json
 import mimetypes
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import Any
 
 import streamlit as st
 from pydantic_core import to_json
-from streamlit.delta_generator import DeltaGenerator
 
 from pacviz.common.formatting import counted
 from pacviz.experiments.observations import Observations
@@ -20,6 +19,8 @@ from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
 from pacviz.ui import assets, frames, streamlit_adapter
 from pacviz.ui.view import View
+
+Place = contextlib.AbstractContextManager[object]  # What is drawn within `with place` goes there.
 
 # The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
@@ -50,6 +51,20 @@ def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
     _mount("sync", to_json({"sync": visit | shows | {"toTop": st.session_state.pop("scroll_to_top", False)}}))
 
 
+def container(**look: Any) -> Place:
+    """`st.container`. A replay only notes that it was asked for, since making one costs as much as a chart."""
+    frame = frames.current()
+    frame.layout.append(look)
+    return contextlib.nullcontext() if frame.is_replay else st.container(**look)
+
+
+def columns(widths: Sequence[float], **look: Any) -> Sequence[Place]:
+    """`st.columns`, which a replay only notes too."""
+    frame = frames.current()
+    frame.layout.append((widths, look))
+    return [contextlib.nullcontext()] * len(widths) if frame.is_replay else st.columns(widths, **look)
+
+
 def shown() -> list[Chart | str]:
     """The charts and the markup of the page so far, for its handout."""
     return st.session_state.setdefault("shown", [])
@@ -69,7 +84,7 @@ def html(markup: str, in_handout: bool = True, live: bool = True) -> None:
         st.html(f'<div class="part" data-part="{name}" data-moves="{frames.visitor().last_taken}">{markup}</div>')
 
 
-def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: DeltaGenerator | None = None) -> None:
+def chart(figure: Figure, reading: str, key: str, zoom_group: str = "", place: Place | None = None) -> None:
     """Draws a chart that follows the sliders, with its buttons for saving, and gives it a place in the handout.
 
     Args:
@@ -143,7 +158,7 @@ def formula(latex: str, in_handout: bool = True) -> None:
     html(f'<div class="typeset" data-latex="{escape(latex)}"></div>', in_handout=False)
 
 
-def table(content: Table, place: DeltaGenerator | None = None) -> None:
+def table(content: Table, place: Place | None = None) -> None:
     with place or contextlib.nullcontext():
         html(as_html(content))
 
@@ -166,10 +181,10 @@ def download(
     st.download_button(label, content, name, mimetypes.guess_type(name)[0], key, on_click="ignore", **look)
 
 
-def details(label: str, key: str) -> DeltaGenerator | None:
+def details(label: str, key: str) -> Place | None:
     """Draws a fold, and returns the place for its content. That is None while it is closed, so it costs nothing."""
     name = f"details-{key}"
     if frames.current().is_replay:
-        return st.container() if st.session_state.get(name) else None
+        return container() if st.session_state.get(name) else None
     fold = st.expander(label, key=name, on_change="rerun")
     return fold if fold.open else None

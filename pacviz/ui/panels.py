@@ -96,8 +96,9 @@ def certification(view: View, shown: View) -> None:
     """Draws what the `shown` bound means and how firm it is, beside the button that certifies `view`, or its result."""
     certificate = shown.certificate
     job = training.job_for(view.frozen.task)
-    panel = st.container(key="firmness")  # It holds what comes and goes, so that the charts below keep their place.
-    words, button = panel.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
+    panel = elements.container(key="firmness")  # It holds what comes and goes, so that the charts keep their place.
+    with panel:
+        words, button = elements.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
     with button:
         if shown.settings.fresh:
             data_file = certificate.data_file

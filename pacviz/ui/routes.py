@@ -82,7 +82,7 @@ def routes() -> list[Route]:
 @contextlib.asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     """What `st.App` does as the server starts: prepare the largest script, and say where the app is."""
-    gc.set_threshold(20_000)  # By default a slider's move would collect garbage several times, and find next to none.
+    gc.set_threshold(100_000)  # Collecting often would search the caches again and again, and find next to nothing.
     threading.Thread(target=assets.compressed, args=("plotly",), daemon=True).start()
     asyncio.get_running_loop().call_soon(server.welcome)
     if not rights.trusts_this_machine():

@@ -89,9 +89,10 @@ def _settings_in_a_line() -> str:
     if page.state()["uses_run"] and isinstance(view, View):
         facts.append(f"{view.setup.problem.title} ({view.name})")
         facts += filter(None, [page.as_shown(view).sample])
+        chosen = link.choices()
         for key, control in SHARED.items():
-            if key in ("delta", "sigma", "m_d") or key in link.choices():
-                facts.append(f"{control.label} = {link.label_of(key, control, view.records)}")
+            if key in ("delta", "sigma", "m_d") or key in chosen:
+                facts.append(f"{control.label} = {link.label_of(key, control, view.records, chosen)}")
     facts += [f"{name} = {label}" for name, label in frames.current().page_inputs.items()]
     return ", ".join(fact.replace(" ", "\N{NO-BREAK SPACE}") for fact in facts)
 
@@ -117,7 +118,7 @@ def _draw_page(
     """Draws all that follows a slider. Reruns and replays both come here."""
     page.start(view, page_controls)
     try:
-        top = st.container()  # One for all that may or may not precede the page, so that its charts keep their place.
+        top = elements.container()  # One for all that may precede the page, so that its charts keep their place.
         with top:
             _show_remarks()
             if lesson:

@@ -9,6 +9,8 @@ from pacviz.certificate.choices import bounds_on_offer
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import problem_source
 from pacviz.report import exports, mathml, wording
+from pacviz.report.figures import solution
+from pacviz.report.figures.fields import fields_of
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
 from tests.conftest import bundled
@@ -41,3 +43,10 @@ def test_every_formula_becomes_mathml_with_all_its_digits(problem, settings):
         formula = wording.formula(certify(run, Settings.checked({"bound": name, **settings})))
         text = unicodedata.normalize("NFKC", "".join(ElementTree.fromstring(mathml.block(formula)).itertext()))
         assert re.findall(r"\d", text) == re.findall(r"\d", formula.replace("[4pt]", "")) and "\\" not in text
+
+
+def test_an_export_leaves_the_apps_charts_as_they_were():
+    run = bundled("wave").records
+    shown = certify(run, Settings())
+    exports.for_a_paper(run, shown)
+    assert solution.charts(fields_of(run, shown), shown.settings)["predicted"].figure["layout"]["shapes"]

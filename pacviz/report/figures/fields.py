@@ -103,18 +103,20 @@ class Fields:
         return [np.linspace(*ends, count) for ends, count in pairs]
 
     @cached_property
-    def _labelled(self) -> Floats:
-        """The posterior split's rows of the coordinates and this field, with NaN where it was not measured."""
+    def _labelled(self) -> tuple[Floats, Floats]:
+        """The first few rows of the posterior split that measure this field: their indices, and the rows."""
         count = len(self.problem.coordinates)
         split = self.setup.split("posterior")
         if not (self.setup.most_labels and self.name in split.measured):
-            return np.empty((0, count + 1))
-        return split.places(DATA)[:, [*range(count), count + split.measured.index(self.name)]]
+            return np.empty(0), np.empty((0, count + 1))
+        rows = split.places(DATA)[:, [*range(count), count + split.measured.index(self.name)]]
+        indices = np.flatnonzero(~np.isnan(rows[:, -1]))[:_MOST_DOTS]
+        return indices, rows[indices]
 
     def observations(self, m_d: int) -> Floats:
         """Rows of the coordinates and this field: the first few that measure it, among the first `m_d`."""
-        rows = self._labelled[:m_d]
-        return rows[~np.isnan(rows[:, -1])][:_MOST_DOTS]
+        indices, rows = self._labelled
+        return rows[indices < m_d]
 
     @cached_property
     def misfit(self) -> Floats:

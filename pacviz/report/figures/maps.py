@@ -82,6 +82,7 @@ def exact(fields: Fields, share: float) -> Chart:
     return Chart(drawn, "The true solution.")
 
 
+@lru_cache(maxsize=128)
 def predicted(fields: Fields, share: float, m_d: int) -> Chart:
     """The network's field with the observations. With two coordinates, a dashed line marks the `section`."""
     rows = fields.observations(m_d)
@@ -94,6 +95,7 @@ def predicted(fields: Fields, share: float, m_d: int) -> Chart:
     return Chart(drawn, seen if len(rows) else "The network's solution.")
 
 
+@lru_cache(maxsize=32)
 def section(fields: Fields, share: float) -> Chart:
     """The field along the first of two coordinates, at a share of the second."""
     problem = fields.problem

@@ -126,10 +126,7 @@ class LossConstants:
         self.colour = loss_colour(certificate.losses, loss)
 
     def _poincare_ratios(self, probes: Probes) -> Floats:
-        thresholds = np.full((len(probes.peak), 1), self.threshold)
-        clipped = constants.clipped_gradient(probes, thresholds)[self.row, :, 0]
-        with np.errstate(all="ignore"):
-            return constants.Ratios.of(probes, self.chosen.caps).variance[self.row] / clipped
+        return constants.poincare_ratios(probes, tuple(self.chosen.caps), self.row, self.threshold)
 
     def poincare(self, records: Records) -> Figure:
         """A dot for each probe's Poincaré ratio, even beyond R, under the constant C_P: the paper's Fig. 7."""

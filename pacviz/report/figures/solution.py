@@ -36,6 +36,13 @@ def error_and_residual(fields: Fields, share: float) -> dict[str, Chart]:
     return {"error": Chart(error, f"Predicted − exact. {ring}"), "residual": Chart(residual, unmet)}
 
 
+@lru_cache(maxsize=128)
+def _spread(fields: Fields, share: float, sigma: float) -> Chart:
+    drawn = _draw(fields, share, "Posterior spread", fields.spread(sigma), signed=False)
+    causes = "the posterior's unknowns and weight noise move" if fields.setup.is_family else "noise moves"
+    return Chart(drawn, f"How far {causes} {fields.name}, as a standard deviation over 48 draws.")
+
+
 def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]:
     """The charts of one field, by their keys.
 
@@ -54,9 +61,7 @@ def charts(fields: Fields, at: Settings, share: float = 0.5) -> dict[str, Chart]
     found |= error_and_residual(fields, depth)
     if not at.sigma:  # as in a quick report, which has no weight noise
         return found
-    spread = _draw(fields, share, "Posterior spread", fields.spread(at.sigma), signed=False)
-    causes = "the posterior's unknowns and weight noise move" if fields.setup.is_family else "noise moves"
-    return found | {"spread": Chart(spread, f"How far {causes} {fields.name}, as a standard deviation over 48 draws.")}
+    return found | {"spread": _spread(fields, depth, at.sigma)}
 
 
 def preview(title: str, problem: Problem, values: Floats) -> Chart:
