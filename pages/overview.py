@@ -9,7 +9,7 @@ from pacviz.common.errors import MissingError
 from pacviz.report import wording
 from pacviz.report.figures import first_screen
 from pacviz.report.figures.style import Chart
-from pacviz.ui import elements
+from pacviz.ui import elements, training
 from pacviz.ui.elements import Place
 from pacviz.ui.view import View
 
@@ -48,7 +48,7 @@ certificate = view.certificate
 
 ui.verdict(view, is_answer=False)
 ui.answer(wording.promise(certificate))
-ui.certification(ui.current_view(), view)
+ui.certification(ui.current_view(), view, wording.meaning_of_risk(certificate), training.WORDS_AND_BUTTON)
 ui.alerts(certificate)
 with ui.container(key="pictures"):
     left, right = ui.columns([1, 1], gap="medium")

@@ -37,7 +37,6 @@ h1 { font-size: 1.6rem; line-height: 1.2 }
 h2, h3 { break-after: avoid }
 h3 { font-size: 1rem; margin-bottom: 0 }
 p.verdict { font-size: 1.15rem }
-p.verdict b { white-space: nowrap }
 .pictures { display: grid; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); gap: 0 1.5rem }
 .pictures > .chart { min-width: 0; margin: 0.6rem 0 }
 .figures table { font-size: 0.85rem }
@@ -115,8 +114,7 @@ def pairs(heading: str, values: Mapping[str, str]) -> str:
 
 
 def _paragraph(words: str, kind: str = "text") -> str:
-    markup = tables.html_text(words).replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")
-    return f'<p class="{kind}">{markup}</p>' if words else ""
+    return f'<p class="{kind}">{tables.html_text(words)}</p>' if words else ""
 
 
 def _verdict(certificate: Certificate) -> str:
@@ -124,9 +122,10 @@ def _verdict(certificate: Certificate) -> str:
 
 
 def _methods(certificate: Certificate) -> str:
-    """The methods paragraph with every claim, and the equations' figures."""
+    """The methods paragraph, every claim, and the equations' figures."""
     return (
         f"<h2>Methods</h2>{_paragraph(methods.paragraph(certificate))}"
+        f"<h2>Results</h2>{_paragraph(methods.results(certificate))}"
         f"<h2>Where each loss is sampled</h2>{tables.as_html(tables.regions_table(certificate))}"
         f"<h2>Residuals</h2>{tables.as_html(tables.residuals_table(certificate))}{_paragraph(tables.RESIDUALS, 'note')}"
     )

@@ -9,8 +9,9 @@ from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.result import Result
 from pacviz.common import flags
 from pacviz.common import formatting as fmt
+from pacviz.problems import typeset
 from pacviz.report import methods, tables, wording
-from pacviz.report.latex_text import text
+from pacviz.report.latex_text import formula, text
 
 # LaTeX empties \@nodocument once a document has begun, so the file can tell whether it is part of a paper.
 _OPENING = r"""% Compile this file as it is, or \input it in a paper that has \usepackage{booktabs}.
@@ -119,16 +120,16 @@ def _table(certificate: Certificate, sentences: list[str], headings: list[str], 
     rows = []
     for _, members in groupby(certificate.results.values(), lambda result: result.bound.group):
         rows += [r"    \midrule", *map(row, members)]
-    return _float("\n    ".join(sentences), "l" + "r" * len(headings), ["Bound", *headings], rows)
+    return _float("\n    ".join(sentences), ["Bound", *headings], rows)
 
 
-def _float(caption: str, columns: str, headings: list[str], rows: list[str]) -> str:
+def _float(caption: str, headings: list[str], rows: list[str]) -> str:
     lines = [
         r"\begin{table}[!htbp]",
         r"  \centering\sloppy",
         rf"  \caption{{{caption}}}",
         r"  \smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
-        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}" + columns + "@{}}",
+        r"  \begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}l" + "r" * (len(headings) - 1) + "@{}}",
         r"    \toprule",
         rf"    {' & '.join(headings)} \\",
         *rows,
@@ -139,15 +140,23 @@ def _float(caption: str, columns: str, headings: list[str], rows: list[str]) -> 
     return "\n".join(lines) + "\n"
 
 
-def _plain_table(caption: str, columns: str, content: tables.Table) -> str:
+def _losses(certificate: Certificate) -> str:
+    """A list of each loss's equation, and where it is sampled."""
+    items = []
+    for name in certificate.losses:
+        loss = certificate.problem.losses[name]
+        equation = "network = observation" if loss.labels else formula(typeset.latex(loss))
+        is_from_file = loss.labels and certificate.data_file
+        region = f"on {text(certificate.region(name))}" if is_from_file else f"for {formula(typeset.region(loss))}"
+        items.append(rf"  \item[{{{text(loss.label)}}}] {equation},\quad {region}.")
+    return "\n".join(["The losses are:", r"\begin{description}\raggedright", *items, r"\end{description}"])
+
+
+def _residuals(certificate: Certificate) -> str:
+    content = tables.residuals_table(certificate)
     # The braces keep a cell that starts with [ or * from being read as an option of the line's end before it.
-    rows = [
-        "    {}" + " & ".join(rf"\raggedright {text(cell)}" if k in content.words else text(cell) for k, cell in cells)
-        for cells in map(enumerate, content.rows)
-    ]
-    return _float(
-        text(caption), columns, content.headings, [r"    \midrule", *(rf"{row} \tabularnewline" for row in rows)]
-    )
+    rows = [rf"    {{}}{' & '.join(map(text, row))} \\" for row in content.rows]
+    return _float(text(tables.RESIDUALS), content.headings, [r"    \midrule", *rows])
 
 
 def _conditions(certificate: Certificate) -> list[str]:
@@ -158,16 +167,15 @@ def _conditions(certificate: Certificate) -> list[str]:
 
 
 def document(certificate: Certificate, on_weighted_risk: bool = False) -> str:
-    """The verdict, a methods paragraph, tables of the equations and the bounds, and what each claim rests on."""
+    """The results, the methods, the equations, tables of the residuals and bounds, and what each claim rests on."""
     certificate = methods.without_noisy_copies(certificate)
-    regions = "".join(rf"p{{{share}\linewidth}}" for share in (0.25, 0.4, 0.3))
     parts = [
         _OPENING,
-        rf"\paragraph{{Result.}} {text(methods.verdict(certificate).replace('**', ''))}",
+        rf"\paragraph{{Result.}} {text(methods.results(certificate))}",
         *(rf"\paragraph{{Warning.}} {text(warning)}" for warning in methods.warnings(certificate)),
         rf"\paragraph{{Methods.}} {text(methods.paragraph(certificate))}",
-        _plain_table("Each loss, and where it is sampled.", regions, tables.regions_table(certificate)),
-        _plain_table(tables.RESIDUALS, "lrrrrr", tables.residuals_table(certificate)),
+        _losses(certificate),
+        _residuals(certificate),
         weighted_table(certificate) if on_weighted_risk else table(certificate),
         r"\subsubsection*{What each claim rests on}",
         *_conditions(certificate),

@@ -25,6 +25,12 @@ _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 _GREEK = "αβγδεζηθικλμνξοπρστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"
 # What our sentences write in plain text and LaTeX sets as mathematics: 1.5 × 10⁻⁷, and the symbols with a subscript.
 _FORMULA = re.compile(r"(\b(?:\d(?:\.\d+)? × )?10⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+|\b(?:m_d|C_P|C_S)\b)")
+_WITHOUT_AMSMATH = {
+    r"\text{": r"\mbox{",
+    r"\operatorname{": r"\mathrm{",
+    r"\begin{cases}": r"\left\{\begin{array}{ll}",
+    r"\end{cases}": r"\end{array}\right.",
+}
 
 
 def _formula(plain: str) -> str:
@@ -55,6 +61,13 @@ def _characters(words: str) -> str:
         else:
             pieces.append(_character(character))
     return "".join(pieces)
+
+
+def formula(latex: str) -> str:
+    """A formula that `problems.typeset` wrote, for pdflatex with no package. Its names may have any letters."""
+    for command, plain in _WITHOUT_AMSMATH.items():
+        latex = latex.replace(command, plain)
+    return "$" + "".join(each if each.isascii() else rf"{{\mbox{{{_character(each)}}}}}" for each in latex) + "$"
 
 
 def text(words: str) -> str:

@@ -41,21 +41,17 @@ def for_print(latex: str, displayed: bool) -> str:
     return ElementTree.tostring(formula, encoding="unicode", short_empty_elements=False)
 
 
-def _words(text: str) -> str:
-    return html_text(text.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10"))  # No line ends in a number.
-
-
 def _line(text: str, typeset: Typesetter) -> str:
     pieces = []
     end = 0
     for match in _MARKED.finditer(text):
-        pieces.append(_words(text[end : match.start()]))
+        pieces.append(html_text(text[end : match.start()]))
         if match["bold"]:
             pieces.append(f"<b>{_line(match['bold'], typeset)}</b>")
         else:
             pieces.append(typeset(match["displayed"] or match["inline"], bool(match["displayed"])))
         end = match.end()
-    return "".join(pieces) + _words(text[end:])
+    return "".join(pieces) + html_text(text[end:])
 
 
 def paragraphs(text: str) -> list[str]:

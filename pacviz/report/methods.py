@@ -120,19 +120,23 @@ def _risk(certificate: Certificate) -> str:
 
 
 def paragraph(certificate: Certificate) -> str:
-    """What was trained, and every claim with its essential conditions. It can be quoted without the rest."""
+    """What was trained, and what the bound on the risk is about."""
+    return f"{_network(certificate)} {_risk(certificate)}"
+
+
+def results(certificate: Certificate) -> str:
+    """Every claim with its essential conditions, in the terms that `paragraph` defines."""
     claims = [claim.as_json() for claim in all_claims(certificate)]
     (risk,) = (claim["sentence"] for claim in claims if claim["kind"] == "risk")
     others = (
         claim["sentence"] for claim in claims if claim["kind"] not in (solution_error.KIND, "coefficients", "risk")
     )
-    sentences = [_network(certificate), on_the_solution(claims), on_the_unknowns(claims)]
-    sentences += [_risk(certificate), risk, _standing(certificate), *others]
+    sentences = [on_the_solution(claims), on_the_unknowns(claims), risk, _standing(certificate), *others]
     return " ".join(filter(None, sentences))
 
 
 def verdict(certificate: Certificate) -> str:
-    """What every export leads with. Text between ** is emphasised."""
+    """What an HTML export leads with. Text between ** is emphasised."""
     return f"{solution_error.verdict(certificate)} {_standing(certificate)}"
 
 

@@ -30,6 +30,7 @@ RESIDUALS = (
     "proved. The bounds on the risk divide each squared residual by its scale."
 )
 _NONE = "–"
+_SPACED_NUMBER = re.compile(r"\d[\d.]* (?:× 10[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+|± \d+(?:\.\d+)?(?: × 10[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?)")
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,13 @@ class Table:
 
 @lru_cache(maxsize=1024)
 def html_text(text: str) -> str:
-    """Text as HTML, with the few symbols that have subscripts set properly."""
-    return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", html.escape(text))
+    """Text as HTML, with the few symbols that have subscripts set properly, and no line's end inside a number."""
+    markup = _SPACED_NUMBER.sub(r'<span class="number">\g<0></span>', html.escape(text))
+    return re.sub(r"\b(m_d|C_P|C_S)\b", lambda match: f"{match[0][0]}<sub>{match[0][2]}</sub>", markup)
 
 
 def _unbroken(cell: str) -> str:
-    return html_text(cell).replace(" ", "\N{NO-BREAK SPACE}")
+    return html_text(cell.replace(" ", "\N{NO-BREAK SPACE}"))
 
 
 def as_html(table: Table) -> str:

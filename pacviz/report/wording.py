@@ -43,8 +43,10 @@ def promise(certificate: Certificate) -> str:
 
 def meaning_of_risk(certificate: Certificate) -> str:
     """What follows `promise`: the name of its quantity, and the cap."""
-    cap = certificate.headline.cap_in_words()
-    return f"This misfit is the **risk**. Squares above {cap} count as that much (the cap)."
+    result = certificate.headline
+    is_fixed = result.evidence.settings.cap == "paper"
+    cap = " (the cap)" if is_fixed else ": a cap set by the largest seen"
+    return f"This misfit is the **risk**. Squares above {result.cap_in_words()} count as that much{cap}."
 
 
 def what_is_solved(problem: Problem) -> str:
@@ -53,14 +55,15 @@ def what_is_solved(problem: Problem) -> str:
     if others or len(first) > _LONGEST_EQUATION:
         return f"Learnt solution: {problem.title}"
     with_letters = re.sub(r"[^\W\d]\w*", lambda word: greek(word[0]), first)
-    return f"Learnt solution of {with_letters.replace('**', '^').replace('*', '·').replace('-', '−')}"
+    unknown = f", {fmt.listed(map(greek, problem.unknowns))} unknown" if problem.unknowns else ""
+    return f"Learnt solution of {with_letters.replace('**', '^').replace('*', '·').replace('-', '−')}{unknown}"
 
 
 def estimates(certificate: Certificate) -> str:
-    """A sentence with the estimate of each unknown, or nothing if there are none."""
+    """What follows a sentence on the observations: the estimate of each unknown, or nothing if there are none."""
     found = [f"{greek(name)} = {estimate_in_words(each)}" for name, each in certificate.coefficients.items()]
     has_error = any(each.standard_error is not None for each in certificate.coefficients.values())
-    return f"Fitted {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
+    return f"They give {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
 
 
 def _firmness(certificate: Certificate) -> str:
@@ -74,8 +77,7 @@ def _firmness(certificate: Certificate) -> str:
 def standing(certificate: Certificate) -> str:
     """How firm the headline bound is, and how many labels it really spends."""
     spent = certificate.labels_spent
-    m_d = certificate.settings.m_d
-    labels = f" It spends {spent:,} labels, not just these {m_d:,}." if spent > m_d else ""
+    labels = f" It spends {spent:,} labels in all." if spent > certificate.settings.m_d else ""
     return f"{_firmness(certificate)}{labels}"
 
 

@@ -109,8 +109,8 @@ def proved_residuals(certificate: Certificate) -> None:
         elements.chart(*drawn, "true-risk")
 
 
-def result(view: View) -> None:
-    """Draws a run's result: first the verdict, then any unknowns, and last the bound on the risk."""
+def result(view: View, certifying: View | None = None) -> None:
+    """Draws a run's verdict, any unknowns and the bound on the risk, with a button for `certifying` those settings."""
     certificate = view.certificate
     verdict(view)
     next_step(view)
@@ -118,5 +118,8 @@ def result(view: View) -> None:
     if certificate.problem.unknowns:
         panels.learnt(certificate)
     _say(risk.sentence(certificate))
-    panels.standing(certificate)
+    if certifying:
+        panels.certification(certifying, view)
+    else:
+        panels.standing(certificate)
     panels.alerts(certificate)

@@ -118,7 +118,6 @@ def answer(sentence: str) -> None:
 
 
 def text(words: str, in_handout: bool = True) -> None:
-    words = words.replace(" × 10", "\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}10")  # No line may end inside a number.
     html(f'<p class="text">{html_text(words)}</p>', in_handout)
 
 

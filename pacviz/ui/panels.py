@@ -1,7 +1,7 @@
 """Panels that say how far a bound can be trusted."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 import streamlit as st
 
@@ -92,13 +92,13 @@ def _certify_button(view: View, disabled: bool) -> None:
         st.rerun()
 
 
-def certification(view: View, shown: View) -> None:
-    """Draws what the `shown` bound means and how firm it is, beside the button that certifies `view`, or its result."""
+def certification(view: View, shown: View, meaning: str = "", widths: Sequence[float] = (3, 2)) -> None:
+    """Draws the `shown` bound's `meaning` and standing, beside the button that certifies `view`, or its result."""
     certificate = shown.certificate
     job = training.job_for(view.frozen.task)
     panel = elements.container(key="firmness")  # It holds what comes and goes, so that the charts keep their place.
     with panel:
-        words, button = elements.columns(training.WORDS_AND_BUTTON, vertical_alignment="center")
+        words, button = elements.columns(widths, vertical_alignment="center")
     with button:
         if shown.settings.fresh:
             data_file = certificate.data_file
@@ -111,7 +111,7 @@ def certification(view: View, shown: View) -> None:
             _certify_button(view, disabled=bool(reason or (job and job.active)))
     with words:
         elements.html(
-            f'<p class="text">{exports.emphasised(wording.meaning_of_risk(certificate))}</p>'
+            f'<p class="text">{exports.emphasised(meaning)}</p>'
             f'<p class="text">{_badge(certificate)}{wording.standing(certificate)} {html_text(remark)}</p>'
         )
     with panel:

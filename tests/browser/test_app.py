@@ -54,7 +54,7 @@ def test_the_first_screen_fits_a_laptop_and_its_titles_lead_to_pages_with_the_ch
         expect(page.locator(part)).to_be_in_viewport(ratio=1, timeout=5_000)
     nudge(page, "delta")
     expect(page.locator(".answer")).to_contain_text("98%")
-    page.get_by_role("link", name="Three bounds on the risk").click()
+    page.get_by_role("link", name="Three ways to bound the risk").click()
     expect(page).to_have_url(re.compile(r"bounds\?problem=Growth&delta=0.02"))
     expect(page.locator(".st-key-chart-overview")).to_be_in_viewport()
 

@@ -9,6 +9,8 @@ import pytest
 
 from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
+from pacviz.problems import typeset
+from pacviz.problems.reader import read_problem
 from pacviz.report import latex
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
@@ -80,9 +82,18 @@ def test_a_document_compiles_alone_and_within_a_paper(tmp_path):
 def test_a_document_gives_an_unknown_with_what_its_error_means():
     records = bundled("growth").records
     document = latex.document(certify(records, records.setup.default_settings))
-    (paragraph,) = (line for line in document.splitlines() if line.startswith(r"\paragraph{Methods.}"))
-    assert r"5.024 $\pm$ 0.025" in paragraph and "one standard error" in paragraph
-    assert r"$\kappa$ unknown in [2, 8]" in paragraph and "rate: bounds" in document
+    result, methods = (line for line in document.splitlines() if re.match(r"\\paragraph{(Result|Methods)", line))
+    assert r"5.024 $\pm$ 0.025" in result and "one standard error" in result
+    assert r"$\kappa$ unknown in [2, 8]" in methods and "rate: bounds" in document
+    assert not set(result.split(". ")) & set(methods.split(". "))
+    assert r"$u_{t} = \kappa" in document
+
+
+def test_any_equation_is_typeset_with_no_package(tmp_path):
+    text = "ü_t = where(x < 0.5 and not t > 1, erf(x), 波)*ü_xx"
+    source = f'fields = ["ü"]\n[domain]\nx = [0, 1]\nt = [0, 2]\n[parameters]\n"波" = 1\n[equations]\np = "{text}"'
+    formula = latex.formula(typeset.latex(read_problem(source).equations[0]))
+    assert "array" in formula and "Missing character" not in compiled(tmp_path, formula)
 
 
 def test_powers_of_ten_are_set_as_mathematics():

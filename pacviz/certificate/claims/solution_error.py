@@ -11,7 +11,7 @@ from pacviz.problems.typeset import greek
 from pacviz.records.error_estimate import ACCURATE, ErrorEstimate
 
 KIND = "solution_error"
-_QUANTITY = "estimated error over the variation"
+_QUANTITY = "relative error of the solution"  # for the worst field, as a share of how much that field varies
 _NO_FIGURE = "The estimate checks itself, and gives no figure where it cannot tell. The solution may be right or wrong."
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from pacviz.bounds.catoni import SHARE_MENU
 from pacviz.common import formatting as fmt
+from pacviz.common.flags import Flags
 from pacviz.common.model import Floats
 from pacviz.report.examples.protocol import Example
 from pacviz.report.figures import style
@@ -132,6 +133,10 @@ def _picture_of_draw(physics_points: int) -> Chart:
     )
 
 
+def _with_flag(bound: float) -> str:
+    return Flags(says_nothing=bound >= CAP).worded(fmt.bound(bound))
+
+
 @dataclass(frozen=True)
 class Heat(Example):
     physics_points: int = 100
@@ -150,7 +155,7 @@ class Heat(Example):
         f"{NOISE}. The loss ℓ is the squared error of a prediction, where anything above {CAP} counts as {CAP}. "
         f"The bound takes the best of {len(SHARE_MENU)} values of λ, and δ is {DELTA}."
     )
-    quantities = {"kl": "{:.0f}".format, "value": fmt.bound, "test_risk": partial(fmt.number, digits=2)}
+    quantities = {"kl": "{:.0f}".format, "value": _with_flag, "test_risk": partial(fmt.number, digits=2)}
 
     @property
     def kl(self) -> float:
@@ -168,7 +173,7 @@ class Heat(Example):
         nothing = " That **says nothing**, since no loss is above the cap." if self.value >= CAP else ""
         return (
             f"With {self.physics_points:,} physics points, learning costs **KL = {self.quoted('kl')}**, and the risk "
-            f"is at most **{self.quoted('value')}** with probability {fmt.confidence(DELTA)}.{nothing}"
+            f"is at most **{fmt.bound(self.value)}** with probability {fmt.confidence(DELTA)}.{nothing}"
         )
 
     def charts(self) -> list[Chart]:

@@ -11,12 +11,13 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result
 from pacviz.common import formatting as fmt
 from pacviz.common.model import Floats
+from pacviz.problems.typeset import greek
 from pacviz.report.figures import bounds, curves, planes, probes, style
 from pacviz.report.figures.fields import Fields, place_text
 from pacviz.report.figures.style import Chart, Figure, Spec, axis, dots, figure
 
-_UPPER_HEIGHT = 200
-_LOWER_HEIGHT = 180
+_UPPER_HEIGHT = 195
+_LOWER_HEIGHT = 175
 
 
 @lru_cache(maxsize=64)
@@ -54,6 +55,8 @@ def _name(certificate: Certificate, result: Result, row: int) -> Spec:
         remark = "its assumed limit was exceeded"
     elif result.why_nothing:
         remark = "too loose here to promise anything"
+    elif result is certificate.headline and result.noisy and result.evidence.fit:
+        remark = f"the promise above, over noise and likely {fmt.listed(map(greek, certificate.problem.unknowns))}"
     elif result is certificate.headline:
         remark = "the promise above, with weight noise" if result.noisy else "the promise above"
     elif result.bound.constant:
@@ -91,9 +94,9 @@ def three_bounds(certificate: Certificate, pinned: Certificate | None = None) ->
     left, right = style.text_columns([], numbers, rows, bottom=len(results) - 0.65, standoff=4)
     top = {"range": [len(results) - 0.65, -0.6]}
     return figure(
-        "Three bounds on the risk",
+        "Three ways to bound the risk",
         traces,
-        axis("risk", log=True, nticks=6, showgrid=False, ticks="outside"),
+        axis("risk", log=True, nticks=5, showgrid=False, ticks="outside"),
         left | top | {"showticklabels": False},
         yaxis2=right | top,
         height=_UPPER_HEIGHT,
@@ -134,7 +137,7 @@ def gradients(certificate: Certificate, records: Records) -> Chart:
         _radius_axis(),
         axis("gradient²", log=True, nticks=5),
         height=_LOWER_HEIGHT,
-        shapes=[_noise_rule(certificate, found.radii), clipping],
+        shapes=[_noise_rule(certificate, found.radii), clipping, style.room_for("x", found.radii.min() / 2)],
         showlegend=False,
     )
     is_system = sum(equation.interior for equation in certificate.problem.equations) > 1

@@ -90,7 +90,7 @@ const keepingOrder = (label) => [/^[0.]*1/, /^[0.]*[25]/, /^/].findIndex((digit)
 
 // In pixels. Labels side by side need a gap, while the boxes of those above one another hold some blank space.
 const LABELS_CLASH = {
-  xaxis: (one, other) => Math.min(one.right, other.right) - Math.max(one.left, other.left) > -4,
+  xaxis: (one, other) => Math.min(one.right, other.right) - Math.max(one.left, other.left) > -12,
   yaxis: (one, other) => Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top) > 5,
 };
 

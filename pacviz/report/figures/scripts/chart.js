@@ -14,19 +14,30 @@ function backgroundOf(element) {
   return "white";
 }
 
+// On a phone, a column of names and one of numbers would leave no room for the plot, so each name goes above its row.
+function withNamesAbove(layout) {
+  const withinPlot = { side: "right", anchor: "free", position: 0, automargin: false };
+  const yaxis = { ...layout.yaxis, ...withinPlot, ticklabelstandoff: 0, ticklabelshift: -14 };
+  const [bottom, top] = yaxis.range;
+  const range = [bottom, top - 0.3];
+  return { height: Math.round(1.5 * layout.height), yaxis: { ...yaxis, range }, yaxis2: { ...layout.yaxis2, range } };
+}
+
 // A copy of the figure, without its frames, in the page's colours and type.
 function themed(host, figure) {
   const { color, fontFamily } = getComputedStyle(host);
   const json = JSON.stringify({ ...figure, frames: [] });
   const { data, layout } = JSON.parse(json.replaceAll('"currentColor"', `"${color}"`));
   const pageScale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-  const size = (host.clientWidth < 400 ? 13 : 14.5) * pageScale;
+  const isNarrow = host.clientWidth < 400;
+  const size = (isNarrow ? 13 : 14.5) * pageScale;
   const axis = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
   const isTouchScreen = matchMedia("(pointer: coarse)").matches;
   return {
     data,
     layout: {
       ...layout,
+      ...(isNarrow && layout.yaxis.ticktext?.length && layout.yaxis2?.ticktext && withNamesAbove(layout)),
       template: { layout: { xaxis: axis, yaxis: axis } },
       font: { color, family: fontFamily, size },
       paper_bgcolor: TRANSPARENT,
@@ -66,7 +77,7 @@ function drawInFull(host, figure, subject, ranges) {
   for (const [name, range] of Object.entries(ranges)) layout[name] = { ...layout[name], range, autorange: false };
   // This keeps hidden what the reader hid. On the whole layout, it would also keep each range that a drag widened.
   layout.legend = { ...layout.legend, uirevision: subject };
-  plot.style.height = `${figure.layout.height}px`;
+  plot.style.height = `${layout.height}px`;
   plot.laidOutFor = figure.layout;
   let frame = playersFrame(figure);
   Plotly.react(plot, atFrame(data, frame), layout, PLOT_CONFIG);
@@ -86,7 +97,7 @@ function drawChart(host, figure, reading, subject = "", moving = false) {
   const plot = plotOf(host);
   const { title } = figure.layout.meta;
   setText(host.querySelector("b"), title);
-  setText(host.querySelector(".chart-reading"), reading);
+  setText(host.querySelector(".chart-reading"), reading.replace(/ ([×±]) (?=\d)/g, "\u00a0$1\u00a0"));
   plot.setAttribute("role", "img");
   plot.setAttribute("aria-label", `${title}. ${reading}`);
 
