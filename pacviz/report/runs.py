@@ -108,7 +108,7 @@ def _cap(report: Report) -> str:
 
 def _estimated_error(report: Report) -> str:
     relative = (report.get("solution_error") or {}).get("relative")
-    return "–" if relative is None else f"{fmt.number(100 * fmt.from_json(relative), 2)}% of the variation"
+    return "–" if relative is None else fmt.number(fmt.from_json(relative), 2)
 
 
 def _proved_error(report: Report) -> str:
@@ -124,7 +124,7 @@ def solutions(runs: Sequence[Run]) -> Table:
     estimates = [_estimates(report) for report in reports]
     rows = [
         ["The solution is", *map(_verdict_in_a_cell, reports)],
-        ["Estimated error", *map(_estimated_error, reports)],
+        ["Estimated relative error", *map(_estimated_error, reports)],
         ["Proved root-mean-square error", *map(_proved_error, reports)],
     ]
     for name in dict.fromkeys(name for each in estimates for name in each):
@@ -146,7 +146,7 @@ def comparison(runs: Sequence[Run]) -> Table:
     facts: dict[str, Callable[[Run, Report], str]] = {
         "Problem": lambda run, _: run.title,
         "Parameters": lambda run, _: _parameters(run) or "none",
-        "Data": lambda run, report: run.data_file or ("exact" if report["m_d"] else "none"),
+        "Data": lambda run, report: run.data_file or ("made from the solution" if report["m_d"] else "none"),
         "Network": lambda run, _: _network(run),
         "Training": lambda _, report: report["prior_status"],
         "δ, σ": lambda _, report: f"{fmt.number(report['delta'])}, {fmt.number(report['sigma'] or 0, 2)}",

@@ -119,6 +119,23 @@ def test_axes_fit_again_at_rest_and_after_reset(page, shared_server, address, ch
     expect_ranges(at_first)
 
 
+def test_a_drag_rewrites_the_first_screens_remarks_without_drawing_anew(page, shared_server):
+    page.goto(f"{shared_server.url}/?problem=Growth")
+    drawn(page, 4)
+    chart = page.locator(".st-key-chart-three-bounds")
+    page.evaluate("() => { Plotly.react = () => {}; }")
+    grab(page, "delta")(0.4)
+    expect(chart).to_contain_text("Poincaré: too loose here to promise anything")
+    page.mouse.up()
+
+
+def test_on_a_phone_the_chart_of_every_bound_keeps_most_of_the_width(page, shared_server):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{shared_server.url}/bounds?problem=Wave")
+    drawn(page, 5)
+    assert page.locator(".st-key-chart-overview .nsewdrag").first.bounding_box()["width"] > 240
+
+
 def test_axes_hold_still_in_a_drag_that_changes_more_than_the_marks(page, shared_server):
     page.goto(f"{shared_server.url}/basics?topic=coverage&drop_kl=true")
     drawn(page, 1)

@@ -7,7 +7,7 @@ from pacviz.certificate.build import certify
 from pacviz.certificate.largest_gradients import Steepness
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import Setup
-from pacviz.report import wording
+from pacviz.report import tables, wording
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import CAP_STEPS, Experiment, Settings
 
@@ -63,3 +63,8 @@ def test_risk_is_called_a_plain_mean_squared_error_only_where_no_loss_is_scaled(
     scaled = scaling.model_copy(update={"losses": scaling.losses | {"d": 1200}})
     prior = certificate.prior.model_copy(update={"scaling": scaled})
     assert "rescaled mean squared misfit" in wording.promise(replace(certificate, prior=prior))
+
+
+def test_no_line_may_end_inside_a_number():
+    markup = tables.html_text("1.5 × 10⁻⁷, 5.02 ± 0.03 and 3 × 24.")
+    assert markup == '<span class="number">1.5 × 10⁻⁷</span>, <span class="number">5.02 ± 0.03</span> and 3 × 24.'

@@ -42,6 +42,11 @@ def test_every_lesson_opens_for_a_guest_with_its_question_beside_a_sound_answer(
     check_charts(app)
 
 
+def test_the_physics_lesson_says_when_a_bound_is_above_its_cap():
+    answer = words(visit(lesson="physics", revealed="true", observations="100"))
+    assert re.search(r"the bound from 0\.0146 \(says nothing\) to [^(]*\. The prior's", answer)
+
+
 def test_a_lesson_keeps_its_own_state():
     app = visit(lesson="scarce", revealed="true")
     opening = words(app)

@@ -108,7 +108,7 @@ def test_a_run_leads_with_its_verdict_and_only_an_accurate_ones_bound_is_good_ne
         "judged (" not in words(app),
     ]
     assert is_good_news == [verdict == "accurate"] * 5 and ">certified<" in certificate
-    assert re.search(f"The solution is[^A-Z]*{verdict}.*50% of the variation.*Capped", words(app))
+    assert re.search(f"The solution is[^A-Z]*{verdict}.*relative error[^A-Z]* 0.5 .*Capped", words(app))
 
 
 def test_runs_with_unknowns_show_and_compare_their_estimates():

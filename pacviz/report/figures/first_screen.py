@@ -18,6 +18,16 @@ from pacviz.report.figures.style import Chart, Figure, Spec, axis, dots, figure
 
 _UPPER_HEIGHT = 195
 _LOWER_HEIGHT = 175
+# The names are an axis's labels, since those can change during a drag without the chart being drawn anew.
+_ABOVE_THE_BARS = {
+    "side": "right",
+    "anchor": "free",
+    "position": 0,
+    "automargin": False,
+    "ticklabelshift": 15,
+    "ticklabelstandoff": 0,
+    "tickfont": {"size": 13},
+}
 
 
 @lru_cache(maxsize=64)
@@ -49,7 +59,7 @@ def solution(fields: Fields, m_d: int, title: str) -> Chart:
     return Chart(drawn, f"{reading}Dots: {count} observations{slices}.")
 
 
-def _name(certificate: Certificate, result: Result, row: int) -> Spec:
+def _name(certificate: Certificate, result: Result) -> str:
     """A bound's name above its bar, with the few words that matter most about it."""
     if result.exceeded:
         remark = "its assumed limit was exceeded"
@@ -63,8 +73,7 @@ def _name(certificate: Certificate, result: Result, row: int) -> Spec:
         remark = "relies on the two pictures below"
     else:
         remark = "with weight noise" if result.noisy else "with no weight noise"
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": row - 0.13, "yanchor": "bottom", "borderpad": 0}
-    return {"text": f"<b>{result.bound.label}</b>: {remark}", "showarrow": False, "font": {"size": 13}, **place}
+    return f"<b>{result.bound.label}</b>: {remark}"
 
 
 def three_bounds(certificate: Certificate, pinned: Certificate | None = None) -> Figure:
@@ -91,18 +100,18 @@ def three_bounds(certificate: Certificate, pinned: Certificate | None = None) ->
         values = [each.value if each else math.nan for each in before]
         traces.append(dots("pinned", values, np.add(rows, 0.25), style.GREY, symbol="triangle-up", **common))
     numbers = [fmt.bound(result.value) for result in results]
-    left, right = style.text_columns([], numbers, rows, bottom=len(results) - 0.65, standoff=4)
+    names = [_name(certificate, result) for result in results]
+    left, right = style.text_columns(names, numbers, rows, bottom=len(results) - 0.65, standoff=4)
     top = {"range": [len(results) - 0.65, -0.6]}
     return figure(
         "Three ways to bound the risk",
         traces,
         axis("risk", log=True, nticks=5, showgrid=False, ticks="outside"),
-        left | top | {"showticklabels": False},
+        left | top | _ABOVE_THE_BARS,
         yaxis2=right | top,
         height=_UPPER_HEIGHT,
         barmode="stack",
         shapes=[style.room_for("x", max(min(*measured, *test_risks), 1e-300) / 2)],
-        annotations=[_name(certificate, result, row) for row, result in enumerate(results)],
         showlegend=False,
     )
 

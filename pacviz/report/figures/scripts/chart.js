@@ -17,7 +17,7 @@ function backgroundOf(element) {
 // On a phone, a column of names and one of numbers would leave no room for the plot, so each name goes above its row.
 function withNamesAbove(layout) {
   const withinPlot = { side: "right", anchor: "free", position: 0, automargin: false };
-  const yaxis = { ...layout.yaxis, ...withinPlot, ticklabelstandoff: 0, ticklabelshift: -14 };
+  const yaxis = { ...layout.yaxis, ...withinPlot, ticklabelstandoff: 0, ticklabelshift: 14 };
   const [bottom, top] = yaxis.range;
   const range = [bottom, top - 0.3];
   return { height: Math.round(1.5 * layout.height), yaxis: { ...yaxis, range }, yaxis2: { ...layout.yaxis2, range } };
@@ -30,6 +30,7 @@ function themed(host, figure) {
   const { data, layout } = JSON.parse(json.replaceAll('"currentColor"', `"${color}"`));
   const pageScale = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
   const isNarrow = host.clientWidth < 400;
+  const hasTextColumns = layout.yaxis2?.ticktext && layout.yaxis.automargin;
   const size = (isNarrow ? 13 : 14.5) * pageScale;
   const axis = { gridcolor: "rgba(138,143,152,0.2)", tickangle: 0, title: { font: { size } } };
   const isTouchScreen = matchMedia("(pointer: coarse)").matches;
@@ -37,7 +38,7 @@ function themed(host, figure) {
     data,
     layout: {
       ...layout,
-      ...(isNarrow && layout.yaxis.ticktext?.length && layout.yaxis2?.ticktext && withNamesAbove(layout)),
+      ...(isNarrow && hasTextColumns && withNamesAbove(layout)),
       template: { layout: { xaxis: axis, yaxis: axis } },
       font: { color, family: fontFamily, size },
       paper_bgcolor: TRANSPARENT,

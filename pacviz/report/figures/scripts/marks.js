@@ -34,8 +34,9 @@ const longestLabel = (axis) => Math.max(0, ...(axis?.ticktext ?? []).map((label)
 function moveMarks(plot, before, after) {
   const { data, layout } = after;
   const relabelled = axisNames(layout).filter((name) => !alike(before.layout[name]?.ticktext, layout[name].ticktext));
-  const labelsFit = relabelled.every((name) => longestLabel(layout[name]) <= longestLabel(plot.laidOutFor[name]) + 1);
-  if (!labelsFit || !alike(fixedPart(before), fixedPart(after))) return false;
+  const outgrowsMargin = (name) =>
+    layout[name].automargin && longestLabel(layout[name]) > longestLabel(plot.laidOutFor[name]) + 1;
+  if (relabelled.some(outgrowsMargin) || !alike(fixedPart(before), fixedPart(after))) return false;
 
   plot.layout.meta = layout.meta;
   if (!alike(before.data, data)) {

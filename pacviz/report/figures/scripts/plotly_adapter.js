@@ -110,13 +110,13 @@ function moveLine(plot, index, ends) {
 // The elements of an axis's tick labels.
 const tickLabels = (plot, name) => [...plot.querySelectorAll(`.${name.replace("axis", "")}tick text`)];
 
-// Rewrites an axis's tick labels where they stand.
+// Rewrites an axis's tick labels where they stand. Of a label that is partly bold, only the last part can change.
 function relabelTicks(plot, name, { ticktext, tickvals }) {
   plot._fullLayout[name].ticktext = ticktext;
   plot.layout[name].ticktext = ticktext;
   for (const label of tickLabels(plot, name)) {
-    const text = withoutTags(ticktext[tickvals.indexOf(label.__data__.x)]);
-    (label.firstElementChild ?? label).textContent = text;
+    const text = ticktext[tickvals.indexOf(label.__data__.x)];
+    label.lastChild.textContent = text.split(/<[^>]*>/).findLast(Boolean);
     label.setAttribute("data-unformatted", text);
   }
 }
