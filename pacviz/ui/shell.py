@@ -15,6 +15,7 @@ from pacviz.report.lessons import Lesson, lesson_files
 from pacviz.report.tables import html_text
 from pacviz.runs.runfile import Run
 from pacviz.ui import (
+    draft,
     elements,
     frames,
     link,
@@ -180,6 +181,8 @@ def run_app() -> None:
     sound_lesson = lesson if isinstance(lesson, Lesson) else None
     own = own_runs()
     run, view = _open_view(own)
+    if lesson and isinstance(view, View):
+        draft.pass_over(view)
     st.session_state["pinned"] = link.pinned_view(own, link.choices().get(link.PIN, ""))
     st.html(styling.common())
     st.html(menu.bar(key, pages))
