@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pacviz.bounds.protocol import Bound
-from pacviz.certificate.caveats import alerts
+from pacviz.certificate.caveats import alerts, too_few
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import all_claims, solution_error
 from pacviz.common import formatting as fmt
@@ -128,15 +128,20 @@ def results(certificate: Certificate) -> str:
     """Every claim with its essential conditions, in the terms that `paragraph` defines."""
     claims = [claim.as_json() for claim in all_claims(certificate)]
     (risk,) = (claim["sentence"] for claim in claims if claim["kind"] == "risk")
-    others = (
+    others = [
         claim["sentence"] for claim in claims if claim["kind"] not in (solution_error.KIND, "coefficients", "risk")
-    )
+    ]
     sentences = [on_the_solution(claims), on_the_unknowns(claims), risk, _standing(certificate), *others]
+    if too_few(certificate):  # The estimates lead, and there is no bound to have a standing.
+        sentences = [on_the_unknowns(claims), on_the_solution(claims), risk, *others]
     return " ".join(filter(None, sentences))
 
 
 def verdict(certificate: Certificate) -> str:
     """What an HTML export leads with. Text between ** is emphasised."""
+    if too_few(certificate):  # `results` says so.
+        estimates = (claim.sentence for claim in all_claims(certificate) if claim.kind == "coefficients")
+        return " ".join([*estimates, solution_error.verdict(certificate)])
     return f"{solution_error.verdict(certificate)} {_standing(certificate)}"
 
 

@@ -17,6 +17,7 @@ from pacviz.problems.typeset import greek
 from pacviz.report import wording
 from pacviz.report.figures import style
 from pacviz.report.figures.style import Figure, axis, dots, figure
+from pacviz.report.solution_wording import is_misfit
 from pacviz.report.tables import Table, html_text
 from pacviz.runs.listing import standing_of_result, verdict, verdict_in_words
 from pacviz.runs.runfile import Run
@@ -93,8 +94,8 @@ def matches(run: Run, summary: dict[str, Any], wanted: str) -> bool:
     return all(re.search(rf"(?<![^\W_]){re.escape(word)}", text) for word in wanted.casefold().split())
 
 
-def _error(report: Report) -> str:
-    if report["relative_l2_error"] is None:
+def _error(run: Run, report: Report) -> str:
+    if report["relative_l2_error"] is None or is_misfit(run.experiment):
         return "unknown"
     noisy = report["bounds"][report["bound"]].get("weight_noise", True)  # an older result may lack these two
     network = report.get("error_network", "the posterior's centre" if noisy else "the network as trained")
@@ -156,7 +157,7 @@ def comparison(runs: Sequence[Run]) -> Table:
         "Labels spent": lambda _, report: f"{report['labels_spent']:,}",
         "Standing": lambda _, report: standing_of_result(report),
         "Certificates": lambda run, _: str(len(run.certificates)),
-        "Relative L2 error": lambda _, report: _error(report),
+        "Relative L2 error": _error,
     }
     rows = [[bound.label, *(_value(run.result or {}, name) for run in runs)] for name, bound in BOUNDS.items()]
     rows += [[name, *(fact(run, run.result or {}) for run in runs)] for name, fact in facts.items()]

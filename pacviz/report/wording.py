@@ -9,6 +9,7 @@ import numpy as np
 from pacviz.bounds.gradient import POOLED, SOBOLEV
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate import baseline, weighted
+from pacviz.certificate.caveats import too_few
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import residuals, risk
 from pacviz.certificate.claims.coefficients import estimate_in_words
@@ -32,7 +33,9 @@ STANDINGS = {
 
 
 def promise(certificate: Certificate) -> str:
-    """The claim on the risk, for a reader who has not met that word."""
+    """The claim on the risk, for a reader who has not met that word. With too few rows, the estimates lead."""
+    if shortage := too_few(certificate):
+        return f"{estimates(certificate, 'The observations')} {shortage}".strip()
     observations = " and observations" if certificate.settings.m_d else ""
     scaled = "" if set(certificate.prior.scaling.losses.values()) == {1} else "rescaled "
     sentence = risk.sentence(certificate, quantity=f"{scaled}mean squared misfit to its equations{observations}")
@@ -42,7 +45,9 @@ def promise(certificate: Certificate) -> str:
 
 
 def meaning_of_risk(certificate: Certificate) -> str:
-    """What follows `promise`: the name of its quantity, and the cap."""
+    """What follows `promise`, if that gave a bound: the name of its quantity, and the cap."""
+    if too_few(certificate):
+        return ""
     result = certificate.headline
     is_fixed = result.evidence.settings.cap == "paper"
     cap = " (the cap)" if is_fixed else ": a cap set by the largest seen"
@@ -59,11 +64,11 @@ def what_is_solved(problem: Problem) -> str:
     return f"Learnt solution of {with_letters.replace('**', '^').replace('*', '·').replace('-', '−')}{unknown}"
 
 
-def estimates(certificate: Certificate) -> str:
-    """What follows a sentence on the observations: the estimate of each unknown, or nothing if there are none."""
+def estimates(certificate: Certificate, subject: str) -> str:
+    """A sentence with the estimate of each unknown, if there are any. `subject` names the observations."""
     found = [f"{greek(name)} = {estimate_in_words(each)}" for name, each in certificate.coefficients.items()]
     has_error = any(each.standard_error is not None for each in certificate.coefficients.values())
-    return f"They give {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
+    return f"{subject} give {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
 
 
 def _firmness(certificate: Certificate) -> str:

@@ -8,6 +8,7 @@ import streamlit as st
 from pacviz.accuracy.proof import why_no_proof
 from pacviz.accuracy.residuals import with_values
 from pacviz.certificate.accuracy import MOST_COORDINATES
+from pacviz.certificate.caveats import too_few
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims import residuals, risk, solution_error
 from pacviz.problems.problem import Problem
@@ -112,14 +113,19 @@ def proved_residuals(certificate: Certificate) -> None:
 def result(view: View, certifying: View | None = None) -> None:
     """Draws a run's verdict, any unknowns and the bound on the risk, with a button for `certifying` those settings."""
     certificate = view.certificate
-    verdict(view)
+    estimates_lead = bool(certificate.problem.unknowns and too_few(certificate))
+    if estimates_lead:
+        panels.learnt(certificate, is_answer=True)
+    verdict(view, is_answer=not estimates_lead)
     next_step(view)
     conditions(view)
-    if certificate.problem.unknowns:
+    if certificate.problem.unknowns and not estimates_lead:
         panels.learnt(certificate)
     _say(risk.sentence(certificate))
     if certifying:
         panels.certification(certifying, view)
+    elif too_few(certificate):
+        elements.warnings(certificate.doubts)
     else:
         panels.standing(certificate)
     panels.alerts(certificate)

@@ -101,8 +101,8 @@ def certification(view: View, shown: View, meaning: str = "", widths: Sequence[f
         words, button = elements.columns(widths, vertical_alignment="center")
     with button:
         if shown.settings.fresh:
-            data_file = certificate.data_file
-            spent = f"The rows reserved from {data_file} were spent on these settings. " if data_file else ""
+            rows = view.setup.observations
+            spent = f"The {rows.certifying_name} were spent on these settings. " if rows else ""
             remark = spent + (attempts_sentence(certificate.attempts) if len(certificate.attempts) > 1 else "")
             report_download(shown, "Download the certificate")
         else:

@@ -19,7 +19,7 @@ SCALED = '[domain]\nt = [0, 1]\n[equations]\np = "u_t = -u"\nic = "u(0) = 1000"\
 def words(path):
     """What a reader of the HTML file sees, but for the charts."""
     markup = re.sub(r"<(script|style|title)>.*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
-    return " ".join(html.unescape(re.sub(r"</?(b|sub)>", "", markup).replace("<", " <")).split())
+    return " ".join(html.unescape(re.sub(r"</?(b|sub|span)\b[^>]*>", "", markup).replace("<", " <")).split())
 
 
 def test_both_files_lead_with_the_verdict_and_hold_every_condition(tmp_path):

@@ -47,6 +47,18 @@ def test_the_physics_lesson_says_when_a_bound_is_above_its_cap():
     assert re.search(r"the bound from 0\.0146 \(says nothing\) to [^(]*\. The prior's", answer)
 
 
+@pytest.mark.slow
+def test_lessons_leave_the_text_on_your_problem_alone():
+    app = visit("problem")
+    before = app.session_state["draft"]
+    app.session_state["choices"] = {"lesson": "scarce"}
+    ran(button(ran(app), "Leave").click())
+    app.session_state["open"], app.session_state["link"] = "problem", app.session_state["choices"]
+    after = ran(app).session_state["draft"]
+    assert app.text_area(key="source").value == before.work.text
+    assert after.run_id != before.run_id and (after.work, after.earlier) == (before.work, [])
+
+
 def test_a_lesson_keeps_its_own_state():
     app = visit(lesson="scarce", revealed="true")
     opening = words(app)

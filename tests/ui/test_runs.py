@@ -12,6 +12,7 @@ import pytest
 
 import pacviz
 from pacviz.common import formatting as fmt
+from pacviz.report.tables import html_text
 from pacviz.runs import jobs, listing, tasks, transfer
 from pacviz.runs.runfile import RunFile
 from pacviz.runs.startup import open_workspace, workspace_at
@@ -108,7 +109,7 @@ def test_a_run_leads_with_its_verdict_and_only_an_accurate_ones_bound_is_good_ne
         "judged (" not in words(app),
     ]
     assert is_good_news == [verdict == "accurate"] * 5 and ">certified<" in certificate
-    assert re.search(f"The solution is[^A-Z]*{verdict}.*relative error[^A-Z]* 0.5 .*Capped", words(app))
+    assert re.search(f"The solution is[^A-Z]*{verdict}.*relative error[^A-Z]*>0.5 .*Capped", words(app))
 
 
 def test_runs_with_unknowns_show_and_compare_their_estimates():
@@ -117,7 +118,7 @@ def test_runs_with_unknowns_show_and_compare_their_estimates():
         found = {"mean": 5, "sd": 1, "estimate": estimate, "standard_error": 0.012}
         store(growth, name, coefficients={"kappa": found})
     app = compare("one", "other")
-    assert re.search(r"κ = 5.250 ± 0.012.*true κ = 5 .*κ = 4.500 ± 0.012", cards(app))
+    assert re.search(r"κ = 5.250 ± 0.012.*true κ = 5 .*κ = 4.500 ± 0.012", re.sub("<.*?>", "", cards(app)))
     assert re.search(r"Estimate of κ[^A-Z]*4.500 ± 0.012[^A-Z]*5.250 ± 0.012", words(app))
 
 
@@ -196,7 +197,8 @@ def test_save_gives_the_certificate_on_every_page(rod, monkeypatch, page):
     assert json.loads(files["pacviz-certificate.json"]())["bounds"]["capped"]["value"] == pytest.approx(value)
     table = files["pacviz-certificate.tex"]().replace(r"{\times}", r" \times ")
     assert f"Capped & ${fmt.bound(value, 'latex')}$" in table and "attempt" in table and "rod.csv" in table
-    assert (f"certified Capped bound of {fmt.bound(value)}" in files[f"pacviz-{handout}.html"]()) == (page == "bounds")
+    warning = html_text(f"certified Capped bound of {fmt.bound(value)}")
+    assert (warning in files[f"pacviz-{handout}.html"]()) == (page == "bounds")
 
 
 def test_nothing_is_called_certified_while_the_ledger_is_damaged(rod, cache):
