@@ -44,9 +44,10 @@ def too_few(certificate: Certificate) -> str:
         return ""
     rows = rows_to_give(needed / (1 - certificate.experiment.prior_labels))
     how = f", which takes a file of {rows:,} rows" if needed > certificate.most_labels else ": raise m_d"
+    doubt = "" if certificate.status == "converged" else " Fewer may, once the prior has converged."
     return (
         f"The {result.bound.label} bound on the risk has {certificate.settings.m_d:,} observations, **too few to say "
-        f"anything**. About {needed:,} like them would do{how}."
+        f"anything**. About {needed:,} like them would do{how}.{doubt}"
     )
 
 

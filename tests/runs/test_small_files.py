@@ -14,7 +14,7 @@ from pacviz.runs.reopening import attempts_for
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import TINY, reading
-from tests.helpers import FRESH, TINY_SETTINGS, random_rows, workspace_in
+from tests.helpers import FRESH, TINY_SETTINGS, command, random_rows, workspace_in
 from tests.runs.test_known_rows import EXPERIMENT, explore, share_a_row, spend
 
 ROWS = random_rows(600)
@@ -163,3 +163,13 @@ def test_an_interrupted_certification_is_finished_and_no_other_is_issued(monkeyp
         certify(fresh=True)
     (run,) = open_workspace().library.own()
     assert pacviz.certify(run=run.name, fresh=True)["delta"] == 0.1
+
+
+def test_check_shows_no_row_that_could_certify_and_offers_the_choice(tmp_path):
+    rows = Observations.of("rows.csv", ROWS[:40], [])
+    values = rows.rows.copy()
+    values[rows.certifying, 2] = 1.25
+    np.savetxt(tmp_path / "rows.csv", values, "%.17g", ",", header="x,t,u", comments="")
+    arguments = ("check", "reaction", "--observations", tmp_path / "rows.csv")
+    assert command(*arguments, "--json").json["observations"]["u"]["max"] < 1
+    assert "--fresh" in command(*arguments).out

@@ -53,8 +53,8 @@ def test_the_preview_of_a_small_file_keeps_its_certificate_until_the_rows_are_as
     observations = app.session_state["reading"][1][1]
     ledger = open_workspace().ledger
     assert set(charts(app)[0]["data"][0]["y"]) == set(rows[:, 1]) - set(observations.rows[observations.certifying, 1])
-    assert ledger.at_stake(observations) == 30
+    assert ledger.at_stake(observations) == 30 and "Train, and certify first" in [each.label for each in app.button]
 
     ran(next(each for each in app.button if each.label.startswith("Show them")).click())
     assert len(charts(app)[0]["data"][0]["y"]) == 40
-    assert ledger.at_stake(observations) == 0
+    assert ledger.at_stake(observations) == 0 and "Train, and certify first" not in [each.label for each in app.button]

@@ -69,7 +69,7 @@ def test_a_grid_with_no_headings_is_given_its_orientation(right, wrong, grid):
     app = ran(visit("problem").file_uploader[0].set_value(bare_grid(*grid)))
     assert "say that it is a grid" in words(app) and "--" not in words(app)
     assert "outside the domain" in words(answer(app, GRID, wrong)) and button(app, "Train and bound").disabled
-    shown = words(answer(app, GRID, right))
+    shown = words(ran(button(answer(app, GRID, right), "Show them, and give that up").click()))
     assert "25 observations, read as a wide table" in shown and not button(app, "Train and bound").disabled
     assert f"{right[0]}, from column 1" in shown and f"{grid[2][0, 1]:.12g}" in shown
     assert not any("Column of" in each.label for each in app.selectbox)
@@ -172,7 +172,7 @@ def test_rows_that_were_left_out_are_mentioned_once():
     certify(decay(known, steps=2), Settings(), rows)
     app = visit("problem", problem=f"#{open_workspace().library.own()[0].id}")
     for _ in ("the run's rows", "the file's"):
-        assert "With probability" in words(app) and words(app).count("Left out:") == 1
+        assert "too few to say anything" in words(app) and words(app).count("Left out:") == 1
         upload(app)
 
 
