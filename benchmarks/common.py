@@ -17,30 +17,38 @@ from pacviz.runs.workspace import Workspace
 from pacviz.settings import Experiment, Settings
 
 ROOT = Path(__file__).parents[1]
-_WITHOUT_BUNDLE = "from pacviz import cli; from pacviz.runs import workspace; workspace.BUNDLED = None; cli.main()"
+_WITHOUT_BUNDLE = "from pacviz import cli; from pacviz.runs import workspace; workspace.BUNDLED = None"
 
 
 @dataclass(frozen=True)
 class Timed:
-    """What a command printed as JSON, its time from start to exit, and its peak memory."""
+    """What a command printed as JSON, its times from start to exit, and its peak memory."""
 
     report: dict[str, Any]
     seconds: float
+    processor_seconds: float
     megabytes: float
 
 
-def command(cache: Path | str, *arguments: object) -> Timed:
-    """Runs `pacviz ARGUMENTS --json` in a new process that ignores the bundled runs, and keeps its files in `cache`."""
-    launch = [sys.executable, "-c", _WITHOUT_BUNDLE, *map(str, arguments), "--json"]
+def command(cache: Path | str, *arguments: object, checkout: Path = ROOT, prelude: str = "") -> Timed:
+    """Runs `pacviz ARGUMENTS --json` in a new process that ignores the bundled runs, and keeps its files in `cache`.
+
+    Args:
+        checkout: The folder whose pacviz is run.
+        prelude: Python to run first.
+    """
+    launch = [sys.executable, "-c", f"{_WITHOUT_BUNDLE}\n{prelude}\ncli.main()", *map(str, arguments), "--json"]
     environment = os.environ | {"PACVIZ_CACHE": str(cache), "PACVIZ_DATA": str(Path(cache, "data"))}
     start = time.perf_counter()
-    process = subprocess.Popen(launch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment)
+    process = subprocess.Popen(launch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment, cwd=checkout)
     assert process.stdout
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)  # unlike Popen.wait, this gives the process's own peak memory
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), ["pacviz", *map(str, arguments)])
-    return Timed(json.loads(output), time.perf_counter() - start, usage.ru_maxrss / 1024)
+    return Timed(
+        json.loads(output), time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    )
 
 
 def bundled(experiment: Experiment) -> Records:

@@ -4,7 +4,7 @@ A probe is stored on grids of its own scale, so any cap and threshold is a look-
 towards a larger constant: variance and Λ rise with the cap, and E min(g, τ) is concave in τ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,7 +22,9 @@ _TINY = 1e-290
 def _capped_means(ordered: Floats, values: Floats, limits: Floats, at_limits: Floats) -> Floats:
     """E f(min(v, limit)) for each limit, given sorted v and f on v and on the limits, along the last axis."""
     below = np.searchsorted(ordered, limits)
-    sums = np.cumulative_sum(values, axis=-1, include_initial=True)[..., below]
+    starts = np.union1d(0, below[below < len(ordered)])  # of the stretches between limits, which are summed first
+    running = np.cumulative_sum(np.add.reduceat(values, starts, axis=-1), axis=-1, include_initial=True)
+    sums = running[..., np.searchsorted(starts, below)]
     return (sums + (len(ordered) - below) * at_limits) / len(ordered)
 
 
@@ -59,7 +61,12 @@ def _summarise(losses: Floats, gradients: Floats, grids: Grids) -> dict[str, Flo
 
 
 def summarise_probes(
-    losses: list[Floats], gradients: list[Floats], radius: float, grids: Grids, curves: bool
+    losses: list[Floats],
+    gradients: list[Floats],
+    radius: float,
+    grids: Grids,
+    curves: bool,
+    each: Callable[..., Any] = map,
 ) -> Probes:
     """What is stored of the probes at one radius.
 
@@ -67,12 +74,14 @@ def summarise_probes(
         losses: For each loss, ℓ by probe and point.
         gradients: The same for |∇ℓ|².
         curves: Whether to keep Λ at every λ, which only pictures need.
+        each: A `map`, which may use several cores.
     """
-    with np.errstate(all="ignore"):
-        rows = [
-            [_summarise(*probe, grids) for probe in zip(*loss, strict=True)]
-            for loss in zip(losses, gradients, strict=True)
-        ]
+
+    @np.errstate(all="ignore")
+    def by_probe(loss: tuple[Floats, Floats]) -> list[dict[str, Floats]]:
+        return [_summarise(*probe, grids) for probe in zip(*loss, strict=True)]
+
+    rows = list(each(by_probe, zip(losses, gradients, strict=True)))
     tables = {name: np.array([[probe[name] for probe in row] for row in rows]) for name in rows[0][0]}
     drawn = ProbeCurves(**{name: tables.pop(name) for name in ProbeCurves.model_fields})
     radii = np.full(tables["peak"].shape, radius)

@@ -140,7 +140,8 @@ class Records:
     @_memoised
     def probes_around(self, sigma: float) -> tuple[statistics.Probes, ...]:
         """The probes at every radius out to R, from which the constants at this σ come."""
-        return tuple(map(self.probes, self.setup.recipe.probe_sigmas(sigma)))
+        furthest_first = reversed(self.setup.recipe.probe_sigmas(sigma))  # so that the nearer ones can be interpolated
+        return tuple(map(self.probes, furthest_first))[::-1]
 
     @_memoised
     def further_probes(self, sigma: float, directions: int) -> statistics.Steepest:

@@ -1,5 +1,7 @@
 """The `pacviz` command, and the package's only importer of typer."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -11,6 +13,9 @@ from pacviz.common.errors import DeclinedError, InputError
 
 def main() -> None:
     """Run the command. Bad input prints one message and exits with 2."""
+    # Importing torch makes many objects that stay. Searching them for cycles, then and at exit, takes half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):  # Windows would write a pipe in cp1252, with no δ or σ
         if isinstance(stream, io.TextIOWrapper):  # a StringIO or a notebook's stream has no encoding to change
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")

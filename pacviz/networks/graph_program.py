@@ -179,6 +179,6 @@ class Program:
         outputs = inputs @ matrix
         outputs[0] += bias
         if noise:
-            by_site = inputs.unflatten(1, (sites, -1))[None]
-            outputs += noise.through(by_site, len(bias), self.graph.layers[index].biased).flatten(1, 2)
+            by_site = (sites, -1)
+            noise.add(inputs.unflatten(1, by_site), outputs.unflatten(1, by_site), self.graph.layers[index].biased)
         return Jet.unstacked(outputs) if isinstance(jet, Jet) else outputs[0]

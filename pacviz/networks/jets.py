@@ -6,7 +6,7 @@ and so does its adjoint. So an activation only has to say how to get its value, 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from math import comb, prod
 from typing import NamedTuple
@@ -35,10 +35,11 @@ def shifted(order: Order, axis: int, by: int) -> Order:
 class JetPlan:
     """The derivatives that must be carried to reach the wanted ones, and the products that give each."""
 
-    def __init__(self, wanted: Iterable[Order]) -> None:
+    def __init__(self, wanted: Iterable[Order], affine: bool = False) -> None:
         needed = {lower for order in wanted for _, lower, _ in _leibniz_terms(order)}
         self.orders = sorted(needed, key=lambda order: (sum(order), order))  # the first is the value itself
         self.index = {order: k for k, order in enumerate(self.orders)}
+        self.given = sum(not affine or sum(order) < 2 for order in self.orders)  # how many rows the jet of z has
         # By order: the terms of a product's derivative, of a square's, and of φ(z)'s from the jets of φ′(z) and z.
         self.product = [self._indexed(_leibniz_terms(order)) for order in self.orders]
         self.square = [
@@ -51,13 +52,19 @@ class JetPlan:
             for count, i, j in products:
                 self.adjoint[i].append((count, k, j))
 
+    @cached_property
+    def of_affine(self) -> "JetPlan":
+        """The same plan for a z that is affine in the coordinates, whose jet leaves out the derivatives that vanish."""
+        return JetPlan(self.orders, affine=True)
+
     def _indexed(self, terms: Iterable[tuple[int, Order, Order]]) -> Products:
         return [(count, self.index[first], self.index[second]) for count, first, second in terms]
 
     def _chain_rule(self, order: Order) -> Products:
         axis = next(axis for axis, count in enumerate(order) if count)
         terms = _leibniz_terms(shifted(order, axis, -1))
-        return self._indexed((count, first, shifted(second, axis, 1)) for count, first, second in terms)
+        products = self._indexed((count, first, shifted(second, axis, 1)) for count, first, second in terms)
+        return [(count, i, j) for count, i, j in products if j < self.given]
 
 
 @cache
@@ -117,13 +124,13 @@ ACTIVATIONS = {
 
 def activate(plan: JetPlan, activation: ActivationRule, jet: Tensor, for_adjoint: bool) -> tuple[Tensor, Tensor]:
     """The jets of φ(z) and φ′(z), from that of z, all on axis 1. The second is complete only when `for_adjoint`."""
-    values = torch.empty_like(jet)
-    slopes = torch.empty_like(jet)
+    values = jet.new_empty(len(jet), len(plan.orders), *jet.shape[2:])
+    slopes = torch.empty_like(values)
     z = jet.unbind(1)
     a = values.unbind(1)
     s = slopes.unbind(1)
     activation.value(z[0], a[0])
-    for k in range(len(z)):
+    for k in range(len(a)):
         if k:
             _sum_products(a[k], plan.chain[k], s, z)
         if for_adjoint or k in plan.slopes_used:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from pacviz.networks.jets import JetPlan, plan_for
@@ -55,12 +56,16 @@ class Loss:
         values = self._values(weights, points, False, partial(self.network.forward, noise=noise))
         return evaluate(self.equation.residual, values) * self.unit
 
+    def with_slopes(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> list[Tensor]:
+        """The scaled residual, and then its scaled slope along each coordinate, each as (draw, point)."""
+        values = self._values(weights, points, True, partial(self.network.forward, noise=noise))
+        residual = evaluate(self.equation.residual, values) * self.unit
+        ones = torch.ones_like(residual)  # a constant slope must also have a value at each point
+        units = [self.unit * length for length in self.network.scaling.lengths]
+        slopes = [evaluate(slope, values) * units[axis] * ones for axis, slope in self.equation.slopes.items()]
+        return [residual, *slopes]
+
     def with_gradient(self, weights: Tensor, points: Tensor, noise: PointNoise | None = None) -> tuple[Tensor, Tensor]:
         """ℓ and |∇ℓ|² = 4ℓ·|∇residual|², each as (draw, point)."""
-        values = self._values(weights, points, True, partial(self.network.forward, noise=noise))
-        loss = (evaluate(self.equation.residual, values) * self.unit) ** 2
-        steepness = sum(
-            (evaluate(slope, values) * (self.unit * self.network.scaling.lengths[axis])) ** 2
-            for axis, slope in self.equation.slopes.items()
-        )
-        return loss, 4 * loss * steepness
+        loss, *slopes = (row**2 for row in self.with_slopes(weights, points, noise))
+        return loss, 4 * loss * sum(slopes)

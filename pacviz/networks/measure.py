@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -55,31 +56,38 @@ def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
     return network.scaling.in_own_units(scaled.swapaxes(0, 1)).swapaxes(0, 1)
 
 
-def losses_and_gradients(loss: Loss, weights: Tensor, points: Floats) -> Floats:
-    """ℓ and |∇ℓ|² for each row of `weights`, as (2, draw, point)."""
-
-    def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
-        return (torch.stack(loss.with_gradient(weights, chunk)) for chunk in chunks)
-
-    return _in_chunks(loss.network, points, _rows_per_point(loss, weights, with_gradient=True), evaluate)
-
-
-def under_noise(
-    loss: Loss, centre: Tensor, sigma: float, points: Floats, labels: tuple[object, ...], with_gradient: bool
+def signed(
+    loss: Loss, weights: Tensor, points: Floats, with_gradient: bool, sigma: float = 0, labels: tuple[object, ...] = ()
 ) -> Floats:
-    """ℓ and |∇ℓ|² as (2, point), each point under its own draw of the weights from N(centre, σ²I).
+    """The scaled residual and then, `with_gradient`, each of its slopes, as (row, draw, point).
 
-    The draws are seeded from `labels` and not from σ, so curves over σ are smooth. Without `with_gradient`, the second
-    row is zero.
+    With a σ, each point has its own draw from N(weights, σ²I). The draws are seeded from `labels` and not from σ, so
+    curves over σ are smooth.
     """
 
     def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
         noise = PointNoise(sigma, Noise(loss.network.device, loss.name, *labels)) if sigma else None
         for chunk in chunks:
-            if with_gradient:
-                yield torch.cat(loss.with_gradient(centre, chunk, noise))
-            else:
-                values = loss.residual(centre, chunk, noise).square()
-                yield torch.cat([values, torch.zeros_like(values)])
+            rows = loss.with_slopes(weights, chunk, noise) if with_gradient else [loss.residual(weights, chunk, noise)]
+            yield torch.stack(rows)
 
-    return _in_chunks(loss.network, points, _rows_per_point(loss, centre, with_gradient), evaluate)
+    return _in_chunks(loss.network, points, _rows_per_point(loss, weights, with_gradient), evaluate)
+
+
+def squared(rows: Floats) -> Floats:
+    """ℓ and |∇ℓ|² as (2, …), from what `signed` gave. Without slopes, the second row is zero."""
+    with np.errstate(all="ignore"):  # whoever reads a result that is not finite deals with it
+        squares = rows**2
+        return np.array([squares[0], 4 * squares[0] * squares[1:].sum(0)])
+
+
+def losses_and_gradients(loss: Loss, weights: Tensor, points: Floats) -> Floats:
+    """ℓ and |∇ℓ|² for each row of `weights`, as (2, draw, point)."""
+    return squared(signed(loss, weights, points, with_gradient=True))
+
+
+def under_noise(
+    loss: Loss, centre: Tensor, sigma: float, points: Floats, labels: tuple[object, ...], with_gradient: bool
+) -> Floats:
+    """ℓ and |∇ℓ|² as (2, point), each point under its own draw of the weights from N(centre, σ²I)."""
+    return squared(signed(loss, centre, points, with_gradient, sigma, labels))[:, 0]

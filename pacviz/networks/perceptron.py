@@ -80,14 +80,16 @@ class PerceptronNetwork(Network):
         layers = self.layers(weights)
         jet = jet.expand(len(weights), *jet.shape[1:])
         for depth, (matrix, bias) in enumerate(layers, start=1):
+            if tape:
+                tape.inputs.append(jet)
+            layer_plan = plan.of_affine if depth == 1 else plan
+            jet = jet[:, : layer_plan.given]
             output = product(jet.flatten(1, 3), matrix).unflatten(1, jet.shape[1:4])
             output[:, 0].add_(bias[:, None, None])
             if noise:
-                output += noise.through(jet, matrix.shape[-1])
-            if tape:
-                tape.inputs.append(jet)
+                noise.add(jet[0], output[0])
             if depth < len(layers):
-                jet, slopes = activate(plan, self.activation, output, for_adjoint=bool(tape))
+                jet, slopes = activate(layer_plan, self.activation, output, for_adjoint=bool(tape))
                 if tape:
                     tape.slopes.append(slopes)
         return output

@@ -14,6 +14,7 @@ from pacviz.networks.device import Noise
 from pacviz.networks.products import product
 
 _BATCHED_ROWS = 256  # torch's geqrf_kernel factors taller matrices on CUDA one by one
+_FEW_TERMS = 3  # up to which adding each in turn is faster than a matrix product for each point
 
 
 def lower_factor(columns: Tensor, part: int) -> Tensor:
@@ -28,21 +29,24 @@ class PointNoise:
     sigma: float
     noise: Noise
 
-    def through(self, inputs: Tensor, outputs: int, biased: bool = True) -> Tensor:
-        """What the noise adds to the output of a layer with `outputs` units, as (derivative, site, point, unit).
-
-        `inputs` is the layer's input, as (1, derivative, site, point, unit).
-        """
-        _, derivatives, sites, points, units = inputs.shape
-        columns = inputs.new_zeros(points, derivatives * sites, units + 1)
-        columns[:, :, :-1] = inputs.reshape(-1, points, units).transpose(0, 1)
+    def add(self, inputs: Tensor, outputs: Tensor, biased: bool = True) -> None:
+        """Adds the noise's effect to a layer's `outputs`. They and its `inputs` are (derivative, site, point, unit)."""
+        derivatives, sites, points, units = inputs.shape
+        width = outputs.shape[-1]
+        columns = inputs.new_empty(points, derivatives * sites, units + 1)
+        columns[:, :, :-1] = inputs.flatten(0, 1).transpose(0, 1)
         columns[:, :sites, -1] = int(biased)  # a bias reaches the value at each site, and no derivative
+        columns[:, sites:, -1] = 0
         if derivatives * sites == 1:
             lower = torch.linalg.vector_norm(columns, dim=-1, keepdim=True)
-        elif outputs == 1:
+        elif width == 1:
             lower = columns  # E is a single row, and drawing it costs less than factoring H
         else:
             lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1)
-        normals = self.noise.normal(points, lower.shape[-1], outputs, dtype=inputs.dtype)
-        added = product(self.sigma * lower, normals)
-        return added.transpose(0, 1).unflatten(0, (derivatives, sites))
+        normals = self.noise.normal(points, lower.shape[-1], width, dtype=inputs.dtype)
+        by_row = outputs.view(-1, points, width)
+        if lower.shape[-1] > _FEW_TERMS:
+            by_row.add_(product(lower, normals).transpose(0, 1), alpha=self.sigma)
+            return
+        for column, normal in zip(lower.permute(2, 1, 0), normals.unbind(1), strict=True):
+            by_row.addcmul_(column[..., None], normal, value=self.sigma)

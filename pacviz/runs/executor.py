@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from pacviz.common.keys import make_key
 from pacviz.common.record import Record
 from pacviz.records.weights import Checkpoint
 from pacviz.runs.cache import Cache
+from pacviz.stages.interpolation import Curves
 from pacviz.stages.progress import Listener, Progress
 from pacviz.stages.requests import R, Request
 
@@ -37,6 +39,7 @@ class Executor:
         self._listener: Listener | None = None
         self._device = "auto"
         self._placement: Placement | None = None
+        self._curves: dict[Device, Curves] = defaultdict(Curves)  # by device, since each draws other noise
 
     def allow(self, device: str, listener: Listener) -> None:
         """Lets it compute what is missing on the named device, and report its progress to `listener`."""
@@ -91,7 +94,8 @@ class Executor:
 
         def work(device: "Device") -> R:
             checkpoint = cache.get(checkpoint_key, Checkpoint)
-            return compute(request, Context(device, listener, checkpoint, partial(cache.put, checkpoint_key)))
+            keep = partial(cache.put, checkpoint_key)
+            return compute(request, Context(device, listener, checkpoint, keep, self._curves[device]))
 
         with cache.lock(request.key):
             if finished_meanwhile := cache.get(request.key, request.makes):

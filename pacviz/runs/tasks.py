@@ -2,8 +2,6 @@
 
 import contextlib
 import importlib.util
-import itertools
-import math
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -203,15 +201,15 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     # A family's weights that were optimised stay so while m_d moves on.
     moved = [choices.posterior_for(records, settings.replace(m_d=m)) for m in setup.m_d_steps if setup.is_family]
     posteriors = list(dict.fromkeys([current, *moved, *defaults]))
-    # Some bounds keep the prior's weights. The current posterior is measured at every σ before the others are.
+    # Some bounds keep the prior's weights.
     measured = list(dict.fromkeys([Distribution(), *posteriors, *(each.untrained for each in posteriors)]))
-    ladder = sorted(setup.recipe.ladder, key=lambda step: abs(math.log(step / sigma)))
-    pairs = list(itertools.product(ladder, measured))
-    pairs.sort(key=lambda pair: pair[0] != sigma and pair[1] not in measured[:2])
+    # The current and the default σ come first, and so are measured. Going down the ladder lets most be interpolated.
+    pairs = [(step, weights) for weights in measured for step in reversed(setup.recipe.ladder)]
+    pairs.sort(key=lambda pair: pair[0] not in (sigma, records.default_sigma))
     yield lambda: records.constant_risk
     yield partial(records.maps, current.untrained)
     yield partial(records.spread, current, sigma)
-    yield from (partial(records.probes, each) for each in records.plotted_sigmas)
+    yield from (partial(records.probes, each) for each in reversed(records.plotted_sigmas))
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
         yield partial(records.noiseless, weights, weights.labels or setup.most_labels)
     yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)

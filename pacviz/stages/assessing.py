@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping
 
 from pacviz.accuracy.circuit import NoCircuitError
-from pacviz.accuracy.estimate import estimate_error
-from pacviz.accuracy.proof import prove_error
 from pacviz.accuracy.region import place_in_words
 from pacviz.accuracy.residuals import SPIKE, bound_residual, with_values
 from pacviz.networks.kinds import circuit_of, jets_of
@@ -60,6 +58,8 @@ def _unless_it_missed_a_spike(
 
 def estimate(request: EstimateError, context: Context) -> ErrorEstimate:
     context.report(Progress(stage="Estimating the solution's error"))
+    from pacviz.accuracy.estimate import estimate_error  # only now, since it loads much of SciPy
+
     problem, values = request.problem, request.coefficients
     network = jets_of(request.prior, problem, values)
     subject = jets_of(request.subject, problem, values) if request.subject else None
@@ -69,6 +69,8 @@ def estimate(request: EstimateError, context: Context) -> ErrorEstimate:
 
 def prove(request: ProveError, context: Context) -> ErrorBound:
     context.report(Progress(stage="Proving a bound on the solution's error"))
+    from pacviz.accuracy.proof import prove_error  # as above
+
     problem, values = request.problem, request.coefficients
     try:
         network = circuit_of(request.prior, problem, values)

@@ -1,10 +1,11 @@
 """What a stage works with, beside its request."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pacviz.common.model import Floats
 from pacviz.experiments.splits import Split
@@ -12,8 +13,11 @@ from pacviz.networks import measure
 from pacviz.networks.kinds import load_network
 from pacviz.networks.losses import Loss
 from pacviz.records.weights import Checkpoint, Posterior
+from pacviz.stages.interpolation import Curve, Curves
 from pacviz.stages.progress import Listener
 from pacviz.stages.requests import OnPrior
+
+Draws = tuple[object, ...]  # the labels that seed the weight noise
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Context:
     report: Listener
     checkpoint: Checkpoint | None = None  # from which an interrupted training resumes
     keep: Callable[[Checkpoint], None] = lambda _: None  # stores a new checkpoint
+    earlier: Curves = field(default_factory=Curves)  # what earlier stages measured at other σ
+
+    def curves(self, request: Any) -> Mapping[Hashable, Curve]:
+        """A curve for each name, which is shared by the requests that differ from this one only in a positive σ."""
+        return self.earlier.of(type(request), replace(request, sigma=bool(request.sigma)).key)
 
 
 class Loaded:
@@ -33,8 +42,23 @@ class Loaded:
         self, request: OnPrior[Any], context: Context, posterior: Posterior | None = None, sigma: float = 0
     ) -> None:
         self.network = load_network(request.prior, request.problem, context.device)
-        offset = posterior.offset.astype(float) if posterior else 0
-        self.centre = self.network.tensor(request.prior.weights + sigma * offset)[None]
+        self._prior = request.prior.weights
+        self._offset = posterior.offset.astype(float) if posterior else 0
+        self.centre = self.centre_at(sigma)
+
+    def centre_at(self, sigma: float) -> Tensor:
+        """The centre at any σ. A posterior's lies further from the prior's as σ grows."""
+        return self.network.tensor(self._prior + sigma * self._offset)[None]
+
+    def under_noise(
+        self, curve: Curve, sigma: float, loss: Loss, points: Callable[[], Floats], draws: Draws, with_gradient: bool
+    ) -> Floats:
+        """As `measure.under_noise`, along a `curve`. The `points` are drawn only if they have to be measured."""
+
+        def measured(at: float) -> Floats:
+            return measure.signed(loss, self.centre_at(at), points(), with_gradient, at, draws)[:, 0]
+
+        return measure.squared(curve.at(sigma, measured))
 
     def losses(self, split: Split) -> dict[str, Loss]:
         """The split's losses on this network, by name."""

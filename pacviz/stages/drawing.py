@@ -42,14 +42,21 @@ def draw_spread(request: DrawSpread, context: Context) -> Spread:
     problem = request.problem
     loaded = Loaded(request, context, request.posterior, request.sigma)
     points = grid(problem, request.shape)
-    noise = Noise(context.device, request.seed, "spread")
-    offsets = noise.normal(request.draws, request.prior.network.size, dtype=torch.float32)
-    coefficients = draw(problem, request.coefficients, request.draws, stream("spread"))
-    fields = []
-    for offset, values in zip(offsets, coefficients, strict=True):  # one at a time, since a network may be large
-        weights = loaded.centre + request.sigma * offset.to(loaded.centre.dtype)
-        fields.append(measure.fields(loaded.network, weights, on_grid(problem, points, values)))
-    spread = np.concatenate(fields).std(0, ddof=1)
+
+    def deviations(sigma: float) -> Floats:
+        """Each draw's distance from the mean of all, as (field, draw and point)."""
+        noise = Noise(context.device, request.seed, "spread")
+        offsets = noise.normal(request.draws, request.prior.network.size, dtype=torch.float32)
+        coefficients = draw(problem, request.coefficients, request.draws, stream("spread"))
+        middle = loaded.centre_at(sigma)
+        fields = []
+        for offset, values in zip(offsets, coefficients, strict=True):  # one at a time, since a network may be large
+            weights = middle + sigma * offset.to(middle.dtype)
+            fields.append(measure.fields(loaded.network, weights, on_grid(problem, points, values))[0])
+        return np.hstack(fields - np.mean(fields, axis=0))
+
+    found = context.curves(request)["deviations"].at(request.sigma, deviations)
+    spread = found.reshape(-1, request.draws, len(points)).std(1, ddof=1)
     inside = problem.domain.contains(points)
     largest = float(spread[:, inside].max(initial=0)) or 1.0
     relative = np.where(inside, spread / largest, np.nan).reshape(-1, *request.shape)

@@ -1,5 +1,9 @@
 """The stages that measure a network on the posterior and test splits."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from functools import partial
+
 import numpy as np
 
 from pacviz.common.errors import NotFiniteError
@@ -16,6 +20,7 @@ from pacviz.records.histogram import pack
 from pacviz.records.statistics import ConstantRisk, Measurement, Noiseless, Summary
 from pacviz.stages.calibrating import calibrate
 from pacviz.stages.context import Context, Loaded
+from pacviz.stages.interpolation import Curve
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import Measure, MeasureConstant, MeasureNoiseless
 from pacviz.stages.summaries import draw_order, summarise, summarise_prefix
@@ -36,17 +41,24 @@ def _truths(test: Split) -> dict[str, Floats]:
     return field_rows(rows, len(problem.coordinates), list(problem.solution))
 
 
-def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float | None]:
+def _solution_errors(request: Measure, loaded: Loaded, curves: Mapping[Hashable, Curve]) -> tuple[float | None, ...]:
     """The root-mean-square error over the truth's size, and over its variation.
 
     Each is the worst field's, leaving out fields that are not known or have no size or variation.
     """
+    test = request.test
+
+    def errors(name: str, rows: Floats, sigma: float) -> Floats:
+        points = beside(rows[:, :-1], centre(test.problem, test.coefficients))
+        predicted = measure.fields(loaded.network, loaded.centre_at(sigma), points)[0]
+        return predicted[test.problem.fields.index(name)] - rows[:, -1]
+
     over_size = []
     over_variation = []
     for name, rows in _truths(test).items():
-        (predicted,) = loaded.fields(beside(rows[:, :-1], centre(test.problem, test.coefficients)), [name])
+        found = curves["error", name].at(request.sigma if request.posterior else 0, partial(errors, name, rows))
         truth = rows[:, -1]
-        error = np.sqrt(np.mean((predicted - truth) ** 2))
+        error = np.sqrt(np.mean(found**2))
         size = np.sqrt(np.mean(truth**2))
         if size:
             over_size.append(error / size)
@@ -55,16 +67,16 @@ def _solution_errors(loaded: Loaded, test: Split) -> tuple[float | None, float |
     return max(over_size, default=None), max(over_variation, default=None)
 
 
-def _over_nodes(request: Measure, loaded: Loaded, posterior: Coefficients, drawn: Summary) -> Summary:
+def _over_nodes(request: Measure, loaded: Loaded, curve: Curve, posterior: Coefficients, drawn: Summary) -> Summary:
     """The data loss of every observation at every node, so that the mean over the nodes has no Monte Carlo error.
 
     Args:
         drawn: The data loss's usual summary, for which each observation drew one node.
     """
     split = request.sample
-    rows = at_each(split.places(DATA), posterior.values)
+    rows = partial(at_each, split.places(DATA), posterior.values)
     draws = (split.seed, "nodes", request.draws)
-    losses, _ = measure.under_noise(loaded.losses(split)[DATA], loaded.centre, request.sigma, rows, draws, False)
+    losses, _ = loaded.under_noise(curve, request.sigma, loaded.losses(split)[DATA], rows, draws, False)
     if not np.isfinite(losses).all():
         raise NotFiniteError([DATA])
     bins = 4 * request.bins_per_octave  # finer, since −ln(1 − y) bends sharply near the cap
@@ -88,17 +100,23 @@ def measure_network(request: Measure, context: Context) -> Measurement:
     split = request.sample
     sigma = request.sigma
     loaded = Loaded(request, context, request.posterior, sigma)
-    counts = {name: split.labels if name == DATA else split.size for name in split.losses}
-    orders = {name: draw_order(count, name == DATA, request) for name, count in counts.items()}
+    # A certificate's own split is never interpolated.
+    curves: Mapping[Hashable, Curve] = defaultdict(Curve) if split.split_seed else context.curves(request)
 
-    def measured(job: tuple[Loss, bool]) -> Floats:
+    def measured(job: tuple[Loss, bool]) -> dict[int, Summary] | None:
+        """Its summaries by the number of points, or None if the loss is not finite."""
         loss, is_test = job
+        curve = curves[loss.name, is_test]
         if is_test:
-            points = request.test.points(loss.name)
-            return measure.under_noise(loss, loaded.centre, sigma, points, (split.seed, "test"), False)
-        points = split.points(loss.name, orders[loss.name], request.draws)
-        draws = (split.seed, "posterior", request.draws)
-        return measure.under_noise(loss, loaded.centre, sigma, points, draws, bool(sigma))
+            points = partial(request.test.points, loss.name)
+            values = loaded.under_noise(curve, sigma, loss, points, (split.seed, "test"), False)
+            return {values.shape[1]: summarise(values, request)} if np.isfinite(values).all() else None
+        is_data = loss.name == DATA
+        order = draw_order(split.labels if is_data else split.size, is_data, request)
+        points = partial(split.points, loss.name, order, request.draws)
+        values = loaded.under_noise(curve, sigma, loss, points, (split.seed, "posterior", request.draws), bool(sigma))
+        counts = request.prefixes if is_data else [split.size]
+        return {m: summarise_prefix(values, order, m, request) for m in counts} if np.isfinite(values).all() else None
 
     context.report(Progress(stage=_title(request)))
     jobs = [(loss, is_test) for loss in loaded.losses(split).values() for is_test in (False, True)]
@@ -107,20 +125,20 @@ def measure_network(request: Measure, context: Context) -> Measurement:
     data = {}
     test = {}
     broken = []
-    for name, values, test_values in zip(split.losses, found[::2], found[1::2], strict=True):
-        if not (np.isfinite(values).all() and np.isfinite(test_values).all()):
+    for name, on_sample, on_test in zip(split.losses, found[::2], found[1::2], strict=True):
+        if on_sample is None or on_test is None:
             broken.append(name)
             continue
-        test[name] = summarise(test_values, request)
+        (test[name],) = on_test.values()
         if name == DATA:
-            data = {m: summarise_prefix(values, orders[name], m, request) for m in request.prefixes}
+            data = on_sample
         else:
-            physics[name] = summarise_prefix(values, orders[name], counts[name], request)
+            physics[name] = on_sample[split.size]
 
     over_nodes = None
     if request.family and split.coefficients and not request.posterior and not broken:
-        over_nodes = _over_nodes(request, loaded, split.coefficients, data[split.labels])
-    relative, over_variation = _solution_errors(loaded, request.test)
+        over_nodes = _over_nodes(request, loaded, curves["nodes"], split.coefficients, data[split.labels])
+    relative, over_variation = _solution_errors(request, loaded, curves)
     return Measurement(
         over_nodes=over_nodes,
         physics=physics,

@@ -4,8 +4,12 @@ A probe is one such network: the centre moved in a random direction by σ√n, t
 With unknown coefficients, each probe also has its own values of them.
 """
 
+import itertools
 import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -16,11 +20,13 @@ from pacviz.experiments.coefficients import beside, draw, spread_over
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.cores import side_by_side
+from pacviz.networks.losses import Loss
 from pacviz.problems.problem import DATA
 from pacviz.problems.sampling import stream
 from pacviz.records.recheck import RecheckedProbes
 from pacviz.records.statistics import Probes, Steepest
 from pacviz.stages.context import Context, Loaded
+from pacviz.stages.interpolation import Curve
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import Probe, ProbeFurther, Recheck
 
@@ -32,29 +38,45 @@ def _probed_places(split: Split, count: int) -> dict[str, Floats]:
     return {name: split.places(name)[: 1 if name in split.problem.at_points else count] for name in split.losses}
 
 
-def _radius(request: Probe | ProbeFurther | Recheck) -> float:
-    return request.sigma * math.sqrt(request.prior.network.size)
-
-
-def _offsets(request: Probe | ProbeFurther | Recheck, loaded: Loaded, count: int, rng: np.random.Generator) -> Tensor:
-    """The next `count` probes' distances from the centre, as (probe, weight)."""
-    directions = rng.standard_normal((count, request.prior.network.size))
-    return loaded.network.tensor(_radius(request) * directions / np.linalg.norm(directions, axis=1)[:, None])
+def _directions(
+    request: Probe | ProbeFurther | Recheck, loaded: Loaded, count: int, rng: np.random.Generator
+) -> Tensor:
+    """The next `count` probes' distances from the centre in units of σ, as (probe, weight)."""
+    size = request.prior.network.size
+    normals = rng.standard_normal((count, size))
+    return loaded.network.tensor(math.sqrt(size) * normals / np.linalg.norm(normals, axis=1)[:, None])
 
 
 def _measure_probes(
-    request: Probe | Recheck, loaded: Loaded, places: dict[str, Floats], offsets: Tensor, coefficients: Floats
+    request: Probe | Recheck,
+    loaded: Loaded,
+    curves: Mapping[Hashable, Curve],
+    places: dict[str, Floats],
+    directions: Tensor,
+    coefficients: Floats,
 ) -> Probes:
-    """`offsets` and `coefficients` have one row for each probe."""
-    probes = list(zip((loaded.centre + offsets).split(1), coefficients, strict=True))
-    jobs = []
-    for name, loss in loaded.losses(request.points).items():
-        jobs += [(loss, weights, beside(places[name], values)) for weights, values in probes]
-    parts = side_by_side(loaded.network, lambda job: measure.losses_and_gradients(*job), jobs)
-    by_loss = [np.concatenate(parts[k : k + len(probes)], axis=1) for k in range(0, len(parts), len(probes))]
+    """`directions` and `coefficients` have one row for each probe."""
+
+    def measured(job: tuple[Loss, int]) -> Floats:
+        loss, index = job
+
+        def moved(sigma: float) -> Floats:
+            weights = loaded.centre_at(sigma) + sigma * directions[index]
+            return measure.signed(loss, weights, beside(places[loss.name], coefficients[index]), with_gradient=True)
+
+        # At σ = 0, the probes that have the same unknowns are one network.
+        unmoved = curves[loss.name, coefficients[index].tobytes()]
+        rows = curves[loss.name, index].at(request.sigma, lambda sigma: moved(sigma) if sigma else unmoved.at(0, moved))
+        return measure.squared(rows)
+
+    count = len(directions)
+    on_all_cores = partial(side_by_side, loaded.network)
+    parts = on_all_cores(measured, itertools.product(loaded.losses(request.points).values(), range(count)))
+    by_loss = [np.concatenate(parts[k : k + count], axis=1) for k in range(0, len(parts), count)]
     losses = [pair[0] for pair in by_loss]
     gradients = [pair[1] for pair in by_loss]
-    return summarise_probes(losses, gradients, _radius(request), request.grids, curves=isinstance(request, Probe))
+    radius = request.sigma * math.sqrt(request.prior.network.size)
+    return summarise_probes(losses, gradients, radius, request.grids, isinstance(request, Probe), on_all_cores)
 
 
 def probe(request: Probe, context: Context) -> Probes:
@@ -70,12 +92,15 @@ def probe(request: Probe, context: Context) -> Probes:
     places = _probed_places(split, request.count)
     numbers_per_probe = request.prior.network.size + sum(map(len, places.values()))
     batch_size = max(1, NUMBERS_AT_ONCE // numbers_per_probe)
-    directions = stream("probes", split.seed)
+    rng = stream("probes", split.seed)
+    # Only the same probes form curves over σ, and only if they all fit in memory.
+    are_curves = not request.family and len(coefficients) <= batch_size
     batches = []
     for first in range(0, len(coefficients), batch_size):
         batch = coefficients[first : first + batch_size]
-        offsets = _offsets(request, loaded, len(batch), directions)
-        batches.append(_measure_probes(request, loaded, places, offsets, batch))
+        curves: Mapping[Hashable, Curve] = context.curves(request) if are_curves else defaultdict(Curve)
+        directions = _directions(request, loaded, len(batch), rng)
+        batches.append(_measure_probes(request, loaded, curves, places, directions, batch))
     return join_probes(batches)
 
 
@@ -101,13 +126,14 @@ def recheck(request: Recheck, context: Context) -> RecheckedProbes:
     context.report(Progress(stage="Checking the constants again"))
     loaded = Loaded(request, context, request.posterior, request.sigma)
     split = request.points
-    offsets = _offsets(request, loaded, request.directions, stream(f"recheck {bool(request.posterior)}", split.seed))
+    rng = stream(f"recheck {bool(request.posterior)}", split.seed)
+    directions = _directions(request, loaded, request.directions, rng)
     if request.posterior:
-        offsets[0] = 0
+        directions[0] = 0
     rng = stream("rechecked coefficients", split.seed)
     coefficients = draw(request.problem, split.coefficients, request.directions, rng)
     places, on_new_points = _rechecked_places(split, request.count)
-    probes = _measure_probes(request, loaded, places, offsets, coefficients)
+    probes = _measure_probes(request, loaded, context.curves(request), places, directions, coefficients)
     return RecheckedProbes(**dict(probes), on_new_points=tuple(on_new_points))
 
 
@@ -125,7 +151,7 @@ def probe_further(request: ProbeFurther, context: Context) -> Steepest:
     largest = []
     for done, values in enumerate(coefficients):
         context.report(Progress(stage="Probing in further directions", done=done, total=request.directions))
-        weights = loaded.centre + _offsets(request, loaded, 1, rng)
+        weights = loaded.centre + request.sigma * _directions(request, loaded, 1, rng)
         measured = [measure.losses_and_gradients(loss, weights, beside(rows, values)) for loss, rows in losses]
         largest.append([gradients.max() for _, gradients in measured])
     return Steepest(largest=np.array(largest).T)

@@ -21,5 +21,5 @@ pytestmark = pytest.mark.trains
     ],
 )
 def test_it_is_the_largest_at_which_noise_at_most_doubles_the_risk(risk, expected, monkeypatch):
-    monkeypatch.setattr(measure, "under_noise", lambda loss, centre, sigma, *_: np.full((2, 1), risk(sigma)))
+    monkeypatch.setattr(measure, "signed", lambda *given: np.full((1, 1, 1), risk(given[4]) ** 0.5))
     assert computing(TINY).records.default_sigma == expected

@@ -16,13 +16,13 @@ pytestmark = pytest.mark.trains
 
 def points_of(monkeypatch, ask):
     """The record that `ask` gives, and the rows that were measured for it, by loss."""
-    seen, original = {}, measure.losses_and_gradients
+    seen, original = {}, measure.signed
 
-    def spy(loss, weights, points):
+    def spy(loss, weights, points, with_gradient):
         seen[loss.name] = set(map(tuple, points))
-        return original(loss, weights, points)
+        return original(loss, weights, points, with_gradient)
 
-    monkeypatch.setattr(measure, "losses_and_gradients", spy)
+    monkeypatch.setattr(measure, "signed", spy)
     return ask(), dict(seen)
 
 
@@ -71,8 +71,8 @@ def test_a_run_keeps_a_recheck_of_the_earlier_kind_and_claims_no_new_points(monk
 def test_probes_are_made_a_few_at_a_time_with_the_same_result(monkeypatch, tmp_path):
     experiment = TINY.replace(sizes=SMALL.replace(directions=7))
     whole = computing(experiment).records.probes(SIGMA)
-    batches, offsets = [], probing._offsets
-    monkeypatch.setattr(probing, "_offsets", lambda *given: batches.append(given[2]) or offsets(*given))
+    batches, offsets = [], probing._directions
+    monkeypatch.setattr(probing, "_directions", lambda *given: batches.append(given[2]) or offsets(*given))
     monkeypatch.setattr(probing, "NUMBERS_AT_ONCE", 1_300)  # a probe has 25 weights and 400 points
     parted = computing(experiment, workspace=workspace_in(tmp_path)).records.probes(SIGMA)
     assert batches == [3, 3, 1] and parted.identity == whole.identity
