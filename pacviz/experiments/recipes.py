@@ -23,6 +23,7 @@ MAX_GAUSS_NEWTON_WEIGHTS = 20_000
 POINTS_ON_A_LINE = 200  # the most in a first batch, for a network of one input
 STEPS_BEFORE_GROWTH = 100
 MOST_GROWTH = 4
+MOST_ENLARGING = 15  # of the effort. Beyond it, more steps pay better than a larger network
 # A family is one network that takes the unknowns as inputs. It is too inexact to gain from a lower σ or tolerance.
 MOST_IN_A_FAMILY = 3  # unknowns. With more, a network is trained at one value of them
 FAMILY_LOWEST_SIGMA_STEP = -14
@@ -42,6 +43,7 @@ class GaussNewton(Model):
     trainer: int | None = unwritten_if_none()  # the version of the training; None means 1
     shallow_width: Width | None = unwritten_if_none()  # of one-layer networks that compete with the recipe's own
     effort: Annotated[float, Field(ge=1, le=100)] | None = unwritten_if_none()  # multiplies the training time
+    enlarged: Annotated[float, Field(ge=1, le=100)] | None = unwritten_if_none()  # the effort that went into sizes
 
     def growth(self, step: int) -> float:
         """The factor by which batches have grown. Slow training suggests thin features, which small batches miss."""
@@ -165,6 +167,25 @@ def _fitted_to_shape(optimiser: GaussNewton, problem: Problem, inputs: int) -> G
     return optimiser
 
 
+def _with_effort(network: Perceptron, optimiser: GaussNewton, experiment: Experiment) -> tuple[Perceptron, GaussNewton]:
+    """Effort first buys a wider network, larger batches and a lower tolerance, and then more steps.
+
+    The powers make a step cost about `enlarged` times as much. If the size was asked for, all effort goes into steps.
+    """
+    enlarged = 1.0 if experiment.width or experiment.depth else min(experiment.effort, MOST_ENLARGING)
+    if experiment.effort > enlarged:
+        optimiser = optimiser.replace(effort=experiment.effort / enlarged)
+    if enlarged == 1:
+        return network, optimiser
+    optimiser = optimiser.replace(
+        enlarged=enlarged,
+        interior=round(optimiser.interior * enlarged ** (1 / 3)),
+        edge=round(optimiser.edge * enlarged ** (1 / 6)),
+        tolerance=optimiser.tolerance / enlarged**3,
+    )
+    return network.replace(width=round(network.width * enlarged ** (1 / 4))), optimiser
+
+
 def training_recipe(experiment: Experiment, problem: Problem) -> Recipe:
     """The experiment's preset, fitted to the problem. What the experiment asks for overrides the problem's hints."""
     preset = PRESETS[experiment.preset]
@@ -191,8 +212,8 @@ def training_recipe(experiment: Experiment, problem: Problem) -> Recipe:
         optimiser = optimiser.replace(
             steps=steps or optimiser.steps,
             shallow_width=None if experiment.width or experiment.depth else optimiser.shallow_width,
-            effort=None if experiment.effort == 1 else experiment.effort,
         )
+        network, optimiser = _with_effort(network, optimiser, experiment)
     recipe = preset.replace(network=network, optimiser=optimiser)
     if is_family:
         return recipe.replace(lowest_sigma_step=max(recipe.lowest_sigma_step, FAMILY_LOWEST_SIGMA_STEP))

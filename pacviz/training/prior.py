@@ -126,7 +126,7 @@ class PriorTraining:
         """Labels may stand in for a condition or set an unknown, so a prior that has some gets no guide."""
         if self.observed or cases is None or not isinstance(self.optimiser, GaussNewton):
             return None
-        effort = self.optimiser.effort or 1
+        effort = (self.optimiser.effort or 1) * (self.optimiser.enlarged or 1)
         return classical_solution(self.problem, cases, GUIDE_TOLERANCE / effort**2, math.sqrt(effort))
 
     @cached_property

@@ -16,6 +16,7 @@ from pacviz.training.gauss_newton import LevenbergMarquardt
 from pacviz.training.losses import TrainingLoss
 from pacviz.training.starts import Start
 
+MOST_PENALTY = 30  # the factor by which large residuals can raise a guided start's risk
 HOPELESS = 1_000  # times the risk of the best deep start
 ELIMINATIONS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, at most so many starts continue
 GUIDED_ELIMINATIONS = ((1 / 30, 2), (1 / 20, 1))  # the distance from a guide shows the winner sooner
@@ -44,8 +45,8 @@ class Training:
     def risks(self) -> list[float]:
         """The total risk after each round, by which starts are compared and training is stopped.
 
-        With a guide it is the geometric mean of that and the distance from the guide, so that a small residual cannot
-        hide a wrong solution. A distance that the guide's own error explains is not held against the network.
+        With a guide it is the geometric mean of that and the distance from the guide, but never far from the distance,
+        which estimates the error. A distance that the guide's own error explains is not held against the network.
         """
         by_loss = [[self.importance[name] * risk for risk in risks] for name, risks in self.curve.risks.items()]
         totals = np.sum(by_loss, axis=0)
@@ -53,7 +54,7 @@ class Training:
             return totals.tolist()
         distances = np.array(self.curve.distances)
         distances = np.where(distances < self.guide_risk, np.minimum(distances, totals), distances)
-        return np.sqrt(distances * np.maximum(totals, distances)).tolist()
+        return np.sqrt(distances * totals).clip(distances, MOST_PENALTY * distances).tolist()
 
     @property
     def kept_index(self) -> int:
