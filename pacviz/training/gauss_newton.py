@@ -21,6 +21,8 @@ _POOL = 10  # points looked at for each that is drawn
 # damping is multiplied according to which did best.
 _DAMPING_BY_SHARE = {0.5: 0.3, 0.2: 2.0}
 _DAMPING_IF_NONE = 4.0
+import os
+_NEAR = float(os.environ.get('NEAR',1e-5))  # a distance from a guide: an error of 0.3%
 _CORRECTIONS = 2
 _OUTLYING = 3  # times the median residual
 
@@ -125,13 +127,13 @@ class LevenbergMarquardt:
         return weights
 
     def _draw_batches(
-        self, loss: TrainingLoss, points: Tensor, first: int, count: int, rng: np.random.Generator
+        self, loss: TrainingLoss, points: Tensor, growth: float, count: int, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         """A batch for each of a round's `count` steps, and the loss's risk on the pool that they were drawn from."""
         is_noisy = loss.name == self.noisy
         fills_domain = loss.equation.interior or is_noisy or loss in self.guides
         first_size = self.settings.interior if fills_domain else self.settings.edge
-        size = min(len(points), round(first_size * self.settings.growth(first)))
+        size = min(len(points), round(first_size * growth))
         chosen = rng.choice(len(points), min(len(points), _POOL * size), replace=False)
         pool = points[self.network.tensor(chosen, torch.int64)]
         # Points with large residuals are drawn more often, which thins the tail that loosens a bound.
@@ -141,14 +143,18 @@ class LevenbergMarquardt:
         arrivals = self.network.tensor(rng.exponential(size=(count, len(pool)))) / rates
         return pool[arrivals.topk(size, largest=False, sorted=False).indices], error.square().mean()
 
-    def advance(self, first: int, count: int) -> None:
-        """Takes a round of `count` steps, of which the first has the number `first`."""
+    def advance(self, first: int, count: int, distance: float = 0) -> None:
+        """Takes a round of `count` steps, of which the first has the number `first`.
+
+        While its `distance` from a guide is large, the equations would only hold it back. So the guide gets their rows.
+        """
         rng = stream("batches", self.seed, first)
-        pairs = zip(self.losses, self.points, strict=True)
-        batches, risks = zip(
-            *(self._draw_batches(loss, points, first, count, rng) for loss, points in pairs), strict=True
-        )
-        loss_weights = self._loss_weights(torch.stack(risks))
+        is_far = distance > max(_NEAR, self.guide_risk)
+        losses = list(self.guides) if is_far else self.losses
+        growth = self.settings.growth(first) * (2 if is_far else 1)
+        pairs = zip(losses, self.points[-len(losses) :], strict=True)
+        batches, risks = zip(*(self._draw_batches(*pair, growth, count, rng) for pair in pairs), strict=True)
+        loss_weights = self.start.new_ones(len(losses)) if is_far else self._loss_weights(torch.stack(risks))
         sizes = [batch.shape[1] for batch in batches]
         row_weights = torch.cat(
             [(weight / size).sqrt().expand(size) for weight, size in zip(loss_weights, sizes, strict=True)]
@@ -162,7 +168,7 @@ class LevenbergMarquardt:
         weights = self.state["position"]
         damping = self.state["damping"]
         shares = self._shares
-        pairs = list(zip(self.losses, batches, strict=True))
+        pairs = list(zip(self.losses[-len(batches) :], batches, strict=True))
 
         jacobian = weights.new_empty(len(row_weights), weights.shape[1])
         blocks = jacobian.split([len(batch) for batch in batches])

@@ -83,7 +83,10 @@ class Training:
         """Takes rounds of steps until step `until`, or until a risk is not finite or `goes_on` says to stop."""
         while self.step < until and not self.not_finite and goes_on(self):
             count = min(self.optimiser.round_length, until - self.step)
-            self.optimiser.advance(self.step, count)
+            if self.curve.distances and isinstance(self.optimiser, LevenbergMarquardt):
+                self.optimiser.advance(self.step, count, min(self.curve.distances))
+            else:
+                self.optimiser.advance(self.step, count)
             self.step += count
             self._measure()
             after_round()
