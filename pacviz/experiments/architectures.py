@@ -14,6 +14,7 @@ from pacviz.problems.problem import Activation
 
 MIN_WIDTH = 4
 MAX_WIDTH = 512
+MAX_DEPTH = 6
 MAX_WEIGHTS = 10_000_000  # a picture of a network's spread holds dozens of draws of them all
 
 Width = Annotated[int, Field(ge=MIN_WIDTH, le=MAX_WIDTH)]
@@ -24,7 +25,7 @@ class Perceptron(Model):
     """A multilayer perceptron with `depth` hidden layers of `width` units."""
 
     width: Width
-    depth: int = Field(ge=1, le=6)
+    depth: int = Field(ge=1, le=MAX_DEPTH)
     activation: Activation | None = None  # None in a recipe, where the problem's hint or a race chooses it
     dtype: Literal["float32", "float64"] = "float64"
     inputs: _Columns = 2

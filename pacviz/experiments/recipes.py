@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from pacviz.common.errors import InputError
 from pacviz.common.model import Model
 from pacviz.common.record import unwritten_if_none
-from pacviz.experiments.architectures import Architecture, Perceptron, Width
+from pacviz.experiments.architectures import MAX_DEPTH, Architecture, Perceptron, Width
 from pacviz.experiments.conventions import Conventions
 from pacviz.problems.problem import Problem
 from pacviz.settings import DEFAULT_CAP, Experiment
@@ -168,7 +168,7 @@ def _fitted_to_shape(optimiser: GaussNewton, problem: Problem, inputs: int) -> G
 
 
 def _with_effort(network: Perceptron, optimiser: GaussNewton, experiment: Experiment) -> tuple[Perceptron, GaussNewton]:
-    """Effort first buys a wider network, larger batches and a lower tolerance, and then more steps.
+    """Effort first buys a larger network, larger batches and a lower tolerance, and then more steps.
 
     The powers make a step cost about `enlarged` times as much. If the size was asked for, all effort goes into steps.
     """
@@ -183,7 +183,8 @@ def _with_effort(network: Perceptron, optimiser: GaussNewton, experiment: Experi
         edge=round(optimiser.edge * enlarged ** (1 / 6)),
         tolerance=optimiser.tolerance / enlarged**3,
     )
-    return network.replace(width=round(network.width * enlarged ** (1 / 4))), optimiser
+    depth = min(round(network.depth * enlarged ** (1 / 5)), MAX_DEPTH)
+    return network.replace(width=round(network.width * enlarged ** (1 / 8)), depth=depth), optimiser
 
 
 def training_recipe(experiment: Experiment, problem: Problem) -> Recipe:

@@ -21,8 +21,6 @@ _POOL = 10  # points looked at for each that is drawn
 # damping is multiplied according to which did best.
 _DAMPING_BY_SHARE = {0.5: 0.3, 0.2: 2.0}
 _DAMPING_IF_NONE = 4.0
-import os
-_NEAR = float(os.environ.get('NEAR',1e-5))  # a distance from a guide: an error of 0.3%
 _CORRECTIONS = 2
 _OUTLYING = 3  # times the median residual
 
@@ -143,13 +141,12 @@ class LevenbergMarquardt:
         arrivals = self.network.tensor(rng.exponential(size=(count, len(pool)))) / rates
         return pool[arrivals.topk(size, largest=False, sorted=False).indices], error.square().mean()
 
-    def advance(self, first: int, count: int, distance: float = 0) -> None:
+    def advance(self, first: int, count: int, is_far: bool = False) -> None:
         """Takes a round of `count` steps, of which the first has the number `first`.
 
-        While its `distance` from a guide is large, the equations would only hold it back. So the guide gets their rows.
+        While the network `is_far` from its guide, the equations would only hold it back. So the guide gets their rows.
         """
         rng = stream("batches", self.seed, first)
-        is_far = distance > max(_NEAR, self.guide_risk)
         losses = list(self.guides) if is_far else self.losses
         growth = self.settings.growth(first) * (2 if is_far else 1)
         pairs = zip(losses, self.points[-len(losses) :], strict=True)

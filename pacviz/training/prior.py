@@ -227,19 +227,26 @@ class PriorTraining:
         return self.stopping.last_step(usual_end, race.dropped_steps)
 
     def _run_to_elimination(self, race: Race, after_round: Callable[[], None]) -> None:
-        """Each start takes its turn, and goes on while it is on course. A leader that has finished wins at once."""
+        """Each start takes its turn, and goes on while it is on course. A leader that has finished wins at once.
+
+        After the first elimination, so does a deep one that is near its guide.
+        """
         share, survivors = self._eliminations[race.eliminations]
 
-        def goes_on(training: Training, end_of_turn: int) -> bool:
-            on_course = self.stopping is not None and self.stopping.on_course(training.risks)
-            return self._usual_end(training) is None and (training.step < end_of_turn or on_course)
+        def has_arrived(index: int, training: Training) -> bool:
+            may_win_early = self.guide and race.eliminations and not self.starts[index].shallow
+            return self._usual_end(training) is not None or bool(may_win_early and not training.is_far)
 
-        for index, training in race.alive.items():
+        def goes_on(index: int, training: Training) -> bool:
             # A shallow start's steps are cheap, and it often waits on a plateau before it plunges.
             turn = max(share, SHALLOW_TURN) if self.starts[index].shallow else share
-            end_of_turn = max(int(turn * self.optimiser.steps), 1)
-            training.run(self.optimiser.steps, after_round, partial(goes_on, end_of_turn=end_of_turn))
-            if self._usual_end(training) is not None and training is race.leader:
+            has_time = training.step < max(int(turn * self.optimiser.steps), 1)
+            on_course = self.stopping is not None and self.stopping.on_course(training.risks)
+            return not has_arrived(index, training) and (has_time or on_course)
+
+        for index, training in race.alive.items():
+            training.run(self.optimiser.steps, after_round, partial(goes_on, index))
+            if has_arrived(index, training) and training is race.leader:
                 survivors = 1
                 break
         race.eliminate(self.starts, survivors)

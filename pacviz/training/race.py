@@ -17,9 +17,10 @@ from pacviz.training.losses import TrainingLoss
 from pacviz.training.starts import Start
 
 MOST_PENALTY = 30  # the factor by which large residuals can raise a guided start's risk
+NEAR = 1e-5  # a distance from a guide, at which the error is 0.3%
 HOPELESS = 1_000  # times the risk of the best deep start
 ELIMINATIONS = ((1 / 30, 3), (1 / 12, 2), (1 / 5, 1))  # after this share of the steps, at most so many starts continue
-GUIDED_ELIMINATIONS = ((1 / 30, 2), (1 / 20, 1))  # the distance from a guide shows the winner sooner
+GUIDED_ELIMINATIONS = ((1 / 30, 2), (1 / 4, 1))
 
 
 @dataclass(eq=False)
@@ -57,6 +58,11 @@ class Training:
         return np.sqrt(distances * totals).clip(distances, MOST_PENALTY * distances).tolist()
 
     @property
+    def is_far(self) -> bool:
+        """Whether it has a guide, and has not yet come near it."""
+        return min(self.curve.distances or [0]) > max(NEAR, self.guide_risk)
+
+    @property
     def kept_index(self) -> int:
         """Where on the curve the kept weights are."""
         risks = self.risks
@@ -83,8 +89,8 @@ class Training:
         """Takes rounds of steps until step `until`, or until a risk is not finite or `goes_on` says to stop."""
         while self.step < until and not self.not_finite and goes_on(self):
             count = min(self.optimiser.round_length, until - self.step)
-            if self.curve.distances and isinstance(self.optimiser, LevenbergMarquardt):
-                self.optimiser.advance(self.step, count, min(self.curve.distances))
+            if isinstance(self.optimiser, LevenbergMarquardt):
+                self.optimiser.advance(self.step, count, self.is_far)
             else:
                 self.optimiser.advance(self.step, count)
             self.step += count
