@@ -33,18 +33,19 @@ def _checked(report: object) -> dict[str, Any]:
 
 
 def network(report: Mapping[str, Any]) -> Any:
-    """The network that the report's `held_out` bound certifies, as a `torch.nn.Module` of your own.
+    """The network that the report's `solution_error` and `residuals` are about, as a `torch.nn.Module` of your own.
 
-    It maps (n, coordinates) to (n, fields) in physical units, and autograd passes through its inputs. Any unknown
-    coefficients are fixed at the values in its attribute `coefficients`.
+    It maps (n, coordinates) to (n, fields) in physical units, and autograd passes through its inputs. It is the one
+    that `held_out` certifies, unless unknown coefficients are learnt: then it is the solution at their estimate. Its
+    attribute `coefficients` has the values that it holds.
     """
     with showing(None) as bars:
         opened, settings = reopening.reopen(open_workspace(), _checked(report), bars)
-        coefficients = reopening.certified_coefficients(opened, settings)
+        solution, coefficients = reopening.solution_for(opened, settings)
     require_torch()
     from pacviz.networks.kinds import module_of
 
-    return module_of(opened.records.prior, opened.setup.problem, coefficients)
+    return module_of(solution, opened.setup.problem, coefficients)
 
 
 def table(report: Mapping[str, Any]) -> "pd.DataFrame":

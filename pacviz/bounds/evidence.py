@@ -63,6 +63,7 @@ class Evidence:
     at_points: frozenset[str] = frozenset()  # conditions at one point, whose sample is of weight draws alone
     family: bool = False  # whether a hypothesis includes the values of some unknowns
     fit: Fit | None = None  # what was learnt of them
+    log_priors: float = 0.0  # the part of `kl` that pays for choosing the prior among those of a grid of unknowns
     chi_correction: float = 0.0  # as in `Statistics`
     posteriors_compared: int = 1  # picking the best costs δ where the weight draws are inside δ
     separate_caps: bool = False  # as in `Distribution`

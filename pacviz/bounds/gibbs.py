@@ -20,6 +20,8 @@ class Gibbs(CatoniBound):
     def why_not(self, setup: Setup) -> str | None:
         if setup.is_family:
             return None
+        if setup.prior_reads_rows:
+            return "It needs one network for all values of the unknowns, and there are too many unknowns for that."
         if setup.problem.unknowns:
             return "The prior saw labels and fitted the unknowns itself, so there is no posterior over them."
         return "It learns unknown coefficients, and this problem has no [unknowns]."

@@ -20,9 +20,11 @@ from pacviz.settings import EVEN_SHARE
 
 
 def why_no_gradients(setup: Setup) -> str | None:
-    """A sentence on why some residual has no input gradient, or None if all have one."""
+    """A sentence on why no bound may rest on input gradients, or None if they may."""
     if setup.network.why_no_gradient:
         return setup.network.why_no_gradient
+    if setup.prior_reads_rows:
+        return "With so many unknowns, the observations choose the prior, and no gradient bound pays for that."
     if not (names := ", ".join(setup.problem.with_jumps)):
         return None
     return (

@@ -22,7 +22,7 @@ class HeldOut(CatoniBound):
     about = "One network, with no noise: the baseline that a PAC-Bayes bound must beat."
 
     def numerator(self, evidence: Evidence) -> str:
-        price = r" + \ln K" if evidence.fit else ""
+        price = r" + \ln K" if evidence.fit or evidence.log_priors else ""
         return rf"\sum_{{\text{{points}}}} -\ln(1 - y){price} + \ln(1/\delta)"
 
     def exact(self, evidence: Evidence) -> list[int]:

@@ -231,9 +231,16 @@ class RateBound(Bound):
         return min(float(bounds.min()), 1.0)
 
     def rests_on(self, evidence: Evidence) -> list[Caveat]:
+        found = []
+        if evidence.log_priors:
+            text = (
+                "The network was trained on the equations alone, at values of the unknowns that the observations chose "
+                f"from a fixed grid of K points. The bound pays ln K = {evidence.log_priors:.1f} for that."
+            )
+            found.append(Caveat("unknowns from a grid", text))
         share = self.share_above_cap(evidence)
         if share is None:
-            return []
+            return found
         text = f"No label went on calibration. The observations chose the cap from {len(CAP_MENU)} fixed values"
         if (rates := len(self.rate_menu(evidence))) > 1:
             text += f" and the data loss's λ from {rates}"
@@ -243,7 +250,7 @@ class RateBound(Bound):
         else:
             most = percent(share, up=True)
             text += f"Separately, at a δ of its own, the data loss is above the cap on at most {most} of all points."
-        return [Caveat("cap from a menu", text)]
+        return [*found, Caveat("cap from a menu", text)]
 
 
 @lru_cache(maxsize=2048)

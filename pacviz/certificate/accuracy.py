@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from pacviz.accuracy.enclosing import BUDGET
 from pacviz.accuracy.region import place_in_words
-from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.records import Records, prior_request
 from pacviz.common.errors import MissingError
@@ -58,8 +57,9 @@ def _spikes(residuals: Residuals | None) -> dict[str, ProvedResidual]:
 class Assessor:
     """Finds one network's `Accuracy`. It makes each request once, since a slider cannot wait for their hashes."""
 
-    def __init__(self, records: Records, coefficients: tuple[tuple[str, float], ...]) -> None:
+    def __init__(self, records: Records, network: Prior, coefficients: tuple[tuple[str, float], ...]) -> None:
         self.records = records
+        self.network = network
         self.coefficients = coefficients
         self._requests: dict[Any, Request[Any]] = {}
         self._answers: dict[Any, Any] = {}
@@ -93,7 +93,7 @@ class Assessor:
 
     def accuracy(self, compute: bool = False, prove: bool = False) -> Accuracy:
         """What is stored, after computing the defaults if `compute` is set, and the proofs if `prove` is."""
-        prior = self.records.prior
+        prior = self.network
         residuals = self._residuals(prior, compute)
         if residuals and any(each.why_not for each in residuals.equations.values()):
             residuals = self._answer(EncloseResiduals, prior, PROOF_BUDGET, compute=prove) or residuals
@@ -115,10 +115,9 @@ _assessor = lru_cache(maxsize=256)(Assessor)
 
 
 def accuracy_of(records: Records, posterior: Distribution, compute: bool = False, prove: bool = False) -> Accuracy:
-    """Of the network that `held_out` bounds beside this posterior. The last two are as in `Assessor.accuracy`."""
-    found = records.coefficients(HELD_OUT.distribution(posterior))
-    values = found.mode.tolist() if found else []
-    return _assessor(records, tuple(zip(records.setup.problem.unknowns, values, strict=True))).accuracy(compute, prove)
+    """Of the run's `solution` beside this posterior. The last two are as in `Assessor.accuracy`."""
+    network, values = records.solution(posterior)
+    return _assessor(records, network, tuple(values.items())).accuracy(compute, prove)
 
 
 def spike_warnings(accuracy: Accuracy) -> list[str]:

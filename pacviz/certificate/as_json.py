@@ -21,6 +21,7 @@ _RESULTS = (
     "format", "run", "trainer", "title", "standing", "attempts", "prior_status", "warnings", "relative_l2_error",
     "error_over_variation", "constant_network_risk", "labels_spent", "posterior", "solution_error", "losses", "bounds",
     "not_offered", "coefficients", "error_network", "baseline", "sample_weighted", "claims", "devices", "residuals",
+    "noise",
 )  # fmt: skip
 
 

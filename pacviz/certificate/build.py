@@ -12,7 +12,7 @@ from pacviz.certificate.convergence import status_of
 from pacviz.certificate.misfit import beyond_the_network, misfit_warnings
 from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
-from pacviz.certificate.unknowns import coefficient_warnings
+from pacviz.certificate.unknowns import coefficient_warnings, coefficients_of
 from pacviz.common.errors import InputError, MissingError
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.reader import INVERSE_BENCHMARKS
@@ -137,7 +137,9 @@ def certify(
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass
         doubts += problem_warnings(setup.problem, bool(setup.experiment.prior_labels))
     doubts += misfit_warnings(setup.problem, misfits, not setup.network.trainable)
-    doubts += coefficient_warnings(setup.problem, records.prior, evidence.fit, at.m_d)
+    estimation = records.estimated(posterior.split_seed, at.m_d).estimation
+    coefficients = coefficients_of(setup.problem, records.prior, evidence.fit, estimation, at.delta)
+    doubts += coefficient_warnings(setup.problem, coefficients, estimation or evidence.fit)
     return Certificate(
         experiment=setup.experiment,
         problem=setup.problem,
@@ -161,6 +163,7 @@ def certify(
         attempts=list(attempts),
         constant_risk=records.constant_risk,
         misfits=misfits,
+        estimation=estimation,
         doubts=doubts,
         data_warnings=setup.observations.warnings if setup.observations else [],
         evidence=evidence,

@@ -18,6 +18,7 @@ from pacviz.experiments.recipes import Recipe
 from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.typeset import greek, plain_region
 from pacviz.records.attempt import Attempt
+from pacviz.records.estimation import Estimation
 from pacviz.records.misfit import Misfits
 from pacviz.records.statistics import Measurement
 from pacviz.records.weights import Prior, Status
@@ -52,7 +53,8 @@ class Certificate:
     untouched: bool  # the experiment and settings were fixed before the sample was drawn
     attempts: list[Attempt]  # on these equations; known only for a fresh split or a user's network
     constant_risk: float  # with no cap
-    misfits: Misfits | None  # of any observations, against the prior's centre
+    misfits: Misfits | None  # of any observations, against the network at the estimate
+    estimation: Estimation | None  # of any unknowns
     doubts: list[str]  # about the network and the problem, whichever bound is shown
     data_warnings: list[str]  # from reading the observations
     evidence: Evidence  # these two are of the posterior
@@ -102,7 +104,14 @@ class Certificate:
     @property
     def coefficients(self) -> dict[str, Coefficient]:
         """What was learnt of each unknown."""
-        return coefficients_of(self.problem, self.prior, self.evidence.fit)
+        return coefficients_of(self.problem, self.prior, self.evidence.fit, self.estimation, self.settings.delta)
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """Each measured field's noise level, in its own units."""
+        if self.estimation:
+            return self.estimation.noise
+        return {name: misfit.noise for name, misfit in self.misfits.fields.items()} if self.misfits else {}
 
     @property
     def true_values(self) -> dict[str, float]:

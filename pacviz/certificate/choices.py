@@ -77,8 +77,8 @@ def trained_for(setup: Setup, bound: Bound, at: Settings, split_seed: str = "") 
 
 @lru_cache(maxsize=1024)
 def default_posterior(records: Records, m_d: int) -> Distribution:
-    """The default posterior that saw the most labels without passing m_d. A family's weights keep their prior."""
-    if records.setup.is_family:
+    """The default posterior that saw the most labels without passing m_d. Weights stay put if unknowns are learnt."""
+    if records.setup.learns_unknowns:
         return Distribution(labels=m_d)
     if records.setup.network.bounded_as_it_is:
         return Distribution()
@@ -106,7 +106,7 @@ def posterior_for(records: Records, chosen: Settings) -> Distribution:
     at = resolve(records, chosen)
     optimised = chosen.optimised
     bound = BOUNDS[optimised.bound] if optimised else _default_objective(setup)
-    labels = at.m_d if setup.is_family else 0
+    labels = at.m_d if setup.learns_unknowns else 0
     if chosen.fresh:
         trained_on = optimised.bound if optimised else SOBOLEV.name  # the seed's word for the default posterior
         fresh = trained_for(setup, bound, at, _split_seed(records, at, chosen.bound, trained_on))
@@ -147,4 +147,5 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
     setup = records.setup
     evidence = Evidence.of_prior(at, setup.stand_in, calibration, probes, measurement, setup.problem.at_points)
     evidence = replace(evidence, family=setup.is_family, separate_caps=weights.separate_caps)
+    evidence = replace(evidence, kl=setup.log_priors, log_priors=setup.log_priors)
     return Observed(weights, evidence.learnt(fit, weights.noisy), measurement)

@@ -3,25 +3,34 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, wraps
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
+import numpy as np
+
+from pacviz.accuracy.residuals import with_values
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.informativeness import ConstantNetwork
+from pacviz.common.errors import MissingError
 from pacviz.experiments.architectures import Perceptron
 from pacviz.experiments.coefficients import Coefficients
-from pacviz.experiments.recipes import GaussNewton
-from pacviz.experiments.setup import Setup
-from pacviz.experiments.splits import Split, SplitName
+from pacviz.experiments.observations import Observations
+from pacviz.experiments.recipes import GaussNewton, training_recipe
+from pacviz.experiments.setup import NODES, Setup
+from pacviz.experiments.splits import Split, SplitName, explored_rows
 from pacviz.records import statistics
+from pacviz.records.estimation import Estimation
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
 from pacviz.records.recheck import RecheckedProbes
 from pacviz.records.solution_samples import Fan
 from pacviz.records.weights import Posterior, Prior
+from pacviz.settings import Experiment
 from pacviz.stages import grids, requests
 from pacviz.stages.requests import R, Request
 
 COMPARED_ROWS = 3_000
+CLOSE_ENOUGH = 2e-3  # the error, over the variation, up to which a network serves as the solution at the estimate
+_MOST_RETRAININGS = 2
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -51,7 +60,27 @@ def prior_request(setup: Setup) -> requests.PriorRequest:
         return requests.SuppliedPrior(setup.problem, recipe.network, setup.split("prior"))
     assert isinstance(recipe.network, Perceptron)
     hints = setup.problem.hints_spelling if isinstance(recipe.optimiser, GaussNewton) else None  # Adam reads none
-    return requests.TrainPrior(setup.problem, hints, recipe.network, recipe.optimiser, setup.split("prior"))
+    request = requests.TrainPrior(setup.problem, hints, recipe.network, recipe.optimiser, setup.split("prior"))
+    if setup.prior_reads_rows:
+        return requests.TrainAtNode(**vars(request), sample=setup.split("posterior"), nodes=NODES, start=_fast(setup))
+    return request
+
+
+def _fast(setup: Setup) -> requests.TrainPrior:
+    """The request for a network of the coordinates alone, by the fast preset, which is the more accurate."""
+    problem = setup.problem
+    experiment = setup.experiment if setup.experiment.preset == "fast" else Experiment()
+    anywhere = dict(zip(problem.unknowns, problem.domain.values(0.618).tolist(), strict=True))  # the middle may be 0
+    recipe = training_recipe(experiment, with_values(problem, anywhere))
+    assert isinstance(recipe.network, Perceptron) and recipe.optimiser
+    return requests.TrainPrior(problem, problem.hints_spelling, recipe.network, recipe.optimiser, setup.split("prior"))
+
+
+class Estimated(NamedTuple):
+    """The estimate of any unknowns, and a network that solves the equations there."""
+
+    estimation: Estimation | None
+    network: Prior
 
 
 class Records:
@@ -81,8 +110,56 @@ class Records:
         return self.fetch(requests.FitCoefficients(*self._trained, sample))
 
     def fit(self, weights: Distribution) -> Fit | None:
-        """What the observations say of the unknowns, if these weights learn any."""
-        return self._fit(weights.split_seed, weights.labels) if weights.labels else None
+        """What the observations say of the unknowns, if these weights are a family's and learn any."""
+        return self._fit(weights.split_seed, weights.labels) if weights.labels and self.setup.is_family else None
+
+    def _estimated_rows(self, split_seed: str, m_d: int) -> Observations | Split:
+        """The first m_d of the posterior split. At the largest m_d: all uploaded rows but an unspent reserve."""
+        setup = self.setup
+        observations = setup.observations
+        if not observations or m_d < setup.most_labels:
+            return replace(setup.split("posterior", split_seed), labels=m_d)
+        spent = observations.parts["reserve"][: setup.labels["reserve"] if split_seed else 0]
+        rows = observations.rows[np.union1d(explored_rows(setup.experiment, observations), spent)]
+        return Observations(name="", rows=rows, fields=observations.fields)
+
+    @_memoised
+    def estimated(self, split_seed: str, m_d: int) -> Estimated:
+        """It may read calibration and test rows, so nothing that a bound sees may come from it."""
+        setup = self.setup
+        network = self.prior
+        if not setup.problem.unknowns or setup.recipe.conventions.estimates_as_stored:
+            return Estimated(None, network)
+        rows = self._estimated_rows(split_seed, m_d)
+        saw_labels = not setup.learns_unknowns  # then conditions may be missing, and no other network can be trained
+        try:
+            estimation = self.fetch(requests.EstimateUnknowns(setup.problem, network, rows, saw_labels))
+        except MissingError:
+            if (
+                setup.experiment.source is None and (setup.recipe.trainer or 0) < 3
+            ):  # until the bundle has these records
+                return Estimated(None, network)
+            raise
+        for _ in range(_MOST_RETRAININGS):
+            if saw_labels or estimation.network_error <= CLOSE_ENOUGH:
+                break
+            network = self.fetch(requests.TrainAtValues(**vars(_fast(setup)), values=estimation.values))
+            if estimation.by_solver or estimation.rival:  # a better network would not help, or would hide the rival
+                break
+            estimation = self.fetch(requests.EstimateUnknowns(setup.problem, network, rows, saw_labels))
+        return Estimated(estimation, network)
+
+    def solution(self, weights: Distribution) -> tuple[Prior, dict[str, float]]:
+        """The network that is reported, drawn and handed out beside these weights, and its values of any unknowns."""
+        estimated = (
+            self.estimated(weights.split_seed, weights.labels) if weights.labels else Estimated(None, self.prior)
+        )
+        values = estimated.network.coefficients or ()
+        if not values and estimated.estimation:
+            values = estimated.estimation.values
+        elif fit := not values and self.fit(weights):  # a run of format 1 or 2 keeps its best node
+            values = tuple(fit.posterior.mode.tolist())
+        return estimated.network, dict(zip(self.setup.problem.unknowns, values, strict=False))
 
     def coefficients(self, weights: Distribution) -> Coefficients | None:
         """What any unknowns are drawn from. None stands for their uniform prior."""
@@ -115,14 +192,20 @@ class Records:
 
     @cached_property
     def misfits(self) -> Misfits | None:
-        """How the observations differ from the prior, with any unknowns at their best. m_d plays no part."""
-        if not self.setup.observations:
+        """How the observations differ from the network, with any unknowns at their estimate. m_d plays no part."""
+        setup = self.setup
+        if not setup.observations:
             return None
-        labels = min(self.setup.most_labels, COMPARED_ROWS)
-        sample = replace(self._split("posterior", Distribution()), labels=labels)
-        if self.setup.is_family:
-            sample = replace(sample, coefficients=Coefficients.at(self._fit("", labels).estimate))
-        return self.fetch(requests.Compare(*self._trained, sample))
+        labels = min(setup.most_labels, COMPARED_ROWS)
+        network, values = self.prior, self.prior.coefficients
+        if setup.is_family and setup.recipe.conventions.estimates_as_stored:
+            values = self._fit("", labels).estimate
+        elif setup.learns_unknowns:
+            network, named = self.solution(Distribution(labels=setup.most_labels))
+            values = tuple(named.values())
+        coefficients = Coefficients.at(values) if values else None
+        sample = replace(setup.split("posterior"), labels=labels, coefficients=coefficients)
+        return self.fetch(requests.Compare(setup.problem, network, sample))
 
     @cached_property
     def constant_network(self) -> ConstantNetwork:
@@ -226,6 +309,12 @@ class Records:
         sigma = weights.trained_at.sigma if weights.trained_at else 0.0
         solution = self.setup.problem.solution_spelling
         shape = grids.map_shape(self.setup.problem, self.setup.is_family)
+        if weights.labels and not weights.objective and self.estimated(weights.split_seed, weights.labels).estimation:
+            network, named = self.solution(weights)
+            at = Coefficients.at(list(named.values()))
+            maps = self.fetch(requests.DrawMaps(self.setup.problem, network, None, 0.0, solution, shape, at))
+            in_own_units = network.scaling.in_own_units(maps.predicted.astype(float))
+            return maps.replace(predicted=self.prior.scaling.raw(in_own_units))  # every map is in the prior's units
         values = self.coefficients(weights)
         return self.fetch(requests.DrawMaps(*self._trained, self.posterior(weights), sigma, solution, shape, values))
 

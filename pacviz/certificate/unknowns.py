@@ -1,63 +1,64 @@
 """What a run says of its unknown coefficients, and when that is not to be trusted."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from pacviz.common.formatting import listed
+from pacviz.problems.domain import Interval
 from pacviz.problems.problem import Problem
 from pacviz.problems.typeset import greek
+from pacviz.records.estimation import Estimation
 from pacviz.records.fit import Fit
 from pacviz.records.weights import Prior
 
-ENOUGH_FOR_AN_ERROR = 30  # observations; with fewer, a standard error is often too small
-_ENOUGH_TO_NARROW = 100  # observations; with fewer, a posterior as wide as the prior is no surprise
 _CONFOUNDED = 100  # a variance inflation: the standard error is ten times what it would be with the others known
+_AT_AN_END = 1e-6  # of a range
 
 
 class Coefficient(NamedTuple):
-    """What was learnt of one unknown. A prior that saw labels gives the estimate alone."""
+    """What was learnt of one unknown."""
 
-    mean: float | None  # of the posterior ρ
+    mean: float | None  # of the posterior ρ, which only a family has
     sd: float | None  # of ρ, and not a confidence interval
     estimate: float  # by least squares
     standard_error: float | None
+    interval: Interval | None = None  # which a run of format 1 or 2 lacks
 
 
-def coefficients_of(problem: Problem, prior: Prior, fit: Fit | None) -> dict[str, Coefficient]:
-    """Each unknown by its name: from the fit, or else as the prior found it while training on labels."""
-    if fit:
-        means = fit.posterior.mean.tolist()
-        sds = fit.posterior.sd.tolist()
-        found = list(map(Coefficient, means, sds, fit.estimate, fit.standard_errors))
-    else:
-        found = [Coefficient(None, None, value, None) for value in prior.coefficients or ()]
-    return dict(zip(problem.unknowns, found, strict=True))
+def coefficients_of(
+    problem: Problem, prior: Prior, fit: Fit | None, estimation: Estimation | None, delta: float
+) -> dict[str, Coefficient]:
+    """Each unknown by its name. A run with no `estimation` keeps the estimates of its fit, or else of its prior."""
+    found = {}
+    for axis, name in enumerate(problem.unknowns):
+        mean, sd = (float(fit.posterior.mean[axis]), float(fit.posterior.sd[axis])) if fit else (None, None)
+        if estimation:
+            low, high = estimation.intervals(delta)[axis].tolist()
+            found[name] = Coefficient(mean, sd, estimation.values[axis], estimation.standard_errors[axis], (low, high))
+        elif fit:
+            found[name] = Coefficient(mean, sd, fit.estimate[axis], fit.standard_errors[axis])
+        elif prior.coefficients:
+            found[name] = Coefficient(mean, sd, prior.coefficients[axis], None)
+    return found
 
 
-def coefficient_warnings(problem: Problem, prior: Prior, fit: Fit | None, m_d: int) -> Iterator[str]:
-    """A warning for each unknown that meets an end of its range or is not learnt, and for any that are confounded."""
+def coefficient_warnings(
+    problem: Problem, coefficients: dict[str, Coefficient], source: Estimation | Fit | None
+) -> Iterator[str]:
+    """A warning for each unknown that is pushed to an end of its range, and for any that the data cannot separate."""
+    positions = problem.domain.positions(np.array([found.estimate for found in coefficients.values()]))
     confounded = []
-    for axis, (name, found) in enumerate(coefficients_of(problem, prior, fit).items()):
-        low, high = problem.unknowns[name]
-        centre = found.estimate if found.mean is None else found.mean
-        sd = found.sd or 0.0
-        prior_sd = (high - low) / math.sqrt(12)
-        nearer_end = low if centre - low < high - centre else high
-        cell = (high - low) / (fit.nodes[axis] if fit else 1000)
-        is_confounded = fit is not None and fit.inflation[axis] >= _CONFOUNDED
-        if is_confounded:
+    for axis, (name, found) in enumerate(coefficients.items()):
+        ends = problem.unknowns[name]
+        is_loose = found.interval in (ends, None)
+        if source and source.inflation[axis] >= _CONFOUNDED and is_loose:
             confounded.append(greek(name))
-        # A bell that is cut in half by the end has its mean 1.3 standard deviations from it.
-        if abs(centre - nearer_end) < 1.5 * sd + cell and sd < prior_sd / 2:
+        elif abs(positions[axis] - 0.5) > 0.5 - _AT_AN_END and found.interval != ends:
             yield (
-                f"The observations push {greek(name)} against {nearer_end:g}, the end of its range. Its true value "
-                "may lie beyond: widen the range under [unknowns]."
-            )
-        elif m_d >= _ENOUGH_TO_NARROW and sd > 0.8 * prior_sd and not is_confounded:
-            yield (
-                f"The observations say almost nothing about {greek(name)}: the solution hardly depends on it where "
-                "they lie."
+                f"The observations push {greek(name)} against {ends[round(positions[axis])]:g}, the end of its range. "
+                "Its true value may lie beyond: widen the range under [unknowns]."
             )
     if len(confounded) > 1:
         others = "the other" if len(confounded) == 2 else "the others"
@@ -65,3 +66,6 @@ def coefficient_warnings(problem: Problem, prior: Prior, fit: Fit | None, m_d: i
             f"The observations cannot tell {listed(confounded)} apart: a change in one is made up for by {others}. "
             "The bounds hold, but the estimates mean little. Fix one of them, or measure more widely."
         )
+    if isinstance(source, Estimation) and source.rival:
+        values = listed(f"{greek(name)} = {value:.4g}" for name, value in zip(coefficients, source.rival, strict=True))
+        yield f"The observations fit about as well with {values}. If you can rule that out, narrow the ranges."

@@ -10,7 +10,6 @@ import numpy as np
 from pacviz.common.model import Floats
 from pacviz.common.record import Record, StoredArray
 from pacviz.problems.problem import Problem
-from pacviz.problems.sampling import in_box
 
 
 class Coefficients(Record):
@@ -47,20 +46,19 @@ def draw(problem: Problem, coefficients: Coefficients | None, count: int, rng: n
     """Independent draws of the unknowns, as (draw, unknown). There is no column if the problem has none."""
     if coefficients:
         return rng.choice(coefficients.values, count, p=coefficients.shares)
-    return in_box(list(problem.unknowns.values()), count, rng) if problem.unknowns else np.empty((count, 0))
+    return problem.domain.values(rng.random((count, len(problem.unknowns))))
 
 
 def spread_over(problem: Problem, count: int, rng: np.random.Generator, corners: bool) -> Floats:
     """A Latin hypercube of `count` values of the unknowns, as (value, unknown), followed by any `corners`."""
-    ranges = list(problem.unknowns.values())
-    columns = [low + (high - low) * (rng.permutation(count) + rng.random(count)) / count for low, high in ranges]
-    values = np.column_stack(columns)
-    return np.vstack([values, *product(*ranges)]) if corners else values
+    positions = np.column_stack([(rng.permutation(count) + rng.random(count)) / count for _ in problem.unknowns])
+    values = problem.domain.values(positions)
+    return np.vstack([values, *product(*problem.unknowns.values())]) if corners else values
 
 
 def centre(problem: Problem, coefficients: Coefficients | None) -> Floats:
     """The values of the unknowns at which a network is pictured and its error is taken."""
-    return coefficients.mode if coefficients else np.array([sum(ends) / 2 for ends in problem.unknowns.values()])
+    return coefficients.mode if coefficients else problem.domain.values(0.5)
 
 
 def at_each(rows: Floats, values: Floats) -> Floats:

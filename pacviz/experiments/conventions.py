@@ -9,3 +9,4 @@ class Conventions(Model):
     stand_in: str | None = None  # the loss whose constants the data loss borrows; None leaves that to the problem
     seeds_follow_file_order: bool = False  # whether reordering the equations gives other fresh splits
     trains_despite_jumps: bool = False  # whether a posterior may train on a gradient bound that a jump rules out
+    estimates_as_stored: bool = False  # whether unknowns keep the estimates of the fit or the prior, with no interval

@@ -1,5 +1,6 @@
 """From what a user chose to the problem, the recipe and the splits that it means."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -18,6 +19,7 @@ from pacviz.problems.problem import Problem
 from pacviz.problems.reader import BUILT_IN, INVERSE_BENCHMARKS, problem_source, read_problem
 from pacviz.settings import M_D_STEPS, Experiment, Settings
 
+NODES = 4_096  # along each range, where there are too many unknowns for a family
 _BENCHMARK_M_D = 100  # the benchmarks with unknowns are there to show what a few observations can teach
 
 
@@ -94,14 +96,29 @@ class Setup:
     @property
     def is_family(self) -> bool:
         """Whether the network takes the unknowns as inputs, so that there is a posterior over them."""
+        return self.recipe.network.inputs > len(self.problem.coordinates)
+
+    @property
+    def learns_unknowns(self) -> bool:
+        """Whether the posterior split chooses values of some unknowns, which the bounds pay for."""
         return bool(self.problem.unknowns) and not self.experiment.prior_labels
+
+    @property
+    def prior_reads_rows(self) -> bool:
+        """Whether the unknowns are too many for a family, so that the prior is trained at the values they choose."""
+        return self.learns_unknowns and not self.is_family
+
+    @property
+    def log_priors(self) -> float:
+        """ln K, if the posterior split chooses the prior from K that were fixed beforehand."""
+        return len(self.problem.unknowns) * math.log(NODES) if self.prior_reads_rows else 0.0
 
     @property
     def default_settings(self) -> Settings:
         """The default settings, with the headline bound that suits this kind of run."""
         if self.is_family:
             return Settings(bound="gibbs")
-        return Settings(bound="held_out" if self.network.bounded_as_it_is else "capped")
+        return Settings(bound="held_out" if self.network.bounded_as_it_is or self.prior_reads_rows else "capped")
 
     @property
     def default_m_d(self) -> int:

@@ -76,7 +76,8 @@ class Network(ABC):
         problem = self.problem
         columns = points.unbind(1)
         values = dict(zip(problem.columns, columns, strict=False))
-        unknowns = columns[len(columns) - len(problem.unknowns) :]
+        by_name = zip(problem.unknowns, columns[len(columns) - len(problem.unknowns) :], strict=True)
+        unknowns = [column.log() if name in problem.domain.logarithmic else column for name, column in by_name]
         places = [[*locate(site, problem.coordinates, values), *unknowns] for site in sites]
         jet = points.new_zeros(1, len(plan.orders), len(sites), len(points), len(self.centre), dtype=self.dtype)
         for axis, (centre, spread) in enumerate(zip(self.centre, self.spread, strict=True)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pacviz.common.errors import InputError
 from pacviz.common.model import Floats
-from pacviz.problems.domain import Interval
+from pacviz.problems.domain import Domain, Interval
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate_at
 from pacviz.problems.problem import Problem
@@ -51,7 +51,15 @@ def sample(problem: Problem, count: int, *purpose: object) -> Floats:
 
 def sample_region(equation: Equation, count: int, *purpose: object) -> Floats:
     """Rows of the domain's `variables`, uniform in the equation's region. `purpose` names their `stream`."""
-    return _by_rejection(equation.domain.ranges, equation.holds_at, count, stream("points", *purpose))
+    rows = _by_rejection(equation.domain.ranges, equation.holds_at, count, stream("points", *purpose))
+    return with_prior_unknowns(equation.domain, rows)
+
+
+def with_prior_unknowns(domain: Domain, rows: Floats) -> Floats:
+    """Rows of the `variables` that are uniform in their ranges, with the unknowns spread as their prior is."""
+    low, high = domain.ends
+    places, unknowns = np.hsplit(rows, [rows.shape[1] - len(low)])
+    return np.hstack([places, domain.values((unknowns - low) / (high - low))]) if domain.logarithmic else rows
 
 
 def grid(problem: Problem, shape: Sequence[int]) -> Floats:

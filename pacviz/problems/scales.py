@@ -18,7 +18,7 @@ from pacviz.problems.classical.solution import Solution
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import evaluate
 from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.sampling import sample, sample_region, stream
+from pacviz.problems.sampling import sample, sample_region, stream, with_prior_unknowns
 
 _POINTS = 512
 _SURVEY_POINTS = 4_096
@@ -154,6 +154,7 @@ def _trial_values(equation: Equation, levels: Any, amplitudes: Any) -> dict[Any,
     rng = stream("scales")
     even_shares = (np.arange(_POINTS) + 0.5) / _POINTS
     columns = [low + (high - low) * rng.permutation(even_shares) for low, high in equation.domain.ranges]
+    columns = list(with_prior_unknowns(equation.domain, np.column_stack(columns)).T)
     if equation.cut_by:
         columns = list(sample_region(equation, _POINTS, "scales").T)
     values: dict[Any, Floats] = dict(zip(equation.columns, columns, strict=True))

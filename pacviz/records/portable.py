@@ -21,8 +21,8 @@ class Portable(NamedTuple):
 
 
 def standardisation(problem: Problem) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each coordinate and unknown, were it uniform. So no data go into them."""
-    low, high = np.array([*problem.box, *problem.unknowns.values()]).T
+    """The mean and standard deviation of each coordinate and `evened` unknown, were it uniform. They read no data."""
+    low, high = np.hstack([np.transpose(problem.box), problem.domain.evened(problem.domain.ends)])
     return (low + high) / 2, (high - low) / math.sqrt(12)
 
 
@@ -39,7 +39,7 @@ def portable(prior: Prior, problem: Problem, coefficients: Mapping[str, float]) 
     centre, spread = standardisation(problem)
     if network.inputs > count:
         weight, bias = layers[0]
-        values = np.array([coefficients[name] for name in problem.unknowns])
+        values = problem.domain.evened(np.array([coefficients[name] for name in problem.unknowns]))
         layers[0] = weight[:, :count], bias + weight[:, count:] @ ((values - centre[count:]) / spread[count:])
     scaling = {
         "centre": centre[:count].tolist(),

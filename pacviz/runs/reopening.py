@@ -1,4 +1,4 @@
-"""From a report back to its run, and to the network that `held_out` certifies there."""
+"""From a report back to its run, and to the network that it hands out."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from pacviz.common.errors import InputError, MissingError
 from pacviz.common.model import Floats
 from pacviz.records.attempt import Attempt
 from pacviz.records.portable import portable
+from pacviz.records.weights import Prior
 from pacviz.runs.importer.results import upgrade_report
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
@@ -36,7 +37,7 @@ def attempts_for(opened: OpenRun, settings: Settings) -> list[Attempt]:
 
 def _certified_weights(opened: OpenRun, settings: Settings) -> Distribution:
     attempts_for(opened, settings)  # refuses a fresh split that is not in the ledger
-    if not (settings.fresh or opened.setup.is_family):  # so that no default σ need be measured
+    if not (settings.fresh or opened.setup.learns_unknowns):  # so that no default σ need be measured
         return Distribution(noisy=False)
     return HELD_OUT.distribution(choices.posterior_for(opened.records, settings))
 
@@ -83,10 +84,9 @@ def reopen(workspace: Workspace, report: Report, listener: Listener) -> tuple[Op
     )
 
 
-def certified_coefficients(opened: OpenRun, settings: Settings) -> dict[str, float]:
-    """The values of any unknowns at which `held_out` takes the network."""
-    found = opened.records.coefficients(_certified_weights(opened, settings))
-    return dict(zip(opened.setup.problem.unknowns, found.mode.tolist(), strict=True)) if found else {}
+def solution_for(opened: OpenRun, settings: Settings) -> tuple[Prior, dict[str, float]]:
+    """The network that is handed out, and its values of any unknowns."""
+    return opened.records.solution(_certified_weights(opened, settings))
 
 
 def network_file(opened: OpenRun, settings: Settings) -> bytes:
@@ -94,8 +94,8 @@ def network_file(opened: OpenRun, settings: Settings) -> bytes:
     if opened.setup.network.why_not_portable:
         raise InputError(opened.setup.network.why_not_portable)
     problem = opened.setup.problem
-    coefficients = certified_coefficients(opened, settings)
-    network = portable(opened.records.prior, problem, coefficients)
+    solution, coefficients = solution_for(opened, settings)
+    network = portable(solution, problem, coefficients)
     tensors: dict[str, Floats] = {}
     for index, (weight, bias) in enumerate(network.layers):
         tensors |= {f"layers.{index}.weight": weight, f"layers.{index}.bias": bias}

@@ -199,7 +199,7 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     current = choices.posterior_for(records, settings)
     defaults = [choices.default_posterior(records, m) for m in setup.m_d_steps or [0]]
     # A family's weights that were optimised stay so while m_d moves on.
-    moved = [choices.posterior_for(records, settings.replace(m_d=m)) for m in setup.m_d_steps if setup.is_family]
+    moved = [choices.posterior_for(records, settings.replace(m_d=m)) for m in setup.m_d_steps if setup.learns_unknowns]
     posteriors = list(dict.fromkeys([current, *moved, *defaults]))
     # Some bounds keep the prior's weights.
     measured = list(dict.fromkeys([Distribution(), *posteriors, *(each.untrained for each in posteriors)]))
@@ -212,7 +212,8 @@ def exploration(records: Records, settings: Settings) -> Iterator[Callable[[], o
     yield from (partial(records.probes, each) for each in reversed(records.plotted_sigmas))
     for weights in dict.fromkeys(HELD_OUT.distribution(each) for each in measured):
         yield partial(records.noiseless, weights, weights.labels or setup.most_labels)
-    yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels)
+    yield from (partial(records.estimated, "", m_d) for m_d in setup.m_d_steps)
+    yield from (partial(records.fan, weights.labels) for weights in posteriors if weights.labels and setup.is_family)
     yield from (partial(records.maps, posterior.untrained) for posterior in posteriors)
     for step, weights in pairs:
         yield partial(records.calibration, step)

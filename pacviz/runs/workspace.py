@@ -193,8 +193,9 @@ class Workspace:
             keys += self.library.salvage(run.id).members
         if run.experiment.observations:
             self.ledger.catch_up()
-            # A fan repeats observations, and one that was drawn for a chart is in no run's file.
-            keys += [path.stem for path in self.cache.entries() if path.name.startswith("drawfan-")]
+            # These repeat observations, and one that was made for a chart is in no run's file.
+            kinds = ("drawfan-", "estimateunknowns-")
+            keys += [path.stem for path in self.cache.entries() if path.name.startswith(kinds)]
         self.library.delete(run)
         for key in keys:
             self.cache.discard(key)

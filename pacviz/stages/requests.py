@@ -15,10 +15,12 @@ from pacviz.common.keys import make_key
 from pacviz.common.record import Record
 from pacviz.experiments.architectures import Architecture, Perceptron
 from pacviz.experiments.coefficients import Coefficients
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Adam, GaussNewton, Schedule
 from pacviz.experiments.splits import Split
 from pacviz.problems.problem import Problem
 from pacviz.records import statistics
+from pacviz.records.estimation import Estimation
 from pacviz.records.fit import Fit
 from pacviz.records.misfit import Misfits
 from pacviz.records.recheck import RecheckedProbes
@@ -95,6 +97,27 @@ class TrainPrior(PriorRequest):
     network: Perceptron
     optimiser: GaussNewton | Adam
     points: Split
+
+
+class TrainAtNode(TrainPrior):
+    """For more unknowns than a family takes: a perceptron for one node of a grid, which the `sample` chooses.
+
+    Given its node, it is trained on the equations alone. So the bounds pay the logarithm of the number of nodes.
+    """
+
+    sample: Split
+    nodes: int  # along each range
+    start: TrainPrior  # a network to fit the unknowns with, where no classical solver can
+
+
+class TrainAtValues(TrainPrior):
+    """A perceptron for the equations with these values of the unknowns. It is no run's prior, and is never bounded."""
+
+    values: tuple[float, ...]
+
+    @property
+    def slot(self) -> str:
+        return self.key
 
 
 class SuppliedPrior(PriorRequest):
@@ -200,7 +223,7 @@ class _RecheckOnProbedPoints(Recheck):
 
 
 class FitCoefficients(OnPrior[Fit]):
-    """The posterior ρ over unknown coefficients, and their estimates.
+    """The posterior ρ over unknown coefficients, for a family.
 
     Any ρ is valid, so it is fitted without noise and at one δ, and neither slider changes it.
     """
@@ -213,6 +236,13 @@ class FitCoefficients(OnPrior[Fit]):
     evaluations: int = 1_000_000  # nodes times observations
     most_nodes: int = 8_192
     negligible: float = 1e-4  # of the best node's weight
+
+
+class EstimateUnknowns(OnPrior[Estimation]):
+    """The unknowns' estimate and intervals. It may read calibration and test rows, so no bound may depend on it."""
+
+    rows: Observations | Split
+    is_open: bool  # whether conditions may be missing, so that the labels must stand in for them
 
 
 class Compare(OnPrior[Misfits]):

@@ -16,7 +16,7 @@ from pacviz.stages.requests import DrawFan
 _TRIAL_STEPS = 9  # along each line that might be chosen
 
 
-def _lines(problem: Problem, through: Floats, steps: int) -> Floats:
+def lines(problem: Problem, through: Floats, steps: int) -> Floats:
     """Rows of coordinates along one line after another, for each row of `through`."""
     along = np.linspace(*problem.box[-1], steps)
     return np.column_stack([np.repeat(through, steps, axis=0), np.tile(along, len(through))])
@@ -35,7 +35,7 @@ def _measured_fields(request: DrawFan, loaded: Loaded, points: Floats, unknowns:
 def _most_varied(request: DrawFan, loaded: Loaded, candidates: Floats, unknowns: Floats) -> tuple[int, Floats]:
     """The measured field that the unknowns move most, and the candidate line on which they do."""
     problem = request.problem
-    points = _lines(problem, candidates, _TRIAL_STEPS)
+    points = lines(problem, candidates, _TRIAL_STEPS)
     spreads = _measured_fields(request, loaded, points, unknowns).std(1) * problem.domain.contains(points)
     amplitudes = [request.prior.scaling.amplitudes[problem.fields.index(name)] for name in request.sample.measured]
     by_line = spreads.reshape(len(amplitudes), len(candidates), -1).sum(2) / np.array(amplitudes)[:, None]
@@ -72,7 +72,7 @@ def draw_fan(request: DrawFan, context: Context) -> Fan:
     # No label of the pool is read, and it is the same for every m_d. So the line holds still.
     candidates = request.pool.places(DATA)[:, : len(problem.coordinates) - 1]
     field, through = _most_varied(request, loaded, candidates, from_prior)
-    line = _lines(problem, through[None], request.steps)
+    line = lines(problem, through[None], request.steps)
 
     def curves(unknowns: Floats) -> Floats:
         values = _measured_fields(request, loaded, line, unknowns)[field]

@@ -60,6 +60,14 @@ class TrainingLoss(Loss):
             of_bias.copy_(bias)
         return residual
 
+    def extrapolated(self, weights: Tensor, move: Tensor, times: float, points: Tensor) -> Tensor:
+        """The scaled residual of the network plus so many `times` its first-order change under a small move."""
+        here, ahead, behind = (
+            self._values(weights + sign * move, points, False, self.network.forward) for sign in (0, 1, -1)
+        )
+        terms = {term: here[term] + times * (ahead[term] - behind[term]) / 2 for term in self.equation.terms}
+        return evaluate(self.equation.residual, here | terms)[0] * self.unit
+
     def kernel_trace(self, weights: Tensor, points: Tensor) -> Tensor:
         """Σ over points of |∂residual/∂weights|², without forming the Jacobian: |HᵀG|² = ⟨HHᵀ, GGᵀ⟩."""
         _, layers = self._linearise(weights, points)
@@ -71,20 +79,23 @@ class LossWithUnknowns(TrainingLoss):
     """Fits unknown coefficients together with the network.
 
     Its weights end in one w for each unknown. The unknown is the middle of its range + half the range · sin w, and so
-    it stays inside that range.
+    it stays inside that range. Where the range is logarithmic, that is so of the unknown's logarithm.
     """
 
     def __init__(self, equation: Equation, network: PerceptronNetwork) -> None:
         super().__init__(equation, network)
-        unknowns = network.problem.unknowns
-        low, high = network.tensor(np.array(list(unknowns.values())).T, torch.float64)
+        domain = network.problem.domain
+        unknowns = domain.unknowns
+        low, high = network.tensor(domain.evened(domain.ends), torch.float64)
+        self._is_logarithmic = network.tensor(np.array([name in domain.logarithmic for name in unknowns]), torch.bool)
         self._middles = (low + high) / 2
         self._half_ranges = (high - low) / 2
         self._count = len(unknowns)
         self._slopes = [total_derivative(equation.residual, name) for name in unknowns]
 
     def coefficients(self, weights: Tensor) -> Tensor:
-        return self._middles + self._half_ranges * weights[0, -self._count :].sin()
+        evened = self._middles + self._half_ranges * weights[0, -self._count :].sin()
+        return torch.where(self._is_logarithmic, evened.exp(), evened)
 
     def _values(self, weights: Tensor, points: Tensor, with_gradient: bool, forward: Forward) -> dict[Any, Tensor]:
         coefficients = self.coefficients(weights).expand(len(points), -1)
@@ -101,7 +112,8 @@ class LossWithUnknowns(TrainingLoss):
         residual = evaluate(self.equation.residual, values)[0] * self.unit
         zeros = 0 * residual  # a constant slope must also have a value at each point
         slopes = torch.stack([(zeros + evaluate(slope, values)).flatten() for slope in self._slopes], dim=1)
-        return residual, slopes * (self.unit * self._half_ranges * weights[0, -self._count :].cos())
+        stretch = torch.where(self._is_logarithmic, self.coefficients(weights), 1) * self._half_ranges
+        return residual, slopes * (self.unit * stretch * weights[0, -self._count :].cos())
 
     def jacobian(self, weights: Tensor, points: Tensor, out: Tensor) -> Tensor:
         out[:, -self._count :] = self._along_unknowns(weights, points)[1]

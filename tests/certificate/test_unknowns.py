@@ -19,7 +19,7 @@ from pacviz.networks import measure
 from pacviz.networks.device import choose_device
 from pacviz.networks.kinds import load_network
 from pacviz.settings import Experiment, Settings
-from pacviz.stages import coefficient_fit
+from pacviz.stages import coefficient_fit, least_squares
 from pacviz.stages.context import Context
 from pacviz.stages.measuring import measure_network
 from pacviz.stages.requests import FitCoefficients
@@ -126,7 +126,7 @@ def test_a_fresh_split_has_weight_draws_of_its_own_at_the_nodes(records):
 def test_taking_the_nodes_in_groups_changes_no_posterior(records, monkeypatch):
     request = FitCoefficients(records.setup.problem, records.prior, records.setup.split("posterior"))
     whole = coefficient_fit.fit_coefficients(request, CONTEXT).posterior
-    monkeypatch.setattr(coefficient_fit, "_ROWS_AT_ONCE", 1_000)
+    monkeypatch.setattr(least_squares, "_NUMBERS_AT_ONCE", 1_000)
     grouped = coefficient_fit.fit_coefficients(request, CONTEXT).posterior
     assert (grouped.values, grouped.weights) == (close(whole.values), close(whole.weights, 1e-5))
 
@@ -181,7 +181,7 @@ def test_the_true_value_and_the_noise_do_not_reach_the_prior():
     ("old", "new", "cause"),
     [
         ("k = [0.5, 3]", "k = [0.5, 3]\na = [0, 1]", "No equation depends on the unknown a"),
-        ("k = [0.5, 3]", "k = [0, 1]\na = [0, 1]\nb = [0, 1]\nc = [0, 1]", "the limit is 3"),
+        ("k = [0.5, 3]", "\n".join(f"{name} = [0, 1]" for name in "kabcdfghi"), "the limit is 8"),
         ("u(0) = 1", "u(k/3) = 1", "may change what an equation says, but not its place"),
         ("t = [0, 1]", 't = [0, "k"]', "only in equations"),
         ("[domain]", 'solution = "exp(-k*t)"\n[domain]', r"under \[parameters]"),
@@ -196,10 +196,10 @@ def test_a_misused_unknown_is_refused(old, new, cause):
 def test_the_benchmark_opens_on_gibbs_in_python_the_terminal_and_sweeps(tmp_path):
     report = pacviz.certify("growth")
     assert (report["bound"], report["m_d"], report["labels_spent"]) == ("gibbs", 100, 100)
-    assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error"}
+    assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error", "interval"}
     assert pacviz.certify(settings=report)["bounds"] == report["bounds"]
     assert pacviz.certify("growth", settings={"bound": "capped"})["bound"] == "capped"
-    assert "κ = 5.024 ± 0.025" in command("certify", "growth").out
+    assert "100 observations give κ = 5.02, between" in command("certify", "growth").out
     (tmp_path / "grid.toml").write_text('problem = "growth"')
     assert "gibbs" in command("sweep", tmp_path / "grid.toml", "--out", tmp_path).out
     with pytest.raises(InputError, match=r"no \[unknowns\]"):

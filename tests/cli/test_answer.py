@@ -55,7 +55,7 @@ def test_the_true_risk_stands_beside_the_held_out_bound_and_the_rest_is_under_de
 @pytest.mark.slow
 def test_an_unknown_comes_with_what_its_error_is_worth():
     text = " ".join(command("certify", "growth", "--m-d", 5).out.split())
-    assert "one standard error" in text and "a standard error is unreliable" in text and "spread" not in text
+    assert "do not fix κ within 2 to 8" in text and "takes at least 6 observations, not 5" in text and "±" not in text
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import curve_fit
 
 from pacviz.common.errors import InputError
 from pacviz.experiments.setup import Setup
@@ -33,7 +34,13 @@ def test_its_rows_are_in_no_other_split_and_the_reserve_keeps_its_own(count, sha
 
 def test_labels_stand_in_for_a_missing_condition_and_fix_the_unknown():
     report = certify(decay(NO_CONDITION, prior_labels=0.5), Settings(sigma=1e-7), decaying(400))
-    assert report["coefficients"]["k"] == {"mean": None, "sd": None, "estimate": close(2, 0.03), "standard_error": None}
+    t, labels = decaying(400).rows.T
+    (rate, _), covariance = curve_fit(lambda t, k, first: first * np.exp(-k * t), t, labels)
+    error = np.sqrt(covariance[0, 0])
+    found = report["coefficients"]["k"]
+    assert (found["mean"], found["sd"], found["standard_error"]) == (None, None, close(error, 0.1))
+    assert found["estimate"] == pytest.approx(rate, abs=0.05 * error)
+    assert np.subtract(found["interval"], rate) == close([-1.96 * error, 1.96 * error], 0.2)
     assert report["losses"]["d"]["test_risk_in_own_units"] == close(0.02**2, 0.3)
     assert (report["warnings"], report["prior_status"]) == ([], "converged")
     assert "gibbs" not in report["bounds"]
@@ -52,8 +59,9 @@ def test_a_share_that_leaves_too_few_is_refused(share, cause):
         Setup.of(decay(prior_labels=share), decaying(40))
 
 
-def test_both_optimisers_get_the_true_derivative_along_an_unknown():
-    setup = Setup.of(decay(prior_labels=0.5), decaying(40))
+@pytest.mark.parametrize("ends", ["[0.5, 3]", "[0.01, 30]"])
+def test_both_optimisers_get_the_true_derivative_along_an_unknown(ends):
+    setup = Setup.of(decay(DECAY.replace("[0.5, 3]", ends), prior_labels=0.5), decaying(40))
     architecture, problem = setup.recipe.network.replace(activation="sine"), setup.problem
     network = PerceptronNetwork(architecture, problem, choose_scaling(problem), torch.device("cpu"))
     loss, points = LossWithUnknowns(problem.losses["p"], network), network.tensor(setup.split("prior").points("p")[:7])

@@ -13,7 +13,14 @@ from pacviz.common.formatting import Style
 
 __all__ = ["Claim", "all_claims", "other_claims"]
 
-_KINDS = (solution_error.claims, risk.claims, coefficients.claims, residuals.claims, residuals.largest_claims)
+_KINDS = (
+    solution_error.claims,
+    risk.claims,
+    coefficients.claims,
+    coefficients.noise_claims,
+    residuals.claims,
+    residuals.largest_claims,
+)
 
 
 @lru_cache(maxsize=16)

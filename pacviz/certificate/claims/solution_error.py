@@ -24,9 +24,12 @@ def _unknowns(certificate: Certificate) -> Iterator[str]:
     if not (coefficients := certificate.accuracy.coefficients):
         return
     held = fmt.listed(f"{greek(name)} = {value:.4g}" for name, value in coefficients)
-    if fit := certificate.evidence.fit:
-        held += f". That is the best of the prior's {fit.count:,} values, so it is not exactly the estimate"
     yield f"The network and the equations are taken at {held}. Any error in {certificate.fitted} is not covered."
+    if certificate.estimation and not certificate.experiment.prior_labels:
+        yield (
+            "This is the network that is drawn and handed out. The bounds on the risk are not on it, but on networks "
+            "at values from a fixed grid, which their own observations chose."
+        )
 
 
 def _sizes(estimate: ErrorEstimate, style: fmt.Style) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pacviz.bounds.registry import BOUNDS
 from pacviz.common.record import unpack
+from pacviz.experiments.conventions import Conventions
 from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
@@ -46,6 +47,9 @@ def upgrade_document(run: dict[str, Any], archive: zipfile.ZipFile) -> None:
     with contextlib.suppress(KeyError, ValueError, zipfile.BadZipFile):
         if unpack(archive.read("prior.safetensors")).values["inherited_digest"]:
             run["recipe"]["conventions"] = format1.conventions(read_problem(run["source"], parameters))
+    with contextlib.suppress(KeyError, ValueError):
+        if read_problem(run["source"], parameters).unknowns:
+            run["recipe"]["conventions"] = Conventions(estimates_as_stored=True)
     with contextlib.suppress(KeyError, ValueError, zipfile.BadZipFile):
         if run["data_file"] and BOUNDS[run["settings"]["bound"]].constant:
             rows = Observations.decode(archive.read("observations.safetensors"))

@@ -6,6 +6,7 @@ residual, so every stored key stays as it is.
 """
 
 import contextlib
+import itertools
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,7 @@ from pacviz.problems.bare_names import as_condition, mixes_bare_and_fixed, read_
 from pacviz.problems.entries import TOML_STRING_OR_COMMENT, parse_toml
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import ZERO, Node, Term, canonical
-from pacviz.problems.reader import read_as_typed
+from pacviz.problems.reader import LINEAR, read_as_typed
 
 _FILE = "The problem file"
 
@@ -32,6 +33,8 @@ def upgrade_source(source: str, parameters: Mapping[str, float], stored_format: 
     """
     with contextlib.suppress(InputError):
         typed = read_as_typed(source, parameters)
+        for name in sorted(typed.equations[0].domain.logarithmic):
+            source = _with_linear_range(source, name)
         conditions = _conditions(typed.equations) if stored_format == 2 else []
         meant = [_meaning(equation, equation in conditions, typed.fields) for equation in typed.equations]
         # Equations on the whole domain go first, since today's rule then reads most conditions as they stand.
@@ -122,6 +125,18 @@ def _with_equation(source: str, name: str, text: str) -> str:
     wanted["equations"][name] = entry | {"equation": text} if isinstance(entry, dict) else text
     for string in re.finditer(TOML_STRING_OR_COMMENT, source):
         rewritten = source[: string.start()] + json.dumps(text, ensure_ascii=False) + source[string.end() :]
+        with contextlib.suppress(InputError):
+            if parse_toml(rewritten, _FILE) == wanted:
+                return rewritten
+    return source
+
+
+def _with_linear_range(source: str, name: str) -> str:
+    """The TOML with one unknown's range marked as linear, as every range was."""
+    wanted = parse_toml(source, _FILE)
+    wanted["unknowns"][name].append(LINEAR)
+    for bracket, comma in itertools.product(re.finditer(r"\]", source), (", ", "")):
+        rewritten = f'{source[: bracket.start()]}{comma}"{LINEAR}"{source[bracket.start() :]}'
         with contextlib.suppress(InputError):
             if parse_toml(rewritten, _FILE) == wanted:
                 return rewritten
