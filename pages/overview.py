@@ -23,7 +23,7 @@ def solution(view: View) -> Chart:
     fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
     figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
     whose = " The picture is from before certifying." if view.settings.fresh else ""
-    return Chart(figure, f"{reading} {wording.estimates(certificate, 'They')}{whose}".strip())
+    return Chart(figure, f"{reading} {wording.estimates(certificate)}{whose}".strip())
 
 
 def three_bounds(view: View) -> Chart:

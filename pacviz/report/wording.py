@@ -35,7 +35,7 @@ STANDINGS = {
 def promise(certificate: Certificate) -> str:
     """The claim on the risk, for a reader who has not met that word. With too few rows, the estimates lead."""
     if shortage := too_few(certificate):
-        return f"{estimates(certificate, 'The observations')} {shortage}".strip()
+        return f"{estimates(certificate)} {shortage}".strip()
     observations = " and observations" if certificate.settings.m_d else ""
     scaled = "" if set(certificate.prior.scaling.losses.values()) == {1} else "rescaled "
     sentence = risk.sentence(certificate, quantity=f"{scaled}mean squared misfit to its equations{observations}")
@@ -64,11 +64,15 @@ def what_is_solved(problem: Problem) -> str:
     return f"Learnt solution of {with_letters.replace('**', '^').replace('*', '·').replace('-', '−')}{unknown}"
 
 
-def estimates(certificate: Certificate, subject: str) -> str:
-    """A sentence with the estimate of each unknown, if there are any. `subject` names the observations."""
+def estimates(certificate: Certificate) -> str:
+    """A sentence with the estimate of each unknown, if there are any."""
     found = [f"{greek(name)} = {estimate_in_words(each)}" for name, each in certificate.coefficients.items()]
-    has_error = any(each.standard_error is not None for each in certificate.coefficients.values())
-    return f"{subject} give {fmt.listed(found)}{' (standard error)' if has_error else ''}." if found else ""
+    meaning = ""
+    if any(each.interval for each in certificate.coefficients.values()):
+        meaning = f" at {fmt.confidence(certificate.settings.delta)} confidence"
+    elif any(each.standard_error is not None for each in certificate.coefficients.values()):
+        meaning = " (standard error)"
+    return f"Fitted {fmt.listed(found)}{meaning}." if found else ""
 
 
 def _firmness(certificate: Certificate) -> str:

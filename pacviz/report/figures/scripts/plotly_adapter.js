@@ -116,7 +116,8 @@ function relabelTicks(plot, name, { ticktext, tickvals }) {
   plot.layout[name].ticktext = ticktext;
   for (const label of tickLabels(plot, name)) {
     const text = ticktext[tickvals.indexOf(label.__data__.x)];
-    label.lastChild.textContent = text.split(/<[^>]*>/).findLast(Boolean);
+    const lastPart = [...label.childNodes].findLast((node) => node.textContent);
+    lastPart.textContent = text.split(/<[^>]*>/).findLast(Boolean);
     label.setAttribute("data-unformatted", text);
   }
 }
