@@ -15,7 +15,7 @@ import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.files import read_bytes
-from pacviz.common.model import Model
+from pacviz.common.model import Floats, Model
 from pacviz.problems import entries
 from pacviz.problems.domain import FEW_DIGITS, Domain
 from pacviz.problems.expressions import Function, Node, leaf, place_text
@@ -114,11 +114,15 @@ def _read_grid(name: str, entry: TableEntry, data: Any, coordinates: tuple[str, 
     found = read_function(name, Path(entry.table).suffix.lower(), data, entry, coordinates)
     names = [each for each in coordinates if each in found.sources]
     is_filled = ~np.isnan(found.numbers).all(1)
-    rows, lines = found.numbers[is_filled] + 0.0, found.places[is_filled]  # adding 0.0 turns −0 into 0
+    rows = found.numbers[is_filled] + 0.0  # adding 0.0 turns −0 into 0
+
+    def lines(which: Floats) -> str:
+        places = np.unique(found.places[is_filled][which]).tolist()
+        return f"{found.unit}{'s' if len(places) > 1 else ''} {first_few(places)}"
+
     if (is_faulty := ~(abs(rows) < 1e150).all(1)).any():
-        where = f"{found.unit} {first_few(np.unique(lines[is_faulty]).tolist())}"
         cause = explain(found.bad_cell) if found.bad_cell else "Fill each in, or remove its row."
-        raise InputError(f"It has cells that are blank or not usable numbers ({where}). {cause}")
+        raise InputError(f"It has cells that are blank or not usable numbers ({lines(is_faulty)}). {cause}")
     axes = [np.unique(column) for column in rows.T[:-1]]
     shape = tuple(map(len, axes))
     if min(shape) < 2:
@@ -133,9 +137,8 @@ def _read_grid(name: str, entry: TableEntry, data: Any, coordinates: tuple[str, 
     present, counts = np.unique(indices, return_counts=True)
     if counts.max() > 1:
         repeated = present[counts.argmax()]
-        where = f"{found.unit}s {first_few(lines[indices == repeated].tolist())}"
         raise InputError(
-            f"It gives {place(repeated)} more than once ({where}). "
+            f"It gives {place(repeated)} more than once ({lines(indices == repeated)}). "
             "Keep one value for each place, or head a further column with its coordinate's name."
         )
     if len(present) < math.prod(shape):

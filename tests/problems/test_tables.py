@@ -77,9 +77,12 @@ def test_three_coordinates_and_short_axes_reproduce_a_polynomial(tmp_path):
     assert evaluate(node, {"x": 0.3, "y": 0.6, "t": 1.1}) == pytest.approx(0.3**3 * 0.6 + 1.1**2)
 
 
-@pytest.mark.parametrize("heading", ["Time (h),k (W/m)", "t,temperature", "hours,k"])
-def test_the_headings_say_which_coordinate(read, heading):
-    assert values(read(f"{heading}\n0,1\n2,5\n")) == pytest.approx(1 + 2 * POINTS[:, 1])
+@pytest.mark.parametrize(
+    ("heading", "entry"),
+    [("Time (h),k (W/m)", ""), ("t,temperature", ""), ("hours,k", ""), ("", ', columns = "t=1,k=2"')],
+)
+def test_the_headings_or_the_entry_say_which_coordinate(read, heading, entry):
+    assert values(read(f"{heading}\n0,1\n2,5\n", entry)) == pytest.approx(1 + 2 * POINTS[:, 1])
 
 
 @pytest.mark.parametrize(
@@ -92,12 +95,13 @@ def test_the_headings_say_which_coordinate(read, heading):
         ("x,t,k\n0,0,1\n0,2,1\n1,2,1\n", "", "gaps, such as at x = 1, t = 0"),
         ("x,t,k\n0,0,1\n1,0,1\n", "", "two different values of t"),
         ("a,b,c\n0,0,1\n1,0,1\n", "", 'as in columns="x=1,t=2,k=3"'),
+        ("0,1\n1,2\n2,4\n", "", 'No column is named as x or t. .* columns="t=1,k=2"'),
         (LINE, ", order = 2", "order is 2"),
         (LINE, ", oder = 1", "'order'"),
         ("x,k\n" + "".join(f"{x},1\n" for x in np.linspace(0, 1, 35_001)), "", "70,000 numbers in all, not 70,002"),
         ("0" * 10_000_001, "", "larger than the limit of 10 MB"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_faulty_table_is_refused(read, content, entry, message):
     with pytest.raises(InputError, match=message):

@@ -19,6 +19,7 @@ from pacviz.problems.observations.choices import (
     SUFFIXES,
     ChoiceError,
     Choices,
+    as_option,
     check_limit,
     quoted,
     with_keywords,
@@ -118,6 +119,9 @@ def read_function(name: str, suffix: str, data: Any, choices: Choices, coordinat
     headings = [heading for heading in table.names if stem(heading) != "T"]  # which may be a temperature
     named = {*map(roles.suggested_by, headings), *map(roles.mentioned_by, headings), *choices.answers(roles)}
     own = tuple(axis for axis in coordinates if axis in named or axis in (choices.orientation or ""))
+    if not own and 1 < len(table.columns) <= len(coordinates):  # too few to hold them all
+        example = as_option({coordinates[-1]: "1", name: "2"})
+        raise InputError(f"No column is named as {' or '.join(coordinates)}. Say which is which, as in {example}.")
     if not own or (len(own) == 1 and wide.wide_headings(table, choices, roles)):
         own = coordinates
     return _rows(table, choices, Roles(own, (name,)))
