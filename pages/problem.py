@@ -106,14 +106,15 @@ with st.container():  # It is there with or without a job, so that the editor ke
 tools = st.container(horizontal=True)
 left, right = st.columns(2, gap="medium")
 editor.edit(view, tools, left)
-with left.container():
-    has_its_tables = uploads.tables()
+with left:
     uploads.uploader()
-source = draft.current().work.source
 actions = left.container(horizontal=True, vertical_alignment="center")
 below_actions = left.container()
 result = right.container()  # It is beside the editor, which would otherwise jump as an edit removed it.
 above_equations = right.container()
+with above_equations:
+    has_its_tables = uploads.tables()
+source = draft.current().work.source
 with right.container(key="typeset"):
     problem = read_and_show(source) if has_its_tables else None
 caveats = st.container()
@@ -121,7 +122,7 @@ caveats = st.container()
 rows = None
 wanted = None
 should_train = False
-about = "" if has_its_tables else "First upload each table, above."
+about = "" if has_its_tables else "First upload each table that the text names."
 if problem:
     try:
         rows = uploads.observations(problem, view, below_actions)
@@ -131,12 +132,12 @@ if problem:
         wanted = gallery.run_for(source, rows, prior_share, view)
     except InputError as error:
         about = str(error)
-    with actions:
-        if wanted:
-            should_train, about = offer_next_step(wanted)
-        else:
-            st.button("Train and bound", type="primary", disabled=True)
-        uploads.name_data(rows)
+with actions:
+    if wanted:
+        should_train, about = offer_next_step(wanted)
+    else:
+        st.button("Train and bound", type="primary", disabled=True)
+    uploads.name_data(rows)
 
 if wanted:
     with below_actions:

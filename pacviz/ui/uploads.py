@@ -63,7 +63,7 @@ def tables() -> bool:
     for name, entry in named.items():
         held = shown.work.grids.get(name)
         is_read = held is not None and held.reading == entry.reading
-        label = escaping.markdown(f"{'Replace' if is_read else 'Upload'} {entry.table}, the table {name}")
+        label = escaping.markdown(f"Table {name}: {'replace' if is_read else 'upload'} {entry.table}")
         key = f"table-{shown.version}-{name}-{entry.table}"  # Other work, or another file, gets an empty box.
         file = st.file_uploader(label, key=key, max_upload_size=MAX_BYTES // 10**6)
         try:
