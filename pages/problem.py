@@ -160,7 +160,7 @@ with result:
         if job and not job.active:
             training.job_panel(job)
         with contextlib.suppress(MissingError, InputError):
-            accuracy.result(shown)
+            accuracy.result(shown, certifying=view)
             ui.note("Every page now shows this run.")
             offer_unknowns(shown.certificate)
             with caveats:

@@ -97,3 +97,9 @@ def test_a_press_counts_only_for_the_run_that_the_button_was_drawn_for(coffee):
 
 def test_the_train_page_names_its_data(coffee):
     assert "with coffee.csv (12 observations)" in words(visit("train", **coffee.session_state["choices"]))
+
+
+@pytest.mark.slow
+def test_a_result_that_speaks_of_certifying_has_the_button():
+    app = ran(visit("problem").selectbox(key="example").set_value("oscillator"))
+    assert "certify these settings" in words(app) and not button(app, "Certify these settings").disabled
