@@ -15,7 +15,7 @@ import numpy as np
 
 from pacviz.common.errors import InputError, shorten
 from pacviz.common.files import read_bytes
-from pacviz.common.model import Floats, Model
+from pacviz.common.model import Model
 from pacviz.problems import entries
 from pacviz.problems.domain import FEW_DIGITS, Domain
 from pacviz.problems.expressions import Function, Node, leaf, place_text
@@ -116,7 +116,7 @@ def _read_grid(name: str, entry: TableEntry, data: Any, coordinates: tuple[str, 
     is_filled = ~np.isnan(found.numbers).all(1)
     rows = found.numbers[is_filled] + 0.0  # adding 0.0 turns −0 into 0
 
-    def lines(which: Floats) -> str:
+    def lines(which: Any) -> str:
         places = np.unique(found.places[is_filled][which]).tolist()
         return f"{found.unit}{'s' if len(places) > 1 else ''} {first_few(places)}"
 
