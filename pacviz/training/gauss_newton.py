@@ -81,6 +81,7 @@ class LevenbergMarquardt:
     parallel_map: Map = map
     guides: Sequence[TrainingLoss] = ()  # the last of the losses, if they are distances from a guide
     guide_risk: float = 0  # the distance that the guide's own error explains
+    least_growth: float = 1  # of the batches
     round_length: int = 10
 
     def __post_init__(self) -> None:
@@ -148,7 +149,7 @@ class LevenbergMarquardt:
         """
         rng = stream("batches", self.seed, first)
         losses = list(self.guides) if is_far else self.losses
-        growth = self.settings.growth(first) * (2 if is_far else 1)
+        growth = max(self.settings.growth(first), self.least_growth) * (2 if is_far else 1)
         pairs = zip(losses, self.points[-len(losses) :], strict=True)
         batches, risks = zip(*(self._draw_batches(*pair, growth, count, rng) for pair in pairs), strict=True)
         loss_weights = self.start.new_ones(len(losses)) if is_far else self._loss_weights(torch.stack(risks))

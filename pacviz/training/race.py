@@ -173,6 +173,11 @@ class Race:
         self.alive = {index: self.alive[index] for index in kept}
         self.eliminations += 1
 
+    def hand_over(self, index: int, training: Training) -> None:
+        """Drops every start that is left, for a new one."""
+        self.dropped_steps = self.steps
+        self.alive = {index: training}
+
     def checkpoint(self) -> Checkpoint:
         """Its whole state, from which `PriorTraining.run` resumes exactly."""
         first, *others = (training.checkpoint(index) for index, training in self.alive.items())

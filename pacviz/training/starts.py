@@ -12,8 +12,10 @@ from pacviz.experiments.recipes import Adam, GaussNewton
 from pacviz.problems.problem import Activation, Problem
 from pacviz.problems.scales import MAX_FREQUENCY, natural_frequencies
 from pacviz.records.portable import standardisation
+from pacviz.training.corners import Corners
 from pacviz.training.guide import Guide
 
+Focus = Guide | Corners  # tells where the fields are sharp
 _STEEPNESS = 0.5  # a unit's slope, over the sharpness where it sits
 
 
@@ -23,7 +25,7 @@ class Start(NamedTuple):
     network: Perceptron
     frequencies: tuple[float, ...]  # of the first layer, by coordinate
     shallow: bool = False
-    focus: Guide | None = None  # where its first layer's units sit, and how steep they are
+    focus: Focus | None = None  # where its first layer's units sit, and how steep they are
 
 
 def _first_layers(problem: Problem, guide: Guide | None) -> list[tuple[Activation, tuple[float, ...]]]:
@@ -68,20 +70,20 @@ def uniform_start(network: Perceptron, rng: np.random.Generator) -> Floats:
 
 
 def frequency_start(
-    network: Perceptron, frequencies: Sequence[float], rng: np.random.Generator, guide: Guide | None = None
+    network: Perceptron, frequencies: Sequence[float], rng: np.random.Generator, focus: Focus | None = None
 ) -> Floats:
     """First weights for Gauss-Newton.
 
     The first layer's units have slopes from N(0, frequency²) along each input, and are centred at uniform points of the
-    box. With a `guide`, they are centred at its points, and are steeper where it is sharp. Later layers follow Glorot's
+    box. With a `focus`, they are centred at its points, and are steeper where it is sharp. Later layers follow Glorot's
     rule, and the last is a tenth of that.
     """
     slopes = np.array(frequencies)[:, None] * rng.standard_normal(network.shapes[0])
     centres = rng.uniform(-math.sqrt(3), math.sqrt(3), slopes.shape)  # the box, in standardised inputs
-    if guide:
-        places, sharpness = guide.draw(network.width, rng)
+    if focus:
+        places, sharpness = focus.draw(network.width, rng)
         count = places.shape[1]
-        centre, spread = standardisation(guide.problem)
+        centre, spread = standardisation(focus.problem)
         centres[:count] = ((places - centre[:count]) / spread[:count]).T
         slopes[:count] *= np.maximum(1, _STEEPNESS * sharpness.T)
     blocks = [slopes.ravel(), -(slopes * centres).sum(0)]
