@@ -81,10 +81,18 @@ class Certificate:
         measured = self.measurement if self.headline.noisy else self.headline.measurement
         return measured.relative_l2_error, measured.error_over_variation
 
-    def network_name(self, noisy: bool) -> str:
-        """The one network whose error is taken, for a bound with or without weight noise."""
-        name = "the posterior's centre" if noisy and self.posterior.objective else "the network as trained"
+    def network_name(self, noisy: bool, drawn: bool = False) -> str:
+        """The one network whose error is taken, for a bound with or without weight noise, or else that is `drawn`."""
+        is_trained = noisy and self.posterior.objective
+        name = "the posterior's centre" if is_trained else "the network as trained"
+        if self.has_own_solution and (is_trained or not drawn):
+            return f"{name}, at the grid's best {listed(map(greek, self.problem.unknowns))}"
         return f"{name}, at {self.fitted}" if self.problem.unknowns else name
+
+    @property
+    def has_own_solution(self) -> bool:
+        """Whether the network that is drawn and handed out is at the estimate, and so is not the bounded one."""
+        return bool(self.estimation and not self.experiment.prior_labels)
 
     @property
     def fitted(self) -> str:

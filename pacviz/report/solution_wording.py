@@ -61,7 +61,7 @@ def relative_error(certificate: Certificate) -> str:
 
 def about_pictures(certificate: Certificate, fields: Fields) -> str:
     """Which network the pictures show, and what moves them."""
-    network = certificate.network_name(noisy=bool(fields.weights.objective))
+    network = certificate.network_name(noisy=bool(fields.weights.objective), drawn=True)
     points = " × ".join(f"{len(steps):,}" for steps in fields.steps)
     sentences = [f"The pictures show {network}, with no weight noise, on {points} points. Only the spread follows σ."]
     if fields.weights.objective and fields.estimate:

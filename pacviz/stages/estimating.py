@@ -39,7 +39,7 @@ _UNEQUAL_NOISE = 3  # the ratio of the fields' noises from which their errors ar
 _DISTANCES = np.array([0, 1, 2, 4, 8, 16, np.inf])  # along a path, as multiples of the estimate's typical error
 _RIVAL_LEVEL = 0.05  # the δ at which a second minimum is named
 _STEPS = 101  # of the line that is drawn
-_SHOWN_ROWS = 500
+_SHOWN_ROWS = 300
 _NEAR = 0.25  # the share of the rows that count as near the line
 
 

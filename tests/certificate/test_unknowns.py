@@ -5,26 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.optimize import curve_fit
 
 import pacviz
 from pacviz.bounds.rates import plan_of
 from pacviz.certificate import build, choices
+from pacviz.certificate import records as records_module
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError
 from pacviz.experiments.coefficients import at_each
+from pacviz.experiments.observations import Observations
 from pacviz.experiments.setup import Setup
 from pacviz.experiments.splits import Split
 from pacviz.networks import measure
 from pacviz.networks.device import choose_device
 from pacviz.networks.kinds import load_network
-from pacviz.settings import Experiment, Settings
+from pacviz.problems.reader import read_problem
+from pacviz.runs.importer.format2_problems import upgrade_source
+from pacviz.settings import Experiment, Settings, Sizes
 from pacviz.stages import coefficient_fit, least_squares
 from pacviz.stages.context import Context
 from pacviz.stages.measuring import measure_network
-from pacviz.stages.requests import FitCoefficients
+from pacviz.stages.requests import FitCoefficients, TrainAtValues
 from pacviz.stages.weight_training import train_posterior
-from tests.conftest import computing
+from tests.conftest import SMALL, computing
 from tests.helpers import certify, close, command, computed, workspace_in
 from tests.inverse import DECAY, decay, decaying
 
@@ -156,6 +161,74 @@ def test_certifying_learns_from_the_reserve(workspace):
     assert (fresh["standing"], fresh["labels_spent"]) == ("certified", 100)
     assert fresh["coefficients"]["k"]["estimate"] != usual["coefficients"]["k"]["estimate"]
     assert abs(fresh["coefficients"]["k"]["estimate"] - 2) < 4 * fresh["coefficients"]["k"]["standard_error"]
+
+
+def test_the_estimate_reads_all_rows_but_an_unspent_reserve_and_no_bound_reads_the_estimate(workspace):
+    def shown(part):
+        usual = decaying(1_200)
+        rows = usual.rows.copy()
+        rows[usual.parts[part], 1] += 0.01 * (part != "posterior")
+        experiment = decay(sizes=SMALL.model_copy(update={"posterior": 400}))
+        records = computing(experiment, Observations.of("decay.csv", rows, []), workspace=workspace).records
+        certificate = build.certify(records, GIBBS.replace(m_d=None))
+        assert certificate.estimation.rows == 1_200 - len(usual.parts["reserve"])
+        return certificate.coefficients["k"].estimate, {name: each.value for name, each in certificate.results.items()}
+
+    (usual, bounds), (with_test, bounds_with_test), (with_reserve, _) = map(shown, ("posterior", "test", "reserve"))
+    assert with_test < usual - 0.01 and with_reserve == usual
+    assert bounds_with_test == bounds
+
+
+def test_a_spent_reserve_joins_the_estimate():
+    records = computing(decay(sizes=Sizes()), decaying(1_200)).records
+    assert len(records._estimated_rows("a fresh split", records.setup.most_labels).rows) == 1_200
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("steps", [2, 60])
+def test_the_network_that_is_handed_out_is_at_the_estimate_however_wide_the_range(steps, monkeypatch):
+    # With two steps the family is poor, and another network is trained.
+    fast = records_module._fast
+    monkeypatch.setattr(records_module, "_fast", lambda setup: fast(Setup.of(decay(setup.problem.source), rows)))
+    rows = decaying(40)
+    report = certify(decay(DECAY.replace("[0.5, 3]", "[0.01, 30]"), steps=steps), GIBBS.replace(m_d=None), rows)
+    module, rate = pacviz.network(report), report["coefficients"]["k"]["estimate"]
+    times = torch.linspace(0, 1, 50, dtype=torch.float64)[:, None]
+    assert module.coefficients == {"k": rate} and report["solution_error"]["verdict"] == "accurate"
+    assert (module(times) - torch.exp(-rate * times)).abs().max() < 2e-3
+    assert pacviz.figure(report, "predicted").data
+
+
+def test_a_range_that_spans_decades_has_its_prior_and_its_grid_in_the_logarithm():
+    wide, kept = (Setup.of(decay(DECAY.replace("3]", ends)), decaying(40)) for ends in ("5000]", '5000, "linear"]'))
+    medians = [np.median(setup.split("test").points("p")[:, -1]) for setup in (wide, kept)]
+    assert medians == [close(50, 0.5), close(2_500, 0.1)]
+    assert prior_request(wide).key != prior_request(kept).key
+
+
+@pytest.mark.parametrize("entry", ["k = [0.01, 30]", "k = [\n  0.01,  # [1/s]\n  30,\n]"])
+def test_a_stored_range_stays_linear(entry):
+    problem = read_problem(upgrade_source(DECAY.replace("k = [0.5, 3]", entry), {}))
+    assert problem.unknowns == {"k": (0.01, 30)} and "logarithmic" not in problem.identity
+
+
+@pytest.mark.slow
+def test_beyond_three_unknowns_the_prior_is_trained_at_a_node_and_the_bounds_pay_for_the_grid():
+    unknowns = "k = [0.5, 3]\na = [-1, 1]\nb = [-1, 1]\ns = [0.5, 2]"
+    source = DECAY.replace("k = [0.5, 3]", unknowns).replace("-k*u", "-k*u + a*sin(9*t) + b*cos(9*t)")
+    records = computing(decay(source.replace("u(0) = 1", "u(0) = s")), decaying(400)).records
+    setup = records.setup
+    certificate = build.certify(records, setup.default_settings.replace(sigma=1e-7))
+    assert (certificate.headline.bound.name, set(certificate.results)) == ("held_out", {"held_out", "capped"})
+    for result in certificate.results.values():
+        assert result.kl == close(4 * math.log(4_096)) and result.test_risk < result.value < 0.1
+    cells = setup.problem.domain.positions(np.array(records.prior.coefficients)) * 4_096
+    assert cells % 1 == close([0.5] * 4, 1e-6)
+    for found, truth in zip(certificate.coefficients.values(), (0, 0, 2, 1), strict=True):
+        assert found.interval[0] < truth < found.interval[1] < found.interval[0] + 0.2
+    # The union bound needs the prior to be a function of its node alone.
+    alone = TrainAtValues(**vars(records_module._fast(setup)), values=records.prior.coefficients)
+    assert np.array_equal(records.fetch(alone).weights, records.prior.weights)
 
 
 @pytest.mark.parametrize(("rate", "warned"), [(3.4, True), (2.8, False)])

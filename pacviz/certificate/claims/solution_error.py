@@ -25,7 +25,7 @@ def _unknowns(certificate: Certificate) -> Iterator[str]:
         return
     held = fmt.listed(f"{greek(name)} = {value:.4g}" for name, value in coefficients)
     yield f"The network and the equations are taken at {held}. Any error in {certificate.fitted} is not covered."
-    if certificate.estimation and not certificate.experiment.prior_labels:
+    if certificate.has_own_solution:
         yield (
             "This is the network that is drawn and handed out. The bounds on the risk are not on it, but on networks "
             "at values from a fixed grid, which their own observations chose."
