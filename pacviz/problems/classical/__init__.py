@@ -24,9 +24,10 @@ ROUNDING = 1e-9  # of a field's largest value: a field that varies less is const
 def guided_cases(problem: Problem) -> Floats | None:
     """The values of any unknowns at which a guide is wanted, as (case, unknown), or None if none is.
 
-    Hinted frequencies already say how to train. With unknowns, only an ODE is cheap enough to solve many times.
+    Linear equations with hinted frequencies need none. With unknowns, only an ODE is cheap enough to solve many times.
     """
-    if problem.hints.frequencies or (problem.unknowns and not _is_initial_value_ode(problem)):
+    is_linear = not any(slope.terms for each in problem.equations for slope in each.partials.values())
+    if (is_linear and problem.hints.frequencies) or (problem.unknowns and not _is_initial_value_ode(problem)):
         return None
     if not problem.unknowns:
         return np.empty((1, 0))
