@@ -3,24 +3,35 @@
 import streamlit as st
 
 from pacviz import ui
+from pacviz.certificate.caveats import too_few
 from pacviz.report import coefficient_wording
 from pacviz.report.figures import coefficients
+from pacviz.report.figures.style import Chart
 from pacviz.ui import accuracy, link
 from pacviz.ui.catalogue import FIRST_PROBLEM
 from pacviz.ui.view import View
 
 
-def show_posterior(view: View) -> None:
+def show(charts: list[Chart], key: str) -> None:
+    """Draws the charts two to a row."""
+    for first in range(0, len(charts), 2):
+        for k, cell in zip(range(first, len(charts)), ui.columns([1, 1], gap="medium"), strict=False):
+            ui.chart(*charts[k], f"{key}-{k}", place=cell)
+
+
+def show_bound(view: View) -> None:
     certificate = view.certificate
+    if shortage := too_few(certificate):
+        ui.text(shortage.replace("**", ""))
+    if shortage or not view.setup.is_family:
+        return
+    ui.text(coefficient_wording.beforehand(certificate))
     posterior = coefficients.Posterior(certificate)
     count = len(certificate.problem.unknowns)
-    rows = [posterior.pair(None)] if count == 2 else [posterior.pair(k) for k in range(count)]
+    charts = posterior.pair(None) if count == 2 else [chart for k in range(count) for chart in posterior.pair(k)]
     fan = coefficients.fan(certificate.problem, view.records.fan(certificate.settings.m_d))
-    rows.append([fan, coefficients.falling(view.records, certificate)])
-    for number, row in enumerate(rows):
-        for k, cell in enumerate(st.columns(2, gap="medium")):
-            ui.chart(*row[k], f"{number}-{k}", place=cell)
-    with st.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
+    show([*charts, fan, coefficients.falling(view.records, certificate)], "posterior")
+    with ui.container(key="spoiler"):  # A lesson hides this until its answer is revealed.
         ui.text(coefficient_wording.bargain(certificate))
 
 
@@ -34,12 +45,18 @@ if not view.setup.problem.unknowns:
     first = {"problem": FIRST_PROBLEM.title()}
     st.button("Open the benchmark with an unknown rate", type="primary", on_click=link.change, args=(first,))
 else:
-    ui.learnt(view.certificate, is_answer=True)
-    if view.certificate.accuracy.verdict != "accurate":  # The estimates take the network to be right.
+    if view.setup.observations and not view.setup.observations.has_reserve:  # Then a certificate is on the same rows.
+        view = ui.certified_or_current_view()
+    ui.answer(f"{coefficient_wording.answer(view.certificate)} {coefficient_wording.truth(view.certificate)}")
+    ui.note(coefficient_wording.conditions(view.certificate))
+    if view.certificate.accuracy.verdict != "accurate":
         accuracy.verdict(view, is_answer=False)
-    ui.note(coefficient_wording.beforehand(view.certificate))
     ui.warnings(view.certificate.doubts)
-    if view.setup.is_family:
-        show_posterior(view)
+    is_lesson = "lesson" in link.choices()  # Lessons are about the bound, so then that comes first.
+    if is_lesson:
+        show_bound(view)
+    show(coefficients.fits(view.certificate), "fit")
+    if not is_lesson:
+        show_bound(view)
     ui.alerts(view.certificate)
-    ui.caveats(view.certificate)
+    ui.caveats(view.certificate, terms=not too_few(view.certificate))

@@ -25,7 +25,7 @@ from pacviz.report.solution_wording import is_misfit
 from pacviz.settings import EVEN_SHARE
 
 # These kinds have a place of their own, or are left to --details. Any other is printed with all its conditions.
-_SHORTENED = (solution_error.KIND, "coefficients", "risk", "residuals", LARGEST)
+_SHORTENED = (solution_error.KIND, "coefficients", "noise", "risk", "residuals", LARGEST)
 _MOST_EFFORT = 100
 _MORE_EFFORT = 4  # times as much
 
@@ -198,7 +198,8 @@ def print_report(
         is_stored: Whether the command named a stored run, and not a problem.
         can_certify: Whether a fresh split can be drawn for these settings.
     """
-    is_it_right = [on_the_solution(report["claims"]), on_the_unknowns(report["claims"])]
+    noise = (claim["sentence"] for claim in _claims(report, "noise"))
+    is_it_right = [on_the_solution(report["claims"]), " ".join([on_the_unknowns(report["claims"]), *noise]).strip()]
     if _has_too_few(report):  # then the estimates are the result
         is_it_right.reverse()
     say(_title(report), "", *filter(None, is_it_right), "", *_what_is_guaranteed(report))

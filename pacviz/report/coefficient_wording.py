@@ -4,9 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
 from pacviz.bounds.gibbs import GIBBS
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims.coefficients import claims, estimate_in_words
 from pacviz.common import formatting as fmt
 from pacviz.common.formatting import listed
 from pacviz.problems.problem import Problem
@@ -22,7 +25,7 @@ def names(problem: Problem) -> str:
 
 
 def _values(values: Iterable[tuple[str, float]]) -> str:
-    return listed(f"{greek(name)} = {fmt.exponents_for_page(f'{value:.4g}')}" for name, value in values)
+    return listed(f"{greek(name)}\xa0=\xa0{fmt.exponents_for_page(f'{value:.4g}')}" for name, value in values)
 
 
 def _equation(problem: Problem) -> str:
@@ -46,13 +49,33 @@ def truth(certificate: Certificate) -> str:
     return f"Truly, {_values(certificate.true_values.items())}." if certificate.true_values else ""
 
 
+def answer(certificate: Certificate) -> str:
+    """The claims on the unknowns. Where several each have an interval within their range, they share one sentence."""
+    found = certificate.coefficients
+    ranges = certificate.problem.unknowns
+    are_fixed = (each.interval and 0 < np.ptp(each.interval) < np.ptp(ranges[name]) for name, each in found.items())
+    if not (certificate.estimation and len(found) > 1 and all(are_fixed)):
+        return " ".join(claim.sentence for claim in claims(certificate, "page"))
+    each_in_words = (
+        f"**{greek(name)} = {estimate_in_words(each)}".replace(" (", "** (") for name, each in found.items()
+    )
+    confidence = fmt.confidence(certificate.settings.delta)
+    return f"{certificate.estimation.rows:,} observations give {listed(each_in_words)}, with {confidence} confidence."
+
+
+def conditions(certificate: Certificate) -> str:
+    """What those claims rest on, and why they may count more observations than m_d."""
+    stated = list(dict.fromkeys(each for claim in claims(certificate, "page") for each in claim.conditions))
+    if certificate.estimation and certificate.estimation.rows > certificate.settings.m_d:
+        stated.append("At the largest m_d, the fit also uses the rows that are set aside for the bound's checks.")
+    return " ".join(stated)
+
+
 def beforehand(certificate: Certificate) -> str:
-    """What the prior allows of the unknowns, or why there is no posterior over them."""
-    if not certificate.evidence.fit:
-        return "There is no posterior over the unknowns: for that, train without giving the prior labels."
+    """What the prior allows of the unknowns."""
     ranges = certificate.problem.unknowns.items()
     allowed = listed(f"{greek(name)} from {low:g} to {high:g}" for name, (low, high) in ranges)
-    return f"The prior allows any {fmt.exponents_for_page(allowed)}. Only m_d moves the posterior."
+    return f"The bound on the risk learns a posterior from a prior that allows any {fmt.exponents_for_page(allowed)}."
 
 
 def bargain(certificate: Certificate) -> str:

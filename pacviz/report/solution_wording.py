@@ -5,6 +5,7 @@ import numpy as np
 from pacviz.accuracy.region import place_in_words
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
+from pacviz.certificate.claims.coefficients import noise_claims
 from pacviz.common import formatting as fmt
 from pacviz.experiments.setup import problem_of
 from pacviz.problems.problem import DATA
@@ -56,7 +57,8 @@ def relative_error(certificate: Certificate) -> str:
     what = "L2 error"
     if is_misfit(certificate.experiment):
         what = f"misfit to {fmt.counted(measured.test[DATA].m, 'test observation')}, noise included,"
-    return f"For {certificate.network_name(noisy=not held_out)}, the {what} is {size}{of_variation}."
+    noise = "".join(f" {claim.plain_sentence}" for claim in noise_claims(certificate, "page"))
+    return f"For {certificate.network_name(noisy=not held_out)}, the {what} is {size}{of_variation}.{noise}"
 
 
 def about_pictures(certificate: Certificate, fields: Fields) -> str:

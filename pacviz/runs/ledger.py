@@ -16,6 +16,7 @@ from typing import Protocol
 import filelock
 import numpy as np
 
+from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError
 from pacviz.common.keys import make_key
 from pacviz.common.writing import write_whole
@@ -52,6 +53,11 @@ def _spent_message(observations: Observations, attempt: Attempt) -> str:
         f"The {observations.certifying_name} were spent on other settings ({what}). "
         "The headline bound is one of the settings. Certifying others takes new measurements."
     )
+
+
+def _borrower(setup: Setup) -> str:
+    """The key of the setup's prior if that is trained at values which the posterior rows choose. Else it is empty."""
+    return prior_request(setup).key if setup.prior_reads_rows else ""
 
 
 class Ledger:
@@ -129,6 +135,13 @@ class Ledger:
             self._rows.enter_spent(observations, self.known())
             self._rows.enter_seen(observations, 0.0 if keeping else EXPLORED)
 
+    def lend(self, setup: Setup) -> None:
+        """Enter rows that choose a prior before they certify it. They are spent for all others, which pay no ln K."""
+        if setup.observations and (borrower := _borrower(setup)):
+            with self._writing():
+                loan = Attempt(problem="", rows=setup.observations.digest, split_seed=borrower, delta=0)
+                self._rows.enter_spent(setup.observations, [loan])
+
     def at_stake(self, observations: Observations | None) -> int:
         """How many rows could certify now, and no longer would after exploring. It is 0 if they are too few to."""
         if not observations or observations.has_reserve:
@@ -160,8 +173,8 @@ class Ledger:
 
         return [other for other in self.known() if other.split_seed != attempt.split_seed and is_rival(other)]
 
-    def _why_too_few(self, observations: Observations, m_d: int) -> str | None:
-        is_known, spent_by = ledger_rows.known_among_certifying(self._known_rows(), observations)
+    def _why_too_few(self, observations: Observations, m_d: int, own: str) -> str | None:
+        is_known, spent_by = ledger_rows.known_among_certifying(self._known_rows(), observations, own)
         new = np.count_nonzero(~is_known)
         if new >= max(m_d, 2):
             return None
@@ -193,7 +206,7 @@ class Ledger:
         others = self.rivals(made) if made else self.on_rows(setup)
         if others:
             return _spent_message(observations, others[0])
-        return None if made else self._why_too_few(observations, m_d)
+        return None if made else self._why_too_few(observations, m_d, _borrower(setup))
 
     def claim(self, setup: Setup, split_seed: str, settings: Settings, spent_on: str) -> Attempt:
         """Enter an attempt, which `spent_on` puts in words, before its split is drawn. Repeating it counts once."""
@@ -209,7 +222,7 @@ class Ledger:
                 split_seed=split_seed,
                 delta=settings.delta,
                 one_cap=True,
-                withheld=self._to_withhold(observations),
+                withheld=self._to_withhold(observations, _borrower(setup)),
             )
             if not attempt.settings:  # it is new, or of format 1
                 attempt = attempt.replace(problem=problem_key(setup.problem), settings=settings, spent_on=spent_on)
@@ -219,10 +232,10 @@ class Ledger:
                 self._rows.enter_spent(observations, [attempt])
         return attempt
 
-    def _to_withhold(self, observations: Observations | None) -> str:
+    def _to_withhold(self, observations: Observations | None, own: str) -> str:
         if not observations:
             return ""
-        is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations)
+        is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations, own)
         return np.packbits(is_known).tobytes().rstrip(b"\0").hex()
 
     def withheld(self, split_seed: str) -> str:

@@ -55,13 +55,16 @@ def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
 
 
 @lru_cache(maxsize=4)
-def known_among_certifying(known: KnownRows, observations: Observations) -> tuple[Floats, frozenset[str]]:
-    """For each `certifying` row, whether it was seen or spent; and the split seeds of the attempts that spent any."""
+def known_among_certifying(
+    known: KnownRows, observations: Observations, own: str = ""
+) -> tuple[Floats, frozenset[str]]:
+    """For each `certifying` row, whether it was seen or spent; and the seeds that spent any, but for one's `own`."""
     known = known.among(observations.fingerprints(observations.certifying))
     # While a file holds a measurement twice, the certifying one is another draw, and leaving it out would bias the
     # sample. Once the explored one is deleted, we cannot tell which of the two is left.
     no_longer_copies = np.setdiff1d(known.seen_copies, _never_certifying(observations), assume_unique=True)
-    is_known = observations.certifying_among(np.concatenate([known.seen, no_longer_copies, *known.spent.values()]))
+    spent = [rows for seed, rows in known.spent.items() if seed != own]
+    is_known = observations.certifying_among(np.concatenate([known.seen, no_longer_copies, *spent]))
     return is_known, frozenset(known.spent)
 
 

@@ -126,6 +126,8 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
 def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]:
     """However it ends, what was finished is saved. A run that fails before its first result is marked."""
     opened.executor.allow(device, listener)
+    if opened.keeps_rows_unseen:
+        opened.workspace.ledger.lend(opened.setup)
     with opened.workspace.working_on(opened.run):
         opened.save(lambda run: {} if run.result else {"progress": "started", "error": ""})
         failure = {}
@@ -253,7 +255,7 @@ def explore(opened: OpenRun, settings: Settings, device: str, listener: Listener
 
 
 def train(opened: OpenRun, settings: Settings, device: str, listener: Listener) -> None:
-    """Do all that comes before the question whether to certify. None of it reads a row that could."""
+    """Do all that comes before the question whether to certify. It shows no row that could."""
     with _working(opened, device, listener):
         status_of(opened.records)
         choices.resolve(opened.records, settings)

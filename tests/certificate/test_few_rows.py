@@ -9,7 +9,7 @@ import pacviz
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import too_few
 from pacviz.experiments.observations import Observations, rows_to_give
-from pacviz.report import solution_wording
+from pacviz.report import methods, runs, solution_wording, wording
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import computing
@@ -49,7 +49,7 @@ def test_every_output_leads_with_the_estimate_says_once_that_rows_are_too_few_an
     experiment = decay().model_dump(include={"width", "depth", "steps", "sizes"})
     report = pacviz.certify(decay().source, observations=rows.rows, settings=experiment, sigma=1e-7)
     out = " ".join(command("certify", "--run", report["run"]).out.split())
-    assert out.index("observations give") < out.index("The solution") < out.index("which takes a file of")
+    assert out.index("7 observations") < out.index("The solution") < out.index("which takes a file of")
     assert out.count("too few") == 1 and "nothing" not in out and "With probability" not in out
     details = " ".join(command("certify", "--run", report["run"], "--details").out.split())
     assert report["relative_l2_error"] > 0 and "misfit to the test rows" in details and "L2" not in details
@@ -58,4 +58,9 @@ def test_every_output_leads_with_the_estimate_says_once_that_rows_are_too_few_an
     run = workspace.library.named(report["run"])
     certificate = certify(workspace.open(run.id).records, GIBBS)
     assert "misfit to 1 test observation, noise included" in solution_wording.relative_error(certificate)
+    assert "The noise in the observations of u is about" in out
+    for text in (wording.promise(certificate), methods.verdict(certificate), methods.results(certificate)):
+        assert re.match(r"Fitted k|7 observations", text)
+    assert f"{methods.verdict(certificate)} {methods.results(certificate)}".count("too few") == 1
+    assert ["Relative L2 error", "unknown"] in [list(row) for row in runs.comparison([run]).rows]
     assert np.isfinite(report["bounds"]["gibbs"]["value"])

@@ -26,6 +26,10 @@ def waiting(rows, workspace=None, experiment=EXPERIMENT):
     return reading(experiment, Observations.of("rows.csv", rows, []), FRESH, workspace).save()
 
 
+def interrupt(*_, **__):
+    raise KeyboardInterrupt
+
+
 def used_elsewhere(opened):
     return np.vstack([opened.setup.split(name).places("d") for name in ("prior", "calibration", "test")])
 
@@ -107,6 +111,19 @@ def test_the_rows_of_a_bundled_run_have_been_seen(monkeypatch, tmp_path):
         spend(waiting(ROWS[1:40]), "a", m_d=2)
 
 
+@pytest.mark.trains
+def test_rows_that_chose_one_prior_can_certify_it_alone():
+    unknowns = "".join(f"{name} = [1, 2]\n" for name in "abcd")
+    source = f'[domain]\nx = [0, 1]\nt = [0, 1]\n[unknowns]\n{unknowns}[equations]\np = "u_t = a + b*x + c*t + d*u"'
+    chosen = waiting(ROWS[:40], experiment=EXPERIMENT.replace(source=source))
+    other = waiting(ROWS[:40])
+    with pytest.raises(KeyboardInterrupt):
+        tasks.train(chosen, FRESH, "cpu", interrupt)
+    with pytest.raises(InputError, match=LOOKED_AT):
+        spend(other, "a", m_d=2)
+    assert len(spend(chosen, "b")) == 30
+
+
 def certify(**options):
     return pacviz.certify("reaction", observations=ROWS[:40], settings=TINY_SETTINGS, **options)
 
@@ -153,9 +170,6 @@ def test_the_choice_comes_once_before_the_first_look_even_for_a_run_that_was_wai
 @pytest.mark.trains
 @pytest.mark.slow
 def test_an_interrupted_certification_is_finished_and_no_other_is_issued(monkeypatch):
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
-
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(tasks.build, "certify", interrupt)
         certify(fresh=True, delta=0.1)

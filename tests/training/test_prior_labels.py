@@ -24,7 +24,13 @@ NO_CONDITION = DECAY.replace('ic = "u(0) = 1"', "")
 def test_its_rows_are_in_no_other_split_and_the_reserve_keeps_its_own(count, share):
     rows = decaying(count)
     plain, shared = (Setup.of(decay(prior_labels=each), rows) for each in (0, share))
-    splits = [shared.split(name) for name in ("prior", "calibration", "posterior", "test")]
+    names = (
+        "prior",
+        "calibration",
+        "test",
+        *["posterior"] * rows.has_reserve,
+    )  # a small file certifies on its posterior
+    splits = [shared.split(name) for name in names]
     parts = [split.places("d") for split in (*splits, shared.split("posterior", "fresh")) if split.labels]
     assert len(parts[0]) == pytest.approx(share * (count - len(rows.parts["reserve"])), abs=2)
     assert len(np.unique(np.vstack(parts), axis=0)) == sum(map(len, parts))

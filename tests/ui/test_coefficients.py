@@ -1,16 +1,18 @@
 """The Coefficients page, on the bundled benchmark and on a user's own runs."""
 
 import base64
+import re
 
 import numpy as np
 import pytest
 
+from pacviz.certificate.build import certify
 from pacviz.certificate.claims import coefficients
-from pacviz.experiments.observations import Observations
+from pacviz.report.figures.coefficients import Posterior
 from pacviz.runs import jobs, tasks
 from pacviz.settings import Settings
 from tests.conftest import bundled, computing
-from tests.inverse import decay, decaying
+from tests.inverse import DECAY, decay, decaying
 from tests.ui.conftest import button, charts, check_charts, ran, slide, view, visit, words
 
 RELAXING = """
@@ -55,10 +57,10 @@ def test_the_fan_holds_the_exact_solutions_and_each_dot_keeps_its_own_error():
 def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hold_still():
     app, widths, bounds, axes = visit("coefficients"), [], [], []
     for m_d in ("3", "100", "30000"):
-        whole, close, fan, falling = charts(slide(app, m_d=m_d))
-        fit = view(app).certificate.evidence.fit
+        *_, whole, close, fan, falling = charts(slide(app, m_d=m_d))
         x, y = trace(whole, "posterior")
         assert np.trapezoid(y, x) / 6 == pytest.approx(1, abs=0.02)  # a density, over the prior's
+        fit = view(app).certificate.evidence.fit
         (estimate,), (error,) = fit.estimate, fit.standard_errors
         bar, (low, high) = trace(close, "least squares ± standard error")[0], close["layout"]["xaxis"]["range"]
         assert bar == pytest.approx([estimate - error, estimate + error]) and low < bar[0] < bar[1] < high
@@ -66,19 +68,20 @@ def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hol
         bounds.append(trace(falling, "Gibbs, now")[1][0])
         axes.append([whole["layout"]["xaxis"], whole["layout"]["yaxis"], fan["layout"]["xaxis"]])
     assert widths[0] > 2 * widths[1] > 4 * widths[2] and bounds == sorted(bounds, reverse=True)
-    assert axes[0] == axes[1] == axes[2] and "not a confidence interval" in words(app)
+    assert axes[0] == axes[1] == axes[2]
+    assert any("not a confidence interval" in getattr(each, "reading", "") for each in app.session_state["shown"])
 
 
 def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to_hide_risk():
     app = visit("coefficients", problem="Drift")
     check_charts(app, 4)
-    _, close, _, falling = charts(app)
+    *_, close, _, falling = charts(app)
     shading, certificate = close["data"][0], view(app).certificate
     z = np.frombuffer(base64.b64decode(shading["z"]["bdata"]), "<f4").reshape(
         *map(int, shading["z"]["shape"].split(","))
     )
     row, column = np.unravel_index(z.argmax(), z.shape)
-    peak = shading["x0"] + column * shading["dx"], shading["y0"] + row * shading["dy"]
+    peak = np.mean(shading["x"][column : column + 2]), np.mean(shading["y"][row : row + 2])
     assert peak == pytest.approx(certificate.evidence.fit.posterior.mode)
     assert np.concatenate(trace(close, "true")).tolist() == [0.4, 2.2]
     steps, risks = trace(falling, "Gibbs, test risk")
@@ -86,9 +89,9 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
     assert risks[0] > 10 * trace(falling, "Gibbs")[1][0]
 
 
-def test_an_estimate_from_two_observations_stays_in_its_range_and_is_doubted():
+def test_an_estimate_from_two_observations_is_not_said_to_fix_the_value():
     text = words(visit("coefficients", problem="Growth", m_d="2"))
-    assert "κ = 8 ± 150. Truly, κ = 5." in text and "a standard error is unreliable" in text
+    assert "κ = 8. Truly, κ = 5." in text
 
 
 def test_a_problem_without_unknowns_leads_to_the_benchmark():
@@ -104,35 +107,69 @@ def stored(experiment, rows):
 
 @pytest.mark.slow
 @pytest.mark.trains
-@pytest.mark.parametrize(("third", "level", "count"), [("", "0", 4), ("mu = [-1, 1]", "mu", 8)], ids=["two", "three"])
+@pytest.mark.parametrize(("third", "level", "count"), [("", "0", 6), ("mu = [-1, 1]", "mu", 10)], ids=["two", "three"])
 def test_a_users_unknowns_are_shown_as_far_as_they_are_measured(third, level, count, monkeypatch):
     monkeypatch.setattr(jobs, "submit", lambda *_: None)
-    rows = decaying(4).rows
-    opened = stored(decay(RELAXING.format(third=third, level=level), steps=5), Observations.of("d.csv", rows, []))
+    monkeypatch.setattr("pacviz.certificate.caveats.observations_needed", lambda *_: None)  # so that ρ is shown
+    opened = stored(decay(RELAXING.format(third=third, level=level), steps=5), decaying(4))
     app = visit("coefficients", problem=opened.run.id)
-    assert "3 observations give a = " in words(app) and "Truly" not in words(app) and button(app, "Measure the rest")
+    assert "4 observations do not fix a" in words(app) and "Truly" not in words(app) and button(app, "Measure the rest")
     for m_d in opened.setup.m_d_steps:
         tasks.certify(opened, Settings(bound="gibbs", m_d=m_d), "cpu", lambda _: None, lambda _: True)
     opened.records.fan(3), opened.save()
     check_charts(app := visit("coefficients", problem=opened.run.id), count)
-    assert ("μ = " in words(app)) == bool(third)
-    assert "3 observations give a = " in words(visit("problem", problem=opened.run.id))
+    assert ("fix μ" in words(app)) == bool(third)
+    assert "4 observations do not fix a" in words(visit("problem", problem=opened.run.id))
 
 
 @pytest.mark.slow
 @pytest.mark.trains
-def test_a_prior_that_saw_labels_gives_only_an_estimate():
+def test_a_prior_that_saw_labels_has_a_fit_and_no_posterior():
     app = visit("coefficients", problem=stored(decay(prior_labels=0.5, steps=10), decaying(40)).run.id)
-    assert "20 observations give k = " in words(app) and "no standard error" in words(app) and not charts(app)
+    assert "40 observations" in words(app) and "95% confidence" in words(app) and len(charts(app)) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.trains
+def test_few_rows_show_the_fit_through_them_in_a_band_that_follows_delta_and_no_bound():
+    rows = decaying(12)
+    app = visit("coefficients", problem=stored(decay(), rows).run.id)
+    assert words(app).count("too few") == 1 and "also uses the rows that are set aside" in words(app)
+    widths = []
+    for delta, confidence in (("0.5", "50%"), ("0.05", "95%")):
+        fit, residuals = charts(slide(app, delta=delta))
+        found = view(app).certificate.coefficients["k"]
+        t, curve = trace(fit, "fit")
+        bottom, top = (np.array(each["y"]) for each in fit["data"] if each["name"] == f"{confidence} band")
+        assert curve == pytest.approx(np.exp(-found.estimate * t), abs=1e-3)
+        assert [top, bottom] == pytest.approx(np.exp(-np.outer(found.interval, t)), abs=3e-3)
+        widths.append((top - bottom).max())
+    assert widths[0] < widths[1]
+    assert sorted(trace(fit, "observations")[1]) == pytest.approx(sorted(rows.rows[:, 1]), abs=1e-3)
+    misfits = rows.rows[:, 1] - np.exp(-found.estimate * rows.rows[:, 0])
+    assert sorted(trace(residuals, "residual")[1]) == pytest.approx(sorted(misfits), abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.trains
+def test_a_range_that_spans_decades_is_drawn_on_a_log_axis():
+    opened = stored(decay(DECAY.replace("[0.5, 3]", "[0.03, 3]")), decaying(60))
+    whole, close = (each.figure for each in Posterior(certify(opened.records, Settings(bound="gibbs"))).pair(0))
+    x, y = trace(whole, "posterior")
+    assert whole["layout"]["xaxis"]["type"] == "log" and np.trapezoid(y, np.log10(x)) / 2 == pytest.approx(1, abs=0.02)
+    low, high = 10 ** np.array(close["layout"]["xaxis"]["range"])
+    assert 0.1 < low < 2 < high
 
 
 @pytest.mark.parametrize("page", ["coefficients", "train"])
-def test_each_estimate_is_shown_as_its_claim_with_all_its_conditions(page):
+def test_each_estimate_is_shown_with_its_interval_and_all_its_conditions(page):
     app = visit(page, problem="Drift")
-    stated = list(coefficients.claims(view(app).certificate, "page"))
+    certificate = view(app).certificate
+    stated = list(coefficients.claims(certificate, "page"))
     assert len(stated) == 2
-    for claim in stated:
-        assert all(text in words(app) for text in (claim.plain_sentence, *claim.conditions))
+    for claim, found in zip(stated, certificate.coefficients.values(), strict=True):
+        numbers = re.findall(r"[\d.]+", coefficients.estimate_in_words(found))
+        assert all(text in words(app) for text in (*numbers, *claim.conditions))
 
 
 def test_each_bound_falls_towards_the_test_risk_of_its_own_network():
