@@ -141,7 +141,7 @@ def _float(caption: str, headings: list[str], rows: list[str]) -> str:
 
 
 def _losses(certificate: Certificate) -> str:
-    """A list of each loss's equation, and where it is sampled."""
+    """A list of each loss's equation and where it is sampled, and then of any functions that those name."""
     items = []
     for name in certificate.losses:
         loss = certificate.problem.losses[name]
@@ -149,6 +149,9 @@ def _losses(certificate: Certificate) -> str:
         is_from_file = loss.labels and certificate.data_file
         region = f"on {text(certificate.region(name))}" if is_from_file else f"for {formula(typeset.region(loss))}"
         items.append(rf"  \item[{{{text(loss.label)}}}] {equation},\quad {region}.")
+    for function in certificate.problem.functions.values():
+        meaning = formula(typeset.definition(function)) if function.typed else text(f"{function.call}: {function.text}")
+        items.append(rf"  \item[where] {meaning}.")
     return "\n".join(["The losses are:", r"\begin{description}\raggedright", *items, r"\end{description}"])
 
 

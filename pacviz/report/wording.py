@@ -286,6 +286,7 @@ def settings_of(certificate: Certificate) -> dict[str, str]:
         **({"unknowns": ", ".join(ranges)} if ranges else {}),
         "network": certificate.network.label(certificate.prior.network, certificate.prior.curve.steps),
         "equations": "; ".join(equation.text for equation in problem.equations),
+        **{function.call: function.text for function in problem.functions.values()},
         "labels": certificate.data_file or (made if at.m_d else "none"),
         "seed": str(experiment.seed),
         "bound": certificate.headline.bound.label,

@@ -10,8 +10,8 @@ import pytest
 from pacviz.certificate.build import certify
 from pacviz.common import formatting as fmt
 from pacviz.problems import typeset
-from pacviz.problems.reader import read_problem
-from pacviz.report import latex
+from pacviz.problems.reader import problem_source, read_problem
+from pacviz.report import latex, wording
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Settings
 from tests.conftest import bundled
@@ -98,3 +98,11 @@ def test_any_equation_is_typeset_with_no_package(tmp_path):
 
 def test_powers_of_ten_are_set_as_mathematics():
     assert latex.text("1.5 × 10⁻¹², 10⁵, 3 × 24, m_d") == r"$1.5{\times}10^{-12}$, $10^{5}$, 3 $\times$ 24, $m_d$"
+
+
+def test_exports_define_the_functions_that_equations_name(tmp_path):
+    source = problem_source("wave").replace("[equations]", '[functions]\nlift_1 = "2*sin(x)"\n[equations]')
+    shown = replace(certificate(), problem=read_problem(source.replace("= 4*u_xx", "= 4*u_xx + lift_1")))
+    document = latex.document(shown)
+    assert re.search(r"\\item\[where\] \$.*lift.* = 2.*sin", document) and compiled(tmp_path, document, alone=True)
+    assert wording.settings_of(shown)["lift_1(x)"] == "2*sin(x)"
