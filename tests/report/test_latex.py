@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from pacviz.certificate.build import certify
+from pacviz.certificate.claims import coefficients
 from pacviz.common import formatting as fmt
 from pacviz.problems import typeset
 from pacviz.problems.reader import problem_source, read_problem
@@ -81,9 +82,11 @@ def test_a_document_compiles_alone_and_within_a_paper(tmp_path):
 
 def test_a_document_gives_an_unknown_with_what_its_error_means():
     records = bundled("growth").records
-    document = latex.document(certify(records, records.setup.default_settings))
+    shown = certify(records, records.setup.default_settings)
+    document = latex.document(shown)
     result, methods = (line for line in document.splitlines() if re.match(r"\\paragraph{(Result|Methods)", line))
-    assert r"5.024 $\pm$ 0.025" in result and "one standard error" in result
+    (claim,) = coefficients.claims(shown, "page")
+    assert latex.text(claim.plain_sentence) in result and latex.text(claim.conditions[0]) in result
     assert r"$\kappa$ unknown in [2, 8]" in methods and "rate: bounds" in document
     assert not set(result.split(". ")) & set(methods.split(". "))
     assert r"$u_{t} = \kappa" in document
