@@ -61,13 +61,16 @@ class Figures(NamedTuple):
 
 
 def errors_against(reference: Floats, cache: str, run: str) -> list[float]:
-    """A stored prior's relative L2 error, and its worst field's root-mean-square error over its standard deviation."""
+    """A stored prior's relative L2 error, and its worst field's root-mean-square error over its standard deviation.
+
+    The reference may leave out the last fields.
+    """
     workspace = Workspace(Path(cache, "data"), Path(cache))
     records = workspace.open(workspace.library.named(run).id).records
     problem = records.setup.problem
     network = load_network(records.prior, problem, torch.device("cpu"))
     points, truth = np.hsplit(reference, [len(problem.coordinates)])
-    error = fields(network, network.tensor(records.prior.weights)[None], points)[0].T - truth
+    error = fields(network, network.tensor(records.prior.weights)[None], points)[0, : truth.shape[1]].T - truth
     over_variation = np.sqrt(np.mean(error**2, axis=0)) / truth.std(axis=0)
     return [float(np.linalg.norm(error) / np.linalg.norm(truth)), float(over_variation.max())]
 

@@ -1,4 +1,4 @@
-"""Solutions of the problems in problems/courses/, written out by hand and solved by other methods than pacviz's guides.
+"""Solutions of the problems in problems/courses/, by code and methods that pacviz's guides do not share.
 
 Each takes the problem's parameters, and gives evenly spread rows of the coordinates and then the fields.
 """

@@ -57,6 +57,7 @@ class Checkpoint(Record):
     others: list["Checkpoint"] = Field(default=[], validation_alias=AliasChoices("others", "rivals"))
     dropped_steps: int = 0  # taken by starts that were eliminated
     eliminations: int = Field(default=0, validation_alias=AliasChoices("eliminations", "heat"))
+    is_over: bool = False  # whether the winner is final
 
 
 class Posterior(Record):

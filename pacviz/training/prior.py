@@ -40,8 +40,9 @@ class PriorTraining(Preparation):
             after_round = partial(watch, race)
             while len(race.alive) > 1:
                 self._run_to_elimination(race, after_round)
-            if len(self.starts) not in race.alive:
+            if not race.is_over:
                 race.leader.run(self._end_of_race, after_round, lambda training: self._usual_end(training) is None)
+                race.is_over = True
                 if self._fails_at_corners(race.leader):
                     race.hand_over(len(self.starts), self._begin(len(self.starts), parallel_map))
             winner = race.leader
@@ -76,7 +77,7 @@ class PriorTraining(Preparation):
         for saved in [checkpoint, *checkpoint.others]:
             alive[saved.start] = self._begin(saved.start, parallel_map)
             alive[saved.start].resume(saved)
-        return Race(alive, checkpoint.dropped_steps, checkpoint.eliminations)
+        return Race(alive, checkpoint.dropped_steps, checkpoint.eliminations, checkpoint.is_over)
 
     def _usual_end(self, training: Training) -> int | None:
         return self.stopping.usual_end(training.curve.steps, training.risks) if self.stopping else None
@@ -115,7 +116,7 @@ class PriorTraining(Preparation):
 
     def _fails_at_corners(self, training: Training) -> bool:
         """Whether most of the PDEs' risk lies next to corners, when the race ends."""
-        if not self.corners or training.step > self._end_of_race or self.problem.hints.activation == "sine":
+        if not self.corners or self.problem.hints.activation == "sine":
             return False
         weights = training.optimiser.state["position"]  # the kept ones would be those that hide it best
         risk = at_corners = 0.0

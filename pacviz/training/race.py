@@ -152,6 +152,7 @@ class Race:
     alive: dict[int, Training]  # by the index of its start, in the order in which they take their turns
     dropped_steps: int = 0  # taken by starts that were eliminated
     eliminations: int = 0  # how many are over
+    is_over: bool = False  # whether the winner is final
 
     @property
     def steps(self) -> int:
@@ -181,4 +182,5 @@ class Race:
     def checkpoint(self) -> Checkpoint:
         """Its whole state, from which `PriorTraining.run` resumes exactly."""
         first, *others = (training.checkpoint(index) for index, training in self.alive.items())
-        return first.replace(others=others, dropped_steps=self.dropped_steps, eliminations=self.eliminations)
+        progress = {"dropped_steps": self.dropped_steps, "eliminations": self.eliminations, "is_over": self.is_over}
+        return first.replace(others=others, **progress)

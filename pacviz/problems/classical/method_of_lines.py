@@ -1,6 +1,7 @@
 """Ever better solutions of PDEs in time and one coordinate of space, by finite differences and SciPy's integrator."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from pacviz.common.model import Floats
 from pacviz.problems.classical.first_order import FirstOrder, slot_of
 from pacviz.problems.classical.solution import Solution
 from pacviz.problems.equation import Equation
-from pacviz.problems.expressions import Term, evaluate
+from pacviz.problems.expressions import Site, Term, evaluate
 
 _GRIDS = [(32 * 2**level, 1e-3 / 6**level) for level in range(8)]  # cells in space, and the tolerance in time
 _MARKS = 5  # to a cell
@@ -83,8 +84,11 @@ class _Grid:
         terms = [*system.lower_terms, *(term for side in self.sides for term in side.terms)]
         self.readers = {term: self._reader(term) for term in terms}
         self.taken: list[int] = []  # by each of the sides, as places in the flat state
+        taken_at: Counter[Site] = Counter()
         for side in self.sides:
-            term = max(side.terms, key=lambda term: term.order[0])
+            # A condition that links the two ends takes a node at the one that has lost fewer.
+            term = max(side.terms, key=lambda term: (term.order[0], -taken_at[term.site]))
+            taken_at[term.site] += 1
             first = system.state.index(slot_of(term)) * self.nodes
             inwards = range(first, first + self.nodes)[:: 1 if term.site[0] == self.ends[0] else -1]
             self.taken.append(next(place for place in inwards if place not in self.taken))
