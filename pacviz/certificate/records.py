@@ -130,10 +130,11 @@ class Records:
         network = self.prior
         if not setup.problem.unknowns or setup.recipe.conventions.estimates_as_stored:
             return Estimated(None, network)
-        rows = self._estimated_rows(split_seed, m_d)
         saw_labels = not setup.learns_unknowns  # then conditions may be missing, and no other network can be trained
+        rows = self._estimated_rows(split_seed, m_d)
+        request = requests.EstimateUnknowns(*self._trained, rows, saw_labels, self._pool)
         try:
-            estimation = self.fetch(requests.EstimateUnknowns(setup.problem, network, rows, saw_labels))
+            estimation = self.fetch(replace(request, prior=network))
         except MissingError:
             if (
                 setup.experiment.source is None and (setup.recipe.trainer or 0) < 3
@@ -146,7 +147,7 @@ class Records:
             network = self.fetch(requests.TrainAtValues(**vars(_fast(setup)), values=estimation.values))
             if estimation.by_solver or estimation.rival:  # a better network would not help, or would hide the rival
                 break
-            estimation = self.fetch(requests.EstimateUnknowns(setup.problem, network, rows, saw_labels))
+            estimation = self.fetch(replace(request, prior=network))
         return Estimated(estimation, network)
 
     def solution(self, weights: Distribution) -> tuple[Prior, dict[str, float]]:
@@ -325,12 +326,15 @@ class Records:
         values = self.coefficients(weights)
         return self.fetch(requests.DrawSpread(*self._trained, self.posterior(weights), sigma, seed, shape, values))
 
+    @property
+    def _pool(self) -> Split:
+        """The rows through whose places a line may be drawn."""
+        return replace(self.setup.split("posterior"), labels=min(self.setup.most_labels, grids.FAN_LINES))
+
     @_memoised
     def fan(self, m_d: int) -> Fan:
-        split = self.setup.split("posterior")
-        pool = replace(split, labels=min(split.labels, grids.FAN_LINES))
-        sample = replace(split, labels=m_d)
-        return self.fetch(requests.DrawFan(*self._trained, pool, sample, self._fit("", m_d).posterior))
+        sample = replace(self.setup.split("posterior"), labels=m_d)
+        return self.fetch(requests.DrawFan(*self._trained, self._pool, sample, self._fit("", m_d).posterior))
 
     @_memoised
     def outcome(self, weights: Distribution) -> statistics.Outcome:

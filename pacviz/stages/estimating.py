@@ -13,20 +13,22 @@ import scipy  # which loads its parts when they are first used
 from pacviz.accuracy.residuals import with_values
 from pacviz.bounds.sign_flips import Linearised, SignFlips
 from pacviz.common.model import Floats
+from pacviz.experiments.coefficients import spread_over
 from pacviz.experiments.observations import field_rows
 from pacviz.experiments.splits import Split
 from pacviz.problems.classical import classical_solution
 from pacviz.problems.expressions import bind
 from pacviz.problems.problem import DATA, Problem
-from pacviz.problems.sampling import sample
+from pacviz.problems.sampling import sample, stream
 from pacviz.records.estimation import BAND_LEVELS, LEVELS, Estimation
 from pacviz.records.weights import Prior
 from pacviz.stages.context import Context
-from pacviz.stages.forward_models import Corrected, Solver, Trained, with_slopes
+from pacviz.stages.forward_models import Corrected, Model, Solver, Trained, with_slopes
+from pacviz.stages.grids import FAN_LINES
 from pacviz.stages.least_squares import TOLERANCE, Misfit
 from pacviz.stages.progress import Progress
 from pacviz.stages.requests import EstimateUnknowns, OnPrior, TrainAtNode, TrainAtValues, TrainPrior
-from pacviz.stages.solution_samples import lines
+from pacviz.stages.solution_samples import lines, most_varied
 from pacviz.stages.weight_training import train_prior
 
 _MOST_STARTS = 4
@@ -63,11 +65,11 @@ def _noise(misfit: Misfit, fit: Linearised) -> Floats:
 def _weighted_fit(misfit: Misfit, start: Floats, tolerance: float) -> tuple[Misfit, Linearised]:
     """Plain least squares, unless the fields' noises are so unequal that the noisiest would drown the others."""
     fit = misfit.descend(start, tolerance)
-    for _ in range(_MOST_WEIGHTINGS if len(misfit.fields) > 1 else 0):
+    for done in range(_MOST_WEIGHTINGS if len(misfit.fields) > 1 else 0):
         noise = _noise(misfit, fit)
         noise = np.where(noise > 0, noise, misfit.units)
         units = noise if noise.max() > _UNEQUAL_NOISE * noise.min() else np.ones(len(noise))
-        if np.allclose(units, misfit.units, rtol=0.1, atol=0):
+        if done and np.allclose(units, misfit.units, rtol=0.1, atol=0):
             break
         misfit = replace(misfit, units=units)
         fit = misfit.descend(fit.position, tolerance)
@@ -204,6 +206,17 @@ def _network_error(request: EstimateUnknowns, context: Context, misfit: Misfit, 
     return float((np.sqrt(((network - solution) ** 2).mean(1)) / variations).max())
 
 
+def _through(request: EstimateUnknowns, model: Model, places: Floats) -> Floats:
+    """The other coordinates of the line that is drawn: that on which the unknowns move the solution most."""
+    problem = request.problem
+    if len(problem.coordinates) == 1:
+        return np.empty(0)
+    places = request.pool.places(DATA) if request.pool else places[:FAN_LINES]
+    across_ranges = model.solve(problem.domain.positions(spread_over(problem, 8, stream("fan"), corners=False)))
+    units = np.array(request.prior.scaling.amplitudes)
+    return most_varied(problem, places[:, : len(problem.coordinates) - 1], across_ranges, units)[1]
+
+
 def _shown_rows(problem: Problem, misfit: Misfit, fit: Linearised, through: Floats) -> dict[str, Any]:
     """The fields of an `Estimation` that hold some of the rows."""
     shown = misfit.some(_SHOWN_ROWS)
@@ -235,7 +248,7 @@ def estimate_unknowns(request: EstimateUnknowns, context: Context) -> Estimation
     else:
         misfit, fit, others = _fit_network(request, context, rows, measured, request.is_open)
 
-    through = misfit.places[(fit.whitened**2).sum((0, 1)).argmax(), :-1]  # where a row tells most
+    through = _through(request, Trained(request, context) if request.family else misfit.model, misfit.places)
     line = lines(problem, through[None], _STEPS)
     found = confidence_set(problem, misfit, fit, others, line)
     inside = np.where(domain.contains(line), 1, np.nan)

@@ -243,6 +243,7 @@ class EstimateUnknowns(OnPrior[Estimation]):
 
     rows: Observations | Split
     is_open: bool  # whether conditions may be missing, so that the labels must stand in for them
+    pool: Split | None = None  # whose places the line that is drawn may pass through, so that m_d does not move it
 
 
 class Compare(OnPrior[Misfits]):

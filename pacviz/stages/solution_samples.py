@@ -11,6 +11,7 @@ from pacviz.problems.problem import DATA, Problem
 from pacviz.problems.sampling import stream
 from pacviz.records.solution_samples import Fan
 from pacviz.stages.context import Context, Loaded
+from pacviz.stages.forward_models import Solutions
 from pacviz.stages.requests import DrawFan
 
 _TRIAL_STEPS = 9  # along each line that might be chosen
@@ -32,13 +33,11 @@ def _measured_fields(request: DrawFan, loaded: Loaded, points: Floats, unknowns:
     return loaded.fields(at_each(points, unknowns), request.sample.measured).reshape(-1, len(unknowns), len(points))
 
 
-def _most_varied(request: DrawFan, loaded: Loaded, candidates: Floats, unknowns: Floats) -> tuple[int, Floats]:
-    """The measured field that the unknowns move most, and the candidate line on which they do."""
-    problem = request.problem
+def most_varied(problem: Problem, candidates: Floats, fields_at: Solutions, units: Floats) -> tuple[int, Floats]:
+    """The field that varies most between some cases, for its units, and the candidate line on which it does."""
     points = lines(problem, candidates, _TRIAL_STEPS)
-    spreads = _measured_fields(request, loaded, points, unknowns).std(1) * problem.domain.contains(points)
-    amplitudes = [request.prior.scaling.amplitudes[problem.fields.index(name)] for name in request.sample.measured]
-    by_line = spreads.reshape(len(amplitudes), len(candidates), -1).sum(2) / np.array(amplitudes)[:, None]
+    spreads = fields_at(points).std(0) * problem.domain.contains(points)
+    by_line = spreads.reshape(len(units), len(candidates), -1).sum(2) / units[:, None]
     field, line = np.unravel_index(by_line.argmax(), by_line.shape)
     return int(field), candidates[line]
 
@@ -71,7 +70,10 @@ def draw_fan(request: DrawFan, context: Context) -> Fan:
     from_prior = spread_over(problem, request.curves, stream("fan"), corners=False)
     # No label of the pool is read, and it is the same for every m_d. So the line holds still.
     candidates = request.pool.places(DATA)[:, : len(problem.coordinates) - 1]
-    field, through = _most_varied(request, loaded, candidates, from_prior)
+    units = np.array([request.prior.scaling.amplitudes[problem.fields.index(name)] for name in request.sample.measured])
+    field, through = most_varied(
+        problem, candidates, lambda points: _measured_fields(request, loaded, points, from_prior).swapaxes(0, 1), units
+    )
     line = lines(problem, through[None], request.steps)
 
     def curves(unknowns: Floats) -> Floats:

@@ -16,7 +16,7 @@ from pacviz.settings import Experiment
 from pacviz.stages.context import Context
 from pacviz.stages.estimating import estimate_unknowns
 from pacviz.stages.requests import EstimateUnknowns
-from tests.conftest import computing
+from tests.conftest import SMALL, computing
 
 CONTEXT = Context(choose_device("cpu"), lambda _: None)
 TIMES = np.linspace(0.1, 4, 40)
@@ -140,3 +140,16 @@ def test_sensors_with_offsets_are_flipped_whole():
     found = on_growth(x, t, errors)
     assert (found.rows, found.groups, found.by_sensor) == (4_000, 40, True)
     assert assert_agrees(found, lambda rate: logistic(rate, x, t) - logistic(5, x, t) - errors, [5], 0.05) > 3
+
+
+@pytest.mark.slow
+def test_a_poor_network_in_single_precision_is_corrected_to_the_solution():
+    source = 'solution = "exp(-2*t)*x"\n[domain]\nx = [0, 1]\nt = [0, 1]\n[unknowns]\nk = [1, 3]\n[parameters]\nk = 2\n'
+    source += '[equations]\np = "u_t = -k*u"\nic = "u(x, 0) = x"'
+    records = computing(Experiment(source=source, preset="paper", width=40, steps=100, sizes=SMALL)).records
+    x, t = np.random.default_rng(1).random((2, 40))
+    labels = np.exp(-2 * t) * x + noise(0.01)
+    rows = Observations(name="", rows=np.column_stack([x, t, labels]))
+    found = estimate_unknowns(EstimateUnknowns(records.setup.problem, records.prior, rows, False), CONTEXT)
+    assert found.network_error > 0.01
+    assert_agrees(found, lambda k: np.exp(-k * t) * x - labels, [2], 0.5)

@@ -44,6 +44,8 @@ def _sentence(certificate: Certificate, name: str, found: Coefficient, subject: 
         return f"{subject} give **{greek(name)} = {estimate_in_words(found, style)}**."
     estimate, low, high = _numbers(found, style)
     confidence = f"{fmt.confidence(certificate.settings.delta)} confidence"
+    if certificate.settings.delta < 1 / MOST_PATTERNS:  # a limit of the method, and no fault of the observations
+        return f"{subject} give **{greek(name)} = {estimate}**, with no interval at {confidence}."
     if found.interval == certificate.problem.unknowns[name]:
         return f"{subject} **do not fix {greek(name)}** within {low} to {high} at {confidence}; {estimate} fits best."
     if low == high:
