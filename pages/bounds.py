@@ -12,7 +12,7 @@ from pacviz.report import tables, wording
 from pacviz.report.figures import bounds, pooling, slack
 from pacviz.report.lessons import Lesson
 from pacviz.ui import teaching
-from pacviz.ui.elements import Place
+from pacviz.ui.frames import Place
 from pacviz.ui.view import View
 
 

@@ -10,7 +10,7 @@ from pacviz.report import wording
 from pacviz.report.figures import first_screen
 from pacviz.report.figures.style import Chart
 from pacviz.ui import elements, training
-from pacviz.ui.elements import Place
+from pacviz.ui.frames import Place
 from pacviz.ui.view import View
 
 

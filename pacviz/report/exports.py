@@ -12,7 +12,7 @@ from pacviz.bounds.capped import CAPPED
 from pacviz.bounds.gradient import POINCARE, SOBOLEV
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import Claim, other_claims
+from pacviz.certificate.claims import other_claims
 from pacviz.certificate.records import Records
 from pacviz.certificate.what_if import Knob, steps_of, what_if
 from pacviz.common.errors import MissingError
@@ -71,15 +71,6 @@ def emphasised(sentence: str) -> str:
     return "".join(f"<b>{piece}</b>" if index % 2 else piece for index, piece in enumerate(pieces))
 
 
-def claims_as_html(stated: Iterable[Claim]) -> str:
-    """Each claim's sentence, with its conditions in a note below it."""
-    return "".join(
-        f'<p class="text">{emphasised(claim.sentence)}</p>'
-        f'<p class="note">{tables.html_text(" ".join(claim.conditions))}</p>'
-        for claim in stated
-    )
-
-
 def _bullets(items: Iterable[str]) -> str:
     return f"<ul>{''.join(f'<li>{tables.html_text(item)}</li>' for item in items)}</ul>"
 
@@ -89,7 +80,11 @@ def grounds(certificate: Certificate) -> str:
     bullets = _bullets(caveat.text for caveat in headline_caveats(certificate))
     every_bound = f'{tables.as_html(tables.bounds_table(certificate))}<p class="note">{wording.key(certificate)}</p>'
     every_loss = tables.as_html(tables.losses_table(certificate))
-    return f"{bullets}{every_bound}{every_loss}{claims_as_html(other_claims(certificate))}"
+    others = "".join(
+        f'<p class="text">{emphasised(claim.sentence)}</p>{_paragraph(" ".join(claim.conditions), "note")}'
+        for claim in other_claims(certificate)
+    )
+    return f"{bullets}{every_bound}{every_loss}{others}"
 
 
 def _what_if_charts(records: Records, certificate: Certificate) -> list[Chart]:
@@ -199,7 +194,7 @@ def _pictures(records: Records, certificate: Certificate) -> list[Chart | str]:
         drawn["predicted"] = Chart(figure | {"layout": figure["layout"] | {"shapes": []}}, reading)
         return [drawn[key] for key in wanted if key in drawn]
 
-    found: list[Chart | str] = []
+    found: list[Chart | str] = [*coefficients.fits(certificate)]
     for field in range(len(problem.fields)):
         found += [chart for chart in charts(field, 0, "predicted", "error", "estimated_error") if chart not in found]
     for equation in range(sum(each.interior for each in problem.equations)):

@@ -162,16 +162,10 @@ def _residuals(certificate: Certificate) -> str:
     return _float(text(tables.RESIDUALS), content.headings, [r"    \midrule", *rows])
 
 
-def _conditions(certificate: Certificate) -> list[str]:
-    return [
-        rf"\paragraph{{{text(heading)}.}} {text(' '.join(conditions))}"
-        for heading, conditions in methods.conditions(certificate).items()
-    ]
-
-
 def document(certificate: Certificate, on_weighted_risk: bool = False) -> str:
     """The results, the methods, the equations, tables of the residuals and bounds, and what each claim rests on."""
     certificate = methods.without_noisy_copies(certificate)
+    conditions = methods.conditions(certificate)
     parts = [
         _OPENING,
         rf"\paragraph{{Result.}} {text(methods.results(certificate))}",
@@ -181,7 +175,7 @@ def document(certificate: Certificate, on_weighted_risk: bool = False) -> str:
         _residuals(certificate),
         weighted_table(certificate) if on_weighted_risk else table(certificate),
         r"\subsubsection*{What each claim rests on}",
-        *_conditions(certificate),
+        *(rf"\paragraph{{{text(heading)}.}} {text(' '.join(items))}" for heading, items in conditions.items()),
         _CLOSING,
     ]
     return "\n\n".join(parts) + "\n"

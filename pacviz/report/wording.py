@@ -75,19 +75,14 @@ def estimates(certificate: Certificate) -> str:
     return f"Fitted {fmt.listed(found)}{meaning}." if found else ""
 
 
-def _firmness(certificate: Certificate) -> str:
-    """How firm the headline bound is."""
-    result = certificate.headline
-    if result.bound.constant and result.standing != "conditional":
-        return "Even when certified, it rests on estimated constants."
-    return STANDINGS[result.standing]
-
-
 def standing(certificate: Certificate) -> str:
     """How firm the headline bound is, and how many labels it really spends."""
     spent = certificate.labels_spent
     labels = f" It spends {spent:,} labels in all." if spent > certificate.settings.m_d else ""
-    return f"{_firmness(certificate)}{labels}"
+    result = certificate.headline
+    if result.bound.constant and result.standing != "conditional":
+        return f"Even when certified, it rests on estimated constants.{labels}"
+    return f"{STANDINGS[result.standing]}{labels}"
 
 
 def quoted(result: Result) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import mimetypes
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
@@ -18,9 +18,8 @@ from pacviz.report.exports import emphasised
 from pacviz.report.figures.style import Chart, Figure
 from pacviz.report.tables import Table, as_html, html_text
 from pacviz.ui import assets, frames, streamlit_adapter
+from pacviz.ui.frames import Place
 from pacviz.ui.view import View
-
-Place = contextlib.AbstractContextManager[object]  # What is drawn within `with place` goes there.
 
 # The scripts come by a route, where the browser can cache them. A component's own would be sent with every element.
 _MOUNT = """
@@ -49,20 +48,6 @@ def sync(visitor: frames.Visitor, frame: frames.Frame) -> None:
     visit = {"token": visitor.token, "rerun": visitor.rerun, "taken": visitor.last_taken}
     shows = {"sliders": frame.sliders, "about": json.loads(frame.parts["about"])}
     _mount("sync", to_json({"sync": visit | shows | {"toTop": st.session_state.pop("scroll_to_top", False)}}))
-
-
-def container(**look: Any) -> Place:
-    """`st.container`. A replay only notes that it was asked for, since making one costs as much as a chart."""
-    frame = frames.current()
-    frame.layout.append(look)
-    return contextlib.nullcontext() if frame.is_replay else st.container(**look)
-
-
-def columns(widths: Sequence[float], **look: Any) -> Sequence[Place]:
-    """`st.columns`, which a replay only notes too."""
-    frame = frames.current()
-    frame.layout.append((widths, look))
-    return [contextlib.nullcontext()] * len(widths) if frame.is_replay else st.columns(widths, **look)
 
 
 def shown() -> list[Chart | str]:
@@ -184,6 +169,6 @@ def details(label: str, key: str) -> Place | None:
     """Draws a fold, and returns the place for its content. That is None while it is closed, so it costs nothing."""
     name = f"details-{key}"
     if frames.current().is_replay:
-        return container() if st.session_state.get(name) else None
+        return frames.container() if st.session_state.get(name) else None
     fold = st.expander(label, key=name, on_change="rerun")
     return fold if fold.open else None

@@ -5,12 +5,14 @@ script: what `elements` draws is collected as a frame, and the browser swaps in 
 asks of Streamlit itself is only compared. If that changed too, the browser asks for a rerun.
 """
 
+import contextlib
 import contextvars
 import secrets
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import streamlit as st
 
@@ -18,6 +20,7 @@ from pacviz.ui.streamlit_adapter import Replayer
 
 Choices = dict[str, str]  # From a control's key to its option's label, as in the link.
 Moves = dict[str, str | None]  # The same for controls that have changed. None is back to the default.
+Place = contextlib.AbstractContextManager[object]  # What is drawn within `with place` goes there.
 
 
 @dataclass
@@ -47,6 +50,20 @@ def start(is_replay: bool = False) -> Frame:
 def current() -> Frame:
     """The frame being drawn. A fragment's own rerun has none, so it gets one that is thrown away."""
     return _current_frame.get(None) or Frame()
+
+
+def container(**look: Any) -> Place:
+    """`st.container`. A replay only notes that it was asked for, since making one costs as much as a chart."""
+    frame = current()
+    frame.layout.append(look)
+    return contextlib.nullcontext() if frame.is_replay else st.container(**look)
+
+
+def columns(widths: Sequence[float], **look: Any) -> Sequence[Place]:
+    """`st.columns`, which a replay only notes too."""
+    frame = current()
+    frame.layout.append((widths, look))
+    return [contextlib.nullcontext()] * len(widths) if frame.is_replay else st.columns(widths, **look)
 
 
 def moved(choices: Choices, moves: Moves) -> Choices:

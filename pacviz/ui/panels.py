@@ -11,12 +11,11 @@ from pacviz.certificate.as_json import report
 from pacviz.certificate.caveats import alerts as alerts_of
 from pacviz.certificate.caveats import attempts_sentence, headline_caveats
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims import coefficients
 from pacviz.common.errors import InputError
 from pacviz.report import coefficient_wording, exports, wording
 from pacviz.report.tables import html_text
 from pacviz.runs import tasks
-from pacviz.ui import elements, rights, training
+from pacviz.ui import elements, frames, rights, training
 from pacviz.ui.view import View, workspace
 
 
@@ -43,14 +42,13 @@ def standing(certificate: Certificate) -> None:
 
 def learnt(certificate: Certificate, is_answer: bool = False) -> None:
     """Draws the claims on the unknowns above their conditions, as the page's answer or after what is unknown."""
-    stated = list(coefficients.claims(certificate, "page"))
-    sentences = " ".join([*(claim.sentence for claim in stated), coefficient_wording.truth(certificate)])
+    sentences = f"{coefficient_wording.answer(certificate)} {coefficient_wording.truth(certificate)}"
     if is_answer:
         elements.answer(sentences)
     else:
         question = elements.subscripted(coefficient_wording.question(certificate.problem))
         elements.html(f'<p class="text">{question} {exports.emphasised(sentences)}</p>')
-    elements.note(" ".join(dict.fromkeys(condition for claim in stated for condition in claim.conditions)))
+    elements.note(coefficient_wording.conditions(certificate))
 
 
 def report_download(view: View, label: str) -> None:
@@ -96,9 +94,9 @@ def certification(view: View, shown: View, meaning: str = "", widths: Sequence[f
     """Draws the `shown` bound's `meaning` and standing, beside the button that certifies `view`, or its result."""
     certificate = shown.certificate
     job = training.job_for(view.frozen.task)
-    panel = elements.container(key="firmness")  # It holds what comes and goes, so that the charts keep their place.
+    panel = frames.container(key="firmness")  # It holds what comes and goes, so that the charts keep their place.
     with panel:
-        words, button = elements.columns(widths, vertical_alignment="center")
+        words, button = frames.columns(widths, vertical_alignment="center")
     with button:
         if shown.settings.fresh:
             rows = view.setup.observations

@@ -119,7 +119,7 @@ def _draw_page(
     """Draws all that follows a slider. Reruns and replays both come here."""
     page.start(view, page_controls)
     try:
-        top = elements.container()  # One for all that may precede the page, so that its charts keep their place.
+        top = frames.container()  # One for all that may precede the page, so that its charts keep their place.
         with top:
             _show_remarks()
             if lesson:

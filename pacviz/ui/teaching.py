@@ -111,7 +111,7 @@ def _passage(kind: str, text: str, ending: str = "") -> None:
 
 def card(lesson: Lesson | InputError, view: View | InputError) -> None:
     """Draws the lesson's title and buttons, its question and, once revealed, its answer."""
-    with elements.container(key="lesson-card"):
+    with frames.container(key="lesson-card"):
         if not frames.current().is_replay:
             _title_bar(lesson)
         if isinstance(lesson, InputError):

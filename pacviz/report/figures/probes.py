@@ -98,7 +98,8 @@ def loss_histograms(certificate: Certificate) -> Figure:
     """The distribution of each loss over its calibration points, with a mark at its cap: the paper's Fig. 5."""
     calibrated = certificate.evidence.calibration.losses
     traces = []
-    for (name, summary), cap in zip(calibrated.items(), certificate.noisy_headline.caps, strict=True):
+    # A small file has no calibration rows, and so no curve for the data loss, which is the last.
+    for (name, summary), cap in zip(calibrated.items(), certificate.noisy_headline.caps, strict=False):
         traces.append(_loss_line(certificate.problem, name, *_by_octave(summary.histogram)))
         mark = dots(f"cap of {name}", [cap], [0], loss_colour(certificate.losses, name), symbol="triangle-up", size=15)
         traces.append(mark | {"legendgroup": name, "showlegend": False})
