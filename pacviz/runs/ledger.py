@@ -28,6 +28,7 @@ from pacviz.records.known_rows import KnownRows
 from pacviz.runs import ledger_rows
 from pacviz.runs.ledger_rows import EXPLORED
 from pacviz.runs.library import Library
+from pacviz.runs.runfile import Run
 from pacviz.settings import Experiment, Settings
 
 problem_key = lru_cache(maxsize=64)(content_key)
@@ -113,11 +114,13 @@ class Ledger:
         observations = setup.observations
         return [attempt for attempt in self.known() if observations and attempt.spent(observations)]
 
+    def _waiting(self) -> list[Run]:
+        return [run for run in self._runs.library.own() if run.settings.fresh]
+
     def catch_up(self) -> None:
         """Enter the rows that stored runs have seen or spent, wherever that has not been done."""
         with self._failing_closed("written"):
-            waiting = [run.experiment for run in self._runs.library.own() if run.settings.fresh]
-            looks = [(each.observations, each.prior_labels) for each in waiting]
+            looks = [(run.experiment.observations, run.experiment.prior_labels) for run in self._waiting()]
             looks += [(each.observations, EXPLORED) for each in self._runs.experiments()]
             for key, share in looks:
                 if not key or self._rows.knows(key, share):
@@ -139,6 +142,8 @@ class Ledger:
         """Enter rows that choose a prior before they certify it. They are spent for all others, which pay no ln K."""
         if setup.observations and (borrower := _borrower(setup)):
             with self._writing():
+                if reason := self.why_not(setup):  # a second loan would void the first
+                    raise InputError(reason)
                 loan = Attempt(problem="", rows=setup.observations.digest, split_seed=borrower, delta=0)
                 self._rows.enter_spent(setup.observations, [loan])
 
@@ -146,8 +151,11 @@ class Ledger:
         """How many rows could certify now, and no longer would after exploring. It is 0 if they are too few to."""
         if not observations or observations.has_reserve:
             return 0
+        borrower = next(
+            (run.prior_key for run in self._waiting() if run.experiment.observations == observations.key), ""
+        )
         with contextlib.suppress(InputError):  # then nothing can be certified, and exploring goes on
-            is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations)
+            is_known, _ = ledger_rows.known_among_certifying(self._known_rows(), observations, borrower)
             if (new := int(np.count_nonzero(~is_known))) >= 2:
                 return new
         return 0

@@ -3,12 +3,13 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import pacviz
 from pacviz.common import formatting as fmt
 from tests.conftest import ROOT, SMALL
-from tests.helpers import TINY_SETTINGS, command, write_rows
+from tests.helpers import TINY_SETTINGS, command, random_rows
 
 DECAY = '[domain]\nt = [0, 1]\n[equations]\np = "u_t = -u"\nic = "u(0) = 1"\n'
 
@@ -101,7 +102,9 @@ def test_fresh_is_advised_only_while_a_reserve_is_left(tmp_path):
     (tmp_path / "light.json").write_text(json.dumps({"sizes": SMALL.model_dump(), "width": 6, "depth": 1}))
 
     def advises_fresh(rows, *more):
-        file = write_rows(tmp_path / f"{rows}.csv", rows)
+        x, t, noise = random_rows(rows).T  # they follow the solution, so that the bound says something
+        file = tmp_path / f"{rows}.csv"
+        np.savetxt(file, np.column_stack([x, t, x + t + 0.01 * noise]), "%.17g", ",", header="x,t,u", comments="")
         given = [tmp_path / "plane.toml", "--settings", tmp_path / "light.json", "--observations", file, *more]
         return "Add --fresh" in " ".join(command("certify", *given).out.split())
 

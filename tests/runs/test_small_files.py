@@ -121,6 +121,9 @@ def test_rows_that_chose_one_prior_can_certify_it_alone():
         tasks.train(chosen, FRESH, "cpu", interrupt)
     with pytest.raises(InputError, match=LOOKED_AT):
         spend(other, "a", m_d=2)
+    with pytest.raises(InputError, match=LOOKED_AT):
+        tasks.train(waiting(ROWS[:40], experiment=EXPERIMENT.replace(source=source, seed=1)), FRESH, "cpu", interrupt)
+    assert chosen.workspace.ledger.at_stake(chosen.setup.observations) == 30  # so the preview still hides them
     assert len(spend(chosen, "b")) == 30
 
 
