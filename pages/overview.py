@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pacviz import ui
+from pacviz.certificate.caveats import too_few
 from pacviz.common.errors import MissingError
 from pacviz.report import wording
 from pacviz.report.figures import first_screen
@@ -22,8 +23,10 @@ def solution(view: View) -> Chart:
     every_field = (usual.fields(index) for index in range(len(certificate.problem.fields)))
     fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
     figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
-    whose = " The picture is from before certifying." if view.settings.fresh else ""
-    return Chart(figure, f"{reading} {wording.estimates(certificate)}{whose}".strip())
+    estimates = "" if too_few(certificate) else f" {wording.estimates(certificate)}"  # Else the answer has them.
+    rows = view.setup.observations
+    whose = " The picture is from before certifying." if view.settings.fresh and (not rows or rows.has_reserve) else ""
+    return Chart(figure, f"{reading}{estimates}{whose}".strip())
 
 
 def three_bounds(view: View) -> Chart:

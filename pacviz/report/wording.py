@@ -35,7 +35,7 @@ STANDINGS = {
 def promise(certificate: Certificate) -> str:
     """The claim on the risk, for a reader who has not met that word. With too few rows, the estimates lead."""
     if shortage := too_few(certificate):
-        return f"{estimates(certificate)} {shortage}".strip()
+        return estimates(certificate) or shortage
     observations = " and observations" if certificate.settings.m_d else ""
     scaled = "" if set(certificate.prior.scaling.losses.values()) == {1} else "rescaled "
     sentence = risk.sentence(certificate, quantity=f"{scaled}mean squared misfit to its equations{observations}")
@@ -45,9 +45,9 @@ def promise(certificate: Certificate) -> str:
 
 
 def meaning_of_risk(certificate: Certificate) -> str:
-    """What follows `promise`, if that gave a bound: the name of its quantity, and the cap."""
-    if too_few(certificate):
-        return ""
+    """What follows `promise`: the name of its quantity and the cap, or why it gave estimates and no bound."""
+    if shortage := too_few(certificate):
+        return shortage if certificate.coefficients else ""
     result = certificate.headline
     is_fixed = result.evidence.settings.cap == "paper"
     cap = " (the cap)" if is_fixed else ": a cap set by the largest seen"

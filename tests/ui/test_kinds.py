@@ -223,7 +223,7 @@ def test_an_upload_of_one_field_with_a_row_outside_the_disk(monkeypatch):
     app = ran(visit("problem").text_area(key="source").set_value(DISK_OF_TWO))
     ran(app.file_uploader[0].set_value(("rows.csv", ROWS.encode(), "text/csv")))
     assert "1 of 13 observations has a place outside the domain x^2 + y^2 < 1 (line 14)" in words(app)
-    ran(app.checkbox[0].check())
+    ran(button(ran(app.checkbox[0].check()), "Show them, and give that up").click())
     check(app)
     assert sorted(charts(app)[0]["data"][0]["marker"]["color"]) == list(range(12))
     ran(button(app, "Train and bound").click())
@@ -238,7 +238,8 @@ def test_an_upload_in_other_coordinates(kind):
     rows = np.random.default_rng(0).random((9, len(names))) / 2
     np.savetxt(content, rows, delimiter=",", header=",".join(names), comments="")
     app = ran(visit("problem").text_area(key="source").set_value(problem.source))
-    check(ran(app.file_uploader[0].set_value(("rows.csv", content.getvalue(), "text/csv"))))
+    ran(app.file_uploader[0].set_value(("rows.csv", content.getvalue(), "text/csv")))
+    check(ran(button(app, "Show them, and give that up").click()))
     if kind == "lotka-volterra":
         ran(app.radio[0].set_value("v"))
     assert sorted(charts(app)[0]["data"][0]["y"]) == pytest.approx(sorted(rows[:, 1 if kind == "four" else 2]))
