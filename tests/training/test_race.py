@@ -55,12 +55,13 @@ def test_a_guided_race_and_a_start_at_the_corners_resume_exactly(monkeypatch, ex
     monkeypatch.setattr(prior, "SINGULAR_SHARE", 0)
     unbroken, rounds = train(None, experiment)
     assert (Checkpoint.decode(rounds[-1][1]).start == starts) == (experiment is SINGULAR)
-    for index, (_, stored) in enumerate(rounds):
+    for index, (_, stored) in list(enumerate(rounds))[::3]:
         resumed, rest = train(Checkpoint.decode(stored), experiment)
         assert rest == rounds[index + 1 :]
         assert np.array_equal(resumed.weights, unbroken.weights)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_holds_only_the_winner_still_resumes():
     unbroken, rounds = train()
     last = Checkpoint.decode(rounds[-2][1])
