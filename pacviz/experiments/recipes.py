@@ -167,14 +167,17 @@ def _fitted_to_shape(optimiser: GaussNewton, problem: Problem, inputs: int) -> G
     return optimiser
 
 
-def _with_effort(network: Perceptron, optimiser: GaussNewton, experiment: Experiment) -> tuple[Perceptron, GaussNewton]:
+def _with_effort(
+    network: Perceptron, optimiser: GaussNewton, effort: float, is_sized: bool
+) -> tuple[Perceptron, GaussNewton]:
     """Effort first buys a larger network, larger batches and a lower tolerance, and then more steps.
 
-    The powers make a step cost about `enlarged` times as much. If the size was asked for, all effort goes into steps.
+    The powers make a step cost about `enlarged` times as much. If a size or a number of steps was asked for, all effort
+    goes into steps.
     """
-    enlarged = 1.0 if experiment.width or experiment.depth else min(experiment.effort, MOST_ENLARGING)
-    if experiment.effort > enlarged:
-        optimiser = optimiser.replace(effort=experiment.effort / enlarged)
+    enlarged = 1.0 if is_sized else min(effort, MOST_ENLARGING)
+    if effort > enlarged:
+        optimiser = optimiser.replace(effort=effort / enlarged)
     if enlarged == 1:
         return network, optimiser
     optimiser = optimiser.replace(
@@ -214,7 +217,8 @@ def training_recipe(experiment: Experiment, problem: Problem) -> Recipe:
             steps=steps or optimiser.steps,
             shallow_width=None if experiment.width or experiment.depth else optimiser.shallow_width,
         )
-        network, optimiser = _with_effort(network, optimiser, experiment)
+        is_sized = bool(experiment.width or experiment.depth or steps)
+        network, optimiser = _with_effort(network, optimiser, experiment.effort, is_sized)
     recipe = preset.replace(network=network, optimiser=optimiser)
     if is_family:
         return recipe.replace(lowest_sigma_step=max(recipe.lowest_sigma_step, FAMILY_LOWEST_SIGMA_STEP))

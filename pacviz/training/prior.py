@@ -125,8 +125,6 @@ class PriorTraining(Preparation):
                 losses = self.importance[loss.name] * to_numpy(loss.residual(weights, rows)[0]) ** 2
                 risk += losses.mean()
                 at_corners += (losses * self.corners.is_close(to_numpy(rows))).mean()
-        if __import__("os").environ.get("V"):
-            print("corner share", at_corners / risk, risk / self._constant_risk(self.importance))  # DBG
         return at_corners > SINGULAR_SHARE * risk and risk > SINGULAR_RISK * self._constant_risk(self.importance)
 
     def _status(self, training: Training) -> Status:
