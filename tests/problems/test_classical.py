@@ -83,6 +83,40 @@ def test_ends_that_differ_by_a_constant_are_not_joined():
     assert found.at(np.array([[0.25, 0.75]]))[0, 0] == pytest.approx([0.25 + np.exp(-0.75)], abs=1e-4)
 
 
+def test_ends_that_agree_only_where_both_are_1_are_not_joined():
+    ends = ["u(0, t) = (u(1, t) + 1)/2", "u_x(0, t) = u_x(1, t)"]
+    found = classical_solution(stated("", LINE, "u_t = u_xx + t", "u(x, 0) = 1", *ends), None, 1e-2)
+    left, right = found.at(np.array([[0.0, 1.0], [1.0, 1.0]]))[0, 0]
+    assert left == pytest.approx((right + 1) / 2)
+
+
+HEAT_ENDS = ("u(x, 0) = sin(pi*x)", "u(0, t) = 0", "u(1, t) = 0")
+
+
+@pytest.mark.parametrize(
+    ("parts", "place", "value"),
+    [
+        (("t = [0, 48]", "u_t = 0.1 + where(abs(t - 12.1) < 0.01, 50, 0)", "u(0) = 1"), [48], 6.8),
+        (("t = [0, 48]", "u_t = where(abs(t - 12.1) < 0.01, -50*u, 0)", "u(48) = 1"), [0], np.e),
+        (("x = [0, 1]", "-u_xx = 2 + exp(-((x - 0.301)*5e3)^2)*5e3/sqrt(pi)", "u(0) = 0", "u(1) = 0"), [0.5], 0.4005),
+        pytest.param(
+            (LINE, "u_t = u_xx/pi^2 + where(abs(t - 0.5) < 0.004, 125, 0)*sin(pi*x)", *HEAT_ENDS),
+            [0.5, 1],
+            np.exp(-1) + np.exp(-0.5),
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_it_steps_over_no_pulse(parts, place, value):
+    found = classical_solution(stated("", *parts), tolerance=1e-2)
+    assert found.at(np.array([place], float)).item() == pytest.approx(value, rel=1e-3)
+
+
+def test_a_source_between_all_nodes_gives_no_solution():
+    problem = stated("", LINE, "u_t = u_xx + where(abs(x - 0.3) < 0.002, 250, 0)", *HEAT_ENDS)
+    assert classical_solution(problem, effort=0.2) is None
+
+
 def test_each_case_has_its_own_unknowns():
     problem = stated("", "t = [0, 2]", "u_t = -k*u", "u(0) = a", more="[unknowns]\nk = [1, 3]\na = [1, 9]")
     cases = guided_cases(problem)

@@ -12,6 +12,7 @@ from scipy.interpolate import NdBSpline, make_interp_spline
 
 from pacviz.common.model import Floats
 from pacviz.problems.classical.first_order import FirstOrder, slot_of
+from pacviz.problems.classical.pulses import missed_pulses
 from pacviz.problems.classical.solution import Solution
 from pacviz.problems.equation import Equation
 from pacviz.problems.expressions import Site, Term, evaluate
@@ -20,6 +21,7 @@ _GRIDS = [(32 * 2**level, 1e-3 / 6**level) for level in range(8)]  # cells in sp
 _MARKS = 5  # to a cell
 _MOST_TIMES = 512  # at which a solution is kept
 _DEGREE = 7  # of the spline through those values
+_LINES_ACROSS = 128  # along which pulses are sought
 _STIFFNESS = 1e10  # the rate at which a boundary condition is restored, times the whole time
 _BUDGET = 4e7  # of `_work`, on all grids together
 
@@ -62,8 +64,10 @@ def _joins_the_ends(condition: Equation) -> bool:
     if len(condition.terms) != 2:
         return False
     first, second = condition.terms
-    ones = dict.fromkeys([*condition.columns, first, second], np.float64(1))
-    return first.at(second.site) == second and not condition.residual.names and not evaluate(condition.residual, ones)
+    if first.at(second.site) != second or condition.residual.names:
+        return False
+    values = np.array([0.0, 1.0, -math.pi])  # one would not do: a = (b + 1)/2 also holds where both are 1
+    return not np.any(evaluate(condition.residual, {first: values, second: values}))
 
 
 class _Grid:
@@ -177,23 +181,33 @@ def evolution_solutions(system: FirstOrder, unknowns: dict[str, float], effort: 
     sides = [each for each in system.conditions if each not in first_state.equations]
     if any(site[0] not in system.problem.box[0] for side in sides for site in side.sites):
         return
+
+    def misses_a_pulse(axis: int, nodes: Floats) -> bool:
+        problem = system.problem
+        across = {problem.coordinates[1 - axis]: np.linspace(*problem.box[1 - axis], _LINES_ACROSS)}
+        return missed_pulses(problem, axis, nodes, unknowns | across).size > 0
+
     budget = _BUDGET * effort
     size = 0.0
     for cells, tolerance in _GRIDS:
         grid = _Grid(system, sides, unknowns, cells)
+        if misses_a_pulse(0, grid.line):
+            continue
         solver = grid.solver(size, tolerance)
         # More times are kept near the start, where rough initial values change fastest.
         times = start + (end - start) * np.linspace(0, 1, min(2 * cells, _MOST_TIMES) + 1) ** 2
         times[-1] = end
         states = [solver.y]
+        steps = [start]
         while solver.status == "running" and _work(solver) < budget:
             solver.step()
+            steps.append(solver.t)
             while len(states) < len(times) and (solver.t - times[len(states)]) * solver.direction >= 0:
                 states.append(solver.dense_output()(times[len(states)]))
         budget -= _work(solver)
         if solver.status == "running":
             return
-        if solver.status == "failed":  # a grid that is too coarse may blow up
+        if solver.status == "failed" or misses_a_pulse(1, np.sort(steps)):  # a grid that is too coarse may blow up
             continue
         table = np.array(states).T.reshape(len(system.state), grid.nodes, -1)[system.of_fields]
         table = table[:, np.arange(len(grid.line)) % grid.nodes]

@@ -1,8 +1,9 @@
 """Ever better solutions of ODEs, by SciPy's integrator and its solver for boundary-value problems."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from scipy.integrate import LSODA, OdeSolution, solve_bvp
@@ -10,6 +11,7 @@ from scipy.optimize import least_squares
 
 from pacviz.common.model import Floats
 from pacviz.problems.classical.first_order import FirstOrder, slot_of
+from pacviz.problems.classical.pulses import missed_pulses
 from pacviz.problems.classical.solution import Solution
 from pacviz.problems.expressions import evaluate
 
@@ -21,19 +23,28 @@ _MESH_TOLERANCES = (1e-3, 1e-5, 1e-7, 1e-9)
 _MOST_NODES = 10_000
 
 
-def _integrated(solver: LSODA, budget: float) -> OdeSolution | None:
-    """The solver's whole path, or None if it fails, gets stuck or needs too many evaluations."""
-    times = [solver.t]
+def _integrated(
+    solver_for: Callable[[float, Floats, float], LSODA], state: Floats, stops: Floats, budget: float
+) -> tuple[OdeSolution | None, float]:
+    """The path through all the `stops`, and the evaluations that are left of the budget.
+
+    There is no path if the solver fails, gets stuck or needs too many.
+    """
+    times = [stops[0]]
     pieces = []
-    while solver.status == "running":
-        with warnings.catch_warnings(action="ignore"):  # it warns as well as failing
-            solver.step()
-        is_stuck = solver.status == "running" and solver.step_size <= 1e-14 * abs(solver.t)
-        if solver.status == "failed" or is_stuck or solver.nfev > budget or not np.isfinite(solver.y).all():
-            return None
-        times.append(solver.t)
-        pieces.append(solver.dense_output())
-    return OdeSolution(times, pieces)
+    for start, end in pairwise(stops):
+        solver = solver_for(start, state, end)
+        while solver.status == "running":
+            with warnings.catch_warnings(action="ignore"):  # it warns as well as failing
+                solver.step()
+            is_stuck = solver.status == "running" and solver.step_size <= 1e-14 * abs(solver.t)
+            if solver.status == "failed" or is_stuck or solver.nfev > budget or not np.isfinite(solver.y).all():
+                return None, 0
+            times.append(solver.t)
+            pieces.append(solver.dense_output())
+        state = solver.y
+        budget -= solver.nfev
+    return OdeSolution(times, pieces), budget
 
 
 def initial_value_solutions(system: FirstOrder, cases: Floats, effort: float = 1) -> Iterator[Solution]:
@@ -58,14 +69,20 @@ def initial_value_solutions(system: FirstOrder, cases: Floats, effort: float = 1
     sizes = np.full(len(state), abs(state).max() or 1.0)  # until a first solution gives each its own
     options = {"max_step": abs(end - start) / _FEWEST_STEPS, "lband": shape[1] - 1, "uband": shape[1] - 1}
     budget = _MOST_EVALUATIONS * effort
+    stops = np.sort([start, end])  # a solver that must stop inside a pulse cannot step over it
     for tolerance in _TOLERANCES if np.isfinite(state).all() else ():
         floors = _SMALLEST_SHARE * sizes
         floors = np.where(state, np.clip(abs(state), _SMALLEST_SHARE * floors, floors), floors)
-        solver = LSODA(rates, start, state, end, rtol=tolerance, atol=tolerance * floors, **options)
-        if not (path := _integrated(solver, budget)):
-            return
-        budget -= solver.nfev
-        times = np.unique(path.ts)
+        solver_for = partial(LSODA, rates, rtol=tolerance, atol=tolerance * floors, **options)
+        while True:
+            path, budget = _integrated(solver_for, state, stops if start < end else stops[::-1], budget)
+            if not path:
+                return
+            times = np.unique(path.ts)
+            missed = missed_pulses(system.problem, 0, times, unknowns)
+            if not missed.size:
+                break
+            stops = np.union1d(stops, missed)
         states = path(times)
         sizes = np.where(states.any(1), abs(states).max(1), sizes)
         yield Solution(partial(fields_at, path), [times], states.reshape(*shape, -1)[:, system.of_fields])
@@ -97,6 +114,11 @@ def boundary_value_solutions(system: FirstOrder, unknowns: dict[str, float], eff
         found = solve_bvp(rates, misses, mesh, states, tol=tolerance, max_nodes=_MOST_NODES * effort)
         if not found.success:
             return
+        missed = missed_pulses(system.problem, 0, found.x, unknowns)
+        if missed.size:
+            mesh = np.union1d(found.x, missed)
+            states = found.sol(mesh)
+            continue
         mesh, states = found.x, found.y
 
         def fields_at(points: Floats, spline: OdeSolution = found.sol) -> Floats:
