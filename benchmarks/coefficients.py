@@ -7,13 +7,8 @@ tightness  Growth's `gibbs`, on fresh posterior splits that the ledger does not 
 """
 
 import argparse
-import json
-import os
 import resource
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from common import show
+from common import ROOT, command, show
 from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit
 
@@ -81,19 +76,17 @@ CASES: dict[str, tuple[Callable[..., Floats], list[float]]] = {
 def cases() -> None:
     rows = []
     for name, (model, start) in CASES.items():
-        times, *labels = pd.read_csv(FOLDER / f"{name}.csv", comment="#").to_numpy(float).T
+        stem = (ROOT / "examples" if name == "influenza" else FOLDER) / name
+        times, *labels = pd.read_csv(f"{stem}.csv", comment="#").to_numpy(float).T
         expected, covariance = curve_fit(model, times, np.ravel(labels), start, method="trf", x_scale=start)
-        command = [sys.executable, "-m", "pacviz", "certify", f"{name}.toml", "--observations", f"{name}.csv", "--json"]
-        began = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         with tempfile.TemporaryDirectory() as cache:
-            environment = os.environ | {"PACVIZ_CACHE": cache, "PACVIZ_DATA": cache}
-            report = json.loads(
-                subprocess.run(command, cwd=FOLDER, env=environment, capture_output=True, check=True).stdout
-            )
-        ended = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            timed = command(cache, "certify", f"{stem}.toml", "--observations", f"{stem}.csv", "--yes")
+        processor_time = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        report = timed.report
         estimates = np.array([found["estimate"] for found in report["coefficients"].values()])
         distance = (abs(estimates - expected) / np.sqrt(covariance.diagonal())).max()
-        seconds = [f"{each:.0f}" for each in np.subtract(ended, began)]
+        seconds = [f"{each:.0f}" for each in (timed.seconds, processor_time)]
         rows.append([name, f"{distance:.1e}", f"{report['solution_error']['relative']:.1e}", *seconds])
     headings = ["Case", "From SciPy's, in its standard errors", "The network's error", "Seconds", "Of processor time"]
     show("Estimates", headings, rows)
