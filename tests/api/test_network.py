@@ -12,8 +12,11 @@ import torch
 from safetensors import safe_open
 
 import pacviz
+from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.as_json import read_settings
+from pacviz.certificate.choices import posterior_for
+from pacviz.networks.kinds import module_of
 from pacviz.runs.reopening import reopen
 from pacviz.runs.startup import open_workspace
 from tests.conftest import ROOT
@@ -78,13 +81,25 @@ def test_residuals_by_autograd_agree_with_a_report_read_from_json():
     assert stages == []
 
 
-def test_unknowns_are_at_the_best_node_for_the_reports_labels():
+def bounded(report):
+    """The network that `held_out` is on. With unknowns it is at the best node, and is not the one handed out."""
+    opened, settings = reopen(open_workspace(), report, lambda _: None)
+    records, problem = opened.records, opened.setup.problem
+    node = records.coefficients(HELD_OUT.distribution(posterior_for(records, settings))).mode.tolist()
+    return module_of(records.prior, problem, dict(zip(problem.unknowns, node, strict=True)))
+
+
+def test_unknowns_are_handed_out_at_the_estimate_and_bounded_at_the_best_node():
     rates = set()
     for m_d in (3, 100):
         report = pacviz.certify("growth", m_d=m_d)
+        module = bounded(report)
+        assert risk(report, reaction(module, module.coefficients["kappa"])) == reported(report)
         module = pacviz.network(report)
         rates.add(rate := module.coefficients["kappa"])
-        assert risk(report, reaction(module, rate)) == reported(report)
+        assert rate == report["coefficients"]["kappa"]["estimate"]
+        residual = reaction(module, rate)["p"](rows_to_test(report, "p"))
+        assert residual.square().mean().item() == close(report["residuals"]["p"]["risk"][1], 0.1)
     assert len(rates) == 2
 
 
@@ -92,7 +107,7 @@ def test_unknowns_are_at_the_best_node_for_the_reports_labels():
 @pytest.mark.parametrize("options", [{"prior_labels": 0.5}, {"fresh": True}])
 def test_unknowns_follow_a_priors_labels_and_a_fresh_split(options, tmp_path):
     report = pacviz.certify(DECAY, observations=decaying(1200).rows, settings=TINY_SETTINGS, **options)
-    module = pacviz.network(report)
+    module = pacviz.network(report) if "prior_labels" in options else bounded(report)
     residuals = {
         "p": lambda rows: slope(module(rows), rows, 0) + module.coefficients["k"] * module(rows)[:, 0],
         "ic": lambda rows: module(at_start(rows)) - 1,
@@ -103,7 +118,7 @@ def test_unknowns_follow_a_priors_labels_and_a_fresh_split(options, tmp_path):
     file = tmp_path / "decay.safetensors"
     assert command("runs", "network", report["run"], file, "--settings", tmp_path / "report.json").code == 0
     with safe_open(file, "pt") as saved:
-        assert json.loads(saved.metadata()["problem"])["coefficients"] == module.coefficients
+        assert json.loads(saved.metadata()["problem"])["coefficients"] == pacviz.network(report).coefficients
     with pytest.raises(pacviz.InputError, match="ledger has no record"):
         pacviz.network(report | {"fresh": True, "delta": 0.3})
 
