@@ -54,8 +54,10 @@ class Training:
         if not self.curve.distances:
             return totals.tolist()
         distances = np.array(self.curve.distances)
+        is_far = distances > max(NEAR, self.guide_risk)  # then its residuals are not trained yet, and say nothing
         distances = np.where(distances < self.guide_risk, np.minimum(distances, totals), distances)
-        return np.sqrt(distances * totals).clip(distances, MOST_PENALTY * distances).tolist()
+        penalised = np.sqrt(distances * totals).clip(distances, MOST_PENALTY * distances)
+        return np.where(is_far, MOST_PENALTY * distances, penalised).tolist()
 
     @property
     def is_far(self) -> bool:
