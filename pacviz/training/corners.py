@@ -19,9 +19,11 @@ from pacviz.problems.expressions import Node, leaf, number
 from pacviz.problems.problem import Problem
 
 # These are shares of the box's sides.
-_SMALLEST_SCALE = 1e-3
+_SMALLEST_SCALE = 3e-3
 _REACH = 0.1  # beyond which a residual counts in full
 _CLOSE = 0.05
+
+_SHARPNESS = 0.03  # at a distance of 1. Steeper units would start with ridges across the whole domain
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ class Corners:
         low, high = np.array(self.problem.box).T
         places = rng.choice(self.places, count) + offsets
         places = high - abs(high - low - abs(places - low))  # mirrored in the box's sides
-        return places, np.tile(1 / (np.sqrt(12) * distances), 2)
+        return places, np.tile(_SHARPNESS / distances, 2)
 
     def _nearness(self, corner: Floats) -> Node:
         """The squared distance from a corner, levelling off at 1."""

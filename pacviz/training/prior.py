@@ -17,7 +17,7 @@ from pacviz.training.stopping import Stopping
 CONVERGED = 1e-3  # the held-out risk in natural units, relative to a constant network's
 SHALLOW_TURN = 1 / 15  # of the steps
 GUIDED_UNIT = 5  # multiplies the tolerance. With a guide, a small risk no longer hides a larger error
-SINGULAR_SHARE = 0.5  # of the PDEs' risk: if corners hold more, the solution is taken to be singular there
+SINGULAR_SHARE = 0.15  # of the PDEs' risk: if corners hold more, the solution is taken to be singular there
 SINGULAR_RISK = 1e-7  # unless that risk is under this, relative to a constant network's
 
 
@@ -115,7 +115,7 @@ class PriorTraining(Preparation):
         race.eliminate(self.starts, survivors)
 
     def _fails_at_corners(self, training: Training) -> bool:
-        """Whether most of the PDEs' risk lies next to corners, when the race ends."""
+        """Whether much of the PDEs' risk lies next to corners, when the race ends."""
         if not self.corners or self.problem.hints.activation == "sine":
             return False
         weights = training.optimiser.state["position"]  # the kept ones would be those that hide it best
