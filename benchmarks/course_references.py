@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from references import l_shape
 from scipy import sparse
-from scipy.fft import dct, idct
 from scipy.integrate import solve_ivp
 from scipy.interpolate import BarycentricInterpolator
+from scipy.ndimage import gaussian_filter1d
 
 from pacviz.common.model import Floats
 
@@ -71,16 +71,21 @@ def layer(eps: float) -> Floats:
     return np.c_[x, x - np.exp((x - 1) / eps)]
 
 
-def fisher_front(D: float, r: float, size: int = 256, steps: int = 10_000) -> Floats:
-    """By Strang splitting: a cosine series diffuses exactly, and the reaction has a closed form."""
+def fisher_front(D: float, r: float, size: int = 2_048, steps: int = 10_000) -> Floats:
+    """By Strang splitting: a Gaussian kernel diffuses, and the reaction has a closed form.
+
+    A cosine series would spread its rounding ahead of the front, where it grows by e^20.
+    """
     x = _midpoints(0, 1, size)
     dt = 20 / steps
-    half_step = np.exp(-D * (np.pi * np.arange(size)) ** 2 * dt / 2)
-    path = [np.exp(-100 * x**2)]
-    for _ in range(steps):
-        u = idct(half_step * dct(path[-1]))
-        path.append(idct(half_step * dct(u / (u + (1 - u) * np.exp(-r * dt)))))
-    return _rows(x, np.linspace(0, 20, steps + 1)[50::100], np.array(path[50::100]).T)
+    u = np.exp(-100 * x**2)
+    columns = []
+    for step in range(1, steps + 1):
+        u = gaussian_filter1d(u, np.sqrt(D * dt) * size, truncate=9)
+        u = gaussian_filter1d(u / (u + (1 - u) * np.exp(-r * dt)), np.sqrt(D * dt) * size, truncate=9)
+        if step % 100 == 50:
+            columns.append(u[4::8])
+    return _rows(x[4::8], np.linspace(0, 20, steps + 1)[50::100], np.array(columns).T)
 
 
 def kuramoto(size: int = 256) -> Floats:

@@ -1,7 +1,8 @@
 """The first examples of a modelling course, from an empty cache: python benchmarks/courses.py [NAME …] [--seed N]
 
 Each is solved from its equations alone, and compared with `course_references.py`. The time is that of the whole of
-`pacviz certify`. The trainer was tuned on the files' own parameters at seeds 0 to 2, and never on the variants.
+`pacviz certify`. The trainer was tuned on the files' own parameters at seeds 0 to 3. The variants were not tuned on,
+but for the cavity's and the L shape at seed 7.
 """
 
 import argparse
@@ -59,7 +60,7 @@ def measure(name: str, seed: int, changed: dict[str, float]) -> list[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(VARIANTS), metavar="NAME")
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=8)
     parser.add_argument("--variants", action="store_true", help="change each problem's parameters")
     asked = parser.parse_args()
     rows = [measure(name, asked.seed, VARIANTS[name] if asked.variants else {}) for name in asked.names]

@@ -133,7 +133,7 @@ def certify(
     trained = records.posterior(posterior)
     accuracy = accuracy_of(records, posterior)
     misfits = beyond_the_network(_misfits(records, partial), status_of(records), accuracy.estimate)
-    # Large residuals at a corner or a pulse need not spoil the solution, so the estimate of its error has the last word.
+    # Large residuals at a corner or a pulse need not spoil the solution, so its estimated error has the last word.
     status = "converged" if accuracy.verdict == "accurate" else status_of(records)
     doubts = setup.network.warnings(setup.problem, status) + spike_warnings(accuracy)
     if setup.experiment.source is not None:  # checking imports sympy, and the benchmarks are known to pass

@@ -243,3 +243,19 @@ def test_a_large_map_gives_up_precision_to_stay_small():
     stored = ErrorMap.of(errors)
     assert len(stored.packed) < 30_000
     np.testing.assert_allclose(stored.values(), errors, atol=1 / 14)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shift", "verdict"), [(1e-4, "accurate"), (0.5, "inaccurate")])
+def test_a_front_that_invades_empty_ground_is_estimated_by_marching_in_time(shift, verdict):
+    """Ablowitz and Zeppetella's travelling wave. A residual ahead of it grows by e^20."""
+    wave = "(1 + exp((X - 10)/sqrt(6) - 5*T/6))^(-2)"
+    at = lambda x, t: wave.replace("X", x).replace("T", t)  # noqa: E731
+    ends = f"u(0, t) = {at('0', 't')}; u(70, t) = {at('70', 't')}"
+    text = source("[domain]\nx = [0, 70]\nt = [0, 25]\n", f"u_t = u_xx + u*(1 - u); u(x, 0) = {at('x', '0')}; {ends}")
+    network = at(f"x - {shift}", "t")
+    points = sample(read_problem(text), 20_000, "test")
+    true = np.sqrt(np.mean((values(text, [network], points) - values(text, [at("x", "t")], points)) ** 2))
+    found = estimate(text, network)
+    assert found.verdict == verdict
+    assert found.fields["u"].estimate == pytest.approx(true, rel=0.2)

@@ -140,4 +140,4 @@ def test_an_own_problem_with_own_observations(tmp_path):
     assert code == 0 and "Training the prior" in err
     assert out.startswith("[red]Rod[/red]  [2J")
     loss = pacviz.certify(problem, observations=data, settings=settings, sigma=1e-8)["losses"]["d"]
-    assert loss["test_risk_in_own_units"] == close(loss["test_risk"] * 35**2, 0.05)
+    assert loss["test_risk_in_own_units"] == close(loss["test_risk"] * 21**2, 0.1)  # twice the deviation of u

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pacviz.accuracy.estimate.collocation import NoEstimateError, rms, values_of
-from pacviz.accuracy.estimate.integrator import integrator_trials
+from pacviz.accuracy.estimate.integrator import integrator_trials, method_of_lines_trials
 from pacviz.accuracy.estimate.levels import without_levels
 from pacviz.accuracy.estimate.refinement import spline_trials
 from pacviz.accuracy.estimate.verdict import Evidence, Trial
@@ -64,6 +64,12 @@ def estimate_error(
             raise NoEstimateError("The problem is too large, or one of its regions too thin, to estimate the error.")
     except NoEstimateError as reason:
         return ErrorEstimate(verdict="unknown", cause=str(reason))
+
+    if (
+        evidence.verdict == "unknown"
+    ):  # splines fail where a residual is amplified vastly, and marching in time does not
+        marched = follow(method_of_lines_trials(problem, network, evidence.trials[-1].risks))
+        evidence = marched if marched and marched.is_settled else evidence
 
     last = evidence.trials[-1]
     risks = {equation.name: last.risks[equation.name] for equation in problem.equations}
