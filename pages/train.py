@@ -23,9 +23,9 @@ DURATIONS = {
 }
 
 
-def start(view: View, wanted: Experiment, settings: Settings) -> None:
+def start(view: View, wanted: Setup, settings: Settings) -> None:
     settings = settings.replace(fresh=view.opened.keeps_rows_unseen)  # Another try must not look at them either.
-    training.start(workspace().find(workspace().setup(wanted), settings), settings)
+    training.start(workspace().find(wanted, settings), settings)
 
 
 def parameter_boxes(setup: Setup) -> dict[str, float]:
@@ -70,7 +70,7 @@ def offer_new_prior(view: View) -> None:
     jobs.warm_up()
     if pressed:
         chosen = experiment.replace(seed=seed, parameters=parameters, effort=effort, **sizes)
-        start(view, chosen, view.settings.replace(sigma=None, optimised=None))
+        start(view, workspace().setup(chosen), view.settings.replace(sigma=None, optimised=None))
 
 
 def offer_new_posterior(view: View) -> None:
@@ -81,7 +81,7 @@ def offer_new_posterior(view: View) -> None:
     else:
         ui.text(f"The {headline.label} bound keeps the prior's weights. Choose another headline under More settings.")
     if st.button("Optimise the posterior", disabled=not can_be_trained):
-        start(view, view.setup.experiment, view.settings.optimised_for(headline.name))
+        start(view, view.setup, view.settings.optimised_for(headline.name))
 
 
 def show_result(view: View) -> None:

@@ -17,7 +17,7 @@ from pacviz.experiments.observations import Observations
 from pacviz.experiments.recipes import TRAINER
 from pacviz.experiments.setup import Setup, problem_of
 from pacviz.runs import tasks
-from pacviz.runs.importer.results import upgrade_report
+from pacviz.runs.importer.results import trainer_of, upgrade_report
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment
@@ -74,16 +74,20 @@ def _own_network_setup(
     return setup
 
 
-def _note_on_trainer(values: Mapping[str, Any], opened: OpenRun) -> list[str]:
-    """A warning if a report's network is not here, and the one that takes its place has another trainer."""
-    trainer = opened.setup.recipe.trainer
-    if "format" not in values or trainer is None or values.get("trainer", 1) in (trainer, None):
+def _note_on_trainer(reported: object, opened: OpenRun) -> list[str]:
+    """A warning if a report's network is not here, so that today's trainer makes another."""
+    if None in (reported, opened.setup.recipe.trainer) or reported == opened.setup.recipe.trainer:
         return []
-    origin = "was trained anew" if trainer == TRAINER else "is an older one"
     return [
         "These settings come from another version of the trainer, and no run here holds their network. The one "
-        f"that is bounded {origin}, so the figures differ. For the same ones, import the run that made them."
+        "that is bounded was trained anew, so the figures differ. For the same ones, import the run that made them."
     ]
+
+
+def _point_to_earlier_runs(opened: OpenRun) -> None:
+    for run in opened.workspace.library.own():
+        if run.key == opened.run.key and run.recipe.trainer != opened.run.recipe.trainer == TRAINER:
+            log.warning("Note: This is today's trainer. An earlier one's network opens with --run %s.", run.name)
 
 
 def certify(
@@ -206,9 +210,14 @@ def certify(
     if "bound" not in values:
         chosen = chosen.replace(bound=setup.default_settings.bound)
 
+    trainer = trainer_of(values)
+    if trainer and not stored:
+        setup = workspace.as_trained_by(trainer, setup)
     opened = stored or workspace.find(setup, chosen, values.get("run"))
+    if not (stored or trainer):
+        _point_to_earlier_runs(opened)
     target = None if export is None else check_target(export, opened.run, overwrite)
-    retrained = _note_on_trainer(values, opened)
+    retrained = _note_on_trainer(trainer, opened)
     for note in retrained:
         log.warning("Note: %s", note)
 

@@ -138,6 +138,7 @@ def report(certificate: Certificate, run: str, devices: Sequence[str] = ()) -> R
         "posterior": {"objective": objective and objective.name}
         | trained_at.model_dump(include={"delta", "sigma", "m_d"}),
         "coefficients": {name: found._asdict() for name, found in certificate.coefficients.items()},
+        "noise": certificate.noise,
         "solution_error": _solution_error_json(certificate),
         "residuals": _residuals_json(certificate),
         "losses": losses,

@@ -134,8 +134,8 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
         evidence = observe(records, at, weights.prior).evidence.learnt(fit)
         return Observed(weights, evidence.moved(measurement, records.kl(weights, at.sigma)), measurement)
     if weights.noisy:
-        calibration = records.calibration(at.sigma)
-        probes = records.probes_around(at.sigma)
+        calibration = records.calibration(at.sigma, bool(weights.split_seed))
+        probes = records.probes_around(at.sigma, bool(weights.split_seed))
         measurement = records.measurement(weights, at.sigma, at.m_d)
     else:
         # The paper's absolute cap was chosen for its noisy networks, and says nothing of this one's losses.

@@ -10,7 +10,6 @@ import numpy as np
 from pacviz.accuracy.residuals import with_values
 from pacviz.bounds.protocol import Distribution
 from pacviz.certificate.informativeness import ConstantNetwork
-from pacviz.common.errors import MissingError
 from pacviz.experiments.architectures import Perceptron
 from pacviz.experiments.coefficients import Coefficients
 from pacviz.experiments.observations import Observations
@@ -133,14 +132,7 @@ class Records:
         saw_labels = not setup.learns_unknowns  # then conditions may be missing, and no other network can be trained
         rows = self._estimated_rows(split_seed, m_d)
         request = requests.EstimateUnknowns(*self._trained, rows, saw_labels, self._pool)
-        try:
-            estimation = self.fetch(replace(request, prior=network))
-        except MissingError:
-            if (
-                setup.experiment.source is None and (setup.recipe.trainer or 0) < 3
-            ):  # until the bundle has these records
-                return Estimated(None, network)
-            raise
+        estimation = self.fetch(request)
         for _ in range(_MOST_RETRAININGS):
             if saw_labels or estimation.network_error <= CLOSE_ENOUGH:
                 break
@@ -213,19 +205,21 @@ class Records:
         return ConstantNetwork.on(self._test, self.prior.scaling)
 
     @_memoised
-    def calibration(self, sigma: float) -> statistics.Calibration:
-        return self.fetch(requests.Calibrate(*self._trained, self._calibration, sigma))
+    def calibration(self, sigma: float, exactly: bool = False) -> statistics.Calibration:
+        """Unless it is asked for `exactly`, as a certificate does, it may be interpolated. So may the probes."""
+        return self.fetch(requests.Calibrate(*self._trained, self._calibration, sigma, roughly=not exactly or None))
 
     @_memoised
-    def probes(self, sigma: float) -> statistics.Probes:
-        sizes = self._sizes
-        return self.fetch(requests.Probe(*self._trained, self._calibration, sigma, sizes.probe, sizes.directions))
+    def probes(self, sigma: float, exactly: bool = False) -> statistics.Probes:
+        sizes = self._sizes.probe, self._sizes.directions
+        roughly = True if sigma and not exactly else None
+        return self.fetch(requests.Probe(*self._trained, self._calibration, sigma, *sizes, roughly=roughly))
 
     @_memoised
-    def probes_around(self, sigma: float) -> tuple[statistics.Probes, ...]:
+    def probes_around(self, sigma: float, exactly: bool = False) -> tuple[statistics.Probes, ...]:
         """The probes at every radius out to R, from which the constants at this σ come."""
         furthest_first = reversed(self.setup.recipe.probe_sigmas(sigma))  # so that the nearer ones can be interpolated
-        return tuple(map(self.probes, furthest_first))[::-1]
+        return tuple(self.probes(each, exactly) for each in furthest_first)[::-1]
 
     @_memoised
     def further_probes(self, sigma: float, directions: int) -> statistics.Steepest:
@@ -251,8 +245,8 @@ class Records:
             self._split("posterior", weights),
             (self._calibration, self._sizes.probe, self._sizes.directions),
             objective,
-            self.calibration(at.sigma),
-            self.probes_around(at.sigma),
+            self.calibration(at.sigma, bool(weights.split_seed)),
+            self.probes_around(at.sigma, bool(weights.split_seed)),
             self.measurement(weights.prior, at.sigma, at.m_d),
             self.fit(weights),
         )

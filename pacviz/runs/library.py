@@ -55,7 +55,7 @@ def _documents(folder: Path) -> list[Run | InputError]:
     return [_document(path, _stamp(path)) for path in sorted(folder.glob(f"*{SUFFIX}"))]
 
 
-@lru_cache(maxsize=12)
+@lru_cache(maxsize=16)
 def _whole(path: Path, _stamp: object) -> RunFile:
     return _read(path, runfile.read_run)
 
@@ -65,13 +65,33 @@ def _first_free(wanted: str, stem: str, is_taken: Callable[[str], bool]) -> str:
     return next(each for each in candidates if not is_taken(each))
 
 
+def _aliased(run: Run) -> Run:
+    alias = f"{run.id}-trainer-{run.recipe.trainer}"
+    return run.model_copy(update={"id": alias, "name": alias})
+
+
 class Library:
-    """The runs in two folders. A bundled run that gains anything becomes the user's too, under the same id."""
+    """The runs in two folders. A bundled run that gains anything becomes the user's too, under the same id.
+
+    That copy keeps its id and name when a later release bundles another network, which then goes by an alias.
+    """
 
     def __init__(self, folder: Path, bundled_folder: Path | None) -> None:
         self.folder = folder
         self.bundled_folder = bundled_folder
-        self.bundled = [run for run in _documents(bundled_folder) if isinstance(run, Run)] if bundled_folder else []
+        shipped = [run for run in _documents(bundled_folder) if isinstance(run, Run)] if bundled_folder else []
+        self._shipped = [(run, _aliased(run)) for run in shipped]
+
+    def _beside(self, own: list[Run]) -> list[Run]:
+        """The bundled runs, each under its alias if another run has its id or name, or a copy has that alias."""
+        taken = {word for run in own if not self.is_bundled(run) for word in (run.id, run.name)}
+        ids = {run.id for run in own}
+        return [alias if run.id in taken or alias.id in ids else run for run, alias in self._shipped]
+
+    @property
+    def bundled(self) -> list[Run]:
+        """The runs that ship with pacviz, without whatever the user has added to them."""
+        return self._beside(self.own())
 
     def own(self) -> list[Run]:
         """The user's runs in the order of their arrival, so that an import never displaces an earlier one."""
@@ -84,18 +104,21 @@ class Library:
 
     def everything(self) -> list[Run]:
         """The bundled runs, with whatever the user has added to them, and then the user's others."""
-        return list({run.id: run for run in (*self.bundled, *self.own())}.values())
+        own = self.own()
+        return list({run.id: run for run in (*self._beside(own), *own)}.values())
 
     def is_bundled(self, run: Run) -> bool:
-        """Whether a run of this id ships with pacviz."""
-        return any(run.id == other.id for other in self.bundled)
+        """Whether this is a run that ships with pacviz, or the user's copy of one."""
+        return any(run.prior_key == each.prior_key and run.id in (each.id, alias.id) for each, alias in self._shipped)
 
     def is_own(self, run_id: str) -> bool:
         return _stamp(self.path(run_id)) is not None
 
     def _ids_by_name(self) -> dict[str, str]:
         """A bundled run that was renamed also keeps the name that the docs give it."""
-        return {run.name: run.id for run in (*self.bundled, *self.own())}
+        bundled = self.bundled
+        documented = {run.name: shown.id for (run, _), shown in zip(self._shipped, bundled, strict=True)}
+        return documented | {run.name: run.id for run in (*bundled, *self.own())}
 
     def named(self, name: str) -> Run:
         """The run of this name. Raises `InputError`, with a suggestion, if there is none."""
@@ -111,10 +134,13 @@ class Library:
         """The whole run of this id, or None if there is none. Raises `InputError` if it cannot be read whole."""
         if not re.fullmatch(ID, run_id):  # ids also arrive in links
             return None
-        for folder in filter(None, (self.folder, self.bundled_folder)):
-            path = folder / f"{run_id}{SUFFIX}"
-            if stamp := _stamp(path):
-                return _whole(path, stamp)
+        if stamp := _stamp(self.path(run_id)):
+            return _whole(self.path(run_id), stamp)
+        for run, alias in self._shipped:
+            if self.bundled_folder and run_id in (run.id, alias.id):
+                path = self.bundled_folder / f"{run.id}{SUFFIX}"
+                file = _whole(path, _stamp(path))
+                return file if run_id == run.id else RunFile(alias, file.members)
         return None
 
     def require_file(self, run_id: str) -> RunFile:
@@ -142,7 +168,7 @@ class Library:
 
     def free_id(self, wanted: str) -> str:
         """This id, with a number if it is taken."""
-        bundled = {run.id for run in self.bundled}
+        bundled = {run.id for pair in self._shipped for run in pair}
         return _first_free(wanted, wanted, lambda run_id: run_id in bundled or self.is_own(run_id))
 
     @contextlib.contextmanager

@@ -14,7 +14,7 @@ from pacviz.common.model import Floats
 from pacviz.records.attempt import Attempt
 from pacviz.records.portable import portable
 from pacviz.records.weights import Prior
-from pacviz.runs.importer.results import upgrade_report
+from pacviz.runs.importer.results import trainer_of, upgrade_report
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Settings
 from pacviz.stages.progress import Listener
@@ -70,7 +70,8 @@ def reopen(workspace: Workspace, report: Report, listener: Listener) -> tuple[Op
     setup = workspace.setup(experiment)
     keys = {workspace.draft(setup, each).run.key for each in (settings, settings.replace(optimised=None))}
     runs = [run for run in workspace.library.everything() if run.key in keys or run.experiment == experiment]
-    for run in sorted(runs, key=lambda run: run.name != report.get("run")):
+    by_its_trainer = [run for run in runs if trainer_of(report) in (run.recipe.trainer, None)]
+    for run in sorted(by_its_trainer, key=lambda run: run.name != report.get("run")):
         opened = workspace.open(run.id)
         allow_measuring(opened, listener)
         if _made_report(opened, settings, report):

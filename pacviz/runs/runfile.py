@@ -2,18 +2,22 @@
 
 The file is an uncompressed zip. Its members are safetensors files: the observations, and one for each record.
 Beside them, `run.json` holds the `Run`, the format's number, the SHA-256 of each member, and a SHA-256 of all that.
+A run that ships with pacviz has one member, which holds all the others and is compressed.
 """
 
 import contextlib
 import hashlib
 import io
 import json
+import lzma
 import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, BinaryIO, Literal
 
+import numpy as np
+import safetensors.numpy
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from pacviz.certificate.as_json import Report
@@ -34,6 +38,8 @@ ID = r"[a-z0-9-]{1,40}"
 DOCUMENT = "run.json"
 OBSERVATIONS = "observations"
 PRIOR = "prior"
+_PACKED = "packed"
+_MOST_EXPANSION = 20  # of that member, so that a small file cannot fill the memory
 _KEY = r"[a-z0-9-]+"  # of a record; it names a file in the cache, so it must not be a path
 _MEMBER_SUFFIX = ".safetensors"
 _OF_THE_FILE = ("format", "members", "checksum")  # the entries of the document that are not fields of `Run`
@@ -126,6 +132,11 @@ class RunFile:
     def observations(self) -> Observations | None:
         return Observations.decode(self.members[OBSERVATIONS]) if OBSERVATIONS in self.members else None
 
+    def packed(self) -> "RunFile":
+        """The same run, to encode in less space. Records at neighbouring σ are alike, so all are compressed as one."""
+        arrays = {name: np.frombuffer(content, np.uint8) for name, content in self.members.items()}
+        return RunFile(self.run, {_PACKED: lzma.compress(safetensors.numpy.save(arrays))})
+
     def encode(self) -> bytes:
         """The file's bytes, which are the same whenever the run is."""
         members = dict(sorted(self.members.items()))
@@ -172,6 +183,16 @@ def _run(document: dict[str, Any]) -> Run:
     return Run.model_validate({name: value for name, value in document.items() if name not in _OF_THE_FILE})
 
 
+def _unpacked(members: dict[str, bytes]) -> dict[str, bytes]:
+    if _PACKED not in members:
+        return members
+    content = lzma.LZMADecompressor().decompress(members[_PACKED], _MOST_EXPANSION * len(members[_PACKED]))
+    arrays = safetensors.numpy.load(content)
+    if not all(re.fullmatch(_KEY, name) and name != _PACKED for name in arrays):
+        raise ValueError("a packed member's name is not the key of a record")
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
 def _member(archive: zipfile.ZipFile, document: dict[str, Any], name: str) -> bytes:
     if not re.fullmatch(_KEY, name):
         raise ValueError(f"{name} is not the key of a record")
@@ -192,7 +213,8 @@ def read_document(file: BinaryIO, what: str) -> Run:
 def read_run(file: BinaryIO, what: str) -> RunFile:
     """A whole run. Raises `DamagedError`, which calls the file `what`, if any part is missing or altered."""
     with _opened(file, what) as (archive, document):
-        whole = RunFile(_run(document), {name: _member(archive, document, name) for name in document["members"]})
+        members = {name: _member(archive, document, name) for name in document["members"]}
+        whole = RunFile(_run(document), _unpacked(members))
         rows = whole.observations()
         if (rows.key if rows else None) != whole.run.experiment.observations:
             raise ValueError("its observations are missing")
@@ -208,4 +230,4 @@ def salvage(file: BinaryIO, what: str) -> RunFile:
         for name in document["members"]:
             with contextlib.suppress(Exception):
                 members[name] = _member(archive, document, name)
-        return RunFile(_run(document), members)
+        return RunFile(_run(document), _unpacked(members))

@@ -20,6 +20,7 @@ from pacviz.certificate.records import Records
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import DeclinedError, InputError, NotFiniteError
 from pacviz.common.log import log
+from pacviz.experiments.recipes import TRAINER
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.definedness import check_defined
 from pacviz.records.attempt import Attempt
@@ -125,6 +126,11 @@ def note(opened: OpenRun, certificate: Certificate) -> Report:
 @contextlib.contextmanager
 def _working(opened: OpenRun, device: str, listener: Listener) -> Iterator[None]:
     """However it ends, what was finished is saved. A run that fails before its first result is marked."""
+    if opened.setup.recipe.trainer not in (TRAINER, None) and not opened.has_prior():
+        raise InputError(
+            f"{opened.run.name} was begun by an earlier trainer, and has no network. Give its problem again to train "
+            "it with today's, and then delete it."
+        )
     opened.executor.allow(device, listener)
     if opened.keeps_rows_unseen:
         opened.workspace.ledger.lend(opened.setup)

@@ -29,14 +29,15 @@ def export(workspace: Workspace, run: Run) -> bytes:
 
 
 def is_earlier_export(path: Path, run: Run) -> bool:
-    """Whether a file holds a run that was made for the same request, with no certificate that this one lacks."""
+    """Whether a file holds a run of the same request and trainer, with no certificate that this one lacks."""
     try:
         with path.open("rb") as file:
             exported = read_document(file, path.name)
     except (OSError, InputError):
         return False
     issued = {certificate.split_seed for certificate in run.certificates}
-    return exported.key == run.key and all(each.split_seed in issued for each in exported.certificates)
+    is_same = (exported.key, exported.recipe.trainer) == (run.key, run.recipe.trainer)
+    return is_same and all(each.split_seed in issued for each in exported.certificates)
 
 
 def _read_checked(content: bytes, what: str) -> tuple[RunFile, KnownRows | None]:

@@ -17,7 +17,6 @@ from pacviz.certificate.records import Records, prior_request
 from pacviz.common.errors import InputError, MissingError
 from pacviz.common.keys import make_key
 from pacviz.experiments.observations import Observations
-from pacviz.experiments.recipes import Recipe
 from pacviz.experiments.setup import Setup
 from pacviz.problems.reader import UNTITLED
 from pacviz.records.attempt import Attempt
@@ -61,12 +60,6 @@ def _suggested_name(setup: Setup, settings: Settings) -> str:
         words.append(f"for {settings.optimised.bound}")
     name = re.sub(r"[^\w.=]+", "-", " ".join(words).lower())
     return name[:50].strip("-.") or "run"
-
-
-def _asked_of_trainer(experiment: Experiment, recipe: Recipe) -> list[object]:
-    """The steps come from the recipe, since a problem's hints may set them."""
-    steps = recipe.optimiser and recipe.optimiser.steps
-    return [experiment.model_dump(include={"preset", "seed", "width", "depth", "effort"}), steps]
 
 
 class Workspace:
@@ -113,17 +106,14 @@ class Workspace:
         file = self.library.sound_file(run.id)
         return file is not None and PRIOR in file.members
 
-    def _keeping_prior(self, setup: Setup) -> Setup:
-        """The setup with an older trainer's recipe, if a prior that it made for this is stored."""
-        experiment = setup.experiment
-        asked = _asked_of_trainer(experiment, setup.recipe)
+    def as_trained_by(self, trainer: object, setup: Setup) -> Setup:
+        """The setup with the recipe of the stored run that this trainer made for it, if there is one.
+
+        That is how a report leads back to its own network. Anything else that is asked for gets today's trainer.
+        """
         for run in self.library.everything():
-            if run.recipe.trainer == setup.recipe.trainer or _asked_of_trainer(run.experiment, run.recipe) != asked:
-                continue
-            schedule = run.recipe.schedule if run.experiment.schedule == experiment.schedule else setup.recipe.schedule
-            older = replace(setup, recipe=run.recipe.replace(schedule=schedule))
-            if prior_request(older).key == run.prior_key and self._holds_prior(run):
-                return older
+            if run.recipe.trainer == trainer and run.key == _run_key(setup, run.settings) and self._holds_prior(run):
+                return replace(setup, recipe=run.recipe)
         return setup
 
     def _keeping_conventions(self, setup: Setup) -> Setup:
@@ -139,7 +129,7 @@ class Workspace:
 
     def draft(self, setup: Setup, settings: Settings, run_id: str = "") -> "OpenRun":
         """A new run, which is not stored until it is saved."""
-        setup = self._keeping_conventions(self._keeping_prior(setup))
+        setup = self._keeping_conventions(setup)
         key = _run_key(setup, settings)
         keeps_rows_unseen = settings.fresh and bool(self.ledger.at_stake(setup.observations))
         run = Run(
@@ -159,9 +149,9 @@ class Workspace:
         return self._opened(run, setup)
 
     def find(self, setup: Setup, settings: Settings, preferably: str | None = None) -> "OpenRun":
-        """The run that was made for this, or else a draft. Of several, the one called `preferably`, or the first."""
-        key = _run_key(setup, settings)
-        runs = [run for run in self.library.everything() if run.key == key]
+        """The run that the setup's trainer made for this, or else a draft. Of several, `preferably` names one."""
+        wanted = _run_key(setup, settings), setup.recipe.trainer
+        runs = [run for run in self.library.everything() if (run.key, run.recipe.trainer) == wanted]
         if not runs:
             return self.draft(setup, settings)
         run = next((run for run in runs if run.name == preferably), runs[0])

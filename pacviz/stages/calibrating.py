@@ -54,6 +54,7 @@ def choose_sigma(request: ChooseSigma, context: Context) -> DefaultSigma:
 def calibrate(request: Calibrate, context: Context) -> Calibration:
     context.report(Progress(stage="Calibrating"))
     sigma = request.sigma
-    found = _under_noise(Loaded(request, context), context.curves(request), request.points, sigma, bool(sigma))
+    curves: Mapping[Hashable, Curve] = context.curves(request) if request.roughly else defaultdict(Curve)
+    found = _under_noise(Loaded(request, context), curves, request.points, sigma, bool(sigma))
     summaries = {name: summarise(values, request) for name, values in found.items() if np.isfinite(values).all()}
     return Calibration(losses=summaries, broken=[name for name in found if name not in summaries])

@@ -94,7 +94,7 @@ def probe(request: Probe, context: Context) -> Probes:
     batch_size = max(1, NUMBERS_AT_ONCE // numbers_per_probe)
     rng = stream("probes", split.seed)
     # Only the same probes form curves over σ, and only if they all fit in memory.
-    are_curves = not request.family and len(coefficients) <= batch_size
+    are_curves = request.roughly and not request.family and len(coefficients) <= batch_size
     batches = []
     for first in range(0, len(coefficients), batch_size):
         batch = coefficients[first : first + batch_size]

@@ -4,7 +4,7 @@ So a new setting orphans no record, and a constant that shapes a record is a fie
 The names of the fields are in stored keys, and so is each class's name unless it sets `stored_name`.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args
 
@@ -171,7 +171,17 @@ class MeasureConstant(OnPrior[statistics.ConstantRisk]):
     test: Split
 
 
-class Calibrate(OnPrior[Calibration]):
+class OnLadder(OnPrior[R]):
+    """A request at one σ, whose answer may be interpolated from others if it is asked for `roughly`."""
+
+    roughly: bool | None = field(default=None, kw_only=True)
+
+    @property
+    def predecessor(self) -> Request[R] | None:
+        return replace(self, roughly=None) if self.roughly else None
+
+
+class Calibrate(OnLadder[Calibration]):
     """Each loss and its gradient under the prior at one σ, on the calibration split."""
 
     points: Split
@@ -180,7 +190,7 @@ class Calibrate(OnPrior[Calibration]):
     octaves: int = 14  # losses this far below the mean share one bin
 
 
-class Probe(OnPrior[Probes]):
+class Probe(OnLadder[Probes]):
     """Networks at the distance σ√n from the prior, in so many `directions`, on `count` calibration points."""
 
     points: Split

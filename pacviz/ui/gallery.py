@@ -15,7 +15,8 @@ from pacviz.ui.view import View, workspace
 _DESCRIPTIONS = {
     "oscillator": "an ODE, from two initial values",
     "lotka-volterra": "two ODEs, for prey and predators",
-    "influenza": "two rates, learnt from real counts of 1978",
+    "epidemic": "three ODEs, for a disease that spreads",
+    "influenza": "two rates, learnt from counts in the British Medical Journal, 4 March 1978",
     "beam": "a fourth-order ODE, with conditions at both ends",
     "poisson-disk": "steady, with a curved edge",
     "poisson-l-shape": "steady, with an inner corner",
@@ -68,7 +69,10 @@ def _find(source: str, rows: Observations | None = None, prior_labels: float = 0
 
 
 def trained(source: str) -> Run | None:
-    """The run that has bounded this problem already, with no measurements."""
+    """The run that has bounded this problem already: with the measurements that ship with it, or else with none."""
+    for run in workspace().library.bundled:
+        if run.source == source and run.data_file:
+            return run
     run = _find(source).run
     return run if run.result else None
 

@@ -43,7 +43,7 @@ LINKS = {
     "?problem=Growth&sigma=0.01&delta=1e-6&m_d=2": 4,
     "?sigma=1e-9&delta=0.5&threshold_factor=0.001": 4,
     "bounds?sigma=0.01&delta=1e-6&m_d=2&threshold_factor=1000": 5,
-    "coefficients?problem=Growth&m_d=2&sigma=0.01": 4,
+    "coefficients?problem=Growth&m_d=2&sigma=0.01": 6,
     "gradients?sigma=0.01&problem=Damped oscillator": 2,
     "constants?sigma=0.01&threshold_factor=0.001": 3,
     "comparators?q=0&kl=0&n=10000000": 1,

@@ -214,7 +214,7 @@ def test_an_error_names_its_network_and_a_figure_its_labels(capsys):
     text = printed(capsys, pacviz.certify("reaction", m_d=300), details=True)
     assert "m_d = 300 with 10,300 labels spent" in text and "of its variation, for the posterior's centre" in text
     assert shown("reaction", bound="held_out").error_network == "the network as trained"
-    assert shown("growth").error_network == "the network as trained, at the fitted κ"
+    assert shown("growth").error_network == "the network as trained, at the grid's best κ"
 
 
 def test_a_network_of_very_few_weights_is_told_what_the_ball_may_leave_out():

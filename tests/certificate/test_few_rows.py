@@ -59,6 +59,7 @@ def test_every_output_leads_with_the_estimate_says_once_that_rows_are_too_few_an
     certificate = certify(workspace.open(run.id).records, GIBBS)
     assert "misfit to 1 test observation, noise included" in solution_wording.relative_error(certificate)
     assert "The noise in the observations of u is about" in out
+    assert report["noise"]["u"] == pytest.approx(0.02, rel=0.7)
     for text in (wording.promise(certificate), methods.verdict(certificate), methods.results(certificate)):
         assert re.match(r"Fitted k|7 observations", text)
     assert f"{methods.verdict(certificate)} {methods.results(certificate)}".count("too few") == 1

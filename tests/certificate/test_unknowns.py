@@ -270,6 +270,7 @@ def test_the_benchmark_opens_on_gibbs_in_python_the_terminal_and_sweeps(tmp_path
     report = pacviz.certify("growth")
     assert (report["bound"], report["m_d"], report["labels_spent"]) == ("gibbs", 100, 100)
     assert report["coefficients"]["kappa"].keys() == {"mean", "sd", "estimate", "standard_error", "interval"}
+    assert report["noise"] == {"u": close(0.02, 0.1)}
     assert pacviz.certify(settings=report)["bounds"] == report["bounds"]
     assert pacviz.certify("growth", settings={"bound": "capped"})["bound"] == "capped"
     assert "100 observations give κ = 5.02, between" in command("certify", "growth").out

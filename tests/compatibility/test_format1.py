@@ -102,11 +102,15 @@ def as_corrected(then, now):
 
 
 @pytest.mark.usefixtures("separate_caps")
-@pytest.mark.parametrize("preset", ["fast", "paper"])
-@pytest.mark.parametrize("problem", ["wave", "reaction", "convection"])
-def test_the_bundled_runs_give_the_same_bounds(problem, preset, request):
+@pytest.mark.parametrize("name", ["wave-paper", "reaction-paper", "convection-paper", "reaction-fast"])
+def test_the_bundled_runs_give_the_same_bounds(name, cache, request):
+    """The fast networks that were bundled are now only in users' copies, as one is in the store of format 2."""
+    problem, preset = name.split("-")
     if preset == "paper":
         request.getfixturevalue("paper_preset_as_released")
+    else:
+        with zipfile.ZipFile(FORMAT1.with_name("format2") / "store.zip") as archive:
+            archive.extractall(cache)
     cases = [case for case in GRID["cases"] if case["settings"].items() >= {("problem", problem), ("preset", preset)}]
     assert len(cases) >= 25
     for case in cases:
@@ -115,7 +119,7 @@ def test_the_bundled_runs_give_the_same_bounds(problem, preset, request):
             "labels_spent": case["labels_spent"],
             "bounds": {name: dict(zip(GRID["columns"], row, strict=True)) for name, row in case["bounds"].items()},
         }
-        now = pacviz.certify(settings=case["settings"], progress=no_training)
+        now = pacviz.certify(run=name, settings=case["settings"], progress=no_training)
         assert_same(now, as_corrected(expected, now), str(case["settings"]))
 
 
@@ -181,11 +185,14 @@ def test_the_count_of_attempts_carries_on():
     """Attempts are counted across networks, so a tiny one makes the second."""
     tiny = {name: recorded("results/rod")[name] for name in ("width", "depth", "steps", "sizes")}
     assert pacviz.certify("convection", settings=tiny, fresh=True)["attempts"] == 2
-    assert pacviz.certify("convection", fresh=True, progress=no_training)["attempts"] == 2
+    assert pacviz.certify(settings=recorded("results/convection-fresh"), progress=no_training)["attempts"] == 2
 
 
-def test_a_certificate_is_reproduced_from_an_empty_cache():
+@pytest.mark.usefixtures("old_cache")
+def test_a_certificate_is_reproduced_from_its_attempt_alone(cache):
     """This pins the seeding of the fresh split. The tolerance is for training, which rounds otherwise elsewhere."""
+    for path in set(cache.iterdir()) - set(cache.glob("attempt-*")):
+        path.unlink()
     then = recorded("results/convection-fresh")
     now = pacviz.certify(settings=then, device="cpu")
     for name in ("empirical_risk", "value"):

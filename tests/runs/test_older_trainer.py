@@ -1,46 +1,122 @@
-"""Priors from an older trainer are kept, and settings that have lost theirs say so."""
+"""A request gets today's trainer. A stored run of an earlier one opens by its name or its JSON, with its own prior."""
 
+import json
+import zipfile
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import pacviz
+from pacviz.common.errors import InputError
 from pacviz.experiments.recipes import TRAINER
 from pacviz.runs.importer import format1
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
-from tests.conftest import TINY, bundled, reading
+from tests.conftest import ROOT, TINY, reading
+from tests.helpers import close, command, computed, listed, values
+from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 pytestmark = pytest.mark.slow
 
+FORMAT2 = ROOT / "tests" / "compatibility" / "format2"
 REACTION = Experiment(problem="reaction")
+ALIAS = f"reaction-fast-trainer-{TRAINER}"
 
 
+def recorded(name):
+    return json.loads((FORMAT2 / "results" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def store(cache):
+    """What 9d1f99d left, with a certificate on the network that it bundled as reaction-fast."""
+    with zipfile.ZipFile(FORMAT2 / "store.zip") as archive:
+        archive.extractall(cache)
+    return cache
+
+
+@pytest.mark.usefixtures("store")
 @pytest.mark.parametrize(
     ("experiment", "settings"),
-    [(REACTION, Settings().optimised_for("poincare")), (REACTION.replace(schedule="paper"), Settings())],
+    [
+        (REACTION, Settings()),
+        (REACTION, Settings().optimised_for("poincare")),
+        (REACTION.replace(schedule="paper"), Settings()),
+    ],
 )
-def test_another_run_on_a_stored_prior_keeps_it(experiment, settings):
+def test_a_request_gets_todays_prior_though_an_earlier_one_is_stored(experiment, settings):
     opened = reading(experiment, settings=settings)
-    assert opened.run.id != bundled().run.id
-    assert np.array_equal(opened.records.prior.weights, bundled().records.prior.weights)
-    assert opened.setup.recipe.schedule.steps == (10_000 if experiment.schedule == "paper" else 200)
+    assert opened.setup.recipe.trainer == TRAINER and opened.has_prior()
+    assert opened.records.prior.identity != open_workspace().open("reaction-fast").records.prior.identity
 
 
-@pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"effort": 2}, {"steps": 300}, {"width": 24}, {"parameters": {"kappa": 4}}]
-)
-def test_any_other_prior_comes_from_this_trainer(change):
-    assert reading(REACTION.replace(**change)).setup.recipe.trainer == TRAINER
+@pytest.mark.usefixtures("store")
+def test_a_copy_of_an_old_bundled_run_keeps_its_name_and_the_new_one_is_beside_it(caplog):
+    with computed() as stages:
+        new = pacviz.certify("reaction")
+    assert (new["run"], new["trainer"], stages) == (ALIAS, TRAINER, [])
+    assert "opens with --run reaction-fast" in caplog.text
+    old = pacviz.certify(run="reaction-fast")
+    assert old["trainer"] == 1 and values(pacviz.certify(run=ALIAS)) == values(new) != values(old)
+    for report in (old, new):
+        assert values(pacviz.certify(settings=report)) == values(report)
+    assert pacviz.network(old).layers[0].weight.sum() != pacviz.network(new).layers[0].weight.sum()
+    assert "not here" not in (text := words(visit("overview", problem="reaction-fast")))
+    assert "needs training" not in text and text != words(visit("overview", problem="Reaction"))
 
 
-def test_an_older_run_that_never_finished_its_prior_does_not_pass_on_its_recipe():
-    workspace, experiment = open_workspace(), REACTION.replace(seed=1)
-    setup = workspace.setup(experiment)
-    workspace.draft(replace(setup, recipe=format1.recipe(setup)), Settings()).save()
-    assert reading(experiment).setup.recipe.trainer == 1
-    assert reading(experiment.replace(schedule="paper")).setup.recipe.trainer == TRAINER
+@pytest.mark.trains
+@pytest.mark.usefixtures("store")
+def test_certifying_the_new_network_is_another_attempt_and_each_run_keeps_its_own():
+    then = recorded("reaction-fresh")
+    new = pacviz.certify("reaction", delta=then["delta"], fresh=True)
+    again = pacviz.certify(settings=then)
+    assert (new["attempts"], again["attempts"], again["run"]) == (2, 2, "reaction-fast")
+    assert again["bounds"]["capped"]["value"] == close(then["bounds"]["capped"]["value"])
+    assert [len(listed()[name]["certificates"]) for name in ("reaction-fast", ALIAS)] == [1, 1]
+    command("runs", "delete", "reaction-fast")
+    assert pacviz.certify(run="reaction-fast", delta=then["delta"], fresh=True)["run"] == ALIAS
+    assert len(open_workspace().ledger.read()) == len({each.split_seed for each in open_workspace().ledger.known()})
+
+
+def test_a_run_that_had_a_name_before_the_bundle_did_keeps_it():
+    workspace = open_workspace()
+    mine = reading(TINY, workspace=workspace).save().run
+    workspace.library.write(replace(workspace.library.file(mine.id), run=mine.replace(name="oscillator")))
+    assert workspace.library.named("oscillator").id == mine.id
+    assert workspace.open(workspace.library.named(f"oscillator-trainer-{TRAINER}").id).has_prior()
+
+
+@pytest.mark.usefixtures("store")
+def test_a_posterior_that_is_asked_of_an_old_report_is_trained_on_its_prior():
+    workspace = open_workspace()
+    setup = workspace.as_trained_by(1, workspace.setup(REACTION))
+    opened = workspace.find(setup, Settings().optimised_for("poincare"))
+    assert opened.records.prior.identity == workspace.open("reaction-fast").records.prior.identity
+
+
+@pytest.mark.usefixtures("store")
+def test_an_export_of_the_old_network_is_not_replaced_by_one_of_the_new(tmp_path):
+    old = open_workspace().open("reaction-fast").save(lambda _: {"certificates": []})
+    assert command("runs", "export", old.run.name, tmp_path / "run.pacviz").code == 0
+    assert "--overwrite" in command("runs", "export", ALIAS, tmp_path / "run.pacviz").err
+
+
+@pytest.mark.trains
+def test_an_unfinished_sweep_does_not_mix_trainers(store, caplog):
+    min((store / "sweep-results" / "runs").iterdir()).unlink()
+    assert command("sweep", FORMAT2 / "sweep.toml", "--out", store / "sweep-results").code == 0
+    reports = [json.loads(path.read_text()) for path in (store / "sweep-results" / "runs").iterdir()]
+    assert sorted(report["seed"] for report in reports if report["trainer"] == TRAINER) == [1, 2]
+
+
+def test_an_older_run_that_never_had_a_prior_is_not_trained_under_its_old_recipe():
+    workspace = open_workspace()
+    setup = workspace.setup(TINY)
+    begun = workspace.draft(replace(setup, recipe=format1.recipe(setup)), Settings()).save()
+    assert reading(TINY).setup.recipe.trainer == workspace.as_trained_by(1, setup).recipe.trainer == TRAINER
+    with pytest.raises(InputError, match="Give its problem again"):
+        pacviz.certify(run=begun.run.name)
 
 
 def notes(settings):
@@ -56,5 +132,6 @@ def test_settings_whose_network_is_gone_are_trained_anew_with_a_note(caplog):
     assert "trained anew" in caplog.text
 
 
+@pytest.mark.usefixtures("store")
 def test_settings_whose_network_is_stored_get_no_note():
-    assert notes({"format": 1, "problem": "reaction"}) == []
+    assert notes(recorded("reaction-fresh")) == []

@@ -90,10 +90,10 @@ def test_the_ladder_takes_few_passes_and_agrees_with_measuring_every_step(proble
 
 
 @pytest.mark.trains
-def test_a_fresh_split_is_measured_at_every_sigma(monkeypatch):
+def test_all_that_a_certificate_rests_on_is_measured(monkeypatch):
     records = computing(TINY).records
     seed = choices.posterior_for(records, Settings(fresh=True)).split_seed
     monkeypatch.setattr(interpolation, "TOLERANCE", np.inf)
     monkeypatch.setattr(Curve, "_predict", lambda *_: pytest.fail("a certificate was interpolated"))
     for sigma in (1e-4, 1e-5, 1e-6):
-        records.measurement(Distribution(split_seed=seed), sigma, 300)
+        choices.observe(records, choices.resolve(records, Settings(sigma=sigma)), Distribution(split_seed=seed))

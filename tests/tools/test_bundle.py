@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks import paper_seeds
+from pacviz.bounds.constants import at_thresholds
 from pacviz.bounds.gradient import SOBOLEV
+from pacviz.bounds.protocol import Distribution
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.build import certify
 from pacviz.certificate.caveats import caveats
@@ -16,7 +18,7 @@ from pacviz.report.seeds import published
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.workspace import BUNDLED
 from pacviz.settings import Experiment, Settings
-from tests.conftest import bundled, reading
+from tests.conftest import TINY, bundled, computing, reading
 from tests.helpers import close
 from tools import bundle
 
@@ -36,9 +38,8 @@ def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
     rebuilt, shipped = bundle.rebuild(workspace, name, compute=False), workspace.library.file(name)
     assert rebuilt.members.keys() == shipped.members.keys()
     assert shipped.run.prior_key == prior_request(shipped.setup()).key
-    recipe = workspace.setup(bundle.EXPERIMENTS[name]).recipe
-    if shipped.run.recipe.trainer == recipe.trainer:
-        assert shipped.run.recipe.replace(conventions=recipe.conventions) == recipe
+    recipe = workspace.setup(bundle.EXPERIMENTS[name], bundle.observations_of(name)).recipe
+    assert shipped.run.recipe.replace(conventions=recipe.conventions) == recipe
     assert shipped.run.result.keys() == rebuilt.run.result.keys()
     for bound, result in rebuilt.run.result["bounds"].items():
         assert shipped.run.result["bounds"][bound]["value"] == close(result["value"])
@@ -46,7 +47,22 @@ def test_a_bundled_run_is_complete_and_holds_nothing_else(name):
 
 def test_the_bundle_is_one_file_a_run_and_small():
     assert {path.stem for path in BUNDLED.iterdir()} == bundle.EXPERIMENTS.keys()
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= bundle.SIZE_LIMIT
+    assert sum(path.stat().st_size for path in BUNDLED.parent.glob("*/*.pacviz")) <= bundle.SIZE_LIMIT
+
+
+@pytest.mark.trains
+def test_rounding_raises_every_constant_a_little_and_lowers_none():
+    records = computing(TINY).records
+    for probes in (records.probes(1e-3), records.recheck(Distribution(), 1e-3)):
+        shipped = bundle.rounded(probes, with_constants=True)
+        assert type(shipped) is type(probes) and bundle.rounded(shipped, True).identity == shipped.identity
+        for share in np.geomspace(1e-6, 2, 12):
+            at = tuple(share * probes.peak.max(1)), (0, 1, 2, 3), tuple(share * probes.steepest.max(1))
+            after, before = np.array([at_thresholds(each, *at) for each in (shipped, probes)])
+            assert np.all(before <= after) and np.all(after <= 1.0015 * before)
+        assert np.array_equal(bundle.rounded(probes, with_constants=False).clipped, probes.clipped)
+    measurement = records.measurement(Distribution(), 1e-3, 300)
+    assert bundle.rounded(measurement, with_constants=True) is measurement
 
 
 @problems

@@ -60,10 +60,8 @@ def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hol
         *_, whole, close, fan, falling = charts(slide(app, m_d=m_d))
         x, y = trace(whole, "posterior")
         assert np.trapezoid(y, x) / 6 == pytest.approx(1, abs=0.02)  # a density, over the prior's
-        fit = view(app).certificate.evidence.fit
-        (estimate,), (error,) = fit.estimate, fit.standard_errors
-        bar, (low, high) = trace(close, "least squares ± standard error")[0], close["layout"]["xaxis"]["range"]
-        assert bar == pytest.approx([estimate - error, estimate + error]) and low < bar[0] < bar[1] < high
+        bar, (low, high) = trace(close, "estimate and 95% interval")[0], close["layout"]["xaxis"]["range"]
+        assert tuple(bar) == view(app).certificate.coefficients["kappa"].interval and low <= bar[0] < bar[1] <= high
         widths.append(np.nanmax(np.ptp(trace(fan, "posterior")[1].reshape(24, -1), axis=0)))
         bounds.append(trace(falling, "Gibbs, now")[1][0])
         axes.append([whole["layout"]["xaxis"], whole["layout"]["yaxis"], fan["layout"]["xaxis"]])
@@ -74,7 +72,7 @@ def test_the_posterior_and_the_fan_narrow_and_the_bound_falls_while_the_axes_hol
 
 def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to_hide_risk():
     app = visit("coefficients", problem="Drift")
-    check_charts(app, 4)
+    check_charts(app, 6)
     *_, close, _, falling = charts(app)
     shading, certificate = close["data"][0], view(app).certificate
     z = np.frombuffer(base64.b64decode(shading["z"]["bdata"]), "<f4").reshape(
@@ -91,7 +89,7 @@ def test_two_unknowns_share_a_picture_and_a_cap_from_two_observations_is_seen_to
 
 def test_an_estimate_from_two_observations_is_not_said_to_fix_the_value():
     text = words(visit("coefficients", problem="Growth", m_d="2"))
-    assert "κ = 8. Truly, κ = 5." in text
+    assert "2 observations do not fix κ" in text and "Truly, κ = 5." in text and "±" not in text
 
 
 def test_a_problem_without_unknowns_leads_to_the_benchmark():
@@ -166,10 +164,10 @@ def test_each_estimate_is_shown_with_its_interval_and_all_its_conditions(page):
     app = visit(page, problem="Drift")
     certificate = view(app).certificate
     stated = list(coefficients.claims(certificate, "page"))
-    assert len(stated) == 2
+    assert len(stated) == 2 and "95% confidence" in words(app)
     for claim, found in zip(stated, certificate.coefficients.values(), strict=True):
         numbers = re.findall(r"[\d.]+", coefficients.estimate_in_words(found))
-        assert all(text in words(app) for text in (*numbers, *claim.conditions))
+        assert len(numbers) == 3 and all(text in words(app) for text in (*numbers, *claim.conditions))
 
 
 def test_each_bound_falls_towards_the_test_risk_of_its_own_network():
@@ -184,6 +182,6 @@ def test_each_bound_falls_towards_the_test_risk_of_its_own_network():
 @pytest.mark.parametrize("page", ["overview", "coefficients", "solution", "train"])
 def test_an_unknown_has_one_value_on_every_page(page):
     app = visit(page, problem="Growth")
-    fit = view(app).certificate.evidence.fit
-    assert f"{fit.posterior.mode[0]:.4g}" != f"{fit.estimate[0]:.4g}"
+    fit, estimation = view(app).certificate.evidence.fit, view(app).certificate.estimation
+    assert f"{fit.posterior.mode[0]:.4g}" != f"{estimation.values[0]:.4g}"
     assert f"κ = {fit.posterior.mode[0]:.4g}" not in words(app)

@@ -11,7 +11,9 @@ import pytest
 import pacviz
 from pacviz.bounds.gradient import SOBOLEV
 from pacviz.certificate import largest_gradients
+from pacviz.certificate.claims.coefficients import estimate_in_words
 from pacviz.certificate.claims.residuals import true_risk
+from pacviz.certificate.unknowns import Coefficient
 from pacviz.common import formatting as fmt
 from pacviz.common.errors import MissingError
 from pacviz.report import exports
@@ -51,7 +53,7 @@ def test_the_app_opens_on_what_a_hundred_observations_teach():
     assert app.session_state["choices"] == {"problem": "Growth"}
     kappa = report["coefficients"]["kappa"]
     solution, three, *_ = pictures(app)
-    assert f"κ = {fmt.plus_minus(kappa['estimate'], kappa['standard_error'])} (standard error)" in solution.reading
+    assert f"κ = {estimate_in_words(Coefficient(**kappa))} at 95% confidence" in solution.reading
     assert len(trace(solution.figure, "observations")["x"]) == 100
     assert f"at most {fmt.bound(report['bounds']['gibbs']['value'])}" in words(app)
     expected = [report["bounds"][name] for name in ("gibbs", "sobolev", "poincare")]
@@ -173,7 +175,7 @@ def test_every_page_takes_a_family_to_the_ends_of_its_sliders(page):
 def test_a_pin_and_a_handout_know_of_the_unknowns():
     app = ran(button(visit("bounds"), "Pin").click())
     page = exports.handout("T", [], view(app).records, shown(app))
-    assert all(text in page for text in ("kappa in [2, 8]", "plus noise of 0.02", "one standard error"))
+    assert all(text in page for text in ("kappa in [2, 8]", "plus noise of 0.02", "with 95% confidence"))
     ran(app.selectbox(key="problem").set_value("Wave"))
     reading = pictures(app)[0].reading
     assert "bound Gibbs → Capped" in reading and "† rests on" in reading

@@ -2,7 +2,7 @@
 
 The first start moves them from the cache to `format-1` in the data folder, and turns the runs that the app saved into
 run files. Format 1 did not record what a run from the terminal was for, or which equations an attempt was on. So those
-are imported when their problem is next asked for.
+are imported when their JSON or their problem is next given.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import filelock
 
+from pacviz import data
 from pacviz.certificate.build import certify
 from pacviz.certificate.records import prior_request
 from pacviz.common.errors import InputError, MissingError
@@ -25,9 +26,11 @@ from pacviz.records.attempt import Attempt
 from pacviz.runs import tasks
 from pacviz.runs.importer import format1
 from pacviz.runs.importer.format2 import offered_headline
+from pacviz.runs.library import Library
 from pacviz.runs.runfile import Run
 from pacviz.runs.workspace import OpenRun, Workspace
 from pacviz.settings import Experiment
+from pacviz.stages.requests import R, Request
 
 _ARCHIVE = "format-1"
 
@@ -47,6 +50,8 @@ class Format1Workspace(Workspace):
         super().__init__(data_folder, cache_folder)
         self._archive = data_folder / _ARCHIVE
         self._folders = [self._archive, cache_folder]  # what could not be moved is read where it is
+        # Format 1 stored nothing that it had bundled, so its results on the three fast benchmarks need these.
+        self._once_bundled = Library(data.FOLDER / _ARCHIVE, None)
         try:
             if format1.entries(self.cache.folder):
                 with filelock.FileLock(self._archive / ".lock"):
@@ -78,7 +83,7 @@ class Format1Workspace(Workspace):
             return
         try:
             experiment, settings = format1.saved_run(path)
-            setup = self.setup(experiment)
+            setup = self.as_trained_by(1, self.setup(experiment))
             settings = settings.replace(bound=offered_headline(settings.bound, setup))
             opened = self.draft(setup, settings, run_id)
         except ValueError as error:
@@ -111,16 +116,31 @@ class Format1Workspace(Workspace):
         uploads = [Experiment(observations=key) for key in keys if key.startswith("observations-")]
         return [*uploads, *super().experiments()]
 
-    def _keeping_prior(self, setup: Setup) -> Setup:
-        kept = super()._keeping_prior(setup)
-        if kept is not setup:
-            return kept
+    def _record(self, setup: Setup, request: Request[R]) -> R | None:
+        """Format 1's answer, from the user's folders or else from what it bundled with this prior."""
+        if found := format1.record(self._folders, setup, request):
+            return found
+        for run in self._once_bundled.own():
+            if run.recipe.trainer == setup.recipe.trainer and run.prior_key == prior_request(setup).key:
+                content = self._once_bundled.require_file(run.id).members.get(request.slot)
+                return request.makes.decode(content) if content else None
+        return None
+
+    def as_trained_by(self, trainer: object, setup: Setup) -> Setup:
         older = replace(setup, recipe=format1.recipe(setup))
-        return older if format1.record(self._folders, older, prior_request(older)) else setup
+        if trainer == 1 and self._record(older, prior_request(older)):
+            return older
+        return super().as_trained_by(trainer, setup)
+
+    def _keeping_conventions(self, setup: Setup) -> Setup:
+        """The paper's training has not changed, so today's request may be answered by a prior of format 1."""
+        if format1.record(self._folders, setup, prior_request(setup)):
+            return replace(setup, recipe=setup.recipe.replace(conventions=format1.conventions(setup.problem)))
+        return super()._keeping_conventions(setup)
 
     def _opened(self, run: Run, setup: Setup) -> OpenRun:
         self._refile_attempts(setup)
-        return OpenRun(self, run, setup, partial(format1.record, self._folders, setup))
+        return OpenRun(self, run, setup, partial(self._record, setup))
 
     def observations(self, key: str) -> Observations:
         return format1.observations(self._folders, key) or super().observations(key)

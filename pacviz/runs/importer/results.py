@@ -29,6 +29,12 @@ def upgrade_report(values: dict[str, Any]) -> dict[str, Any]:
     return values | {"source": upgrade_source(experiment.source, experiment.parameters, stored_format)}
 
 
+def trainer_of(values: dict[str, Any]) -> object:
+    """The trainer that made a report's network. It is None for plain settings, the paper's networks and a user's."""
+    is_from_first_release = "bounds" in values and values.get("preset") == "fast"  # which did not say
+    return values.get("trainer", 1 if is_from_first_release else None)
+
+
 def earlier_sweep_keys(experiment: Experiment, settings: Settings, rows: Observations | None) -> list[str]:
     """The names that formats 1 and 2 gave to the result of this run of a sweep."""
     if rows:

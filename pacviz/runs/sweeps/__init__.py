@@ -8,8 +8,10 @@ from typing import Any
 from pacviz.certificate.as_json import Report
 from pacviz.common.errors import InputError
 from pacviz.common.files import read_json
+from pacviz.common.log import log
 from pacviz.common.writing import write_whole, writing_to
-from pacviz.runs.importer.results import earlier_sweep_keys, upgrade_report
+from pacviz.experiments.recipes import TRAINER
+from pacviz.runs.importer.results import earlier_sweep_keys, trainer_of, upgrade_report
 from pacviz.runs.startup import open_workspace
 from pacviz.runs.sweeps import runners, tables
 from pacviz.runs.sweeps.grid import Cell, read_grid
@@ -64,6 +66,10 @@ def run_sweep(
     workspace = open_workspace()
     reports = {cell.key: report for cell in cells if (report := _saved_report(cell, folder))}
     _take_folder(folder, file, cells, overwrite)
+    trainers = set(map(trainer_of, reports.values())) | ({TRAINER} if len(reports) < len(cells) else set())
+    if len(trainers - {None}) > 1:
+        log.warning("Note: Runs of an earlier trainer are done again, so that the tables do not mix trainers.")
+        reports = {key: report for key, report in reports.items() if trainer_of(report) in (TRAINER, None)}
     to_do = [cell for cell in cells if cell.key not in reports]
     listener(Progress(stage="Runs", done=len(reports), total=len(cells)))
     if scheduler and to_do:
