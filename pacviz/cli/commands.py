@@ -191,12 +191,16 @@ def observations(
     as_json: AsJson = False,
 ) -> None:
     """Show how a data file is read."""
+    from pacviz.experiments.observations import ROWS_TO_RESERVE
     from pacviz.problems.observations import Choices, read_file
     from pacviz.problems.reader import problem_source, read_problem
 
     choices = Choices.checked({"columns": columns, "orientation": orientation, "drop_bad_rows": drop_bad_rows})
     stated = None if problem is None else read_problem(problem_source(problem))
-    output.show(read_file(file, choices, stated).summary(), as_json, output.print_reading)
+    summary = read_file(file, choices, stated).summary()
+    output.show(summary, as_json, output.print_reading)
+    if not as_json and summary["rows"] < ROWS_TO_RESERVE:
+        output.say("These figures take in rows that could certify. pacviz check leaves those out.")
 
 
 @cli.command()

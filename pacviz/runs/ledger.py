@@ -189,6 +189,12 @@ class Ledger:
         spenders = [attempt for attempt in self.known() if attempt.split_seed in spent_by]
         if new < 2 and spenders:
             return _spent_message(observations, spenders[0])
+        borrowers = [run.name for run in self._waiting() if run.prior_key in spent_by - {own}]
+        if new < 2 and borrowers:
+            return (
+                f"The rows of {observations.name} chose the unknowns' values for run {borrowers[0]}, so they can "
+                "certify only that. Another network or equation takes new measurements."
+            )
         if new < 2 and not observations.has_reserve:
             return (
                 f"The rows of {observations.name} have been looked at, and a file of under {ROWS_TO_RESERVE:,} rows "

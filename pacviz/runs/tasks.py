@@ -95,7 +95,9 @@ def _enter_attempt(opened: OpenRun, settings: Settings, confirm: Confirm) -> lis
     else:
         choices.observe(records, at, Distribution())
     if (notice := reserve_notice(opened, settings)) and not confirm(notice):
-        raise DeclinedError("Nothing was certified, and the rows are unspent.")
+        is_lent = opened.keeps_rows_unseen and setup.prior_reads_rows
+        state = "can still certify this network, but no other" if is_lent else "are unspent"
+        raise DeclinedError(f"Nothing was certified, and the rows {state}.")
     spent_on = f"the {BOUNDS[settings.bound].label} bound of run {opened.run.name} at {_in_words(records, settings)}"
     opened.workspace.library.make_own(opened.run)  # so that the attempt is listed even if the next save fails
     attempt = ledger.claim(setup, split_seed, settings, f"{spent_on}, on {datetime.now().astimezone():%Y-%m-%d}")

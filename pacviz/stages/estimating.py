@@ -298,7 +298,9 @@ def train_at_node(request: TrainAtNode, context: Context) -> Prior:
     else:
         # Another seed gives other physics points, since the node may not depend on those that are bounded.
         jointly = replace(request.start, points=replace(sample, seed=sample.seed + 1, size=request.points.size))
-        start = train_prior(jointly, Context(context.device, context.report), "Fitting the unknowns with a network")
+        # The sample may be waiting to certify, and the bounds pay only for the node. So no loss or picture is shown.
+        unwatched = Context(context.device, lambda step: context.report(step.replace(curve=None, preview=None)))
+        start = train_prior(jointly, unwatched, "Fitting the unknowns with a network")
         _, fit, _ = _fit_network(OnPrior(problem, start), context, *observed, is_open=False)
     cells = np.minimum(np.floor(fit.position * request.nodes), request.nodes - 1)
     return _train_at(request, problem.domain.values((cells + 0.5) / request.nodes), context, "Training the prior")

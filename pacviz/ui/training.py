@@ -76,9 +76,10 @@ def offer_to_keep_unseen(wanted: OpenRun) -> None:
     count = workspace().ledger.at_stake(wanted.setup.observations)
     if not count or workspace().library.file(wanted.run.id):
         return
+    lent = " With so many unknowns they also choose the network, and can then certify no other."
     elements.note(
         f"This file is too small to keep a reserve. Its {count:,} unseen rows can certify a bound only before the "
-        "first look, and “Train and bound” looks at them."
+        f"first look, and “Train and bound” looks at them.{lent if wanted.setup.prior_reads_rows else ''}"
     )
     if st.button("Train, and certify first"):
         settings = wanted.run.settings.replace(fresh=True)

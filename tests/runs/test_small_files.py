@@ -19,6 +19,10 @@ from tests.runs.test_known_rows import EXPERIMENT, explore, share_a_row, spend
 
 ROWS = random_rows(600)
 LOOKED_AT = "have been looked at"
+FOUR_UNKNOWNS = TINY.replace(
+    source="[domain]\nx = [0, 1]\nt = [0, 1]\n[unknowns]\na = [1, 2]\nb = [1, 2]\nc = [1, 2]\nd = [1, 2]\n"
+    '[equations]\np = "u_t = a + b*x + c*t + d*u"'
+)
 
 
 def waiting(rows, workspace=None, experiment=EXPERIMENT):
@@ -113,18 +117,31 @@ def test_the_rows_of_a_bundled_run_have_been_seen(monkeypatch, tmp_path):
 
 @pytest.mark.trains
 def test_rows_that_chose_one_prior_can_certify_it_alone():
-    unknowns = "".join(f"{name} = [1, 2]\n" for name in "abcd")
-    source = f'[domain]\nx = [0, 1]\nt = [0, 1]\n[unknowns]\n{unknowns}[equations]\np = "u_t = a + b*x + c*t + d*u"'
-    chosen = waiting(ROWS[:40], experiment=EXPERIMENT.replace(source=source))
+    chosen = waiting(ROWS[:40], experiment=FOUR_UNKNOWNS)
     other = waiting(ROWS[:40])
     with pytest.raises(KeyboardInterrupt):
         tasks.train(chosen, FRESH, "cpu", interrupt)
-    with pytest.raises(InputError, match=LOOKED_AT):
+    with pytest.raises(InputError, match=f"chose the unknowns' values for run {chosen.run.name}"):
         spend(other, "a", m_d=2)
-    with pytest.raises(InputError, match=LOOKED_AT):
-        tasks.train(waiting(ROWS[:40], experiment=EXPERIMENT.replace(source=source, seed=1)), FRESH, "cpu", interrupt)
+    with pytest.raises(InputError, match="can certify only that"):
+        tasks.train(waiting(ROWS[:40], experiment=FOUR_UNKNOWNS.replace(seed=1)), FRESH, "cpu", interrupt)
     assert chosen.workspace.ledger.at_stake(chosen.setup.observations) == 30  # so the preview still hides them
     assert len(spend(chosen, "b")) == 30
+
+
+@pytest.mark.trains
+@pytest.mark.slow
+def test_choosing_the_prior_shows_no_loss_or_picture_of_a_network_that_saw_the_rows():
+    reports = []
+
+    def watch(progress):
+        if progress.stage == "Training the prior":
+            interrupt()
+        reports.append(progress)
+
+    with pytest.raises(KeyboardInterrupt):
+        tasks.train(waiting(ROWS[:40], experiment=FOUR_UNKNOWNS), FRESH, "cpu", watch)
+    assert any(each.done for each in reports) and not any(each.curve or each.preview for each in reports)
 
 
 def certify(**options):
@@ -190,3 +207,4 @@ def test_check_shows_no_row_that_could_certify_and_offers_the_choice(tmp_path):
     arguments = ("check", "reaction", "--observations", tmp_path / "rows.csv")
     assert command(*arguments, "--json").json["observations"]["u"]["max"] < 1
     assert "--fresh" in command(*arguments).out
+    assert "rows that could certify" in " ".join(command("observations", tmp_path / "rows.csv").out.split())
