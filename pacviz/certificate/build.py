@@ -14,6 +14,7 @@ from pacviz.certificate.records import Records
 from pacviz.certificate.result import Result, Standing
 from pacviz.certificate.unknowns import coefficient_warnings, coefficients_of
 from pacviz.common.errors import InputError, MissingError
+from pacviz.experiments.setup import Setup
 from pacviz.problems.checks import problem_warnings
 from pacviz.problems.reader import INVERSE_BENCHMARKS
 from pacviz.records.attempt import Attempt
@@ -43,6 +44,14 @@ def _untouched(records: Records, chosen: Settings, at: Settings) -> bool:
     return at == choices.resolve(records, defaults, noisy=bool(at.sigma))
 
 
+def _choosing_labels(setup: Setup, m_d: int, split_seed: str) -> int:
+    """The whole posterior split chooses a prior's node. A fresh split shares none of it, unless the file is small."""
+    if not setup.prior_reads_rows:
+        return 0
+    is_apart = split_seed and (not setup.observations or setup.observations.has_reserve)
+    return setup.most_labels - (0 if is_apart else m_d)
+
+
 def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribution, standing: Standing) -> Result:
     """One bound on this posterior, or on whichever weights that bound prefers to it."""
     weights, evidence, measurement = best_posterior.shown_for(records, bound, at, posterior)
@@ -60,6 +69,7 @@ def result_of(records: Records, bound: Bound, at: Settings, posterior: Distribut
         rechecked=best_posterior.checks_for(records, at, posterior) if bound.constant else [],
         calibration_labels=records.setup.labels.get("calibration", 0) if calibrated else 0,
         prior_labels=records.setup.labels.get("prior", 0),
+        choosing_labels=_choosing_labels(records.setup, at.m_d, posterior.split_seed),
     )
 
 

@@ -165,6 +165,9 @@ def _labels(certificate: Certificate, result: Result) -> Iterator[Caveat]:
             f"The cap and {'the constants' if result.bound.constant else 'λ'} came in part from "
             f"{result.calibration_labels:,} further labels, so {result.labels_spent:,} were spent in all.",
         )
+    if result.choosing_labels:
+        text = f"The values at which the prior was trained were chosen with {result.choosing_labels:,} further labels."
+        yield Caveat("labels chose the prior", text)
     if result.prior_labels:
         text = f"The prior was trained on {result.prior_labels:,} labels of its own, which no bound or test uses."
         yield Caveat("the prior saw labels", text)

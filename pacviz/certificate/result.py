@@ -39,6 +39,7 @@ class Result:
     rechecked: list[Recheck]  # empty unless the bound has an estimated constant
     calibration_labels: int = 0  # spent on its constants or cap, now or when its posterior was trained
     prior_labels: int = 0  # those that the prior trained on
+    choosing_labels: int = 0  # beyond the bound's own, those that chose the prior's values of any unknowns
 
     @property
     def noisy(self) -> bool:
@@ -108,8 +109,8 @@ class Result:
 
     @property
     def labels_spent(self) -> int:
-        """m_d, and the labels that went on calibration and on the prior."""
-        return self.evidence.settings.m_d + self.calibration_labels + self.prior_labels
+        """m_d, and the labels that went on calibration and on training or choosing the prior."""
+        return self.evidence.settings.m_d + self.calibration_labels + self.prior_labels + self.choosing_labels
 
     @cached_property
     def price_of_kl(self) -> float:

@@ -226,6 +226,9 @@ def test_beyond_three_unknowns_the_prior_is_trained_at_a_node_and_the_bounds_pay
     assert cells % 1 == close([0.5] * 4, 1e-6)
     for found, truth in zip(certificate.coefficients.values(), (0, 0, 2, 1), strict=True):
         assert found.interval[0] < truth < found.interval[1] < found.interval[0] + 0.2
+    # Every posterior row chose the node, however few the bound then uses.
+    with_few = build.certify(records, setup.default_settings.replace(sigma=1e-7, m_d=10))
+    assert with_few.labels_spent == certificate.labels_spent == setup.most_labels + setup.labels["calibration"]
     # The union bound needs the prior to be a function of its node alone.
     alone = TrainAtValues(**vars(records_module._fast(setup)), values=records.prior.coefficients)
     assert np.array_equal(records.fetch(alone).weights, records.prior.weights)
