@@ -12,6 +12,11 @@ LEVELS = np.array([0, *(float(f"{digits}e{power}") for power in range(-4, 0) for
 BAND_LEVELS = np.array([0, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])  # fewer, to save room
 
 
+def stored_level(delta: float) -> float:
+    """The δ whose interval stands for this one's."""
+    return float(LEVELS[delta >= LEVELS][-1])
+
+
 class Estimation(Record):
     """What some observations say of the unknowns. Each tuple of numbers but `through` has an entry for each unknown."""
 
@@ -44,14 +49,13 @@ class Estimation(Record):
         """Whether most rows share their place with others."""
         return self.groups <= self.rows / 2
 
-    @property
-    def least_delta(self) -> float:
-        """Below this δ, the sign flips rule no value out."""
-        return max(0.5 ** (self.groups - 1), 1 / MOST_PATTERNS)
+    def can_reach(self, delta: float) -> bool:
+        """Whether there are enough patterns of signs to rule any value out at this δ."""
+        return stored_level(delta) >= max(0.5 ** (self.groups - 1), 1 / MOST_PATTERNS)
 
     def intervals(self, delta: float) -> Floats:
         """The ends as (unknown, 2). With probability 1 − δ, all the true values lie between theirs."""
-        return self.ends[np.searchsorted(LEVELS, delta, "right") - 1]
+        return self.ends[np.searchsorted(LEVELS, stored_level(delta))]
 
     def band(self, delta: float) -> Floats:
         """The lowest and highest of the solutions that the observations allow, as (2, field, step)."""

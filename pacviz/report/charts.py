@@ -113,6 +113,8 @@ def _estimated_error(subject: Subject) -> Figure:
 
 
 def _true_risk(subject: Subject) -> Figure:
+    if subject.certificate.has_own_solution:
+        raise InputError("That chart takes a true risk of held_out's network, and with unknowns this run has none.")
     if not (drawn := true_risk.chart(subject.certificate)):
         reasons = [each for claim in residuals.claims(subject.certificate, "plain") for each in claim.conditions]
         raise InputError(" ".join(["The true risk is not proved, so there is no chart of it.", *reasons]))

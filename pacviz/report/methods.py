@@ -38,7 +38,7 @@ def on_the_solution(claims: Iterable[Mapping[str, Any]]) -> str:
 def on_the_unknowns(claims: Iterable[Mapping[str, Any]]) -> str:
     """The same for the claims on unknown coefficients. It is empty if there are none."""
     learnt = [claim for claim in claims if claim["kind"] == "coefficients"]
-    # Where a claim has several conditions, the last is on the posterior's spread, which its sentence does not give.
+    # Where a claim has several conditions, the last is on how its interval was found.
     essential = dict.fromkeys(each for claim in learnt for each in claim["conditions"][:-1] or claim["conditions"])
     return " ".join([*(claim["sentence"] for claim in learnt), *essential])
 

@@ -102,8 +102,8 @@ def against_baseline(certificate: Certificate) -> str:
 
 
 def proved_beside_baseline(certificate: Certificate) -> str:
-    """What the row below Held-out shows, or nothing if the true risk is not proved."""
-    if not (ends := residuals.true_risk(certificate)):
+    """What the row below Held-out shows, or nothing if its true risk is not proved."""
+    if not (ends := residuals.held_out_true_risk(certificate)):
         return ""
     rest = ", and adds the risk on the observations" if certificate.settings.m_d else ""
     return (

@@ -24,7 +24,7 @@ def test_the_table_has_a_row_of_numbers_for_each_bound():
 @pytest.mark.parametrize(
     ("problem", "lacking"),
     [
-        ("growth", {"phase"}),
+        ("growth", {"phase", "true_risk"}),
         (ROOT / "examples" / "oscillator.toml", {"exact", "slice", "coefficients", "estimate", "fan", "learning"}),
     ],
 )

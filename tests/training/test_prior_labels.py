@@ -47,10 +47,13 @@ def test_labels_stand_in_for_a_missing_condition_and_fix_the_unknown():
     assert (found["mean"], found["sd"], found["standard_error"]) == (None, None, close(error, 0.1))
     assert found["estimate"] == pytest.approx(rate, abs=0.05 * error)
     assert np.subtract(found["interval"], rate) == close([-1.96 * error, 1.96 * error], 0.2)
-    assert report["losses"]["d"]["test_risk_in_own_units"] == close(0.02**2, 0.3)
+    t, labels = Setup.of(decay(NO_CONDITION, prior_labels=0.5), decaying(400)).split("test").places("d").T
+    assert report["losses"]["d"]["test_risk_in_own_units"] == close(np.mean((labels - np.exp(-2 * t)) ** 2), 0.1)
     assert (report["warnings"], report["prior_status"]) == ([], "converged")
     assert "gibbs" not in report["bounds"]
     assert report["labels_spent"] == 200 + 150
+    (claim,) = (claim for claim in report["claims"] if claim["kind"] == "coefficients")
+    assert any("not at the estimate but at k = " in each and "200 labels" in each for each in claim["conditions"][:-1])
 
 
 @pytest.mark.parametrize(("share", "left"), [(0.5, 83), (0.9, 0), (0.995, 0)])

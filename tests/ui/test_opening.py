@@ -185,7 +185,7 @@ def test_the_headline_and_the_baseline_lead_the_chart_of_every_bound():
     chart = charts(visit("bounds"))[0]
     labels = chart["layout"]["yaxis"]
     rows = [label for _, label in sorted(zip(labels["tickvals"], labels["ticktext"], strict=True))]
-    assert rows[:4] == ["<b>Gibbs</b>", "Held-out", "Its physics, proved", "Capped"]
+    assert rows[:3] == ["<b>Gibbs</b>", "Held-out", "Capped"]  # The proved risk is of another network.
     dot = next(trace for trace in chart["data"] if trace.get("meta", {}).get("rows") == ["Gibbs"])
     assert dot["y"] == [min(labels["tickvals"])]
     in_csv = {row for trace in chart["data"] for row in trace.get("meta", {}).get("rows", [])}

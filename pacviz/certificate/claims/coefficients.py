@@ -3,14 +3,16 @@
 import decimal
 import math
 from collections.abc import Iterator
+from statistics import NormalDist
 
 from pacviz.certificate.certificate import Certificate
 from pacviz.certificate.claims.claim import Claim
 from pacviz.certificate.unknowns import Coefficient
 from pacviz.common import formatting as fmt
 from pacviz.problems.typeset import greek
-from pacviz.records.estimation import MOST_PATTERNS, Estimation
+from pacviz.records.estimation import MOST_PATTERNS, Estimation, stored_level
 
+_FEW = 30  # observations, under which a standard error is often too small
 _STORED = (
     "An earlier release stored this run, so it keeps its estimate, ± any standard error, and has no interval. "
     "For one, train again with another seed."
@@ -34,17 +36,21 @@ def _numbers(found: Coefficient, style: fmt.Style) -> list[str]:
 def estimate_in_words(found: Coefficient, style: fmt.Style = "page") -> str:
     """The estimate with its interval, as in "1.67 (1.55 to 1.78)". Without one it has ± any standard error."""
     if found.interval:
-        return "{} ({} to {})".format(*_numbers(found, style))
+        estimate, low, high = _numbers(found, style)
+        return f"{estimate} (no value in its range fits)" if low == high else f"{estimate} ({low} to {high})"
     is_telling = (found.standard_error or 0) < abs(found.estimate)
     return fmt.plus_minus(found.estimate, found.standard_error if is_telling else None, style)
 
 
 def _sentence(certificate: Certificate, name: str, found: Coefficient, subject: str, style: fmt.Style) -> str:
-    if not found.interval:
+    estimation = certificate.estimation
+    if not (estimation and found.interval):
         return f"{subject} give **{greek(name)} = {estimate_in_words(found, style)}**."
     estimate, low, high = _numbers(found, style)
-    confidence = f"{fmt.confidence(certificate.settings.delta)} confidence"
-    if certificate.settings.delta < 1 / MOST_PATTERNS:  # a limit of the method, and no fault of the observations
+    delta = certificate.settings.delta
+    confidence = f"{fmt.confidence(delta)} confidence"
+    # These are limits of the method, which more rows would not lift.
+    if delta < 1 / MOST_PATTERNS or (estimation.by_sensor and not estimation.can_reach(delta)):
         return f"{subject} give **{greek(name)} = {estimate}**, with no interval at {confidence}."
     if found.interval == certificate.problem.unknowns[name]:
         return f"{subject} **do not fix {greek(name)}** within {low} to {high} at {confidence}; {estimate} fits best."
@@ -56,8 +62,16 @@ def _sentence(certificate: Certificate, name: str, found: Coefficient, subject: 
 def _why_whole_range(estimation: Estimation, delta: float) -> str:
     if delta < 1 / MOST_PATTERNS:
         return f"Sign flips give no interval at a δ below {1 / MOST_PATTERNS:g}."
-    kind = "sensors" if estimation.by_sensor else "observations"
-    return f"An interval at this δ takes at least {math.ceil(1 - math.log2(delta))} {kind}, not {estimation.groups}."
+    kind = "sensors" if estimation.by_sensor else "places" if estimation.groups < estimation.rows else "observations"
+    fewest = math.ceil(1 - math.log2(stored_level(delta)))
+    return f"An interval at this δ takes at least {fewest} {kind}, not {estimation.groups}."
+
+
+def _is_far_wider(found: Coefficient, delta: float) -> bool:
+    """Whether the interval is over three times as wide as its standard error would make it."""
+    assert found.interval
+    low, high = found.interval
+    return high - low > 3 * 2 * -NormalDist().inv_cdf(delta / 2) * (found.standard_error or math.inf)
 
 
 def _conditions(certificate: Certificate, estimation: Estimation, name: str, style: fmt.Style) -> Iterator[str]:
@@ -65,7 +79,7 @@ def _conditions(certificate: Certificate, estimation: Estimation, name: str, sty
     found = certificate.coefficients[name]
     assert found.interval
     delta = certificate.settings.delta
-    is_out_of_reach = delta < estimation.least_delta
+    is_out_of_reach = not estimation.can_reach(delta)
     if is_out_of_reach:
         yield _why_whole_range(estimation, delta)
     if is_out_of_reach and estimation.by_sensor and found.standard_error:
@@ -76,6 +90,15 @@ def _conditions(certificate: Certificate, estimation: Estimation, name: str, sty
     whose = f"each of the {estimation.groups:,} sensors" if estimation.by_sensor else "each observation"
     offsets = " A sensor may have an offset." if estimation.by_sensor else ""
     yield f"This takes the equations to be right, and the noise of {whose} to be independent and symmetric.{offsets}"
+    if estimation.rows < _FEW and not is_out_of_reach and _is_far_wider(found, delta):
+        yield (
+            "The noise need not be normal or of one size. With so few observations that makes an interval cautious, "
+            "and far wider than standard errors suggest."
+        )
+    if labels := certificate.headline.prior_labels:
+        trained = zip(certificate.coefficients, certificate.prior.coefficients or (), strict=True)
+        values = fmt.listed(f"{greek(each)} = {fmt.number(value, 4, style=style)}" for each, value in trained)
+        yield f"The network is not at the estimate but at {values}, which it fitted to the prior's {labels:,} labels."
     if estimation.is_weighted:
         yield "Each field's errors are divided by its noise."
     if not estimation.by_solver and certificate.accuracy.estimate and certificate.accuracy.verdict != "accurate":

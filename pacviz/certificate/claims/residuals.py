@@ -27,12 +27,18 @@ def true_risk(certificate: Certificate) -> tuple[float, float] | None:
     return low, high
 
 
+def held_out_true_risk(certificate: Certificate) -> tuple[float, float] | None:
+    """The same if it is of the network that `held_out` bounds. That at the estimate of some unknowns is another."""
+    return None if certificate.has_own_solution else true_risk(certificate)
+
+
 def risk_sentence(certificate: Certificate, style: fmt.Style = "page") -> str:
     """The claim's sentence, for a page that has each equation's figures in a table."""
     if not (ends := true_risk(certificate)):
         return "The true physics risk is not proved."
+    where = f" at {certificate.fitted}" if certificate.has_own_solution else ""
     return (
-        f"With no cap, no δ and no weight noise, the true physics risk is provably between "
+        f"With no cap, no δ and no weight noise, the true physics risk{where} is provably between "
         f"**{fmt.lower_bound(ends[0], style)}** and **{fmt.bound(ends[1], style)}**."
     )
 
@@ -52,6 +58,8 @@ def claims(certificate: Certificate, style: fmt.Style) -> Iterator[Claim]:
         return
     aim = "The held-out bound is on the same network. It aims at this risk under a cap"
     aim += ", plus the risk on the observations." if certificate.settings.m_d else "."
+    if certificate.has_own_solution:
+        aim = "It is of the network that is drawn and handed out, which the bounds on the risk are not on."
     yield Claim("residuals", _QUANTITY, ends[1], "proved", sentence, (*conditions, aim, ROUNDING))
 
 

@@ -14,7 +14,7 @@ from pacviz.bounds.held_out import HELD_OUT
 from pacviz.bounds.protocol import Bound
 from pacviz.bounds.registry import BOUNDS
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims.residuals import true_risk
+from pacviz.certificate.claims.residuals import held_out_true_risk
 from pacviz.certificate.result import Result
 from pacviz.certificate.what_if import Curve, WhatIf
 from pacviz.common import formatting as fmt
@@ -55,7 +55,7 @@ def _rows_and_headings(certificate: Certificate) -> tuple[dict[str, int], list[S
         headings.append({"text": f"<i>{group}</i>", "showarrow": False, "opacity": 0.75, **place})
         for bound in members:
             rows[bound.name] = len(rows) + len(headings)
-            if bound is HELD_OUT and true_risk(certificate):
+            if bound is HELD_OUT and held_out_true_risk(certificate):
                 rows[_PROVED] = len(rows) + len(headings)
     return {name: rows[name] for name in (*certificate.results, _PROVED) if name in rows}, headings
 
@@ -132,7 +132,7 @@ def _names_and_values(certificate: Certificate, rows: dict[str, int]) -> list[Sp
         emphasis = "<b>{}</b>" if result is certificate.headline else "{}"
         labels.append(emphasis.format(f"{result.bound.label} †" if result.bound.constant else result.bound.label))
         numbers.append(emphasis.format(result.flags.signed(fmt.bound(result.value))))
-    if _PROVED in rows and (ends := true_risk(certificate)):
+    if _PROVED in rows and (ends := held_out_true_risk(certificate)):
         labels.append(_PROVED)
         numbers.append(fmt.bound(ends[1]))
     return style.text_columns(labels, numbers, rows.values(), bottom=max(rows.values()) + 0.7, standoff=6)
@@ -164,7 +164,7 @@ def overview(certificate: Certificate, pinned: Certificate | None = None) -> Fig
     low = max(min(drawn), 1e-300)
     high = min(max(drawn), 1e250) or 1e-300
     traces += [*_constant_network_marks(certificate, bound_rows, low, high), style.right_axis_trace()]
-    if _PROVED in rows and (ends := true_risk(certificate)):
+    if _PROVED in rows and (ends := held_out_true_risk(certificate)):
         traces.append(_proved_mark(ends, rows[_PROVED], low, high))
     shapes.append(room_for("x", high * max(high / low, 1.2) ** 0.03))
     names, numbers = _names_and_values(certificate, rows)

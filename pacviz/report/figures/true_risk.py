@@ -4,7 +4,7 @@ import math
 
 from pacviz.bounds.held_out import HELD_OUT
 from pacviz.certificate.certificate import Certificate
-from pacviz.certificate.claims.residuals import true_risk
+from pacviz.certificate.claims.residuals import held_out_true_risk
 from pacviz.common import formatting as fmt
 from pacviz.problems.problem import DATA
 from pacviz.report.figures import style
@@ -16,7 +16,7 @@ _SMALLEST = 1e-300  # a log axis has no place for 0
 def chart(certificate: Certificate) -> Chart | None:
     """A row each for the bound, its test risk and the truth, all of one network. None unless the truth is proved."""
     result = certificate.results.get(HELD_OUT.name)
-    ends = true_risk(certificate)
+    ends = held_out_true_risk(certificate)
     if not (result and ends and math.isfinite(result.value)):
         return None
     low, high = ends
