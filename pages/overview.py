@@ -22,7 +22,8 @@ def solution(view: View) -> Chart:
     usual = ui.current_view()
     every_field = (usual.fields(index) for index in range(len(certificate.problem.fields)))
     fields = next((each for each in every_field if len(each.observations(m_d))), usual.fields())
-    figure, reading = first_screen.solution(fields, m_d, wording.what_is_solved(certificate.problem))
+    total = certificate.estimation.rows if certificate.estimation else m_d
+    figure, reading = first_screen.solution(fields, m_d, total, wording.what_is_solved(certificate.problem))
     estimates = "" if too_few(certificate) else f" {wording.estimates(certificate)}"  # Else the answer has them.
     rows = view.setup.observations
     whose = " The picture is from before certifying." if view.settings.fresh and (not rows or rows.has_reserve) else ""

@@ -190,3 +190,7 @@ def test_the_headline_and_the_baseline_lead_the_chart_of_every_bound():
     assert dot["y"] == [min(labels["tickvals"])]
     in_csv = {row for trace in chart["data"] for row in trace.get("meta", {}).get("rows", [])}
     assert len(in_csv) == len(rows)  # one name for each bound
+
+
+def test_the_first_screen_counts_its_dots_among_the_rows_of_the_estimate():
+    assert "Dots: 11 of 14 observations." in pictures(visit("overview", problem="Influenza"))[0].reading

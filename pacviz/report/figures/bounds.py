@@ -114,7 +114,7 @@ def _constant_network_marks(certificate: Certificate, rows: list[int], low: floa
     results = certificate.results.values()
     risks = np.array([result.constant_risk for result in results])
     places, symbols = _kept_in_sight(risks, low, high, "line-ns-open")
-    name = f"{certificate.constant_name}, under the same cap"
+    name = f"the constant {certificate.constant_name}, under the same cap"
     marks = dots(name, places, rows, style.INK, cliponaxis=False, showlegend=False)
     marks["marker"] |= {"symbol": symbols, "line": {"width": 1.5}}
     marks["meta"] = row_names(results) | {"x": risks.tolist()}

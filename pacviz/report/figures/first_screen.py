@@ -31,8 +31,8 @@ _ABOVE_THE_BARS = {
 
 
 @lru_cache(maxsize=64)
-def solution(fields: Fields, m_d: int, title: str) -> Chart:
-    """The network's field with the observations. Beyond two coordinates, it is the slice through the middle."""
+def solution(fields: Fields, m_d: int, total: int, title: str) -> Chart:
+    """The field with some of the `total` observations. Beyond two coordinates, it is the slice through the middle."""
     problem = fields.problem
     if len(problem.coordinates) == 1:
         drawn = curves.solution(fields, m_d).figure
@@ -54,7 +54,7 @@ def solution(fields: Fields, m_d: int, title: str) -> Chart:
         reading = f"At {', '.join(places)}. " if places else ""
     if not shown:
         return Chart(drawn, f"{reading}There are no observations.")
-    count = f"{shown} of {m_d:,}" if shown < m_d else str(shown)
+    count = f"{shown} of {total:,}" if shown < total else str(shown)
     slices = ", from every slice" if len(problem.coordinates) > 2 else ""
     return Chart(drawn, f"{reading}Dots: {count} observations{slices}.")
 
