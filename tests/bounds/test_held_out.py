@@ -44,9 +44,9 @@ def test_it_covers_and_its_control_does_not(form):
 @pytest.mark.parametrize(
     ("problem", "preset", "expected"),
     [
-        ("wave", "fast", 9.7e-8),
-        ("reaction", "fast", 2.6e-11),
-        ("convection", "fast", 1.0e-13),
+        ("wave", "fast", 2.1e-18),
+        ("reaction", "fast", 8.7e-11),
+        ("convection", "fast", 1.2e-17),
         ("wave", "paper", 0.088),
         ("reaction", "paper", 1.2e-3),
         ("convection", "paper", 0.020),

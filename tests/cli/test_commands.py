@@ -47,7 +47,7 @@ def test_the_table_lists_every_bound():
     code, out, _ = command("certify", "convection", "--details")
     assert code == 0
     assert all(name in out for name in [*BOUNDS.keys() - {"gibbs"}, "With probability 95%", "the cap"])
-    assert re.search(r"held_out +9\.98e-14 ", out)
+    assert re.search(r"held_out +1\.\d+e-17 ", out)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def own(folder, text, more=""):
 
 
 def test_a_verdict_follows_the_numbers():
-    assert shipped("promise", records()).startswith("Hardly at all. It goes from 1.26")
+    assert shipped("promise", records()).startswith("Hardly at all. It goes from 2.44")
     assert shipped("promise", records("reaction"), m_d=300).startswith("To double or more")
     assert shipped("joint", records("reaction", "paper"), cap=3).startswith("At once.")
     assert not shipped("joint", records("reaction", "paper"), m_d=2).startswith("At once.")

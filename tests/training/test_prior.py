@@ -41,8 +41,8 @@ def test_training_resumes_from_a_checkpoint_to_the_same_weights(experiment, tmp_
 def test_divergence_keeps_the_last_good_state_and_says_so(monkeypatch):
     advance = LevenbergMarquardt.advance
 
-    def diverge(self, first, count):
-        advance(self, first, count)
+    def diverge(self, first, *rest):
+        advance(self, first, *rest)
         if first:
             self.state["position"].fill_(torch.nan)
 

@@ -50,7 +50,7 @@ def test_effort_multiplies_the_whole_race_and_counts_large_batches_for_more(effo
 def test_more_effort_goes_on_from_the_same_network_to_a_lower_risk():
     usual, longer = (computing(TINY.replace(steps=20, effort=effort)).records.prior.curve for effort in (1, 3))
     assert (usual.steps[-1], longer.steps[-1]) == (20, 60)
-    assert longer.risks["p"][:3] == usual.risks["p"]
+    assert longer.risks["p"][: len(usual.steps)] == usual.risks["p"]
     assert min(longer.distances) < min(usual.distances)
 
 
