@@ -42,6 +42,13 @@ def test_a_verdict_follows_the_numbers():
     assert shipped("clipping", records("wave", "paper")).startswith("No.")
 
 
+def test_the_lesson_on_scarce_observations_has_a_bound_that_needs_them():
+    setup = lessons.read_lesson(lessons.lesson_files()["scarce"]).set
+    said = shipped("scarce", records(setup["problem"], setup.get("preset", "fast")))
+    many, some, two = map(float, re.findall(r"([\d.]+)×", said))
+    assert some > 2 * many and two > 2 * some
+
+
 def test_no_verdict_is_given_without_the_numbers(tmp_path):
     lesson = own(
         tmp_path, "A.", "verdicts = [{when = 'capped.gap at m_d=99999 < capped.gap', say = 'B.'}, {say = 'C.'}]"
