@@ -60,7 +60,12 @@ def _what_is_guaranteed(report: Report) -> Iterator[str]:
     noise = " under weight noise" if headline["weight_noise"] else ""
     meaning = f"The risk sums the mean squared {scaled}{errors}{noise}, each square capped at {caps}."
     firmness = whether_certified(BOUNDS[name], risk["standing"], report["attempts"] or 0)
-    yield risk["sentence"] if _has_too_few(report) else f"{risk['sentence']} {meaning} {firmness}"
+    if not _has_too_few(report):
+        yield f"{risk['sentence']} {meaning} {firmness}"
+    elif report["fresh"] and report["observations"]:
+        yield f"{risk['sentence']} Certifying has spent these rows all the same, so they cannot certify again."
+    else:
+        yield risk["sentence"]
 
     sentences = []
     held_out = report["bounds"].get(HELD_OUT.name) if name != HELD_OUT.name else None

@@ -8,7 +8,7 @@ NOTHING = "∅"
 EXCEEDED = "⚠"
 _WORDS = ("says nothing", "a constant was exceeded")
 _MEANINGS = (
-    "says nothing: a network that learnt nothing meets it too, under the same cap",
+    "says nothing: it reaches a cap, or the capped risk of a network that learnt nothing",
     "rests on a constant that was exceeded when checked again",
 )
 

@@ -97,6 +97,7 @@ def certification(view: View, shown: View, meaning: str = "", widths: Sequence[f
     panel = frames.container(key="firmness")  # It holds what comes and goes, so that the charts keep their place.
     with panel:
         words, button = frames.columns(widths, vertical_alignment="center")
+    firmness = wording.standing(certificate)
     with button:
         if shown.settings.fresh:
             rows = view.setup.observations
@@ -106,11 +107,13 @@ def certification(view: View, shown: View, meaning: str = "", widths: Sequence[f
         else:
             reason, cost = _why_not_and_cost(view)
             remark = reason or cost
+            if reason:  # then the advice to certify cannot be followed
+                firmness = firmness.removeprefix(wording.STANDINGS["exploratory"])
             _certify_button(view, disabled=bool(reason or (job and job.active)))
     with words:
         elements.html(
             f'<p class="text">{exports.emphasised(meaning)}</p>'
-            f'<p class="text">{_badge(certificate)}{wording.standing(certificate)} {html_text(remark)}</p>'
+            f'<p class="text">{_badge(certificate)}{firmness} {html_text(remark)}</p>'
         )
     with panel:
         if job and (job.active or not shown.settings.fresh):
