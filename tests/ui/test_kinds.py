@@ -138,10 +138,13 @@ def test_the_worst_error_is_named_and_marked_where_it_is(runs, kind):
     problem = read_problem(SOURCES.get(kind) or gallery.examples()[kind].source)
     app = visit("solution", problem=runs[kind], field=problem.fields[-1])
     check(app)
-    predicted = view(app).fields(len(problem.fields) - 1).predicted.T
+    fields = view(app).fields(len(problem.fields) - 1)
+    predicted = fields.predicted.T
     axes = (np.linspace(*ends, count) for ends, count in zip(problem.box, predicted.shape, strict=True))
     places = np.meshgrid(*axes, indexing="ij")
-    errors = np.abs(predicted - EXACT[kind](*places))
+    errors = np.abs(fields.error.T)
+    rounding = 1e-4 * np.nanmax(abs(predicted))  # of a bundled picture
+    assert np.nanmax(abs(errors - abs(predicted - EXACT[kind](*places)))) < rounding
     place = [float(each.flat[np.nanargmax(errors)]) for each in places]
     where = ", ".join(f"{name} = {round(at, 3) + 0.0:g}" for name, at in zip(problem.coordinates, place, strict=True))
     assert f"worst error in {problem.fields[-1]} is {fmt.number(np.nanmax(errors), 2)}, at {where}." in words(app)

@@ -212,7 +212,7 @@ def test_a_slip_in_an_equation_is_pointed_at():
     app = visit("problem")
     ran(app.text_area(key="source").set_value(app.text_area(key="source").value.replace("alpha*u_xx", "alfa*u_xx")))
     assert "Did you mean 'alpha'" in words(app)
-    assert "Train and bound" not in [each.label for each in app.button]
+    assert button(app, "Train and bound").disabled
 
 
 def test_a_classroom_has_no_route_to_training(monkeypatch):
