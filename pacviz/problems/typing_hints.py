@@ -62,5 +62,5 @@ def about_name(name: str, names: Names, called: bool) -> str:
     if names.fields:
         message += f' Write derivatives as {names.derivatives()}, and list all fields at the top: fields = ["u", "v"].'
     elif not called:
-        message += " A name under [unknowns] may stand only in equations."
+        message += " A field may stand only in equations, and an unknown only in equations and formulas."
     return message

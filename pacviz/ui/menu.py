@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 PAGES = {
-    "overview": Entry("Explore", "Overview", "The guarantee"),
+    "overview": Entry("Explore", "Overview", "The result"),
     "coefficients": Entry("Explore", "Coefficients", "What the observations teach"),
     "solution": Entry("Explore", "Solution", "What the network has learnt"),
     "gradients": Entry("Explore", "Gradients", "Why losses and gradients are clipped"),

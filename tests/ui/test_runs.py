@@ -311,7 +311,7 @@ def test_a_class_sees_none_of_the_owners_runs(rod, monkeypatch):
     app = visit(problem=rod.id, pin=f"problem={rod.id}")
     assert not app.session_state["pinned"]
     shipped = {"Wave", "Reaction", "Convection", "Damped oscillator", "Poisson on a disk", "Heat in a plate"}
-    shipped |= {"Growth, at an unknown rate", "Drift, with two unknowns"}
+    shipped |= {"Growth, at an unknown rate", "Drift, with two unknowns", "An epidemic", "Influenza in a school"}
     assert "is not here" in words(app) and set(app.selectbox(key="problem").options) == shipped
 
 
