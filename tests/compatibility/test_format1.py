@@ -199,6 +199,15 @@ def test_a_certificate_is_reproduced_from_its_attempt_alone(cache):
         assert now["bounds"]["capped"][name] == pytest.approx(then["bounds"]["capped"][name], rel=1e-3, abs=0)
 
 
+def is_on_a_fast_benchmark(link):
+    """Such a link asks for a problem and names no stored run, so it shows the network of today's trainer."""
+    query = link["query"]
+    shows_a_run = link["page"] not in ("basics", "comparators", "paper") or query.get("view") == "On the network"
+    return (
+        shows_a_run and "lesson" not in query and query.get("preset") != "Paper" and "#" not in query.get("problem", "")
+    )
+
+
 @pytest.mark.usefixtures("old_cache", "separate_caps")
 @pytest.mark.parametrize("link", LINKS, ids=[f"{k}-{link['page']}" for k, link in enumerate(LINKS)])
 def test_an_old_link_opens_on_the_same_numbers(link):
@@ -206,6 +215,9 @@ def test_an_old_link_opens_on_the_same_numbers(link):
     assert text and "dropped" not in text
     if "Residuals alone" in link["answer"]:  # that bound could be false, and a proved one stands in its place
         assert "provably under" in text
+        return
+    if is_on_a_fast_benchmark(link):
+        assert "needs training" not in text and NUMBER.search(text)
         return
     corrected = {"1.6 × 10⁸": "1.7 × 10⁸"}  # the largest squared gradient is rounded upward, like its limit
     corrected["507"] = "537"  # on Basics γ followed δ, and so a larger δ could loosen the bound
