@@ -233,17 +233,18 @@ def old_grid(tmp_path):
 
 
 @pytest.mark.trains
-def test_an_output_folder_of_format_2_resumes_but_for_a_problem_that_was_misread(old_grid):
+def test_a_problem_that_format_2_misread_is_trained_anew_and_takes_the_other_runs_along(old_grid):
     observed_then, misread_then = table(old_grid, "results.csv")
     with computed() as stages:
         sweep(old_grid)
     observed, read_anew = table(old_grid, "results.csv")
-    assert observed.items() >= observed_then.items() and observed["observations"] == "rod-few.csv"
-    assert stages.count("TrainPrior") == 1 and read_anew["value"] != misread_then["value"]
+    assert observed["trainer"] == read_anew["trainer"] != observed_then["trainer"]
+    assert observed["observations"] == "rod-few.csv"
+    assert stages.count("TrainPrior") == 2 and read_anew["value"] != misread_then["value"]
 
 
 @pytest.mark.trains
-def test_an_unfinished_sweep_of_format_2_goes_on_with_its_run_and_its_splits(old_grid, cache):
+def test_an_unfinished_sweep_of_format_2_gets_one_new_network_and_leaves_the_stored_run(old_grid, cache):
     with zipfile.ZipFile(ROOT / "tests" / "compatibility" / "format2" / "store.zip") as archive:
         archive.extractall(cache)
     runs = listed().keys()
@@ -251,9 +252,10 @@ def test_an_unfinished_sweep_of_format_2_goes_on_with_its_run_and_its_splits(old
     old_grid.write_text(old_grid.read_text().rpartition("[[grid]]")[0] + "delta = [0.05, 0.01]")
     with computed() as stages:
         sweep(old_grid)
-    kept, stricter = table(old_grid, "results.csv", "held_out")
-    assert kept["value"] == then["value"] and float(stricter["value"]) > float(then["value"])
-    assert "TrainPrior" not in stages and listed().keys() == runs
+    again, stricter = table(old_grid, "results.csv", "held_out")
+    assert again["trainer"] == stricter["trainer"] != then["trainer"]
+    assert float(stricter["value"]) > float(again["value"])
+    assert stages.count("TrainPrior") == 1 and listed().keys() > runs
 
 
 def test_a_sweep_of_format_2_that_was_stopped_in_its_first_run_resumes(grid):

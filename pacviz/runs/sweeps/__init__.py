@@ -38,6 +38,10 @@ def _saved_report(cell: Cell, folder: Path) -> Report | None:
     return None
 
 
+def _mix_trainers(reports: dict[str, Report]) -> bool:
+    return len(set(map(trainer_of, reports.values())) - {None}) > 1
+
+
 def _may_replace_tables(folder: Path, file: Path, cells: list[Cell]) -> bool:
     """Whether this sweep file wrote a folder's tables, or else has every run that is in them."""
     try:
@@ -66,8 +70,7 @@ def run_sweep(
     workspace = open_workspace()
     reports = {cell.key: report for cell in cells if (report := _saved_report(cell, folder))}
     _take_folder(folder, file, cells, overwrite)
-    trainers = set(map(trainer_of, reports.values())) | ({TRAINER} if len(reports) < len(cells) else set())
-    if len(trainers - {None}) > 1:
+    if _mix_trainers(reports):
         log.warning("Note: Runs of an earlier trainer are done again, so that the tables do not mix trainers.")
         reports = {key: report for key, report in reports.items() if trainer_of(report) in (TRAINER, None)}
     to_do = [cell for cell in cells if cell.key not in reports]
@@ -84,6 +87,8 @@ def run_sweep(
             reports[cell.key] = result
             _write(folder / "runs" / f"{cell.key}.json", json.dumps(result))
         listener(Progress(stage="Runs", done=len(reports) + len(failed), total=len(cells)))
+    if _mix_trainers(reports):  # the next pass does the earlier runs again
+        return run_sweep(file, folder, scheduler, device, listener, overwrite)
 
     entries = dict.fromkeys(name for cell in cells for name in cell.choices)
     columns = [name for name in entries if name != "seed"]  # the summary averages over seeds
