@@ -1,7 +1,6 @@
 """A request gets today's trainer. A stored run of an earlier one opens by its name or its JSON, with its own prior."""
 
 import json
-import zipfile
 from dataclasses import replace
 
 import pytest
@@ -12,27 +11,15 @@ from pacviz.experiments.recipes import TRAINER
 from pacviz.runs.importer import format1
 from pacviz.runs.startup import open_workspace
 from pacviz.settings import Experiment, Settings
-from tests.conftest import ROOT, TINY, reading
+from tests.compatibility.test_format2 import FORMAT2, recorded, store  # noqa: F401
+from tests.conftest import TINY, reading
 from tests.helpers import close, command, computed, listed, values
 from tests.ui.conftest import main_module, visit, words  # noqa: F401  # main_module is an autouse fixture
 
 pytestmark = pytest.mark.slow
 
-FORMAT2 = ROOT / "tests" / "compatibility" / "format2"
 REACTION = Experiment(problem="reaction")
 ALIAS = f"reaction-fast-trainer-{TRAINER}"
-
-
-def recorded(name):
-    return json.loads((FORMAT2 / "results" / f"{name}.json").read_text(encoding="utf-8"))
-
-
-@pytest.fixture
-def store(cache):
-    """What 9d1f99d left, with a certificate on the network that it bundled as reaction-fast."""
-    with zipfile.ZipFile(FORMAT2 / "store.zip") as archive:
-        archive.extractall(cache)
-    return cache
 
 
 @pytest.mark.usefixtures("store")
@@ -68,7 +55,7 @@ def test_a_copy_of_an_old_bundled_run_keeps_its_name_and_the_new_one_is_beside_i
 @pytest.mark.trains
 @pytest.mark.usefixtures("store")
 def test_certifying_the_new_network_is_another_attempt_and_each_run_keeps_its_own():
-    then = recorded("reaction-fresh")
+    then = recorded("results/reaction-fresh")
     new = pacviz.certify("reaction", delta=then["delta"], fresh=True)
     again = pacviz.certify(settings=then)
     assert (new["attempts"], again["attempts"], again["run"]) == (2, 2, "reaction-fast")
@@ -103,10 +90,11 @@ def test_an_export_of_the_old_network_is_not_replaced_by_one_of_the_new(tmp_path
 
 
 @pytest.mark.trains
-def test_an_unfinished_sweep_does_not_mix_trainers(store, caplog):
-    min((store / "sweep-results" / "runs").iterdir()).unlink()
-    assert command("sweep", FORMAT2 / "sweep.toml", "--out", store / "sweep-results").code == 0
-    reports = [json.loads(path.read_text()) for path in (store / "sweep-results" / "runs").iterdir()]
+@pytest.mark.usefixtures("store")
+def test_an_unfinished_sweep_does_not_mix_trainers(cache):
+    min((cache / "sweep-results" / "runs").iterdir()).unlink()
+    assert command("sweep", FORMAT2 / "sweep.toml", "--out", cache / "sweep-results").code == 0
+    reports = [json.loads(path.read_text()) for path in (cache / "sweep-results" / "runs").iterdir()]
     assert sorted(report["seed"] for report in reports if report["trainer"] == TRAINER) == [1, 2]
 
 
@@ -134,4 +122,4 @@ def test_settings_whose_network_is_gone_are_trained_anew_with_a_note(caplog):
 
 @pytest.mark.usefixtures("store")
 def test_settings_whose_network_is_stored_get_no_note():
-    assert notes(recorded("reaction-fresh")) == []
+    assert notes(recorded("results/reaction-fresh")) == []
