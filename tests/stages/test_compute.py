@@ -14,6 +14,12 @@ from tests.helpers import BASE, SIGMA, observed
 
 pytestmark = pytest.mark.trains
 FACTORIES = "tensor as_tensor asarray empty zeros ones full eye arange linspace rand randn randint randperm"
+FOUR_UNKNOWNS = """
+solution = "1 + t + t^2 + t^3"
+domain = { t = [0, 1] }
+unknowns = { a = [0, 2], b = [0, 2], c = [0, 2], k = [0, 2] }
+equations = { p = "u_t = b + 2*c*t + 3*k*t^2", start = "u(0) = a" }
+"""
 
 
 def run_every_stage(monkeypatch, around, experiment=TINY):
@@ -36,6 +42,7 @@ def run_every_stage(monkeypatch, around, experiment=TINY):
     records.fetch(accuracy.companion_request(records.setup.of(experiment.replace(seed=1))))
     family = computing(experiment.replace(problem="growth"), observed(20)).records
     family.measurement(choices.default_posterior(family, 5), SIGMA, 5), family.misfits, family.fan(5)
+    _ = computing(experiment.replace(source=FOUR_UNKNOWNS)).records.prior
     assert ran == compute.STAGES.keys() - ({compute.requests.ChooseSigma} if records.setup.recipe.sigma else set())
 
 
@@ -58,6 +65,8 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
     assert seen == {
         "TrainPrior": {"prior"},
         "TrainCompanion": {"prior"},
+        "TrainAtNode": {"prior", "posterior labels"},
+        "TrainAtValues": {"prior"},
         "ChooseSigma": {"calibration"},
         "Calibrate": calibration,
         "Probe": calibration,
@@ -66,6 +75,7 @@ def test_each_stage_sees_only_its_own_splits(monkeypatch):
         "Compare": {"posterior labels"},
         "DrawFan": {"posterior labels"},
         "FitCoefficients": {"posterior labels"},
+        "EstimateUnknowns": {"posterior labels"},  # below the largest m_d
         "TrainPosterior": posterior,
         "Measure": posterior | test,
         "MeasureNoiseless": calibration | posterior | test,
