@@ -259,3 +259,11 @@ def test_a_front_that_invades_empty_ground_is_estimated_by_marching_in_time(shif
     found = estimate(text, network)
     assert found.verdict == verdict
     assert found.fields["u"].estimate == pytest.approx(true, rel=0.2)
+
+
+@pytest.mark.slow
+def test_small_ripples_with_a_huge_residual_are_not_called_inaccurate():
+    text = source(ROD, "u_t + 20*u*u_x = u_xx/10; u(x, 0) = 1/(1 + exp(100*x - 20)); u(0, t) = 1; u(1, t) = 0")
+    text = text.replace("t = [0, 1]", "t = [0, 0.05]")
+    found = estimate(text, "1/(1 + exp(100*(x - 10*t) - 20)) + 2e-3*sin(3000*x)*sin(9000*t)")
+    assert (found.verdict, found.fields["u"].estimate) == ("accurate", pytest.approx(1e-3, rel=0.2))

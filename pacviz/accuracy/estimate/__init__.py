@@ -65,9 +65,8 @@ def estimate_error(
     except NoEstimateError as reason:
         return ErrorEstimate(verdict="unknown", cause=str(reason))
 
-    if (
-        evidence.verdict == "unknown"
-    ):  # splines fail where a residual is amplified vastly, and marching in time does not
+    # Splines fail where a residual is large or is amplified vastly, and marching in time does not.
+    if not evidence.is_settled:
         marched = follow(method_of_lines_trials(problem, network, evidence.trials[-1].risks))
         evidence = marched if marched and marched.is_settled else evidence
 
