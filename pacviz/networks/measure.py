@@ -57,16 +57,22 @@ def fields(network: Network, weights: Tensor, points: Floats) -> Floats:
 
 
 def signed(
-    loss: Loss, weights: Tensor, points: Floats, with_gradient: bool, sigma: float = 0, labels: tuple[object, ...] = ()
+    loss: Loss,
+    weights: Tensor,
+    points: Floats,
+    with_gradient: bool,
+    sigma: float = 0,
+    labels: tuple[object, ...] = (),
+    continuous: bool = False,
 ) -> Floats:
     """The scaled residual and then, `with_gradient`, each of its slopes, as (row, draw, point).
 
-    With a σ, each point has its own draw from N(weights, σ²I). The draws are seeded from `labels` and not from σ, so
-    curves over σ are smooth.
+    With a σ, each point has its own draw from N(weights, σ²I). The draws are seeded from `labels` and not from σ. If
+    they are also `continuous`, as in `PointNoise`, each point's curve over σ is smooth.
     """
 
     def evaluate(chunks: Iterable[Tensor]) -> Iterator[Tensor]:
-        noise = PointNoise(sigma, Noise(loss.network.device, loss.name, *labels)) if sigma else None
+        noise = PointNoise(sigma, Noise(loss.network.device, loss.name, *labels), continuous) if sigma else None
         for chunk in chunks:
             rows = loss.with_slopes(weights, chunk, noise) if with_gradient else [loss.residual(weights, chunk, noise)]
             yield torch.stack(rows)

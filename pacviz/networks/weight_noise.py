@@ -17,9 +17,15 @@ _BATCHED_ROWS = 256  # torch's geqrf_kernel factors taller matrices on CUDA one 
 _FEW_TERMS = 3  # up to which adding each in turn is faster than a matrix product for each point
 
 
-def lower_factor(columns: Tensor, part: int) -> Tensor:
-    """A narrow L with L·Lᵀ = columns·columnsᵀ, from a QR factorisation of every `part` units."""
-    return torch.cat([torch.linalg.qr(each.mT, mode="r").R.mT for each in columns.split(part, -1)], -1)
+def lower_factor(columns: Tensor, part: int, continuous: bool = False) -> Tensor:
+    """A narrow L with L·Lᵀ = columns·columnsᵀ, from a QR factorisation of every `part` units.
+
+    QR's own signs jump as the columns move. A `continuous` factor has a positive diagonal instead.
+    """
+    factors = [torch.linalg.qr(each.mT, mode="r").R.mT for each in columns.split(part, -1)]
+    if continuous:
+        factors = [each * torch.where(each.diagonal(dim1=-2, dim2=-1) < 0, -1, 1)[:, None] for each in factors]
+    return torch.cat(factors, -1)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class PointNoise:
 
     sigma: float
     noise: Noise
+    continuous: bool = False  # in σ, point by point. The law is the same, but issued certificates have the other draws
 
     def add(self, inputs: Tensor, outputs: Tensor, biased: bool = True) -> None:
         """Adds the noise's effect to a layer's `outputs`. They and its `inputs` are (derivative, site, point, unit)."""
@@ -42,7 +49,7 @@ class PointNoise:
         elif width == 1:
             lower = columns  # E is a single row, and drawing it costs less than factoring H
         else:
-            lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1)
+            lower = lower_factor(columns, _BATCHED_ROWS if columns.is_cuda else units + 1, self.continuous)
         normals = self.noise.normal(points, lower.shape[-1], width, dtype=inputs.dtype)
         by_row = outputs.view(-1, points, width)
         if lower.shape[-1] > _FEW_TERMS:

@@ -56,7 +56,7 @@ class Loaded:
         """As `measure.under_noise`, along a `curve`. The `points` are drawn only if they have to be measured."""
 
         def measured(at: float) -> Floats:
-            return measure.signed(loss, self.centre_at(at), points(), with_gradient, at, draws)[:, 0]
+            return measure.signed(loss, self.centre_at(at), points(), with_gradient, at, draws, curve.is_shared)[:, 0]
 
         return measure.squared(curve.at(sigma, measured))
 

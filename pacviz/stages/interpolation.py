@@ -10,6 +10,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -30,6 +31,7 @@ def _within(values: Floats, factor: float, others: Floats) -> bool:
 class Curve:
     """An array as a function of σ, with the points along its last axis."""
 
+    is_shared: bool = False  # between stages, as only those for exploring are
     nodes: dict[float, Floats] = field(default_factory=dict)  # as measured, by σ
     confirmed: float = 0.0  # the σ at which a prediction came true
 
@@ -77,5 +79,6 @@ class Curves:
         """The curves, by name, of the requests of this kind that have this key once σ is left out."""
         if key in self._begun:
             self._followed[kind] = key, self._begun.pop(key)
-        followed, curves = self._followed.get(kind, (None, defaultdict(Curve)))
-        return curves if followed == key else self._begun.setdefault(key, defaultdict(Curve))
+        if kind in self._followed and self._followed[kind][0] == key:
+            return self._followed[kind][1]
+        return self._begun.setdefault(key, defaultdict(partial(Curve, is_shared=True)))

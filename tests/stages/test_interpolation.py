@@ -7,7 +7,7 @@ from pacviz.bounds.protocol import Distribution
 from pacviz.certificate import choices
 from pacviz.experiments.recipes import PRESETS
 from pacviz.networks import measure
-from pacviz.settings import Settings
+from pacviz.settings import Settings, Sizes
 from pacviz.stages import interpolation
 from pacviz.stages.interpolation import Curve, Curves
 from tests.conftest import TINY, computing
@@ -87,6 +87,17 @@ def test_the_ladder_takes_few_passes_and_agrees_with_measuring_every_step(proble
     exact, many = explored("measured")
     np.testing.assert_allclose(quick, exact, rtol=1e-3)
     assert few < share * many
+
+
+@pytest.mark.trains
+def test_a_deep_networks_noise_is_smooth_enough_to_be_interpolated(monkeypatch):
+    """QR's own signs flip at a few of many points, and then no prediction comes true until σ is tiny."""
+    records = computing(TINY.replace(problem="reaction", depth=3, sizes=Sizes())).records
+    measured, signed = set(), measure.signed
+    monkeypatch.setattr(measure, "signed", lambda *given: measured.add(given[4]) or signed(*given))
+    for sigma in LADDER:
+        records.measurement(Distribution(), sigma, records.setup.most_labels)
+    assert min(measured - {0}) >= 1e-4
 
 
 @pytest.mark.trains
