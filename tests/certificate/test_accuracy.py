@@ -52,22 +52,33 @@ def test_an_accurate_solution_is_estimated_by_default_and_proved_on_request(caps
     assert pacviz.certify(settings=json.loads(json.dumps(proved)))["residuals"] == proved["residuals"]
 
 
-def test_a_pulse_that_every_sample_misses_is_found_and_the_small_risk_is_no_good_news(capsys):
+@pytest.mark.slow
+def test_a_guide_leads_training_to_a_pulse_that_every_sample_misses():
+    report = pacviz.certify(HAMMER, settings=LIGHT)
+    errors = true_errors(report, lambda t: torch.exp(-t) + torch.erfc((0.3 - t) / 1e-6) / 2 * torch.exp(0.3 - t))
+    assert report["solution_error"]["verdict"] == "accurate" and np.sqrt(np.mean(errors**2)) < 1e-4
+
+
+def test_with_no_guide_that_pulse_is_found_afterwards_and_the_small_risk_is_no_good_news(capsys, monkeypatch):
+    monkeypatch.setattr("pacviz.training.preparation.guided_cases", lambda _: None)
     report = pacviz.certify(HAMMER, settings=LIGHT, fresh=True)
-    assert report["bounds"]["capped"]["value"] < 1e-6 and report["solution_error"]["verdict"] != "accurate"
+    assert report["bounds"]["capped"]["value"] < 1e-6 and report["solution_error"]["verdict"] == "inaccurate"
     residual = report["residuals"]["p"]
     assert residual["risk"][0] <= 1e6 / np.sqrt(2 * np.pi) <= residual["risk"][1] < 1.05 * residual["risk"][0]
     assert residual["at"]["t"] == pytest.approx(0.3, abs=1e-6)
     assert any("thin spike near t = 0.3" in warning for warning in report["warnings"])
     text = printed(capsys, report)
-    assert "does not show that the solution is right" in text
-    assert "more training will not settle this" in text and "--effort" not in text
+    assert text.index("The solution is inaccurate") < text.index("With probability")
 
 
 @pytest.mark.slow
-def test_a_shock_in_the_wrong_place_is_not_called_accurate():
-    found = pacviz.certify(SHOCK, settings=LIGHT)["solution_error"]
+def test_a_shock_in_the_wrong_place_is_not_called_accurate(capsys):
+    report = pacviz.certify(SHOCK, settings=LIGHT)
+    found = report["solution_error"]
     assert found["verdict"] == "unknown" and "amplify a residual" in found["cause"]
+    text = printed(capsys, report)
+    assert "does not show that the solution is right" in text
+    assert "more training will not settle this" in text and "--effort" not in text
 
 
 def test_a_badly_trained_network_is_called_inaccurate_beside_its_bound(capsys):
@@ -109,7 +120,7 @@ def test_three_coordinates_are_proved_only_on_request():
     looked = pacviz.certify(source, settings=settings)["residuals"]["p"]
     assert looked["worst"] is None and looked["worst_seen"] > 0 and "three or more" in looked["why_not"]
     opened = computing(Experiment(source=source, **settings))
-    assessor = accuracy.Assessor(opened.records, ())
+    assessor = accuracy.Assessor(opened.records, opened.records.prior, ())
     proved = assessor._answer(accuracy.EncloseResiduals, opened.records.prior, accuracy.PROOF_BUDGET, compute=True)
     assert assessor.accuracy().residuals is proved
     assert looked["worst_seen"] <= proved.equations["p"].worst <= 1.5 * proved.equations["p"].worst_seen

@@ -202,7 +202,9 @@ def test_a_certificate_is_reproduced_from_its_attempt_alone(cache):
 def is_on_a_fast_benchmark(link):
     """Such a link asks for a problem and names no stored run, so it shows the network of today's trainer."""
     query = link["query"]
-    shows_a_run = link["page"] not in ("basics", "comparators", "paper") or query.get("view") == "On the network"
+    shows_a_run = (
+        link["page"] not in ("basics", "comparators", "lessons", "paper") or query.get("view") == "On the network"
+    )
     return (
         shows_a_run and "lesson" not in query and query.get("preset") != "Paper" and "#" not in query.get("problem", "")
     )
