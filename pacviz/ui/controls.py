@@ -66,11 +66,11 @@ def draw(key: str, control: Control, records: Records | None, *, hide_label: boo
     frame = frames.current()
     options = control.options_for(records)
     label = link.label_of(key, control, records)
-    if control.kind == "names" and len(options) == 1:
+    if control.kind in ("names", "slider") and len(options) == 1:
         return options[label]
     if frame.is_replay:
         frame.layout.append((key, control.label, list(options)))
-    elif control.kind == "slider" and len(options) > 1:
+    elif control.kind == "slider":
         frame.sliders[key] = label
         st.html(_slider(key, control.label, control.help, tuple(options), control.default_label(records)))
     else:
