@@ -32,7 +32,7 @@ VARIANTS = {
     "burgers": {},
     "kuramoto": {},
 }
-EFFORTS = {"burgers": 15, "kuramoto": 8}
+EFFORTS = {"burgers": 15, "kuramoto": 12}
 HEADINGS = ["Problem", "Changed", "Time", "Processor time", "Error over variation", "Estimated", "Verdict"]
 
 
