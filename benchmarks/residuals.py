@@ -70,7 +70,7 @@ def row(name: str, problem: Problem, prior: Prior) -> list[str]:
     found = [enclose(equation, circuit, BUDGET) for equation in with_values(problem, values).equations]
     seconds = time.perf_counter() - start
     ratio = max(each.worst / each.worst_seen for each in found)
-    gap = max(each.risk[1] / each.risk[0] - 1 for each in found)
+    gap = max(1 - each.risk[0] / each.risk[1] for each in found)  # of the upper end, since the lower may be 0
     return [name, f"{found[0].worst:.3g}", f"{ratio:.3f}", f"{gap:.1%}", f"{seconds:.1f} s"]
 
 
