@@ -86,7 +86,8 @@ def measure(name: str, seed: int, checkout: Path, ladder: bool) -> Figures:
         if name in REFERENCES:
             errors = errors_against(REFERENCES[name](), cache, run.report["run"])
         else:
-            errors = [run.report["relative_l2_error"], run.report["error_over_variation"]]
+            # They are null where no solution is known.
+            errors = [run.report[key] or np.nan for key in ("relative_l2_error", "error_over_variation")]
     capped = run.report["bounds"]["capped"]
     exploring = run.report.get("ladder", [0, 0])
     times = np.subtract([run.seconds, run.processor_seconds], exploring)
