@@ -95,7 +95,8 @@ def measure(name: str, seed: int, checkout: Path, ladder: bool) -> Figures:
 
 
 def row(name: str, figures: Figures) -> list[str]:
-    errors = [number(each, 2, style="plain") for each in (figures.relative_error, figures.error_over_variation)]
+    both = (figures.relative_error, figures.error_over_variation)
+    errors = ["unknown" if np.isnan(each) else number(each, 2, style="plain") for each in both]
     risks = [bound(figures.capped, "plain"), number(figures.test_risk, style="plain")]
     return [name, f"{figures.seconds:.1f} s", f"{figures.megabytes:.0f} MB", *errors, *risks]
 

@@ -2,7 +2,7 @@
 
 Each is solved from its equations alone, and compared with `course_references.py`. The time is that of the whole of
 `pacviz certify`. The trainer was tuned on the files' own parameters at seeds 0 to 3. The variants were not tuned on,
-but for the cavity's and the L shape at seed 7.
+but for the cavity's and the L shape at seed 7. Kuramoto-Sivashinsky's effort was chosen at seeds 8 and 9.
 """
 
 import argparse
@@ -60,7 +60,7 @@ def measure(name: str, seed: int, changed: dict[str, float]) -> list[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(VARIANTS), metavar="NAME")
-    parser.add_argument("--seed", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=10)
     parser.add_argument("--variants", action="store_true", help="change each problem's parameters")
     asked = parser.parse_args()
     rows = [measure(name, asked.seed, VARIANTS[name] if asked.variants else {}) for name in asked.names]
