@@ -23,7 +23,7 @@ from pacviz.problems.sampling import sample, stream
 from pacviz.records.estimation import BAND_LEVELS, LEVELS, Estimation
 from pacviz.records.weights import Prior
 from pacviz.stages.context import Context
-from pacviz.stages.forward_models import Corrected, Model, Solver, Trained, with_slopes
+from pacviz.stages.forward_models import Corrected, Model, Solutions, Solver, Trained, with_slopes
 from pacviz.stages.grids import FAN_LINES
 from pacviz.stages.least_squares import TOLERANCE, Misfit
 from pacviz.stages.progress import Progress
@@ -198,9 +198,9 @@ def confidence_set(
     return ConfidenceSet(ends, bands, named, int(groups.max()) + 1)
 
 
-def _network_error(request: EstimateUnknowns, context: Context, misfit: Misfit, position: Floats) -> float:
+def _network_error(request: EstimateUnknowns, context: Context, at_estimate: Solutions, position: Floats) -> float:
     points = sample(request.problem, 2_000, "estimate")
-    (solution,) = misfit.model.solve(position[None])(points)
+    (solution,) = at_estimate(points)
     (network,) = Trained(request, context).solve(position[None])(points)
     variations = solution.std(1) + 1e-9 * abs(solution).max(1) + np.finfo(float).tiny
     return float((np.sqrt(((network - solution) ** 2).mean(1)) / variations).max())
@@ -217,12 +217,11 @@ def _through(request: EstimateUnknowns, model: Model, places: Floats) -> Floats:
     return most_varied(problem, places[:, : len(problem.coordinates) - 1], across_ranges, units)[1]
 
 
-def _shown_rows(problem: Problem, misfit: Misfit, fit: Linearised, through: Floats) -> dict[str, Any]:
+def _shown_rows(problem: Problem, misfit: Misfit, at_estimate: Solutions, through: Floats) -> dict[str, Any]:
     """The fields of an `Estimation` that hold some of the rows."""
     shown = misfit.some(_SHOWN_ROWS)
     on_line = np.column_stack([np.tile(through, (len(shown.places), 1)), shown.places[:, -1]])
-    solution = misfit.model.solve(fit.position[None])
-    fitted, fitted_on_line = (solution(points)[0, misfit.fields] for points in (shown.places, on_line))
+    fitted, fitted_on_line = (at_estimate(points)[0, misfit.fields] for points in (shown.places, on_line))
     distances = np.linalg.norm((shown.places - on_line) / problem.domain.widths, axis=1)
     return {
         "places": shown.places,
@@ -251,6 +250,7 @@ def estimate_unknowns(request: EstimateUnknowns, context: Context) -> Estimation
     through = _through(request, Trained(request, context) if request.family else misfit.model, misfit.places)
     line = lines(problem, through[None], _STEPS)
     found = confidence_set(problem, misfit, fit, others, line)
+    at_estimate = misfit.model.solve(fit.position[None])
     inside = np.where(domain.contains(line), 1, np.nan)
     noise = zip(measured, _noise(misfit, fit).tolist(), strict=True)
     return Estimation(
@@ -264,13 +264,13 @@ def estimate_unknowns(request: EstimateUnknowns, context: Context) -> Estimation
         noise={name: level for name, level in noise if math.isfinite(level)},
         is_weighted=len(set(misfit.units)) > 1,
         by_solver=bool(solver),
-        network_error=_network_error(request, context, misfit, fit.position),
+        network_error=_network_error(request, context, at_estimate, fit.position),
         through=tuple(through),
         along=line[:, -1],
-        curves=misfit.model.solve(fit.position[None])(line)[0] * inside,
+        curves=at_estimate(line)[0] * inside,
         bands=(found.bands * inside).astype(np.float32),
         measured=measured,
-        **_shown_rows(problem, misfit, fit, through),
+        **_shown_rows(problem, misfit, at_estimate, through),
     )
 
 
