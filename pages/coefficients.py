@@ -7,7 +7,7 @@ from pacviz.certificate.caveats import too_few
 from pacviz.report import coefficient_wording
 from pacviz.report.figures import coefficients
 from pacviz.report.figures.style import Chart
-from pacviz.ui import accuracy, link
+from pacviz.ui import accuracy, link, panels
 from pacviz.ui.catalogue import FIRST_PROBLEM
 from pacviz.ui.view import View
 
@@ -47,8 +47,7 @@ if not view.setup.problem.unknowns:
 else:
     if view.setup.observations and not view.setup.observations.has_reserve:  # Then a certificate is on the same rows.
         view = ui.certified_or_current_view()
-    ui.answer(f"{coefficient_wording.answer(view.certificate)} {coefficient_wording.truth(view.certificate)}")
-    ui.note(coefficient_wording.conditions(view.certificate))
+    panels.learnt(view.certificate, is_answer=True)
     if view.certificate.accuracy.verdict != "accurate":
         accuracy.verdict(view, is_answer=False)
     ui.warnings(view.certificate.doubts)
