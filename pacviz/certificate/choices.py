@@ -146,6 +146,11 @@ def observe(records: Records, at: Settings, weights: Distribution) -> Observed:
         measurement = noiseless.measurement
     setup = records.setup
     evidence = Evidence.of_prior(at, setup.stand_in, calibration, probes, measurement, setup.problem.at_points)
-    evidence = replace(evidence, family=setup.is_family, separate_caps=weights.separate_caps)
-    evidence = replace(evidence, kl=setup.log_priors, log_priors=setup.log_priors)
+    evidence = replace(
+        evidence,
+        family=setup.is_family,
+        separate_caps=weights.separate_caps,
+        kl=setup.log_priors,
+        log_priors=setup.log_priors,
+    )
     return Observed(weights, evidence.learnt(fit, weights.noisy), measurement)
