@@ -30,11 +30,15 @@ def lower_factor(columns: Tensor, part: int, continuous: bool = False) -> Tensor
 
 @dataclass(frozen=True)
 class PointNoise:
-    """Noise from N(0, σ²I) on the weights, drawn anew for each point."""
+    """Noise from N(0, σ²I) on the weights, drawn anew for each point.
+
+    If it is `continuous`, a point's draw does not jump as σ moves, so it can be interpolated. Both forms have the same
+    law. Certificates use the other, since issued ones must be reproduced.
+    """
 
     sigma: float
     noise: Noise
-    continuous: bool = False  # in σ, point by point. The law is the same, but issued certificates have the other draws
+    continuous: bool = False
 
     def add(self, inputs: Tensor, outputs: Tensor, biased: bool = True) -> None:
         """Adds the noise's effect to a layer's `outputs`. They and its `inputs` are (derivative, site, point, unit)."""

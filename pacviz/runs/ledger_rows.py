@@ -58,7 +58,10 @@ def _merged(stamps: tuple[tuple[Path, int, int], ...]) -> KnownRows:
 def known_among_certifying(
     known: KnownRows, observations: Observations, own: str = ""
 ) -> tuple[Floats, frozenset[str]]:
-    """For each `certifying` row, whether it was seen or spent; and the seeds that spent any, but for one's `own`."""
+    """For each `certifying` row, whether it was seen or spent; and all the seeds that spent any.
+
+    A row that only the seed `own` has spent does not count as known.
+    """
     known = known.among(observations.fingerprints(observations.certifying))
     # While a file holds a measurement twice, the certifying one is another draw, and leaving it out would bias the
     # sample. Once the explored one is deleted, we cannot tell which of the two is left.

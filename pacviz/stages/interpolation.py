@@ -31,7 +31,7 @@ def _within(values: Floats, factor: float, others: Floats) -> bool:
 class Curve:
     """An array as a function of σ, with the points along its last axis."""
 
-    is_shared: bool = False  # between stages, as only those for exploring are
+    is_shared: bool = False  # whether several stages add to it. Then its weight noise must be continuous in σ
     nodes: dict[float, Floats] = field(default_factory=dict)  # as measured, by σ
     confirmed: float = 0.0  # the σ at which a prediction came true
 
